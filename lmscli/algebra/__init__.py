@@ -1,0 +1,1 @@
+"""Exact scalars and matrices, and their correct decimals."""

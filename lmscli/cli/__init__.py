@@ -1,0 +1,1 @@
+"""The Typer app. Only this layer prints or exits."""

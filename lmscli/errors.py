@@ -1,0 +1,69 @@
+"""The failures a user can meet. Each knows its exit status, and may point at the text that caused it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """Text that the user wrote, and where: `--A`, or `p.toml: A`."""
+
+    text: str
+    origin: str = ""
+
+    def whole(self) -> "Span":
+        return Span(self, 0, len(self.text))
+
+
+class Span(NamedTuple):
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    def through(self, last: "Span") -> "Span":
+        return Span(self.source, self.start, last.end)
+
+
+class LmsError(Exception):
+    """`message` says what is wrong, `hint` how to mend it and `span` where."""
+
+    status = 2
+
+    def __init__(self, message: str, hint: str = "", span: Span | None = None) -> None:
+        super().__init__(message, hint, span)
+        self.message = message
+        self.hint = hint
+        self.span = span
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class InputError(LmsError):
+    """The input is malformed or inconsistent."""
+
+
+class LimitError(InputError):
+    """The input is past a stated limit."""
+
+
+class NoAnswer(LmsError):
+    """The problem is well formed and has no answer, or none was found. A side result that raises this is null."""
+
+    status = 3
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`Did you mean …?` for the known word nearest to a mistyped one, or nothing."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in known}
+    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    return f"Did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

@@ -1,0 +1,1 @@
+"""Text, TOML and data tables, into values and streams of rows."""

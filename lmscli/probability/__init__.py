@@ -1,0 +1,1 @@
+"""A probability model, into moments and posteriors."""

@@ -1,0 +1,1 @@
+"""A finished document as rich tables, JSON, LaTeX, Markdown or a plot."""

@@ -1,0 +1,1 @@
+"""A result as a report: entries, steps, identities and checks."""

@@ -1,0 +1,1 @@
+"""The shared solver, and the estimators built on it."""

@@ -1,0 +1,87 @@
+"""The syntax tree. Nodes compare by structure, whatever text they came from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lmscli.errors import Source, Span
+
+NOWHERE = Span(Source(""), 0, 0)
+
+
+@dataclass(frozen=True)
+class Node:
+    span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """An unsigned decimal as it was typed: `3`, `0.250`, `1e-3`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    name: str
+
+
+@dataclass(frozen=True)
+class Operation(Node):
+    """`operator` applied to `operands`.
+
+    | operator | operands |
+    |---|---|
+    | `+`, `*`, `and`, `or` | two or more |
+    | `neg`, `inv`, `not`, `'` | one; a − b is a + neg(b), and a/b is a * inv(b) |
+    | `^`, `=`, `!=`, `<`, `<=`, `>`, `>=` | two; `a < b < c` is an `and` of two comparisons |
+    | `,` | a tuple in round brackets |
+    | `:`, `given` | two, only as an argument: `key: value` and `quantity | condition` |
+    """
+
+    operator: str
+    operands: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    """`f(a, b)` or `E[a]`. A keyword argument is an `=` operation."""
+
+    function: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Array(Node):
+    """Rows of entries, not yet known to be of one length. `wrapped` rows may be one long line folded by NumPy."""
+
+    rows: tuple[tuple[Node, ...], ...]
+    wrapped: bool = False
+
+
+ONE = Number("1")
+COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
+
+
+def operation(operator: str, *operands: Node) -> Operation:
+    return Operation(operator, operands, span=operands[0].span.through(operands[-1].span))
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Operation(_, operands) | Call(_, operands):
+            return operands
+        case Array(rows):
+            return tuple(entry for row in rows for entry in row)
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it, in reading order."""
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def names_in(node: Node) -> list[str]:
+    """The names used, in order of first appearance."""
+    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
