@@ -1,0 +1,48 @@
+"""A time limit on one part of the symbolic work, so that a hard side result does not cost the main one."""
+
+import ctypes
+import math
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+
+T = TypeVar("T")
+
+
+class OutOfTime(NoAnswer):
+    pass
+
+
+def within(share: float, compute: Callable[[], T]) -> T:
+    """`compute()`, or OutOfTime once it has used `share` of the time that is left.
+
+    This interrupts Python code, SymPy's included, on every system. Only ending the worker process stops FLINT.
+    """
+    seconds = current().seconds_left() * share
+    if math.isinf(seconds):
+        return compute()
+
+    class Interrupt(BaseException):  # not an Exception, which SymPy would catch; one class for each nested limit
+        pass
+
+    thread, lock = ctypes.c_ulong(threading.get_ident()), threading.Lock()
+
+    def interrupt() -> None:
+        if lock.acquire(blocking=False):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupt))
+
+    timer = threading.Timer(max(seconds, 0.01), interrupt)
+    timer.daemon = True
+    try:
+        try:
+            timer.start()
+            return compute()
+        finally:
+            timer.cancel()
+            if not lock.acquire(blocking=False):
+                timer.join()  # the interrupt is on its way, and must land inside this function
+    except Interrupt:
+        raise OutOfTime("It was not found in the time allowed.", "Raise --timeout, or use --set.") from None

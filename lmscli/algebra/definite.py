@@ -1,0 +1,137 @@
+"""Hermitian positive semidefinite matrices: telling them, mending rounded ones, and factoring them."""
+
+from typing import NamedTuple
+
+from flint import arb, arb_mat, fmpq, fmpz
+
+from lmscli.algebra.elimination import row_reduce
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONNEGATIVE, ONE, ZERO, Scalar, scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError
+
+_ROUNDING = scalar(fmpq(1, 10**12))
+_FLOAT_DIGITS = 15
+_BY_HAND = 40  # larger matrices try a floating-point certificate first
+
+
+class Factors(NamedTuple):
+    """M = L·diag(d)·Lᴴ with L unit lower triangular. `failure` counts the rows of a leading block that is indefinite."""
+
+    lower: list[list[Scalar]]
+    pivots: list[Scalar]
+    failure: int = 0
+
+
+def factorise(matrix: Matrix) -> Factors:
+    """With symbols, the signs that the pivots need become conditions."""
+    size, rest = matrix.height, matrix.rows()
+    lower = [[ONE if row == column else ZERO for column in range(size)] for row in range(size)]
+    pivots = []
+    for step in range(size):
+        pivot = rest[step][step].real
+        below = [row for row in range(step + 1, size) if not rest[row][step].is_zero()]
+        if not pivot.require(NONNEGATIVE):
+            return Factors(lower, pivots, step + 1)
+        if below and pivot.is_zero():
+            return Factors(lower, pivots, below[0] + 1)
+        pivots.append(pivot)
+        for row in below:
+            factor = lower[row][step] = rest[row][step] / pivot
+            for column in below:
+                if column <= row:
+                    rest[row][column] -= factor * rest[column][step].conjugate()
+    return Factors(lower, pivots)
+
+
+def cholesky(matrix: Matrix) -> Matrix:
+    """The lower triangular L with L·Lᴴ = matrix."""
+    factors = factorise(matrix)
+    return Matrix.of(factors.lower).T.rows_scaled([pivot.sqrt() for pivot in factors.pivots]).T
+
+
+def semidefinite(matrix: Matrix, what: str, hint: str = "") -> Matrix:
+    """The matrix, mended if floating point left it just short. Otherwise an InputError that gives the reason."""
+    reason = _fault(matrix)
+    if not reason:
+        return matrix
+    if _is_from_floating_point(matrix) and (mended := _mended(matrix)) is not None:
+        current().caution(
+            f"{what} missed being Hermitian and positive semidefinite by under 1e-12, as floating-point output does, "
+            "and was repaired."
+        )
+        return mended
+    raise InputError(f"{what} {reason}", hint)
+
+
+def _fault(matrix: Matrix) -> str:
+    if not matrix.equals(matrix.H):
+        places = ((row, column) for row in range(matrix.height) for column in range(row + 1))
+        row, column = next((r, c) for r, c in places if not matrix[r, c].equals(matrix[c, r].conjugate()))
+        if row == column:
+            return f"is not Hermitian: its diagonal entry {row + 1} is not real."
+        kind, wanted = ("Hermitian", "the conjugate of") if matrix.is_complex else ("symmetric", "equal to")
+        return f"is not {kind}: the entry in row {row + 1}, column {column + 1} is not {wanted} its mirror image."
+    for index, entry in enumerate(matrix.diagonal_entries(), 1):
+        if not entry.real.require(NONNEGATIVE):
+            place = "it" if matrix.height == 1 else f"its diagonal entry {index}"
+            return f"is not positive semidefinite: {place} is negative."
+    if matrix.height > _BY_HAND and matrix.is_rational and _is_certified(matrix):
+        return ""
+    if failure := factorise(matrix).failure:
+        why = "a correlation would lie outside −1 to 1" if failure == 2 else "some combination would be negative"
+        return f"is not positive semidefinite: in its leading {failure}×{failure} block, {why}."
+    return ""
+
+
+def _is_certified(matrix: Matrix) -> bool:
+    """Proof of definiteness in cubic time: X·M·Xᵀ is diagonally dominant, for X a floating-point inverse factor."""
+    import numpy as np
+
+    pivots = row_reduce(matrix).pivots
+    core = matrix.take(pivots, pivots).numeric().data
+    try:
+        factor = np.linalg.inv(np.linalg.cholesky(np.array([[float(x) for x in row] for row in core.tolist()])))
+    except np.linalg.LinAlgError:
+        return False
+    whitener = arb_mat(factor.tolist())
+    rows = (whitener * core * whitener.transpose()).tolist()
+    return all(2 * row[index] > sum(map(abs, row), arb(0)) for index, row in enumerate(rows))
+
+
+def _is_from_floating_point(matrix: Matrix) -> bool:
+    parts = [part.rational for entry in matrix.entries() if not entry.symbols for part in (entry.real, entry.imag)]
+    return not matrix.symbols and None not in parts and any(map(_has_float_digits, parts))
+
+
+def _has_float_digits(value: fmpq) -> bool:
+    scaled = value * fmpz(10) ** value.q.bit_length()
+    return scaled.q == 1 and len(str(abs(scaled.p)).rstrip("0")) >= _FLOAT_DIGITS
+
+
+def _mended(matrix: Matrix) -> Matrix | None:
+    """Eliminate on the relatively largest pivot until only rounding is left, and drop that."""
+    diagonal = [entry.real for entry in matrix.diagonal_entries()]
+    largest = max(map(abs, diagonal), key=float)
+    scales = [entry if entry.sign() == 1 else largest for entry in diagonal]
+    if scales[0].is_zero():
+        return None
+
+    def is_rounding(difference: Matrix) -> bool:
+        rows = enumerate(difference.rows())
+        slack = (x.squared_size() - _ROUNDING**2 * scales[r] * scales[c] for r, row in rows for c, x in enumerate(row))
+        return all(value.sign() != 1 for value in slack)
+
+    hermitian = (matrix + matrix.H) * (ONE / 2)
+    if not is_rounding(matrix - hermitian):
+        return None
+    rest = hermitian
+    if not factorise(hermitian).failure:
+        return hermitian
+    while True:
+        ratios = [entry.real / scale for entry, scale in zip(rest.diagonal_entries(), scales, strict=True)]
+        best = max(range(matrix.height), key=lambda index: float(ratios[index]))
+        if (ratios[best] - _ROUNDING).sign() != 1:
+            return hermitian - rest if is_rounding(rest) else None
+        column = rest.take(columns=[best])
+        rest -= column @ column.H * (1 / rest[best, best])

@@ -1,0 +1,140 @@
+"""Row reduction and linear solves, for every kind of matrix."""
+
+from typing import NamedTuple
+
+from flint import fmpq_mat, nmod_mat
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+
+_PRIME = 2**61 - 1
+# An exact solve costs about size³ · bits steps, and each entry of its answer has size · bits bits.
+_EXACT_STEPS = 10**9
+_EXACT_ANSWER_BITS = 2 * 10**7
+_LARGE = 60
+
+
+class Echelon(NamedTuple):
+    """The nonzero rows of the reduced row echelon form, and the column of each one's leading 1."""
+
+    rows: Matrix
+    pivots: list[int]
+
+    def null_space(self) -> Matrix:
+        """A basis, as columns: one for each free column, with a 1 there."""
+        width = self.rows.width
+        free = sorted(set(range(width)) - set(self.pivots))
+        stacked = (-self.rows.take(columns=free)).above(Matrix.identity(len(free)))
+        place = {column: row for row, column in enumerate(self.pivots + free)}
+        return stacked.take(place[column] for column in range(width))
+
+
+def row_reduce(matrix: Matrix) -> Echelon:
+    """With symbols, this is the form for all their values but some; that exception becomes a condition."""
+    if matrix.height == matrix.width and _is_surely_invertible(matrix):
+        return Echelon(Matrix.identity(matrix.width), list(range(matrix.width)))
+    if matrix.is_rational:
+        return _rational_echelon(matrix.data)
+    if matrix.is_exact and (blocks := matrix.as_real_blocks()) is not None:
+        real = _rational_echelon(blocks)
+        return Echelon(Matrix.from_real_blocks(real.rows.data), [pivot // 2 for pivot in real.pivots[::2]])
+    echelon, minor = _gauss_jordan(matrix)
+    if minor.symbols:
+        minor.require(NONZERO)
+    return echelon
+
+
+def rank(matrix: Matrix) -> int:
+    return len(row_reduce(matrix).pivots)
+
+
+def solve(square: Matrix, right: Matrix) -> Matrix:
+    """X with square·X = right, for an invertible matrix. An answer too large to be of use exactly is numeric."""
+    size = square.height
+    if not size or not right.width:
+        return Matrix.zeros(size, right.width)
+    if square.is_rational and right.is_rational:
+        square = square if _is_affordable(square.data, right.width) else square.numeric()
+    elif square.is_exact and right.is_exact:
+        left, blocks = square.as_real_blocks(), right.as_real_blocks()
+        if left is None or blocks is None:
+            return _gauss_jordan(square.beside(right))[0].rows.take(columns=range(size, size + right.width))
+        if _is_affordable(left, right.width):
+            return Matrix.from_real_blocks(left.solve(blocks))
+        square = square.numeric()
+    current().is_large |= size > _LARGE
+    pair = square.in_flint_with(right)
+    assert pair
+    try:
+        return Matrix(pair[0].solve(pair[1]))
+    except ZeroDivisionError:
+        current().missing_digits += current().digits
+        raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
+
+
+def inverse(square: Matrix) -> Matrix:
+    return solve(square, Matrix.identity(square.height))
+
+
+def _is_affordable(square: fmpq_mat, columns: int) -> bool:
+    size = square.nrows()
+    if size <= 12:
+        return True
+    integers = square.numer_denom()[0]
+    bits = max(max(integers[k, k].bit_length(), integers[k, 0].bit_length()) for k in range(size))
+    return size**3 * bits <= _EXACT_STEPS and size**2 * bits * columns <= _EXACT_ANSWER_BITS
+
+
+def _is_surely_invertible(square: Matrix) -> bool:
+    if square.is_rational:
+        return nmod_mat(square.data.numer_denom()[0], _PRIME).rank() == square.height
+    if square.is_exact or not square.height:
+        return False
+    try:
+        square.data.solve(type(square.data)(square.height, 1))
+    except ZeroDivisionError:
+        return False
+    return True
+
+
+def _rational_echelon(data: fmpq_mat) -> Echelon:
+    reduced, count = data.rref()
+    pivots: list[int] = []
+    for row in range(count):
+        start = pivots[-1] + 1 if pivots else 0
+        pivots.append(next(column for column in range(start, data.ncols()) if reduced[row, column]))
+    return Echelon(Matrix(reduced).take(range(count)), pivots)
+
+
+def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
+    """Also gives the product of the pivots, a largest nonzero minor: the one thing that the form assumes."""
+    rows, pivots, minor = matrix.rows(), [], ONE
+    for column in range(matrix.width):
+        done = len(pivots)
+        candidates = [row for row in range(done, matrix.height) if not rows[row][column].is_zero()]
+        if not candidates:
+            for row in range(done, matrix.height):
+                rows[row][column] = ZERO
+            continue
+        best = min(candidates, key=lambda row: _awkwardness(rows[row][column]))
+        rows[done], rows[best] = rows[best], rows[done]
+        minor *= rows[done][column]
+        scale = 1 / rows[done][column]
+        tail = [entry * scale for entry in rows[done][column + 1 :]]
+        for index, row in enumerate(rows):
+            if index == done:
+                row[column:] = [ONE, *tail]
+            elif (factor := row[column]) != 0:
+                row[column:] = [ZERO, *(a - factor * b for a, b in zip(row[column + 1 :], tail, strict=True))]
+        pivots.append(column)
+    kept = Matrix.filled(len(pivots), matrix.width, (entry for row in rows[: len(pivots)] for entry in row))
+    return Echelon(kept, pivots), minor
+
+
+def _awkwardness(pivot: Scalar) -> object:
+    """Exact pivots are best when simple, and numeric ones when large."""
+    if not pivot.is_exact:
+        return -abs(pivot.ball()).mid()
+    return sum(map(len, pivot.value.quotient)) if pivot.is_formula else 0

@@ -1,0 +1,180 @@
+"""A syntax tree into a scalar."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from flint import acb, fmpq, fmpz
+
+from lmscli import limits
+from lmscli.algebra import functions
+from lmscli.algebra.scalar import IMAGINARY, NONZERO, Scalar, scalar, symbol
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError, LimitError, LmsError, Span
+from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, names_in
+from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS
+
+SIGNS_OF = {"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
+_NOT_NUMBERS = frozenset({"nan", "na", "inf", "infinity", "null", "none", "true", "false"})
+_EXACT_ROWS = 200  # past this, pi and e in a term are numeric: an exact value for each row would only cost time
+
+
+class RowError(InputError):
+    """A term has no value in one row of the data; `row` counts from 0."""
+
+    row = 0
+
+
+def number_value(text: str) -> fmpq:
+    """An unsigned decimal, exactly."""
+    if text.isdigit():
+        return fmpq(fmpz(text))
+    figures, _, exponent = text.lower().partition("e")
+    whole, _, fraction = figures.partition(".")
+    if len(exponent.lstrip("+-0")) > 9 or abs(shift := int(exponent or 0)) > limits.DECIMAL_EXPONENT:
+        raise LimitError(f"This exponent is past the limit of {limits.DECIMAL_EXPONENT:,}.")
+    return fmpz(whole + fraction) * fmpq(10) ** (shift - len(fraction))
+
+
+def refuse_slip(node: Name) -> None:
+    """Refuse a name that is far likelier a mistake than a symbol."""
+    name = node.name
+    if name.casefold() in _NOT_NUMBERS and name != "Na":
+        raise InputError(f"{name} is not a finite number.", "Give a number, or leave this observation out.", node.span)
+    if name == "I":
+        raise InputError("I is ambiguous.", "Write i for the imaginary unit, or eye(3) for an identity.", node.span)
+    word = ALIASES.get(name, name)
+    if (word in FUNCTIONS or word in MATRIX_FUNCTIONS) and word not in ("beta", "gamma", "zeta"):
+        raise InputError(f"{name} is a function.", f"Put its argument in brackets: {name}(2).", node.span)
+
+
+def is_known(name: str) -> bool:
+    """Whether the name is a constant or has been given a value with --set."""
+    return name in CONSTANTS or name in current().settings
+
+
+@contextmanager
+def pointing_at(span: Span) -> Iterator[None]:
+    """Make a failure that has no place yet an input error at `span`."""
+    try:
+        yield
+    except LmsError as error:
+        if error.span:
+            raise
+        kind = type(error) if isinstance(error, InputError) else InputError
+        raise kind(error.message, error.hint, span) from None
+
+
+def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data: bool = False) -> Scalar:
+    """A name is a variable, a --set value, a constant or else a symbol. See `functions.power` for `on_data`."""
+    variables = variables or {}
+
+    def value(node: Node) -> Scalar:
+        if isinstance(node, Name):
+            return variables[node.name] if node.name in variables else _named(node)
+        if isinstance(node, Number) and node.text.isdigit() and len(node.text) < 1000:
+            return scalar(int(node.text))
+        with pointing_at(node.span):
+            return functions.checked_size(computed(node))
+
+    def computed(node: Node) -> Scalar:
+        match node:
+            case Number(text):
+                return Scalar(number_value(text))
+            case Operation("+" | "*" as operator, (first, *rest)):
+                total = value(first)
+                for operand in map(value, rest):
+                    total = functions.checked_size(total + operand if operator == "+" else total * operand)
+                return total
+            case Operation("neg", (operand,)):
+                return -value(operand)
+            case Operation("inv", (operand,)):
+                divisor = value(operand)
+                divisor.require(NONZERO)
+                return 1 / divisor
+            case Operation("^", (Name("e"), exponent)) if "e" not in variables:
+                return functions.apply("exp", [value(exponent)], on_data)
+            case Operation("^", (base, exponent)):
+                return functions.power(value(base), value(exponent), on_data)
+            case Call("if", arguments):
+                return chosen(arguments)
+            case Call(name, arguments) if name in FUNCTIONS:
+                return functions.apply(name, [value(argument) for argument in arguments], on_data)
+            case Array() | Call() | Operation("," | "'"):
+                raise InputError("A single number is needed here, not a list or a matrix.")
+        raise InputError("A number is needed here, not a condition.")
+
+    def chosen(arguments: Sequence[Node]) -> Scalar:
+        """if(condition, value, condition, value, …, otherwise)"""
+        pieces = []
+        for index in range(0, len(arguments), 2):
+            has_condition = index + 1 < len(arguments)
+            when = truth(arguments[index]) if has_condition else True
+            if when is True and not pieces:
+                return value(arguments[index + has_condition])
+            if when is not False:
+                with current().aside():
+                    pieces.append((value(arguments[index + has_condition]).expr(), when))
+        if not pieces:
+            raise InputError("None of these conditions holds.", "Add a last value for the other cases.")
+        import sympy
+
+        return scalar(sympy.Piecewise(*pieces))
+
+    def truth(node: Node) -> object:
+        """True, False, or a SymPy condition."""
+        if isinstance(node, Operation) and node.operator in COMPARISONS:
+            left, right = map(value, node.operands)
+            if (left - right).symbols:
+                from lmscli.algebra.symbolic import RELATIONS
+
+                return RELATIONS[node.operator](left.expr(), right.expr())
+            if not (left - right).is_real():
+                raise InputError("Complex numbers cannot be compared.", span=node.span)
+            return (left - right).sign() in SIGNS_OF[node.operator]
+        if not isinstance(node, Operation) or node.operator not in ("and", "or", "not"):
+            raise InputError("A condition is needed here.", "Write one such as x > 0.", node.span)
+        parts = [truth(operand) for operand in node.operands]
+        if all(isinstance(part, bool) for part in parts):
+            return {"and": all(parts), "or": any(parts), "not": not parts[0]}[node.operator]
+        import sympy
+
+        return {"and": sympy.And, "or": sympy.Or, "not": sympy.Not}[node.operator](*parts)
+
+    return value(node)
+
+
+def _named(node: Name) -> Scalar:
+    scope = current()
+    if node.name in scope.settings:
+        scope.used_settings.add(node.name)
+        return scope.settings[node.name]
+    if node.name in ("i", "j"):
+        return IMAGINARY
+    if node.name in CONSTANTS:
+        scope.begin_symbolic()
+        import sympy
+
+        return scalar(sympy.pi if node.name == "pi" else sympy.E)
+    refuse_slip(node)
+    return symbol(node.name)
+
+
+def evaluate_column(
+    node: Node, columns: Mapping[str, Sequence[Scalar]], count: int, exact: bool = False
+) -> list[Scalar]:
+    """A term in each of `count` rows. Functions of the data are numeric, unless `exact`: symbols cannot mix with balls."""
+    if isinstance(node, Name) and node.name in columns:
+        return list(columns[node.name])
+    used = [name for name in names_in(node) if name in columns]
+    if not used:
+        return [evaluate(node, on_data=not exact)] * count
+    constants = {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())} if count > _EXACT_ROWS and not exact else {}
+    values = []
+    for row in range(count):
+        try:
+            values.append(evaluate(node, constants | {name: columns[name][row] for name in used}, not exact))
+        except InputError as error:
+            failure = RowError(error.message, error.hint, error.span)
+            failure.row = row
+            raise failure from None
+    return values

@@ -1,0 +1,152 @@
+"""The functions and powers of the grammar, on scalars."""
+
+from collections.abc import Sequence
+
+from flint import acb, fmpq, fmpz
+
+from lmscli import limits
+from lmscli.algebra import balls
+from lmscli.algebra.radicals import Radical
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
+from lmscli.errors import InputError, LimitError
+
+_LARGEST_ARGUMENT = 10_000  # of factorial and its kin, which SymPy and FLINT would multiply out
+_GROWING = frozenset({"factorial", "binomial", "gamma", "beta", "zeta", "digamma", "polygamma", "polylog"})
+_GROWING |= {"expint", "uppergamma", "lowergamma", "besseli", "besselj", "besselk", "erfi", "Ei"}
+
+
+def checked_size(value: Scalar) -> Scalar:
+    _refuse_bits(_bits(value))
+    return value
+
+
+def _bits(value: Scalar) -> int:
+    if value.rational is not None:
+        return value.rational.height_bits()
+    if isinstance(value.value, Radical):
+        return max(factor.height_bits() + k.bit_length() for k, factor in value.value.terms.items())
+    return 0
+
+
+def _refuse_bits(bits: float) -> None:
+    if bits > limits.NUMBER_BITS:
+        raise LimitError(f"This number is too large: the limit is about {limits.NUMBER_BITS * 3 // 10:,} digits.")
+
+
+def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
+    """On data, a result that is neither rational nor a surd is numeric, and a real one may not turn complex."""
+    whole, ratio = exponent.integer, exponent.rational
+    if not exponent.symbols and base.is_zero():
+        if exponent.real.sign() == -1:
+            raise InputError("This divides by zero.")
+        return ONE if exponent.is_zero() else ZERO
+    if base == 1 or (base == -1 and whole is not None):
+        return base ** ((whole or 0) % 2)
+    if not base.symbols and not exponent.symbols:
+        _refuse_bits(abs(float(exponent)) * max(_bits(base) - 1, 1))
+    if whole is not None:
+        if whole < 0:
+            base.require(NONZERO)
+        return base**whole
+    if ratio is not None and ratio.q == 2:
+        return power(apply("sqrt", [base], on_data), scalar(ratio.p))
+    if not exponent.symbols and base.is_real() and not base.require(NONNEGATIVE):
+        raise InputError("A fractional power of a negative number is ambiguous.", "For a real cube root write cbrt(x).")
+    if ratio is not None and base.rational is not None and ratio.q < 1000:
+        root = fmpq(base.rational.p.root(int(ratio.q)), base.rational.q.root(int(ratio.q)))
+        if root ** int(ratio.q) == base.rational:
+            return scalar(root ** int(ratio.p))
+    if _is_numeric([base, exponent], on_data):
+        return scalar(base.ball() ** exponent.ball())
+    return scalar(base.expr() ** exponent.expr())
+
+
+def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scalar:
+    first = arguments[0]
+    if name in ("log10", "log2"):
+        return apply("log", [first, scalar(int(name[3:]))], on_data)
+    if name in _EXACT:
+        return _EXACT[name](first)
+    if name == "sqrt":
+        if (on_data or first.symbols) and first.is_real() and not first.require(NONNEGATIVE):
+            raise InputError("This takes the square root of a negative number.")
+        return first.sqrt()
+    if name == "cbrt":
+        return apply("sign", [first]) * power(abs(first), ONE / 3, on_data)
+    if name == "log" and any(value.is_real() and not value.require(POSITIVE) for value in arguments):
+        raise InputError("This takes the logarithm of a number that is not positive.")
+    if any(value.symbols for value in arguments):
+        return _by_sympy(name, arguments)
+    _refuse_huge(name, arguments)
+    if (exact := _by_arithmetic(name, arguments)) is not None:
+        return exact
+    ball = balls.FUNCTIONS[name](*(value.ball() for value in arguments))
+    if all(value.is_real() for value in arguments) and ball.is_finite() and not ball.imag.contains(0):
+        raise InputError(f"{name} has no real value here.")
+    if not _is_numeric(arguments, on_data):
+        return _by_sympy(name, arguments)
+    if not ball.is_finite():
+        balls.is_taken_for_zero(acb(0).union(1))  # a sharper argument may yet give a finite value
+        raise InputError(f"{name} has no finite value here.")
+    is_rational = ball.is_exact() and ball.imag.is_zero() and all(value.is_exact for value in arguments)
+    return scalar(balls.exact_value(ball.real) if is_rational else ball)
+
+
+_EXACT = {"abs": abs, "conj": Scalar.conjugate, "re": Scalar.real.fget, "im": Scalar.imag.fget}  # type: ignore[attr-defined]
+
+
+def _is_numeric(values: Sequence[Scalar], on_data: bool) -> bool:
+    return not all(value.is_exact for value in values) or (on_data and not any(value.is_formula for value in values))
+
+
+def _refuse_huge(name: str, arguments: Sequence[Scalar]) -> None:
+    largest = _LARGEST_ARGUMENT if name in _GROWING else limits.NUMBER_BITS if name in ("exp", "sinh", "cosh") else 0
+    if largest and any(abs(value.ball()) > largest for value in arguments):
+        raise LimitError(f"The argument of {name} is too large: the limit is {largest:,}.")
+
+
+def _by_arithmetic(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
+    first, last = arguments[0], arguments[-1]
+    if name in ("sign", "min", "max", "floor", "ceil", "mod", "atan2") and not all(x.is_real() for x in arguments):
+        raise InputError(f"{name} needs real numbers.")
+    match name:
+        case "sign":
+            return scalar(first.sign())
+        case "min" | "max":
+            for other in arguments[1:]:
+                first = other if (other - first).sign() == (1 if name == "max" else -1) else first
+            return first
+        case "floor":
+            return _floor(first)
+        case "ceil":
+            return -_floor(-first)
+        case "mod":
+            return first - last * _floor(first / last)
+        case "factorial" if first.integer is not None and first.integer >= 0:
+            return scalar(fmpz.fac_ui(first.integer))
+        case "binomial" if first.integer is not None and last.integer is not None and first.integer >= 0:
+            return scalar(fmpz.bin_uiui(first.integer, last.integer)) if last.integer >= 0 else ZERO
+        case "log" if len(arguments) == 2 and first.rational and last.rational and last != 1:
+            guess = round(float(scalar(first.ball().log() / last.ball().log())))
+            return scalar(guess) if abs(guess) < 10_000 and last**guess == first else None
+    return None
+
+
+def _floor(value: Scalar) -> Scalar:
+    if value.rational is not None:
+        return scalar(value.rational.floor())
+    guess = scalar(balls.exact_value(value.ball().real.mid()).floor())
+    rest = value - guess
+    if rest.sign() == -1:
+        return guess + _floor(rest) if (rest + 1).sign() == -1 else guess - 1
+    return guess if (rest - 1).sign() == -1 else guess + 1 + _floor(rest - 1)
+
+
+def _by_sympy(name: str, arguments: Sequence[Scalar]) -> Scalar:
+    expressions = [value.expr() for value in arguments]
+    from lmscli.algebra import symbolic
+
+    result = symbolic.function(name)(*expressions)
+    if not symbolic.is_finite(result):
+        raise InputError(f"{name} has no finite value here.")
+    return scalar(result)

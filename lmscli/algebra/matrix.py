@@ -1,0 +1,246 @@
+"""Immutable matrices of scalars. Rational and numeric ones live in FLINT; the rest are lists."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat
+
+from lmscli.algebra.radicals import Radical, field_degree
+from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
+
+# Past these an exact answer would be too long to read and slow to find.
+_MOST_SURD_TERMS = 16
+_MOST_CONSTANTS = 3
+_MOST_IRRATIONAL_COLUMNS = 12
+
+
+class Matrix:
+    """`data` is an `fmpq_mat`, an `arb_mat`, an `acb_mat`, or the entries as a flat list of scalars."""
+
+    __slots__ = ("data", "height", "width")
+
+    def __init__(self, data: Any, shape: tuple[int, int] | None = None) -> None:
+        self.data = data
+        self.height, self.width = shape or (data.nrows(), data.ncols())
+
+    @staticmethod
+    def filled(height: int, width: int, entries: Iterable[Operand]) -> "Matrix":
+        """From its entries, row by row."""
+        scalars = [scalar(entry) for entry in entries]
+        kinds = {type(entry.value) for entry in scalars}
+        if kinds <= {fmpq}:
+            return Matrix(fmpq_mat(height, width, [entry.value for entry in scalars]))
+        if acb not in kinds:
+            return Matrix(scalars, (height, width))
+        balls = [entry.ball() for entry in scalars]
+        if all(ball.imag.is_zero() for ball in balls):
+            return Matrix(arb_mat(height, width, [ball.real for ball in balls]))
+        return Matrix(acb_mat(height, width, balls))
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[Operand]]) -> "Matrix":
+        return Matrix.filled(len(rows), len(rows[0]) if rows else 0, (entry for row in rows for entry in row))
+
+    @staticmethod
+    def column(entries: Sequence[Operand]) -> "Matrix":
+        return Matrix.filled(len(entries), 1, entries)
+
+    @staticmethod
+    def zeros(height: int, width: int) -> "Matrix":
+        return Matrix(fmpq_mat(height, width))
+
+    @staticmethod
+    def diagonal(entries: Sequence[Operand]) -> "Matrix":
+        size = len(entries)
+        flat: list[Operand] = [ZERO] * size**2
+        flat[:: size + 1] = entries
+        return Matrix.filled(size, size, flat)
+
+    @staticmethod
+    def identity(size: int) -> "Matrix":
+        data = fmpq_mat(size, size)
+        for index in range(size):
+            data[index, index] = 1
+        return Matrix(data)
+
+    @staticmethod
+    def toeplitz(first_column: Sequence[Scalar]) -> "Matrix":
+        """Hermitian when the first entry is real."""
+        places = range(len(first_column))
+        return Matrix.of(
+            [[first_column[r - c] if r >= c else first_column[c - r].conjugate() for c in places] for r in places]
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def is_rational(self) -> bool:
+        return type(self.data) is fmpq_mat
+
+    @property
+    def is_exact(self) -> bool:
+        return type(self.data) in (fmpq_mat, list)
+
+    @property
+    def is_complex(self) -> bool:
+        return type(self.data) in (list, acb_mat) and not all(entry.is_real() for entry in self.entries())
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return frozenset().union(*(entry.symbols for entry in self.data)) if type(self.data) is list else frozenset()
+
+    def __getitem__(self, place: tuple[int, int]) -> Scalar:
+        return self.data[place[0] * self.width + place[1]] if type(self.data) is list else scalar(self.data[place])
+
+    def entries(self) -> list[Scalar]:
+        return list(self.data) if type(self.data) is list else [scalar(entry) for entry in self.data.entries()]
+
+    def rows(self) -> list[list[Scalar]]:
+        flat = self.entries()
+        return [flat[row * self.width : (row + 1) * self.width] for row in range(self.height)]
+
+    def diagonal_entries(self) -> list[Scalar]:
+        return [self[index, index] for index in range(min(self.shape))]
+
+    def trace(self) -> Scalar:
+        return sum(self.diagonal_entries(), ZERO)
+
+    def __repr__(self) -> str:
+        return f"Matrix({self.rows()})"
+
+    def map(self, function: Callable[[Scalar], Scalar]) -> "Matrix":
+        return Matrix.filled(*self.shape, map(function, self.entries()))
+
+    def take(self, rows: Iterable[int] | None = None, columns: Iterable[int] | None = None) -> "Matrix":
+        """The chosen rows and columns; None is all of them."""
+        down = range(self.height) if rows is None else list(rows)
+        across = range(self.width) if columns is None else list(columns)
+        if type(self.data) is list:
+            return Matrix.filled(len(down), len(across), (self[row, column] for row in down for column in across))
+        data = self.data
+        return Matrix(type(data)(len(down), len(across), [data[row, column] for row in down for column in across]))
+
+    def above(self, *others: "Matrix") -> "Matrix":
+        parts = self, *others
+        height = sum(part.height for part in parts)
+        if type(self.data) is not list and all(type(part.data) is type(self.data) for part in others):
+            return Matrix(type(self.data)(height, self.width, [x for part in parts for x in part.data.entries()]))
+        return Matrix.filled(height, self.width, (entry for part in parts for entry in part.entries()))
+
+    def beside(self, *others: "Matrix") -> "Matrix":
+        return self.T.above(*(other.T for other in others)).T
+
+    @property
+    def T(self) -> "Matrix":
+        if type(self.data) is not list:
+            return Matrix(self.data.transpose())
+        return Matrix([x for column in range(self.width) for x in self.data[column :: self.width]], self.shape[::-1])
+
+    def conjugate(self) -> "Matrix":
+        return self.map(Scalar.conjugate) if type(self.data) in (list, acb_mat) else self
+
+    @property
+    def H(self) -> "Matrix":
+        return self.T.conjugate()
+
+    def numeric(self) -> "Matrix":
+        """The matrix as balls at the working precision."""
+        if type(self.data) is list:
+            return self.map(Scalar.numeric)
+        return Matrix(arb_mat(self.data)) if self.is_rational else self
+
+    def in_flint_with(self, other: "Matrix") -> tuple[Any, Any] | None:
+        """Both as FLINT matrices of one type, unless exact entries need the lists."""
+        if self.is_exact and other.is_exact:
+            return (self.data, other.data) if self.is_rational and other.is_rational else None
+        left, right = self.numeric().data, other.numeric().data
+        return (left, right) if type(left) is type(right) else (acb_mat(left), acb_mat(right))
+
+    def __add__(self, other: "Matrix") -> "Matrix":
+        if pair := self.in_flint_with(other):
+            return Matrix(pair[0] + pair[1])
+        return Matrix.filled(*self.shape, (a + b for a, b in zip(self.entries(), other.entries(), strict=True)))
+
+    def __neg__(self) -> "Matrix":
+        return self.map(Scalar.__neg__) if type(self.data) is list else Matrix(-self.data)
+
+    def __sub__(self, other: "Matrix") -> "Matrix":
+        return self + -other
+
+    def __mul__(self, factor: Operand) -> "Matrix":
+        if pair := self.in_flint_with(Matrix.column([factor])):
+            return Matrix(pair[0] * pair[1][0, 0])
+        return self.map(lambda entry: entry * factor)
+
+    def __matmul__(self, other: "Matrix") -> "Matrix":
+        if self.width != other.height:
+            raise ValueError(f"shapes {self.shape} and {other.shape}")
+        if pair := self.in_flint_with(other):
+            return Matrix(pair[0] * pair[1])
+        if (left := self.as_real_blocks()) is not None and (right := other.as_real_blocks()) is not None:
+            return Matrix.from_real_blocks(left * right)
+        columns = other.T.rows()
+        return Matrix.filled(self.height, other.width, (_dot(row, column) for row in self.rows() for column in columns))
+
+    def rows_scaled(self, factors: Sequence[Scalar]) -> "Matrix":
+        rows = zip(self.rows(), factors, strict=True)
+        return Matrix.filled(*self.shape, (entry * factor for row, factor in rows for entry in row))
+
+    def squared_norm(self) -> Scalar:
+        return sum((entry.squared_size() for entry in self.entries()), ZERO)
+
+    def is_zero(self) -> bool:
+        return all(entry.is_zero() for entry in self.entries())
+
+    def equals(self, other: "Matrix") -> bool:
+        if self.is_rational and other.is_rational:
+            return bool(self.data == other.data)
+        return self.shape == other.shape and (self - other).is_zero()
+
+    def is_diagonal(self) -> bool:
+        return all(x.is_zero() for place, x in enumerate(self.entries()) if place // self.width != place % self.width)
+
+    def as_real_blocks(self) -> fmpq_mat | None:
+        """Each complex rational a + bi as the block [a −b; b a]: products, inverses and echelon forms carry over."""
+        blocks = fmpq_mat(2 * self.height, 2 * self.width)
+        for place, entry in enumerate(self.entries()):
+            terms = {1: entry.value} if entry.rational is not None else getattr(entry.value, "terms", None)
+            if terms is None or terms.keys() - {1, -1}:
+                return None
+            row, column = (2 * index for index in divmod(place, self.width))
+            blocks[row, column] = blocks[row + 1, column + 1] = terms.get(1, 0)
+            blocks[row + 1, column], blocks[row, column + 1] = terms.get(-1, 0), -terms.get(-1, 0)
+        return blocks
+
+    @staticmethod
+    def from_real_blocks(blocks: fmpq_mat) -> "Matrix":
+        rows, columns = range(0, blocks.nrows(), 2), range(0, blocks.ncols(), 2)
+        entries = (scalar(Radical({1: blocks[r, c], -1: blocks[r + 1, c]})) for r in rows for c in columns)
+        return Matrix.filled(len(rows), len(columns), entries)
+
+
+def _dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:
+    return sum((a * b for a, b in zip(left, right, strict=True) if a != 0 and b != 0), ZERO)
+
+
+def ones(height: int, width: int = 1) -> Matrix:
+    return Matrix.filled(height, width, [ONE] * (height * width))
+
+
+def manageable(*matrices: Matrix) -> list[Matrix]:
+    """The matrices as they are, or as balls if they hold no symbol and too many different irrational numbers."""
+    entries = [entry for matrix in matrices if type(matrix.data) is list for entry in matrix.data]
+    if not entries or any(entry.symbols for entry in entries):
+        return list(matrices)
+    radicands = {k for entry in entries if isinstance(entry.value, Radical) for k in entry.value.terms}
+    constants = {atom for entry in entries if entry.is_formula for atom in entry.value.atoms}
+    is_wide = max(min(matrix.shape) for matrix in matrices) > _MOST_IRRATIONAL_COLUMNS
+    if (
+        len(constants) > _MOST_CONSTANTS
+        or field_degree(map(abs, radicands), _MOST_SURD_TERMS) > _MOST_SURD_TERMS
+        or (is_wide and (constants or radicands - {1, -1}))
+    ):
+        return [matrix.numeric() for matrix in matrices]
+    return list(matrices)

@@ -1,0 +1,300 @@
+"""One number of any kind: rational, surd or complex, symbolic, or a ball."""
+
+import operator
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any, Union
+
+from flint import acb, arb, ctx, fmpq, fmpz
+
+from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra.radicals import Radical, square_root
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+
+Operand = Union["Scalar", int]
+Signs = frozenset[int]
+POSITIVE, NONNEGATIVE, NONZERO = frozenset({1}), frozenset({0, 1}), frozenset({-1, 1})
+
+
+def _formulas() -> ModuleType:
+    current().begin_symbolic()
+    from lmscli.algebra import formulas
+
+    return formulas
+
+
+def _signs() -> ModuleType:
+    from lmscli.algebra import signs
+
+    return signs
+
+
+class Scalar:
+    """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. Make one with `scalar`."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    @property
+    def rational(self) -> fmpq | None:
+        return self.value if type(self.value) is fmpq else None
+
+    @property
+    def integer(self) -> int | None:
+        return int(self.value.p) if type(self.value) is fmpq and self.value.q == 1 else None
+
+    @property
+    def is_exact(self) -> bool:
+        return type(self.value) is not acb
+
+    @property
+    def is_formula(self) -> bool:
+        return type(self.value) not in (fmpq, Radical, acb)
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return self.value.symbols if self.is_formula else frozenset()
+
+    def _combined(self, other: Operand, operation: Callable[[Any, Any], Any]) -> "Scalar":
+        if not isinstance(other, Scalar | int):
+            return NotImplemented
+        other = scalar(other)
+        kinds = type(self.value), type(other.value)
+        if kinds == (fmpq, fmpq):
+            return Scalar(operation(self.value, other.value))
+        if acb in kinds:
+            if operation is operator.mul and ZERO in (self, other):
+                return ZERO
+            return Scalar(operation(self.ball(), other.ball()))
+        if not (self.is_formula or other.is_formula):
+            left, right = self._radical(), other._radical()
+            if left.combines_with(right):
+                return scalar(operation(left, right))
+        return scalar(operation(self.formula(), other.formula()).simplest())
+
+    def __add__(self, other: Operand) -> "Scalar":
+        return self._combined(other, operator.add)
+
+    def __mul__(self, other: Operand) -> "Scalar":
+        return self._combined(other, operator.mul)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> "Scalar":
+        return Scalar(-self.value)
+
+    def __sub__(self, other: Operand) -> "Scalar":
+        return self + -other
+
+    def __rsub__(self, other: int) -> "Scalar":
+        return -self + other
+
+    def __truediv__(self, other: Operand) -> "Scalar":
+        if scalar(other).is_zero():
+            raise NoAnswer("This divides by zero.")
+        return self._combined(other, operator.truediv)
+
+    def __rtruediv__(self, other: int) -> "Scalar":
+        return scalar(other) / self
+
+    def __pow__(self, exponent: int) -> "Scalar":
+        if exponent < 0:
+            return (1 / self) ** -exponent
+        if type(self.value) is not Radical:
+            power = self.value**exponent
+            return scalar(power.simplest() if self.is_formula else power)
+        result = ONE
+        for bit in bin(exponent)[2:]:
+            result = result * result * self if bit == "1" else result * result
+        return result
+
+    def __eq__(self, other: object) -> bool:
+        """Equal in form. To compare values of any kind, use `equals`."""
+        theirs = other.value if isinstance(other, Scalar) else other
+        if type(self.value) is fmpq:
+            return isinstance(theirs, fmpq | int) and bool(self.value == theirs)
+        return self is other or (isinstance(other, Scalar) and self.is_exact and self.text() == other.text())
+
+    def __hash__(self) -> int:
+        return hash(self.value if type(self.value) is fmpq else self.text())
+
+    def __repr__(self) -> str:
+        return f"Scalar({self.text() or self.value})"
+
+    def equals(self, other: Operand) -> bool:
+        return (self - other).is_zero()
+
+    def is_zero(self) -> bool:
+        """For a symbolic value: zero whatever its symbols are."""
+        if type(self.value) is fmpq:
+            return not self.value
+        if type(self.value) is acb:
+            return is_taken_for_zero(self.value)
+        return self.is_formula and _signs().is_zero(self.value)
+
+    def conjugate(self) -> "Scalar":
+        return self if type(self.value) is fmpq else Scalar(self.value.conjugate())
+
+    @property
+    def real(self) -> "Scalar":
+        if type(self.value) is acb:
+            return Scalar(acb(self.value.real))
+        conjugate = self.conjugate()
+        return self if conjugate.value is self.value else (self + conjugate) / 2
+
+    @property
+    def imag(self) -> "Scalar":
+        if type(self.value) is acb:
+            return Scalar(acb(self.value.imag))
+        conjugate = self.conjugate()
+        return ZERO if conjugate.value is self.value else (conjugate - self) * IMAGINARY / 2
+
+    def is_real(self) -> bool:
+        return self.imag.is_zero()
+
+    def squared_size(self) -> "Scalar":
+        return (self * self.conjugate()).real
+
+    def signs(self) -> Signs:
+        """The signs that a real value can have: one, unless it is symbolic."""
+        if type(self.value) is fmpq:
+            return frozenset({(self.value > 0) - (self.value < 0)})
+        if self.is_formula:
+            return _signs().possible_signs(self.value)
+        if self.real.is_zero():
+            return frozenset({0})
+        bits = ctx.prec
+        while True:
+            with ctx.workprec(bits):
+                ball = self.ball().real
+            if not ball.contains(0):
+                return frozenset({1 if ball > 0 else -1})
+            bits *= 2
+
+    def sign(self) -> int | None:
+        """−1, 0 or 1; None when that depends on a symbol."""
+        signs = self.signs()
+        return next(iter(signs)) if len(signs) == 1 else None
+
+    def require(self, allowed: Signs) -> bool:
+        """Whether the sign can be one of `allowed`. If that depends on symbols, it becomes a condition of the answer."""
+        if self.symbols:
+            value = self if allowed != NONZERO or self.is_real() else self.squared_size()
+            return _signs().require(value.formula(), allowed)
+        return not self.is_zero() if allowed == NONZERO else self.signs() <= allowed
+
+    def __abs__(self) -> "Scalar":
+        if not self.is_real():
+            return self.squared_size().sqrt()
+        if self.symbols:
+            return Scalar(_signs().absolute(self.value))
+        return -self if self.sign() == -1 else self
+
+    def sqrt(self) -> "Scalar":
+        """The principal root. A symbolic value is taken not to be negative."""
+        if type(self.value) is fmpq:
+            return scalar(square_root(self.value))
+        if self.is_zero():
+            return ZERO
+        if type(self.value) is acb:
+            return Scalar(self.value.sqrt())
+        formula = self.formula()
+        return scalar(_signs().root_of(formula).expr)
+
+    def ball(self) -> acb:
+        """The value at the working precision."""
+        if type(self.value) in (fmpq, acb):
+            return acb(self.value)
+        if type(self.value) is Radical:
+            return self.value.ball()
+        if self.symbols:
+            names = ", ".join(sorted(self.symbols))
+            raise NoAnswer(f"This part can only be computed with numbers, and it depends on {names}.", _USE_SET)
+        from lmscli.algebra.symbolic import ball_of
+
+        return ball_of(self.value.expr)
+
+    def numeric(self) -> "Scalar":
+        return Scalar(self.ball())
+
+    def __float__(self) -> float:
+        return float(self.ball().real.mid())
+
+    def _radical(self) -> Radical:
+        return Radical({1: self.value}) if type(self.value) is fmpq else self.value
+
+    def formula(self) -> Any:
+        if type(self.value) is acb:
+            raise NoAnswer("This part needs exact values, and some are only numeric.")
+        if type(self.value) is fmpq:
+            return _formulas().constant(self.value)
+        return _formulas().from_radical(self.value) if type(self.value) is Radical else self.value
+
+    def expr(self) -> Any:
+        """The value as a SymPy expression."""
+        return self.formula().expr
+
+    def substituted(self, values: Mapping[str, "Scalar"]) -> "Scalar":
+        if not self.symbols & values.keys():
+            return self
+        expr = self.expr()
+        return scalar(
+            expr.subs({s: values[s.name].expr() for s in expr.free_symbols if s.name in values}, simultaneous=True)
+        )
+
+    def text(self) -> str | None:
+        """The exact value as the grammar reads it; None for a ball."""
+        if type(self.value) is fmpq:
+            return str(self.value)
+        if type(self.value) is Radical:
+            return self.value.text()
+        if type(self.value) is acb:
+            return None
+        from lmscli.algebra.symbolic import expression_text
+
+        return "0" if self.is_zero() else expression_text(self.value.expr)
+
+
+_USE_SET = "Give each symbol a value with --set."
+
+
+def scalar(value: Any) -> Scalar:
+    """A Scalar from an integer, a FLINT number or ball, or a SymPy expression (which then prints as it is written)."""
+    kind = type(value)
+    if kind is Scalar:
+        return value
+    if kind in (fmpq, acb):
+        return Scalar(value)
+    if kind in (int, fmpz):
+        return Scalar(fmpq(value))
+    if kind is arb:
+        return Scalar(acb(value))
+    if kind is Radical:
+        return Scalar(value if value.terms.keys() - {1} else fmpq(value.terms.get(1, 0)))
+    formula = _formulas().Formula
+    if kind is formula:
+        return Scalar(value)
+    from lmscli.algebra.symbolic import is_finite
+
+    if not is_finite(value) and not value.is_Piecewise:
+        raise NoAnswer("The value is infinite or undefined.")
+    return scalar(formula(value).simplest())
+
+
+def symbol(name: str) -> Scalar:
+    formula = _formulas().Formula
+    from lmscli.algebra import symbolic
+
+    return Scalar(formula(symbolic.symbol(name)))
+
+
+def conditions() -> list[str]:
+    """The conditions on symbols that the answer has needed so far."""
+    return _signs().conditions() if current().facts else []
+
+
+ZERO, ONE = scalar(0), scalar(1)
+IMAGINARY = Scalar(Radical({-1: fmpq(1)}))

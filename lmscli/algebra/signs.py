@@ -1,0 +1,245 @@
+"""Signs and zeros of symbolic values, under the facts assumed so far."""
+
+import random
+from collections.abc import Iterator
+from itertools import pairwise
+
+import sympy
+from flint import acb, ctx, fmpq
+
+from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
+from lmscli.algebra.radicals import square_root
+from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import Expr, ball_of, expression_text, is_finite
+
+Signs = frozenset[int]
+ANY = frozenset({-1, 0, 1})
+_RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
+_PRECISIONS = (256, 4096)
+_SAMPLES = 24
+
+
+def is_zero(formula: Formula) -> bool:
+    """Whether the value is zero for all allowed values of its symbols.
+
+    The quotient decides this when its atoms are independent. Otherwise (sin²x + cos²x − 1) the value is sampled, to
+    over a thousand digits, in every piece of its definition.
+    """
+    top = formula.quotient[0]
+    if top.is_zero():
+        return True
+    if all(atom.is_Symbol or atom is sympy.pi or _is_prime_root(atom) for atom in formula.atoms):
+        return False
+    expr, found = expanded(top), False
+    for point in sample_points(expr):
+        value = _sharp_ball(expr, point)
+        if value.is_finite():
+            if not value.contains(0):
+                return False
+            found = True
+    return found
+
+
+def _is_prime_root(atom: Expr) -> bool:
+    return atom is sympy.I or (is_surd(atom) and atom.base < 2**64)
+
+
+def _sharp_ball(expr: Expr, point: dict[Expr, Expr]) -> acb:
+    for bits in _PRECISIONS:
+        with ctx.workprec(bits):
+            value = ball_of(expr, point)
+        if value.is_finite() and not value.contains(0):
+            break
+    return value
+
+
+def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
+    """Seeded rational values for the symbols, that meet the facts and visit each stretch between the breakpoints."""
+    if not expr.free_symbols:
+        yield {}
+        return
+    facts = current().facts
+    symbols = sorted(expr.free_symbols.union(*(fact.free_symbols for fact in facts)), key=str)
+    stretches = {symbol: _stretches(symbol, expr) for symbol in symbols}
+    generator, wanted = random.Random(1), max(_SAMPLES, *map(len, stretches.values()))
+    for trial in range(40 * wanted):
+        point = {}
+        for position, symbol in enumerate(symbols):
+            options = stretches[symbol]
+            low, high = generator.choice(options) if position or trial >= len(options) else options[trial]
+            value = low + (high - low) * sympy.Rational(generator.randrange(1, 1_000_003), 1_000_003)
+            point[symbol] = sympy.ceiling(value) if symbol.name in current().integers else value
+        if all(_constant_signs(fact, point) <= allowed for fact, allowed in facts.items()):
+            yield point
+            wanted -= 1
+            if not wanted:
+                return
+
+
+def _stretches(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
+    switches = [part.lhs - part.rhs for part in expr.atoms(sympy.Rel)]
+    switches += [part.args[0] for part in expr.atoms(sympy.Abs, sympy.sign)]
+    switches += [part.args[0] - other for part in expr.atoms(sympy.Min, sympy.Max) for other in part.args[1:]]
+    low, high = _bounds(symbol)
+    cuts = {sympy.Integer(cut) for cut in (-1, 0, 1)} | {low, high} - {-sympy.oo, sympy.oo}
+    for switch in switches:
+        if switch.free_symbols == {symbol} and switch.is_polynomial(symbol):
+            cuts |= {root for root in sympy.Poly(switch, symbol).nroots(30) if root.is_real}
+    ordered = sorted({sympy.Rational(cut.evalf(30)) if not cut.is_Rational else cut for cut in cuts})
+    ordered = [ordered[0] - 8, *ordered, ordered[-1] + 8]
+    return [(a, b) for a, b in pairwise(ordered) if low < (a + b) / 2 < high] or [(low, high)]
+
+
+def _constant_signs(expr: Expr, point: dict[Expr, Expr]) -> Signs:
+    value = _sharp_ball(expr, point)
+    if not value.is_finite() or not value.imag.contains(0):
+        return ANY
+    return frozenset({1 if value.real > 0 else -1 if value.real < 0 else 0})
+
+
+def possible_signs(formula: Formula) -> Signs:
+    """The signs that a real value could have. It may hold more than really occur, never fewer."""
+    if not formula.symbols:
+        return _constant_signs(formula.expr, {})
+    factor, parts = formula.factors()
+    signs = frozenset({(factor > 0) - (factor < 0)})
+    odd = []
+    for part, power in parts:
+        own = _factor_signs(part) - ({0} if power < 0 else set())
+        if power % 2 and {-1, 1} <= own:
+            odd.append(part)
+        else:
+            signs = _product(signs, frozenset(sign ** abs(power) for sign in own))
+    if odd:
+        signs = _product(signs, current().facts.get(sympy.Mul(*odd), ANY))
+        if all(0 not in _factor_signs(part) for part, power in parts if power > 0):
+            signs -= {0}
+    return signs
+
+
+def _product(left: Signs, right: Signs) -> Signs:
+    return frozenset(a * b for a in left for b in right)
+
+
+def _factor_signs(part: Expr) -> Signs:
+    if not part.free_symbols:
+        return _constant_signs(part, {})
+    known = current().facts.get(part, ANY)
+    if part.has(sympy.I):
+        return known
+    if part.is_Pow and not part.exp.is_Integer and not part.base.is_negative and part.exp.is_Rational:
+        return known & frozenset(map(abs, possible_signs(Formula(part.base))))
+    # Each bounded symbol is rewritten with a positive one, for SymPy is good at sums of positive terms.
+    shifts = {symbol: _shifted(symbol) for symbol in part.free_symbols}
+    value = sympy.factor_terms(sympy.together(part.xreplace(shifts)).as_numer_denom()[0].expand())
+    if not part.is_polynomial():
+        value = part.xreplace(shifts)
+    if value.is_positive or value.is_negative:
+        inside = frozenset({1 if value.is_positive else -1})
+    elif value.is_nonnegative or value.is_nonpositive:
+        inside = frozenset({0, 1 if value.is_nonnegative else -1})
+    else:
+        inside = _signs_without_roots(part)
+    return known & (inside | _signs_on_bounds(part, inside))
+
+
+def _signs_on_bounds(part: Expr, inside: Signs) -> Signs:
+    """{0} if the value could vanish where a symbol reaches a bound that it is allowed to reach."""
+    for symbol in part.free_symbols if len(inside) == 1 else ():
+        for fact, allowed in current().facts.items():
+            if 0 in allowed and (root := _linear_root(fact, symbol)) is not None:
+                edge = part.xreplace({symbol: root})
+                if not is_finite(edge) or 0 in possible_signs(Formula(edge)):
+                    return frozenset({0})
+    return frozenset()
+
+
+def _signs_without_roots(part: Expr) -> Signs:
+    if len(part.free_symbols) != 1 or not part.is_polynomial():
+        return ANY
+    (symbol,) = part.free_symbols
+    polynomial, (low, high) = sympy.Poly(part, symbol), _bounds(symbol)
+    if not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ):
+        return ANY
+    if any(low < root < high for root in polynomial.real_roots()):
+        return ANY
+    return _constant_signs(part, {symbol: sum(_stretches(symbol, symbol)[0]) / 2})
+
+
+def _linear_root(fact: Expr, symbol: Expr) -> Expr | None:
+    if fact.free_symbols != {symbol} or not fact.is_polynomial(symbol) or sympy.degree(fact, symbol) != 1:
+        return None
+    slope, offset = sympy.Poly(fact, symbol).all_coeffs()
+    return -offset / slope if slope.is_positive and offset.is_real else None
+
+
+def _bounds(symbol: Expr) -> tuple[Expr, Expr]:
+    low, high = -sympy.oo, sympy.oo
+    for fact, allowed in current().facts.items():
+        if (root := _linear_root(fact, symbol)) is not None:
+            low = low if -1 in allowed else max(low, root)
+            high = high if 1 in allowed else min(high, root)
+    return low, high
+
+
+def _shifted(symbol: Expr) -> Expr:
+    low, high = _bounds(symbol)
+    step = sympy.Dummy(positive=True)
+    if low.is_finite:
+        return (low + high * step) / (1 + step) if high.is_finite else low + step
+    return high - step if high.is_finite else symbol
+
+
+def require(formula: Formula, allowed: Signs) -> bool:
+    """Make it a fact that the sign is one of `allowed`. False if it cannot be."""
+    possible = possible_signs(formula)
+    if possible <= allowed or not possible & allowed:
+        return possible <= allowed
+    factor, parts = formula.factors()
+    flip, odd = 1 if factor > 0 else -1, []
+    for part, power in parts:
+        own = _factor_signs(part)
+        if 0 in own and (power < 0 or 0 not in allowed):
+            _restrict(part, frozenset({-1, 1}))
+        if power % 2 and {-1, 1} <= own:
+            odd.append(part)
+        elif power % 2 and -1 in own:
+            flip = -flip
+    if odd and not {-1, 1} <= allowed:
+        _restrict(sympy.Mul(*odd), frozenset(flip * sign for sign in allowed))
+    return True
+
+
+def _restrict(expr: Expr, allowed: Signs) -> None:
+    facts = current().facts
+    facts[expr] = facts.get(expr, ANY) & allowed
+
+
+def conditions() -> list[str]:
+    """The facts as text, less those that follow from the others."""
+    facts = current().facts
+    for expr in reversed(list(facts)):
+        allowed = facts.pop(expr)
+        if not possible_signs(Formula(expr)) <= allowed:
+            facts[expr] = allowed
+    lines = [f"{expression_text(expr)} {_RELATION_TEXT[tuple(sorted(signs))]} 0" for expr, signs in facts.items()]
+    return sorted(lines, key=lambda line: (len(line), line))
+
+
+def absolute(formula: Formula) -> Formula:
+    signs = possible_signs(formula)
+    return formula if -1 not in signs else -formula if 1 not in signs else Formula(sympy.Abs(formula.expr))
+
+
+def root_of(formula: Formula) -> Formula:
+    """The square root of a value that is not negative, with its square factors taken outside."""
+    if not formula.symbols:
+        root = sympy.sqrt(formula.expr)
+        return Formula(sympy.sqrtdenest(root) if len(formula.atoms) < 3 and all(map(is_surd, formula.atoms)) else root)
+    factor, parts = formula.factors()
+    outside, inside = from_radical(square_root(abs(factor))), constant(fmpq(1 if factor > 0 else -1))
+    for part, power in parts:
+        half = int(power / 2)
+        outside *= absolute(Formula(part)) ** half
+        inside *= Formula(part) ** (power - 2 * half)
+    return outside * Formula(sympy.sqrt(inside.expr))

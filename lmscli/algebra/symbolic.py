@@ -1,0 +1,151 @@
+"""The bridge to SymPy: its expressions as text in our grammar, and as balls. No text is ever handed to SymPy."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import sympy
+from flint import acb, arb, ctx, fmpq
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from lmscli.algebra import balls
+from lmscli.errors import NoAnswer
+from lmscli.syntax.vocabulary import written_name
+
+Expr = Any
+
+_RENAMED = {"abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling", "conj": "conjugate", "mod": "Mod"}
+_OUR_NAMES = {theirs: ours for ours, theirs in _RENAMED.items()}
+RELATIONS = {"=": sympy.Eq, "!=": sympy.Ne, "<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge}
+
+
+def symbol(name: str) -> Expr:
+    return sympy.Symbol(name, real=True)
+
+
+def function(name: str) -> Callable[..., Expr]:
+    return getattr(sympy, _RENAMED.get(name, name))
+
+
+def rational(value: fmpq) -> Expr:
+    return sympy.Rational(int(value.p), int(value.q))
+
+
+def is_finite(expr: Expr) -> bool:
+    return not expr.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
+
+
+class _Printer(StrPrinter):
+    def _print_Symbol(self, expr: Expr) -> str:
+        return written_name(expr.name)
+
+    _print_Dummy = _print_Symbol
+
+    def _print_ImaginaryUnit(self, expr: Expr) -> str:
+        return "i"
+
+    def _print_Exp1(self, expr: Expr) -> str:
+        return "e"
+
+    def _print_EulerGamma(self, expr: Expr) -> str:
+        return "(-digamma(1))"
+
+    def _print_Infinity(self, expr: Expr) -> str:
+        return "inf"
+
+    def _print_NegativeInfinity(self, expr: Expr) -> str:
+        return "-inf"
+
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        """`b - a` reads better than `-a + b`."""
+        terms = super()._as_ordered_terms(expr, order)
+        first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+    def _print_Function(self, expr: Expr) -> str:
+        name = type(expr).__name__
+        return f"{_OUR_NAMES.get(name, name)}({self.stringify(expr.args, ', ')})"
+
+    _print_LatticeOp = _print_Function
+
+    def _print_Piecewise(self, expr: Expr) -> str:
+        parts = [part for value, when in expr.args for part in ((value,) if when is sympy.true else (when, value))]
+        return f"if({self.stringify(parts, ', ')})"
+
+    def _print_Relational(self, expr: Expr) -> str:
+        return f"{self._print(expr.lhs)} {'=' if expr.rel_op == '==' else expr.rel_op} {self._print(expr.rhs)}"
+
+    def _print_And(self, expr: Expr) -> str:
+        return _chained(self, expr) or " and ".join(self._operand(part) for part in expr.args)
+
+    def _print_Or(self, expr: Expr) -> str:
+        return " or ".join(self._operand(part) for part in expr.args)
+
+    def _print_Not(self, expr: Expr) -> str:
+        return f"not ({self._print(expr.args[0])})"
+
+    def _operand(self, expr: Expr) -> str:
+        return self._print(expr) if expr.is_Relational else self.parenthesize(expr, PRECEDENCE["Atom"])
+
+
+def _chained(printer: _Printer, conjunction: Expr) -> str:
+    """`0 <= x < 1` for a pair of inequalities about one middle term."""
+    if len(conjunction.args) == 2 and all(getattr(part, "rel_op", "=")[0] in "<>" for part in conjunction.args):
+        for lower, upper in (conjunction.args, conjunction.args[::-1]):
+            if lower.gts == upper.lts and lower.gts.free_symbols:
+                first, second = ("<" + part.rel_op[1:] for part in (lower, upper))
+                return " ".join(map(printer._print, (lower.lts, first, lower.gts, second, upper.gts)))
+    return ""
+
+
+def expression_text(expr: Expr) -> str:
+    """An expression or condition as our grammar reads it."""
+    return _Printer().doprint(expr).replace("**", "^")
+
+
+def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None) -> acb:
+    """The expression at the working precision, with rational `values` for its symbols. Undefined values are NaN."""
+    values = values or {}
+    if expr.is_Symbol:
+        expr = values[expr]
+    if expr.is_Rational:
+        return acb(arb(fmpq(expr.p, expr.q)))
+    if expr in _CONSTANTS:
+        return _CONSTANTS[expr]()
+    if isinstance(expr, sympy.Piecewise):
+        taken = next((value for value, when in expr.args if when.xreplace(values) is sympy.true), sympy.nan)
+        return ball_of(taken, values)
+    name = _OUR_NAMES.get(type(expr).__name__, type(expr).__name__)
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in balls.FUNCTIONS):
+        return _by_mpmath(expr.xreplace(values))
+    first, *rest = (ball_of(argument, values) for argument in expr.args)
+    if expr.is_Pow:
+        return first ** (int(expr.exp) if expr.exp.is_Integer else rest[0])
+    if expr.is_Add:
+        return sum(rest, first)
+    if expr.is_Mul:
+        for factor in rest:
+            first *= factor
+        return first
+    return balls.FUNCTIONS[name](first, *rest)
+
+
+_CONSTANTS: dict[Expr, Callable[[], acb]] = {
+    sympy.pi: acb.pi,
+    sympy.E: lambda: acb(1).exp(),
+    sympy.I: lambda: acb(0, 1),
+    sympy.EulerGamma: lambda: acb(arb.const_euler()),
+} | dict.fromkeys([sympy.nan, sympy.zoo, sympy.oo, -sympy.oo], lambda: acb(arb.nan()))
+
+
+def _by_mpmath(expr: Expr) -> acb:
+    if expr.is_Rational:
+        return ball_of(expr)
+    digits = ctx.dps + 10
+    try:
+        parts = expr.evalf(digits, strict=True).as_real_imag()
+        real, imaginary = (ball_of(sympy.Rational(part)).real for part in parts)
+    except (ArithmeticError, TypeError, ValueError):
+        raise NoAnswer(f"Cannot compute {expression_text(expr)} to certain digits.") from None
+    blur = arb(1, arb(10) ** (5 - digits))
+    return acb(real * blur, imaginary * blur)

@@ -1,0 +1,41 @@
+"""The working, as solvers record it. Every output format is drawn from these."""
+
+from typing import NamedTuple
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.syntax.tree import Node
+
+
+class Limits(NamedTuple):
+    """An integral or summation sign. The limits are notation: `0`, `X - 1`, `∞`, `k = 0`."""
+
+    sign: str
+    low: str
+    high: str
+
+
+class Factor(NamedTuple):
+    """A value set among others, so that it takes brackets unless it is a plain number or name."""
+
+    value: Scalar
+
+
+# A string is mathematical notation in Unicode, such as "AᵀA θ̂ = " or "E[X^2] = ".
+Part = str | Scalar | Factor | Matrix | Node | Limits
+Line = tuple[Part, ...]
+
+
+class Step(NamedTuple):
+    """A sentence, and the lines of mathematics under it."""
+
+    text: str
+    lines: tuple[Line, ...]
+
+
+def step(text: str, *lines: Line) -> Step:
+    return Step(text, lines)
+
+
+def adjoint_mark(*matrices: Matrix) -> str:
+    return "ᴴ" if any(matrix.is_complex for matrix in matrices) else "ᵀ"

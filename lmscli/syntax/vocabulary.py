@@ -1,0 +1,55 @@
+"""The words of the grammar."""
+
+import re
+
+# Each function with its least and greatest number of arguments; None is any number.
+FUNCTIONS: dict[str, tuple[int, int | None]] = {
+    **dict.fromkeys(["sqrt", "cbrt", "exp", "log10", "log2", "abs", "sign", "floor", "ceil"], (1, 1)),
+    **dict.fromkeys(["sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos", "atan"], (1, 1)),
+    **dict.fromkeys(["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"], (1, 1)),
+    **dict.fromkeys(["erf", "erfc", "erfi", "gamma", "digamma", "factorial", "zeta", "Ei", "Si", "Ci"], (1, 1)),
+    **dict.fromkeys(["conj", "re", "im"], (1, 1)),
+    **dict.fromkeys(["binomial", "beta", "atan2", "expint", "uppergamma", "lowergamma", "polylog"], (2, 2)),
+    **dict.fromkeys(["besseli", "besselj", "besselk", "polygamma", "mod"], (2, 2)),
+    "log": (1, 2),
+    "min": (2, None),
+    "max": (2, None),
+    "if": (2, None),
+}
+MATRIX_FUNCTIONS = frozenset({"eye", "diag", "ones", "zeros", "toeplitz", "array"})
+ALIASES = {
+    "ln": "log",
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "sgn": "sign",
+    "ceiling": "ceil",
+    "np.array": "array",
+    "Matrix": "array",
+}
+CONSTANTS = frozenset({"pi", "e", "i", "j"})
+KEYWORDS = frozenset({"and", "or", "not"})
+
+_GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"  # noqa: E501
+GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK_NAMES.split(), strict=True))
+GREEK |= {letter: GREEK[letter.lower()].capitalize() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
+_VARIANTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉\u00b5ϑϕϵ\u2126", "0123456789μθφεΩ")
+
+# Superscripts are powers, not parts of a name, though Unicode calls some of them digits.
+NAME = r"π|[^\W\d_π⁰¹²³⁴-⁹¼-¾⅐-⅞][^\Wπ⁰¹²³⁴-⁹¼-¾⅐-⅞]*"
+
+
+def canonical_name(name: str) -> str:
+    """One spelling for each name: `θ₁` is `theta1`, so either can be typed."""
+    if name.isascii():
+        return name
+    name = name.translate(_VARIANTS)
+    if name[0] in GREEK and not name[1:2].isalpha():
+        return GREEK[name[0]] + name[1:]
+    return name
+
+
+def written_name(name: str) -> str:
+    """The name as it must be typed: in braces, if it is awkward."""
+    plain = re.fullmatch(NAME, name) and name not in KEYWORDS and canonical_name(name) == name
+    return name if plain else "{" + name + "}"
