@@ -1,0 +1,35 @@
+"""Bytes into text, in the encodings that editors and spreadsheets save."""
+
+from lmscli.errors import InputError
+from lmscli.inputs.files import File
+
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# A few names among many digits are too little to choose from all code pages: `µm` would be read as Chinese.
+_CODE_PAGES = ["cp1252", "cp1251", "latin_1"]
+
+
+def encoding_of(data: bytes, label: str) -> str:
+    """The encoding of these whole characters. Valid UTF-8 is UTF-8: the detector takes some of it for UTF-16."""
+    is_wide = b"\0" in data
+    if not is_wide and data.decode(errors="ignore").encode() == data:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_WIDE_ENCODINGS if is_wide else _CODE_PAGES, threshold=10).best()
+    if match is None or "\0" in str(match) or (is_wide and not any(digit in str(match) for digit in "0123456789\n")):
+        raise InputError(f"{label} is not a text file.", "If it is compressed, unpack it first.")
+    return match.encoding
+
+
+def unreadable(file: File, error: OSError) -> InputError:
+    return InputError(f"Cannot read {file.label}: {error.strerror or error}.")
+
+
+def read_text(file: File) -> str:
+    """The whole file, without its byte-order mark, and with every line ending in `\\n`."""
+    try:
+        data = file.path.read_bytes()
+    except OSError as error:
+        raise unreadable(file, error) from None
+    text = data.decode(encoding_of(data, file.label))
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,113 @@
+"""The rows of a table as text: a file that can be read again, less its titles, header and totals."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import BinaryIO
+
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError
+from lmscli.inputs.decoding import unreadable
+from lmscli.inputs.files import File
+from lmscli.inputs.tables.blocks import Block, joined, read_blocks
+from lmscli.inputs.tables.dialect import Row, rows_in
+from lmscli.inputs.tables.footer import find_footer
+from lmscli.inputs.tables.layout import IsValue, find_layout, no_data
+
+SMALL_BYTES = 400_000  # read in Python in about the time that Polars and NumPy take to load
+HEAD_BYTES = 100_000
+HEAD_LINES = 500
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Body:
+    def __init__(self, file: File, sheet: str | None, is_value: IsValue) -> None:
+        self.file, self.label, self._is_value = file, file.label, is_value
+        self.notes: list[str] = []
+        self._sheet_text: bytes | None = None
+        with self._opened() as stream:
+            is_workbook = stream.read(4) in _WORKBOOK_SIGNATURES
+        if is_workbook:
+            from lmscli.inputs.tables.workbooks import read_sheet
+
+            self._sheet_text, self.notes = read_sheet(file, sheet)
+        elif sheet is not None:
+            raise InputError(f"--sheet is for workbooks, and {file.label} is a text file.", "Leave it out.")
+        with self._opened() as stream:
+            self.size = stream.seek(0, io.SEEK_END)
+        self.is_small = self.size <= SMALL_BYTES
+
+        head = self._head()
+        layout = find_layout(head, self.label, is_value, "," if is_workbook else None)
+        if layout is None:
+            raise no_data(head, self.label)
+        self.layout = layout
+        self.notes += layout.notes
+        self.sample = list(rows_in(head.part(layout.first_line), layout.separator, self.label, strict=False))
+        if self.is_small:
+            stop = max((block.first_line + block.line_count for block in self.blocks(SMALL_BYTES)), default=0)
+            self.sample = [row for row in self.sample if row.line < stop]
+        if not self.sample:
+            raise no_data(head, self.label)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self.file.path.open("rb") if self._sheet_text is None else io.BytesIO(self._sheet_text) as stream:
+                yield stream
+        except OSError as error:
+            raise unreadable(self.file, error) from None
+
+    def _head(self) -> Block:
+        """The first lines: enough of them to get past a long preamble, if there is one."""
+        with self._opened() as stream:
+            blocks = read_blocks(stream, self.label, HEAD_BYTES)
+            head = next(blocks, Block(1, 0, b""))
+            for block in islice(blocks, 50):
+                if len(re.findall(rb"(?m)^[^#\n]*[0-9]", head.data)) >= 20:
+                    break
+                head = joined(head, block)
+        comments = len(re.findall(rb"(?m)^(?:#|[,;\t ]*$)", head.data))
+        return head.part(1, 1 + comments + HEAD_LINES)
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """All the rows, in blocks of about `size` bytes."""
+        held: list[Block] = []  # totals may straddle the last two
+        with self._opened() as stream:
+            for block in read_blocks(stream, self.label, size):
+                held.append(block.part(self.layout.first_line))
+                if len(held) > 2 and (ready := held.pop(0)).data:
+                    yield ready
+        last = joined(*held)
+        if footer := find_footer(last, self.sample, self.layout, self.label, self._is_value):
+            self.note(f"The totals from line {footer.line} on are left out.")
+            last = last.part(1, footer.line)
+        if last.data:
+            yield last
+
+    def rows(self, block: Block) -> Iterator[Row]:
+        return rows_in(block, self.layout.separator, self.label)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def show_progress(self, action: str, block: Block) -> None:
+        if not self.is_small:
+            current().progress(f"{action} {self.label}", block.position, self.size)
+
+    def survey(self, positions: Sequence[int], pattern: str) -> Iterator[tuple[int, str]]:
+        """The cells of these columns in which `pattern` is found, with their positions. Repeats may be left out."""
+        wanted = re.compile(pattern)
+        for block in self.blocks(4_000_000):
+            self.show_progress("Surveying", block)
+            if not self.is_small:
+                from lmscli.inputs.tables.frames import matching_cells
+
+                if (found := matching_cells(block, self.layout, self.sample, positions, pattern)) is not None:
+                    yield from found
+                    continue
+            for _, cells in self.rows(block):
+                yield from ((at, cells[at]) for at in positions if at < len(cells) and wanted.search(cells[at]))

@@ -1,0 +1,115 @@
+"""A data table in a file."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.errors import InputError, LimitError
+from lmscli.inputs.files import File
+from lmscli.inputs.tables.body import SMALL_BYTES, Body
+from lmscli.inputs.tables.columns import Columns
+from lmscli.inputs.tables.dates import formats_named
+from lmscli.inputs.tables.layout import value_test
+from lmscli.inputs.tables.rows import Chunk, RowReader, Values
+from lmscli.inputs.tables.sums import Sums, Summation, Weight
+from lmscli.syntax.tree import Node, names_in
+
+MATRIX_CELLS = 5_000_000
+
+
+class NamedColumns:
+    """What a table in a file and one in a live pipe have in common."""
+
+    def __init__(self, columns: Columns, notes: list[str], drop_missing: bool) -> None:
+        self._columns, self._drop_missing = columns, drop_missing
+        self.label, self.names, self.notes = columns.cells.label, list(columns.by_name), notes
+        self.has_header = columns.cells.layout.header is not None
+        if columns.date_formats and not any(map(columns.has_dates, self.names)):
+            raise InputError(
+                f"No column of {self.label} holds dates in this --date-format.", "Mend it, or leave it out."
+            )
+
+    def find(self, name: str) -> str | None:
+        """The column that a typed name means: exactly, or else without regard to case and space."""
+        return self._columns.find(name)
+
+    @property
+    def usable(self) -> list[str]:
+        """The columns that are neither an unnamed index, nor empty, nor wholly textual."""
+        return self._columns.usable
+
+    def _reader(self, terms: Sequence[Node]) -> RowReader:
+        return RowReader(self._columns, terms, self._drop_missing)
+
+
+class Table(NamedColumns):
+    """A term is an expression in `names`. Rows are checked, and dropped, by the columns in the terms of each call."""
+
+    def __init__(self, body: Body, columns: Columns, drop_missing: bool) -> None:
+        super().__init__(columns, body.notes, drop_missing)
+        self._body = body
+        self.is_small = body.is_small
+        self._held: tuple[set[str], Values] | None = None
+        self._summations: dict[object, Summation] = {}
+
+    def matrix(self, terms: Sequence[Node]) -> Matrix:
+        """A row for each row of the table and a column for each term, up to `MATRIX_CELLS` entries."""
+        return self._reader(terms).chunk(self._all_values(terms)).values
+
+    def lines(self, terms: Sequence[Node]) -> list[int]:
+        """The line in the file of each row of `matrix(terms)`."""
+        return self._all_values(terms).lines
+
+    def chunks(self, terms: Sequence[Node]) -> Iterator[Chunk]:
+        """The rows of `matrix(terms)`, some at a time."""
+        reader = self._reader(terms)
+        yield from map(reader.chunk, self._values(reader))
+
+    def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> Sums:
+        """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
+        key = tuple(terms), weight
+        if key not in self._summations or not self._summations[key].is_current():
+            from lmscli.inputs.tables.streaming import stream_sums
+
+            reader = self._reader([*terms, weight.node] if weight else terms)
+            self._summations[key] = stream_sums(self._body, reader, weight, key in self._summations)
+        return self._summations[key].result()
+
+    def write_residuals(self, path: Path, terms: Sequence[Node], solution: Matrix, digits: int) -> None:
+        """Write the table again, with fitted = terms[:-1]·solution and residual = terms[-1] − fitted."""
+        from lmscli.inputs.tables.residuals import write_residuals
+
+        write_residuals(path, self._body, self._reader(terms), solution, digits)
+
+    def _values(self, reader: RowReader) -> Iterator[Values]:
+        for block in self._body.blocks(SMALL_BYTES):
+            self._body.show_progress("Reading", block)
+            if (values := reader.values(self._body.rows(block))).lines:
+                yield values
+        reader.finish()
+
+    def _all_values(self, terms: Sequence[Node]) -> Values:
+        names = {name for term in terms for name in names_in(term)} & set(self.names)
+        if self._held is None or self._held[0] != names:
+            whole = Values([], {name: [] for name in names})
+            for part in self._values(self._reader(terms)):
+                whole.lines.extend(part.lines)
+                for name in names:
+                    whole.columns[name] += part.columns[name]
+                if len(whole.lines) * max(len(terms), len(names)) > MATRIX_CELLS:
+                    raise LimitError(
+                        f"{self.label} is too large for this: the limit is {MATRIX_CELLS:,} values held at once.",
+                        "ls, wls and rls take tables of any length.",
+                    )
+            self._held = names, whole
+        return self._held[1]
+
+
+def open_table(
+    file: File, *, sheet: str | None = None, date_format: str | None = None, drop_missing: bool = False
+) -> Table:
+    """Find the table in a text file or a workbook. Only its first rows are read."""
+    formats = () if date_format is None else formats_named(date_format)
+    is_value = value_test(formats)
+    body = Body(file, sheet, is_value)
+    return Table(body, Columns(body, is_value, formats), drop_missing)

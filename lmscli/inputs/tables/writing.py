@@ -1,0 +1,53 @@
+"""Writing a CSV file: whole or not at all, never over an input, and with no cell that is a spreadsheet formula."""
+
+import csv
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from lmscli.errors import InputError
+from lmscli.inputs.tables.numbers import is_number
+
+_PLAIN_ROW = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+,)++")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]], inputs: Sequence[Path]) -> None:
+    """Write UTF-8 to `path`. If `rows` raises, or the user interrupts, what was at `path` stays as it was."""
+    try:
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".lmscli-{secrets.token_hex(6)}.tmp")
+        try:
+            with draft.open("x", encoding="utf-8", newline="") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                _write_rows(stream, [header])
+                _write_rows(stream, rows)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _write_rows(stream: TextIO, rows: Iterable[Sequence[str]]) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    # A spreadsheet that splits at semicolons or tabs must not find a formula after one either.
+    quoting_writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        line = ",".join(row)
+        if line.count(",") == len(row) - 1 and _PLAIN_ROW.fullmatch(line + ","):
+            stream.write(line + "\n")
+        else:
+            (quoting_writer if re.search("[;\t\r]", line) else writer).writerow(map(_as_text, row))
+
+
+def _as_text(cell: str) -> str:
+    return "'" + cell if cell.lstrip()[:1] in tuple("=+-@＝＋－＠") and not is_number(cell) else cell
