@@ -72,7 +72,7 @@ class Table(NamedColumns):
             from lmscli.inputs.tables.streaming import stream_sums
 
             reader = self._reader([*terms, weight.node] if weight else terms)
-            self._summations[key] = stream_sums(self._body, reader, weight, key in self._summations)
+            self._summations[key] = stream_sums(self._body, reader, weight)
         return self._summations[key].result()
 
     def write_residuals(self, path: Path, terms: Sequence[Node], solution: Matrix, digits: int) -> None:

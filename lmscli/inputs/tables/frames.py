@@ -1,0 +1,83 @@
+"""A block split into cells by Polars, wherever that is sure to match `dialect.rows_in`."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from lmscli.inputs.tables.blocks import Block
+from lmscli.inputs.tables.dialect import WHITESPACE, Row
+from lmscli.inputs.tables.layout import Layout
+
+_NEWLINE, _SPACE, _QUOTE = b'\n "'
+
+
+def usual_length(sample: Sequence[Row]) -> int:
+    return Counter(len(row.cells) for row in sample).most_common(1)[0][0]
+
+
+def prepared(block: Block, separator: str) -> bytes | None:
+    """The same lines for Polars, with any that may be a comment emptied. None if its quotes are irregular."""
+    data = block.data
+    if b"#" in data:
+        data = re.sub(rb"(?m)^.*#.*" if separator == WHITESPACE else rb"(?m)^[ \t]*#.*", b"", data)
+    if separator == WHITESPACE:
+        if not data.isascii() and "\u00a0".encode() in data:
+            return None
+        data = _single_spaced(data)
+    if b"\0" in data or (b'"' in data and not _has_regular_quotes(data, separator)):
+        return None
+    return data
+
+
+def _single_spaced(data: bytes) -> bytes:
+    codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    extra = codes == _SPACE
+    extra[1:] &= extra[:-1] | (codes[:-1] == _NEWLINE)
+    return (codes[~extra] if extra.any() else codes).tobytes().replace(b" \n", b"\n")
+
+
+def _has_regular_quotes(data: bytes, separator: str) -> bool:
+    """Whether quotes only enclose whole cells, each on one line."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    # Index -1 is the final line feed, which serves for the one before the first line.
+    neighbours = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+    in_quotes = np.searchsorted(quotes, np.flatnonzero(codes == _NEWLINE)) % 2
+    return bool(np.isin(neighbours, [ord(separator), _NEWLINE, _QUOTE]).all() and not in_quotes.any())
+
+
+def read_frame(
+    data: bytes, lines: int, separator: str, length: int, types: Mapping[int, type[pl.DataType]]
+) -> pl.DataFrame | None:
+    """A row for each line, with null for empty and absent cells. None if a row is long or a cell not of its type."""
+    # Polars counts the cells of the first line, so that must be a full one.
+    header = separator.join(map(str, range(length))).encode() + b"\n"
+    try:
+        frame = pl.read_csv(
+            header + data,
+            separator=separator,
+            quote_char='"' if b'"' in data else None,
+            schema={str(position): types.get(position, pl.String) for position in range(length)},
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return frame if frame.height == lines else None
+
+
+def matching_cells(
+    block: Block, layout: Layout, sample: Sequence[Row], positions: Sequence[int], pattern: str
+) -> list[tuple[int, str]] | None:
+    """The distinct cells of these columns in which `pattern` is found. None if the block must be read row by row."""
+    length, data = usual_length(sample), prepared(block, layout.separator)
+    has_remarks = layout.separator == WHITESPACE and b"#" in block.data
+    frame = None if data is None or has_remarks else read_frame(data, block.line_count, layout.separator, length, {})
+    if frame is None:
+        return None
+    found = []
+    for position in (position for position in positions if position < length):
+        cells = frame[str(position)].str.strip_chars()
+        found += [(position, cell) for cell in cells.filter(cells.str.contains(pattern)).unique(maintain_order=True)]
+    return found

@@ -1,0 +1,132 @@
+"""Columns of exact numbers in NumPy, and their sums of products through BLAS.
+
+An integer is split into limbs of 21 bits. A product of two has 42 bits and a sum of 2,048 such has 53, so float64
+holds every partial sum exactly, in whatever order BLAS adds them.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq_mat, fmpz_mat
+
+BITS = 21
+_MASK = (1 << BITS) - 1
+_ROWS_IN_FLOAT = 2048
+_ROWS_IN_INTEGER = 1 << 20
+
+
+class Fixed(NamedTuple):
+    """Row r is Σ limbs[k, r]·2^(21k) / denominator. The last limb carries the sign; none is over 2^21 in size."""
+
+    limbs: np.ndarray
+    denominator: int
+
+    @staticmethod
+    def of_words(words: Sequence[np.ndarray], denominator: int) -> "Fixed":
+        """From int64 arrays that hold 63 bits each, lowest first. Only the last may be negative."""
+        top = words[-1]
+        bits = max(int(top.max(initial=0)), ~int(top.min(initial=0))).bit_length()
+        limbs = np.empty((3 * len(words) - 3 + max(-(-bits // BITS), 1), len(top)), np.int64)
+        for level, limb in enumerate(limbs):
+            np.right_shift(words[level // 3], BITS * (level % 3), out=limb)
+        limbs[:-1] &= _MASK
+        return Fixed(_trimmed(limbs) if len(words) > 1 else limbs, denominator)
+
+    @staticmethod
+    def of_integers(numerators: Sequence[int], denominator: int) -> "Fixed":
+        count = max(max(numerators), ~min(numerators)).bit_length() // 63 + 1
+        rest, words = np.array(numerators, dtype=object), []
+        for _ in range(count - 1):
+            words.append((rest & (2**63 - 1)).astype(np.int64))
+            rest = rest >> 63
+        return Fixed.of_words([*words, rest.astype(np.int64)], denominator)
+
+    def integers(self) -> list[int]:
+        """The numerators."""
+        words = [
+            sum(limb << BITS * level for level, limb in enumerate(self.limbs[start : start + 3]))
+            for start in range(0, len(self.limbs), 3)
+        ]
+        total = np.asarray(words.pop())
+        for word in reversed(words):
+            total = (total.astype(object) << 63) + np.asarray(word).astype(object)
+        return total.tolist()
+
+    def take(self, rows: np.ndarray) -> "Fixed":
+        return Fixed(self.limbs.take(rows, axis=1), self.denominator)
+
+    def times(self, other: "Fixed") -> "Fixed":
+        """Row by row. A column of one row stands for a constant."""
+        short, long = sorted((self.limbs, other.limbs), key=len)
+        product = np.zeros((len(short) + len(long) + 1, max(short.shape[1], long.shape[1])), np.int64)
+        for level, limb in enumerate(short):
+            product[level : level + len(long)] += limb * long
+        return Fixed(_carried(product), self.denominator * other.denominator)
+
+    def plus(self, other: "Fixed") -> "Fixed":
+        common = math.lcm(self.denominator, other.denominator)
+        parts = [each.times(Fixed.of_integers([common // each.denominator], 1)).limbs for each in (self, other)]
+        total = np.zeros((max(map(len, parts)) + 1, max(part.shape[1] for part in parts)), np.int64)
+        for part in parts:
+            total[: len(part)] += part
+        return Fixed(_carried(total), common)
+
+
+def _carried(limbs: np.ndarray) -> np.ndarray:
+    for level in range(len(limbs) - 1):
+        limbs[level + 1] += limbs[level] >> BITS
+        limbs[level] &= _MASK
+    return _trimmed(limbs)
+
+
+def _trimmed(limbs: np.ndarray) -> np.ndarray:
+    """Without top limbs that hold only the sign."""
+    while len(limbs) > 1 and limbs[-1].max(initial=0) <= 0 and limbs[-1].min(initial=0) >= -1:
+        limbs[-2] += limbs[-1] << BITS
+        limbs = limbs[:-1]
+    return limbs
+
+
+class Products:
+    """Σ left[i]·right[j] over rows, for each pair of columns, while the columns keep their limbs and denominators."""
+
+    def __init__(self, left: Sequence[Fixed], right: Sequence[Fixed]) -> None:
+        self._forms = _forms(left), _forms(right)
+        self._sums = np.zeros([sum(size for size, _ in forms) for forms in self._forms], np.int64)
+        self.rows = 0
+
+    def accepts(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> bool:
+        return self._forms == (_forms(left), _forms(right)) and self.rows + rows <= _ROWS_IN_INTEGER
+
+    def add(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> None:
+        assert self.accepts(left, right, rows)
+        lefts = _stacked(left, rows)
+        rights = lefts if right is left else _stacked(right, rows)
+        for start in range(0, rows, _ROWS_IN_FLOAT):
+            span = slice(start, start + _ROWS_IN_FLOAT)
+            self._sums += (lefts[:, span] @ rights[:, span].T).astype(np.int64)
+        self.rows += rows
+
+    def total(self) -> fmpq_mat:
+        sums, denominator = self._sums.astype(object), 1
+        for forms in self._forms:
+            common = math.lcm(*(each for _, each in forms))
+            factors = [common // each << BITS * level for size, each in forms for level in range(size)]
+            starts = np.cumsum([0, *(size for size, _ in forms[:-1])])
+            sums = np.add.reduceat(sums * np.array(factors, dtype=object)[:, None], starts).T
+            denominator *= common
+        return fmpq_mat(fmpz_mat(*sums.shape, sums.ravel().tolist())) / denominator
+
+
+def _forms(columns: Sequence[Fixed]) -> list[tuple[int, int]]:
+    return [(len(column.limbs), column.denominator) for column in columns]
+
+
+def _stacked(columns: Sequence[Fixed], rows: int) -> np.ndarray:
+    stack, start = np.empty((sum(len(column.limbs) for column in columns), rows)), 0
+    for column in columns:
+        stack[start : start + len(column.limbs)] = column.limbs
+        start += len(column.limbs)
+    return stack

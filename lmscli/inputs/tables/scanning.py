@@ -1,0 +1,230 @@
+"""A block into columns of exact numbers, at speed. A row that is not provably read exactly is left to `rows.py`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lmscli.inputs.tables.blocks import Block
+from lmscli.inputs.tables.columns import Column, Columns
+from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
+from lmscli.inputs.tables.frames import prepared, read_frame, usual_length
+from lmscli.inputs.tables.limbs import Fixed
+
+_FLOAT_DIGITS = 15  # no two decimals of this many digits have the same nearest float
+_LARGEST_EXACT_POWER = 22
+_MOST_PLACES = 28  # of the 38 digits that a Polars decimal holds
+_EXPONENT_SPREAD = 60
+_PLAIN = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
+
+# Some rows' values, and which rows those are. What stands in the other rows means nothing.
+Partial = tuple[Fixed, np.ndarray]
+
+
+class Scan(NamedTuple):
+    """`columns` hold the rows at `lines`. The lines of `rest` are still to be read."""
+
+    lines: np.ndarray
+    columns: dict[str, Fixed]
+    rest: list[Block]
+
+
+class Scanner:
+    def __init__(self, columns: Columns, used: Sequence[Column]) -> None:
+        layout = columns.cells.layout
+        self._used, self._separator = used, layout.separator
+        self._length, self._least = usual_length(columns.cells.sample), columns.least_cells
+        self._empty = [*columns.must_be_empty, *range(layout.width, self._length)]
+        self._plain = [each for each in used if not each.calendar and all(map(_PLAIN.fullmatch, each.sample[:20]))]
+
+    def marks_for(self, block: Block) -> dict[str, str | None]:
+        """The decimal mark that needs no second look in each column. Settling it may survey the file, so this is
+        done before `scan`, which can then run on any thread."""
+        has_commas = b"," in block.data and (self._separator != "," or b'"' in block.data)
+        if not (b"." in block.data or has_commas or not block.data.isascii()):
+            return {each.name: "." for each in self._used}
+        return {each.name: None if each.calendar else each.usual_mark(".") for each in self._used}
+
+    def scan(self, block: Block, marks: dict[str, str | None]) -> Scan:
+        data = prepared(block, self._separator) if self._length >= self._least else None
+        read = data and (self._with_floats(data, block, marks) or self._with_text(data, block, marks))
+        if not read or not data:
+            return Scan(np.zeros(0, np.int64), {}, [block])
+        frame, partials = read
+        good = self._whole_rows(frame, data)
+        for _, is_read in partials.values():
+            good &= is_read
+        columns = {name: column for name, (column, _) in partials.items()}
+        rows = np.flatnonzero(good)
+        if len(rows) == block.line_count:
+            return Scan(rows + block.first_line, columns, [])
+        text = block.data.split(b"\n")
+        rest = [Block(block.first_line + row, 1, text[row] + b"\n") for row in np.flatnonzero(~good).tolist()]
+        return Scan(rows + block.first_line, {name: column.take(rows) for name, column in columns.items()}, rest)
+
+    def _whole_rows(self, frame: pl.DataFrame, data: bytes) -> np.ndarray:
+        good = np.full(frame.height, bool(self._used))
+        last = frame[str(self._least - 1)]
+        if last.has_nulls():
+            separators = data.count(self._separator.encode())
+            if b'"' in data or separators != frame.height * (self._length - 1):
+                good &= last.is_not_null().to_numpy()
+        for position in (position for position in self._empty if position < self._length):
+            good &= (frame[str(position)].str.strip_chars().fill_null("") == "").to_numpy()
+        return good
+
+    def _with_floats(
+        self, data: bytes, block: Block, marks: dict[str, str | None]
+    ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
+        """Polars reads floats fastest, and a short decimal can be recovered from its float."""
+        plain = [each for each in self._plain if marks[each.name]]
+        if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
+            data, marks = data.replace(b",", b"."), dict.fromkeys(marks, ".")
+            if len(plain) < len(self._used):
+                return None
+        plain = [each for each in plain if marks[each.name] == "."]
+        if not plain or _has_long_numbers(data):
+            return None
+        types = {each.position: pl.Float64 for each in plain}
+        if (frame := read_frame(data, block.line_count, self._separator, self._length, types)) is None:
+            return None
+        partials = {}
+        for each in plain:
+            if (partial := _from_floats(frame[str(each.position)].to_numpy())) is None:
+                return None
+            partials[each.name] = partial
+        return frame, partials | _from_text(frame, [each for each in self._used if each not in plain], data, marks)
+
+    def _with_text(
+        self, data: bytes, block: Block, marks: dict[str, str | None]
+    ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
+        frame = read_frame(data, block.line_count, self._separator, self._length, {})
+        return None if frame is None else (frame, _from_text(frame, self._used, data, marks))
+
+
+def _has_long_numbers(data: bytes) -> bool:
+    """Whether there is a run of over 15 digits and points, or an exponent that could underflow to zero."""
+    for letter in b"eE":
+        if letter in data and re.search(bytes([letter]) + b"-[0-9]{3}", data):
+            return True
+    is_digit = (np.frombuffer(data, np.uint8) - ord(".")) <= ord("9") - ord(".")
+    bits = np.concatenate([np.packbits(is_digit, bitorder="little"), np.zeros(8, np.uint8)])
+    # Windows of 64 bits, 48 apart, so that each run of 16 lies wholly in one.
+    runs = np.ndarray(((len(bits) - 8) // 6 + 1,), "<u8", bits, strides=(6,)).copy()
+    for shift in (1, 2, 4, 8):
+        runs &= runs >> shift
+    return bool(runs.any())
+
+
+def _from_floats(values: np.ndarray) -> Partial | None:
+    """Each cell has at most 15 digits. If m/10^k has too, and rounds to the same float, it is the cell's value."""
+    is_finite = np.isfinite(values)
+    if not is_finite.all():
+        values = np.where(is_finite, values, 0)
+    largest = max(values.max(), -values.min())
+    examples = values[:16].tolist()
+    for places in range(_LARGEST_EXACT_POWER + 1):
+        scale = float(10**places)
+        if largest >= (10**_FLOAT_DIGITS - 1) / scale:
+            return None
+        if all(round(value * scale) / scale == value for value in examples):
+            scaled = np.rint(values * scale)
+            misses = scaled / scale != values
+            if not misses.any():
+                return Fixed.of_words([scaled.astype(np.int64)], 10**places), is_finite
+            examples = values[misses][:16].tolist()
+    return None
+
+
+def _from_text(
+    frame: pl.DataFrame, columns: Sequence[Column], data: bytes, marks: dict[str, str | None]
+) -> dict[str, Partial]:
+    partials = {each.name: _from_dates(frame[str(each.position)], each) for each in columns if each.calendar}
+    columns = [each for each in columns if not each.calendar]
+    if not columns:
+        return partials
+    cells = frame.select(
+        _with_points(pl.col(str(each.position)), marks[each.name], b" " in data, b"E" in data) for each in columns
+    )
+    for each, (values, is_read) in zip(columns, _from_decimals(cells, b"e" in data or b"E" in data), strict=True):
+        original = frame[str(each.position)]
+        if _are_many(len(is_read) - int(is_read.sum()) - original.null_count(), len(is_read)):
+            odd = original.filter(~is_read).drop_nulls().unique().to_list()
+            spellings = pl.Series([each.plain_spelling(cell.strip()) for cell in odd], dtype=pl.String)
+            respelled = original.replace_strict(odd, spellings, default=cells[original.name], return_dtype=pl.String)
+            values, is_read = _from_decimals(respelled.to_frame(), True)[0]
+        partials[each.name] = values, is_read
+    return partials
+
+
+def _are_many(count: int, rows: int) -> bool:
+    """Whether a step over the whole column would cost less than leaving these rows to Python."""
+    return 1000 * count > rows
+
+
+def _with_points(cells: pl.Expr, mark: str | None, has_spaces: bool, has_capitals: bool) -> pl.Expr:
+    if has_spaces:
+        cells = cells.str.strip_chars(" ")
+    if has_capitals:
+        cells = cells.str.replace("E", "e", literal=True)
+    if mark != ".":
+        cells = cells.str.replace(".", "?", literal=True)
+    return cells.str.replace(",", ".", literal=True) if mark == "," else cells
+
+
+def _from_decimals(cells: pl.DataFrame, may_have_exponents: bool) -> list[Partial]:
+    """Polars silently rounds a decimal to the places asked for, so each cell must be too short to have more."""
+    powers: dict[str, Partial] = {}
+    if may_have_exponents:
+        has_exponent = cells.select(pl.all().str.contains("e", literal=True))
+        mantissas = []
+        for name, count in zip(cells.columns, has_exponent.sum().row(0), strict=True):
+            if _are_many(count, cells.height):
+                parts = cells[name].str.splitn("e", 2).struct.unnest()
+                powers[name] = _powers_of_ten(parts.to_series(1).fill_null("0").cast(pl.Int32, strict=False))
+                mantissas.append(parts.to_series(0).alias(name))
+            elif count:
+                mantissas.append(cells[name].set(has_exponent[name].fill_null(False), None))
+        cells = cells.with_columns(mantissas)
+    lengths = cells.select(pl.all().str.len_bytes().max().fill_null(1)).row(0)
+    places = [min(max(length - 1, 0), _MOST_PLACES) for length in lengths]
+    integers = cells.select(
+        (pl.when(cell.str.len_bytes() <= _MOST_PLACES + 1).then(cell) if count == _MOST_PLACES else cell)
+        .cast(pl.Decimal(38, count), strict=False)
+        .to_physical()
+        for cell, count in zip(map(pl.col, cells.columns), places, strict=True)
+    )
+    is_read = integers.select(pl.all().is_not_null())
+    integers = integers.fill_null(0)
+    low = integers.select((pl.all() & pl.lit(2**63 - 1, pl.Int128)).cast(pl.Int64))
+    high = integers.select((pl.all() // pl.lit(2**63, pl.Int128)).cast(pl.Int64, strict=False))
+    partials = []
+    for name, count in zip(cells.columns, places, strict=True):
+        good, top = is_read[name].to_numpy(), high[name]
+        if top.has_nulls():
+            good, top = good & top.is_not_null().to_numpy(), top.fill_null(0)
+        values = Fixed.of_words([low[name].to_numpy(), top.to_numpy()], 10**count)
+        partials.append((values.times(powers[name][0]), good & powers[name][1]) if name in powers else (values, good))
+    return partials
+
+
+def _powers_of_ten(exponents: pl.Series) -> Partial:
+    given = exponents.fill_null(2**31 - 1).to_numpy().astype(np.int64)
+    middle = int(np.clip(np.median(given), -300, 300))
+    is_near = np.abs(given - middle) <= _EXPONENT_SPREAD
+    given = np.where(is_near, given, middle)
+    least, most = int(given.min()), int(given.max())
+    shift = max(-least, 0)
+    table = Fixed.of_integers([10 ** (exponent + shift) for exponent in range(least, most + 1)], 10**shift)
+    return table.take(given - least), is_near
+
+
+def _from_dates(cells: pl.Series, column: Column) -> Partial:
+    assert column.calendar
+    texts = cells.fill_null("").to_list()
+    elapsed = {text: column.calendar.nanoseconds_since_first(text.strip()) for text in set(texts)}
+    values = [elapsed[text] for text in texts]
+    is_read = np.array([value is not None for value in values])
+    return Fixed.of_integers([value or 0 for value in values], NANOSECONDS_A_DAY), is_read

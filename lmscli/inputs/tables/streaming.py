@@ -1,0 +1,165 @@
+"""A large table into its sums of products, in flat memory: other threads scan blocks while this one multiplies."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.inputs.tables.blocks import Block
+from lmscli.inputs.tables.body import Body
+from lmscli.inputs.tables.limbs import Fixed, Products
+from lmscli.inputs.tables.rows import RowReader, Values
+from lmscli.inputs.tables.scanning import Scan, Scanner
+from lmscli.inputs.tables.sums import Summation, Weight
+from lmscli.inputs.tables.terms import NeedsScalars, Rounded, as_fixed, distinct_values, polynomial, term_column
+
+_BLOCK_ROWS = 30_000
+_BLOCK_BYTES = 3_000_000
+_SCALARS_AT_ONCE = 50_000
+_THREADS = min(os.cpu_count() or 1, 3)
+
+
+def block_size(body: Body) -> int:
+    """Few enough rows to keep memory small, whatever their length."""
+    rows = body.sample[-20:]
+    row_bytes = sum(len(cell) + 1 for row in rows for cell in row.cells) // len(rows)
+    return min(_BLOCK_ROWS * row_bytes, _BLOCK_BYTES)
+
+
+def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:
+    """Each block with its scan, in order."""
+    scanner = Scanner(reader.columns, reader.used)
+    waiting: deque[tuple[Block, Future[Scan]]] = deque()
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for block in body.blocks(block_size(body)):
+            waiting.append((block, threads.submit(scanner.scan, block, scanner.marks_for(block))))
+            if len(waiting) > _THREADS:
+                block, scan = waiting.popleft()
+                yield block, scan.result()
+        for block, scan in waiting:
+            yield block, scan.result()
+
+
+def in_slices(scan: Scan) -> Iterator[Scan]:
+    """The scanned rows, in parts of bounded length."""
+    for start in range(0, len(scan.lines), 2 * _BLOCK_ROWS):
+        span = slice(start, start + 2 * _BLOCK_ROWS)
+        columns = {name: Fixed(each.limbs[:, span], each.denominator) for name, each in scan.columns.items()}
+        yield Scan(scan.lines[span], columns, [])
+
+
+def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
+    step = max(_SCALARS_AT_ONCE // len(scan.columns), 1)
+    for start in range(0, len(rows), step):
+        chosen = rows[start : start + step]
+        columns = {
+            name: [Scalar(fmpq(numerator, column.denominator)) for numerator in column.take(chosen).integers()]
+            for name, column in scan.columns.items()
+        }
+        yield Values(scan.lines[chosen].tolist(), columns)
+
+
+def unscanned(body: Body, reader: RowReader, scan: Scan) -> Iterator[Values]:
+    rows = (row for block in scan.rest for row in body.rows(block))
+    step = max(_SCALARS_AT_ONCE // max(len(reader.used), 1), 1)
+    while batch := [row for _, row in zip(range(step), rows, strict=False)]:
+        yield reader.values(batch)
+
+
+def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
+    summation = Summation(reader, weight)
+    adder = _Adder(summation)
+    for block, scan in scans(body, reader):
+        for values in unscanned(body, reader, scan):
+            summation.add_rows(values)
+        reader.kept += len(scan.lines)
+        for part in in_slices(scan):
+            for values in as_scalars(part, adder.add(part)):
+                summation.add_rows(values)
+        body.show_progress("Reading", block)
+    adder.flush()
+    reader.finish()
+    current().is_large |= not summation.gram.is_exact
+    return summation
+
+
+class _Adder:
+    """Adds scanned rows to a summation. Exact products are held in limbs for as long as their form stays the same."""
+
+    def __init__(self, summation: Summation) -> None:
+        self._summation = summation
+        self._products: Products | None = None
+        self._observations = 0
+
+    def add(self, scan: Scan) -> np.ndarray:
+        """Gives back the rows that it could not add."""
+        count = len(scan.lines)
+        try:
+            terms = [term_column(term, scan.columns) for term in self._summation.terms]
+            weights, error, left_over = self._weights(scan)
+        except NeedsScalars:
+            return np.arange(count)
+        left = [term.values for term in terms]
+        right = left if weights is None else [each.times(weights) for each in left]
+        observations = count if weights is None else int(np.broadcast_to(weights.limbs.any(axis=0), count).sum())
+        if error.is_zero() and all(term.radius.is_zero() for term in terms):
+            if self._products is None or not self._products.accepts(left, right, count):
+                self.flush()
+                self._products = Products(left, right)
+            self._products.add(left, right, count)
+            self._observations += observations
+        elif observations:
+            one = Fixed.of_integers([1], 1)
+            left, right = [*left, one], [*right, one if weights is None else weights]
+            products = Products(left, right)
+            products.add(left, left if weights is None else right, count)
+            self._summation.add(Matrix(_with_radii(products.total(), terms, error)), observations)
+        return left_over
+
+    def flush(self) -> None:
+        if self._products and self._observations:
+            self._summation.add(Matrix(self._products.total()), self._observations)
+        self._products, self._observations = None, 0
+
+    def _weights(self, scan: Scan) -> tuple[Fixed | None, arb, np.ndarray]:
+        """The weights, a bound on their relative error, and the rows given weight zero for want of a valid one."""
+        weight, no_rows = self._summation.weight, np.zeros(0, np.intp)
+        if weight is None:
+            return None, arb(0), no_rows
+        exact = polynomial(weight.node, scan.columns) if weight.kind == "weight" else None
+        if exact is not None and exact.limbs[-1].min() >= 0:
+            return exact, arb(0), no_rows
+        values, index = distinct_values(weight.node, scan.columns)
+        is_positive = [value > 0 for value in values]
+        power = {"weight": 1, "variance": -1, "sigma": -2}[weight.kind]
+        weights = [value**power if valid else fmpq(0) for value, valid in zip(values, is_positive, strict=True)]
+        table, radius = as_fixed(weights, min)
+        if not radius.is_zero():
+            least = min((each for each in table.integers() if each), default=0)
+            if not least:
+                raise NeedsScalars
+            radius = radius * table.denominator / least
+        return table.take(index), radius, np.flatnonzero(~np.broadcast_to(np.array(is_positive)[index], len(scan.lines)))
+
+
+def _with_radii(sums: fmpq_mat, terms: list[Rounded], weight_error: arb) -> arb_mat:
+    """Balls that hold the true sums, given those of the rounded values, whose last row and column are for the term 1.
+
+    In the weighted norm a term is off by at most radius·‖1‖, and Cauchy-Schwarz bounds each product of two vectors.
+    """
+    size = len(terms)
+    norms = [arb(sums[index, index]).sqrt() for index in range(size + 1)]
+    errors = [term.radius * norms[size] for term in terms]
+
+    def entry(row: int, column: int) -> arb:
+        from_terms = errors[row] * (norms[column] + errors[column]) + norms[row] * errors[column]
+        from_weights = weight_error * (norms[row] + errors[row]) * (norms[column] + errors[column])
+        return arb(sums[row, column]) + arb(0, (from_terms + from_weights).upper())
+
+    return arb_mat(size, size, [entry(row, column) for row in range(size) for column in range(size)])

@@ -1,0 +1,183 @@
+"""Terms evaluated on whole columns: polynomials in limbs, and the rest once for each distinct value."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from lmscli.algebra.evaluate import evaluate, evaluate_column
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.errors import LmsError
+from lmscli.inputs.tables.limbs import Fixed
+from lmscli.inputs.tables.sums import common_denominator
+from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
+
+MOST_LIMBS = 200
+_FEW_VALUES = 200
+_LARGEST_POWER = 200
+_LARGEST_ARGUMENT = 10_000
+_ON_BALLS: dict[str, Callable[[arb], arb]] = {
+    name: getattr(arb, name) for name in ["sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh"]
+} | {"log10": lambda x: x.log_base(10), "log2": lambda x: x.log_base(2)}
+
+
+class NeedsScalars(Exception):
+    """These rows must be evaluated one by one: a value is complex, symbolic, undefined or too long."""
+
+
+class Rounded(NamedTuple):
+    """No row is further than `radius` from its true value."""
+
+    values: Fixed
+    radius: arb
+
+
+class Distinct(NamedTuple):
+    """Row r has the value values[index[r]], which is an `fmpq` or an `arb`."""
+
+    values: list[Any]
+    index: np.ndarray
+
+
+def term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
+    if (exact := polynomial(node, columns)) is not None:
+        return Rounded(exact, arb(0))
+    values, index = distinct_values(node, columns)
+    table, radius = as_fixed(values, max)
+    return Rounded(table.take(index), radius)
+
+
+def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
+    """The term's values, if it is a polynomial in the columns with rational coefficients."""
+    if isinstance(node, Name) and node.name in columns:
+        return columns[node.name]
+    if not columns.keys() & names_in(node):
+        constant = _constant(node)
+        return Fixed.of_integers([int(constant.p)], int(constant.q)) if isinstance(constant, fmpq) else None
+    match node:
+        case Operation("+" | "*" as sign, operands):
+            factors = [polynomial(operand, columns) for operand in operands]
+            combine = Fixed.plus if sign == "+" else Fixed.times
+        case Operation("neg", (operand,)):
+            factors, combine = [polynomial(operand, columns), Fixed.of_integers([-1], 1)], Fixed.times
+        case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) and power > 0:
+            factors, combine = [polynomial(base, columns)] * power, Fixed.times
+        case _:
+            return None
+    known = [factor for factor in factors if factor is not None]
+    if len(known) < len(factors) or sum(len(factor.limbs) for factor in known) > MOST_LIMBS:
+        return None
+    return reduce(combine, known)
+
+
+def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
+    names = [name for name in names_in(node) if name in columns]
+    if not names:
+        return Distinct([_constant(node)], np.zeros(1, np.intp))
+    places: dict[tuple[int, ...], int] = {}
+    rows = zip(*(columns[name].integers() for name in names), strict=True)
+    index = np.array([places.setdefault(row, len(places)) for row in rows])
+    arguments = {
+        name: [fmpq(numerator, columns[name].denominator) for numerator in numerators]
+        for name, numerators in zip(names, zip(*places, strict=True), strict=True)
+    }
+    try:
+        if len(places) > _FEW_VALUES and (values := _on_lists(node, arguments, len(places))) is not None:
+            return Distinct(values, index)
+        scalars = {name: list(map(Scalar, values)) for name, values in arguments.items()}
+        return Distinct(list(map(_real, evaluate_column(node, scalars, len(places)))), index)
+    except (LmsError, ZeroDivisionError):
+        raise NeedsScalars from None
+
+
+def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
+    """The values exactly, if their common denominator is short; else rounded far below `size_of` their sizes."""
+    common = common_denominator(list(map(Scalar, values))) if all(type(each) is fmpq for each in values) else None
+    if common is not None:
+        if max(each.p.bit_length() for each in values) + common.bit_length() > 21 * MOST_LIMBS:
+            raise NeedsScalars
+        return Rounded(Fixed.of_integers([int(each.p * (common // each.q)) for each in values], int(common)), arb(0))
+    balls = [each if type(each) is arb else arb(each) for each in values]
+    middles = list(map(arb.mid, balls))
+    sizes = [size for size in map(abs, middles) if not size.is_zero()] or [arb(1)]
+    shift = max(ctx.prec - _magnitude(size_of(sizes)), 0)
+    if shift > 21 * MOST_LIMBS or shift + _magnitude(max(sizes)) > 21 * MOST_LIMBS:
+        raise NeedsScalars
+    numerators = [_floor(middle, shift) for middle in middles]
+    return Rounded(Fixed.of_integers(numerators, 1 << shift), max(map(arb.rad, balls)) + arb(2) ** -shift)
+
+
+def _magnitude(size: arb) -> int:
+    mantissa, exponent = size.mid().man_exp()
+    return mantissa.bit_length() + int(exponent)
+
+
+def _floor(point: arb, shift: int) -> int:
+    mantissa, exponent = point.man_exp()
+    shift += int(exponent)
+    return int(mantissa) << shift if shift >= 0 else int(mantissa) >> -shift
+
+
+def _real(value: Scalar) -> Any:
+    if value.rational is not None:
+        return value.rational
+    if value.symbols or not (ball := value.ball()).imag.is_zero() or not ball.is_finite():
+        raise NeedsScalars
+    return ball.real
+
+
+def _constant(node: Node) -> Any:
+    # Exact pi and e would load SymPy, only to be rounded.
+    return _real(evaluate(node, {"pi": scalar(arb.pi()), "e": scalar(arb.const_e())}, on_data=True))
+
+
+def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
+    value = None if columns.keys() & names_in(exponent) else _constant(exponent)
+    return int(value) if isinstance(value, fmpq) and value.q == 1 and abs(value) <= _LARGEST_POWER else None
+
+
+def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list[Any] | None:
+    """`evaluate_column` for the common functions, many times faster. None if it must decide: at a pole, say."""
+
+    def on_balls(function: Callable[..., arb], *operands: Node) -> list[arb]:
+        balls = [[each if type(each) is arb else arb(each) for each in values(operand)] for operand in operands]
+        results = list(map(function, *balls))
+        if not all(map(arb.is_finite, results)):
+            raise NotImplementedError
+        return results
+
+    def values(node: Node) -> list[Any]:
+        if not columns.keys() & names_in(node):
+            return [_constant(node)] * count
+        match node:
+            case Name(name):
+                return columns[name]
+            case Operation("+" | "*" as sign, operands):
+                combine = operator.add if sign == "+" else operator.mul
+                return reduce(lambda left, right: list(map(combine, left, right)), map(values, operands))
+            case Operation("neg", (operand,)):
+                return list(map(operator.neg, values(operand)))
+            case Call("abs", (operand,)):
+                return list(map(abs, values(operand)))
+            case Operation("inv", (operand,)):
+                return [1 / each for each in values(operand)]
+            case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) is not None:
+                return [each**power for each in values(base)]
+            case Operation("^", (base, exponent)) if not all(_is_whole(each) for each in values(exponent)):
+                return on_balls(lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent)
+            case Call(name, (operand,)) if name in _ON_BALLS:
+                return on_balls(_ON_BALLS[name], operand)
+        raise NotImplementedError
+
+    try:
+        results = values(node)
+    except NotImplementedError:
+        return None
+    return results if all(type(each) is fmpq or each.is_finite() for each in results) else None
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is fmpq and value.q == 1
