@@ -1,11 +1,14 @@
 """Bytes into text, in the encodings that editors and spreadsheets save."""
 
+import re
+
 from lmscli.errors import InputError
 from lmscli.inputs.files import File
 
 _WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 # A few names among many digits are too little to choose from all code pages: `µm` would be read as Chinese.
-_CODE_PAGES = ["cp1252", "cp1251", "latin_1"]
+_LATIN_PAGES = ["cp1252", "latin_1"]
+_OTHER_PAGES = ["cp1251", "cp932", "gb18030", "latin_1"]
 
 
 def encoding_of(data: bytes, label: str) -> str:
@@ -15,7 +18,8 @@ def encoding_of(data: bytes, label: str) -> str:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_WIDE_ENCODINGS if is_wide else _CODE_PAGES, threshold=10).best()
+    pages = _OTHER_PAGES if re.search(rb"[\x80-\x9f\xa1-\xff]{4}", data) else _LATIN_PAGES
+    match = from_bytes(data, cp_isolation=_WIDE_ENCODINGS if is_wide else pages, threshold=10).best()
     if match is None or "\0" in str(match) or (is_wide and not any(digit in str(match) for digit in "0123456789\n")):
         raise InputError(f"{label} is not a text file.", "If it is compressed, unpack it first.")
     return match.encoding

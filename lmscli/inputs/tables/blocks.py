@@ -10,6 +10,7 @@ from lmscli.inputs.decoding import encoding_of
 
 LINE_BYTES = 16_000_000
 _LINES_IN_A_CELL = 200
+_QUOTES_JUDGED = 1000
 
 
 class Block(NamedTuple):
@@ -27,6 +28,8 @@ class Block(NamedTuple):
         """The lines numbered from `start` up to, but not including, `stop`."""
         before = min(max(start - self.first_line, 0), self.line_count)
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
+        if before == self.line_count:
+            return Block(self.first_line + before, 0, b"", self.position)
         data = self.data.split(b"\n", before)[-1] if before else self.data
         count = self.line_count - before - after
         if after:
@@ -38,6 +41,13 @@ def joined(*blocks: Block) -> Block:
     """Blocks that follow one another, as one."""
     count, data = sum(block.line_count for block in blocks), b"".join(block.data for block in blocks)
     return Block(blocks[0].first_line, count, data, blocks[-1].position)
+
+
+def _count_lines(data: bytes) -> int:
+    # NumPy counts five times faster, and lets other threads run; but it is not worth loading for this.
+    if numpy := sys.modules.get("numpy") if len(data) > 1_000_000 else None:
+        return int(numpy.count_nonzero(numpy.frombuffer(data, "u1") == ord("\n")))
+    return data.count(b"\n")
 
 
 def read_blocks(stream: BinaryIO, label: str, size: int) -> Iterator[Block]:
@@ -65,14 +75,15 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Blo
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
         data = data.removesuffix(b"\x1a") + b"\n"
-    return Block(first_line, data.count(b"\n"), data, position)
+    return Block(first_line, _count_lines(data), data, position)
 
 
 def _as_utf8(stream: BinaryIO, label: str, size: int) -> Iterator[bytes]:
     """The stream in pieces, in which a line feed is one byte."""
     start = stream.read(4096)
     stream.seek(0)
-    pieces = iter(lambda: stream.read(size), b"")
+    # Ending each piece with its line spares copying it again.
+    pieces = iter(lambda: stream.read(size) + stream.readline(4096), b"")
     if b"\0" not in start:
         return pieces
     # Cut after a line feed's byte and its partner, if there is one, so as not to split a surrogate pair.
@@ -84,13 +95,20 @@ def _last_record_end(data: bytes) -> int:
     # A final carriage return may be half of a line end.
     end = data.rfind(b"\n") + 1
     end = max(end, data.rfind(b"\r", end, len(data) - 1) + 1)
-    if b'"' not in data or data.count(b'"', 0, end) % 2 == 0:
-        return end
-    opening = data.rfind(b'"', 0, end)
-    if data.count(b"\n", opening, end) + data.count(b"\r", opening, end) > _LINES_IN_A_CELL:
-        return end  # a stray quote, such as an inch mark
-    while True:
-        start = max(data.rfind(b"\n", 0, opening), data.rfind(b"\r", 0, opening)) + 1
-        if data.count(b'"', opening := start, end) % 2:
-            return start
-        opening = data.rfind(b'"', 0, start)
+    # Step back over each quote that may open a cell. One left open for many lines is a stray.
+    cut = position = end
+    for _ in range(_QUOTES_JUDGED):
+        last = data.rfind(b'"', 0, position)
+        if last < 0:
+            return cut
+        position = last
+        while position and data[position - 1] == ord('"'):
+            position -= 1
+        if (last - position) % 2:
+            continue  # doubled quotes
+        if position and data[position - 1] not in b",;:|\t\r\n ":
+            return cut
+        if data.count(b"\n", position, end) + data.count(b"\r", position, end) > _LINES_IN_A_CELL:
+            return cut
+        cut = position = max(data.rfind(b"\n", 0, position), data.rfind(b"\r", 0, position)) + 1
+    return cut

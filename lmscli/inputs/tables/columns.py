@@ -109,6 +109,18 @@ class Columns:
         cells = self.cells.survey([each.position for each in self.by_name.values()], numbers.MAY_SHOW_MARK)
         return next(filter(None, (numbers.mark_shown(cell) for _, cell in cells)), None)
 
+    def reconsider(self) -> None:
+        """Forget what was left open, now that there is another row to judge by."""
+        for holder in (self, *self.by_name.values()):
+            decided = vars(holder)
+            calendar = decided.get("calendar")
+            if decided.get("first", "") is None or (calendar and not calendar.is_settled):
+                decided.pop("calendar", None)
+            for key in ("first", "mark"):
+                if decided.get(key) is None:
+                    decided.pop(key, None)
+        vars(self).pop("late_values", None)
+
     def check_length(self, row: Row) -> None:
         count, width = len(row.cells), self.cells.layout.width
         if count < self.least_cells:
@@ -176,7 +188,8 @@ class Column:
             raise InputError(f"{self._cells.label}, column {self.name}: {self.first} does not fit --date-format.")
         patterns = patterns or known
         # 1/2024 is a fraction and 20240105 an integer, unless the whole column reads as dates.
-        if not patterns or not all(dates.moment_of(c, patterns[0]) for c in self.sample if numbers.is_number(c)):
+        doubtful = filter(numbers.is_number, self.sample) if numbers.is_number(self.first) else ()
+        if not patterns or not all(dates.moment_of(cell, patterns[0]) for cell in doubtful):
             return None
         every_cell = (cell for _, cell in self._cells.survey([self.position], "[0-9]"))
         return dates.settle_calendar(self.first, patterns, every_cell, f"{self._cells.label}, column {self.name}")

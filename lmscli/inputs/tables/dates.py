@@ -104,10 +104,13 @@ class Calendar(NamedTuple):
 
     pattern: str
     origin: Moment
+    is_settled: bool = True  # else other formats fit too, and have so far given the same days
 
     @property
     def order(self) -> str:
         """For a note: how the dates were read, where there was a choice."""
+        if not self.is_settled:
+            return ""
         if self.pattern == TIME_ALONE:
             return ", read as hours:minutes"
         return ", read day first" * (self.pattern in _DAY_FIRST) + ", read month first" * (self.pattern in _MONTH_FIRST)
@@ -132,4 +135,4 @@ def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place
     if doubtful:
         choices = " or ".join(f"--date-format {each.pattern}" for each in calendars)
         raise InputError(f"{place}: day and month cannot be told apart in {doubtful}.", f"Give {choices}.")
-    return calendars[0]
+    return calendars[0]._replace(is_settled=len(calendars) == 1)

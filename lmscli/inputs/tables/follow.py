@@ -86,9 +86,14 @@ class FollowedTable(NamedColumns):
     def chunks(self, terms: Sequence[Node]) -> Iterator[Chunk]:
         """One chunk for each row, as soon as its line has arrived."""
         reader = self._reader(terms)
+        waiting = [column for column in reader.used if not column.first]
         for row in self._arriving.rows():
             if is_summary(row, self._arriving.sample):
                 raise InputError(f"{self.label}, line {row.line} looks like a row of totals.", "Put # before it.")
+            self._columns.reconsider()
+            for column in (column for column in waiting if column.first):
+                column.note_conventions()
+            waiting = [column for column in waiting if not column.first]
             if (values := reader.values([row])).lines:
                 yield reader.chunk(values)
         reader.finish()

@@ -45,8 +45,12 @@ def _has_regular_quotes(data: bytes, separator: str) -> bool:
     quotes = np.flatnonzero(codes == _QUOTE)
     # Index -1 is the final line feed, which serves for the one before the first line.
     neighbours = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
-    in_quotes = np.searchsorted(quotes, np.flatnonzero(codes == _NEWLINE)) % 2
+    in_quotes = np.searchsorted(quotes, line_ends(data)) % 2
     return bool(np.isin(neighbours, [ord(separator), _NEWLINE, _QUOTE]).all() and not in_quotes.any())
+
+
+def line_ends(data: bytes) -> np.ndarray:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
 
 
 def read_frame(
@@ -54,16 +58,19 @@ def read_frame(
 ) -> pl.DataFrame | None:
     """A row for each line, with null for empty and absent cells. None if a row is long or a cell not of its type."""
     # Polars counts the cells of the first line, so that must be a full one.
-    header = separator.join(map(str, range(length))).encode() + b"\n"
+    first = data[: data.index(b"\n")]
+    is_full = bool(first) and b'"' not in first and first.count(separator.encode()) == length - 1
     try:
         frame = pl.read_csv(
-            header + data,
+            data if is_full else separator.join("0" * length).encode() + b"\n" + data,
+            has_header=False,
             separator=separator,
             quote_char='"' if b'"' in data else None,
             schema={str(position): types.get(position, pl.String) for position in range(length)},
         )
     except pl.exceptions.PolarsError:
         return None
+    frame = frame if is_full else frame[1:]
     return frame if frame.height == lines else None
 
 

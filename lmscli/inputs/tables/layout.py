@@ -69,6 +69,8 @@ def no_data(head: Block, label: str) -> InputError:
     if not head.data.strip():
         return InputError(f"{label} is empty.")
     hint = "A table has rows of numbers, separated by commas, semicolons, tabs or spaces."
+    if re.search(rb"(?m)^#[0-9]", head.data):
+        hint = "A line that starts with # is a comment; put quotes round a first cell that starts with it."
     return InputError(f"{label} has no rows of data.", hint)
 
 
@@ -146,6 +148,8 @@ class _Reading:
         """The last run of rows of words above the data, by index."""
         headings: list[int] = []
         for index in reversed(range(self.start or 0)):
+            if headings and not self._text(self.rows[index + 1].line - 1).strip(" \t,;"):
+                break
             if self._is_heading(self.rows[index]):
                 headings.insert(0, index)
             elif headings:
@@ -193,7 +197,8 @@ class _Reading:
     def _is_units(self, row: Row) -> bool:
         cells = [cell for cell in self._value_cells(row) if cell.strip("-")]
         known = sum(bool(_UNITS.fullmatch(cell)) for cell in cells)
-        return known > 0 and 2 * known >= len(cells) and not _names_x_or_y(row.cells)
+        is_dashes = not cells and any(self._value_cells(row))
+        return (known > 0 or is_dashes) and 2 * known >= len(cells) and not _names_x_or_y(row.cells)
 
     def _without_header(self) -> Layout:
         """Titles are skipped, but a row that may be faulty data is kept, to be reported."""

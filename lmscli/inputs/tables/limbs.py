@@ -5,7 +5,7 @@ holds every partial sum exactly, in whatever order BLAS adds them.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -102,11 +102,9 @@ class Products:
 
     def add(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> None:
         assert self.accepts(left, right, rows)
-        lefts = _stacked(left, rows)
-        rights = lefts if right is left else _stacked(right, rows)
-        for start in range(0, rows, _ROWS_IN_FLOAT):
-            span = slice(start, start + _ROWS_IN_FLOAT)
-            self._sums += (lefts[:, span] @ rights[:, span].T).astype(np.int64)
+        lefts, rights = _stacked(left, rows), _stacked(right, rows)
+        for part in lefts:
+            self._sums += (part @ (part if right is left else next(rights)).T).astype(np.int64)
         self.rows += rows
 
     def total(self) -> fmpq_mat:
@@ -124,9 +122,9 @@ def _forms(columns: Sequence[Fixed]) -> list[tuple[int, int]]:
     return [(len(column.limbs), column.denominator) for column in columns]
 
 
-def _stacked(columns: Sequence[Fixed], rows: int) -> np.ndarray:
-    stack, start = np.empty((sum(len(column.limbs) for column in columns), rows)), 0
-    for column in columns:
-        stack[start : start + len(column.limbs)] = column.limbs
-        start += len(column.limbs)
-    return stack
+def _stacked(columns: Sequence[Fixed], rows: int) -> Iterator[np.ndarray]:
+    """All the limbs as floats, as many rows at a time as can be summed exactly, in one buffer."""
+    limbs = [np.broadcast_to(column.limbs, (len(column.limbs), rows)) for column in columns]
+    buffer = np.empty((sum(map(len, limbs)), min(rows, _ROWS_IN_FLOAT)))
+    for start in range(0, rows, _ROWS_IN_FLOAT):
+        yield np.concatenate([each[:, start : start + _ROWS_IN_FLOAT] for each in limbs], out=buffer[:, : rows - start])

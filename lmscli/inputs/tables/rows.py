@@ -42,7 +42,7 @@ class RowReader:
         for row in rows:
             self.columns.check_length(row)
             values = [column.value(row.cells[column.position], row.line) for column in self.used]
-            if all(values):
+            if all(value is not None for value in values):
                 lines.append(row.line)
                 table.append(values)
             elif self.drop_missing:

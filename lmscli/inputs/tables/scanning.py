@@ -10,12 +10,13 @@ import polars as pl
 from lmscli.inputs.tables.blocks import Block
 from lmscli.inputs.tables.columns import Column, Columns
 from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
-from lmscli.inputs.tables.frames import prepared, read_frame, usual_length
+from lmscli.inputs.tables.frames import line_ends, prepared, read_frame, usual_length
 from lmscli.inputs.tables.limbs import Fixed
 
 _FLOAT_DIGITS = 15  # no two decimals of this many digits have the same nearest float
 _LARGEST_EXACT_POWER = 22
 _MOST_PLACES = 28  # of the 38 digits that a Polars decimal holds
+_PLACES_OF_FLOATS = 23
 _EXPONENT_SPREAD = 60
 _PLAIN = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
 
@@ -60,8 +61,11 @@ class Scanner:
         rows = np.flatnonzero(good)
         if len(rows) == block.line_count:
             return Scan(rows + block.first_line, columns, [])
-        text = block.data.split(b"\n")
-        rest = [Block(block.first_line + row, 1, text[row] + b"\n") for row in np.flatnonzero(~good).tolist()]
+        starts = [0, *(line_ends(block.data) + 1).tolist()]
+        rest = [
+            Block(block.first_line + row, 1, block.data[starts[row] : starts[row + 1]])
+            for row in np.flatnonzero(~good).tolist()
+        ]
         return Scan(rows + block.first_line, {name: column.take(rows) for name, column in columns.items()}, rest)
 
     def _whole_rows(self, frame: pl.DataFrame, data: bytes) -> np.ndarray:
@@ -85,7 +89,7 @@ class Scanner:
             if len(plain) < len(self._used):
                 return None
         plain = [each for each in plain if marks[each.name] == "."]
-        if not plain or _has_long_numbers(data):
+        if not plain or _has_long_numbers(data[:10_000]) or _has_long_numbers(data):
             return None
         types = {each.position: pl.Float64 for each in plain}
         if (frame := read_frame(data, block.line_count, self._separator, self._length, types)) is None:
@@ -145,23 +149,38 @@ def _from_text(
     columns = [each for each in columns if not each.calendar]
     if not columns:
         return partials
-    cells = frame.select(
-        _with_points(pl.col(str(each.position)), marks[each.name], b" " in data, b"E" in data) for each in columns
-    )
-    for each, (values, is_read) in zip(columns, _from_decimals(cells, b"e" in data or b"E" in data), strict=True):
+    found = b" " in data, b"E" in data
+    cells = frame.select(_with_points(pl.col(str(each.position)), marks[each.name], *found) for each in columns)
+    suspects = _lines_with_exponents(data, frame.height)
+    for each, (values, is_read) in zip(columns, _from_decimals(cells, suspects is None), strict=True):
         original = frame[str(each.position)]
         if _are_many(len(is_read) - int(is_read.sum()) - original.null_count(), len(is_read)):
             odd = original.filter(~is_read).drop_nulls().unique().to_list()
             spellings = pl.Series([each.plain_spelling(cell.strip()) for cell in odd], dtype=pl.String)
             respelled = original.replace_strict(odd, spellings, default=cells[original.name], return_dtype=pl.String)
             values, is_read = _from_decimals(respelled.to_frame(), True)[0]
-        partials[each.name] = values, is_read
+        partials[each.name] = values, is_read if suspects is None else is_read & ~suspects
     return partials
+
+
+def _lines_with_exponents(data: bytes, lines: int) -> np.ndarray | None:
+    """Which lines hold an `e`; None if many do."""
+    places = []
+    for letter in b"eE":
+        place = -1
+        while (place := data.find(letter, place + 1)) >= 0:
+            places.append(place)
+            if _are_many(len(places), lines):
+                return None
+    suspects = np.zeros(lines, bool)
+    if places:
+        suspects[np.searchsorted(line_ends(data), places)] = True
+    return suspects
 
 
 def _are_many(count: int, rows: int) -> bool:
     """Whether a step over the whole column would cost less than leaving these rows to Python."""
-    return 1000 * count > rows
+    return 200 * count > rows
 
 
 def _with_points(cells: pl.Expr, mark: str | None, has_spaces: bool, has_capitals: bool) -> pl.Expr:
@@ -190,22 +209,22 @@ def _from_decimals(cells: pl.DataFrame, may_have_exponents: bool) -> list[Partia
         cells = cells.with_columns(mantissas)
     lengths = cells.select(pl.all().str.len_bytes().max().fill_null(1)).row(0)
     places = [min(max(length - 1, 0), _MOST_PLACES) for length in lengths]
+    # Floats printed in full vary a little in length. One scale for them lets their sums run on from block to block.
+    places = [_PLACES_OF_FLOATS if 20 <= count <= _PLACES_OF_FLOATS else count for count in places]
     integers = cells.select(
         (pl.when(cell.str.len_bytes() <= _MOST_PLACES + 1).then(cell) if count == _MOST_PLACES else cell)
         .cast(pl.Decimal(38, count), strict=False)
         .to_physical()
         for cell, count in zip(map(pl.col, cells.columns), places, strict=True)
     )
-    is_read = integers.select(pl.all().is_not_null())
-    integers = integers.fill_null(0)
     low = integers.select((pl.all() & pl.lit(2**63 - 1, pl.Int128)).cast(pl.Int64))
     high = integers.select((pl.all() // pl.lit(2**63, pl.Int128)).cast(pl.Int64, strict=False))
     partials = []
     for name, count in zip(cells.columns, places, strict=True):
-        good, top = is_read[name].to_numpy(), high[name]
-        if top.has_nulls():
-            good, top = good & top.is_not_null().to_numpy(), top.fill_null(0)
-        values = Fixed.of_words([low[name].to_numpy(), top.to_numpy()], 10**count)
+        words, good = [low[name], high[name]], np.ones(cells.height, bool)
+        if high[name].has_nulls():
+            words, good = [word.fill_null(0) for word in words], high[name].is_not_null().to_numpy()
+        values = Fixed.of_words([word.to_numpy() for word in words], 10**count)
         partials.append((values.times(powers[name][0]), good & powers[name][1]) if name in powers else (values, good))
     return partials
 

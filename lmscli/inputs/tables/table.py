@@ -1,5 +1,6 @@
 """A data table in a file."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from lmscli.inputs.tables.columns import Columns
 from lmscli.inputs.tables.dates import formats_named
 from lmscli.inputs.tables.layout import value_test
 from lmscli.inputs.tables.rows import Chunk, RowReader, Values
-from lmscli.inputs.tables.sums import Sums, Summation, Weight
+from lmscli.inputs.tables.sums import Summation, Sums, Weight
 from lmscli.syntax.tree import Node, names_in
 
 MATRIX_CELLS = 5_000_000
@@ -105,6 +106,11 @@ class Table(NamedColumns):
         return self._held[1]
 
 
+def _keep_blas_to_one_thread() -> None:
+    """Its spare threads would spin on the cores that are parsing. NumPy reads this as it loads."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def open_table(
     file: File, *, sheet: str | None = None, date_format: str | None = None, drop_missing: bool = False
 ) -> Table:
@@ -112,4 +118,6 @@ def open_table(
     formats = () if date_format is None else formats_named(date_format)
     is_value = value_test(formats)
     body = Body(file, sheet, is_value)
+    if not body.is_small:
+        _keep_blas_to_one_thread()
     return Table(body, Columns(body, is_value, formats), drop_missing)

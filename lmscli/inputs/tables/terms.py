@@ -36,10 +36,10 @@ class Rounded(NamedTuple):
 
 
 class Distinct(NamedTuple):
-    """Row r has the value values[index[r]], which is an `fmpq` or an `arb`."""
+    """Row r has the value values[choices[r]], which is an `fmpq` or an `arb`."""
 
     values: list[Any]
-    index: np.ndarray
+    choices: np.ndarray
 
 
 def term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
@@ -88,7 +88,7 @@ def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
         if len(places) > _FEW_VALUES and (values := _on_lists(node, arguments, len(places))) is not None:
             return Distinct(values, index)
         scalars = {name: list(map(Scalar, values)) for name, values in arguments.items()}
-        return Distinct(list(map(_real, evaluate_column(node, scalars, len(places)))), index)
+        return Distinct(list(map(real_number, evaluate_column(node, scalars, len(places)))), index)
     except (LmsError, ZeroDivisionError):
         raise NeedsScalars from None
 
@@ -121,7 +121,7 @@ def _floor(point: arb, shift: int) -> int:
     return int(mantissa) << shift if shift >= 0 else int(mantissa) >> -shift
 
 
-def _real(value: Scalar) -> Any:
+def real_number(value: Scalar) -> Any:
     if value.rational is not None:
         return value.rational
     if value.symbols or not (ball := value.ball()).imag.is_zero() or not ball.is_finite():
@@ -131,7 +131,7 @@ def _real(value: Scalar) -> Any:
 
 def _constant(node: Node) -> Any:
     # Exact pi and e would load SymPy, only to be rounded.
-    return _real(evaluate(node, {"pi": scalar(arb.pi()), "e": scalar(arb.const_e())}, on_data=True))
+    return real_number(evaluate(node, {"pi": scalar(arb.pi()), "e": scalar(arb.const_e())}, on_data=True))
 
 
 def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
@@ -167,7 +167,9 @@ def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list
             case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) is not None:
                 return [each**power for each in values(base)]
             case Operation("^", (base, exponent)) if not all(_is_whole(each) for each in values(exponent)):
-                return on_balls(lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent)
+                return on_balls(
+                    lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent
+                )
             case Call(name, (operand,)) if name in _ON_BALLS:
                 return on_balls(_ON_BALLS[name], operand)
         raise NotImplementedError

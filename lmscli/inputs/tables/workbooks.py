@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -62,10 +63,12 @@ def _text(workbook: CalamineWorkbook, name: str, file: File) -> tuple[bytes, int
     text = io.StringIO()
     text.write("\n" * sheet.start[0])
     writer = csv.writer(text, lineterminator="\n")
+    quoting_writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)  # "#2" is a label, not a comment
     numbers = 0
     for row in sheet.to_python(preserve_errors=True):
         numbers += sum(type(cell) in (int, float) for cell in row)
-        writer.writerow(map(_cell_text, row))
+        cells = list(map(_cell_text, row))
+        (quoting_writer if re.match("#[0-9]", cells[0]) else writer).writerow(cells)
     return text.getvalue().encode(), numbers
 
 

@@ -18,11 +18,11 @@ _PLAIN_ROW = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+,)++"
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]], inputs: Sequence[Path]) -> None:
     """Write UTF-8 to `path`. If `rows` raises, or the user interrupts, what was at `path` stays as it was."""
     try:
-        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
         target = Path(os.path.realpath(path))
+        if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
+            raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
+        if any(each.exists() and not each.is_file() for each in (path, target)):
+            raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
         draft = target.with_name(f".lmscli-{secrets.token_hex(6)}.tmp")
         try:
             with draft.open("x", encoding="utf-8", newline="") as stream:

@@ -1,0 +1,71 @@
+"""The fitted values and residuals of scanned rows, as decimals whose every digit is right."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, fmpq
+
+from lmscli.algebra.balls import exact_value
+from lmscli.algebra.decimals import _written
+from lmscli.algebra.matrix import Matrix
+from lmscli.inputs.tables.limbs import BITS
+from lmscli.inputs.tables.scanning import Scan
+from lmscli.inputs.tables.terms import NeedsScalars, Rounded, real_number, term_column
+from lmscli.syntax.tree import Node
+
+_SPARE_DIGITS = 20
+
+
+def fitted_texts(
+    scan: Scan, terms: Sequence[Node], solution: Matrix, digits: int
+) -> tuple[dict[int, tuple[str, str]], np.ndarray]:
+    """The two texts for each line, and the rows that were left out because a digit is in doubt."""
+    count = len(scan.lines)
+    try:
+        columns = [term_column(term, scan.columns) for term in terms]
+        factors = list(map(real_number, solution.entries()))
+    except NeedsScalars:
+        return {}, np.arange(count)
+    # Work in units of 10^-places, in which each factor is rounded to a whole number.
+    places = digits + _SPARE_DIGITS + max(column.values.denominator.bit_length() for column in columns) // 3
+    places += max(len(column.values.limbs) for column in columns) * BITS // 3
+    fitted, error = np.zeros(count, object), 0
+    for column, factor in zip(columns, factors, strict=False):
+        product, product_error = _scaled(column, factor * 10**places)
+        fitted, error = fitted + product, error + product_error
+    response, response_error = _scaled(columns[-1], fmpq(10**places))
+    results, doubtful = {}, []
+    rows = zip(scan.lines.tolist(), fitted.tolist(), (response - fitted).tolist(), strict=True)
+    for row, (line, value, residual) in enumerate(rows):
+        first, second = _text(value, error, places, digits), _text(residual, error + response_error, places, digits)
+        if first and second:
+            results[line] = first, second
+        else:
+            doubtful.append(row)
+    return results, np.array(doubtful, np.intp)
+
+
+def _scaled(column: Rounded, factor: fmpq | arb) -> tuple[np.ndarray, int]:
+    """column·factor in whole numbers, and a bound on their error."""
+    numerators = column.values.integers()
+    ratio = factor / column.values.denominator
+    whole = (ratio if isinstance(ratio, fmpq) else exact_value(ratio.mid())).floor()
+    error = abs(arb(ratio - whole)) * max(max(numerators), -min(numerators)) + column.radius * abs(arb(factor))
+    return np.array(numerators, object) * int(whole), int(exact_value(error.upper()).ceil())
+
+
+def _text(value: int, error: int, places: int, digits: int) -> str | None:
+    """value·10^-places, if all within `error` of it rounds alike."""
+    if not value:
+        return None if error else "0"
+    size = abs(value)
+    dropped = len(str(size)) - digits if size.bit_length() < 10_000 else 0
+    if dropped < 1:
+        return None
+    unit = 10**dropped
+    mantissa, rest = divmod(size + unit // 2, unit)
+    if error and not (error < rest < unit - error and 20 * error < unit):
+        return None
+    if mantissa == 10**digits:
+        mantissa, dropped = mantissa // 10, dropped + 1
+    return _written(mantissa if value > 0 else -mantissa, dropped - places, digits)

@@ -1,0 +1,70 @@
+"""The table written again, with each row's fitted value and residual."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.inputs.tables.blocks import Block
+from lmscli.inputs.tables.body import SMALL_BYTES, Body
+from lmscli.inputs.tables.rows import RowReader, Values
+from lmscli.inputs.tables.writing import write_csv
+
+ByLine = dict[int, tuple[str, str]]
+
+
+def write_residuals(path: Path, body: Body, reader: RowReader, solution: Matrix, digits: int) -> None:
+    """A dropped row is written too, with its last two cells empty, so that the rows line up with the input's."""
+    columns = reader.columns.by_name
+    taken = {name.casefold() for name in columns}
+    added = [next(name for name in _numbered(word) if name not in taken) for word in ("fitted", "residual")]
+    positions = [column.position for column in columns.values()]
+    has_gaps = positions != list(range(len(positions)))
+
+    def rows() -> Iterator[list[str]]:
+        for block, results in _results(body, reader, solution, digits):
+            for line, cells in body.rows(block):
+                own = [cells[position] for position in positions] if has_gaps else cells[: len(positions)]
+                yield [*own, *results.get(line, ("", ""))]
+            body.show_progress("Writing the residuals of", block)
+
+    header = [name if column.heading else "" for name, column in columns.items()]
+    write_csv(path, [*header, *added], rows(), [body.file.path])
+
+
+def _numbered(word: str) -> Iterator[str]:
+    yield word
+    yield from (f"{word} {number}" for number in range(2, 1_000_000))
+
+
+def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> Iterator[tuple[Block, ByLine]]:
+    def text(value: Scalar) -> str:
+        return value.text() or "" if value.symbols else decimal_text(value, digits)
+
+    def by_scalars(values: Values) -> ByLine:
+        if not values.lines:
+            return {}
+        lines, matrix = reader.chunk(values)
+        fitted = matrix.take(columns=range(solution.height)) @ solution
+        residuals = matrix.take(columns=[solution.height]) - fitted
+        texts = zip(map(text, fitted.entries()), map(text, residuals.entries()), strict=True)
+        return dict(zip(lines, texts, strict=True))
+
+    if body.is_small:
+        for block in body.blocks(SMALL_BYTES):
+            yield block, by_scalars(reader.values(body.rows(block)))
+        return
+    from lmscli.inputs.tables import streaming
+    from lmscli.inputs.tables.fitting import fitted_texts
+
+    for block, scan in streaming.scans(body, reader):
+        results: ByLine = {}
+        for values in streaming.unscanned(body, reader, scan):
+            results |= by_scalars(values)
+        for part in streaming.in_slices(scan):
+            certain, doubtful = fitted_texts(part, reader.terms, solution, digits)
+            results |= certain
+            for values in streaming.as_scalars(part, doubtful):
+                results |= by_scalars(values)
+        yield block, results

@@ -1,0 +1,208 @@
+"""Files as people save them give the values of the clean file, or an error that names the place."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lmscli.errors import InputError
+from lmscli.syntax.tree import Name
+
+POINTS = [["0", "1"], ["1", "7/2"], ["2", "-2"], ["3", "6"]]
+CLEAN = "x,y\n0,1\n1,3.5\n2,-2\n3,6\n"
+ROWS = CLEAN[4:]
+
+
+def values(table, names=None):
+    matrix = table.matrix([Name(name) for name in names or table.usable])
+    return [[entry.text() for entry in row] for row in matrix.rows()]
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "no last line end": CLEAN.strip(),
+    "Windows": CLEAN.replace("\n", "\r\n") + "\x1a",
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
+    "no header": ROWS,
+    "no header, with a title": "Calibration run 4\n" + ROWS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs that align": "x\t\ty\n0\t1\n1\t3.5\n2\t\t-2\n3\t6\n",
+    "spaces": "  x    y\n  0    1\n  1  3.5  # odd\n  2   -2\n  3    6 \n",
+    "no-break spaces": CLEAN.replace(",", "\u00a0\u00a0"),
+    "spaces and decimal commas": "0 1,0\n1 3,5\n2 -2,0\n3 6,0\n",
+    "semicolons": "x;y\n0;1\n1;3,5\n2;-2\n3;6\n",
+    "semicolons, no header": "0,0;1,0\n1,0;3,5\n2,0;-2,0\n3,0;6,0\n",
+    "quoted decimal commas": 'x,y\n0,1\n1,"3,5"\n2,-2\n3,6\n',
+    "declared separator": "sep=:\n" + CLEAN.replace(",", ":"),
+    "padded": CLEAN.replace(",", " , "),
+    "all quoted": '"x", "y"\n"0", "1"\n"1" ,"3.5"\n"2","-2"\n"3","6"\n',
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": "x,y\n" + ROWS.replace("\n", ",\n"),
+    "offset in a sheet": ",,\n,Run 4,\n" + "".join(f",{line}\n" for line in CLEAN.split()),
+    "title": "Run 4, on 2024-01-05\n\n" + CLEAN,
+    "padded title": "Run 4,\n,\n" + CLEAN + ",\n,\n",
+    "settings": "Instrument,UV-2\nExported,2024-01-05\nPoints,4\n\n" + CLEAN,
+    "long preamble": "# setting 1\n" * 20_000 + CLEAN,
+    "group names": "input,output\n" + CLEAN,
+    "units": "x,y\ns,m/s^2\n" + ROWS,
+    "units in brackets": "x,y\n[furlong],(-)\n" + ROWS,
+    "comments": "# made by hand, 2024\nx,y\n0,1\n# it's \"odd\n1,3.5\n\n2,-2\n3,6\n# end\n",
+    "commented header": "# y x\n1 0\n3.5 1\n-2 2\n6 3\n",
+    "comment that looks like a header": "# my data\n" + ROWS,
+    "Markdown": "```\n| x | y |\n|---|--:|\n| 0 | 1 |\n| 1 | 3.5 |\n| 2 | -2 |\n| 3 | 6 |\n```\n",
+    "pandas index": ",x,y\n0,0,1\n1,1,3.5\n2,2,-2\n3,3,6\n",
+    "pandas index, saved twice": "Unnamed: 0,x,y\n0,0,1\n1,1,3.5\n2,2,-2\n3,3,6\n",
+    "pandas, printed": "   x    y\n0  0  1.0\n1  1  3.5\n2  2 -2.0\n3  3  6.0\n",
+    "R write.table": '"x" "y"\n"1" 0 1\n"2" 1 3.5\n"3" 2 -2\n"4" 3 6\n',
+    "R write.csv": '"","x","y"\n"1",0,1\n"2",1,3.5\n"3",2,-2\n"4",3,6\n',
+    "text with quotes and lines": 'x,note,y\n0,"a, ""b""\n# 5,5",1\n1,5" disk,3.5\n2,,-2\n3,é,6\n',
+    "empty column": "x,spare,y\n0,,1\n1,NA,3.5\n2,,-2\n3,,6\n",
+    "totals": CLEAN + "Total,8.5\nMean,2.125\nMax,6\n,\n",
+    "totals beside names": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal,6,8.5\n",
+    "a category called average": "rating,x,y\naverage,0,1\ngood,1,3.5\npoor,2,-2\naverage,3,6\n",
+    "someone called Max": "who,x,y\nAnn,0,1\nBo,1,3.5\nCy,2,-2\nMax,3,6\n",
+    "other spellings": "x,y\n-0.,+1\n１,7/2\n.2E1,−2\n300%,0.6D+01\n",
+    "money": 'x,y\n0,$1.00\n1,$3.50\n2,($2.00)\n3,"$ 6"\n',
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
+@pytest.mark.parametrize("is_large", [False, True])
+def test_spellings_of_one_table(table_of, as_large, text, is_large):
+    if is_large:
+        as_large(16)
+    table = table_of(text)
+    names = [table.find("x"), table.find("y")]
+    assert sorted(table.usable) == sorted(names)
+    assert values(table, names) == POINTS
+    gram = table.sums([Name(name) for name in names]).gram
+    assert [entry.text() for entry in gram.entries()] == ["14", "35/2", "35/2", "213/4"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("rows", [1, 2000])
+def test_encodings(table_of, encoding, rows):
+    table = table_of(("Länge (µm);coût €\r\n" + "1\u00a0234,5;–2\r\n" * rows).encode(encoding))
+    assert table.names == ["Länge (µm)", "coût €"]
+    assert values(table) == [["2469/2", "-2"]] * rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_cyrillic_names(table_of, encoding):
+    assert table_of("время;высота\n1;2\n".encode(encoding)).names == ["время", "высота"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('x,y\n1,"1,234.5"\n2,"12,34,567"\n', ["2469/2", "1234567"]),
+        ('x,y\n1,"1,234"\n2,"2,500"\n', ["1234", "2500"]),
+        ("x;y\n1;1,234\n2;2,500\n", ["617/500", "5/2"]),
+        ("x;y\n0,5;1.234\n2;2.500\n", ["1234", "2500"]),
+        ("x;y\n0.5;1.234\n2;2.500\n", ["617/500", "5/2"]),
+        ("x;y\n1;1.234\n2;1.234.567,5\n", ["1234", "2469135/2"]),
+        ("x;y\n1;1'234.5\n2;1 000\n", ["2469/2", "1000"]),
+        ("x\ty\n1\t1.234\n2\t2.500\n", ["617/500", "5/2"]),
+        ("y\n1,5\n2\n3\n", ["3/2", "2", "3"]),
+        ("x,y\n1,1+2i\n2,(0.5-1e1j)\n", ["1 + 2*i", "1/2 - 10*i"]),
+    ],
+)
+def test_marks(table_of, text, expected):
+    assert [row[0] for row in values(table_of(text), ["y"])] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows of data"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xab\xd0\xa9\xe4\x02\0", "not a text file"),
+        ("x,y\n0,1\n1,\n", "line 3, column y.*missing.*--drop-missing"),
+        ("x,y\n#N/A,1\n1,2\n", "line 2, column x.*missing"),
+        ("x,y\nNA,NA\n1,2\n", "line 2, column x.*missing"),
+        ("x,y\n0,1\n#DIV/0!,2\n3,4\n", "line 3, column x.*spreadsheet error"),
+        ("x,y\n0,1\n1,2O\n2,3\n", "line 3, column y.*2O"),
+        ("x,y\nabc,def\n1,2\n", "line 2, column x.*abc"),
+        ("2O,1\n1,2\n2,3\n", "line 1, column x.*2O"),
+        ("x,y\n0,1\n1,inf\n", "line 3, column y.*finite"),
+        ("x,y\n0,1\n1,10²\n", "line 3, column y"),
+        ("x,y\n0,1\n1,1_0\n", "line 3, column y"),
+        ("x,y\n0,1\n1,1/0\n", "line 3, column y"),
+        ("x,y\n0,1\n1,1e99999\n", "line 3, column y.*limit"),
+        ("x,y\n0,1\n1\n2,3\n", "line 3, column y.*ends before"),
+        ("x,y,note\n0,1,a\n1,2\n2,3,b\n", "line 3, column note.*ends before"),
+        ("x,y\n0,1\n1,2,5\n2,3\n", "line 3, column 3.*outside"),
+        ("x,y\n0,1,5\n1,2,5\n2,3,5\n", "line 2, column 3.*outside"),
+        ("x,y,z\n0,1\n1,2\n", "line 2, column z"),
+        ('x,y\n0,1\n1,"2"5\n', "line 3.*quoted"),
+        ('x,y\n0,1\n1,"2\n3,4\n', "line 3.*quoted"),
+        ("x\ty\n1\t1,234\n2\t2,500\n", "line 2, column y.*ambiguous"),
+        ("x;y\n1;1.234\n2;2.500\n", "line 2, column y.*ambiguous"),
+        ("x;y\n1;1,5\n2;2.5\n", "line 3, column y.*decimal comma"),
+        ("y\n1,5\n2,5\n", "line 2.*one number or two"),
+        ("who,x,y\na,0,1\nb,1,3\nMean,0.5,2\n", "line 4.*summary"),
+    ],
+)
+@pytest.mark.parametrize("is_large", [False, True])
+def test_refusals(table_of, as_large, text, message, is_large):
+    if is_large:
+        as_large()
+    with pytest.raises(InputError, match=message):
+        table = table_of(text)
+        terms = [Name(name) for name in table.usable]
+        table.sums(terms) if is_large else table.matrix(terms)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1\n2\n", ["y"]),
+        ("1,2,3\n4,5,6\n", ["x1", "x2", "x3"]),
+        ("time (s) height [m]\n1 2\n", ["time (s)", "height [m]"]),
+        ("body mass   top speed\n1 2\n", ["body mass", "top speed"]),
+        ("t,V\ns,mV\n1,2\n", ["t", "V"]),
+        ("Run,A\n\nt,V\n1,2\n", ["t", "V"]),
+        ('"time\n(s)",y\n1,2\n', ["time (s)", "y"]),
+        ("country,2020,2021\nA,1.5,2\nB,3,7\n", ["country", "2020", "2021"]),
+        (",0,1\n0,0.5,2\n1,3,7\n", ["column 1", "0", "1"]),
+        ("a,a,a (2)\n1,2,3\n", ["a", "a (3)", "a (2)"]),
+    ],
+)
+def test_names(table_of, text, names):
+    assert table_of(text).names == names
+
+
+def test_find(table_of):
+    table = table_of("θ, Mass ,v,V,e\u0301,t,t\n1,2,3,4,5,6,7\n")
+    wanted = ["theta", " mass", "V", "v", "É", "t (2)", "speed"]
+    assert [table.find(name) for name in wanted] == ["θ", "Mass", "V", "v", "e\u0301", "t (2)", None]
+    with pytest.raises(InputError, match=r"t, t \(2\)"):
+        table.find("t")
+
+
+def test_dropped_rows_depend_on_the_columns_used(table_of):
+    table = table_of("x,y,z\n0,1,\n\n1,null,1\n2,3,4\n", drop_missing=True)
+    assert table.lines([Name("x"), Name("y")]) == [2, 5]
+    assert table.notes == ["Dropped 1 row with a missing value."]
+    assert table.lines([Name("y"), Name("z")]) == [5]
+    with pytest.raises(InputError, match="every row"):
+        values(table_of("x,y\n1,\n,2\n", drop_missing=True))
+
+
+def test_a_small_table_loads_no_large_library(tmp_path):
+    (tmp_path / "d.csv").write_text(CLEAN)
+    script = (
+        "import pathlib, sys\n"
+        "from lmscli.algebra.scope import Scope\n"
+        "from lmscli.inputs.files import File\n"
+        "from lmscli.inputs.tables import open_table\n"
+        "from lmscli.syntax.tree import Name\n"
+        "with Scope().entered():\n"
+        "    table = open_table(File(pathlib.Path(sys.argv[1]), 'd'))\n"
+        "    table.matrix([Name(name) for name in table.usable])\n"
+        "print({'numpy', 'polars', 'sympy', 'charset_normalizer', 'python_calamine'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, str(tmp_path / "d.csv")]
+    assert subprocess.check_output(command, text=True, cwd=Path(__file__).parents[3]).strip() == "set()"
