@@ -8,7 +8,7 @@ from flint import acb, arb, fmpq
 from lmscli.algebra.scope import current
 
 _SAME_NAME = (
-    "sqrt exp sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfi gamma digamma zeta"  # noqa: E501
+    "sqrt exp sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfi gamma digamma zeta"
 )
 FUNCTIONS: dict[str, Callable[..., acb]] = {name: getattr(acb, name) for name in _SAME_NAME.split()} | {
     "log": lambda x, base=None: x.log() if base is None else x.log() / base.log(),
@@ -40,7 +40,7 @@ FUNCTIONS: dict[str, Callable[..., acb]] = {name: getattr(acb, name) for name in
 
 
 def is_taken_for_zero(ball: acb | arb) -> bool:
-    """A ball cannot prove a zero, so one that holds zero is recorded, and the answer confirmed at a higher precision."""
+    """A ball cannot prove a zero, so one that holds zero is recorded, to be confirmed at a higher precision."""
     if not ball.contains(0):
         return False
     if not ball.is_zero():

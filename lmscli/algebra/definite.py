@@ -16,7 +16,7 @@ _BY_HAND = 40  # larger matrices try a floating-point certificate first
 
 
 class Factors(NamedTuple):
-    """M = L·diag(d)·Lᴴ with L unit lower triangular. `failure` counts the rows of a leading block that is indefinite."""
+    """M = L·diag(d)·Lᴴ with L unit lower triangular. `failure` is the size of an indefinite leading block."""
 
     lower: list[list[Scalar]]
     pivots: list[Scalar]
@@ -27,7 +27,7 @@ def factorise(matrix: Matrix) -> Factors:
     """With symbols, the signs that the pivots need become conditions."""
     size, rest = matrix.height, matrix.rows()
     lower = [[ONE if row == column else ZERO for column in range(size)] for row in range(size)]
-    pivots = []
+    pivots: list[Scalar] = []
     for step in range(size):
         pivot = rest[step][step].real
         below = [row for row in range(step + 1, size) if not rest[row][step].is_zero()]

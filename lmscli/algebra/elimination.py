@@ -1,6 +1,6 @@
 """Row reduction and linear solves, for every kind of matrix."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq_mat, nmod_mat
 
@@ -110,13 +110,14 @@ def _rational_echelon(data: fmpq_mat) -> Echelon:
 
 def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
     """Also gives the product of the pivots, a largest nonzero minor: the one thing that the form assumes."""
-    rows, pivots, minor = matrix.rows(), [], ONE
+    rows, minor = matrix.rows(), ONE
+    pivots: list[int] = []
     for column in range(matrix.width):
         done = len(pivots)
         candidates = [row for row in range(done, matrix.height) if not rows[row][column].is_zero()]
         if not candidates:
-            for row in range(done, matrix.height):
-                rows[row][column] = ZERO
+            for row in rows[done:]:
+                row[column] = ZERO
             continue
         best = min(candidates, key=lambda row: _awkwardness(rows[row][column]))
         rows[done], rows[best] = rows[best], rows[done]
@@ -133,7 +134,7 @@ def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
     return Echelon(kept, pivots), minor
 
 
-def _awkwardness(pivot: Scalar) -> object:
+def _awkwardness(pivot: Scalar) -> Any:
     """Exact pivots are best when simple, and numeric ones when large."""
     if not pivot.is_exact:
         return -abs(pivot.ball()).mid()

@@ -105,7 +105,7 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
 
     def chosen(arguments: Sequence[Node]) -> Scalar:
         """if(condition, value, condition, value, …, otherwise)"""
-        pieces = []
+        pieces: list[tuple[object, object]] = []
         for index in range(0, len(arguments), 2):
             has_condition = index + 1 < len(arguments)
             when = truth(arguments[index]) if has_condition else True
@@ -156,13 +156,14 @@ def _named(node: Name) -> Scalar:
 
         return scalar(sympy.pi if node.name == "pi" else sympy.E)
     refuse_slip(node)
+    scope.symbols.add(node.name)
     return symbol(node.name)
 
 
 def evaluate_column(
     node: Node, columns: Mapping[str, Sequence[Scalar]], count: int, exact: bool = False
 ) -> list[Scalar]:
-    """A term in each of `count` rows. Functions of the data are numeric, unless `exact`: symbols cannot mix with balls."""
+    """A term in each of `count` rows. Functions of data are numeric, unless `exact`: symbols cannot mix with balls."""
     if isinstance(node, Name) and node.name in columns:
         return list(columns[node.name])
     used = [name for name in names_in(node) if name in columns]

@@ -18,6 +18,8 @@ class Matrix:
     """`data` is an `fmpq_mat`, an `arb_mat`, an `acb_mat`, or the entries as a flat list of scalars."""
 
     __slots__ = ("data", "height", "width")
+    height: int
+    width: int
 
     def __init__(self, data: Any, shape: tuple[int, int] | None = None) -> None:
         self.data = data

@@ -31,7 +31,7 @@ def _signs() -> ModuleType:
 
 
 class Scalar:
-    """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. Make one with `scalar`."""
+    """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. See `scalar`."""
 
     __slots__ = ("value",)
 
@@ -180,7 +180,7 @@ class Scalar:
         return next(iter(signs)) if len(signs) == 1 else None
 
     def require(self, allowed: Signs) -> bool:
-        """Whether the sign can be one of `allowed`. If that depends on symbols, it becomes a condition of the answer."""
+        """Whether the sign can be one of `allowed`. If that depends on symbols, it becomes a condition."""
         if self.symbols:
             value = self if allowed != NONZERO or self.is_real() else self.squared_size()
             return _signs().require(value.formula(), allowed)

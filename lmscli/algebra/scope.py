@@ -29,11 +29,14 @@ class NeedsWorker(BaseException):
 class Scope:
     def __init__(self, digits: int = 17) -> None:
         self.digits = digits
+        self.bits = _starting_bits(digits)
         self.progress: Progress = lambda description, done, total: None
         self.can_stop = True
         self.deadline = math.inf
         self.settings: dict[str, Any] = {}  # a Scalar for each --set
         self.used_settings: set[str] = set()
+        self.symbols: set[str] = set()  # every name that was read as a symbol
+        self.assumable: set[str] = set()  # other names that --assume may speak of
         self.facts: dict[Any, frozenset[int]] = {}  # the signs that a SymPy expression is allowed
         self.integers: set[str] = set()  # symbols that take whole values
         self.notes: list[str] = []
@@ -68,17 +71,17 @@ class Scope:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Work whose notes and conditions are not about the answer, such as re-solving with a slip."""
-        saved = dict(self.facts), list(self.notes), list(self.cautions)
+        saved = dict(self.facts), list(self.notes), list(self.cautions), set(self.symbols)
         try:
             yield
         finally:
-            self.facts, self.notes, self.cautions = saved
+            self.facts, self.notes, self.cautions, self.symbols = saved
 
     @contextmanager
-    def entered(self, bits: int = 0) -> Iterator["Scope"]:
+    def entered(self) -> Iterator["Scope"]:
         token = _CURRENT.set(self)
         try:
-            with ctx.workprec(bits or _starting_bits(self.digits)):
+            with ctx.workprec(self.bits):
                 yield self
         finally:
             _CURRENT.reset(token)
@@ -93,11 +96,10 @@ def current() -> Scope:
 
 def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T, Scope]:
     """Run `attempt` at rising precision until its digits are certain and its zeros are confirmed at two precisions."""
-    scope = new_scope()
-    bits, earlier = _starting_bits(scope.digits), None
+    scope, earlier = new_scope(), None
     for remaining in reversed(range(_ATTEMPTS)):
         failure = None
-        with scope.entered(bits):
+        with scope.entered():
             try:
                 result = attempt()
             except LmsError as error:
@@ -105,9 +107,9 @@ def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T,
         doubts = len(scope.assumed_zeros), scope.missing_digits
         if doubts in ((0, 0), earlier) or not remaining:
             break
-        bits = 2 * bits if scope.is_large else max(4 * bits, _ZERO_BITS)
+        bits = 2 * scope.bits if scope.is_large else max(4 * scope.bits, _ZERO_BITS)
         earlier, kept, scope = doubts, scope.kept, new_scope()
-        scope.kept = kept
+        scope.kept, scope.bits = kept, bits
     if failure:
         raise failure
     return result, scope

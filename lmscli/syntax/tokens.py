@@ -21,6 +21,7 @@ _PATTERN = re.compile(
     r"(?P<newline>\r\n?|\n)"
     r"|(?P<space>(?:[^\S\r\n]|[\u200b\ufeff])+|#[^\r\n]*)"
     r"|(?P<ellipsis>\.\.\.|…)"
+    r"|(?P<date>(?:[12]\d{3}[-/][01]\d[-/][0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d)(?![\d.]))"
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
     r"|(?P<superscript>[⁻⁺]?[⁰¹²³⁴-⁹]+)"
     r"|(?P<operator>\*\*|<=|>=|!=|==|&&|[-+*/^()\[\],;=<>~:|!'&−–×·⋅∗÷√≤≥≠∼ᵀ])"
@@ -73,6 +74,9 @@ def tokenize(source: Source) -> list[Token]:
             word = word[1:-1].strip()
         elif kind == "superscript":
             word = word.translate(_SUPERSCRIPTS)
+        elif kind == "date":
+            hint = "Give a number of days, or put dates in a data table. If it is arithmetic, add brackets or spaces."
+            raise InputError(f"{word} looks like a date.", hint, span)
         elif kind == "ellipsis":
             raise InputError("Entries have been left out here.", "Give every entry, or read a file with @name.", span)
         tokens.append(Token(kind, word, span, after_space))

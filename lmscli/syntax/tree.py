@@ -1,6 +1,6 @@
 """The syntax tree. Nodes compare by structure, whatever text they came from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from lmscli.errors import Source, Span
@@ -85,3 +85,21 @@ def walk(node: Node) -> Iterator[Node]:
 def names_in(node: Node) -> list[str]:
     """The names used, in order of first appearance."""
     return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
+
+
+def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
+    """The tree with each node for which `change` gives another replaced."""
+    if (changed := change(node)) is not None:
+        return changed
+    match node:
+        case Operation(head, parts) | Call(head, parts):
+            return type(node)(head, tuple(rewritten(part, change) for part in parts), span=node.span)
+        case Array(rows, wrapped):
+            return Array(tuple(tuple(rewritten(x, change) for x in row) for row in rows), wrapped, span=node.span)
+    return node
+
+
+def renamed(node: Node, names: Mapping[str, str]) -> Node:
+    return rewritten(
+        node, lambda part: Name(names.get(part.name, part.name), span=part.span) if isinstance(part, Name) else None
+    )

@@ -1,0 +1,19 @@
+"""Any exception as a message."""
+
+import os
+
+from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
+
+
+def explained(failure: Exception) -> LmsError:
+    """Any failure as one that the user can read. LMSCLI_DEBUG=1 shows the traceback of an unforeseen one."""
+    if isinstance(failure, LmsError):
+        return failure
+    if isinstance(failure, MemoryError | RecursionError):
+        return LimitError("This problem is past the limit of the memory available.", "Try a smaller one.")
+    if isinstance(failure, OSError):
+        return InputError(f"{failure.filename or 'Input or output failed'}: {failure.strerror or failure}.")
+    if os.environ.get("LMSCLI_DEBUG"):
+        raise failure
+    hint = "This is a fault in lmscli. To report it, run it again with LMSCLI_DEBUG=1."
+    return NoAnswer(f"The calculation failed ({type(failure).__name__}: {failure}).", hint)

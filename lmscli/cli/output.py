@@ -1,0 +1,88 @@
+"""Printing: results to stdout, everything else to stderr."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, TextIO
+
+from lmscli.errors import LmsError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from lmscli.algebra.scope import Progress
+    from lmscli.report.document import Block
+
+_QUIET_SECONDS = 1
+
+
+def console_on(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    class PipeAware(Console):
+        def on_broken_pipe(self) -> None:  # rich would exit with 1, which means a wrong answer
+            raise BrokenPipeError
+
+    console = PipeAware(file=stream, markup=False, emoji=False, highlight=False)
+    # With NO_COLOR rich still writes bold.
+    return PipeAware(file=stream, markup=False, color_system=None) if console.no_color else console
+
+
+def print_text(text: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    if not text.isascii() or not text.replace("\n", "").isprintable():
+        from lmscli.render.terminal import printable
+
+        text = printable(text, (stream.encoding or "utf-8").lower())
+    print(text, file=stream, flush=True)
+
+
+def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> None:
+    if output_format == "latex":
+        from lmscli.render.latex import to_latex
+
+        print_text(to_latex(blocks))
+    elif output_format == "markdown":
+        from lmscli.render.markdown import to_markdown
+
+        print_text(to_markdown(blocks))
+    else:
+        from lmscli.render.terminal import Page
+
+        console_on(sys.stdout).print(Page(blocks))
+
+
+def print_error(error: LmsError) -> None:
+    from lmscli.render.terminal import ErrorMessage
+
+    console_on(sys.stderr).print(ErrorMessage(error))
+
+
+@contextmanager
+def progress_bar() -> "Iterator[Progress]":
+    """A bar on stderr, if that is a terminal, once the work has taken a second. It leaves no trace."""
+    started, is_terminal = time.monotonic(), sys.stderr.isatty()
+    shown: list[Any] = []
+    with ExitStack() as stack:
+
+        def show(description: str, done: float, total: float) -> None:
+            if not is_terminal or time.monotonic() - started < _QUIET_SECONDS:
+                return
+            if not shown:
+                from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+                columns = (
+                    TextColumn("{task.description}", markup=False),
+                    BarColumn(),
+                    TaskProgressColumn(),
+                    TimeRemainingColumn(),
+                )
+                # No refreshing thread: one that held a lock at a fork would hang the worker.
+                bar = Progress(
+                    *columns, console=console_on(sys.stderr), transient=True, auto_refresh=False, redirect_stdout=False
+                )
+                shown.extend([stack.enter_context(bar), bar.add_task(description)])
+            shown[0].update(shown[1], description=description, completed=done, total=total, refresh=True)
+
+        yield show

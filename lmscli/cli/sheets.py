@@ -1,0 +1,130 @@
+"""lmscli run: many problems in one process, and a summary."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lmscli.algebra.scope import Progress
+from lmscli.cli.failures import explained
+from lmscli.cli.output import print_blocks, print_error, print_text, progress_bar
+from lmscli.cli.pipes import pipes_copied
+from lmscli.cli.worker import Solver
+from lmscli.commands.jobs import command_of, from_fields, from_flags, overridden
+from lmscli.commands.solving import Presentation, options_of
+from lmscli.errors import InputError, LmsError, counted
+from lmscli.inputs.given import Given
+from lmscli.inputs.specs import Fields, read_problems
+from lmscli.render.json import to_json
+from lmscli.report.document import Block, Cell, Heading, Paragraph, Table
+from lmscli.report.outcome import Outcome
+
+
+class Problem(NamedTuple):
+    """`fields` is the reason, if the file could not be read."""
+
+    file: str
+    label: str
+    fields: Fields | LmsError
+
+    @property
+    def title(self) -> str:
+        return "" if isinstance(self.fields, LmsError) else str(self.fields.get("title", ""))
+
+    @property
+    def command(self) -> str:
+        return "" if isinstance(self.fields, LmsError) else str(self.fields.get("command", ""))
+
+
+def run_files(names: Sequence[str], flags: Mapping[str, Any]) -> int:
+    if not names:
+        raise InputError("lmscli run needs a file.", "Give TOML files, or a folder of them. lmscli example lists some.")
+    presentation = Presentation(options_of(from_flags("ls", flags)))
+    problems = [problem for name in names for file in _files(name) for problem in _problems(file)]
+    results: list[Outcome | LmsError] = []
+    with Solver() as solver, progress_bar() as progress:
+        for done, problem in enumerate(problems):
+            progress("Solving", done, len(problems))
+            results.append(_solved(problem, flags, solver, progress))
+    pairs = list(zip(problems, results, strict=True))
+    if presentation.format == "json":
+        print_text(to_json({"problems": [_data(*pair) for pair in pairs]}))
+    else:
+        has_many_files = len({problem.file for problem in problems}) > 1
+        blocks = [block for pair in pairs for block in _blocks(*pair, has_many_files)]
+        print_blocks([*blocks, *_summary(pairs, has_many_files)], presentation.format)
+    sys.stdout.flush()
+    for problem, result in pairs:
+        if isinstance(result, LmsError):
+            message = result.message if problem.label in result.message else f"{problem.label}: {result.message}"
+            print_error(type(result)(message, result.hint, result.span))
+    return max(result.status for result in results)
+
+
+def _files(name: str) -> list[str]:
+    return [str(path) for path in sorted(Path(name).glob("*.toml"))] or [name] if Path(name).is_dir() else [name]
+
+
+def _problems(file: str) -> Iterator[Problem]:
+    try:
+        found, is_sheet = read_problems(Given(file, "FILE").file())
+    except (LmsError, OSError) as failure:
+        yield Problem(file, file, explained(failure))
+        return
+    for number, fields in enumerate(found, 1):
+        yield Problem(file, f"{file}, problem {fields.get('title', number)}" if is_sheet else file, fields)
+
+
+def _solved(problem: Problem, flags: Mapping[str, Any], solver: Solver, progress: Progress) -> Outcome | LmsError:
+    if isinstance(problem.fields, LmsError):
+        return problem.fields
+    try:
+        command = command_of(problem.fields, problem.label)
+        job = from_fields(command, problem.fields, problem.label, Path(problem.file))
+        # A tolerance for the whole run says nothing about a problem with no answers to check.
+        job = overridden(job, from_flags(command, flags if "check" in job.values else {**flags, "tolerance": None}))
+        job.values.pop("plot", None)
+        with pipes_copied(job):
+            return solver.solve(job, Presentation(options_of(job)).timeout, progress)
+    except Exception as failure:
+        return explained(failure)
+
+
+def _data(problem: Problem, result: Outcome | LmsError) -> dict[str, Any]:
+    fields = {"file": problem.file, "title": problem.title, "command": problem.command, "status": result.status}
+    if isinstance(result, LmsError):
+        return fields | {"error": str(result)}
+    assert isinstance(result.data, dict)
+    return fields | result.data
+
+
+def _blocks(problem: Problem, result: Outcome | LmsError, has_many_files: bool) -> list[Block]:
+    if isinstance(result, LmsError):
+        return [Heading(problem.label, 1), Paragraph(str(result), _status_text(result) + ":", "bad")]
+    heading, *rest = result.blocks
+    assert isinstance(heading, Heading)
+    prefix = f"{problem.file}: " * has_many_files if problem.title else f"{problem.label}: "
+    return [Heading(prefix + heading.text, 1), *rest]
+
+
+def _status_text(result: Outcome | LmsError) -> str:
+    if isinstance(result, LmsError):
+        return "no answer" if result.status == 3 else "bad input"
+    if not result.verdicts:
+        return "solved" if not result.status else "an identity fails"
+    tallies = [
+        f"{result.verdicts.count(word)} {word}" for word in ("correct", "rounded", "wrong") if word in result.verdicts
+    ]
+    return ", ".join(tallies)
+
+
+def _summary(pairs: Sequence[tuple[Problem, Outcome | LmsError]], has_many_files: bool) -> list[Block]:
+    rows: list[list[Cell]] = []
+    for problem, result in pairs:
+        name = (f"{problem.file}: " * has_many_files + problem.title) if problem.title else problem.label
+        rows.append([[name], [problem.command], [_status_text(result)]])
+    statuses = [result.status for _, result in pairs]
+    totals = {0: "without fault", 1: "with a wrong answer", 2: "with bad input", 3: "with no answer"}
+    tally = ", ".join(f"{statuses.count(status)} {text}" for status, text in totals.items() if status in statuses)
+    table = Table(["problem", "command", "result"], rows)
+    return [Heading("Summary", 1), table, Paragraph(f"{counted(len(pairs), 'problem')}: {tally}.")]

@@ -1,0 +1,86 @@
+"""The options of lmmse, into moments."""
+
+from collections.abc import Callable, Iterator
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.forms.moments import read_mean
+from lmscli.commands.forms.observed import refuse_shadowing, with_observation
+from lmscli.commands.lmmse import Lmmse
+from lmscli.errors import InputError
+from lmscli.inputs.values import read_covariance, read_matrix, read_noise_matrix, read_nonnegative, read_vector
+from lmscli.report.entries import Report, absent
+from lmscli.report.estimators.problem import LinearProblem
+from lmscli.report.estimators.results import estimator_report
+from lmscli.solver.linear_lms import Moments, from_correlations, linear_model, possible
+from lmscli.solver.steps import adjoint_mark, step
+
+
+def lmmse_report(options: Lmmse) -> Report:
+    if not options.one_of("R", "H"):
+        raise InputError("lmmse needs --R or --H.", "Give --R with --g, or --H with --prior-cov and --noise-cov.")
+    problem = refuse_shadowing(_from_correlations(options) if options.R else _from_linear_model(options))
+    report = estimator_report(with_observation(problem, options.at), "LMMSE")
+    if not options.R:
+        report.add("weights", "", absent("They belong to the form R w = g.", "Use coefficients."), wanted=False)
+    return report
+
+
+def _from_correlations(options: Lmmse) -> LinearProblem:
+    matrix = read_covariance(options.need("R", "the correlations of the observations"))
+    cross = read_vector(
+        options.need("g", "the correlation of the target with each observation"), matrix.height, "row of R"
+    )
+    power = read_nonnegative(options.power) if options.power else None
+    current().note("The estimate is Σ wₖxₖ, with no intercept.")
+    if matrix.is_complex or cross.is_complex:
+        current().note(
+            "Rₘₖ = E[xₘ* xₖ] and gₘ = E[θ xₘ*]. A book that writes θ̂ = wᴴx gets the same w from its own R and g."
+        )
+    moments = possible(from_correlations(matrix, cross, power), "The joint correlation matrix")
+    return LinearProblem.of_names(moments)._replace(as_correlations=True)
+
+
+def _from_linear_model(options: Lmmse) -> LinearProblem:
+    gain = read_matrix(options.need("H", "the matrix of the model"))
+    prior = read_noise_matrix(options.need("prior_cov", "the covariance of θ"), gain.width, "column of H")
+    noise = read_noise_matrix(options.need("noise_cov", "the covariance of the noise"), gain.height, "row of H")
+    mean = read_mean(options.prior_mean, gain.width, "--prior-mean", "column of H")
+    noise_mean = read_mean(options.noise_mean, gain.height, "--noise-mean", "row of H")
+    moments = linear_model(gain, mean, prior, noise_mean, noise)
+    mark = adjoint_mark(gain, prior, noise)
+    if mark == "ᴴ":
+        current().note("For complex variables cov(U, V) = E[(U − EU)(V − EV)ᴴ].")
+    lines = (
+        ("E[X] = H·E[Θ] + E[w] = ", moments.mean_x),
+        (f"cov(Θ, X) = var(Θ)·H{mark} = ", moments.cov),
+        (f"var(X) = H·var(Θ)·H{mark} + var(w) = ", moments.var_x - noise, " + ", noise, " = ", moments.var_x),
+    )
+
+    def with_noise(other: Matrix) -> Moments:
+        return linear_model(gain, mean, prior, noise_mean, other)
+
+    def slips() -> Iterator[tuple[str, Callable[[], Moments]]]:
+        yield "The noise was left out of var(X).", lambda: with_noise(noise * 0)
+        yield (
+            "The correlations of the noise were ignored.",
+            lambda: with_noise(Matrix.diagonal(noise.diagonal_entries())),
+        )
+        if noise.is_diagonal():
+            yield (
+                "Standard deviations were used in place of the noise variances.",
+                lambda: with_noise(noise.map(Scalar.sqrt)),
+            )
+            yield (
+                "The noise variances were squared, as if they were standard deviations.",
+                lambda: with_noise(noise @ noise),
+            )
+        if mark == "ᴴ":
+            yield (
+                "H was transposed without conjugating.",
+                lambda: moments._replace(cov=prior @ gain.T, var_x=gain @ prior @ gain.T + noise),
+            )
+
+    text = "Find the moments of X = HΘ + w, where w is uncorrelated with Θ."
+    return LinearProblem.of_names(moments)._replace(working=lambda: [step(text, *lines)], slips=slips)

@@ -1,0 +1,111 @@
+"""The options of ls and wls, into a fit."""
+
+from pathlib import Path
+
+from flint import fmpq
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.fitting import FitOptions, InferenceOptions
+from lmscli.commands.forms.designs import read_design
+from lmscli.commands.forms.weights import RowWeights, weighted_sums
+from lmscli.commands.ls import Ls
+from lmscli.commands.wls import Wls
+from lmscli.errors import InputError
+from lmscli.inputs.designs import Design
+from lmscli.inputs.values import read_nonnegative, read_scalar
+from lmscli.report.entries import Report
+from lmscli.report.fits.problem import FitProblem, KnownNoise
+from lmscli.report.fits.results import fit_report
+from lmscli.solver.least_squares import Sums
+from lmscli.solver.noise import Weighting
+
+
+def wls_report(options: Wls) -> Report:
+    weights = RowWeights.of(options)
+    if weights is None:
+        raise InputError("wls needs weights.", "Give one of --weights, --V, --sigma and --noise-cov, or use lmscli ls.")
+    design = read_design(options, extras=weights.terms_in)
+    sums, weighting = weighted_sums(design, weights)
+    note_weights(weights)
+    new_weight = weighting.common_weight if weighting else None
+    if not weighting and weights.is_constant:
+        new_weight = sums.total_weight / sums.rows
+    problem = _problem(options, design, sums)._replace(
+        weight_kind=weights.kind,
+        weighting=lambda: weighting or weights.weighting(design),
+        known_scale=ONE if weights.is_known else None,
+        new_weight=new_weight,
+    )
+    return _reported(options, problem)
+
+
+def note_weights(weights: RowWeights) -> None:
+    meaning = {
+        "weight": "multiplies the squared residuals",
+        "variance": "gives W = V⁻¹",
+        "sigma": "gives the weights 1/σ²",
+    }
+    bars = (
+        "known, so the error bars are not rescaled, and use z" if weights.is_known else "estimated from the residuals"
+    )
+    current().note(f"{weights.given.origin} {meaning[weights.kind]}. The size of the noise is {bars}.")
+
+
+def ls_report(options: Ls) -> Report:
+    key = options.one_of("noise_var", "noise_cov")
+    noise = RowWeights(options.values[key][0], "variance", True) if key else None
+    design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
+    problem = _problem(options, design, weighted_sums(design, None)[0])
+    if noise and noise.is_constant:
+        problem = problem._replace(known_scale=read_nonnegative(noise.given))
+    elif noise:
+        problem = _with_known_noise(problem, noise.weighting(design), is_compared=key == "noise_cov")
+    if noise:
+        current().note(f"The noise is known from {noise.given.origin}, so the error bars are not rescaled, and use z.")
+    return _reported(options, problem)
+
+
+def _with_known_noise(problem: FitProblem, noise: Weighting, is_compared: bool) -> FitProblem:
+    if noise.common_weight is not None and not is_compared:
+        return problem._replace(known_scale=noise.diagonal[0])
+    matrix = problem.design.matrix
+    known = KnownNoise(noise, matrix.H @ noise.swapped().times(matrix))
+    if noise.common_weight is not None:
+        return problem._replace(known_scale=noise.diagonal[0], noise=known)
+    return problem._replace(noise=known, new_weight=None)
+
+
+def read_level(options: InferenceOptions) -> Scalar:
+    if not options.level:
+        return scalar(fmpq(95, 100))
+    level = read_scalar(options.level)
+    if level.rational is None or not (level * (1 - level)).require(POSITIVE):
+        raise options.level.error("--level must lie between 0 and 1.", "For 95% write 0.95.")
+    return level
+
+
+def _problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
+    problem = FitProblem(design, sums, read_level(options), orders=options.orders, projectors=options.projectors)
+    if options.predict:
+        problem = problem._replace(at=design.rows_at(options.predict))
+    if options.ridge and (strength := read_nonnegative(options.ridge)).require(NONZERO):
+        intercept = design.model.intercept
+        penalty = Matrix.diagonal([ZERO if place == intercept else strength for place in range(sums.size)])
+        current().note("Ridge adds λ‖θ‖² to the rss" + ("." if intercept is None else ", the intercept left out."))
+        problem = problem._replace(penalty=penalty)
+    if options.constraint:
+        from lmscli.inputs.constraints import read_constraints
+
+        problem = problem._replace(constraints=read_constraints(options.constraint, design.model.parameters))
+    return problem
+
+
+def _reported(options: FitOptions, problem: FitProblem) -> Report:
+    report = fit_report(problem)
+    if options.residuals:
+        from lmscli.report.fits.residuals import residual_writer
+
+        report.save = residual_writer(report, problem.design, Path(options.residuals.text), options.input_paths())
+    return report

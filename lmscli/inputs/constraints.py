@@ -1,0 +1,75 @@
+"""--constraint, into linear relations on the parameters."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lmscli.algebra.evaluate import evaluate, is_known
+from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError, suggestion
+from lmscli.inputs.given import Given
+from lmscli.syntax.linear import linear_terms
+from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.printing import to_text
+from lmscli.syntax.tree import Name, Node, Operation, rewritten, walk
+from lmscli.syntax.vocabulary import written_name
+
+
+class Constraint(NamedTuple):
+    """row·θ = bound, or row·θ ≥ bound."""
+
+    row: list[Scalar]
+    bound: Scalar
+    is_equality: bool
+    text: str
+
+
+def read_constraints(givens: Sequence[Given], parameters: list[str]) -> list[Constraint]:
+    nodes = [node for given in givens for node in parse_formulas(given.source)]
+    return [_constraint(relation, parameters) for node in nodes for relation in _relations(node)]
+
+
+def _relations(node: Node) -> list[Node]:
+    is_chain = isinstance(node, Operation) and node.operator == "and"
+    return (
+        [part for operand in node.operands for part in _relations(operand)]
+        if is_chain and isinstance(node, Operation)
+        else [node]
+    )
+
+
+def _constraint(node: Node, parameters: list[str]) -> Constraint:
+    if not isinstance(node, Operation) or node.operator not in ("=", "<=", ">="):
+        is_strict = isinstance(node, Operation) and node.operator in ("<", ">")
+        hint = "A strict one may have no best solution." if is_strict else 'Write one such as "a + b = 1".'
+        raise InputError("A constraint uses =, <= or >=.", hint, node.span)
+    # A parameter may be called by its term, as x^2 is in a polynomial fit.
+    named = rewritten(
+        node,
+        lambda part: (
+            Name(to_text(part), span=part.span) if not isinstance(part, Name) and to_text(part) in parameters else None
+        ),
+    )
+    names = [part for part in walk(named) if isinstance(part, Name)]
+    for name in names:
+        # A lone letter is a symbol; anything longer is far likelier a mistyped parameter.
+        is_symbol = name.name in current().symbols or (
+            len(name.name) == 1 and not any(len(own) == 1 for own in parameters)
+        )
+        if name.name not in parameters and not is_known(name.name) and not is_symbol:
+            listed = ", ".join(map(written_name, parameters[:20]))
+            hint = f"{suggestion(name.name, parameters)} The parameters are {listed}."
+            raise InputError(f"There is no parameter {name.name}.", hint.strip(), name.span)
+    if not any(name.name in parameters for name in names):
+        raise InputError(
+            "This constraint has no parameter in it.", f"They are {', '.join(parameters[:20])}.", node.span
+        )
+    assert isinstance(named, Operation)
+    larger, smaller = named.operands[:: -1 if node.operator == "<=" else 1]
+    terms = linear_terms(
+        Operation("+", (larger, Operation("neg", (smaller,), span=smaller.span)), span=node.span), parameters
+    )
+    values = {name: evaluate(term) for name, term in terms.items()}
+    return Constraint(
+        [values.get(name, ZERO) for name in parameters], -values.get(None, ZERO), node.operator == "=", to_text(node)
+    )

@@ -1,0 +1,184 @@
+"""The A and b of a least-squares problem, wherever they came from."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError, counted
+from lmscli.inputs.given import Given
+from lmscli.inputs.terms import Model, Points
+from lmscli.inputs.values import read_assignments, read_matrix, shape_text
+from lmscli.solver.least_squares import Sums
+from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import Table, Weight
+
+
+class Design:
+    """From typed matrices. `matrix` is A and `response` is b, which a projection may lack."""
+
+    columns: "Points | Table | None" = None
+    is_streamed = False
+
+    def __init__(self, model: Model, matrix: Matrix, response: Matrix | None) -> None:
+        self.model = model
+        self._matrices = manageable(matrix, response) if response else manageable(matrix)
+
+    @property
+    def matrix(self) -> Matrix:
+        return self._matrices[0]
+
+    @property
+    def response(self) -> Matrix:
+        return self._matrices[1]
+
+    @property
+    def has_response(self) -> bool:
+        return len(self._matrices) > 1
+
+    @property
+    def offsets(self) -> Matrix:
+        """The part of each fitted value that no parameter multiplies."""
+        return Matrix.zeros(self.matrix.height, 1)
+
+    def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
+        """For a prediction: rows of A, their offsets, and a label for each."""
+        rows = points_of_width(given, len(self.model.parameters), "column of A")
+        return rows, Matrix.zeros(rows.height, 1), [f"at row {k + 1}" * (rows.height > 1) for k in range(rows.height)]
+
+
+class ColumnDesign(Design):
+    """From terms in the columns of points or a table. Rows are read only when they are needed.
+
+    `also` are further terms, such as a weight, whose missing values drop a row too.
+    """
+
+    columns: "Points | Table"
+
+    def __init__(self, model: Model, columns: "Points | Table", also: Sequence[Node] = ()) -> None:
+        self.model, self.columns, self.also = model, columns, list(also)
+        self.is_streamed = not isinstance(columns, Points) and not columns.is_small
+        self.read_terms = [
+            *model.terms,
+            *([model.target] if model.response else []),
+            model.offset or Number("0"),
+            *also,
+        ]
+
+    @cached_property
+    def _values(self) -> Matrix:
+        values = self.columns.matrix(self.read_terms)
+        take_notes(self.columns)
+        return values
+
+    @cached_property
+    def _matrices(self) -> list[Matrix]:  # type: ignore[override]
+        count = len(self.model.terms)
+        parts = [range(count), [count]] if self.model.response else [range(count)]
+        return manageable(*(self._values.take(columns=part) for part in parts))
+
+    @property
+    def has_response(self) -> bool:
+        return self.model.response is not None
+
+    @property
+    def offsets(self) -> Matrix:
+        return self._values.take(columns=[len(self.read_terms) - len(self.also) - 1])
+
+    def column(self, term: Node) -> list[Scalar]:
+        """Any term in the columns that the model reads, on the rows that it keeps."""
+        if term in self.read_terms:
+            return self._values.take(columns=[self.read_terms.index(term)]).entries()
+        return self.columns.matrix([term, *self.read_terms]).take(columns=[0]).entries()
+
+    def place(self, row: int) -> str:
+        if isinstance(self.columns, Points):
+            return f"point {row + 1}"
+        return f"line {self.columns.lines(self.read_terms)[row]} of {self.columns.label}"
+
+    def streamed_sums(self, weight: "Weight | None") -> Sums:
+        assert not isinstance(self.columns, Points)
+        wanted = [*self.model.terms, ONE, self.model.target]
+        distinct = list(
+            dict.fromkeys([*wanted[:-1], *(term for term in self.also if not weight or term != weight.node)])
+        )
+        order = [*map(distinct.index, wanted[:-1]), len(distinct)]
+        sums = self.columns.sums([*distinct, wanted[-1]], weight)
+        take_notes(self.columns)
+        return Sums(sums.gram.take(order, order), sums.rows, sums.observations, sums.noise_free.take(columns=order))
+
+    def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
+        points, labels = points_at(given, self.model.predictors(self.columns), self.columns)
+        return points.matrix(self.model.terms), points.matrix([self.model.offset or Number("0")]), labels
+
+
+def take_notes(columns: "Points | Table") -> None:
+    for note in getattr(columns, "notes", ()):
+        current().note(note)
+
+
+def points_of_width(given: Given, width: int, each: str) -> Matrix:
+    """One point a row. With one coordinate, a vector is several points; with more, it is one."""
+    points = read_matrix(given)
+    if points.width != width and (points.shape == (width, 1) or (width == 1 and points.height == 1)):
+        points = points.T
+    if points.width != width:
+        found = f"has {points.width * points.height} entries" if 1 in points.shape else f"is {shape_text(points)}"
+        hint = f"Give one for each {each}, with ; between points."
+        raise given.error(f"{given.origin} {found}, but each point needs {counted(width, 'value')}.", hint)
+    return points
+
+
+def points_at(given: Given, names: list[str], columns: "Points | Table") -> tuple[Points, list[str]]:
+    """Values of the named columns, in order or as `x=3`, and a label for each point."""
+    if "=" in given.text:
+        typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
+        if set(typed) != set(names):
+            raise given.error(f"{given.origin} needs a value for each of {', '.join(names)}, and for nothing else.")
+        values = Matrix.of([[typed[name] for name in names]])
+    else:
+        values = points_of_width(given, max(len(names), 1), f"of {', '.join(names)}")
+        if len(names) > 1:
+            current().note(f"The values of {given.origin} are for {', '.join(names)}, in that order.")
+
+    def short(value: Scalar) -> str:
+        text = value.text() or ""
+        return decimal_text(value, 15) if value.rational and 10**15 % int(value.rational.q) == 0 else text
+
+    labels = [
+        "at " + ", ".join(f"{name} = {short(x)}" for name, x in zip(names, row, strict=False)) for row in values.rows()
+    ]
+    return Points(dict(zip(names or [""], values.T.rows(), strict=True))), labels
+
+
+def default_columns(
+    table: "Table", response: Node | None, predictors: list[Node] | None, reserved: set[str]
+) -> tuple[Node, list[Node]]:
+    """The y and the x's of a table, where the user left them out. `reserved` columns hold weights."""
+    is_x = re.compile(r"x\d*", re.IGNORECASE).fullmatch
+    free = [name for name in table.usable if name not in reserved]
+    if response is None:
+        taken = {name for term in predictors or () for name in names_in(term)}
+        named = [name for name in free if name.casefold() == "y"]
+        second = [name for name in free[::-1] if name not in taken][:1] if len(free) == 2 else []
+        if not named and second and is_x(second[0]) and not is_x(free[0]) and not predictors:
+            second = []
+        if len(named) > 1:
+            named = [name for name in named if name == "y"]
+        if not named and not second:
+            listed = ", ".join(free[:20]) or "none"
+            raise InputError(
+                f"It is not clear which column of {table.label} to fit.",
+                f"Name it with --y. The numeric columns are {listed}.",
+            )
+        response = Name((named or second)[0])
+    if predictors is None:
+        others = [name for name in free if name not in names_in(response)]
+        predictors = [Name(name) for name in [name for name in others if is_x(name)] or others]
+    return response, predictors

@@ -1,0 +1,54 @@
+"""The text of one option, from a flag or a TOML file, and the ways to read it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lmscli.errors import InputError, Source, suggestion
+from lmscli.inputs.files import File
+
+
+class Given:
+    """`items` are the strings of a flat TOML array. `base` is the folder that paths are relative to.
+
+    Reading `source` marks the option as used; one that is never used is an error, since it would have been ignored.
+    """
+
+    def __init__(self, text: str, origin: str, base: Path = Path(), items: Sequence[str] = ()) -> None:
+        self._source = Source(text, origin)
+        self.origin, self.base, self.items = origin, base, items
+        self.is_used = False
+        self.copies: Mapping[str, Path] = {}  # where each pipe's contents were put
+
+    @property
+    def source(self) -> Source:
+        self.is_used = True
+        return self._source
+
+    @property
+    def text(self) -> str:
+        return self.source.text.strip()
+
+    def peek(self) -> str:
+        """The text, without counting as a use."""
+        return self._source.text.strip()
+
+    def error(self, message: str, hint: str = "") -> InputError:
+        return InputError(message, hint, self._source.whole())
+
+    def file(self, name: str | None = None) -> File:
+        """The file of this name, which by default is the whole text."""
+        name = self.text if name is None else name
+        if name in self.copies:
+            return File(self.copies[name], "standard input" if name == "-" else name)
+        path = self.base / name
+        if not path.is_file():
+            nearby = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+            problem = "is a folder" if path.is_dir() else "does not exist"
+            raise InputError(f"The file {path} {problem}.", "" if path.exists() else suggestion(path.name, nearby))
+        return File(path, name)
+
+    def choice(self, choices: Sequence[str]) -> str:
+        word = self.text.casefold().replace("_", "-")
+        if word not in choices:
+            raise self.error(f"{self.origin} is one of {', '.join(choices)}.", suggestion(word, choices))
+        return word

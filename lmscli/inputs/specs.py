@@ -1,0 +1,70 @@
+"""Problems in TOML files. Numbers keep their text, so 0.1 is exactly 1/10."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from lmscli import limits
+from lmscli.errors import InputError, LimitError, Source, Span, suggestion
+from lmscli.inputs.decoding import read_text
+from lmscli.inputs.files import File
+
+Fields = dict[str, Any]
+
+
+def read_problems(file: File) -> tuple[list[Fields], bool]:
+    """The problems in a file, and whether it is a sheet of `[[problem]]` tables."""
+    if file.path.stat().st_size > limits.SPEC_BYTES:
+        raise LimitError(f"{file.label} is past the limit of {limits.SPEC_BYTES:,} bytes.", "Put data in a CSV file.")
+    text = read_text(file)
+    try:
+        fields = tomllib.loads(text, parse_float=lambda number: number.replace("_", ""))
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(str(error), Source(text, file.label)) from None
+    except (RecursionError, ValueError):
+        hint = "Put a very long number in quotes."
+        raise LimitError(f"{file.label} has a number or a nesting past the limit.", hint) from None
+    if "problem" not in fields:
+        return [fields], False
+    problems = fields["problem"]
+    if not isinstance(problems, list) or not problems or not all(isinstance(each, dict) for each in problems):
+        raise InputError(f"In {file.label}, each problem must start with [[problem]], in double brackets.")
+    for key in fields.keys() - {"problem", "title"}:
+        hint = f"Write [problem.{key}]." if isinstance(fields[key], dict) else "Move it under a [[problem]]."
+        raise InputError(f"In {file.label}, {key} belongs to no problem.", suggestion(key, ["title"]) or hint)
+    return problems, True
+
+
+def _syntax_error(message: str, source: Source) -> InputError:
+    place = re.search(r" \(at line (\d+), column (\d+)\)", message)
+    start = len(source.text)
+    if place:
+        lines = source.text.split("\n")[: int(place[1]) - 1]
+        start = sum(len(line) + 1 for line in lines) + int(place[2]) - 1
+    hint = 'Put anything but a plain number in straight quotes: cov = "61/324", A = "1 0; 1 1".'
+    if "overwrite" in message or "twice" in message:
+        hint = "Give each key once."
+    elif source.text[start - 2 : start + 1].count("\\"):
+        hint = "Write a path with forward slashes, or in single quotes."
+    reason = message.partition(" (at ")[0]
+    return InputError(f"{source.origin} is not valid TOML: {reason}.", hint, Span(source, start, start + 1))
+
+
+def value_text(value: object, origin: str) -> str:
+    """A TOML value as it would be typed in a flag."""
+    if isinstance(value, list) and value:
+        return "[" + ", ".join(value_text(item, origin) for item in value) + "]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}={value_text(item, origin)}" for name, item in value.items())
+    if not isinstance(value, str | int):
+        raise InputError(f"{origin} must be a number, a string or an array that is not empty.")
+    return str(value)
+
+
+def flat_items(value: object) -> list[str]:
+    """The entries of an array of numbers and strings; nothing for any other value."""
+    is_flat = isinstance(value, list) and all(type(item) in (str, int) for item in value)
+    return [str(item) for item in value] if isinstance(value, list) and is_flat else []

@@ -1,0 +1,196 @@
+"""A linear model of named columns: its parameters, the term that each multiplies, and the response."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from lmscli.algebra.evaluate import RowError, evaluate_column, is_known
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError, suggestion
+from lmscli.inputs.given import Given
+from lmscli.inputs.values import read_terms
+from lmscli.syntax.linear import NotLinear, linear_terms
+from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.printing import to_text
+from lmscli.syntax.tree import ONE, Name, Node, Number, Operation, names_in, renamed, walk
+from lmscli.syntax.vocabulary import written_name
+
+
+class Columns(Protocol):
+    """Typed points, or a data table."""
+
+    label: str
+    names: list[str]
+
+    def find(self, name: str) -> str | None: ...
+
+
+class Points:
+    """Columns that were typed as vectors. Unlike a table's, they may hold symbols."""
+
+    label = "the points"
+
+    def __init__(self, columns: dict[str, list[Scalar]]) -> None:
+        self.columns = columns
+        self.names = list(columns)
+        self.count = len(next(iter(columns.values()), [None]))
+        self.symbols = {name for column in columns.values() for value in column for name in value.symbols}
+
+    def find(self, name: str) -> str | None:
+        return next((own for own in self.names if own.casefold() == name.casefold()), None)
+
+    def matrix(self, terms: Sequence[Node]) -> Matrix:
+        exact = bool(self.symbols or current().symbols)
+        try:
+            return Matrix.of([evaluate_column(term, self.columns, self.count, exact) for term in terms]).T
+        except RowError as error:
+            raise InputError(f"At point {error.row + 1}: {error.message}", error.hint, error.span) from None
+
+
+class Model(NamedTuple):
+    """response = Σ parameter·term + offset. Each name in a term is a column's own."""
+
+    parameters: list[str]
+    terms: list[Node]
+    response: Node | None
+    offset: Node | None = None
+
+    @property
+    def intercept(self) -> int | None:
+        return self.terms.index(ONE) if ONE in self.terms else None
+
+    @property
+    def target(self) -> Node:
+        """What the terms are fitted to."""
+        assert self.response
+        return Operation("+", (self.response, Operation("neg", (self.offset,)))) if self.offset else self.response
+
+    def predictors(self, columns: Columns) -> list[str]:
+        """The columns that a prediction needs, in the order of the data."""
+        used = {name for term in [*self.terms, self.offset or ONE] for name in names_in(term)}
+        return [name for name in columns.names if name in used]
+
+
+def label_of(term: Node) -> str:
+    return term.name if isinstance(term, Name) else to_text(term)
+
+
+def column_terms(given: Given, columns: Columns) -> list[Node]:
+    """Columns or expressions of them. A whole name may be typed as it is, whatever signs and spaces it has."""
+    for words in (given.items, [given.text], given.text.split(",")):
+        found = [columns.find(word.strip()) for word in words]
+        if found and all(found):
+            return [Name(name, span=given.source.whole()) for name in found if name]
+    try:
+        terms = read_terms(given)
+    except InputError as error:
+        raise InputError(error.message, f"{error.hint} {_columns_hint(given.text, columns)}", error.span) from None
+    is_list = len(terms) == 1 or all(columns.find(name) or is_known(name) for term in terms for name in names_in(term))
+    if not is_list and (close := suggestion(given.text, [name for name in columns.names if " " in name])):
+        raise given.error(f"There is no column {given.text} in {columns.label}.", close)
+    return [resolved(term, columns) for term in terms]
+
+
+def resolved(term: Node, columns: Columns) -> Node:
+    """The term in the columns' own names. Every other name must have a value."""
+    names = {}
+    for part in walk(term):
+        if isinstance(part, Name) and not (part.name in current().settings and part.name not in columns.names):
+            if found := _column_for(part.name, columns):
+                names[part.name] = found
+            elif not is_known(part.name):
+                message = f"There is no column {part.name} in {columns.label}."
+                raise InputError(message, _columns_hint(part.name, columns), part.span)
+    return renamed(term, names)
+
+
+def _column_for(name: str, columns: Columns) -> str | None:
+    """A constant gives way only to a column of exactly its name: `e^x` beside a column E is the exponential."""
+    return None if is_known(name) and name not in columns.names else columns.find(name)
+
+
+def _columns_hint(name: str, columns: Columns) -> str:
+    listed = ", ".join(map(written_name, columns.names[:20])) + (", …" if len(columns.names) > 20 else "")
+    return f"{suggestion(name, columns.names)} The columns are {listed}.".strip()
+
+
+def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> Model:
+    terms = predictors
+    if degree is not None:
+        powers = range(1, degree + 1)
+        terms = [x if power == 1 else Operation("^", (x, Number(str(power)))) for x in predictors for power in powers]
+    names = ["intercept"] * intercept + [label_of(term) for term in terms]
+    if not names:
+        raise InputError("The model has no terms.", "Give --x, raise --degree, or leave out --no-intercept.")
+    if twice := next((name for place, name in enumerate(names) if name in names[:place]), None):
+        raise InputError(f"The model has the term {twice} twice.", "Name each once in --x, or use --no-intercept.")
+    return Model(names, [ONE] * intercept + terms, response)
+
+
+class Equation(NamedTuple):
+    """A --fit formula in the columns' own names, linear or not. `response` is None if it had no left side."""
+
+    response: Node | None
+    right: Node
+    parameters: list[str]
+
+
+def read_equation(given: Given, columns: Columns) -> Equation:
+    """Each name that is no column, constant or --set value is a parameter. Likely slips are refused."""
+    node = parse_formula(given.source)
+    left, right = node.operands if isinstance(node, Operation) and node.operator == "=" else (None, node)
+    typed = names_in(node)
+    # In `V = v*t`, v is a parameter: the column V has been named exactly.
+    names = {name: _column_for(name, columns) for name in typed}
+    names = {name: found for name, found in names.items() if found == name or found not in typed}
+    own = {name: found for name, found in names.items() if found}
+    parameters = [name for name in names_in(right) if name not in own and not is_known(name)]
+    _refuse_slips(right, parameters, columns, set(own))
+    if not parameters:
+        taken = ", ".join(f"{name} is the column {own[name]}" for name in names_in(right) if name in own)
+        raise given.error("This formula has no parameter to fit.", f"Here {taken or 'every name has a value'}.")
+    if clash := set(parameters) & getattr(columns, "symbols", set()):
+        raise given.error(f"{min(clash)} is both a parameter and a symbol in the data.", "Rename one of them.")
+    return Equation(resolved(left, columns) if left else None, renamed(right, own), parameters)
+
+
+def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_names: set[str]) -> None:
+    bases = [part.operands[0] for part in walk(right) if isinstance(part, Operation) and part.operator == "^"]
+    for part in walk(right):
+        if not isinstance(part, Name) or part.name in column_names:
+            continue
+        if part.name == "e" and not any(part is base for base in bases):
+            hint = "Give the parameter another name, or write exp(1) for the constant."
+            raise InputError("e is Euler's number, not a parameter.", hint, part.span)
+        for column in columns.names if part.name in parameters else ():
+            glued = re.fullmatch(rf"([^\W\d][\d_]*){re.escape(column)}(\d?)", part.name)
+            if glued and not _multiplies_a_column(part, right, column_names):
+                product = f"{glued[1]}*{column}" + (f"^{glued[2]}" if glued[2] else "")
+                hint = f"For a product write {product}; for a parameter, choose another name."
+                raise InputError(f"{part.name} is one name, so it does not use {column}.", hint, part.span)
+
+
+def _multiplies_a_column(name: Name, right: Node, column_names: set[str]) -> bool:
+    summands = right.operands if isinstance(right, Operation) and right.operator == "+" else (right,)
+    return any(name.name in names_in(summand) and column_names & set(names_in(summand)) for summand in summands)
+
+
+def linear_model(equation: Equation, response: Node | None, columns: Columns) -> Model:
+    try:
+        terms = linear_terms(equation.right, equation.parameters)
+    except NotLinear as error:
+        unknown = [name for name in names_in(equation.right) if name in equation.parameters]
+        guess = next(filter(None, (suggestion(name, columns.names) for name in unknown if len(name) > 1)), "")
+        hint = f"{guess} Use lmscli nls for a nonlinear fit, or --set for a known value. {_columns_hint('', columns)}"
+        raise InputError(error.message, hint.strip(), error.span) from None
+    offset = terms.get(None)
+    for part in walk(offset or ONE):
+        if isinstance(part, Name) and part.name in ("i", "j") and part.name not in columns.names:
+            raise InputError(f"{part.name} is the imaginary unit, not a parameter.", "Choose another name.", part.span)
+    constant = [name for name in equation.parameters if not set(names_in(terms[name])) & set(columns.names)]
+    if len(constant) > 1:
+        message = f"Neither {constant[0]} nor {constant[1]} multiplies a column, so they cannot be told apart."
+        raise InputError(message, _columns_hint(constant[1], columns), equation.right.span)
+    return Model(equation.parameters, [terms[name] for name in equation.parameters], response, offset)

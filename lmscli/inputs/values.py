@@ -1,0 +1,276 @@
+"""Options into scalars, vectors and matrices."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from lmscli import limits
+from lmscli.algebra.definite import semidefinite
+from lmscli.algebra.evaluate import evaluate, number_value, pointing_at
+from lmscli.algebra.matrix import Matrix, ones
+from lmscli.algebra.scalar import NONNEGATIVE, ONE, Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError, LimitError, Source, counted
+from lmscli.inputs.given import Given
+from lmscli.syntax.arrays import parse_array
+from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, children
+from lmscli.syntax.vocabulary import MATRIX_FUNCTIONS, NAME, canonical_name
+
+# What marks a file as typed mathematics and not a data table: brackets, complex numbers, roots, `;` between rows.
+_TYPED = re.compile(r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij]\b|sqrt\(|√")
+
+
+def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
+    if given.text.startswith("@"):
+        return _from_file(given, is_vector)
+    if given.items:
+        rows = [matrix_of(parse_array(Source(item, given.origin))) for item in given.items]
+        if all(row.shape == (1, 1) for row in rows):
+            return Matrix.of([[row[0, 0] for row in rows]])
+        return matrix_of(parse_array(Source("\n".join(given.items), given.origin)))
+    return matrix_of(parse_array(given.source), is_vector)
+
+
+def _from_file(given: Given, is_vector: bool) -> Matrix:
+    from lmscli.inputs.decoding import read_text
+    from lmscli.inputs.tables import open_table
+
+    file = given.file(given.text[1:].strip())
+    with file.path.open("rb") as stream:
+        is_workbook = stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    if not is_workbook and file.path.stat().st_size <= limits.TEXT_LENGTH and _TYPED.search(text := read_text(file)):
+        return matrix_of(parse_array(Source(text, file.label)), is_vector)
+    table = open_table(file)
+    if not table.has_header and len(table.usable) < len(table.names):
+        matrix = table.matrix([Name(name) for name in table.names])
+    else:
+        matrix = table.matrix([Name(name) for name in table.usable])
+    if table.has_header:
+        current().note(f"{given.origin} is the columns {', '.join(table.usable)} of {file.label}.")
+    for note in table.notes:
+        current().note(note)
+    _refuse_large(*matrix.shape)
+    return matrix
+
+
+def read_vector(given: Given, length: int | None = None, each: str = "") -> Matrix:
+    """A column, typed as a row or a column. `each` names what there is one entry for."""
+    matrix = read_matrix(given, is_vector=True)
+    if min(matrix.shape) != 1:
+        raise given.error(f"{given.origin} is a {shape_text(matrix)} matrix, but must be a vector.")
+    vector = matrix if matrix.width == 1 else matrix.T
+    if length is not None and vector.height != length:
+        found = counted(vector.height, "entry", "entries")
+        raise given.error(f"{given.origin} has {found}, but needs {length}.", f"Give one for each {each}.")
+    return vector
+
+
+def read_scalar(given: Given) -> Scalar:
+    matrix = read_matrix(given)
+    if matrix.shape != (1, 1):
+        hint = "A space parts entries: write * for a product, and a point for decimals."
+        raise given.error(f"{given.origin} must be one number, but has {matrix.height * matrix.width}.", hint)
+    return matrix[0, 0]
+
+
+def read_integer(given: Given, least: int, most: int) -> int:
+    value = read_scalar(given).integer
+    if value is not None and value > most:
+        raise LimitError(f"{given.origin} is past the limit of {most:,}.", span=given.source.whole())
+    if value is None or value < least:
+        raise given.error(f"{given.origin} must be a whole number from {least} to {most:,}.")
+    return value
+
+
+def read_nonnegative(given: Given) -> Scalar:
+    return nonnegative([read_scalar(given)], given)[0]
+
+
+def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
+    for place, entry in enumerate(entries, 1):
+        if not entry.is_real() or not entry.require(NONNEGATIVE):
+            which = f"Entry {place} of {given.origin}" if len(entries) > 1 else given.origin
+            fault = "negative" if entry.is_real() else "not real"
+            raise given.error(f"{which} is {fault}.", "A variance or a weight is positive semidefinite: 0 or more.")
+    return list(entries)
+
+
+def read_covariance(given: Given) -> Matrix:
+    """A full Hermitian positive semidefinite matrix."""
+    return _checked_square(read_matrix(given), given)
+
+
+def _checked_square(matrix: Matrix, given: Given) -> Matrix:
+    if matrix.height != matrix.width:
+        hint = "Part its rows with semicolons, or write diag(1, 2) for uncorrelated variables."
+        raise given.error(f"{given.origin} is {shape_text(matrix)}, but must be square.", hint)
+    with pointing_at(given.source.whole()):
+        return semidefinite(matrix, given.origin)
+
+
+def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
+    """A noise, prior or weight matrix, or its diagonal as a list if it was given as a vector or a scalar."""
+    matrix = read_matrix(given)
+    if matrix.shape == (1, 1):
+        return nonnegative(matrix.entries(), given) * size
+    if matrix.shape == (size, size):
+        return _checked_square(matrix, given)
+    if matrix.height * matrix.width == size:
+        return nonnegative(read_vector(given).entries(), given)
+    hint = f"Give one number, one for each {each}, or a {size}×{size} matrix."
+    found = f"has {max(matrix.shape)} entries" if 1 in matrix.shape else f"is {shape_text(matrix)}"
+    raise given.error(f"{given.origin} {found}, but there {'is' if size == 1 else 'are'} {counted(size, each)}.", hint)
+
+
+def read_noise_matrix(given: Given, size: int, each: str) -> Matrix:
+    noise = read_noise(given, size, each)
+    return noise if isinstance(noise, Matrix) else Matrix.diagonal(noise)
+
+
+def read_names(given: Given, count: int | None = None, each: str = "") -> list[str]:
+    words = given.items or re.findall(r"\{[^{}]+\}|[^\s,;]+", given.text.strip("[]"))
+    given.is_used = True
+    for word in words:
+        if not given.items and word[0] != "{" and not re.fullmatch(NAME, word):
+            raise given.error(f"{word} is not a name.", "Start it with a letter, or put it in braces: {time (s)}.")
+    names = [canonical_name(word.strip("{} ")) for word in words]
+    if len(set(names)) < len(names):
+        raise given.error(f"{given.origin} has a name twice.")
+    if count is not None and len(names) != count:
+        raise given.error(f"{given.origin} has {counted(len(names), 'name')}, but needs {count}.", f"Name each {each}.")
+    return names
+
+
+def read_terms(given: Given) -> list[Node]:
+    """Names or expressions, parted by commas or spaces."""
+    sources = [Source(item, given.origin) for item in given.items] or [given.source]
+    given.is_used = True
+    return [entry for source in sources for entry in _flattened(parse_array(source))]
+
+
+def _flattened(node: Node) -> list[Node]:
+    return [entry for child in children(node) for entry in _flattened(child)] if isinstance(node, Array) else [node]
+
+
+def read_assignments(given: Given, example: str) -> dict[str, Scalar]:
+    """`a=1, b=2`, in the order typed."""
+    values = {}
+    for node in parse_formulas(given.source):
+        match node:
+            case Operation("=", (Name(name), value)) if name not in values:
+                values[name] = evaluate(value)
+            case _:
+                raise InputError("Each name needs one value.", f"Write them like this: {example}.", node.span)
+    return values
+
+
+def shape_text(matrix: Matrix) -> str:
+    return f"{matrix.height}×{matrix.width}"
+
+
+def _refuse_large(height: int, width: int) -> None:
+    if min(height, width) > limits.MATRIX_SIDE or height * width > limits.MATRIX_SIDE**2:
+        side = f"{limits.MATRIX_SIDE:,}"
+        raise LimitError(f"A {height:,}×{width:,} matrix is past the limit of {side}×{side} entries.")
+
+
+def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scalar] | None = None) -> Matrix:
+    """The value of an array, or of arithmetic on arrays. A scalar is 1×1."""
+
+    def value(node: Node) -> Matrix:
+        if not is_matrix(node):
+            return Matrix.column([evaluate(node, variables)])
+        with pointing_at(node.span):
+            match node:
+                case Array(((only,),)) if is_matrix(only):
+                    return value(only)
+                case Array():
+                    return stacked(node)
+                case Operation(",", entries):
+                    return stacked(Array((entries,), span=node.span))
+                case Call(name, arguments) if name in MATRIX_FUNCTIONS:
+                    return _constructed(name, value(Array((arguments,), span=node.span)))
+                case Operation("'", (operand,)):
+                    return value(operand).H
+                case Operation("neg", (operand,)):
+                    return -value(operand)
+                case Operation("+" | "*" as operator, (first, *rest)):
+                    total = value(first)
+                    for operand in rest:
+                        total = _arithmetic(operator, total, value(operand))
+                    return total
+            raise InputError("A matrix can only be added, multiplied or transposed.")
+
+    def stacked(array: Array) -> Matrix:
+        rows: list[tuple[list[Scalar], Node]] = []
+        for row in array.rows:
+            if any(map(is_matrix, row)):
+                rows += [(part, entry) for entry in row for part in inner_rows(entry)]
+            else:
+                rows.append(([entry_value(entry) for entry in row], Node(span=row[0].span.through(row[-1].span))))
+        is_flat = not any(is_matrix(entry) for entry in children(array))
+        if array.wrapped and is_flat and (is_vector or _is_folded([len(entries) for entries, _ in rows], array)):
+            return Matrix.of([[entry for entries, _ in rows for entry in entries]])
+        for number, (entries, where) in enumerate(rows, 1):
+            if len(entries) != len(rows[0][0]):
+                found = counted(len(entries), "entry", "entries")
+                hint = "Every row needs the same number. Remember that 1 -2 is two entries, and 1 - 2 is one."
+                raise InputError(f"Row {number} has {found}, but row 1 has {len(rows[0][0])}.", hint, where.span)
+        _refuse_large(len(rows), len(rows[0][0]))
+        return Matrix.of([entries for entries, _ in rows])
+
+    def inner_rows(entry: Node) -> list[list[Scalar]]:
+        if not is_matrix(entry):
+            raise InputError("This row mixes numbers with bracketed rows.", "Bracket every row.", entry.span)
+        inner = matrix_of(entry, isinstance(entry, Array), variables)
+        if inner.height > 1:
+            raise InputError("A matrix cannot be an entry of another.", "Write all the entries out.", entry.span)
+        return inner.rows()
+
+    def entry_value(entry: Node) -> Scalar:
+        if isinstance(entry, Number) and len(entry.text) < 100 and "e" not in entry.text.lower():
+            return Scalar(number_value(entry.text))
+        return evaluate(entry, variables)
+
+    return value(node)
+
+
+def _is_folded(lengths: list[int], array: Array) -> bool:
+    """Whether uneven lines are NumPy's folding of one row, which fills each line but the last."""
+    lines = array.span.text.splitlines()
+    return len(set(lengths)) > 1 and all(len(line) > 50 for line in lines[:-1])
+
+
+def is_matrix(node: Node) -> bool:
+    if isinstance(node, Operation):
+        return node.operator in (",", "'") or any(map(is_matrix, node.operands))
+    return isinstance(node, Array) or (isinstance(node, Call) and node.function in MATRIX_FUNCTIONS)
+
+
+def _arithmetic(operator: str, left: Matrix, right: Matrix) -> Matrix:
+    if operator == "*" and (1, 1) in (left.shape, right.shape):
+        return left * right[0, 0] if right.shape == (1, 1) else right * left[0, 0]
+    if operator == "*" and left.width == right.height:
+        _refuse_large(left.height, right.width)
+        return left @ right
+    if operator == "+" and left.shape == right.shape:
+        return left + right
+    verb = "added" if operator == "+" else "multiplied"
+    raise InputError(f"A {shape_text(left)} and a {shape_text(right)} matrix cannot be {verb}.")
+
+
+def _constructed(name: str, arguments: Matrix) -> Matrix:
+    if name == "array":
+        return arguments
+    entries = arguments.entries()
+    if name in ("diag", "toeplitz"):
+        if min(arguments.shape) > 1:
+            raise InputError(f"{name} takes one vector.", f"Write {name}(2, 1).")
+        _refuse_large(len(entries), len(entries))
+        return Matrix.diagonal(entries) if name == "diag" else Matrix.toeplitz(entries)
+    sizes = [entry.integer or 0 for entry in entries]
+    if min(sizes) < 1 or len(sizes) != (1 if name == "eye" else 2):
+        example = "eye(3)" if name == "eye" else f"{name}(3, 1), with the rows and then the columns"
+        raise InputError(f"{name} needs its size in whole numbers.", f"Write {example}.")
+    _refuse_large(sizes[0], sizes[-1])
+    return Matrix.identity(sizes[0]) if name == "eye" else ones(*sizes) * (ONE if name == "ones" else 0)

@@ -1,0 +1,20 @@
+"""JSON whose numbers keep all their digits."""
+
+import json
+
+from lmscli.report.data import JsonNumber
+
+
+def to_json(value: object, indent: str = "") -> str:
+    """The standard encoder would pass numbers through floats, so containers are laid out here."""
+    if isinstance(value, JsonNumber):
+        return value.text
+    if not value or not isinstance(value, list | dict):
+        return json.dumps(value)
+    inner = indent + "  "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + to_json(item, inner) for item in value) + f"\n{indent}]"
+    fields = [f"{json.dumps(key)}: {to_json(item, inner)}" for key, item in value.items()]
+    if "exact" in value or "re" in value:
+        return "{" + ", ".join(fields) + "}"
+    return "{\n" + ",\n".join(inner + field for field in fields) + f"\n{indent}}}"

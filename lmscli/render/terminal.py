@@ -1,0 +1,246 @@
+"""Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from lmscli.errors import LmsError, Span
+from lmscli.report.document import Block, Equation, Grid, Heading, Paragraph, Table, cell_text
+from lmscli.syntax.vocabulary import GREEK
+
+_STYLES = {
+    "plain": "",
+    "strong": "bold",
+    "quiet": "",
+    "good": "bold green",
+    "bad": "bold red",
+    "caution": "bold yellow",
+}
+_INDENT = 3
+_ASCII = GREEK | {
+    "≈": "~", "−": "-", "×": "x", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "•": "*", "…": "...", "⊥": "_perp",
+    "\u0302": "_hat", "ᵀ": "^T", "ᴴ": "^H", "⁺": "^+", "⁻": "^-", "²": "^2", "³": "^3", "‖": "||", "√": "sqrt",
+    "∫": "int", "∑": "sum", "∞": "inf", "→": "->", "∝": "prop. to", "∂": "d", "∈": "in", "±": "+-", "’": "'", "✗": "x",
+} | dict.fromkeys("⎡⎢⎣", "[") | dict.fromkeys("⎤⎥⎦", "]")  # fmt: skip
+
+
+def printable(text: str, encoding: str) -> str:
+    """The text with control characters made visible, and what the terminal cannot encode spelled in ASCII."""
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+    if text.isascii() or encoding.startswith("utf"):
+        return text
+    return "".join(character if character.encode(encoding, "ignore") else _spelled(character) for character in text)
+
+
+def _spelled(character: str) -> str:
+    plain = unicodedata.normalize("NFKD", character).encode("ascii", "ignore").decode()
+    return _ASCII.get(character) or plain or character.encode("ascii", "backslashreplace").decode()
+
+
+class Page:
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks = blocks
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self.console, self.width, self.encoding = console, max(options.max_width, 20), options.encoding
+        before: Block | None = None
+        for block in self.blocks:
+            if before and (isinstance(block, Heading) or _needs_gap(before, block)):
+                yield Text()
+            if isinstance(block, Heading):
+                yield from self._wrapped(self._text(block.text, "bold" if block.level == 1 else "bold cyan"), Text())
+            elif isinstance(block, Paragraph):
+                lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
+                yield from self._wrapped(self._text(block.text), lead)
+            elif isinstance(block, Equation):
+                yield from self._equation(block)
+            else:
+                yield from self._table(block)
+            before = block
+
+    def _text(self, text: str, style: str = "") -> Text:
+        return Text.assemble((printable(text, self.encoding).replace("\t", " "), style), overflow="fold")
+
+    def _wrapped(self, text: Text, lead: Text, hanging: int = 0) -> Iterator[Text]:
+        for number, line in enumerate(text.wrap(self.console, self.width - lead.cell_len - hanging, overflow="fold")):
+            line.rstrip()
+            yield (Text(" " * (lead.cell_len + hanging)) if number else lead) + line
+
+    def _table(self, table: Table) -> RenderResult:
+        rows = [[self._text(cell_text(cell)) for cell in row] for row in table.rows]
+        header = [self._text(label) for label in table.header]
+        words = [
+            [word for text in column for word in text.plain.split() or [""]]
+            for column in zip(header, *rows, strict=True)
+        ]
+        narrowest = [max(map(cell_len, column)) for column in words]
+        # Columns that cannot sit side by side without splitting a number go into a further table.
+        for group in _groups(narrowest[1:], self.width - narrowest[0] - 2, 2):
+            chosen = [0, *(place + 1 for place in group)]
+            widest = [max(row[place].cell_len for row in [header, *rows]) for place in chosen]
+            widths = _shared([narrowest[place] for place in chosen], widest, self.width - 2 * len(group))
+            drawn = RichTable(
+                box=box.SIMPLE_HEAD,
+                show_header=any(table.header),
+                show_edge=False,
+                padding=(0, 1, 0, 0),
+                pad_edge=False,
+            )
+            for place, width in zip(chosen, widths, strict=True):
+                drawn.add_column(header[place], overflow="fold", width=width)
+            for row in rows:
+                drawn.add_row(*(row[place] for place in chosen))
+            if group[0]:
+                yield Text()
+            for line in self.console.render_lines(drawn, self.console.options.update(width=self.width), pad=False):
+                text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+                text.rstrip()
+                yield text
+
+    def _equation(self, equation: Equation) -> Iterator[Text]:
+        style, room = _STYLES[equation.tone], self.width - _INDENT
+        if not any(isinstance(part, Grid) for part in equation.parts):
+            yield from self._wrapped(self._text(equation.as_text(), style), Text(" " * _INDENT), hanging=2)
+            return
+        # Each matrix stays with the text before it; a row of such pieces breaks where it would pass the edge.
+        row: list[list[Text]] = []
+        pending = ""
+        for part in [*equation.parts, None]:
+            if part is not None and not isinstance(part, Grid):
+                pending += cell_text([part])
+                continue
+            piece = [[self._text(pending)], *([self._grid(part, range(len(part.rows[0])))] if part else [])]
+            if row and _width(row + piece) > room:
+                yield from _joined(row)
+                yield Text()
+                row, piece[0] = [], [self._text(pending.lstrip())]
+            if _width(piece) <= room:
+                row += piece
+            else:
+                yield from self._wrapped(self._text(pending.strip()), Text(" " * _INDENT))
+                yield from self._in_slices(part, room) if part else ()
+            pending = ""
+        if _width(row):
+            yield from _joined(row)
+
+    def _grid(self, grid: Grid, columns: Sequence[int]) -> list[Text]:
+        cells = [[self._entry(grid, row, column) for column in columns] for row in range(len(grid.rows))]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        lines = []
+        for number, row in enumerate(cells):
+            ends = "[]" if len(cells) == 1 else "⎡⎤" if not number else "⎣⎦" if number == len(cells) - 1 else "⎢⎥"
+            padded = (Text(" " * (width - cell.cell_len)) + cell for cell, width in zip(row, widths, strict=True))
+            lines.append(self._text(ends[0] + " ") + Text("  ").join(padded) + self._text(" " + ends[1]))
+        return lines
+
+    def _entry(self, grid: Grid, row: int, column: int) -> Text:
+        text = grid.rows[row][column]
+        return self._text(f"✗ {text}", "bold red") if (row, column) in grid.marked else self._text(text)
+
+    def _in_slices(self, grid: Grid, room: int) -> Iterator[Text]:
+        """A matrix that is too wide: some columns at a time, or failing that entry by entry."""
+        rows, columns = range(len(grid.rows)), range(len(grid.rows[0]))
+        widths = [max(self._entry(grid, row, column).cell_len for row in rows) for column in columns]
+        if max(widths) > room - 4:
+            for row, column in ((row, column) for row in rows for column in columns):
+                yield from self._wrapped(
+                    self._entry(grid, row, column), Text(f"{' ' * _INDENT}({row + 1}, {column + 1}): ")
+                )
+            return
+        groups = _groups(widths, room - 4, 2)
+        for group in groups:
+            if len(groups) > 1:
+                which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
+                yield Text(" " * _INDENT + which, "dim")
+            yield from _joined([self._grid(grid, group)])
+
+
+def _needs_gap(before: Block, block: Block) -> bool:
+    if isinstance(before, Heading):
+        return before.level == 1
+    is_tall = [
+        isinstance(each, Table)
+        or (isinstance(each, Equation) and any(isinstance(part, Grid) and len(part.rows) > 1 for part in each.parts))
+        for each in (before, block)
+    ]
+    if isinstance(before, Equation) and isinstance(block, Paragraph):
+        return bool(block.lead.strip()) or is_tall[0]
+    return any(is_tall) and not isinstance(before, Paragraph)
+
+
+def _groups(widths: Sequence[int], room: int, gap: int) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for place, width in enumerate(widths):
+        if groups and sum(widths[k] + gap for k in groups[-1]) + width <= room:
+            groups[-1].append(place)
+        else:
+            groups.append([place])
+    return groups
+
+
+def _shared(narrowest: list[int], widest: list[int], room: int) -> list[int]:
+    """Column widths within `room`: the widest gives way first, and splits a word only when nothing else will do."""
+    widths = [min(width, room) for width in widest]
+    while sum(widths) > room:
+        loose = [place for place, width in enumerate(widths) if width > narrowest[place]] or range(len(widths))
+        widths[max(loose, key=widths.__getitem__)] -= 1
+    return [max(width, 1) for width in widths]
+
+
+def _width(pieces: list[list[Text]]) -> int:
+    return sum(piece[0].cell_len for piece in pieces)
+
+
+def _joined(pieces: list[list[Text]]) -> Iterator[Text]:
+    """Blocks of lines side by side, centred on one another."""
+    height = max(map(len, pieces))
+    for number in range(height):
+        line = Text(" " * _INDENT)
+        for piece in pieces:
+            own = number - ((height - 1) // 2 - (len(piece) - 1) // 2)
+            line += piece[own] if 0 <= own < len(piece) else Text(" " * piece[0].cell_len)
+        line.rstrip()
+        yield line
+
+
+class ErrorMessage:
+    """What is wrong, the text with the place marked, and how to mend it."""
+
+    def __init__(self, error: LmsError) -> None:
+        self.error = error
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        error = self.error
+        yield Page([Paragraph(error.message, "No answer:" if error.status == 3 else "Error:", "bad")])
+        if error.span and error.span.source.text:
+            yield from _pointer(error.span, options)
+        if error.hint:
+            yield Page([Paragraph(error.hint, " ")])
+
+
+def _pointer(span: Span, options: ConsoleOptions) -> Iterator[Text]:
+    text, origin = span.source
+    start = text.rfind("\n", 0, span.start) + 1
+    line = text[start:].partition("\n")[0].replace("\t", " ")
+    if "\n" in text.strip():
+        origin += f", line {text.count(chr(10), 0, span.start) + 1}"
+    first, last = span.start - start, min(span.end - start, len(line))
+    room = max(options.max_width - 12, 20)
+    left = 0 if last <= room else max(0, first - room // 3)
+    before, marked = line[left:first], line[first : min(last, left + room)]
+    after = line[first + len(marked) : left + room] + ("..." if len(line) > left + room else "")
+    before, marked, after, origin = (
+        printable(part, options.encoding) for part in ("..." * bool(left) + before, marked, after, origin)
+    )
+    lead = f"  {origin}: " if origin else "  "
+    if cell_len(lead + before + marked + after) >= options.max_width:
+        yield Text(lead.rstrip(), "dim")
+        lead = "    "
+    yield Text.assemble((lead, "dim"), before, (marked, "bold red"), after)
+    yield Text(" " * cell_len(lead + before) + "^" * max(cell_len(marked), 1), "bold red")

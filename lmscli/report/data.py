@@ -1,0 +1,116 @@
+"""A report's results for programs: JSON values, and the one value of --get."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from lmscli.algebra.decimals import decimal_text, decimals
+from lmscli.algebra.scalar import Scalar
+from lmscli.errors import InputError, NoAnswer, Span, counted, suggestion
+from lmscli.report.combination import Combination
+from lmscli.report.entries import Report, Value, leaves
+
+
+class JsonNumber(NamedTuple):
+    """Digits to be written as they are, which a float could not hold."""
+
+    text: str
+
+
+def json_value(value: Value, digits: int) -> object:
+    if isinstance(value, list):
+        return [json_value(item, digits) for item in value]
+    if isinstance(value, dict):
+        return {key: json_value(item, digits) for key, item in value.items()}
+    if isinstance(value, Combination):
+        if (constant := value.constant) is not None:
+            return json_value(constant, digits)
+        shown = {} if value.symbols else {"decimal": value.written(lambda x: decimal_text(x, digits))}
+        return {"exact": value.text(), "value": None, **shown}
+    if not isinstance(value, Scalar):
+        return value
+    if value.symbols and not value.is_zero():
+        return {"exact": value.text(), "value": None}
+    real, imag = map(JsonNumber, ("0", "0") if value.symbols else decimals(value, digits))
+    return {"exact": value.text(), "value": real if imag.text == "0" else {"re": real, "im": imag}}
+
+
+class Found(NamedTuple):
+    key: str
+    path: list[int | str]
+    value: Value
+
+
+def look_up(report: Report, text: str, span: Span | None = None) -> Found:
+    """`KEY`, `KEY.NAME` or `KEY.1`, counting from 1."""
+    typed, _, rest = text.strip().partition(".")
+    key = typed if typed in report else typed.replace("-", "_")
+    if key not in report:
+        hint = f"{suggestion(key, report.entries)} The keys are {', '.join(report.entries)}."
+        raise InputError(f"There is no key {typed}.", hint.strip(), span)
+    try:
+        value = report[key]
+    except NoAnswer as error:
+        raise NoAnswer(f"There is no {key}. {error.message}", error.hint) from None
+    path: list[int | str] = []
+    entry = report.entries[key]
+    while rest and value is not None:
+        names = list(value) if isinstance(value, dict) else [entry.names, entry.columns, ()][min(len(path), 2)]
+        place, rest = _place(value, names, rest, text, span)
+        path.append(place)
+        value = value[place]
+    return Found(key, path, value)
+
+
+def _place(value: Value, names: Sequence[str], rest: str, text: str, span: Span | None) -> tuple[int | str, str]:
+    """The first step of a path, and what is left. A name may itself hold dots."""
+    if not isinstance(value, list | dict):
+        raise InputError(f"{text} asks for an entry of a single value.", f"Leave out .{rest}.", span)
+    for fold in (str, str.casefold):
+        for place, name in sorted(enumerate(names), key=lambda pair: -len(pair[1])):
+            for written in (name, "{" + name + "}"):
+                if fold(rest + ".").startswith(fold(written) + ".") and not name.isdigit():
+                    return name if isinstance(value, dict) else place, rest[len(written) + 1 :]
+    first, _, after = rest.partition(".")
+    if isinstance(value, list) and re.fullmatch("[0-9]{1,9}", first) and 1 <= int(first) <= len(value):
+        return int(first) - 1, after
+    choices = f"The names are {', '.join(names)}." if names else ""
+    size = f" It has {counted(len(value), 'entry', 'entries')}, counted from 1." if isinstance(value, list) else ""
+    raise InputError(f"{text} names no entry.", f"{suggestion(first, names)} {choices}".strip() + size, span)
+
+
+def bare_text(name: str, value: Value, digits: int, exact: bool, variables: Collection[str]) -> str:
+    """A vector on one line, and a matrix one row a line, in a form that reads back."""
+    if any(leaf is None for leaf in leaves(value)):
+        what = name if value is None else f"An entry of {name}"
+        raise NoAnswer(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")
+
+    def word(leaf: Value) -> str:
+        if not isinstance(leaf, Scalar | Combination):
+            return str(leaf).lower() if isinstance(leaf, bool) else str(leaf)
+        if free := leaf.symbols - set(variables):
+            if not exact:
+                raise InputError(f"{name} depends on {', '.join(sorted(free))}.", "Add --exact, or --set a value.")
+        elif not exact and not leaf.symbols:
+            write = leaf.written if isinstance(leaf, Combination) else lambda how: how(leaf)
+            return write(lambda number: decimal_text(number, digits))
+        if (text := leaf.text()) is None:
+            raise NoAnswer(f"{name} has no exact form: it was found numerically.", "Leave out --exact.")
+        return text
+
+    def lines(part: Value) -> list[str]:
+        if isinstance(part, dict):
+            return [f"{key} {line}" for key, item in part.items() for line in lines(item)]
+        if not isinstance(part, list):
+            return [word(part)]
+        if any(isinstance(item, list | dict | Combination) or (isinstance(item, str) and " " in item) for item in part):
+            return [line for item in part for line in lines(item)]
+        return [" ".join(_one_word(word(item)) for item in part) if len(part) != 1 else word(part[0])]
+
+    return "\n".join(lines(value))
+
+
+def _one_word(text: str) -> str:
+    """An entry that a space cannot split, nor join to the one before: `1 -2i` would be ambiguous."""
+    text = re.sub(r" ?([-+<>=!,]+) ?", r"\1", text)
+    return "0" + text if re.match(r"-([\d.]+(e[-+]?\d+)?\*?)?i\b", text) else text

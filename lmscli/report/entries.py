@@ -1,0 +1,135 @@
+"""What a command hands over: named results, computed only when asked for, and how to show and judge them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from lmscli.algebra.deadline import within
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.errors import LimitError, LmsError, NoAnswer
+from lmscli.report.figures import Panel
+from lmscli.solver.steps import Step
+
+# A Scalar, a Combination, a count, a flag, a word, None, or lists and dicts of these. A Matrix stands for its rows.
+Value = Any
+Lookup = Callable[[str], Value]
+
+_SIDE_SHARE = 0.4
+
+
+class Entry(NamedTuple):
+    """One key of the result.
+
+    - `names` label the entries of a vector, or the rows of a matrix, and `columns` its columns.
+    - A `main` entry that fails ends the command. Any other becomes null, with a note.
+    - An entry that is not `wanted` is null, with no note, unless --get or --check names it.
+    - `accepts` is for a key with many right answers: it says why another answer is right, or returns None.
+    - `appraise` says what a wrong answer would cost.
+    - `derive` gives the value from the keys before it in `Report.chain`, to see whether an error was carried forward.
+    - `components` turns a function into the values that decide whether two are the same, such as those on a support.
+    """
+
+    label: str
+    compute: Callable[[], Value]
+    names: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    main: bool = False
+    wanted: bool = True
+    accepts: Callable[[Value], str | None] | None = None
+    appraise: Callable[[Value], str] | None = None
+    derive: Callable[[Lookup], Value] | None = None
+    components: Callable[[Scalar], list[Scalar]] | None = None
+
+
+class Section(NamedTuple):
+    """Keys shown together, one under another. With `across`, the heading of their names, vectors go side by side."""
+
+    title: str
+    keys: Sequence[str]
+    across: str = ""
+
+
+class Statement(NamedTuple):
+    """A headline: `left` = `value`, with `left` in notation."""
+
+    left: str
+    value: Value
+
+
+class Slip(NamedTuple):
+    """A common mistake. `solve` makes it, and gives the report or the few values that result."""
+
+    hint: str
+    solve: "Callable[[], Report | Mapping[str, Value]]"
+
+
+class Identity(NamedTuple):
+    name: str
+    holds: Callable[[], bool]
+
+
+class Report:
+    """A command fills this in; every format, --get, --check, --steps, --verify and --plot are drawn from it."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.entries: dict[str, Entry] = {}
+        self.sections: list[Section] = []
+        self.variables: list[str] = []  # what the results are functions of; these are not free symbols
+        self.chain: list[str] = []  # keys in the order in which they are worked out by hand
+        self.headline: Callable[[], Iterable[Statement]] = list
+        self.steps: Callable[[], Iterable[Step]] = list
+        self.identities: Callable[[], Iterable[Identity]] = list
+        self.slips: Callable[[], Iterable[Slip]] = list
+        self.figure: Callable[[], Sequence[Panel]] | None = None
+        self.save: Callable[[], None] | None = None  # writes files, once the digits have settled
+        self._values: dict[str, Value | LmsError] = {}
+
+    def add(self, key: str, label: str, compute: Callable[[], Value], **details: Any) -> None:
+        self.entries[key] = Entry(label, compute, **details)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.entries
+
+    def get(self, key: str) -> Value:
+        return self[key] if key in self.entries else None
+
+    def __getitem__(self, key: str) -> Value:
+        """The value, or NoAnswer with the reason why there is none."""
+        if key not in self._values:
+            entry = self.entries[key]
+            try:
+                self._values[key] = as_lists(entry.compute() if entry.main else within(_SIDE_SHARE, entry.compute))
+            except (NoAnswer, LimitError) as error:
+                if entry.main:
+                    raise
+                self._values[key] = NoAnswer(error.message, error.hint)
+        if isinstance(value := self._values[key], LmsError):
+            raise value
+        return value
+
+
+def as_lists(value: Value) -> Value:
+    return value.rows() if isinstance(value, Matrix) else value
+
+
+def as_matrix(value: Value) -> Matrix:
+    """A scalar, a vector (as a column) or a list of rows."""
+    if not isinstance(value, list):
+        return Matrix.column([value])
+    return Matrix.of(value) if value and isinstance(value[0], list) else Matrix.column(value)
+
+
+def leaves(value: Value) -> list[Value]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]
+
+
+def absent(reason: str, hint: str = "") -> Callable[[], Value]:
+    """The `compute` of an entry that this problem does not have."""
+
+    def compute() -> Value:
+        raise NoAnswer(reason, hint)
+
+    return compute

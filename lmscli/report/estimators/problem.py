@@ -1,0 +1,54 @@
+"""A linear estimation problem with all that its report needs."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.report.figures import Series
+from lmscli.solver.linear_lms import Moments
+from lmscli.solver.steps import Step
+from lmscli.syntax.tree import Name, Node, names_in
+
+
+class LinearProblem(NamedTuple):
+    """`terms` are the observations, as expressions in `variables`; `targets` label the things estimated.
+
+    A form that derives the moments gives its `working`, and `slips`: moments that a mistake in deriving them gives.
+    `scenery` is drawn under the estimator when there is one target and one variable: a support, or samples.
+    """
+
+    moments: Moments
+    targets: Sequence[str]
+    terms: Sequence[Node]
+    variables: Sequence[str]
+    working: Callable[[], Iterable[Step]] | None = None
+    slips: Callable[[], Iterable[tuple[str, Callable[[], Moments]]]] = list
+    constants: Mapping[str, Scalar] | None = None
+    scenery: Callable[[], Sequence[Series]] = list
+    has_intercept: bool = True
+    observed: Matrix | None = None
+    as_correlations: bool = False  # stated as R w = g
+
+    @staticmethod
+    def of_names(moments: Moments, targets: Sequence[str] = (), observed: Sequence[str] = ()) -> "LinearProblem":
+        """With observations that are plain variables; by default `Theta1`… from `X1`…"""
+        targets, observed = (
+            targets or numbered("Theta", moments.cov.height),
+            observed or numbered("X", moments.cov.width),
+        )
+        return LinearProblem(moments, targets, [Name(name) for name in observed], observed)
+
+    @property
+    def are_terms_names(self) -> bool:
+        return all(isinstance(term, Name) for term in self.terms)
+
+    @property
+    def used_variables(self) -> list[str]:
+        return [
+            name for name in dict.fromkeys(n for term in self.terms for n in names_in(term)) if name in self.variables
+        ]
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    return [stem] if count == 1 else [f"{stem}{k + 1}" for k in range(count)]

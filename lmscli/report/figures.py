@@ -1,0 +1,24 @@
+"""A plot as plain numbers, for the terminal or a file."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Point = tuple[float, ...]
+
+
+class Series(NamedTuple):
+    """A `line` breaks at a NaN. `stems` rise from zero, a `region` is a cloud that shades an area, and an `arrow` runs
+    from its first point to its second."""
+
+    label: str
+    kind: Literal["points", "line", "dashed", "stems", "region", "arrow"]
+    points: Sequence[Point]
+
+
+class Panel(NamedTuple):
+    """Two or three `axes`, by their labels. In a `square` panel a right angle looks like one."""
+
+    title: str
+    axes: Sequence[str]
+    series: Sequence[Series]
+    square: bool = False

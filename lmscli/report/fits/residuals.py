@@ -1,0 +1,46 @@
+"""--residuals: the fitted values and residuals as a CSV file."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ONE, ZERO
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError
+from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.inputs.files import refuse_overwrite
+from lmscli.inputs.tables.writing import write_csv
+from lmscli.inputs.terms import Points
+from lmscli.report.entries import Report, as_matrix
+
+_LEAST_DIGITS = 17
+
+
+def residual_writer(report: Report, design: Design, path: Path, inputs: Sequence[Path]) -> Callable[[], None]:
+    refuse_overwrite(path, inputs)
+    model, digits = design.model, max(current().digits, _LEAST_DIGITS)
+
+    def write() -> None:
+        solution = as_matrix(report["solution"])
+        if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points) and model.response:
+            terms = [*model.terms, *([model.offset] if model.offset else []), *design.also, model.response]
+            factors = [*solution.entries(), *[ONE] * bool(model.offset), *[ZERO] * len(design.also)]
+            design.columns.write_residuals(path, terms, Matrix.column(factors), digits)
+            return
+        fitted = design.matrix @ solution
+        typed = design.columns.columns if isinstance(design.columns, Points) else {"b": design.response.entries()}
+        columns = {
+            **typed,
+            "fitted": (fitted + design.offsets).entries(),
+            "residual": (design.response - fitted).entries(),
+        }
+        rows = (
+            [x.text() or "" if x.symbols else decimal_text(x, digits) for x in row]
+            for row in zip(*columns.values(), strict=True)
+        )
+        write_csv(path, list(columns), rows, inputs)
+
+    if str(path) == "-":
+        raise InputError("--residuals takes the name of a file.", "To print them, use --get residual.")
+    return write

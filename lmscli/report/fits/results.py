@@ -1,0 +1,266 @@
+"""The entries of a least-squares report."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from lmscli import limits
+from lmscli.algebra.elimination import rank
+from lmscli.algebra.scalar import ONE
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.inputs.terms import label_of
+from lmscli.report.combination import Combination
+from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
+from lmscli.report.fits.problem import FitProblem
+from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
+from lmscli.report.style import Style
+from lmscli.solver.inference import Inference
+from lmscli.solver.least_squares import Fit, Sums
+from lmscli.solver.normal import NormalSystem
+from lmscli.solver.projection import Projector
+from lmscli.solver.steps import adjoint_mark
+
+_HEADLINE_TERMS = 12
+_CHAIN = ["whitener", "normal_matrix", "normal_rhs", "solution", "equation", "fitted", "residual", "rss", "dof"]
+_CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction"]
+
+
+def fit_report(problem: FitProblem, fit: Fit | None = None) -> Report:
+    fit = fit or problem.solved()
+    inference, names = problem.inference(fit), problem.design.model.parameters
+    kind = "Weighted least squares" if problem.weight_kind else "Least squares"
+    report = Report(f"{kind}, {fit.case}")
+    _add_solution(report, problem, fit)
+    _add_rows(report, problem)
+    quality, *uncertainty = add_uncertainty(report, inference, names)
+    at = (
+        (problem.at[0], (problem.at[0] @ fit.solution + problem.at[1]).entries(), problem.at[2]) if problem.at else None
+    )
+    report.sections = [
+        Section("Solution", ["solution"], "parameter"),
+        *add_predictions(report, inference, at, problem.new_weight),
+        *([] if fit.is_unique else [Section("Add any combination of these rows for another solution", ["null_space"])]),
+        *_add_constraints(report, problem, fit),
+        quality._replace(keys=["rows", "rank", *quality.keys]),
+        *uncertainty,
+        *_add_comparison(report, problem, fit),
+        *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= 40 else []),
+        *_add_orders(report, problem),
+        *_add_projectors(report, problem),
+    ]
+    if problem.at:
+        rows, offsets, _ = problem.at
+        predict = report.entries["prediction"]._replace(
+            derive=lambda get: (rows @ as_matrix(get("solution")) + offsets).entries()
+        )
+        report.entries["prediction"] = predict
+    report.chain = list(_CHAIN)
+    _add_notes(problem, fit, inference)
+    _add_homework(report, problem, fit, inference)
+    return report
+
+
+def _add_homework(report: Report, problem: FitProblem, fit: Fit, inference: Inference) -> None:
+    def steps() -> Value:
+        from lmscli.report.fits.working import fit_steps
+
+        return fit_steps(report, problem, fit, inference)
+
+    def identities() -> Value:
+        from lmscli.report.fits.identities import fit_identities
+
+        return fit_identities(report, problem, fit)
+
+    def slips() -> Value:
+        from lmscli.report.fits.slips import fit_slips
+
+        return fit_slips(report, problem, fit, fit_report)
+
+    def figure() -> Value:
+        from lmscli.report.fits.figures import fit_figure
+
+        return fit_figure(problem.design, fit.solution)
+
+    report.steps, report.identities, report.slips, report.figure = steps, identities, slips, figure
+
+
+def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
+    design, sums = problem.design, problem.sums
+    model, names = design.model, design.model.parameters
+    mark = adjoint_mark(sums.gram) + "W" * bool(problem.weight_kind)
+
+    def accepts(answer: Value) -> str | None:
+        mine = as_matrix(answer)
+        if mine.shape == fit.solution.shape and fit.is_minimiser(mine):
+            return "It is one of the many solutions, though not the minimum-norm one."
+        return None
+
+    def appraise(answer: Value) -> str:
+        mine, style = as_matrix(answer), Style()
+        if not fit.is_feasible(mine):
+            return "It breaks a constraint."
+        what = "penalised rss" if fit.penalty else "rss"
+        own, best = (style.words(fit.objective(each)) for each in (mine, fit.solution))
+        return f"Its {what} is {own}, against the least, {best}."
+
+    def from_normal_equations(get: Lookup) -> Value:
+        if fit.exact_rows.left.height or fit.why_no_error_bars or not fit.is_unique:
+            return report["solution"]
+        matrix = as_matrix(get("normal_matrix"))
+        return NormalSystem(matrix.H @ matrix).solve(matrix.H @ as_matrix(get("normal_rhs"))).entries()
+
+    def is_basis(answer: Value) -> str | None:
+        basis = fit.null_space
+        for mine in (as_matrix(answer).T, as_matrix(answer)):
+            if mine.shape == basis.shape and rank(mine) == basis.width == rank(mine.beside(basis)):
+                return "It is another basis of the same null space."
+        return None
+
+    def is_factor(answer: Value) -> str | None:
+        mine, factor = as_matrix(answer), as_matrix(report["whitener"])
+        return (
+            "It is another L with L·Lᴴ = V."
+            if mine.shape == factor.shape and (mine @ mine.H).equals(factor @ factor.H)
+            else None
+        )
+
+    def whitener() -> Value:
+        weighting = problem.weighting() if sums.rows <= limits.LISTED_ROWS else None
+        if weighting is None:
+            raise NoAnswer("It is given for weighted fits of few rows.")
+        return weighting.whitener
+
+    report.add("parameters", "parameters", lambda: names)
+    report.add(
+        "solution",
+        "estimate",
+        fit.solution.entries,
+        names=names,
+        main=True,
+        accepts=accepts,
+        appraise=appraise,
+        derive=from_normal_equations,
+    )
+    if model.response and design.columns:
+        variables, response = design.columns.names, label_of(model.response)
+        report.variables = model.predictors(design.columns)
+
+        def equation(solution: Value) -> Combination:
+            offset = [model.offset] if model.offset else []
+            return Combination([*solution, *[ONE] * len(offset)], [*model.terms, *offset], variables)
+
+        def parameters_of(answer: Combination) -> Value:
+            values = [answer.coefficient(term) for term in model.terms]
+            if any(not a.equals(b) for a, b in zip(equation(values).coefficients, answer.coefficients, strict=True)):
+                raise NoAnswer("The equation does not give the parameters.")
+            return values
+
+        report.add(
+            "equation",
+            "fitted equation",
+            lambda: equation(report["solution"]),
+            accepts=lambda answer: accepts(parameters_of(answer)),
+            appraise=lambda answer: appraise(parameters_of(answer)),
+            derive=lambda get: equation(get("solution")),
+        )
+        report.headline = lambda: [Statement(response, report["equation"])] * (len(names) <= _HEADLINE_TERMS)
+    else:
+        report.add("equation", "", absent("It is given for points and tables."), wanted=False)
+    report.add("case", "case", lambda: fit.case)
+    report.add("consistent", "Aθ = b holds exactly", lambda: fit.rss.is_zero())
+    report.add("rank", "rank", lambda: fit.rank)
+    report.add("unique", "unique", lambda: fit.is_unique)
+    report.add("normal_matrix", f"A{mark}A", lambda: sums.normal_matrix, names=names, columns=names)
+    report.add("normal_rhs", f"A{mark}b", sums.normal_rhs.entries, names=names)
+    report.add("whitener", "L", whitener, wanted=bool(problem.weight_kind), accepts=is_factor)
+    report.add("null_space", "N", lambda: fit.null_space.T, columns=names, accepts=is_basis)
+    report.add("rows", "rows", lambda: sums.rows)
+    rss = "weighted rss" if problem.weight_kind else "rss"
+    report.add("rss", rss, lambda: fit.rss, derive=lambda get: _rss_of(problem, get))
+
+
+def _rss_of(problem: FitProblem, get: Lookup) -> Value:
+    if problem.sums.rows > limits.LISTED_ROWS:
+        return problem.sums.rss_at(as_matrix(get("solution")))
+    residual, weighting = as_matrix(get("residual")), problem.weighting()
+    return (residual.H @ (weighting.times(residual) if weighting else residual))[0, 0].real
+
+
+def _add_rows(report: Report, problem: FitProblem) -> None:
+    design = problem.design
+
+    def fitted(get: Lookup) -> Value:
+        if problem.sums.rows > limits.LISTED_ROWS:
+            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", "Use --residuals PATH.")
+        return (design.matrix @ as_matrix(get("solution")) + design.offsets).entries()
+
+    def residual(get: Lookup) -> Value:
+        return (-as_matrix(get("fitted")) + design.response + design.offsets).entries()
+
+    report.add("fitted", "fitted", lambda: fitted(report.__getitem__), derive=fitted)
+    report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
+
+
+def _add_constraints(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Section]:
+    if problem.constraints:
+        texts = [constraint.text for constraint in problem.constraints]
+        report.add("multipliers", "multiplier", lambda: fit.multipliers().entries()[-len(texts) :], names=texts)
+        yield Section("Constraints", ["multipliers"], "constraint")
+
+
+def _add_comparison(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Section]:
+    """Gauss-Markov: no linear unbiased estimator has a smaller covariance than the weighted one."""
+    if not problem.noise:
+        return
+    design, noise, names = problem.design, problem.noise.covariance, problem.design.model.parameters
+
+    @cache
+    def weighted() -> Inference:
+        best = problem._replace(sums=Sums.of(design.matrix, design.response, noise)).solved()
+        return Inference(best, problem.level, ONE)
+
+    report.add("wls_solution", "wls estimate", lambda: weighted().fit.solution.entries(), names=names)
+    report.add("wls_covariance", "cov(θ̂) of wls", lambda: weighted().covariance(), names=names, columns=names)
+    report.add("wls_std_errors", "wls std error", lambda: weighted().std_errors, names=names)
+    report.entries["covariance"] = report.entries["covariance"]._replace(label="cov(θ̂) of ls")
+    yield Section("Gauss-Markov: weighting by V⁻¹ never does worse", ["wls_solution", "wls_std_errors"], "parameter")
+    yield Section("Covariance with weighting", ["covariance"] * (len(names) == 1) + ["wls_covariance"])
+
+
+def _add_orders(report: Report, problem: FitProblem) -> Iterator[Section]:
+    report.add("orders", "", absent("Give --orders."), wanted=False)
+    yield from ()
+
+
+def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
+    @cache
+    def projector() -> Projector:
+        if problem.sums.rows > limits.PROJECTOR_SIDE:
+            raise NoAnswer(f"Projectors are given for up to {limits.PROJECTOR_SIDE:,} rows.")
+        if problem.sums.noise_free.left.height:
+            raise NoAnswer("With noise-free rows there is no inner product to project in.")
+        if problem.penalty or problem.constraints:
+            current().note("P projects onto all the columns of A, whatever the constraints or the ridge.")
+        return Projector(problem.design.matrix, problem.weighting())
+
+    report.add("P", "P", lambda: projector().onto, wanted=problem.projectors)
+    report.add("P_perp", "P⊥", lambda: projector().away, wanted=problem.projectors)
+    yield Section("Projectors", ["P", "P_perp"])
+
+
+def _add_notes(problem: FitProblem, fit: Fit, inference: Inference) -> None:
+    scope, sums, model = current(), problem.sums, problem.design.model
+    if not fit.is_unique:
+        scope.note("Many solutions fit equally well; this is the one of minimum norm.")
+    if sums.gram.is_complex:
+        scope.note("The data are complex, so every transpose is a conjugate transpose.")
+    if exact := sums.noise_free.left.height:
+        scope.note(f"The noise covariance is singular: {exact} of the equations, having no noise, must hold exactly.")
+    elif ignored := sums.rows - sums.observations:
+        scope.note(f"Rows of weight zero are not observations: {ignored:,} of {sums.rows:,} do not count.")
+    if collinear := [model.parameters[place] for place in inference.collinear_columns(model.intercept)]:
+        listed = ", ".join(collinear[:8]) + (", …" if len(collinear) > 8 else "")
+        scope.caution(
+            f"The columns for {listed} are nearly collinear. The answer is right for the data as given, but a small "
+            "change in them would move it far. If they are rounded, try --rcond to drop the weak directions."
+        )

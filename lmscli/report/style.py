@@ -1,0 +1,165 @@
+"""Values as they are shown: exactly, as decimals, or both."""
+
+import re
+from typing import Literal, NamedTuple
+
+from flint import fmpq, fmpz
+
+from lmscli.algebra.decimals import decimal_text, rounded
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.report.combination import Combination
+from lmscli.report.document import Bounds, Cell, Equation, Grid, Inline, Math, Notation, cell_text
+from lmscli.report.entries import Value, leaves
+from lmscli.solver.steps import Factor, Limits, Line
+from lmscli.syntax.printing import to_text
+from lmscli.syntax.tree import Node
+from lmscli.syntax.vocabulary import GREEK
+
+UNDEFINED = "undefined"
+_READABLE = 32
+_READABLE_FORMULA = 60
+_WORKING_SHAPE = 12, 8
+_LETTERS = {name: letter for letter, name in GREEK.items()}
+
+
+class Style(NamedTuple):
+    digits: int = 6
+    form: Literal["both", "exact", "decimal"] = "both"
+
+    def exact(self, value: Value) -> str | None:
+        """The exact text, unless there is none, it is too long to read, or only decimals are wanted."""
+        if value.symbols or self.form == "exact":
+            return value.text()
+        if self.form == "decimal":
+            return None
+        if isinstance(value, Combination):
+            return value.text() if all(self.exact(coefficient) for coefficient in value.coefficients) else None
+        if value.rational is not None and value.rational.height_bits() > 4 * _READABLE:
+            return None
+        text = value.text()
+        is_number = text is not None and not re.search("[a-hj-z]", text)
+        longest = _READABLE * (1 + ("i" in text)) if is_number else _READABLE_FORMULA
+        is_readable = text and len(text) <= longest and (is_number or not re.search(r"\d{13}", text))
+        return text if is_readable else None
+
+    def decimal(self, value: Value) -> str | None:
+        if value.symbols or (self.form == "exact" and value.text() is not None):
+            return None
+        if isinstance(value, Combination):
+            return value.written(lambda coefficient: decimal_text(coefficient, self.digits))
+        return decimal_text(value, self.digits)
+
+    def sign(self, value: Value) -> str:
+        """`=` if the decimals are the whole value, otherwise `≈`."""
+        numbers = value.coefficients if isinstance(value, Combination) else leaves(value)
+        parts = [part for number in numbers if number is not None for part in (number.real, number.imag)]
+        return "=" if all(_is_short_decimal(part, self.digits) for part in parts) else "≈"
+
+    def cell(self, value: Value) -> Cell:
+        """`61/74 ≈ 0.824324`"""
+        if not isinstance(value, Scalar | Combination):
+            return [plain_text(value)]
+        exact, decimal = self.exact(value), self.decimal(value)
+        if decimal is None or (exact and (_is_same(exact, decimal) or exact.lstrip("-").isdigit())):
+            return [Math(exact or "")]
+        sign = self.sign(value)
+        if exact is None:
+            return [Math(decimal)] if sign == "=" else [Notation("≈ "), Math(decimal)]
+        return [Math(exact), Notation(f" {sign} "), Math(decimal)]
+
+    def words(self, value: Value) -> str:
+        """The cell as prose."""
+        return cell_text(self.cell(value))
+
+    def grids(self, rows: list[list[Scalar | None]], marked: frozenset[tuple[int, int]] = frozenset()) -> list[Inline]:
+        """`= [exact] ≈ [decimals]`, or as much of it as tells something."""
+        known = [entry for entry in leaves(rows) if entry is not None]
+        exact = [[UNDEFINED if x is None else self.exact(x) or "" for x in row] for row in rows]
+        if any(entry.symbols for entry in known):
+            return [
+                Notation(" = "),
+                Grid([[UNDEFINED if x is None else x.text() or "" for x in r] for r in rows], marked),
+            ]
+        parts: list[Inline] = [Notation(" = "), Grid(exact, marked)] if all(leaves(exact)) else []
+        if parts and (
+            self.form == "exact" or not re.search("[/a-hj-z]", "".join(leaves(exact)).replace(UNDEFINED, ""))
+        ):
+            return parts
+        decimals = [[UNDEFINED if x is None else decimal_text(x, self.digits) for x in row] for row in rows]
+        return [*parts, Notation(f" {self.sign(known)} "), Grid(decimals, marked)]
+
+    def _brief(self, value: Scalar) -> str | None:
+        """One exact form for the working, where data such as 0.37 stay as they were typed."""
+        ratio = value.rational
+        is_decimal = ratio is not None and ratio.q % 5 == 0 and fmpz(10) ** 12 % ratio.q == 0
+        if ratio and is_decimal and ratio.q > 12 and ratio.height_bits() < 60 and self.form == "both":
+            return decimal_text(value, 32)
+        return self.exact(value)
+
+    def equation(self, line: Line) -> Equation:
+        """A line of the working. From the first rounded value on, `=` becomes `≈`."""
+        parts: list[Inline] = []
+        is_rounded = False
+        for part in line:
+            shown, is_approximate = self._part(part)
+            is_rounded |= is_approximate
+            if is_approximate and parts and isinstance(parts[-1], Notation):
+                parts[-1] = Notation(re.sub("=([^=]*)$", r"≈\1", parts[-1].text))
+            if is_rounded and isinstance(shown, Notation):
+                shown = Notation(shown.text.replace("=", "≈"))
+            parts.append(shown)
+        return Equation(parts)
+
+    def _part(self, part: object) -> tuple[Inline, bool]:
+        if isinstance(part, str):
+            return Notation(part), False
+        if isinstance(part, Limits):
+            return Bounds(*part), False
+        if isinstance(part, Node):
+            return Math(to_text(part)), False
+        if isinstance(part, Matrix):
+            return self._matrix_part(part)
+        value: Value = part.value if isinstance(part, Factor) else part
+        exact = self._brief(value) if isinstance(value, Scalar) else self.exact(value)
+        text = exact or self.decimal(value) or ""
+        is_bare = not isinstance(part, Factor) or re.fullmatch(r"[\w.]+", text)
+        return Math(text if is_bare else f"({text})"), exact is None and self.sign(value) == "≈"
+
+    def _matrix_part(self, matrix: Matrix) -> tuple[Inline, bool]:
+        if matrix.height > _WORKING_SHAPE[0] or matrix.width > _WORKING_SHAPE[1] or 0 in matrix.shape:
+            return f"({matrix.height:,}×{matrix.width:,} matrix)", False
+        rows = matrix.rows()
+        exact = [[self._brief(x) or (x.text() if matrix.symbols else None) or "" for x in row] for row in rows]
+        if all(leaves(exact)):
+            return Grid(exact), False
+        return Grid([[decimal_text(x, self.digits) for x in row] for row in rows]), self.sign(rows) == "≈"
+
+
+def _is_short_decimal(value: Scalar, digits: int) -> bool:
+    if not value.rational:
+        return value.rational is not None
+    mantissa, exponent = rounded(value.rational, digits)
+    return bool(mantissa * fmpq(10) ** exponent == value.rational)
+
+
+def _is_same(exact: str, decimal: str) -> bool:
+    return re.sub(r"[ *]|\b1(?=i)", "", exact) == re.sub(r"[ *]|\b1(?=i)", "", decimal)
+
+
+def plain_text(value: Value) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(plain_text, value))
+    return UNDEFINED if value is None else ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def lettered(name: str) -> str:
+    """`Theta1` as `Θ1`."""
+    stem = name.rstrip("0123456789")
+    return _LETTERS.get(stem, stem) + name[len(stem) :]
+
+
+def hatted(name: str) -> str:
+    """The estimate of a quantity, in notation."""
+    short = lettered(name)
+    return f"{short[0]}\u0302{short[1:]}" if len(short.rstrip("0123456789")) == 1 else f"estimate of {name}"

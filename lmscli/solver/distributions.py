@@ -1,0 +1,67 @@
+"""Tail areas and quantiles for tests, as balls."""
+
+from collections.abc import Callable
+
+from flint import arb, ctx
+
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.errors import NoAnswer
+
+Tail = Callable[[arb], arb]
+
+
+def t_tail(value: Scalar, dof: int | None) -> Scalar:
+    """P(|T| > |value|) for Student's t, or for the normal when `dof` is None."""
+    return _sharp(_squared_t_tail(dof), value * value)
+
+
+def t_quantile(level: Scalar, dof: int | None) -> Scalar:
+    """The q with P(|T| ≤ q) = level."""
+    tail, bits = _squared_t_tail(dof), ctx.prec
+    with ctx.workprec(2 * bits + 64):
+        target = (1 - level).ball().real
+        low, high = arb(2) ** -2000, arb(2) ** 2000
+        with ctx.workprec(256):
+            for _ in range(48):
+                middle = (low * high).sqrt().mid()
+                low, high = (middle, high) if tail(middle).mid() > target.mid() else (low, middle)
+        before, square = low, high
+        while abs(square - before).mid() > (square * arb(2) ** -bits).mid():
+            slope = (tail(square).mid() - tail(before).mid()) / (square - before)
+            before, square = square, (square - (tail(square) - target) / slope).mid()
+        low, high = ((square * (1 + side * arb(2) ** (4 - bits))).mid() for side in (-1, 1))
+        if not tail(low) > target > tail(high):
+            raise NoAnswer("The quantile for this --level could not be certified.")
+        return scalar(low.union(high).sqrt())
+
+
+def f_tail(value: Scalar, model_dof: int, dof: int) -> Scalar:
+    return _sharp(lambda f: _beta_tail(f * model_dof, model_dof, dof), value)
+
+
+def chi2_tail(value: Scalar, dof: int) -> Scalar:
+    return _sharp(lambda square: (square / 2).gamma_upper(arb(dof) / 2, regularized=1), value)
+
+
+def _squared_t_tail(dof: int | None) -> Tail:
+    if dof is None:
+        return lambda square: (square / 2).sqrt().erfc()
+    return lambda square: _beta_tail(square, 1, dof)
+
+
+def _beta_tail(square: arb, model_dof: int, dof: int) -> arb:
+    return (dof / (dof + square)).beta_lower(arb(dof) / 2, arb(model_dof) / 2, regularized=1)
+
+
+def _sharp(tail: Tail, value: Scalar) -> Scalar:
+    """A tail falls steadily, so its values at the two ends of the argument bound it more tightly than Arb would."""
+    if value.is_zero():
+        return scalar(1)
+    wanted = ctx.prec - 16
+    for bits in (2 * ctx.prec, 8 * ctx.prec, 32 * ctx.prec):
+        with ctx.workprec(bits):
+            ball = value.ball().real
+            ends = tail(ball.lower()), tail(ball.upper())
+        if min(end.rel_accuracy_bits() for end in ends) >= wanted:
+            break
+    return scalar(ends[0].union(ends[1]))

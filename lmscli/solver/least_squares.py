@@ -1,0 +1,151 @@
+"""Weighted least squares from sums of products, so that three rows and ten million are one problem."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from lmscli.algebra.elimination import rank as rank_of
+from lmscli.algebra.matrix import Matrix, manageable, ones
+from lmscli.algebra.scalar import Scalar
+from lmscli.errors import NoAnswer
+from lmscli.solver.noise import Weighting
+from lmscli.solver.normal import NormalSystem, along
+
+
+class Equations(NamedTuple):
+    """Rows of left·θ against right: equal to it, or at least it, as the field that holds them says."""
+
+    left: Matrix
+    right: Matrix
+
+    def joined(self, other: "Equations | None") -> "Equations":
+        return Equations(self.left.above(other.left), self.right.above(other.right)) if other else self
+
+
+class Sums:
+    """All that least squares needs of the data: the Gram matrix of [A 1 b] under W.
+
+    `observations` is the rank of W. `noise_free` holds the rows of [A 1 b] that must be met exactly.
+    """
+
+    def __init__(self, gram: Matrix, rows: int, observations: int, noise_free: Matrix) -> None:
+        self.gram, self.rows, self.observations = gram, rows, observations
+        self.size = size = gram.height - 2
+        terms = range(size)
+        self.normal_matrix = gram.take(terms, terms)
+        self.normal_rhs = gram.take(terms, [size + 1])
+        self.against_ones = gram.take(terms, [size])
+        self.total_weight, self.total, self.total_square = (
+            gram[size, size],
+            gram[size, size + 1],
+            gram[size + 1, size + 1],
+        )
+        self.noise_free_rows = noise_free
+        self.noise_free = Equations(noise_free.take(columns=terms), noise_free.take(columns=[size + 1]))
+
+    @staticmethod
+    def of(design: Matrix, response: Matrix, weighting: Weighting | None = None) -> "Sums":
+        (table,) = manageable(design.beside(ones(design.height), response))
+        if weighting is None:
+            return Sums(table.H @ table, table.height, table.height, table.take([]))
+        table, weighted = manageable(table, weighting.times(table))
+        return Sums(table.H @ weighted, table.height, weighting.rank, weighting.noise_free(table))
+
+    def first(self, count: int) -> "Sums":
+        """For the first `count` columns of A."""
+        kept = [*range(count), self.size, self.size + 1]
+        return Sums(self.gram.take(kept, kept), self.rows, self.observations, self.noise_free_rows.take(columns=kept))
+
+    def rss_at(self, solution: Matrix) -> Scalar:
+        """(b − A·θ)ᴴ·W·(b − A·θ) for any θ."""
+        cross = (solution.H @ self.normal_rhs)[0, 0]
+        return (self.total_square - 2 * cross + (solution.H @ (self.normal_matrix @ solution))[0, 0]).real
+
+
+class Fit:
+    """Minimises (b − Aθ)ᴴW(b − Aθ) + θᴴ·penalty·θ subject to the noise-free rows and `equalities`.
+
+    Of many minimisers, `solution` is the one of least norm, and `null_space` holds the directions to the others.
+    Raises NoAnswer when the constraints contradict each other.
+    """
+
+    def __init__(self, sums: Sums, equalities: Equations | None = None, penalty: Matrix | None = None) -> None:
+        self.sums, self.equalities, self.penalty = sums, equalities, penalty
+        self.matrix = sums.normal_matrix + penalty if penalty else sums.normal_matrix
+        self.exact_rows = sums.noise_free.joined(equalities)
+        self._free: Matrix | None = None
+        if self.exact_rows.left.height:
+            self._solve_constrained()
+        else:
+            self.system = NormalSystem(self.matrix)
+            self.solution = self.system.solve(sums.normal_rhs)
+            self.null_space = self.system.null_space
+
+    def _solve_constrained(self) -> None:
+        """θ = θ₀ + Z·u, where θ₀ meets the constraints and Z spans what they leave free."""
+        left, right = self.exact_rows
+        constraints = NormalSystem(left.H @ left)
+        start = constraints.solve(left.H @ right)
+        if not (left @ start).equals(right):
+            what = "constraints" if self.equalities else "rows with no noise"
+            raise NoAnswer(f"There is no solution: the {what} are infeasible, for no θ meets them all.")
+        free = self._free = constraints.null_space
+        self.system = NormalSystem(free.H @ self.matrix @ free)
+        solution = start + free @ self.system.solve(free.H @ (self.sums.normal_rhs - self.matrix @ start))
+        self.null_space = NormalSystem(self.matrix + constraints.matrix).null_space
+        self.solution = solution - along(self.null_space, solution)
+
+    @property
+    def is_unique(self) -> bool:
+        return not self.null_space.width
+
+    @cached_property
+    def rank(self) -> int:
+        """Of A, less its rows of weight zero."""
+        if self._free is None and not self.penalty:
+            return self.system.rank
+        rows = self.sums.noise_free.left
+        return rank_of(self.sums.normal_matrix + rows.H @ rows)
+
+    @cached_property
+    def dof(self) -> int:
+        return self.sums.observations - (self.rank if self.penalty else self.system.rank)
+
+    @property
+    def case(self) -> str:
+        rows, columns = self.sums.observations + self.sums.noise_free.left.height, self.sums.size
+        if self.rank < min(rows, columns):
+            return "rank-deficient"
+        return "exactly determined" if rows == columns else "overdetermined" if rows > columns else "underdetermined"
+
+    @cached_property
+    def rss(self) -> Scalar:
+        return self.sums.rss_at(self.solution)
+
+    def objective(self, candidate: Matrix) -> Scalar:
+        rss = self.sums.rss_at(candidate)
+        return rss + (candidate.H @ self.penalty @ candidate)[0, 0].real if self.penalty else rss
+
+    def is_feasible(self, candidate: Matrix) -> bool:
+        return (self.exact_rows.left @ candidate).equals(self.exact_rows.right)
+
+    def is_minimiser(self, candidate: Matrix) -> bool:
+        return self.is_feasible(candidate) and (self.matrix @ (candidate - self.solution)).is_zero()
+
+    @cached_property
+    def spread(self) -> Matrix:
+        """The covariance of the solution when that of the noise is W⁻¹. Only its estimable part has a meaning."""
+        inverse = self.system.pseudo_inverse
+        return inverse if self._free is None else self._free @ inverse @ self._free.H
+
+    def determines(self, rows: Matrix) -> list[bool]:
+        """For each row x, whether x·θ is the same for every minimiser."""
+        return [all(entry.is_zero() for entry in row) for row in (rows @ self.null_space).rows()]
+
+    @property
+    def why_no_error_bars(self) -> str:
+        return "Ridge biases the estimate, so the usual error bars and tests are not valid." if self.penalty else ""
+
+    def multipliers(self) -> Matrix:
+        """λ of least norm with Cᴴ·λ = AᴴW(Aθ − b), where C holds the noise-free rows and then the equalities."""
+        left = self.exact_rows.left
+        return NormalSystem(left @ left.H).solve(left @ (self.matrix @ self.solution - self.sums.normal_rhs))

@@ -1,0 +1,125 @@
+"""The best estimator of the form Θ̂ = K·X + c, from first and second moments."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from lmscli.algebra.definite import semidefinite
+from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.scalar import NONZERO, Scalar
+from lmscli.errors import InputError, NoAnswer
+from lmscli.solver.normal import NormalSystem
+
+
+class Moments(NamedTuple):
+    """Means are columns. `cov` is E[(Θ − EΘ)(X − EX)ᴴ], with a row for each target."""
+
+    mean_theta: Matrix
+    mean_x: Matrix
+    var_theta: Matrix | None
+    var_x: Matrix
+    cov: Matrix
+
+    @staticmethod
+    def split(mean: Matrix, joint: Matrix, targets: list[int], observed: list[int]) -> "Moments":
+        """The moments of chosen entries of one random vector."""
+        blocks = joint.take(targets, targets), joint.take(observed, observed), joint.take(targets, observed)
+        return Moments(mean.take(targets), mean.take(observed), *blocks)
+
+    def raw(self) -> "Moments":
+        """The second moments about zero in place of the central ones, and zero means."""
+        theta, x = self.mean_theta, self.mean_x
+        power = None if self.var_theta is None else self.var_theta + theta @ theta.H
+        return Moments(theta * 0, x * 0, power, self.var_x + x @ x.H, self.cov + theta @ x.H)
+
+    def error_moment(self, coefficients: Matrix, intercept: Matrix) -> Matrix:
+        """E[e·eᴴ] for the error e = Θ − (K·X + c) of any estimator."""
+        if self.var_theta is None:
+            raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
+        cross = coefficients @ self.cov.H
+        bias = self.mean_theta - coefficients @ self.mean_x - intercept
+        return self.var_theta - cross - cross.H + coefficients @ self.var_x @ coefficients.H + bias @ bias.H
+
+
+def possible(moments: Moments, what: str) -> Moments:
+    """Moments that some random variables have, or an InputError. Each variance is known to be valid alone."""
+    if moments.var_theta is None:
+        if not NormalSystem(moments.var_x).spans(moments.cov.H):
+            raise InputError(
+                f"{what} cannot be part of a positive semidefinite matrix.",
+                "A combination of the observations has no variance, so its covariance with the target must be 0.",
+            )
+        return moments
+    joint = moments.var_x.beside(moments.cov.H).above(moments.cov.beside(moments.var_theta))
+    hint = "No random variables have these moments: the covariance is too large for the variances."
+    mended = semidefinite(joint, what, hint)
+    if mended is joint:
+        return moments
+    count = moments.var_x.height
+    mean = moments.mean_x.above(moments.mean_theta)
+    return Moments.split(mean, mended, list(range(count, joint.height)), list(range(count)))
+
+
+def from_correlations(matrix: Matrix, cross: Matrix, power: Scalar | None) -> Moments:
+    """The problem R·w = g, with Rₘₖ = E[xₘ* xₖ] and gₘ = E[θ xₘ*]: its coefficients are wᵀ."""
+    variance = None if power is None else Matrix.column([power])
+    return Moments(Matrix.zeros(1, 1), Matrix.zeros(matrix.height, 1), variance, matrix.T, cross.T)
+
+
+def linear_model(gain: Matrix, mean: Matrix, prior: Matrix, noise_mean: Matrix, noise: Matrix) -> Moments:
+    """The moments of x = H·θ + w, with w uncorrelated with θ."""
+    gain, prior, noise = manageable(gain, prior, noise)
+    cov = prior @ gain.H
+    return Moments(mean, gain @ mean + noise_mean, prior, gain @ cov + noise, cov)
+
+
+class LinearEstimator:
+    """Minimises E‖Θ − K·X − c‖², with c = 0 unless `has_intercept`. If many K do, it is the one of least norm."""
+
+    def __init__(self, moments: Moments, has_intercept: bool = True) -> None:
+        self.moments = moments
+        self.has_intercept = has_intercept
+        self.used = moments if has_intercept else moments.raw()
+        variance, cov = manageable(self.used.var_x, self.used.cov)
+        self.system = NormalSystem(variance)
+        self.coefficients = self.system.solve(cov.H).H
+        self.intercept = self.used.mean_theta - self.coefficients @ self.used.mean_x
+
+    @cached_property
+    def error_cov(self) -> Matrix:
+        """E[e·eᴴ], which is the covariance of the error when there is an intercept."""
+        if self.used.var_theta is None:
+            return self.moments.error_moment(self.coefficients, self.intercept)
+        return self.used.var_theta - self.coefficients @ self.used.cov.H
+
+    @property
+    def mse(self) -> Scalar:
+        return self.error_cov.trace().real
+
+    @property
+    def var_estimator(self) -> Matrix:
+        return self.coefficients @ self.moments.var_x @ self.coefficients.H
+
+    def rho(self) -> Scalar:
+        moments = self.moments
+        if moments.cov.shape != (1, 1):
+            raise NoAnswer("It is defined for one target and one observation.")
+        if moments.var_theta is None:
+            raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
+        product = moments.var_theta[0, 0] * moments.var_x[0, 0]
+        if not product.require(NONZERO):
+            raise NoAnswer("A variance is zero.")
+        return moments.cov[0, 0] / product.sqrt()
+
+    def estimate(self, observed: Matrix) -> Matrix:
+        system = self.system if self.has_intercept else NormalSystem(self.moments.var_x)
+        if not system.spans(observed - self.moments.mean_x):
+            raise NoAnswer(
+                "This observation cannot occur: var(X) is singular, so a combination of the observations is constant, "
+                "and these values break that.",
+                "Check --at, or allow for some noise.",
+            )
+        return self.coefficients @ observed + self.intercept
+
+
+def linear_lms(moments: Moments, intercept: bool = True) -> LinearEstimator:
+    return LinearEstimator(moments, intercept)

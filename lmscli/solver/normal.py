@@ -1,0 +1,54 @@
+"""The shared solver: G·θ = h for a Hermitian positive semidefinite G."""
+
+from functools import cached_property
+
+from lmscli.algebra.elimination import inverse, row_reduce, solve
+from lmscli.algebra.matrix import Matrix
+
+
+class NormalSystem:
+    """G is var(X), R, AᴴWA or a Toeplitz matrix, of any rank.
+
+    With symbols, the rank is the one that holds for all their values but some, and the exception becomes a condition.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self._echelon = row_reduce(matrix)
+        self.size = matrix.height
+        self.rank = len(self._echelon.pivots)
+        self.is_regular = self.rank == self.size
+
+    @cached_property
+    def null_space(self) -> Matrix:
+        """A basis, as columns, read off the reduced row echelon form."""
+        return Matrix.zeros(self.size, 0) if self.is_regular else self._echelon.null_space()
+
+    def spans(self, right: Matrix) -> bool:
+        """Whether G·θ = right has a solution for every column."""
+        return self.is_regular or (self.null_space.H @ right).is_zero()
+
+    def solve(self, right: Matrix) -> Matrix:
+        """The solution of least norm, for columns that G spans."""
+        if self.is_regular:
+            return solve(self.matrix, right)
+        pivots = self._echelon.pivots
+        core = solve(self.matrix.take(pivots, pivots), right.take(pivots))
+        return self.projected(Matrix.identity(self.size).take(columns=pivots) @ core)
+
+    def projected(self, vectors: Matrix) -> Matrix:
+        """The part of each column that lies in the range of G."""
+        if 2 * self.rank < self.size:
+            return along(self._echelon.rows.H, vectors)
+        return vectors - along(self.null_space, vectors)
+
+    @cached_property
+    def pseudo_inverse(self) -> Matrix:
+        return inverse(self.matrix) if self.is_regular else self.solve(self.projected(Matrix.identity(self.size)))
+
+
+def along(basis: Matrix, vectors: Matrix) -> Matrix:
+    """The orthogonal projection of each column onto the span of independent columns."""
+    if not basis.width:
+        return Matrix.zeros(*vectors.shape)
+    return basis @ solve(basis.H @ basis, basis.H @ vectors)

@@ -1,0 +1,42 @@
+"""A formula as a linear combination of chosen unknowns."""
+
+from collections.abc import Collection
+
+from lmscli.errors import InputError
+from lmscli.syntax.tree import ONE, Name, Node, Operation, names_in
+
+Terms = dict[str | None, Node]
+
+
+class NotLinear(InputError):
+    pass
+
+
+def linear_terms(node: Node, unknowns: Collection[str]) -> Terms:
+    """What multiplies each unknown, and under None what multiplies none. Raises NotLinear at the part that is not."""
+    involved = [name for name in names_in(node) if name in unknowns]
+    if not involved:
+        return {None: node}
+    match node:
+        case Name(name):
+            return {name: ONE}
+        case Operation("neg", (operand,)):
+            terms = linear_terms(operand, unknowns).items()
+            return {name: Operation("neg", (term,), span=node.span) for name, term in terms}
+        case Operation("+", operands):
+            gathered: dict[str | None, list[Node]] = {}
+            for operand in operands:
+                for unknown, term in linear_terms(operand, unknowns).items():
+                    gathered.setdefault(unknown, []).append(term)
+            return {name: _combined("+", parts, node) for name, parts in gathered.items()}
+        case Operation("*", factors):
+            varying = [place for place, factor in enumerate(factors) if set(names_in(factor)) & set(involved)]
+            if len(varying) == 1:
+                before, after = factors[: varying[0]], factors[varying[0] + 1 :]
+                terms = linear_terms(factors[varying[0]], unknowns).items()
+                return {name: _combined("*", [*before, *[term] * (term != ONE), *after], node) for name, term in terms}
+    raise NotLinear(f"This is not linear in {' and '.join(involved)}.", span=node.span)
+
+
+def _combined(operator: str, parts: list[Node], whole: Node) -> Node:
+    return parts[0] if len(parts) == 1 else Operation(operator, tuple(parts), span=whole.span)
