@@ -12,7 +12,7 @@ from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR
 WHITESPACE = " "
 
 # Comments, code fences and ruled lines. `#N/A` is a cell.
-IGNORED_LINE = re.compile(rf"[ \t]*(?:(?!{SPREADSHEET_ERROR.pattern})#.*|```\w*|(?=.*[-=]{{3}})[-=+|: \t]+)$")
+IGNORED_LINE = re.compile(rf"[ \t]*+(?:(?!{SPREADSHEET_ERROR.pattern})#.*|```\w*|(?=[-=+|: \t]*[-=]{{3}})[-=+|: \t]+)$")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
 
 
@@ -26,9 +26,9 @@ def split_line(line: str, separator: str) -> list[str]:
     if separator == WHITESPACE:
         # No-break spaces pad the cells of pasted tables, and also group thousands.
         line = re.sub(r"(?<![0-9])\u00a0|\u00a0(?![0-9]{3})|[ \t]#(?![A-Z/0]+[!?]|N/A).*", " ", line)
-        return [word or quoted.replace('""', '"').strip() for quoted, word in _WORD.findall(line)]
+        return [(word or quoted.replace('""', '"')).strip() for quoted, word in _WORD.findall(line)]
     if '"' not in line or len(line) >= csv.field_size_limit():
-        return [cell.strip() for cell in line.split(separator)]
+        return list(map(str.strip, line.split(separator)))
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 

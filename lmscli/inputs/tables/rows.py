@@ -67,8 +67,7 @@ class RowReader:
 
     def chunk(self, values: Values) -> Chunk:
         by_term = [self.term_values(term, values) for term in self.terms]
-        entries = (entry for row in zip(*by_term, strict=True) for entry in row)
-        return Chunk(values.lines, Matrix.filled(len(values.lines), len(by_term), entries))
+        return Chunk(values.lines, Matrix.of(by_term).T)
 
     def finish(self) -> None:
         if not self.kept:

@@ -18,6 +18,7 @@ _LARGEST_EXACT_POWER = 22
 _MOST_PLACES = 28  # of the 38 digits that a Polars decimal holds
 _PLACES_OF_FLOATS = 23
 _EXPONENT_SPREAD = 60
+_TIMESTAMP = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?"
 _PLAIN = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
 
 # Some rows' values, and which rows those are. What stands in the other rows means nothing.
@@ -242,6 +243,14 @@ def _powers_of_ten(exponents: pl.Series) -> Partial:
 
 def _from_dates(cells: pl.Series, column: Column) -> Partial:
     assert column.calendar
+    pattern, origin, _ = column.calendar
+    if pattern == "%Y-%m-%d" and origin.nanoseconds % 1000 == 0:
+        # Timestamps are all different, so the usual kind is worth reading in bulk.
+        stamps = cells.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+        times = stamps.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False).to_physical()
+        if not times.has_nulls() and cells.str.contains(_TIMESTAMP + ("Z$" if origin.has_zone else "$")).all():
+            microseconds = times.to_numpy() - origin.nanoseconds // 1000
+            return Fixed.of_words([microseconds], NANOSECONDS_A_DAY // 1000), np.ones(len(cells), bool)
     texts = cells.fill_null("").to_list()
     elapsed = {text: column.calendar.nanoseconds_since_first(text.strip()) for text in set(texts)}
     values = [elapsed[text] for text in texts]

@@ -4,9 +4,10 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
@@ -17,7 +18,15 @@ from lmscli.inputs.tables.limbs import Fixed, Products
 from lmscli.inputs.tables.rows import RowReader, Values
 from lmscli.inputs.tables.scanning import Scan, Scanner
 from lmscli.inputs.tables.sums import Summation, Weight
-from lmscli.inputs.tables.terms import NeedsScalars, Rounded, as_fixed, distinct_values, polynomial, term_column
+from lmscli.inputs.tables.terms import (
+    NeedsScalars,
+    Rounded,
+    as_fixed,
+    distinct_values,
+    polynomial,
+    rounded_reciprocals,
+    term_column,
+)
 
 _BLOCK_ROWS = 30_000
 _BLOCK_BYTES = 3_000_000
@@ -70,8 +79,18 @@ def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
 def unscanned(body: Body, reader: RowReader, scan: Scan) -> Iterator[Values]:
     rows = (row for block in scan.rest for row in body.rows(block))
     step = max(_SCALARS_AT_ONCE // max(len(reader.used), 1), 1)
-    while batch := [row for _, row in zip(range(step), rows, strict=False)]:
+    while batch := list(islice(rows, step)):
         yield reader.values(batch)
+
+
+def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
+    """The rows as scalars, in order."""
+    for block, scan in scans(body, reader):
+        body.show_progress("Reading", block)
+        if scan.rest:
+            scan = Scan(scan.lines[:0], {}, [block])  # simpler than weaving two kinds of row together
+        reader.kept += len(scan.lines)
+        yield from unscanned(body, reader, scan) if scan.rest else as_scalars(scan, np.arange(len(scan.lines)))
 
 
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
@@ -134,12 +153,15 @@ class _Adder:
         weight, no_rows = self._summation.weight, np.zeros(0, np.intp)
         if weight is None:
             return None, arb(0), no_rows
-        exact = polynomial(weight.node, scan.columns) if weight.kind == "weight" else None
+        power = {"weight": 1, "variance": -1, "sigma": -2}[weight.kind]
+        exact = polynomial(weight.node, scan.columns)
         if exact is not None and exact.limbs[-1].min() >= 0:
-            return exact, arb(0), no_rows
+            if power == 1:
+                return exact, arb(0), no_rows
+            if exact.limbs.any(axis=0).all() and (rounded := rounded_reciprocals(exact, -power)):
+                return rounded, arb(2) ** -ctx.prec, no_rows
         values, index = distinct_values(weight.node, scan.columns)
         is_positive = [value > 0 for value in values]
-        power = {"weight": 1, "variance": -1, "sigma": -2}[weight.kind]
         weights = [value**power if valid else fmpq(0) for value, valid in zip(values, is_positive, strict=True)]
         table, radius = as_fixed(weights, min)
         if not radius.is_zero():

@@ -83,10 +83,13 @@ class Table(NamedColumns):
         write_residuals(path, self._body, self._reader(terms), solution, digits)
 
     def _values(self, reader: RowReader) -> Iterator[Values]:
-        for block in self._body.blocks(SMALL_BYTES):
-            self._body.show_progress("Reading", block)
-            if (values := reader.values(self._body.rows(block))).lines:
-                yield values
+        if self.is_small:
+            parts = (reader.values(self._body.rows(block)) for block in self._body.blocks(SMALL_BYTES))
+            yield from (part for part in parts if part.lines)
+        else:
+            from lmscli.inputs.tables.streaming import stream_values
+
+            yield from (part for part in stream_values(self._body, reader) if part.lines)
         reader.finish()
 
     def _all_values(self, terms: Sequence[Node]) -> Values:

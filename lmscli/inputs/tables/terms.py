@@ -110,6 +110,19 @@ def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
     return Rounded(Fixed.of_integers(numerators, 1 << shift), max(map(arb.rad, balls)) + arb(2) ** -shift)
 
 
+def rounded_reciprocals(column: Fixed, power: int) -> Fixed | None:
+    """1/value^power for positive values, each right to the working precision. None if they might be kept exact."""
+    if len(column.limbs) * power > MOST_LIMBS // 4:
+        return None
+    numerators = column.integers()
+    some = [Scalar(fmpq(column.denominator, each) ** power) for each in set(numerators[:2000])]
+    if common_denominator(some) is not None:
+        return None
+    shift = max(ctx.prec + power * (max(numerators).bit_length() - column.denominator.bit_length() + 1), 0)
+    top = column.denominator**power << shift
+    return Fixed.of_integers([top // each**power for each in numerators], 1 << shift)
+
+
 def _magnitude(size: arb) -> int:
     mantissa, exponent = size.mid().man_exp()
     return mantissa.bit_length() + int(exponent)

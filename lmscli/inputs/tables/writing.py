@@ -12,7 +12,9 @@ from typing import TextIO
 from lmscli.errors import InputError
 from lmscli.inputs.tables.numbers import is_number
 
-_PLAIN_ROW = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+,)++")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# In cells joined by commas, with one before the first: something to quote, or a formula's start that is no decimal.
+_NEEDS_CARE = re.compile(r'[;\t\r\n"]|,\s*+(?:[=+@＝＋－＠]|-(?![0-9]++\.?[0-9]*+(?:e[+-][0-9]++)?+(?:,|$)))')
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]], inputs: Sequence[Path]) -> None:
@@ -43,11 +45,11 @@ def _write_rows(stream: TextIO, rows: Iterable[Sequence[str]]) -> None:
     quoting_writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in rows:
         line = ",".join(row)
-        if line.count(",") == len(row) - 1 and _PLAIN_ROW.fullmatch(line + ","):
+        if line.count(",") == len(row) - 1 and not _NEEDS_CARE.search("," + line):
             stream.write(line + "\n")
         else:
             (quoting_writer if re.search("[;\t\r]", line) else writer).writerow(map(_as_text, row))
 
 
 def _as_text(cell: str) -> str:
-    return "'" + cell if cell.lstrip()[:1] in tuple("=+-@＝＋－＠") and not is_number(cell) else cell
+    return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) and not is_number(cell) else cell
