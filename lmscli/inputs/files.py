@@ -1,6 +1,8 @@
 """Files that the user named."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,27 @@ class File(NamedTuple):
 
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
     """An output may not replace an input, by whatever path or link it is named."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
         raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
+
+
+@contextmanager
+def replacing(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
+    """An empty draft, which takes the place of `path` only if the block ends well."""
+    try:
+        target = Path(os.path.realpath(path))
+        refuse_overwrite(path, inputs)
+        if any(each.exists() and not each.is_file() for each in (path, target)):
+            raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
+        draft = target.with_name(f".lmscli-{os.urandom(6).hex()}.tmp")
+        try:
+            draft.touch(exist_ok=False)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
