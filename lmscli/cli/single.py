@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lmscli import commands
+from lmscli.cli import plotting
 from lmscli.cli.output import print_blocks, print_text, progress_bar
 from lmscli.cli.pipes import pipes_copied
 from lmscli.cli.worker import Solver
@@ -18,9 +19,15 @@ from lmscli.report.outcome import Outcome
 
 def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
     job = _job(command, file, flags)
-    presentation = Presentation(options_of(job))
+    options = options_of(job)
+    presentation = Presentation(options)
+    if presentation.plot_file:
+        plotting.check_destination(presentation.plot_file, options.input_paths())
     with pipes_copied(job), Solver() as solver, progress_bar() as progress:
         outcome = solver.solve(job, presentation.timeout, progress)
+    # Before printing, so that a closed pipe does not cost the file.
+    if presentation.plot_file and outcome.figure:
+        plotting.save(outcome.figure, presentation.plot_file, options.input_paths())
     print_outcome(outcome, presentation)
     return outcome.status
 
@@ -61,7 +68,4 @@ def print_outcome(outcome: Outcome, presentation: Presentation) -> None:
         print_text(to_json(outcome.data))
     for aside in outcome.asides:
         print_text(aside, sys.stderr)
-    if outcome.figure:
-        from lmscli.cli.plotting import draw
-
-        draw(outcome, presentation)
+    plotting.draw(outcome, presentation)

@@ -8,10 +8,11 @@ Point = tuple[float, ...]
 
 class Series(NamedTuple):
     """A `line` breaks at a NaN. `stems` rise from zero, a `region` is a cloud that shades an area, and an `arrow` runs
-    from its first point to its second."""
+    from its first point to its second. A `plane` is a polygon, given by its corners. A series with no label stays out
+    of the legend."""
 
     label: str
-    kind: Literal["points", "line", "dashed", "stems", "region", "arrow"]
+    kind: Literal["points", "line", "dashed", "stems", "region", "arrow", "plane"]
     points: Sequence[Point]
 
 

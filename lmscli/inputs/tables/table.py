@@ -66,6 +66,13 @@ class Table(NamedColumns):
         reader = self._reader(terms)
         yield from map(reader.chunk, self._values(reader))
 
+    def sample(self, terms: Sequence[Node], count: int) -> Matrix:
+        """About `count` rows of `matrix(terms)`, spread over the whole table."""
+        from lmscli.inputs.tables.sampling import sampled_values
+
+        reader = self._reader(terms)
+        return reader.chunk(sampled_values(self._body, reader, count)).values
+
     def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> Sums:
         """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
         key = tuple(terms), weight

@@ -1,0 +1,1 @@
+"""Panels drawn in the terminal or to a file."""

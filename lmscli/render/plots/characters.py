@@ -1,0 +1,190 @@
+"""Panels in the terminal. Each series has its own characters, so that a plot reads without colour."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import plotext
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, ranges
+from lmscli.render.plots.views import flattened
+from lmscli.render.terminal import printable
+from lmscli.report.figures import Panel, Point, Series
+
+_WIDEST, _NARROWEST = 110, 24
+_FIRST_ROWS, _LATER_ROWS, _SQUARE_ROWS = 15, 7, 19
+_TICK_ROOM = 12
+_FEW_POINTS = 100
+_COLOURS = (4, 1, 2, 5, 6, 3)  # of the terminal's own palette, which suits its background
+_GREY = 8
+_FAMILIES = {"stems": "points", "arrow": "line", "plane": "region"}
+_MARKERS = {"points": ["●", "×", "○", "◆"], "line": ["braille", "hd", "*", "+"], "dashed": ["·", "-"], "region": ["░"]}
+_ASCII_MARKERS = {"points": ["o", "x", "@", "%"], "line": ["*", "#", "=", "+"], "dashed": [".", "-"], "region": [":"]}
+_SAMPLES = {"braille": "⠒⠒⠒", "hd": "▄▄▄"}
+_ASCII_FRAME = str.maketrans("─│┌┐└┘┤├┬┴┼", "-|+++++++++")
+
+
+class Pen(NamedTuple):
+    marker: str
+    colour: int
+
+
+class Plot:
+    def __init__(self, panels: Sequence[Panel]) -> None:
+        self.panels = panels
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self.encoding, self.is_ascii = options.encoding, options.ascii_only
+        self.width = max(min(options.max_width, _WIDEST), _NARROWEST)
+        for number, panel in enumerate(self.panels):
+            yield Text()
+            yield from self._panel(panel, _SQUARE_ROWS if panel.square else _LATER_ROWS if number else _FIRST_ROWS)
+
+    def _text(self, text: str, style: str = "") -> Text:
+        return Text.assemble((printable(" ".join(text.split()), self.encoding), style), overflow="fold")
+
+    def _panel(self, panel: Panel, rows: int) -> Iterator[Text]:
+        guides: list[Series] = []
+        if len(panel.axes) == 3:
+            panel, guides = flattened(panel)
+        canvas = _Canvas(panel._replace(series=[*panel.series, *guides]), self.width, rows, has_frame=not guides)
+        pens = list(self._pens(panel.series))
+        layers = [(guide, Pen("." if self.is_ascii else "·", _GREY)) for guide in guides]
+        layers += zip(panel.series, pens, strict=True)
+        for series, pen in sorted(layers, key=lambda layer: 0.5 if layer[0] in guides else _depth(layer[0])):
+            canvas.draw(series, pen, self.is_ascii)
+        for series, pen in layers:
+            if series.kind == "arrow":
+                canvas.name(series.points[-1], self._text(series.label).plain, pen.colour)
+        yield self._text(panel.title, "bold cyan")
+        if panel.axes[1]:
+            yield self._text(panel.axes[1])
+        yield from canvas.lines(self.is_ascii)
+        if panel.axes[0]:
+            label = self._text(panel.axes[0])
+            yield Text(" " * max(self.width - label.cell_len, 0), overflow="fold") + label
+        yield from self._legend(panel.series, pens)
+
+    def _pens(self, series: Sequence[Series]) -> Iterator[Pen]:
+        used: Counter[str] = Counter()
+        for each in series:
+            family = _FAMILIES.get(each.kind, each.kind)
+            markers = (_ASCII_MARKERS if self.is_ascii else _MARKERS)[family]
+            is_backdrop = family == "region" or (family == "dashed" and not each.label)
+            colour = _GREY if is_backdrop else _COLOURS[used["colours"] % len(_COLOURS)]
+            yield Pen(markers[used[family] % len(markers)], colour)
+            used.update([family, *["colours"] * (not is_backdrop)])
+
+    def _legend(self, series: Sequence[Series], pens: Sequence[Pen]) -> Iterator[Text]:
+        named = [(each, pen) for each, pen in zip(series, pens, strict=True) if each.label]
+        if len(named) == 1 and named[0][0].kind in ("points", "stems"):
+            return
+        line = Text(overflow="fold")
+        for each, (marker, colour) in named:
+            sample = _SAMPLES.get(marker) or marker * (1 if each.kind in ("points", "stems") else 3)
+            entry = Text.assemble("   ", (sample, f"color({colour})"), " ", self._text(each.label))
+            if line and line.cell_len + entry.cell_len > self.width:
+                yield line
+                line = Text(overflow="fold")
+            line += entry
+        if line:
+            yield line
+
+
+def _depth(series: Series) -> int:
+    """What is drawn later covers the rest: a few points cover a curve, and a curve covers a crowd of them."""
+    if series.kind in ("points", "stems"):
+        return 4 if len(series.points) <= _FEW_POINTS else 1
+    return {"region": 0, "plane": 0, "dashed": 2}.get(series.kind, 3)
+
+
+class _Canvas:
+    """plotext's one figure. It is given shares of each range, as its own labels are rounded and may repeat."""
+
+    def __init__(self, panel: Panel, width: int, rows: int, has_frame: bool) -> None:
+        self.across, self.up = ranges(panel)
+        if panel.square:  # a character is twice as tall as it is wide
+            self.up = self.up.widened(max(self.up.span, self.across.span * 2 * rows / (width - _TICK_ROOM)))
+        up_ticks = self.up.ticks(rows // 2 + 1) if has_frame else {}
+        self.rows, self.columns = rows, width - (max(map(len, up_ticks.values()), default=0) + 2) * has_frame
+        if panel.square:
+            self.across = self.across.widened(self.up.span * self.columns / (2 * rows))
+        across_ticks = horizontal_ticks(panel, self.across, 11, self.columns) if has_frame else {}
+        plotext.terminal.limit(False, False)
+        self.figure = plotext.figure
+        self.figure.clear()
+        self.figure.theme("colorless").plot_size(width, rows + (2 + bool(across_ticks)) * has_frame)
+        self.figure.axes(has_frame)
+        for axis, extent, ticks in (("x", self.across, across_ticks), ("y", self.up, up_ticks)):
+            ruler = self.figure.ruler(axis)
+            ruler.lim(0, 1).alignment("edge")
+            ruler.ticks(list(map(extent.share, ticks)), list(ticks.values()))
+
+    def draw(self, series: Series, pen: Pen, is_ascii: bool) -> None:
+        points = [point for point in series.points if is_drawable(point)]
+        if series.kind == "region":
+            self._mark(self._shaded(points), pen)
+        elif series.kind == "plane":
+            self._mark([centre for centre in self._centres() if _is_inside(centre, points)], pen)
+        elif series.kind in ("points", "stems"):
+            for x, y in points if series.kind == "stems" else ():
+                self._mark([(x, 0), (x, y)], pen._replace(marker="|" if is_ascii else "│"), joined=True)
+            self._mark(points, pen)
+        else:
+            for is_run, run in groupby(series.points, is_drawable):
+                self._mark(list(run) if is_run else [], pen, joined=True)
+
+    def name(self, point: Point, label: str, colour: int) -> None:
+        side = "left" if point[0] >= 0 else "right"
+        room = self.across.share(point[0]) if side == "right" else 1 - self.across.share(point[0])
+        side = side if room * self.columns > len(label) else {"left": "right", "right": "left"}[side]
+        text = plotext.colorize(label, plotext.pixel(colour))
+        self.figure.draw(self.figure.text(self.across.share(point[0]), self.up.share(point[1]), text, alignment=side))
+
+    def _mark(self, points: Sequence[Point], pen: Pen, joined: bool = False) -> None:
+        if points:
+            shares = [self.across.share(x) for x, _ in points], [self.up.share(y) for _, y in points]
+            signal = self.figure.signal(*shares, marker=plotext.marker(pen.marker, plotext.pixel(pen.colour)))
+            self.figure.draw(signal.lines(joined))
+
+    def _centre(self, column: int, row: int) -> Point:
+        across, up = self.across, self.up
+        return across.low + across.span * (column + 0.5) / self.columns, up.low + up.span * (row + 0.5) / self.rows
+
+    def _centres(self) -> list[Point]:
+        return [self._centre(column, row) for column in range(self.columns) for row in range(self.rows)]
+
+    def _shaded(self, cloud: Sequence[Point]) -> list[Point]:
+        width, height = cell_size(cloud, [self.across, self.up])
+
+        def covered(value: float, size: float, extent: Range, count: int) -> range:
+            first, last = (round(extent.share(value + side * size / 2) * count) for side in (-1, 1))
+            return range(max(first, 0), min(last, count))
+
+        cells = {
+            (column, row)
+            for x, y in cloud
+            for column in covered(x, width, self.across, self.columns)
+            for row in covered(y, height, self.up, self.rows)
+        }
+        return [self._centre(*cell) for cell in cells]
+
+    def lines(self, is_ascii: bool) -> Iterator[Text]:
+        drawn = self.figure.build().string()
+        for line in drawn.translate(_ASCII_FRAME if is_ascii else {}).splitlines():
+            text = Text.from_ansi(line, no_wrap=True)
+            text.rstrip()
+            yield text
+
+
+def _is_inside(point: Point, corners: Sequence[Point]) -> bool:
+    """Of a convex polygon."""
+    x, y = point
+    turns = {
+        math.copysign(1, (c - a) * (y - b) - (d - b) * (x - a)) for (a, b), (c, d) in pairwise([*corners, corners[0]])
+    }
+    return len(turns) == 1

@@ -1,0 +1,130 @@
+"""Exact values and formulas, into the floats of a plot."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from flint import acb, arb, fmpq
+
+from lmscli.algebra.balls import exact_value
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ZERO, Scalar, scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import LmsError, NoAnswer
+from lmscli.report.figures import Panel, Point, Series
+from lmscli.syntax.tree import Node
+
+CURVE_POINTS = 401
+_FLOAT_DIGITS = 10  # a range that is smaller than this share of its values is measured from an origin
+_FLOAT_EXPONENT = 100
+
+
+def refuse_symbols(*matrices: Matrix) -> None:
+    if names := sorted(frozenset().union(*(matrix.symbols for matrix in matrices))):
+        raise NoAnswer(f"A plot needs numbers, and this depends on {', '.join(names)}.", "Give values with --set.")
+
+
+def rational(value: Scalar) -> fmpq:
+    """A real value to the working precision. Rounding noise around zero is zero."""
+    if value.rational is not None:
+        return value.rational
+    ball = value.ball().real
+    return fmpq(0) if ball.contains(0) else exact_value(ball.mid())
+
+
+class Axis:
+    """Turns values into floats. Where floats would lose them, it shifts or scales them, and its `label` says so."""
+
+    def __init__(self, label: str, values: Sequence[Scalar]) -> None:
+        numbers = list(map(rational, values)) or [fmpq(0)]
+        self.low, self.high = min(numbers), max(numbers)
+        self.label, self._origin, self._unit = label, fmpq(0), fmpq(1)
+        size, span = max(-self.low, self.high), self.high - self.low
+        noise = max((value.ball().rad() for value in values if not value.is_exact), default=arb(0))
+        if 100 * noise < arb(span) and span * 10**_FLOAT_DIGITS < size:
+            step = fmpq(10) ** (_exponent(span) + 1)
+            self._origin = (self.low / step).floor() * step
+            origin = decimal_text(scalar(abs(self._origin)), _exponent(size) - _exponent(span) + 2)
+            self.label, size = f"{label} {'−' if self._origin > 0 else '+'} {origin}", span
+        if size and abs(_exponent(size)) > _FLOAT_EXPONENT:
+            self._unit = fmpq(10) ** _exponent(size)
+            self.label += f", in units of 1e{_exponent(size)}"
+
+    def __call__(self, value: Scalar | None) -> float:
+        return math.nan if value is None else float(arb((rational(value) - self._origin) / self._unit))
+
+    def grid(self, count: int = CURVE_POINTS) -> list[Scalar]:
+        return [scalar(self.low + (self.high - self.low) * fmpq(k, count - 1)) for k in range(count)]
+
+
+def _exponent(size: fmpq) -> int:
+    return math.floor(float(arb(size).log_base(10)))
+
+
+def paired(across: Axis, xs: Sequence[Scalar], up: Axis, ys: Sequence[Scalar | None]) -> list[Point]:
+    return [(across(x), up(y)) for x, y in zip(xs, ys, strict=True)]
+
+
+def value_at(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
+    # Exact pi and e would load SymPy, only to be rounded.
+    return evaluate(node, {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp()), **variables}, on_data=True)
+
+
+@contextmanager
+def without_doubts() -> Iterator[None]:
+    """A zero that only a drawing takes on trust is no reason to solve again, or to caution."""
+    scope = current()
+    before = list(scope.assumed_zeros)
+    try:
+        yield
+    finally:
+        scope.assumed_zeros = before
+
+
+def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> list[Scalar | None]:
+    """The function's values, with None where it has no real one."""
+
+    def value(place: Scalar) -> Scalar | None:
+        try:
+            found = function(place)
+            return found if found.ball().is_finite() and found.is_real() else None
+        except LmsError:
+            return None
+
+    with without_doubts():
+        return list(map(value, places))
+
+
+def near(curve: Sequence[Point], points: Sequence[Point]) -> list[Point]:
+    """The curve, broken off where it is so far above or below the points that it would flatten them."""
+    low, high = min(y for _, y in points), max(y for _, y in points)
+    reach = high - low or math.inf
+    return [(x, y if low - reach <= y <= high + reach else math.nan) for x, y in curve]
+
+
+def complex_panel(title: str, values: Mapping[str, Sequence[Scalar]]) -> Panel:
+    parts = {label: ([z.real for z in each], [z.imag for z in each]) for label, each in values.items()}
+    across, up = (
+        Axis(label, [x for each in parts.values() for x in each[side]])
+        for side, label in enumerate(("real part", "imaginary part"))
+    )
+    series = [Series(label, "points", paired(across, xs, up, ys)) for label, (xs, ys) in parts.items()]
+    return Panel(title, (across.label, up.label), series)
+
+
+def stem_panel(title: str, axes: tuple[str, str], values: Mapping[str, Sequence[Scalar]], first: int = 1) -> Panel:
+    """Vectors, by their labels, against the place of each entry. A complex one is drawn as its two parts."""
+    vectors: dict[str, Sequence[Scalar]] = {}
+    for label, vector in values.items():
+        refuse_symbols(Matrix.column(vector))
+        is_real = all(entry.is_real() for entry in vector)
+        parts = {f"Re {label}": [z.real for z in vector], f"Im {label}": [z.imag for z in vector]}
+        vectors |= {label: vector} if is_real else parts
+    up = Axis(axes[1], [ZERO, *(entry for vector in vectors.values() for entry in vector)])
+    series = [
+        Series(label, "stems", [(place, up(entry)) for place, entry in enumerate(vector, first)])
+        for label, vector in vectors.items()
+    ]
+    return Panel(title, (axes[0], up.label), series)
