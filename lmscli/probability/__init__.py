@@ -1,1 +1,1 @@
-"""A probability model, into moments and posteriors."""
+"""A model, into moments and posteriors. Every module here loads SymPy."""

@@ -1,0 +1,67 @@
+"""--model, with --estimate and --from, or with --of. The probability package loads SymPy, so it is imported late."""
+
+from typing import TYPE_CHECKING
+
+from lmscli.algebra.scope import current
+from lmscli.commands.options import Command
+from lmscli.report.entries import Report
+from lmscli.report.estimators.problem import LinearProblem
+
+if TYPE_CHECKING:
+    from lmscli.commands.expect import Expect
+    from lmscli.commands.linear_lms import LinearLms
+    from lmscli.commands.mmse import Mmse
+    from lmscli.inputs.models import Estimation
+
+
+def _estimation(options: Command) -> "Estimation":
+    model = options.need("model", 'the variables and their laws, as in "Theta ~ Uniform(0,1); X ~ Uniform(0, Theta)"')
+    targets = options.need("estimate", "the variable to estimate")
+    observations = options.need("from", "the variables that are observed")
+    current().begin_symbolic()
+    from lmscli.inputs.models import read_estimation
+
+    return read_estimation(model, targets, observations)
+
+
+def problem_from_model(options: "LinearLms") -> LinearProblem:
+    estimation = _estimation(options)
+    from lmscli.commands.forms.observed import with_observation
+    from lmscli.report.models.linear import caution_if_impossible, linear_problem
+
+    problem = with_observation(linear_problem(estimation, not options.no_intercept), options.at)
+    if problem.observed:
+        caution_if_impossible(estimation, problem.observed.entries())
+    return problem
+
+
+def mmse_report(options: "Mmse") -> Report:
+    estimation = _estimation(options)
+    from lmscli.algebra.evaluate import evaluate
+    from lmscli.commands.forms.observed import observed_values
+    from lmscli.inputs.values import read_vector
+    from lmscli.report.models.mmse import MmseReport
+    from lmscli.syntax.tree import Name
+
+    at, terms, observed = options.at, estimation.terms, None
+    if at and "=" not in at.text and all(isinstance(term, Name) for term in terms):
+        observed = read_vector(at, len(terms), f"of {', '.join(estimation.observations)}").entries()
+    elif at:
+        values = observed_values(at, estimation.variables, may_be_bare=False)
+        observed = [evaluate(term, values) for term in terms]
+    if at and observed:
+        if not all(value.is_real() for value in observed):
+            raise at.error("A model's values are real.")
+        if clash := {name for value in observed for name in value.symbols} & estimation.means.model.values.keys():
+            raise at.error(f"{min(clash)} is a variable of the model, not a value.", "Give a number, or a new symbol.")
+    return MmseReport(estimation, observed)
+
+
+def expect_report(options: "Expect") -> Report:
+    model = options.need("model", 'the variables and their laws, as in "X ~ Uniform(0,1); Y ~ Uniform(0, X)"')
+    options.need("of", 'what to find, such as "E[X*Y]" or "P(X > 1)"')
+    current().begin_symbolic()
+    from lmscli.inputs.models import read_means, read_queries
+    from lmscli.report.models.expect import expectation_report
+
+    return expectation_report(read_means(model), read_queries(options.of))

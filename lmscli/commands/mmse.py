@@ -1,0 +1,31 @@
+from typing import TYPE_CHECKING
+
+from lmscli.commands.options import Command, Value
+
+if TYPE_CHECKING:
+    from lmscli.report.entries import Report
+
+PROBLEM = "The problem"
+
+
+class Mmse(Command):
+    """The best estimator of any form, E[Θ | X], from a probability model.
+
+    With the posterior, the MAP estimate, the errors, and the linear estimator beside it.
+    """
+
+    example = 'lmscli mmse --model "Theta ~ Uniform(0,1); X ~ Binomial(10, Theta)" --estimate Theta --from X --at 7'
+    neighbours = ("linear-lms", "expect")
+
+    model = Value('Statements such as "Theta ~ Uniform(0,1); X ~ Uniform(0, Theta)".', PROBLEM, "MODEL")
+    estimate = Value("The targets: variables, or expressions of them.", PROBLEM, "NAMES")
+    from_ = Value('The observations: "X1, X2", or expressions such as "X1 + X2".', PROBLEM, "NAMES")
+    at = Value("The observed values, in order or by name: X=3.", PROBLEM, "VALUES")
+
+    def report(self) -> "Report":
+        from lmscli.algebra.scope import current
+
+        current().begin_symbolic()
+        from lmscli.commands.forms.model import mmse_report
+
+        return mmse_report(self)

@@ -1,0 +1,62 @@
+"""The options that state a probability model, and what is asked of it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lmscli.errors import InputError, Source
+from lmscli.inputs.given import Given
+from lmscli.inputs.terms import label_of
+from lmscli.inputs.values import read_terms
+from lmscli.probability.atoms import Expr, Observed, variable
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.queries import CALLS
+from lmscli.probability.reading import quantity_in, read_model
+from lmscli.probability.results import plain
+from lmscli.probability.translation import Translator
+from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.tree import Node, names_in
+
+
+class Estimation(NamedTuple):
+    """Targets and observations by their labels. `terms` are the observations as typed, in the names `variables`."""
+
+    means: Expectations
+    targets: dict[str, Expr]
+    observations: dict[str, Expr]
+    terms: list[Node]
+    variables: list[str]
+
+    def in_own_names(self) -> list[Expr]:
+        names = {name: variable(name, kind=Observed) for name in self.variables}
+        return [plain(Translator(self.means.model, names).value(term)) for term in self.terms]
+
+
+def read_means(given: Given) -> Expectations:
+    if given.text.startswith("@"):
+        from lmscli.inputs.decoding import read_text
+
+        file = given.file(given.text[1:])
+        return Expectations(read_model(Source(read_text(file), file.label)))
+    return Expectations(read_model(given.source))
+
+
+def read_estimation(model: Given, targets: Given, observations: Given) -> Estimation:
+    means = read_means(model)
+
+    def labelled(nodes: list[Node], given: Given) -> dict[str, Expr]:
+        found = {}
+        for node in nodes:
+            if label_of(node) in found:
+                raise InputError(f"{given.origin} has {label_of(node)} twice.", "Name it once.", node.span)
+            found[label_of(node)] = quantity_in(means.model, node)
+        if not found:
+            raise given.error(f"{given.origin} names no variable.")
+        return found
+
+    estimated, terms = labelled(read_terms(targets), targets), read_terms(observations)
+    variables = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in means.model.values))
+    return Estimation(means, estimated, labelled(terms, observations), terms, variables)
+
+
+def read_queries(queries: Sequence[Given]) -> list[Node]:
+    return [node for given in queries for node in parse_formulas(given.source, CALLS)]

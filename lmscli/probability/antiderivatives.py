@@ -1,0 +1,249 @@
+"""Antiderivatives of the products that densities are made of."""
+
+import sympy
+from sympy.simplify.fu import TR8
+
+from lmscli.probability.atoms import ONE, ZERO, Expr, NoClosedForm
+from lmscli.probability.expansion import cancels, coefficients, expand_in, factored, linear_parts, polynomial, reduced
+from lmscli.probability.products import Product, Stretch
+from lmscli.probability.solving import square_root
+
+_MOST_DEGREE = 60
+
+
+def antiderivative(term: Product, stretch: Stretch) -> Expr:
+    """Of a product with no `others`."""
+    variable = stretch.variable
+    exponent = coefficients(term.exponent, variable)
+    if exponent is None or len(exponent) > 3 or (len(exponent) == 3 and term.powers):
+        raise NoClosedForm
+    if len(exponent) == 3:
+        outside, multiple = gaussian_parts(term, stretch)
+        return outside + multiple * _gaussian_antiderivative(exponent, stretch)
+    rate = ZERO if len(exponent) == 1 or stretch.is_zero(exponent[1]) else exponent[1]
+    powers, plain = dict(term.powers), term.plain
+    if len(powers) > 1 or rate != 0:
+        for base in [base for base, power in powers.items() if power.is_Integer and power > 0]:
+            plain *= base ** powers.pop(base)
+    if not powers:
+        found = polynomial_of(plain, variable)
+        if rate == 0:
+            return term.factor * polynomial([ZERO, *(c / (k + 1) for k, c in enumerate(found))], variable)
+        return term.factor * polynomial(_damped(found, rate), variable) * sympy.exp(rate * variable)
+    if len(powers) == 1 and linear_parts(next(iter(powers)), variable):
+        return term.factor * _one_power(plain, *powers.popitem(), rate, stretch)
+    if all(power.is_Integer for power in powers.values()):
+        return term.factor * _rational(plain, powers, rate, stretch)
+    if rate == 0 and all(power.is_Rational and power.q == 2 for power in powers.values()):
+        return term.factor * _with_root(plain, powers, stretch)
+    raise NoClosedForm
+
+
+def polynomial_of(expr: Expr, variable: Expr) -> list[Expr]:
+    found = coefficients(expr, variable)
+    if found is None:
+        raise NoClosedForm
+    return found
+
+
+def in_powers_of(base: Expr, plain: Expr, variable: Expr) -> list[Expr]:
+    """The coefficients of a polynomial in powers of ±(variable − root)."""
+    side, offset = linear_parts(base, variable) or (ONE, ZERO)
+    return polynomial_of(plain.xreplace({variable: side * (variable - offset)}), variable)
+
+
+def _damped(found: list[Expr], rate: Expr) -> list[Expr]:
+    """R with (R·exp(rate·x))' = P·exp(rate·x)."""
+    result = [ZERO]
+    for power in reversed(range(len(found))):
+        result.insert(0, sympy.expand((found[power] - (power + 1) * result[0]) / rate, deep=False))
+    return result
+
+
+def _one_power(plain: Expr, base: Expr, power: Expr, rate: Expr, stretch: Stretch) -> Expr:
+    variable, total = stretch.variable, ZERO
+    side, offset = linear_parts(base, variable) or (ONE, ZERO)
+    for extra, factor in enumerate(in_powers_of(base, plain, variable)):
+        order = power + extra + 1
+        if factor == 0:
+            continue
+        if rate == 0:
+            total += factor * (sympy.log(base) if stretch.is_zero(order) else base**order / order)
+        else:
+            total += factor * sympy.exp(-rate * side * offset) * _incomplete_gamma(order, base, rate * side, stretch)
+    return side * total
+
+
+def _incomplete_gamma(order: Expr, base: Expr, rate: Expr, stretch: Stretch) -> Expr:
+    """∫ u^(order − 1)·exp(rate·u) du, at u = base."""
+    if order.is_Integer and order > 0:
+        return polynomial(_damped([ZERO] * int(order - 1) + [ONE], rate), base) * sympy.exp(rate * base)
+    if order.is_Integer and order < 0:
+        return (base**order * sympy.exp(rate * base) - rate * _incomplete_gamma(order + 1, base, rate, stretch)) / order
+    if stretch.known_sign(rate) == 1:
+        if order != 0:
+            raise NoClosedForm
+        return sympy.Ei(rate * base)
+    value = -sympy.uppergamma(order, -rate * base) / (-rate) ** order
+    return value.replace(sympy.erfc, lambda inner: 1 - sympy.erf(inner))
+
+
+def gaussian_parts(term: Product, stretch: Stretch) -> tuple[Expr, Expr]:
+    """(F, λ) with term = F' + λ·exp(exponent)."""
+    variable = stretch.variable
+    _, slope, curve = polynomial_of(term.exponent, variable)
+    rest, outside = polynomial_of(term.plain, variable), ZERO
+    for power in reversed(range(1, len(rest))):
+        factor = reduced(rest[power] / (2 * curve))
+        outside += factor * variable ** (power - 1)
+        rest[power - 1] -= factor * slope
+        if power > 1:
+            rest[power - 2] -= factor * (power - 1)
+    return term.factor * outside * sympy.exp(term.exponent), term.factor * reduced(rest[0])
+
+
+def bell(exponent: list[Expr], stretch: Stretch) -> tuple[Expr, Expr, Expr]:
+    """(h, m, s) with exp(exponent) = h·exp(−s²(x − m)²)."""
+    _, slope, curve = exponent
+    if stretch.sign(curve) != -1:
+        if not (stretch.low.is_infinite or stretch.high.is_infinite):
+            raise NoClosedForm
+        stretch.needs_positive(-curve)
+    return sympy.exp(reduced(-(slope**2) / (4 * curve))), reduced(-slope / (2 * curve)), square_root(-curve)
+
+
+def _gaussian_antiderivative(exponent: list[Expr], stretch: Stretch) -> Expr:
+    height, middle, scale = bell(exponent, stretch)
+    return height * sympy.sqrt(sympy.pi) / (2 * scale) * sympy.erf(scale * (stretch.variable - middle))
+
+
+def _rational(plain: Expr, powers: dict[Expr, Expr], rate: Expr, stretch: Stretch) -> Expr:
+    variable = stretch.variable
+    if not all(base.is_polynomial(variable) for base in powers) or sum(map(abs, powers.values())) > _MOST_DEGREE:
+        raise NoClosedForm
+    total = ZERO
+    for fraction in partial_fractions(plain * sympy.Mul(*(base**power for base, power in powers.items())), variable):
+        top, bottom, power = fraction
+        found = polynomial_of(bottom, variable)
+        if len(found) == 1:
+            total += antiderivative(Product(1 / bottom**power, rate * variable, top), stretch)
+        elif len(found) == 2:
+            side = stretch.known_sign(variable + reduced(found[0] / found[1]))
+            base = side * (variable + reduced(found[0] / found[1]))
+            total += _one_power(top, base, -power, rate, stretch) / (side * found[1]) ** power
+        elif len(found) == 3 and rate == 0:
+            total += _over_quadratic(polynomial_of(top, variable), found, int(power), stretch)
+        else:
+            raise NoClosedForm
+    return total
+
+
+def partial_fractions(expr: Expr, variable: Expr) -> list[tuple[Expr, Expr, Expr]]:
+    """Each as (top, bottom, power), for top/bottom^power with an irreducible bottom."""
+    # SymPy's polynomials are quick and safe only over symbols, so every other constant is hidden behind one.
+    constants = {part for part in expr.atoms(sympy.Function, sympy.Pow) if variable not in part.free_symbols}
+    masks = {part: sympy.Dummy() for part in constants if not (part.is_Pow and part.exp.is_Integer)}
+    unmasks = {mask: part for part, mask in masks.items()}
+    fractions = []
+    try:
+        parts = sympy.apart(expr.xreplace(masks), variable)
+    except (sympy.PolynomialError, NotImplementedError):
+        raise NoClosedForm from None
+    for term, factor in expand_in(parts, {variable}).items():
+        constant, factors = factored(term)
+        below = [(part, -power) for part, power in factors if power < 0 and variable in part.free_symbols]
+        if len(below) > 1:
+            raise NoClosedForm
+        bottom, power = below[0] if below else (ONE, 1)
+        top = factor * constant * sympy.Mul(*(part**times for part, times in factors if part != bottom))
+        fractions.append((top.xreplace(unmasks), bottom.xreplace(unmasks), sympy.Integer(power)))
+    return fractions
+
+
+def _over_quadratic(top: list[Expr], bottom: list[Expr], power: int, stretch: Stretch) -> Expr:
+    """∫ (a + b·x)/Q^power, with Q = leading·(u² + gap)."""
+    if len(top) > 2:
+        raise NoClosedForm
+    middle = reduced(-bottom[1] / (2 * bottom[2]))
+    shifted, gap = stretch.variable - middle, reduced(bottom[0] / bottom[2] - middle**2)
+    square = sympy.expand(shifted**2 + gap)
+    slope = top[1] if len(top) == 2 else ZERO
+    if stretch.known_sign(gap) == 1:
+        even = sympy.atan(shifted / square_root(gap)) / square_root(gap)
+    else:
+        root = square_root(-gap)
+        near, far = (sympy.log(stretch.known_sign(side) * side) for side in (shifted - root, shifted + root))
+        even = (near - far) / (2 * root)
+    for lower in range(1, power):
+        even = (shifted / square**lower + (2 * lower - 1) * even) / (2 * lower * gap)
+    odd = sympy.log(stretch.known_sign(square) * square) / 2 if power == 1 else square ** (1 - power) / (2 - 2 * power)
+    return (slope * odd + (top[0] + slope * middle) * even) / bottom[2] ** power
+
+
+def _with_root(plain: Expr, powers: dict[Expr, Expr], stretch: Stretch) -> Expr:
+    """∫ P/√Q = R·√Q + λ∫ 1/√Q, for a quadratic Q."""
+    variable = stretch.variable
+    radicand = sympy.expand(sympy.Mul(*powers))
+    quadratic = polynomial_of(radicand, variable)
+    if len(quadratic) != 3 or min(powers.values()) < -ONE / 2:
+        raise NoClosedForm
+    constant, slope, curve = quadratic
+    rest = polynomial_of(plain * sympy.Mul(*(base ** (power + ONE / 2) for base, power in powers.items())), variable)
+    outside = ZERO
+    for power in reversed(range(1, len(rest))):
+        factor = reduced(rest[power] / (power * curve))
+        outside += factor * variable ** (power - 1)
+        rest[power - 1] -= factor * slope * (power - ONE / 2)
+        if power > 1:
+            rest[power - 2] -= factor * constant * (power - 1)
+    outside *= sympy.sqrt(radicand)
+    if cancels(rest[0]):
+        return outside
+    middle = reduced(-slope / (2 * curve))
+    shifted, gap = variable - middle, reduced(constant / curve - middle**2)
+    if stretch.known_sign(curve) == -1:
+        radius = square_root(-gap).replace(sympy.Abs, lambda inner: stretch.known_sign(inner) * inner)
+        return outside + rest[0] * sympy.asin(shifted / radius) / square_root(-curve)
+    side = 1 if stretch.sign(gap) == 1 else stretch.known_sign(shifted)
+    return outside + rest[0] * side * sympy.log(side * shifted + sympy.sqrt(radicand / curve)) / square_root(curve)
+
+
+def of_waves(term: Product, stretch: Stretch) -> Expr:
+    """Of polynomial · exp(rate·x) · sines and cosines of linear angles."""
+    variable = stretch.variable
+    exponent = polynomial_of(term.exponent, variable)
+    if term.powers or len(exponent) > 2:
+        raise NoClosedForm
+    rate, total = exponent[1] if len(exponent) == 2 else ZERO, ZERO
+    for wave, factor in single_waves(term, variable).items():
+        if wave == 1:
+            total += antiderivative(Product(factor * term.factor, term.exponent, term.plain), stretch)
+            continue
+        angle = wave.args[0]
+        speed, _ = linear_parts(angle, variable) or (ZERO, ZERO)
+        if rate == 0 and stretch.is_zero(speed):
+            raise NoClosedForm
+        found, with_cos, with_sin = polynomial_of(term.plain, variable), ZERO, ZERO
+        for power in reversed(range(len(found))):
+            of_cos = found[power] * int(isinstance(wave, sympy.cos)) - (power + 1) * with_cos
+            of_sin = found[power] * int(isinstance(wave, sympy.sin)) - (power + 1) * with_sin
+            size = rate**2 + speed**2
+            with_cos, with_sin = (rate * of_cos - speed * of_sin) / size, (speed * of_cos + rate * of_sin) / size
+            shape = with_cos * sympy.cos(angle) + with_sin * sympy.sin(angle)
+            total += factor * term.factor * variable**power * sympy.exp(term.exponent) * shape
+    return total
+
+
+def single_waves(term: Product, variable: Expr) -> dict[Expr, Expr]:
+    """The term's sines and cosines multiplied out into a sum of single ones, with linear angles."""
+    if not all(power.is_Integer and 0 < power <= 16 for power in term.others.values()):
+        raise NoClosedForm
+    waves = {ONE: ONE}
+    for other, power in term.others.items():
+        if not linear_parts(other.args[0], variable):
+            raise NoClosedForm
+        for _ in range(power):
+            waves = expand_in(sympy.Add(*(factor * TR8(wave * other) for wave, factor in waves.items())), {variable})
+    if not all(wave == 1 or isinstance(wave, sympy.sin | sympy.cos) for wave in waves):
+        raise NoClosedForm
+    return waves

@@ -1,0 +1,118 @@
+"""The kinds of SymPy atom that only this package uses, and the ways in which its methods can fail."""
+
+from typing import Any
+
+import sympy
+
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+
+Expr = Any
+ZERO, ONE, INFINITY = sympy.S.Zero, sympy.S.One, sympy.oo
+
+
+class Variable(sympy.Symbol):
+    """A random variable. It never equals a parameter of the same name."""
+
+
+class Observed(Variable):
+    """The value that an observation takes."""
+
+
+class Index(sympy.Symbol):
+    """What a `Pending` integral or sum runs over."""
+
+
+class Open(sympy.Symbol):
+    """A moment that the model leaves open. Its name says which."""
+
+
+class Pending(sympy.Expr):
+    """An integral with no closed form, or a sum if its index is whole: (integrand, index, low, high)."""
+
+    is_commutative = True
+    is_real = True
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        integrand, index, low, high = self.args
+        return (integrand.free_symbols - {index}) | low.free_symbols | high.free_symbols
+
+    @property
+    def is_number(self) -> bool:
+        return False  # or SymPy would try to evaluate it
+
+    @property
+    def depth(self) -> int:
+        return int(self.args[1].name)
+
+
+def pending(integrand: Expr, over: Expr, low: Expr, high: Expr) -> Expr:
+    """Each index is named after its depth, so that none captures another."""
+    depth = 1 + max((inner.depth for inner in integrand.atoms(Pending)), default=0)
+    index = Index(str(depth), integer=True) if over.is_integer else Index(str(depth), real=True)
+    factor, rest = integrand.as_independent(over, as_Add=False)
+    return factor * Pending(rest.xreplace({over: index}), index, low, high)
+
+
+class NumericRoot(sympy.Function):
+    """A root with no closed form: (midpoint, radius)."""
+
+    is_real = True
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self.args[0]._eval_evalf(prec)
+
+
+class NoClosedForm(Exception):
+    """No rule gives this integral or sum."""
+
+
+class Unsolvable(NoAnswer):
+    """An equation or inequality cannot be solved for a variable."""
+
+    def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
+        super().__init__(message or "A boundary in this problem could not be solved for any variable.", hint, span)
+
+
+class Diverges(NoAnswer):
+    """An integral or sum is infinite."""
+
+    def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
+        super().__init__(message or "It is infinite, or does not exist.", hint, span)
+
+
+def variable(name: str, whole: bool = False, kind: type = Variable) -> Expr:
+    return kind(name, integer=True) if whole else kind(name, real=True)
+
+
+def variables_in(expr: Expr) -> set[Expr]:
+    return {free for free in expr.free_symbols if isinstance(free, Variable)}
+
+
+def is_continuous(expr: Expr) -> bool:
+    """Whether it involves a variable that takes each value with probability zero."""
+    return any(not free.is_integer for free in variables_in(expr))
+
+
+def is_whole(expr: Expr) -> bool:
+    if expr.is_Symbol:
+        return bool(expr.is_integer) or (not isinstance(expr, Variable) and expr.name in current().integers)
+    if expr.is_Add or expr.is_Mul:
+        return all(map(is_whole, expr.args))
+    if expr.is_Pow:
+        return expr.exp.is_Integer and expr.exp.is_positive and is_whole(expr.base)
+    return expr.is_Integer or isinstance(expr, sympy.floor | sympy.ceiling)
+
+
+def is_defined(expr: Expr) -> bool:
+    """Whether it is free of infinities, but for those that are limits of a pending integral."""
+    if isinstance(expr, Pending):
+        return is_defined(expr.args[0])
+    if not expr.args:
+        return expr not in (sympy.nan, sympy.zoo, INFINITY, -INFINITY)
+    return not isinstance(expr, sympy.AccumBounds) and all(map(is_defined, expr.args))
+
+
+def by_name(symbols: Any) -> list[Expr]:
+    return sorted(symbols, key=lambda symbol: (symbol.name, type(symbol).__name__))

@@ -1,0 +1,198 @@
+"""Functions that have one formula in each of several regions."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+import sympy
+
+from lmscli.errors import LimitError
+from lmscli.probability.atoms import ONE, ZERO, Expr, Index, Unsolvable, by_name, is_continuous, variables_in
+from lmscli.probability.cells import as_region, cases, implies, is_possible
+from lmscli.probability.constraints import Constraint, Region, is_linear, joined, positive, substituted
+from lmscli.probability.expansion import cancels, expand_in, linear_parts
+from lmscli.probability.switches import Choose, cases_of, in_sympy_terms, indicator, is_switch
+
+T = TypeVar("T")
+_MOST_REGIONS = 2_000
+_MOST_MERGED = 40
+
+
+class Branch(NamedTuple):
+    region: Region
+    value: Expr
+
+
+def overlaid(layers: Iterable[tuple[Region, T]]) -> list[tuple[Region, list[T]]]:
+    """Regions that do not overlap, each with the items whose regions cover it. Where none does, the list is empty."""
+    grouped: dict[frozenset[Constraint], tuple[Region, list[T]]] = {}
+    for region, item in layers:
+        for part in plainly(region):
+            grouped.setdefault(frozenset(part), (part, []))[1].append(item)
+    parts: list[tuple[Region, list[T]]] = [((), [])]
+    for region, items in grouped.values():
+        refined = []
+        for part, held in parts:
+            if is_possible(inside := joined(part, region)):
+                refined += [(piece, held) for piece in without(part, region)] + [(minimal(inside), held + items)]
+            else:
+                refined.append((part, held))
+        parts = refined
+        if len(parts) > _MOST_REGIONS:
+            raise LimitError(f"The answer has more than the limit of {_MOST_REGIONS:,} pieces.", "Use --at or --set.")
+    return parts
+
+
+def without(region: Region, removed: Region) -> Iterator[Region]:
+    for constraint in removed:
+        if is_possible(piece := joined(region, [constraint.negated()])):
+            yield minimal(piece)
+            region = joined(region, [constraint])
+
+
+def plainly(region: Region) -> list[Region]:
+    """The region with each curved constraint in one symbol solved: √y < 2 is 0 ≤ y < 4."""
+    parts = [region]
+    curved = {
+        symbol
+        for part in region
+        if not is_linear(part) and len(part.expr.free_symbols) == 1
+        for symbol in variables_in(part.expr)
+    }
+    for symbol in by_name(curved):
+        own = tuple(part for part in region if part.expr.free_symbols == {symbol})
+        try:
+            options = [as_region(case, symbol) for case in cases(own, symbol)]
+        except Unsolvable:
+            continue
+        parts = [joined(option, (c for c in part if c not in own)) for part in parts for option in options]
+    return [minimal(part) for part in parts if is_possible(part)]
+
+
+def minimal(region: Region) -> Region:
+    """Without the constraints that follow from the others."""
+    kept = list(region)
+    for constraint in sorted(region, key=is_linear):
+        others = tuple(other for other in kept if other != constraint)
+        # A root or a logarithm in another constraint may have no value without this one.
+        if implies(tuple(other for other in others if is_linear(other) or other.expr.is_polynomial()), constraint):
+            kept.remove(constraint)
+    return tuple(kept)
+
+
+def pinned(region: Region) -> dict[Expr, Expr]:
+    """The symbols whose values the region's equalities fix, in terms of the others."""
+    values: dict[Expr, Expr] = {}
+    for expr, strict in region:
+        if not strict and Constraint.of(-expr, False) in region:
+            expr = expr.xreplace(values)
+            for symbol in sorted(by_name(expr.free_symbols), key=lambda symbol: not variables_in(symbol)):
+                if (line := linear_parts(expr, symbol)) and line[0].is_Rational:
+                    value = -line[1] / line[0]
+                    values = {key: old.xreplace({symbol: value}) for key, old in values.items()} | {symbol: value}
+                    break
+    return values
+
+
+def agree(first: Expr, second: Expr, region: Region) -> bool:
+    """Whether two formulas are plainly equal throughout a region."""
+    if first == second:
+        return True
+    values = pinned(region)
+    difference = first.xreplace(values) - second.xreplace(values)
+    if difference.has(sympy.nan, sympy.zoo) or not is_possible(substituted(region, values)):
+        return False
+    return cancels(difference)
+
+
+def merged(branches: list[Branch]) -> list[Branch]:
+    """Neighbours with one formula become one branch."""
+    branches = sorted(branches, key=lambda branch: len(pinned(branch.region)))
+    if len(branches) > _MOST_MERGED:
+        return branches
+    for place, first in enumerate(branches):
+        for later, second in enumerate(branches[place + 1 :], place + 1):
+            if (
+                agree(first.value, second.value, second.region)
+                and (union := _union(first.region, second.region)) is not None
+            ):
+                rest = [branch for index, branch in enumerate(branches) if index not in (place, later)]
+                return merged([Branch(union, first.value), *rest])
+    return branches
+
+
+def _union(first: Region, second: Region) -> Region | None:
+    hull = joined((part for part in first if implies(second, part)), (part for part in second if implies(first, part)))
+    if any(True for piece in without(hull, first) for _ in without(piece, second)):
+        return None
+    return minimal(hull)
+
+
+def innermost_switch(exprs: Iterable[Expr], matters: Callable[[Expr], bool]) -> Expr | None:
+    seen = set()
+
+    def search(part: Expr) -> Expr | None:
+        if not part.args or part in seen:
+            return None
+        seen.add(part)
+        for inner in part.args:
+            if (found := search(inner)) is not None:
+                return found
+        is_free = not any(isinstance(symbol, Index) for symbol in part.free_symbols) if is_switch(part) else False
+        return part if is_free and matters(part) else None
+
+    return next((found for expr in exprs if (found := search(expr)) is not None), None)
+
+
+def branches_of(expr: Expr, region: Region = ()) -> Iterator[Branch]:
+    """The expression without our switches. SymPy's own, such as abs, can be printed and stay."""
+    switch = innermost_switch([expr], lambda part: not isinstance(part, sympy.Abs | sympy.sign | sympy.Pow))
+    if switch is None:
+        yield Branch(region, expr)
+        return
+    for case, value in cases_of(switch) or ():
+        if is_possible(inside := joined(region, case)):
+            yield from branches_of(expr.xreplace({switch: value}), inside)
+
+
+def as_switch(branches: list[Branch], otherwise: Expr = sympy.nan) -> Expr:
+    """One expression, in which the first branch that holds gives the value."""
+    for region, value in reversed(branches):
+        otherwise = Choose(indicator(region), value, otherwise)
+    return otherwise
+
+
+def summed_layers(layers: Iterable[Branch]) -> Expr:
+    """The sum of values, each of which counts only in its region."""
+    parts = merged([Branch(region, sympy.Add(*values)) for region, values in overlaid(layers)])
+    return as_switch(parts[:-1], parts[-1].value) if parts else ZERO
+
+
+def condition(region: Region, closed: bool = True) -> Expr:
+    """As a SymPy condition. A boundary of probability zero is included, if `closed`."""
+    parts = []
+    for expr, strict in region:
+        opposite = Constraint.of(-expr, False)
+        if not strict and opposite in region:
+            if region.index(opposite) > region.index(Constraint(expr, strict)):
+                parts.append(sympy.Eq(*_sides(expr)[:2], evaluate=False))
+            continue
+        left, right, is_flipped = _sides(expr)
+        strict = strict and not (closed and is_continuous(expr))
+        parts.append(sympy.Rel(left, right, ("<" if is_flipped else ">") + "=" * (not strict), evaluate=False))
+    return sympy.And(*parts)
+
+
+def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:
+    """With one symbol alone on the left if that is possible, and whether the inequality has turned round."""
+    expr = in_sympy_terms(expr)
+    for symbol in sorted(reversed(by_name(expr.free_symbols)), key=lambda symbol: not variables_in(symbol)):
+        if (line := linear_parts(expr, symbol)) and line[0].is_number and line[0].is_nonzero:
+            return symbol, sympy.expand(-line[1] / line[0], deep=False), bool(line[0].is_negative)
+    constant = expand_in(expr, expr.free_symbols).get(ONE, ZERO)
+    rest = expr - constant
+    return (-rest, constant, True) if rest.could_extract_minus_sign() else (rest, -constant, False)
+
+
+def has_room(region: Region, expr: Expr) -> bool:
+    """Whether the expression can be other than zero in the region."""
+    return any(is_possible(joined(region, [positive(side * expr)])) for side in (1, -1))

@@ -1,0 +1,212 @@
+"""A region cut into cells, in each of which one variable runs between plain limits."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, scalar
+from lmscli.algebra.scope import current
+from lmscli.probability.atoms import INFINITY, Expr, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.constraints import (
+    NEVER,
+    Constraint,
+    Region,
+    could_hold,
+    is_linear,
+    joined,
+    known_facts,
+    nonnegative,
+    number_sign,
+    positive,
+    span,
+    symbols_of,
+    zero,
+)
+from lmscli.probability.solving import Bound, Case, solved
+from lmscli.probability.switches import Largest, smallest
+
+_MOST_CASES = 2_000
+
+
+class Cell(NamedTuple):
+    """The variable runs from `low` to `high` wherever the other symbols are in `region`."""
+
+    low: Expr
+    high: Expr
+    region: Region
+
+
+def cells(region: Region, unknown: Expr, as_extremes: bool = False) -> list[Cell]:
+    """They cover the region and do not overlap. With `as_extremes`, rival limits make a max or min, not more cells."""
+    return [cell for cell in _cells(region, unknown, as_extremes) if is_possible(cell.region)]
+
+
+def _cells(region: Region, unknown: Expr, as_extremes: bool = False) -> Iterator[Cell]:
+    for case in cases(region, unknown):
+        rest = joined(part for part in case if isinstance(part, Constraint))
+        # Strict bounds come first, so that they win ties.
+        bounds = sorted(dict.fromkeys(part for part in case if isinstance(part, Bound)), key=lambda b: not b.strict)
+        lower, upper = (list(_tightest([b for b in bounds if b.is_lower == side], rest)) for side in (True, False))
+        if as_extremes and not unknown.is_integer:
+            lows, highs = ([bound.value for bound, _ in side if bound] for side in (lower, upper))
+            apart = joined(rest, (positive(high - low) for low in lows for high in highs))
+            yield Cell(Largest(*lows) if lows else -INFINITY, smallest(*highs) if highs else INFINITY, apart)
+            continue
+        for low, low_region in lower:
+            for high, high_region in upper:
+                found = joined(low_region, high_region)
+                if low and high:
+                    strict = low.strict or high.strict or bool(variables_in(unknown) and not unknown.is_integer)
+                    found = joined(found, [Constraint.of(high.value - low.value, strict)])
+                start, end = _limit(low, unknown, -1), _limit(high, unknown, 1)
+                if could_hold(found) and not ((end - start).is_Integer and end - start < 0):
+                    yield Cell(start, end, found)
+
+
+def cases(region: Region, unknown: Expr) -> list[Case]:
+    """The region as cases, each of bounds on the unknown and constraints without it."""
+    found: list[Case] = [[]]
+    ends = (-INFINITY, INFINITY) if all(map(is_linear, region)) else span(region, unknown)
+    for constraint in sorted(region, key=lambda part: not is_linear(part)):
+        options = _solved(constraint, unknown, ends, frozenset(current().integers))
+        found = [case + option for case in found for option in options]
+        if len(found) > _MOST_CASES:
+            raise Unsolvable
+        if len(options) > 1:
+            found = [case for case in found if could_hold(as_region(case, unknown))]
+    return found
+
+
+@lru_cache(maxsize=20_000)
+def _solved(constraint: Constraint, unknown: Expr, ends: tuple[Expr, Expr], integers: object) -> list[Case]:
+    return solved(constraint, unknown, ends)
+
+
+def as_region(case: Case, unknown: Expr) -> Region:
+    return joined(part.on(unknown) if isinstance(part, Bound) else part for part in case)
+
+
+def _tightest(bounds: list[Bound], region: Region) -> Iterator[tuple[Bound | None, Region]]:
+    """Each bound that can be the one that counts, and where it is."""
+    if not bounds:
+        yield None, region
+    for place, bound in enumerate(bounds):
+        side = 1 if bound.is_lower else -1
+        rivals = [(other.value, index < place) for index, other in enumerate(bounds) if index != place]
+        found = joined(region, (Constraint.of(side * (bound.value - value), strict) for value, strict in rivals))
+        if could_hold(found):
+            yield bound, found
+
+
+def _limit(bound: Bound | None, unknown: Expr, side: int) -> Expr:
+    if bound is None:
+        return side * INFINITY
+    if not unknown.is_integer:
+        return bound.value
+    rounded = sympy.floor if (side == 1) != bound.strict else sympy.ceiling
+    return (bound.value if is_whole(bound.value) else rounded(bound.value)) - side * bound.strict
+
+
+def is_possible(region: Region) -> bool:
+    """False only if the region is empty, or has probability zero."""
+    if not could_hold(region):
+        return False
+    return all(map(is_linear, region)) or _is_possible(region, tuple(current().facts.items()))
+
+
+@lru_cache(maxsize=20_000)
+def _is_possible(region: Region, facts: object) -> bool:
+    symbols = symbols_of(region)
+    region = joined((fact for fact in known_facts() if fact.expr.free_symbols <= symbols and is_linear(fact)), region)
+    for unknown in easiest_first(region, symbols):
+        try:
+            return any(is_possible(cell.region) for cell in _cells(region, unknown))
+        except Unsolvable:
+            continue
+    return True
+
+
+def easiest_first(region: Region, symbols: set[Expr]) -> list[Expr]:
+    def difficulty(symbol: Expr) -> tuple[bool, int, int]:
+        own = [part.expr for part in region if symbol in part.expr.free_symbols]
+        curved = sum(not (expr.is_polynomial(symbol) and expr.diff(symbol).is_number) for expr in own)
+        return not variables_in(symbol), curved, len(own)
+
+    return sorted(by_name(symbols), key=difficulty)
+
+
+def sign_in(region: Region, expr: Expr) -> int | None:
+    """The sign that the expression has throughout the region, but for a set of probability zero."""
+    if not expr.free_symbols:
+        return number_sign(expr)
+    if expr.is_positive:
+        return 1
+    region = linked(region, expr.free_symbols)
+    for side in (1, -1):
+        if not is_possible(joined(region, [nonnegative(-side * expr)])):
+            return side
+    return None
+
+
+def implies(region: Region, constraint: Constraint) -> bool:
+    return constraint in region or not is_possible(joined(region, [constraint.negated()]))
+
+
+def can_vanish(region: Region, expr: Expr) -> bool:
+    return is_possible(joined(linked(region, expr.free_symbols), zero(expr)))
+
+
+def linked(region: Region, symbols: set[Expr]) -> Region:
+    """The constraints that bear on these symbols, directly or through others."""
+    while True:
+        found = tuple(part for part in region if not symbols.isdisjoint(part.expr.free_symbols))
+        if symbols_of(found) <= symbols:
+            return found
+        symbols = symbols | symbols_of(found)
+
+
+def shadows(region: Region, hidden: set[Expr]) -> Iterator[Region]:
+    """Regions, in the other symbols, whose union is where some value of the hidden ones is in this one."""
+    present = hidden & symbols_of(region)
+    if not present:
+        yield region
+        return
+    for unknown in easiest_first(region, present):
+        try:
+            found = cells(region, unknown)
+        except Unsolvable:
+            continue
+        for cell in found:
+            yield from shadows(cell.region, hidden)
+        return
+    raise Unsolvable
+
+
+def rule_out(region: Region) -> bool:
+    """Make the region empty by conditions on the parameters, which the answer then carries. False if none would."""
+    if NEVER in region or not is_possible(region):
+        return True
+    scope = current()
+    before = dict(scope.facts)
+    for shadow in shadows(region, {symbol for symbol in symbols_of(region) if variables_in(symbol)}):
+        if not is_possible(shadow):
+            continue
+        # A constraint that the region came with describes the case; one that was derived describes the fault.
+        open_parts = sorted((part for part in shadow if not implies((), part)), key=lambda part: part not in region)
+        equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(shadow)]
+        if equalities and scalar(equalities[0]).require(NONZERO):
+            continue
+        if not open_parts or not require(open_parts[-1].negated()):
+            scope.facts = before
+            return False
+    return True
+
+
+def require(constraint: Constraint) -> bool:
+    """Make a constraint on the parameters a condition of the answer. False if it cannot hold."""
+    if implies((), constraint):
+        return True
+    allowed = POSITIVE if constraint.strict else NONNEGATIVE
+    return is_possible((constraint,)) and scalar(constraint.expr).require(allowed)

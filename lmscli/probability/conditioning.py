@@ -1,0 +1,255 @@
+"""Conditional means: given observations, as functions of them or at their values, and given an event."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import gcd, lcm
+
+import sympy
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import (
+    ONE,
+    Diverges,
+    Expr,
+    NoClosedForm,
+    Observed,
+    Unsolvable,
+    by_name,
+    is_defined,
+    is_whole,
+    variable,
+)
+from lmscli.probability.branches import Branch
+from lmscli.probability.cells import cells, is_possible
+from lmscli.probability.constraints import NEVER, span, substituted
+from lmscli.probability.expansion import cancels, expand_in
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.laws import NoDensity
+from lmscli.probability.measure import Piece
+from lmscli.probability.observing import Stratum, at_point, observed_pieces, strata
+from lmscli.probability.products import Stretch, value_at
+from lmscli.probability.results import as_scalar
+from lmscli.probability.second_moments import is_elliptical, is_jointly_normal, second_moments
+from lmscli.probability.tidy import tidy
+from lmscli.solver.linear_lms import linear_lms
+
+
+class Impossible(NoAnswer):
+    """What is given has probability, or density, zero."""
+
+
+class Conditioning:
+    """The observations are `scale·value + shift`, for `values` that are whole where that can be arranged."""
+
+    def __init__(
+        self, means: Expectations, observations: Sequence[Expr], names: Sequence[str], event: Expr = ONE
+    ) -> None:
+        self.means, self.model, self.event = means, means.model, event
+        self.values, self.units, self.symbols = [], [], []
+        for observation, name in zip(observations, names, strict=True):
+            value, scale, shift = _in_whole_units(observation)
+            self.values.append(value)
+            self.units.append((scale, shift))
+            self.symbols.append(variable(name, self.model.is_whole_valued(value), Observed))
+        self.kept = self.model.ancestry(event, *self.values)
+        self._layers: dict[tuple[Expr, tuple[Expr, ...]], list[Piece]] = {}
+
+    def points(self, observed: Sequence[Expr]) -> list[Expr]:
+        """Observed values in the units of the symbols."""
+        return [
+            sympy.expand((value - shift) / scale) for value, (scale, shift) in zip(observed, self.units, strict=True)
+        ]
+
+    def shown(self, observed: Sequence[Expr]) -> dict[Expr, Expr]:
+        return dict(zip(self.symbols, self.points(observed), strict=True))
+
+    def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
+        if (key := (quantity, tuple(points))) not in self._layers:
+            self._layers[key] = observed_pieces(self.model, self.event * quantity, self.values, points)
+        return self._layers[key]
+
+    def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:
+        """The values are those of 1, and then of each quantity."""
+        points = self.symbols if points is None else points
+        reduced = [self.means.reduced(quantity, self.kept) for quantity in quantities]
+        return strata([self.layer(quantity, points) for quantity in (ONE, *reduced)], points)
+
+    def directly(self, quantity: Expr) -> Expr | None:
+        """The conditional mean as one formula, if it can be had without the observations' density."""
+        if self.event != 1:
+            return None
+        reduced = self.means.reduced(quantity, self.kept)
+        known = {value: own for value, own in zip(self.values, self.symbols, strict=True) if value.is_Symbol}
+        if self.model.drawn_in(reduced) <= known.keys():
+            return reduced.xreplace(known)
+        own = {variable for draw in self.model.ancestry(reduced) for variable in draw.variables}
+        if own.isdisjoint(variable for draw in self.kept for variable in draw.variables):
+            return self.means.mean(reduced)
+        variables = by_name(self.model.drawn_in(reduced))
+        together = [*variables, *self.values]
+        if is_jointly_normal(self.model, together) or is_elliptical(self.model, [*together, reduced]):
+            # What is left of each variable after its linear estimate does not depend on the observations.
+            gains = linear_lms(second_moments(Expectations(self.model), variables, self.values).moments).coefficients
+            gaps = [own - value for own, value in zip(self.symbols, self.values, strict=True)]
+            moved = {
+                own: sympy.expand(own + sympy.Add(*(gain.expr() * gap for gain, gap in zip(row, gaps, strict=True))))
+                for own, row in zip(variables, gains.rows(), strict=True)
+            }
+            return self.means.mean(reduced.xreplace(moved))
+        return None
+
+    def function(self, quantities: Sequence[Expr]) -> list[tuple[Branch, ...]]:
+        """For each part of the observations' range, the conditional mean of each quantity, in the `symbols`."""
+        direct = [self.directly(quantity) for quantity in quantities]
+        if all(value is not None for value in direct):
+            return [tuple(Branch((), value) for value in direct)]
+        return [
+            tuple(Branch(stratum.whole_region(), value / stratum.values[0]) for value in stratum.values[1:])
+            for stratum in self._nonempty(self.strata(quantities))
+        ]
+
+    def at(self, quantities: Sequence[Expr], observed: Sequence[Expr]) -> list[tuple[Branch, ...]]:
+        """Likewise at given values. The parts are then ranges of the parameters."""
+        points = self.points(observed)
+        values = dict(zip(self.symbols, points, strict=True))
+        direct = [self.directly(quantity) for quantity in quantities]
+        if all(value is not None for value in direct):
+            self.refuse_impossible(points)
+            return [tuple(Branch((), value.xreplace(values)) for value in direct)]
+        if any(point.free_symbols for point in points):
+            self._note_whole(points)
+            return self._from_formula(quantities, values)
+        if found := self.evidence_at(points):
+            found = [
+                stratum
+                for stratum in self.strata(quantities, points)
+                if stratum.order == found[0].order or stratum.region
+            ]
+            return [tuple(Branch(own.region, value / own.values[0]) for value in own.values[1:]) for own in found]
+        if not all(is_whole(point) for point, own in zip(points, self.symbols, strict=True) if own.is_integer):
+            raise self._impossible()
+        if all(own.is_integer for own in self.symbols):
+            raise self._impossible()
+        try:
+            found = self._from_formula(quantities, values)
+        except Unsolvable:
+            raise self._impossible() from None
+        current().note(
+            "The observation's density is zero or infinite here, so the result is the limit from nearby values."
+        )
+        return found
+
+    def evidence_at(self, points: Sequence[Expr]) -> list[Stratum]:
+        """Nothing, where the density is zero or infinite."""
+        try:
+            found = self.strata([], points)
+        except Diverges:
+            return []
+        return found if all(is_defined(stratum.values[0]) for stratum in found) else []
+
+    def _note_whole(self, points: Sequence[Expr]) -> None:
+        for own, point in zip(self.symbols, points, strict=True):
+            if own.is_integer and point.is_Symbol:
+                current().integers.add(point.name)
+                current().note(f"{point.name} is taken to be a whole number.")
+
+    def _from_formula(self, quantities: Sequence[Expr], values: dict[Expr, Expr]) -> list[tuple[Branch, ...]]:
+        found = []
+        for stratum in self._nonempty(self.strata(quantities)):
+            region = at_point(stratum, values)
+            if NEVER in region or not is_possible(region):
+                continue
+            means = [
+                _limit(tidy(value / stratum.values[0], stratum.region), stratum, values) for value in stratum.values[1:]
+            ]
+            if all(map(is_defined, means)):
+                found.append(tuple(Branch(region, mean) for mean in means))
+                if not region:
+                    break
+        if not found:
+            raise self._impossible()
+        return found
+
+    def refuse_impossible(self, points: Sequence[Expr]) -> None:
+        if any(point.free_symbols for point in points):
+            return
+        if is_jointly_normal(self.model, self.values) or is_elliptical(self.model, self.values):
+            estimator = linear_lms(second_moments(Expectations(self.model), self.values[:1], self.values).moments)
+            estimator.estimate(Matrix.column([as_scalar(point) for point in points]))
+            return
+        values = dict(zip(self.symbols, points, strict=True))
+        if not all(is_whole(point) for own, point in values.items() if own.is_integer):
+            raise self._impossible()
+        try:
+            if self.evidence_at(points) or any(
+                is_possible(at_point(own, values))
+                for own in self.support
+                if not all(s.is_integer for s in self.symbols)
+            ):
+                return
+        except (NoDensity, Unsolvable):
+            known = {value: point for value, point in zip(self.values, points, strict=True) if value.is_Symbol}
+            if is_possible(substituted(self.model.hull(*self.values), known)):
+                return
+        raise self._impossible()
+
+    @cached_property
+    def support(self) -> list[Stratum]:
+        return self._nonempty(self.strata([]))
+
+    def _nonempty(self, found: list[Stratum]) -> list[Stratum]:
+        if not found:
+            raise self._impossible()
+        return found
+
+    def _impossible(self) -> Impossible:
+        if not self.values:
+            return Impossible("The condition has probability zero.")
+        hint = ""
+        if len(self.values) == 1 and self.event == 1 and self.units == [(1, 0)]:
+            hint = self._range()
+        return Impossible("This observation cannot occur: it is outside the support of the model.", hint)
+
+    def _range(self) -> str:
+        (own,) = self.symbols
+        try:
+            found = self.strata([])
+        except NoAnswer:
+            return ""
+        spans = [span(stratum.whole_region(), own) for stratum in found]
+        if not spans or not all(end.is_infinite or end.q < 10**6 for pair in spans for end in pair):
+            return ""
+        low, high = min(low for low, _ in spans), max(high for _, high in spans)
+        ends = [f"from {low}"] * bool(low.is_finite) + [f"up to {high}"] * bool(high.is_finite)
+        kind = "whole values" if own.is_integer else "values"
+        return f"{own.name} takes {kind} {' '.join(ends)}".strip() + "." if ends or own.is_integer else ""
+
+
+def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
+    """The formula at the point, or its limit there from inside the stratum."""
+    value = mean.xreplace(values)
+    if is_defined(value) or len(values) > 1:
+        return value
+    ((own, point),) = values.items()
+    try:
+        for cell in cells(stratum.region, own):
+            for end, is_high in ((cell.low, False), (cell.high, True)):
+                if end.is_finite is not False and cancels(end - point):
+                    return value_at(mean, Stretch(own, *cell), is_high)
+    except (NoClosedForm, Diverges):
+        pass
+    return value
+
+
+def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
+    """(value, scale, shift), with a whole value if the observation is a rational multiple of one, such as an average."""
+    terms = expand_in(observation, observation.free_symbols)
+    shift = terms.pop(ONE, 0 * ONE)
+    if not terms or not all(is_whole(term) and factor.is_Rational for term, factor in terms.items()):
+        return observation, ONE, 0 * ONE
+    scale = sympy.Rational(gcd(*(factor.p for factor in terms.values())), lcm(*(factor.q for factor in terms.values())))
+    if scale == 1 and shift.is_Integer:
+        return observation, ONE, 0 * ONE
+    return sympy.expand((observation - shift) / scale), scale, shift

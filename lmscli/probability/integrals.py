@@ -1,0 +1,290 @@
+"""One definite integral in closed form.
+
+The rules are chosen from the integrand's shape, so the same problem always gives the same kind of answer. SymPy's
+`integrate` is not used: it searches for seconds, and cannot use what the region says about signs.
+"""
+
+from collections.abc import Iterator
+
+import sympy
+
+from lmscli.probability.antiderivatives import (
+    antiderivative,
+    bell,
+    gaussian_parts,
+    in_powers_of,
+    of_waves,
+    polynomial_of,
+    single_waves,
+)
+from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, Pending, is_defined, variable
+from lmscli.probability.constraints import between
+from lmscli.probability.expansion import cancels, coefficients, expand_in, linear_parts, reduced
+from lmscli.probability.products import Product, Stretch, products, value_at, vanishes_at
+from lmscli.probability.solving import square_root
+
+_MOST_DEPTH = 8
+_MOST_SUBSTITUTIONS = 2
+_BY_PARTS = (sympy.log, sympy.erf, sympy.atan, sympy.asin, sympy.acos, sympy.uppergamma, sympy.expint, sympy.Ei)
+
+
+def integral(integrand: Expr, stretch: Stretch, substitutions: int = 0) -> Expr:
+    """Raises NoClosedForm, or Diverges. The integrand has no switch or pole inside the stretch."""
+    over, low, high, _ = stretch
+    if integrand.is_polynomial(over) and not _has_large_power(integrand):
+        found = polynomial_of(integrand, over)
+        if not any(found):
+            return ZERO
+        if low.is_infinite or high.is_infinite:
+            raise Diverges
+        return sympy.Add(*(c * (high ** (k + 1) - low ** (k + 1)) / (k + 1) for k, c in enumerate(found)))
+    if any(over in part.free_symbols for part in integrand.atoms(Pending)):
+        raise NoClosedForm
+    work = _Integral(stretch, substitutions)
+    work.add(
+        integrand.replace(lambda part: type(part) in _PLAINER and part.has(over), lambda p: _PLAINER[type(p)](*p.args))
+    )
+    value = work.value()
+    if not is_defined(value) or value.has(sympy.I):
+        raise NoClosedForm
+    return value
+
+
+_PLAINER = {
+    sympy.erfc: lambda x: 1 - sympy.erf(x),
+    sympy.sinh: lambda x: (sympy.exp(x) - sympy.exp(-x)) / 2,
+    sympy.cosh: lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2,
+}
+
+
+def _has_large_power(expr: Expr) -> bool:
+    return any(part.exp.is_Integer and part.exp > 12 and part.base.is_Add for part in expr.atoms(sympy.Pow))
+
+
+class _Integral:
+    """The sum so far: `settled` values, and a `primitive` whose limits are taken last, since its poles may cancel."""
+
+    def __init__(self, stretch: Stretch, substitutions: int) -> None:
+        self.stretch, self.substitutions = stretch, substitutions
+        self.settled = self.primitive = ZERO
+        self.infinite = 0
+
+    def value(self) -> Expr:
+        try:
+            ends = value_at(self.primitive, self.stretch, True) - value_at(self.primitive, self.stretch, False)
+        except Diverges:
+            self.infinite += 1
+        if self.infinite:
+            raise Diverges if self.infinite == 1 else NoClosedForm
+        return self.settled + ends
+
+    def add(self, integrand: Expr, depth: int = 0) -> None:
+        if depth > _MOST_DEPTH:
+            raise NoClosedForm
+        for term in products(integrand, self.stretch):
+            saved = self.settled, self.primitive
+            try:
+                try:
+                    self._add_product(term, depth)
+                except NoClosedForm:
+                    self.settled, self.primitive = saved
+                    self.settled += self._by_substitution(term)
+            except Diverges:
+                self.infinite += 1
+
+    def _add_product(self, term: Product, depth: int) -> None:
+        if not term.others:
+            if (value := _complete(term, self.stretch)) is not None:
+                self.settled += value
+            else:
+                self.primitive += antiderivative(term, self.stretch)
+        elif all(isinstance(other, sympy.sin | sympy.cos) for other in term.others):
+            if len(polynomial_of(term.exponent, self.stretch.variable)) == 3:
+                self.settled += _bell_with_waves(term, self.stretch)
+            else:
+                self.primitive += of_waves(term, self.stretch)
+        elif all(isinstance(o, _BY_PARTS) and p.is_Integer and p > 0 for o, p in term.others.items()):
+            self._by_parts(term, depth)
+        else:
+            raise NoClosedForm
+
+    def _by_parts(self, term: Product, depth: int) -> None:
+        over = self.stretch.variable
+        special = sympy.Mul(*(other**power for other, power in term.others.items()))
+        bare = Product(term.factor, term.exponent, term.plain, term.powers)
+        if (value := _with_logarithm(term, self.stretch)) is not None:
+            self.settled += value
+            return
+        if len(term.others) == 1:
+            ((other, power),) = term.others.items()
+            multiple = reduced(sympy.powsimp(bare.whole() / other.diff(over)).expand(power_exp=True, mul=False))
+            if over not in multiple.free_symbols:
+                self.primitive += multiple * other ** (power + 1) / (power + 1)
+                return
+        if len(polynomial_of(term.exponent, over)) == 3 and not term.powers:
+            outer, multiple = gaussian_parts(bare, self.stretch)
+            if multiple != 0 and outer != 0:
+                self.add(multiple * sympy.exp(term.exponent) * special, depth + 1)
+            elif multiple != 0:
+                self.settled += multiple * _bell_with_erf(term, self.stretch)
+        else:
+            outer = antiderivative(bare, self.stretch)
+        if outer != 0:
+            self.primitive += outer * special
+            self.add(-outer * special.diff(over), depth + 1)
+
+    def _by_substitution(self, term: Product) -> Expr:
+        if self.substitutions >= _MOST_SUBSTITUTIONS:
+            raise NoClosedForm
+        stretch = self.stretch
+        new = variable(f"{stretch.variable.name}′")
+        for kernel, inverse, stand_in in _substitutions(term, stretch):
+            try:
+                side = stretch.known_sign(kernel.diff(stretch.variable))
+                ends = [_end_of(kernel, stretch, is_high, side) for is_high in (False, True)][::side]
+                moved = term.whole().xreplace({stretch.variable: inverse}) * inverse.diff(stand_in) * side
+                moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
+                moved = moved.replace(sympy.exp, lambda inner: sympy.exp(sympy.expand(inner)))
+                return integral(
+                    moved.xreplace({stand_in: new}), Stretch(new, *ends, stretch.region), self.substitutions + 1
+                )
+            except NoClosedForm:
+                continue
+        raise NoClosedForm
+
+
+def _end_of(kernel: Expr, stretch: Stretch, is_high: bool, side: int) -> Expr:
+    try:
+        return value_at(kernel, stretch, is_high)
+    except Diverges:
+        return side * (INFINITY if is_high else -INFINITY)
+
+
+_POSITIVE, _REAL = sympy.Dummy("u", positive=True), sympy.Dummy("u", real=True)
+
+
+def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr, Expr]]:
+    """(u(x), x(u), u) for each change of variable that the term suggests."""
+    over, whole = stretch.variable, term.whole()
+    for inner in sympy.ordered(part.args[0] for part in whole.atoms(sympy.log)):
+        if line := linear_parts(inner, over):
+            yield sympy.log(inner), (sympy.exp(_REAL) - line[1]) / line[0], _REAL
+    parts = list(expand_in(term.exponent, {over}).keys() - {ONE})
+    roots = [part for part in sympy.ordered(whole.atoms(sympy.Pow)) if part.exp.is_Rational and part.exp.q > 1]
+    for base, power in [part.as_base_exp() for part in parts if len(parts) == 1] + [
+        (r.base, ONE / r.exp.q) for r in roots
+    ]:
+        if power != 1 and (line := linear_parts(base, over)) and stretch.sign(base) == 1:
+            yield base**power, (_POSITIVE ** (1 / power) - line[1]) / line[0], _POSITIVE
+    lines = [linear_parts(part.args[0], over) for base in term.powers for part in sympy.ordered(base.atoms(sympy.exp))]
+    if lines and all(lines):
+        rates = [line[0] for line in lines if line] + polynomial_of(term.exponent, over)[1:2]
+        ratios = [reduced(rate / rates[0]) for rate in rates]
+        if all(ratio.is_Rational and ratio.q < 13 and abs(ratio) < 13 for ratio in ratios):
+            rate = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
+            yield sympy.exp(rate * over), sympy.log(_POSITIVE) / rate, _POSITIVE
+    if (side := stretch.sign(over)) and whole.xreplace({over: -over}) == -whole:
+        yield over**2, side * sympy.sqrt(_POSITIVE), _POSITIVE
+
+
+def _complete(term: Product, stretch: Stretch) -> Expr | None:
+    """A gamma or beta integral, if the term is one."""
+    over, low, high, _ = stretch
+    exponent = coefficients(term.exponent, over)
+    ends = [end for end in (low, high) if not end.is_infinite]
+    if not term.powers or not ends or exponent is None or not all(linear_parts(base, over) for base in term.powers):
+        return None
+    near = over - low if ends[0] == low else high - over
+    start = sympy.Add(*(power for base, power in term.powers.items() if vanishes_at(base, over, ends[0])))
+    rest = [(base, power) for base, power in term.powers.items() if not vanishes_at(base, over, ends[0])]
+    side = near.diff(over)
+    if len(ends) == 1 and len(exponent) == 2 and not rest:
+        rate = -exponent[1] * side
+        stretch.needs_positive(rate)
+        outside = sympy.exp(exponent[1] * ends[0])
+
+        def value(order: Expr) -> Expr:
+            return outside * sympy.gamma(order) / rate**order
+
+    elif len(exponent) > 1 or len(rest) != 1 or all(p.is_Integer and abs(p) < 9 for p in term.powers.values()):
+        return None
+    elif len(ends) == 2 and vanishes_at(rest[0][0], over, high):
+        stretch.needs_positive(last := rest[0][1] + 1)
+
+        def value(order: Expr) -> Expr:
+            return (high - low) ** (order + last - 1) * _beta(order, last)
+
+    elif len(ends) == 1:
+        gap, last = rest[0][0].xreplace({over: ends[0]}), rest[0][1]
+
+        def value(order: Expr) -> Expr:
+            stretch.needs_positive(-last - order)
+            return gap ** (order + last) * _beta(order, -last - order)
+
+    else:
+        return None
+    orders = [(start + k + 1, c) for k, c in enumerate(in_powers_of(near, term.plain, over)) if c != 0]
+    stretch.needs_positive(orders[0][0])
+    return term.factor * sympy.Add(*(factor * value(order) for order, factor in orders))
+
+
+def _beta(first: Expr, second: Expr) -> Expr:
+    return sympy.gamma(first) * sympy.gamma(second) / sympy.gamma(first + second)
+
+
+def _with_logarithm(term: Product, stretch: Stretch) -> Expr | None:
+    """A gamma or beta integral with log(base)ᵏ is the k-th derivative of one without, in that base's power."""
+    over, (other, times) = stretch.variable, next(iter(term.others.items()))
+    is_plain = term.exponent == 0 and all(power.is_Integer for power in term.powers.values())
+    if is_plain or len(term.others) > 1 or not isinstance(other, sympy.log):
+        return None
+    base = other.args[0]
+    if not linear_parts(base, over) or abs(base.diff(over)) != 1:
+        return None
+    if not any(vanishes_at(base, over, end) for end in (stretch.low, stretch.high)):
+        return None
+    extra = variable("power′")
+    powers = term.powers | {base: term.powers.get(base, ZERO) + extra}
+    near = stretch._replace(region=(*stretch.region, *between(ZERO, extra, ONE / 10**9)))
+    value = _complete(Product(term.factor, term.exponent, term.plain, powers), near)
+    if value is None or not is_defined(value := value.diff(extra, times).xreplace({extra: ZERO})):
+        return None
+    return value
+
+
+def _bell_with_erf(term: Product, stretch: Stretch) -> Expr:
+    """∫ exp(exponent)·erf(a + b·x), over the whole line or from a centre that both share."""
+    over, low, high, _ = stretch
+    lines = [linear_parts(other.args[0], over) for other, power in term.others.items() for _ in range(power)]
+    if not all(isinstance(other, sympy.erf) for other in term.others) or not all(lines):
+        raise NoClosedForm
+    height, middle, scale = bell(polynomial_of(term.exponent, over), stretch)
+    (slope, offset), *more = [(line[0] / scale, reduced(line[1] + line[0] * middle)) for line in lines if line]
+    area, is_whole_line = height * sympy.sqrt(sympy.pi) / scale, low.is_infinite and high.is_infinite
+    if is_whole_line and not more:
+        return area * sympy.erf(offset / square_root(1 + slope**2))
+    is_half = (low.is_infinite or cancels(low - middle)) and (high.is_infinite or cancels(high - middle))
+    if not is_half or offset != 0 or any(other[1] != 0 for other in more) or len(more) > 1:
+        raise NoClosedForm
+    if not more:
+        return (1 if high.is_infinite else -1) * area * sympy.atan(slope) / sympy.pi
+    second = more[0][0]
+    return (
+        (1 + bool(is_whole_line)) * area * sympy.atan(slope * second / square_root(1 + slope**2 + second**2)) / sympy.pi
+    )
+
+
+def _bell_with_waves(term: Product, stretch: Stretch) -> Expr:
+    """∫ polynomial·exp(exponent)·cos(a + b·x) over the whole line: a normal's characteristic function."""
+    over, low, high, _ = stretch
+    if term.powers or not (low.is_infinite and high.is_infinite):
+        raise NoClosedForm
+    height, middle, scale = bell(polynomial_of(term.exponent, over), stretch)
+    total, speed = ZERO, sympy.Dummy(real=True)
+    for wave, factor in single_waves(term, over).items():
+        slope, offset = (ZERO, ZERO) if wave == 1 else linear_parts(wave.args[0], over) or (ZERO, ZERO)
+        phase = offset - (sympy.pi / 2 if isinstance(wave, sympy.sin) else 0)
+        for power, coefficient in enumerate(polynomial_of(term.plain, over)):
+            mean = sympy.exp(-(speed**2) / (4 * scale**2)) * sympy.cos(phase + speed * middle - power * sympy.pi / 2)
+            total += factor * coefficient * mean.diff(speed, power).xreplace({speed: slope})
+    return term.factor * height * sympy.sqrt(sympy.pi) / scale * total

@@ -1,0 +1,247 @@
+"""The LMS estimator E[Θ | X] of a model, its error, and the linear estimator beside it."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import sympy
+
+from lmscli.algebra.deadline import within
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ZERO, Scalar, scalar
+from lmscli.errors import LimitError, NoAnswer
+from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in
+from lmscli.probability.branches import Branch, pinned, summed_layers
+from lmscli.probability.comparing import listed_points
+from lmscli.probability.conditioning import Conditioning
+from lmscli.probability.constraints import between
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.measure import Piece, integrated
+from lmscli.probability.modes import modes
+from lmscli.probability.numeric import ball
+from lmscli.probability.observing import Stratum
+from lmscli.probability.points import points_in
+from lmscli.probability.posterior import Posterior
+from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
+from lmscli.probability.second_moments import Derived, is_elliptical, is_jointly_normal, second_moments
+from lmscli.probability.tidy import tidy
+from lmscli.solver.linear_lms import LinearEstimator
+
+_FEW_POINTS = 64
+_SHARE = 0.25
+
+
+class LeastMeanSquares:
+    """Minimises E‖Θ − g(X)‖² over all functions g.
+
+    `shown` are the observations in the user's own names, and `observed` their values, if any were given. Results are
+    then at those values, but for `estimator` and the overall error. A variance is summed over the targets.
+    """
+
+    def __init__(
+        self,
+        means: Expectations,
+        targets: dict[str, Expr],
+        observations: Sequence[Expr],
+        shown: Sequence[Expr],
+        observed: Sequence[Expr] | None,
+    ) -> None:
+        self.means, self.names, self.targets = means, list(targets), list(targets.values())
+        self.observations, self.in_own_names, self.observed = observations, shown, observed
+        self.given = Conditioning(means, observations, [str(each) for each in shown])
+        self.shown = self.given.shown(shown)
+        together = [*self.targets, *observations]
+        self.is_elliptical = is_elliptical(means.model, together)
+        self.is_normal = is_jointly_normal(means.model, together)
+        self.is_by_moments = self.is_normal or self.is_elliptical
+        self.error_pieces: list[Piece] = []
+        self._posteriors: dict[int, Posterior] = {}
+
+    @cached_property
+    def derived(self) -> Derived:
+        return second_moments(self.means, self.targets, self.observations)
+
+    @cached_property
+    def linear(self) -> LinearEstimator:
+        return LinearEstimator(self.derived.moments)
+
+    def linear_mse(self) -> Scalar:
+        if self.derived.no_variance:
+            raise self.derived.no_variance
+        return self.linear.mse
+
+    def line(self, place: int) -> Expr:
+        """The linear estimator, in the conditioning's symbols."""
+        gains = zip(self.linear.coefficients.rows()[place], self.given.symbols, self.given.units, strict=True)
+        terms = (gain.expr() * (scale * own + shift) for gain, own, (scale, shift) in gains)
+        return self.linear.intercept[place, 0].expr() + sympy.Add(*terms)
+
+    @cached_property
+    def functions(self) -> list[list[Branch]]:
+        """E[Θ | X] for each target."""
+        if self.is_by_moments:
+            return [[Branch((), self.line(place))] for place in range(len(self.targets))]
+        found = [[part[0] for part in self.conditional([target], None)] for target in self.targets]
+        return [[Branch(region, tidy(value, region)) for region, value in branches] for branches in found]
+
+    def conditional(self, quantities: list[Expr], observed: Sequence[Expr] | None) -> list[tuple[Branch, ...]]:
+        try:
+            return self.given.function(quantities) if observed is None else self.given.at(quantities, observed)
+        except Diverges:
+            what = "mean" if len(quantities) == 1 else "variance"
+            raise NoAnswer(f"The {what} of the posterior is infinite, or does not exist.") from None
+
+    def estimator(self, place: int) -> Scalar:
+        branches = self.functions[place]
+        if len(branches) > 1 or not branches[0].value.is_polynomial():
+            try:
+                if within(_SHARE, lambda: self._lies_on_line(place)):
+                    branches = [Branch((), self.line(place))]
+            except (NoAnswer, LimitError):
+                pass
+        return piecewise(branches, self.shown)
+
+    def estimates(self, observed: Sequence[Expr]) -> list[Scalar]:
+        if self.is_by_moments:
+            return self.linear.estimate(Matrix.column([as_scalar(value) for value in observed])).entries()
+        return [piecewise([part[0] for part in self.conditional([target], observed)]) for target in self.targets]
+
+    def regions(self, place: int) -> list[Branch]:
+        """The estimator on the support of the observations, where that is known."""
+        branches = self.functions[place]
+        if len(branches) > 1 or branches[0].region or self.is_by_moments:
+            return branches
+        try:
+            return [Branch(stratum.whole_region(), branches[0].value) for stratum in self.given.support]
+        except NoAnswer:
+            return branches
+
+    def is_linear(self) -> bool:
+        if self.is_by_moments:
+            return True
+        places = range(len(self.targets))
+        if all(len(own) == 1 and _is_affine(own[0].value) for own in self.functions):
+            return True
+        try:
+            self.linear  # noqa: B018
+        except Diverges:
+            return False
+        return all(map(self._lies_on_line, places))
+
+    def _lies_on_line(self, place: int) -> bool:
+        line = self.line(place)
+        for region, value in self.regions(place):
+            gap = (value - line).xreplace(pinned(region))
+            if is_numeric(gap):
+                points = list(points_in(region, random.Random(0), 4, gap.free_symbols))
+                if not points or all(ball(gap.xreplace(point)).contains(0) for point in points):
+                    raise NoAnswer("The two agree numerically, which proves nothing.")
+                return False
+            gaps = [gap.xreplace(point) for point in listed_points(region, variables_in(gap), _FEW_POINTS) or [{}]]
+            if not all(scalar(plain(each)).is_zero() for each in gaps if is_defined(each)):
+                return False
+        return True
+
+    def conditional_mse(self) -> Scalar:
+        if self.is_by_moments:
+            return self.linear_mse()
+        squares = sympy.Add(*(target**2 for target in self.targets))
+        found = [
+            Branch(square.region, square.value - sympy.Add(*(mean.value**2 for mean in means)))
+            for *means, square in self.conditional([*self.targets, squares], self.observed)
+        ]
+        return piecewise(found, self.shown)
+
+    def mse(self) -> Scalar:
+        if self.is_by_moments:
+            return self.linear_mse()
+        try:
+            return sum((as_scalar(self._error_of(place)) for place in range(len(self.targets))), ZERO)
+        except Diverges:
+            raise NoAnswer("It is infinite.") from None
+
+    def _error_of(self, place: int) -> Expr:
+        target, ((_, formula), *others) = self.targets[place], self.functions[place]
+        is_direct = self.given.directly(target) is not None
+        if not others and (is_direct or (formula.is_polynomial() and not is_numeric(formula))):
+            try:
+                return self.means.mean((target - self.of_model(formula)) ** 2)
+            except Diverges:
+                if is_direct:
+                    raise
+        weights = []
+        for stratum in self.given.strata([target, target**2]):
+            evidence, first, second = stratum.values
+            spread = tidy(second / evidence - (first / evidence) ** 2, stratum.region)
+            is_short = not is_numeric(spread) and not spread.has(sympy.erf) and not evidence.has(sympy.exp)
+            weights.append((stratum, tidy(spread * evidence, stratum.region) if is_short else spread * evidence))
+        pieces = self.over_observations(weights)
+        self.error_pieces += pieces
+        return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
+
+    def over_observations(self, weights: list[tuple[Stratum, Expr]]) -> list[Piece]:
+        """The integral or sum of each weight over its stratum."""
+        pieces = []
+        for stratum, weight in weights:
+            free = tuple(own for own in self.given.symbols if own not in stratum.pins)
+            parts = [Piece(weight, stratum.region, free)]
+            for own in free if weight.has(Pending) else ():
+                parts = [
+                    part.within(between(low, own, high)) for part in parts for low, high in pairwise(self._cuts(own))
+                ]
+            pieces += parts
+        return integrated(pieces)
+
+    def _cuts(self, own: Expr) -> list[Expr]:
+        """Where an observation's probability lies, for a numeric rule cannot see that through an inner integral."""
+        value = self.given.values[self.given.symbols.index(own)]
+        try:
+            mean, variance = as_scalar(self.means.mean(value)), as_scalar(self.means.covariance(value, value))
+            middle, reach = float(mean), 4 * float(variance) ** 0.5
+        except NoAnswer:
+            return [-INFINITY, INFINITY]
+        inner = [] if own.is_integer else [sympy.Rational(f"{middle + side * reach:.12g}") for side in (-1, 0, 1)]
+        return [-INFINITY, *inner, INFINITY]
+
+    def of_model(self, formula: Expr) -> Expr:
+        """A formula in the observations' symbols, as a random variable."""
+        return formula.xreplace(dict(zip(self.given.symbols, self.given.values, strict=True)))
+
+    def var_theta(self) -> Scalar:
+        if self.is_by_moments:
+            variance = self.derived.moments.var_theta
+            if variance is None:
+                raise self.derived.no_variance or NoAnswer("It is left open.")
+            return variance.trace()
+        return sum((as_scalar(self.means.covariance(target, target)) for target in self.targets), ZERO)
+
+    def posterior(self, place: int) -> Posterior:
+        if place not in self._posteriors:
+            points = self.given.points(self.observed) if self.has_numbers else self.given.symbols
+            if self.has_numbers and not self.given.evidence_at(points):
+                raise NoAnswer("The observation's density is zero or infinite at this value.")
+            self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], points)
+        return self._posteriors[place]
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.observed is not None and not any(value.free_symbols for value in self.observed)
+
+    @property
+    def shown_or_observed(self) -> dict[Expr, Expr]:
+        return self.shown if self.observed is None else self.given.shown(self.observed)
+
+    def mode(self, place: int) -> Scalar:
+        if self.is_by_moments:
+            return self.estimator(place) if self.observed is None else self.estimates(self.observed)[place]
+        return piecewise(modes(self.posterior(place)), self.shown_or_observed)
+
+
+def _is_affine(expr: Expr) -> bool:
+    own = variables_in(expr)
+    return (
+        not is_numeric(expr)
+        and all(not variables_in(tidy(expr.diff(symbol))) for symbol in own)
+        and expr.is_polynomial(*own)
+    )

@@ -1,0 +1,287 @@
+"""Integration over a model: a joint law as a sum of pieces, from which variables are removed one at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.algebra.scope import current
+from lmscli.errors import LimitError
+from lmscli.probability.atoms import (
+    ONE,
+    ZERO,
+    Diverges,
+    Expr,
+    NoClosedForm,
+    Pending,
+    Unsolvable,
+    is_defined,
+    pending,
+    variable,
+    variables_in,
+)
+from lmscli.probability.branches import innermost_switch, minimal
+from lmscli.probability.cells import Cell, cells, is_possible, sign_in
+from lmscli.probability.constraints import NEVER, Constraint, Region, joined, nonnegative, positive, span, substituted
+from lmscli.probability.expansion import coefficients, factored
+from lmscli.probability.integrals import integral
+from lmscli.probability.polar import in_polar
+from lmscli.probability.products import Stretch
+from lmscli.probability.sums import MOST_LISTED, summed
+from lmscli.probability.switches import cases_of, is_switch
+from lmscli.probability.tidy import tidy
+
+MOST_PIECES = 100_000
+FEW_VALUES = 24
+_MOST_RETRIED = 12
+_MOST_ORDERS = 3
+
+
+class Written(NamedTuple):
+    """An iterated integral as it would be set down: the limits run from the innermost out."""
+
+    integrand: Expr
+    limits: tuple[tuple[Expr, Expr, Expr], ...]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """`weight` is a density in the `variables`, within the `region`. `outputs` are quantities to keep track of."""
+
+    weight: Expr = ONE
+    region: Region = ()
+    variables: tuple[Expr, ...] = ()
+    outputs: tuple[Expr, ...] = ()
+    written: tuple[Written, ...] = ()
+
+    def at(self, values: Mapping[Expr, Expr]) -> "Piece":
+        """With parts of its expressions replaced. A variable that is replaced is gone."""
+        region = (
+            substituted(self.region, values)
+            if all(key.is_Symbol for key in values)
+            else joined(Constraint.of(expr.xreplace(values), strict) for expr, strict in self.region)
+        )
+        if NEVER in region:
+            return Piece(ZERO, region)
+        left = tuple(own for own in self.variables if own not in values)
+        outputs = tuple(output.xreplace(values) for output in self.outputs)
+        return Piece(self.weight.xreplace(values), region, left, outputs, self.written)
+
+    def within(self, region: Iterable[Constraint]) -> "Piece":
+        return replace(self, region=joined(self.region, region))
+
+    def times(self, factor: Expr) -> "Piece":
+        return replace(self, weight=self.weight * factor)
+
+
+def collected(pieces: Iterable[Piece]) -> list[Piece]:
+    """Pieces that differ only in weight become one, and empty ones go."""
+    groups: dict[object, list[Piece]] = {}
+    for count, piece in enumerate(pieces):
+        if count > MOST_PIECES:
+            raise LimitError(f"This has more than the limit of {MOST_PIECES:,} cases.")
+        if piece.weight != 0 and NEVER not in piece.region:
+            groups.setdefault((frozenset(piece.region), piece.variables, piece.outputs), []).append(piece)
+    return [
+        replace(group[0], weight=weight, written=tuple(part for piece in group for part in piece.written))
+        for group in groups.values()
+        if (weight := sympy.Add(*(piece.weight for piece in group))) != 0
+    ]
+
+
+def finite_values(piece: Piece, own: Expr, most: int) -> range | None:
+    if own.is_integer:
+        low, high = span(piece.region, own)
+        if high - low < most:
+            return range(low, high + 1)
+    return None
+
+
+def listed(pieces: list[Piece], kept: Set[Expr] = frozenset(), most: int = FEW_VALUES) -> list[Piece]:
+    """With every variable that has few values, but those `kept`, replaced by each of them in turn."""
+    done = []
+    while pieces:
+        following: list[Piece] = []
+        for piece in pieces:
+            for own in reversed(piece.variables):
+                if own not in kept and (values := finite_values(piece, own, most)) is not None:
+                    following += [piece.at({own: sympy.Integer(value)}) for value in values]
+                    break
+            else:
+                done.append(piece)
+        pieces = collected(following)
+    return collected(done)
+
+
+def smooth(pieces: Iterable[Piece]) -> list[Piece]:
+    """Cut wherever a formula switches, such as at abs, min, if and floor."""
+    return collected(part for piece in pieces for part in _smooth(piece))
+
+
+def _smooth(piece: Piece) -> Iterator[Piece]:
+    if piece.weight == 0 or NEVER in piece.region:
+        return
+    if piece.weight.is_Add and len(groups := _by_switches(piece.weight)) > 1:
+        for weight in groups:
+            yield from _smooth(replace(piece, weight=weight))
+        return
+    own = set(piece.variables)
+    exprs = [*(expr for expr, _ in piece.region), piece.weight, *piece.outputs]
+
+    def matters(part: Expr) -> bool:
+        return not isinstance(part, sympy.Abs | sympy.sign) or bool(variables_in(part) & own)
+
+    if (switch := innermost_switch(exprs, matters)) is not None:
+        for region, value in cases_of(switch) or ():
+            part = piece.at({switch: value}).within(region)
+            if part.weight != 0 and is_possible(part.region):
+                yield from _smooth(part)
+        return
+    for part in sympy.ordered(set().union(*(expr.atoms(sympy.floor, sympy.ceiling) for expr in exprs))):
+        (inner,) = part.args
+        if any(not symbol.is_integer for symbol in inner.free_symbols & own) and not inner.has(
+            sympy.floor, sympy.ceiling
+        ):
+            whole = variable(f"{type(part).__name__}({inner})", whole=True)
+            gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
+            cut = piece.at({part: whole}).within([nonnegative(gap), positive(1 - gap)])
+            yield from _smooth(replace(cut, variables=(whole, *cut.variables)))
+            return
+    if is_possible(piece.region):
+        yield piece
+
+
+def _by_switches(weight: Expr) -> list[Expr]:
+    groups: dict[frozenset[Expr], list[Expr]] = {}
+    for term in weight.args:
+        groups.setdefault(frozenset(filter(is_switch, term.atoms(sympy.Function))), []).append(term)
+    return [sympy.Add(*terms) for terms in groups.values()]
+
+
+def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece]:
+    """With no variables left. What has no closed form is left pending. See `cells` for `as_extremes`."""
+    start, scope = smooth(listed(list(pieces))), current()
+    before = dict(scope.facts)
+    found = _all_removed(start, as_extremes, None)
+    if not _pending_depth(found) or len(start) > _MOST_RETRIED or any(piece.weight.has(Pending) for piece in start):
+        return found
+    # A closed form for an inner integral can leave an outer one that has none, where another order has both.
+    after = scope.facts
+    variables = list(dict.fromkeys(own for piece in start for own in piece.variables))
+    for first in variables[:_MOST_ORDERS] if len(variables) > 1 else ():
+        scope.facts = dict(before)
+        with suppress(Unsolvable):
+            if _pending_depth(other := _all_removed(start, as_extremes, first)) < _pending_depth(found):
+                found, after = other, scope.facts
+        if not _pending_depth(found):
+            break
+    scope.facts = after
+    return found
+
+
+def _pending_depth(pieces: list[Piece]) -> int:
+    return max((part.depth for piece in pieces for part in piece.weight.atoms(Pending)), default=0)
+
+
+def _all_removed(remaining: list[Piece], as_extremes: bool, first: Expr | None) -> list[Piece]:
+    done: list[Piece] = []
+    if first is None:
+        remaining = [_in_polar(piece) for piece in remaining]
+    while remaining:
+        most = max(len(piece.variables) for piece in remaining)
+        if not most:
+            return done + remaining
+        waiting = [piece for piece in remaining if len(piece.variables) < most]
+        results = [
+            part for piece in remaining if len(piece.variables) == most for part in _one_less(piece, as_extremes, first)
+        ]
+        done += [part for part in results if not part.variables]
+        remaining = collected(waiting + [part for part in results if part.variables])
+    return done
+
+
+def _in_polar(piece: Piece) -> Piece:
+    found = in_polar(piece.weight, piece.region, piece.variables) if len(piece.variables) > 1 else None
+    return Piece(*found, piece.outputs) if found else piece
+
+
+def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece]:
+    """The first variable that can be removed in closed form, taking those with fewest cells first; else the easiest."""
+    scope, fallback = current(), None
+    for own in sorted(_in_order(piece), key=lambda own: own != first):
+        facts = dict(scope.facts)
+        try:
+            found = [
+                (part, cell)
+                for part in _between_poles(piece, own)
+                for cell in cells(part.region, own, as_extremes and len(piece.variables) == 1)
+            ]
+        except Unsolvable:
+            continue
+        if own.is_integer and any(_depends_on_continuous(cell, piece) for _, cell in found):
+            continue
+        fallback = fallback or (own, found)
+        try:
+            return [_removed(part, own, cell, _closed_form(part.weight, own, cell)) for part, cell in found]
+        except NoClosedForm:
+            scope.facts = facts
+    for own in piece.variables:
+        if (values := finite_values(piece, own, MOST_LISTED)) is not None:
+            return smooth(piece.at({own: sympy.Integer(value)}) for value in values)
+    if fallback is None:
+        raise Unsolvable
+    own, found = fallback
+    return [_removed(part, own, cell, _any_form(part.weight, own, cell)) for part, cell in found]
+
+
+def _in_order(piece: Piece) -> list[Expr]:
+    def cost(own: Expr) -> tuple[int, int]:
+        slopes = [expr.diff(own) for expr, _ in piece.region if own in expr.free_symbols]
+        rising, falling = (sum(bool(slope.is_number and side * slope > 0) for slope in slopes) for side in (1, -1))
+        return len(slopes) - rising - falling, max(rising * falling, 4)
+
+    return sorted(reversed(piece.variables), key=cost)
+
+
+def _depends_on_continuous(cell: Cell, piece: Piece) -> bool:
+    return any(not own.is_integer and (cell.low.has(own) or cell.high.has(own)) for own in piece.variables)
+
+
+def _between_poles(piece: Piece, own: Expr) -> list[Piece]:
+    """Cut where a divisor changes sign, so that each pole is at an end, where its effect is seen."""
+    parts = [piece]
+    if own.is_integer:
+        return parts
+    bases = {
+        part.base for part in piece.weight.atoms(sympy.Pow) if part.exp.is_negative and own in part.base.free_symbols
+    }
+    for base in sympy.ordered(base for base in bases if base.is_polynomial(own)):
+        for factor, _ in factored(base)[1]:
+            if 1 < len(coefficients(factor, own) or ()) <= 3 and sign_in(piece.region, factor) is None:
+                parts = [part.within([positive(side * factor)]) for part in parts for side in (1, -1)]
+    return [part for part in parts if is_possible(part.region)]
+
+
+def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
+    if not is_defined(weight):
+        raise Diverges
+    factor, rest = weight.as_independent(own, as_Add=False)
+    return factor * (summed if own.is_integer else integral)(rest, Stretch(own, *cell))
+
+
+def _any_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
+    try:
+        return _closed_form(weight, own, cell)
+    except NoClosedForm:
+        return pending(weight, own, cell.low, cell.high)
+
+
+def _removed(piece: Piece, own: Expr, cell: Cell, value: Expr) -> Piece:
+    limits = own, cell.low, cell.high
+    written = tuple(Written(integrand, (*inner, limits)) for integrand, inner in piece.written or [(piece.weight, ())])
+    left = tuple(other for other in piece.variables if other != own)
+    if left and not value.has(Pending, sympy.exp) and (not value.is_polynomial() or value.count_ops() > 60):
+        value = tidy(value, cell.region)
+    return Piece(value, minimal(cell.region), left, piece.outputs, written)

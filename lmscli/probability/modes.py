@@ -1,0 +1,149 @@
+"""The MAP estimate: the highest point of a posterior.
+
+Each stretch on which the posterior rises offers its upper end, and each on which it falls its lower end. The offers are
+then compared, wherever there are several.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import INFINITY, ONE, Diverges, Expr, NoClosedForm, Pending, is_defined
+from lmscli.probability.branches import Branch, agree, merged, minimal, overlaid, pinned, plainly
+from lmscli.probability.cells import Cell, cells, is_possible
+from lmscli.probability.constraints import (
+    ALWAYS,
+    NEVER,
+    Constraint,
+    Region,
+    joined,
+    nonnegative,
+    positive,
+    substituted,
+    zero,
+)
+from lmscli.probability.expansion import cancels
+from lmscli.probability.measure import Piece, finite_values, smooth
+from lmscli.probability.posterior import Part, Posterior
+from lmscli.probability.products import Stretch, value_at
+from lmscli.probability.tidy import tidy
+
+_MOST_LISTED = 300
+
+
+class _Offer(NamedTuple):
+    value: Expr
+    height: Expr
+    is_flat: bool = False
+
+
+def modes(posterior: Posterior) -> list[Branch]:
+    if posterior.is_mixed:
+        raise NoAnswer("The posterior has both atoms and a density, whose heights cannot be compared.")
+    groups: dict[Region, list[tuple[Region, _Offer]]] = {}
+    for part in posterior.parts:
+        if part.joint.has(Pending) and part.atom is None:
+            raise NoAnswer("The posterior has no closed form to maximise.")
+        groups.setdefault(part.given, []).extend(_offers(part, posterior.symbol))
+    found = []
+    for given, offers in groups.items():
+        best = [branch for region, rivals in overlaid(offers) for branch in _highest(region, rivals)]
+        found += [Branch(joined(given, region), value) for region, value in merged(best)]
+    return found
+
+
+def _offers(part: Part, target: Expr) -> Iterator[tuple[Region, _Offer]]:
+    if part.atom is not None:
+        yield part.region, _Offer(part.atom, part.joint)
+        return
+    whole = Piece(part.joint, part.region, (target,))
+    if part.joint.free_symbols <= {target} and (values := finite_values(whole, target, _MOST_LISTED)) is not None:
+        for value in map(sympy.Integer, values):
+            if NEVER not in (piece := whole.at({target: value})).region:
+                yield piece.region, _Offer(value, piece.weight)
+        return
+    for piece in smooth([whole]):
+        height = tidy(piece.weight, piece.region)
+        yield from (_whole_offers if target.is_integer else _continuous_offers)(height, piece.region, target)
+
+
+def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[tuple[Region, _Offer]]:
+    slope = tidy(height.diff(target) / height, region)
+    if slope == 0:
+        for low, high, rest in cells(region, target):
+            yield rest, _Offer(tidy((low + high) / 2), height, is_flat=True)
+        return
+    for side in (1, -1):
+        for cell in cells(joined(region, [positive(side * slope)]), target):
+            end = cell.high if side == 1 else cell.low
+            if not end.is_infinite:
+                yield cell.region, _Offer(tidy(end, cell.region), _height_at(height, target, cell, side == 1))
+
+
+def _height_at(height: Expr, target: Expr, cell: Cell, is_high: bool) -> Expr:
+    value = height.xreplace({target: cell.high if is_high else cell.low})
+    if is_defined(value):
+        return value
+    try:
+        return value_at(height, Stretch(target, *cell), is_high)
+    except Diverges:
+        return INFINITY
+    except NoClosedForm:
+        raise NoAnswer("The posterior's height at the end of its range was not found.") from None
+
+
+def _whole_offers(height: Expr, region: Region, target: Expr) -> Iterator[tuple[Region, _Offer]]:
+    """The ratio of neighbouring probabilities takes the place of the slope."""
+    has_next = joined(region, substituted(region, {target: target + 1}))
+    gain = tidy(height.xreplace({target: target + 1}) / height, has_next) - 1
+
+    def offer(value: Expr, rest: Region) -> tuple[Region, _Offer]:
+        value = tidy(value, rest)
+        return rest, _Offer(value, height.xreplace({target: value}), gain == 0)
+
+    for low, high, rest in cells(region, target):
+        if not (high - low).has(INFINITY) and is_possible(alone := joined(rest, zero(high - low))):
+            yield offer(low, alone)
+    yield from (offer(cell.high + 1, cell.region) for cell in cells(joined(has_next, [positive(gain)]), target))
+    for cell in cells(joined(has_next, [nonnegative(-gain)]), target):
+        if not cell.region and gain != 0 and cancels(gain.xreplace({target: cell.low})):
+            current().note(_TIE)
+        yield offer(cell.low, cell.region)
+
+
+_TIE = "Several values share the highest posterior probability; the MAP estimate shown is one of them."
+_FLAT = "The posterior is flat at its top, so every value there is a MAP estimate; the one shown is typical of them."
+
+
+def _highest(region: Region, offers: list[_Offer]) -> Iterator[Branch]:
+    distinct: list[_Offer] = []
+    for offer in sorted(offers, key=lambda offer: (not offer.is_flat, sympy.default_sort_key(offer.value))):
+        twin = next((other for other in distinct if agree(other.value, offer.value, region)), None)
+        if twin is None or (len(offers) > 2 and _is_above(offer, twin, region, True) != NEVER):
+            distinct.append(offer)
+    if not any(offer.height.free_symbols for offer in distinct):
+        best = distinct[:1]
+        for offer in distinct[1:]:
+            if _is_above(offer, best[0], region, False) == ALWAYS:
+                best = [offer] if _is_above(offer, best[0], region, True) == ALWAYS else [*best, offer]
+        distinct = best
+    for place, offer in enumerate(distinct):
+        others = [(other, index < place) for index, other in enumerate(distinct) if index != place]
+        for part in plainly(joined(region, (_is_above(offer, other, region, strict) for other, strict in others))):
+            is_tied = any(o.value != offer.value and _is_above(o, offer, region, False) == ALWAYS for o, _ in others)
+            if offer.is_flat or is_tied:
+                current().note(_FLAT if offer.is_flat else _TIE)
+            yield Branch(minimal(part), offer.value)
+
+
+def _is_above(first: _Offer, second: _Offer, region: Region, strict: bool) -> Constraint:
+    if INFINITY in (first.height, second.height):
+        return Constraint.of(ONE * ((first.height == INFINITY) - (second.height == INFINITY)), strict)
+    values = pinned(region)
+    above, below = (offer.height.xreplace(values) for offer in (first, second))
+    if not (above - below).free_symbols or tidy(below, region) == 0:
+        return Constraint.of(above - below, strict)
+    return Constraint.of(tidy(above / below, region) - 1, strict)

@@ -1,0 +1,77 @@
+"""The distribution of a target, given the observations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lmscli.probability.atoms import ZERO, Expr, Observed, is_defined, is_whole, variable
+from lmscli.probability.branches import Branch, merged, minimal, pinned
+from lmscli.probability.cells import is_possible
+from lmscli.probability.conditioning import Conditioning
+from lmscli.probability.constraints import NEVER, Region, joined, substituted, zero
+from lmscli.probability.expansion import cancels
+from lmscli.probability.observing import Stratum, observed_pieces, strata
+from lmscli.probability.tidy import tidy
+
+
+class Part(NamedTuple):
+    """In `region` the posterior is `joint`/`evidence`. It is a probability if the target is whole, or is at an `atom`."""
+
+    given: Region
+    region: Region
+    atom: Expr | None
+    joint: Expr
+    evidence: Expr
+
+
+class Posterior:
+    """`points` are the observations' values, or their symbols."""
+
+    def __init__(self, conditioning: Conditioning, target: Expr, name: str, points: Sequence[Expr]) -> None:
+        model = conditioning.model
+        self.symbol = variable(name, model.is_whole_valued(target), Observed)
+        both = [*points, self.symbol]
+        joint = strata([observed_pieces(model, conditioning.event, [*conditioning.values, target], both)], both)
+        evidence = conditioning.strata([], points)
+        if not any(isinstance(point, Observed) for point in points):
+            evidence = [stratum for stratum in evidence if stratum.order == evidence[0].order]
+        self.parts = [part for below in evidence for above in joint if (part := self._matched(below, above))]
+
+    def _matched(self, below: Stratum, above: Stratum) -> Part | None:
+        pins = dict(above.pins)
+        atom = pins.pop(self.symbol, None)
+        if above.order - (atom is None and not self.symbol.is_integer) != below.order:
+            return None
+        if any(not own.is_integer for own in pins.keys() ^ below.pins.keys()):
+            return None
+        if any(pins[own] != below.pins[own] for own in pins.keys() & below.pins.keys()):
+            return None
+        pins |= below.pins
+        region = substituted(joined(below.region, above.region), pins)
+        if not is_possible(region):
+            return None
+        given = joined(*(zero(own - value) for own, value in pins.items()))
+        return Part(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
+
+    def branches(self) -> list[Branch]:
+        found = []
+        for given, region, atom, joint, evidence in self.parts:
+            value = tidy(joint / evidence, region)
+            if is_defined(value) and value != 0:
+                at = () if atom is None else zero(self.symbol - atom)
+                found.append(Branch(joined(given, at, minimal(region)), value))
+        return found if any(pinned(region) for region, _ in found) else merged(found)
+
+    def height(self, value: Expr) -> Expr:
+        """At one value of the target, for observations that are numbers."""
+        for _, region, atom, joint, evidence in self.parts:
+            is_there = is_whole(value) or not self.symbol.is_integer if atom is None else cancels(atom - value)
+            if is_there and NEVER not in substituted(region, {self.symbol: value}):
+                return joint.xreplace({self.symbol: value}) / evidence
+        return ZERO
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether, for some observed value, there can be both atoms and a density."""
+        atoms = [part for part in self.parts if part.atom is not None]
+        spread = [part for part in self.parts if part.atom is None and not self.symbol.is_integer]
+        return any(a.given == b.given and is_possible(joined(a.region, b.region)) for a in atoms for b in spread)

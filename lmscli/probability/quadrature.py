@@ -1,0 +1,205 @@
+"""One integral or sum, numerically, to the digits that are wanted.
+
+Integrals use the double-exponential rule, which tolerates singular and infinite ends. The radius is the change made by
+the last halving of the step, far more than the error of a rule that doubles its digits each time.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import sympy
+from flint import acb, arb, ctx
+
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import INFINITY, Expr, Pending
+from lmscli.probability.expansion import coefficients, reduced
+from lmscli.probability.numeric import ball, in_balls
+
+_LEVELS = 10
+_REACH = 7  # of the rule's own variable: exp(−π·sinh 7) is 1e-748
+_MOST_DIGITS = 100
+_MOST_BITS = 8192
+_MOST_TERMS = 200_000
+_SPREAD = 6
+_MOST_BELLS = 16
+
+
+def unsettled() -> NoAnswer:
+    return NoAnswer("It has no closed form, and numerically it does not settle: it may be infinite, or not exist.")
+
+
+def landmarks(integrand: Expr, index: Expr) -> list[Expr]:
+    """The middle and flanks of each bell, which a rule could step over, and each place where there may be a kink."""
+    divisors = [part.base for part in integrand.atoms(sympy.Pow) if part.exp.is_negative]
+    bells = []
+    for exponent in sympy.ordered({e for part in (integrand, *divisors) for e in _exponents(part, index)}):
+        if len(found := coefficients(exponent, index) or []) == 3 and not found[2].is_positive:
+            bells.append((reduced(-found[1] / (2 * found[2])), 1 / sympy.sqrt(abs(2 * found[2]))))
+    for part in sympy.ordered(integrand.atoms(sympy.erf, sympy.erfc)):
+        if len(found := coefficients(part.args[0], index) or []) == 2:
+            bells.append((reduced(-found[0] / found[1]), 1 / abs(found[1])))
+    marks = [middle + side * _SPREAD * width for middle, width in bells for side in (-1, 0, 1)]
+    sharp = [part.base for part in integrand.atoms(sympy.Pow) if not (part.exp.is_Integer and part.exp > 0)]
+    for inner in sympy.ordered({*sharp, *(part.args[0] for part in integrand.atoms(sympy.log, sympy.Abs))}):
+        if len(found := coefficients(inner, index) or []) in (2, 3):
+            marks.append(reduced(-found[-2] / ((len(found) - 1) * found[-1])))
+    return list(dict.fromkeys(marks))
+
+
+def _exponents(expr: Expr, index: Expr) -> set[Expr]:
+    """The whole exponent of each term, were the expression multiplied out."""
+    if isinstance(expr, sympy.exp):
+        return {sympy.expand(expr.args[0]).as_independent(index, as_Add=True)[1]}
+    if expr.is_Add:
+        return set().union(*(_exponents(part, index) for part in expr.args))
+    if expr.is_Pow and expr.exp.is_Rational:
+        inner = _exponents(expr.base, index)
+        return {expr.exp * exponent for exponent in inner} if expr.exp > 0 or len(inner) == 1 else {sympy.S.Zero}
+    found = {sympy.S.Zero}
+    for part in expr.args if expr.is_Mul else ():
+        own = _exponents(part, index)
+        found = {a + b for a in found for b in own} if len(found) * len(own) <= _MOST_BELLS else found | own
+    return found
+
+
+def single(expr: Pending) -> arb:
+    integrand, index, low, high = expr.args
+    digits = min(current().digits, _MOST_DIGITS) + 4
+    function = in_balls(integrand)
+    with ctx.workprec(4 * digits + 60):
+        tolerance = arb(10) ** -digits
+        if index.is_integer:
+            return _sum(lambda k: function({index: acb(k)}).real, low, high, tolerance)
+        ends = [ball(end).real if end.is_finite else end for end in (low, high)]
+        marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index)})
+        inside = [
+            sympy.Rational(int(mark.p), int(mark.q))
+            for mark in marks
+            if (low == -INFINITY or ends[0] < mark) and (high == INFINITY or mark < ends[1])
+        ]
+        cuts = [low, *(inside or [sympy.S.Zero] * (low == -INFINITY and high == INFINITY)), high]
+        parts = [_Stretch(lambda x: function({index: acb(x)}), *pair) for pair in pairwise(cuts)]
+        return _integral(parts, tolerance)
+
+
+class _Stretch:
+    """The rule on one interval with at least one finite end."""
+
+    def __init__(self, function: Callable[[arb], acb], low: Expr, high: Expr) -> None:
+        self.function = function
+        self.ends = [in_balls(end) if end.is_finite else None for end in (low, high)]
+        self.total = self.size = self.tail = arb(0)
+        self.change = arb("inf")
+        self.level = -1
+        self.reach = {1: float(_REACH), -1: float(_REACH)}
+
+    def _term(self, place: float) -> acb:
+        low, high = (end({}).real if end else None for end in self.ends)
+        swing, pace = arb.pi() / 2 * arb(place).sinh(), arb.pi() / 2 * arb(place).cosh()
+        if low is None or high is None:
+            distance = swing.exp()
+            return self.function(high - distance if low is None else low + distance) * distance * pace
+        distance = (high - low) / (1 + (2 * abs(swing)).exp())
+        return (
+            self.function(low + distance if place < 0 else high - distance)
+            * (high - low)
+            * pace
+            / 2
+            / swing.cosh() ** 2
+        )
+
+    def term(self, place: float, slack: arb) -> arb:
+        """Near an end, or where terms cancel, a value can need far more than the working precision."""
+        bits = ctx.prec
+        while True:
+            with ctx.workprec(bits):
+                value = self._term(place)
+            if value.is_finite() and (value.rad() <= slack or value.rel_accuracy_bits() > ctx.prec // 2):
+                return value.real
+            if bits > _MOST_BITS:
+                return value.real
+            bits *= 3
+
+    def refine(self, negligible: arb) -> None:
+        """Halve the step. The first pass also finds how far out the terms matter."""
+        self.level += 1
+        step, added, size = 0.25 / 2**self.level, arb(0), arb(0)
+        for side in (1, -1):
+            place, small = step if self.level or side < 0 else 0.0, 0
+            while place <= self.reach[side]:
+                value = self.term(side * place, negligible * (self.size + size))
+                if not value.is_finite():
+                    if self.level or place < 2:
+                        raise unsettled()
+                    self.reach[side], self.tail = place - step, self.tail + abs(last)
+                    break
+                added, size, last = added + value, size + abs(value).upper(), value
+                if not self.level:
+                    small = small + 1 if place > 1.5 and abs(value).upper() < negligible * size else 0
+                    if small == 2 or place + step > _REACH:
+                        self.reach[side], self.tail = place, self.tail + abs(value)
+                place += step * (2 if self.level else 1)
+        total = self.total / 2 + added * step
+        self.change = abs(total - self.total).upper() if self.level else self.change
+        self.total, self.size = total, self.size / 2 + size * step
+
+
+def _integral(parts: list[_Stretch], tolerance: arb) -> arb:
+    for level in range(_LEVELS):
+        size = sum((part.size for part in parts), arb(0))
+        for part in parts:
+            if level < 3 or not part.change <= tolerance * size:
+                part.refine(tolerance / 10**6)
+    total, size, error = (
+        sum(values, arb(0)) for values in zip(*((p.total, p.size, p.change + p.tail) for p in parts), strict=True)
+    )
+    if not error <= size / 10**5:
+        raise unsettled()
+    # A rule that is still converging slowly can be further out than its last change.
+    return total + arb(0, (error * (1 if error <= 10 * tolerance * size else 100)).upper())
+
+
+def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> arb:
+    if low == -INFINITY:
+        top = high if high.is_finite else sympy.S.Zero
+        rest = _sum(term, top + 1, high, tolerance) if top != high else 0
+        return _sum(lambda k: term(-k), -top, INFINITY, tolerance) + rest
+    start, total, size = int(low), arb(0), arb(0)
+    if high.is_finite and high - low < _MOST_TERMS:
+        return sum(map(term, range(start, int(high) + 1)), arb(0))
+    partial: list[arb] = []
+    block = 32
+    while start - low < _MOST_TERMS:
+        values = [term(k) for k in range(start, start + block)]
+        added = sum((abs(value).upper() for value in values), arb(0))
+        total, size, start = total + sum(values, arb(0)), size + added, start + block
+        if not size.is_finite():
+            break
+        if partial and added < tolerance * size:
+            return total + arb(0, (2 * added).upper())
+        partial.append(total)
+        if high == INFINITY and len(partial) >= 9 and (found := _extrapolated(partial, tolerance)) is not None:
+            return found
+        block = start - int(low)
+    raise unsettled()
+
+
+def _extrapolated(partial: list[arb], tolerance: arb) -> arb | None:
+    """The limit of sums of 2ⁿ terms whose tail falls as a power, by Richardson's method."""
+    ratio = (partial[-2] - partial[-3]) / (partial[-1] - partial[-2])
+    if not (ratio.is_finite() and 1.2 < ratio < 2**40):
+        return None
+    measured = float(ratio.log() / arb(2).log())
+    order = round(2 * measured) / 2
+    if abs(order - measured) > 0.05:
+        return None
+    column, best = partial, None
+    while len(column) > 2:
+        factor = arb(2) ** order
+        column = [(factor * fine - coarse) / (factor - 1) for coarse, fine in pairwise(column)]
+        error, order = 10 * abs(column[-1] - column[-2]).upper(), order + 1
+        best = (error, column[-1]) if best is None or error < best[0] else best
+    if best is None or not best[0] < (tolerance if len(partial) < 11 else arb(1e-8)) * abs(best[1]):
+        return None
+    return best[1] + arb(0, best[0].upper())

@@ -1,0 +1,123 @@
+"""The package's expressions as the scalars that are printed."""
+
+from collections.abc import Mapping
+
+import sympy
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.symbolic import expression_text, symbol
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import Expr, NumericRoot, Open, Pending, Variable, by_name, is_defined, variables_in
+from lmscli.probability.branches import Branch, branches_of, condition, merged, minimal, pinned
+from lmscli.probability.cells import is_possible, require
+from lmscli.probability.constraints import Region, span, symbols_of
+from lmscli.probability.numeric import ball
+from lmscli.probability.switches import in_sympy_terms
+from lmscli.probability.tidy import tidy
+
+Shown = Mapping[Expr, Expr]
+
+
+class LeftOpen(NoAnswer):
+    """The result depends on a moment that the model does not give."""
+
+
+class NoFormula(NoAnswer):
+    """The result can be found only as a number, and it has symbols."""
+
+
+def is_numeric(expr: Expr) -> bool:
+    return expr.has(Pending, NumericRoot)
+
+
+def plain(expr: Expr, shown: Shown | None = None) -> Expr:
+    """With ordinary symbols for variables, or what `shown` gives for them."""
+    expr = in_sympy_terms(expr)
+    return expr.xreplace({own: symbol(own.name) for own in expr.atoms(Variable)} | dict(shown or {}))
+
+
+def as_scalar(expr: Expr, shown: Shown | None = None) -> Scalar:
+    """Where the expression is undefined for some values of the parameters, those are ruled out by conditions."""
+    if expr.is_Rational:
+        return scalar(expr)
+    everywhere = list(branches_of(expr))
+    found = [Branch(region, value) for region, value in everywhere if is_defined(value)]
+    return piecewise(found, shown, is_whole_range=len(found) == len(everywhere))
+
+
+def piecewise(
+    branches: list[Branch], shown: Shown | None = None, is_whole_range: bool = False, keeps_ranges: bool = False
+) -> Scalar:
+    """The first branch that holds gives the value. One that is alone is given without its range."""
+    found = [Branch(region, tidy(value, region)) for region, value in branches if is_possible(region)]
+    found = [branch for branch in found if is_defined(branch.value)]
+    if not found:
+        raise NoAnswer("It is undefined.")
+    if not any(pinned(region) and variables_in(sympy.Tuple(*pinned(region))) for region, _ in found):
+        found = merged(found)
+    is_one_formula = all(value == found[0].value for _, value in found)
+    if len(found) == 1 or (is_one_formula and (is_whole_range or (_are_ranges(found) and not keeps_ranges))):
+        for constraint in found[0].region if len(found) == 1 else ():
+            if not variables_in(constraint.expr):
+                require(constraint)
+        return _single(found[0].value, shown)
+    for region, value in found:
+        for expr in (value, *(constraint.expr for constraint in region)):
+            _refuse_unknown(expr, is_alone=False)
+    pairs = [(plain(value, shown), _condition(region, shown)) for region, value in _in_order(found)]
+    if is_whole_range:
+        pairs[-1] = (pairs[-1][0], sympy.true)
+    return scalar(sympy.Piecewise(*pairs, evaluate=False))
+
+
+def _are_ranges(branches: list[Branch]) -> bool:
+    return all(variables_in(constraint.expr) for region, _ in branches for constraint in region)
+
+
+def _condition(region: Region, shown: Shown | None) -> Expr:
+    return plain(condition(minimal(region) if len(pinned(region)) * 2 < len(region) else region), shown)
+
+
+def _in_order(branches: list[Branch]) -> list[Branch]:
+    """Single values first, for they override a range that holds them; then from left to right."""
+    symbols = by_name(set().union(*(symbols_of(region) for region, _ in branches)))
+    symbols.sort(key=lambda own: not variables_in(own))
+
+    def place(branch: Branch) -> tuple:
+        points = sum(not own.is_integer for own in pinned(branch.region) if variables_in(own))
+        return -points, [span(branch.region, own) for own in symbols[:3]]
+
+    return sorted(branches, key=place)
+
+
+def _single(value: Expr, shown: Shown | None) -> Scalar:
+    _refuse_unknown(value, is_alone=True)
+    if not is_numeric(value):
+        return scalar(plain(value, shown))
+    number = ball(value)
+    if not number.is_finite():
+        raise NoAnswer("It could not be computed numerically.")
+    return scalar(number.real)
+
+
+def _refuse_unknown(expr: Expr, is_alone: bool) -> None:
+    if unknown := by_name(expr.atoms(Open)):
+        names = " and ".join(moment.name for moment in unknown[:3])
+        is_given_by_keyword = any(moment.name.endswith(")") for moment in unknown)
+        hint = "Give it in Any(…), or give the variable a family." if is_given_by_keyword else ""
+        raise LeftOpen(f"It needs a moment that the model leaves open: {names}.", hint)
+    if is_numeric(expr) and (expr.free_symbols or not is_alone):
+        if variables_in(expr):
+            raise NoFormula("It has no closed form.", "Give the observed value with --at for a numeric answer.")
+        raise NoFormula("It has no closed form, and depends on symbols.", "Give them values with --set.")
+
+
+def in_words(expr: Expr) -> str:
+    """For a message: the exact form, and a decimal beside a number that is not whole."""
+    if expr.free_symbols:
+        return "a value with no closed form" if is_numeric(expr) else expression_text(plain(expr))
+    value = as_scalar(expr)
+    if not value.is_exact:
+        return decimal_text(value, 6)
+    return f"{value.text()}" + ("" if expr.is_Integer else f" ≈ {decimal_text(value, 6)}")

@@ -1,0 +1,122 @@
+"""Holding a model to what its laws and formulas need. What depends on parameters becomes a condition of the answer."""
+
+import random
+from collections.abc import Iterable
+
+import sympy
+
+from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import expression_text
+from lmscli.errors import InputError, Span
+from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.branches import condition
+from lmscli.probability.cells import require, rule_out
+from lmscli.probability.constraints import Constraint, Region, is_linear, joined, nonnegative, span, symbols_of
+from lmscli.probability.expansion import linear_parts
+from lmscli.probability.laws import KnownByMoments, Law
+from lmscli.probability.model import Model
+from lmscli.probability.points import points_in
+from lmscli.probability.switches import comparison, in_sympy_terms
+from lmscli.probability.translation import Demand
+
+_OPPOSITE = {">": "<=", ">=": "<", "!=": "="}
+_TRIALS = 400
+
+
+def meet_demands(model: Model, demands: Iterable[Demand]) -> None:
+    for expr, relation, guard, fault, where in demands:
+        if not holds(model, expr, relation, guard, where):
+            hint = "Restrict the variable's range, or guard the formula with if(…)."
+            raise InputError(f"{' '.join(where.text.split())} {fault}.", hint, where)
+
+
+def meet_needs(model: Model, law: Law, family: str, where: Span) -> None:
+    for words, expr, kind in law.needs():
+        if not (
+            _is_whole(model, expr) if kind == "whole" else holds(model, expr, relation_for(expr, kind), ONE, where)
+        ):
+            hint = "A variable in its parameters can take a value that breaks this." if variables_in(expr) else ""
+            raise InputError(f"{family} needs {words}.", hint, where)
+
+
+def relation_for(expr: Expr, kind: str) -> str:
+    if kind != "spread":
+        return kind
+    return ">" if expr.free_symbols and not variables_in(expr) else ">="
+
+
+def _is_whole(model: Model, expr: Expr) -> bool:
+    scope = current()
+    parameters = {free.name for free in expr.free_symbols - variables_in(expr)} - scope.integers
+    scope.integers |= parameters
+    unknown = model.without_density([expr])
+    if not is_whole(expr.xreplace(dict.fromkeys(unknown, ONE))) and not model.is_whole_valued(expr):
+        return False
+    for name in sorted(parameters | {own.name for own in unknown if expr.has(own)}):
+        scope.note(f"{name} is taken to be a whole number.")
+    return True
+
+
+def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> bool:
+    """Whether `expr relation 0` has probability one where the guard is 1."""
+    bad = guard * comparison(_OPPOSITE[relation], expr, 0 * ONE)
+    if bad == 0:
+        return True
+    if not variables_in(bad) and guard == 1 and relation != "!=" and expr.is_rational_function():
+        return require(Constraint.of(expr, relation == ">"))
+    outcomes = model.outcomes(bad)
+    if outcomes and (unknown := model.without_density([expr]) & expr.free_symbols):
+        _assume(model, expr, unknown, bad, guard, where)
+        return True
+    return all(is_ruled_out(piece.region) for piece in outcomes)
+
+
+def is_ruled_out(region: Region) -> bool:
+    """Where the region's boundaries cannot be solved, it is searched for a point instead."""
+    try:
+        return rule_out(region)
+    except Unsolvable:
+        return next(points_in(region, random.Random(0), _TRIALS), None) is None
+
+
+def _assume(model: Model, expr: Expr, unknown: set[Expr], bad: Expr, guard: Expr, where: Span) -> None:
+    """Nothing says where a variable with no density lies, so it is taken to lie where it must."""
+    wanted = nonnegative(expr)
+    before = model.bounds
+    is_simple = guard == 1 and len(variables_in(expr)) == 1 and linear_parts(expr, by_name(unknown)[0])
+    added = (wanted,) if is_simple else tuple(map(nonnegative, by_name(unknown)))
+    model.bounds = joined(before, added)
+    if not is_simple and model.outcomes(bad):
+        model.bounds = before
+        current().note(f"{expression_text(in_sympy_terms(expr))} is taken as nonnegative.")
+        return
+    for constraint in added:
+        is_plain = constraint.expr.is_Symbol
+        words = f"{constraint.expr.name} is taken as nonnegative" if is_plain else ""
+        current().note(
+            f"{words or 'It is taken that ' + expression_text(condition((constraint,)))}, as the model needs."
+        )
+    if not moments_fit_bounds(model):
+        names = ", ".join(own.name for own in by_name(unknown))
+        raise InputError(f"This restricts {names} to a range that its mean and variance do not fit.", span=where)
+
+
+def moments_fit_bounds(model: Model) -> bool:
+    """A mean lies strictly inside the range unless the variance is zero, and E[(X − a)(b − X)] is not negative."""
+    for own in by_name(variables_in(sympy.Tuple(*symbols_of(model.bounds)))):
+        draw = model.draws[model.places[own]] if own in model.places else None
+        if not draw or draw.parents or not isinstance(draw.law, KnownByMoments) or 1 not in draw.law.raw:
+            continue
+        mean, variance = draw.law.raw[1], draw.law.variance
+        if variance is None and 2 in draw.law.raw:
+            variance = draw.law.raw[2] - mean**2
+        low, high = span(tuple(filter(is_linear, model.bounds)), own)
+        gaps = [
+            gap for gap in (mean - low, high - mean) if gap.is_finite is not False and not gap.has(sympy.oo, -sympy.oo)
+        ]
+        needed = [Constraint.of(gap, bool(variance is not None and variance.is_positive)) for gap in gaps]
+        if len(gaps) == 2 and variance is not None:
+            needed.append(nonnegative(gaps[0] * gaps[1] - variance))
+        if not all(map(require, needed)):
+            return False
+    return True

@@ -1,0 +1,130 @@
+"""A model as a linear estimation problem, with the working and the slips of deriving its moments."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
+
+from lmscli.algebra.deadline import within
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import POSITIVE, Scalar, symbol
+from lmscli.algebra.scope import current
+from lmscli.errors import LimitError, NoAnswer
+from lmscli.inputs.models import Estimation
+from lmscli.probability.conditioning import Conditioning, Impossible
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.model import Model
+from lmscli.probability.results import as_scalar
+from lmscli.probability.second_moments import Derived, second_moments
+from lmscli.probability.working import central_steps, constant_steps, mean_steps
+from lmscli.report.estimators.problem import LinearProblem
+from lmscli.report.figures import Series
+from lmscli.solver.linear_lms import Moments
+from lmscli.solver.steps import Step, step
+
+_CAUTION_SHARE = 0.05
+
+
+def linear_problem(estimation: Estimation, has_intercept: bool) -> LinearProblem:
+    means, targets, observations, terms, variables = estimation
+    derived = second_moments(means, list(targets.values()), list(observations.values()), has_intercept)
+    moments = derived.moments
+    if derived.is_scaled:
+        moments = _with_named_scale(moments, means.model)
+    elif derived.no_variance:
+        current().note(f"The variance of the target, and so the error, is not known. {derived.no_variance}")
+
+    def scenery() -> list[Series]:
+        from lmscli.report.models.figures import support_series
+
+        return support_series(estimation)
+
+    return LinearProblem(
+        moments,
+        list(targets),
+        terms,
+        variables,
+        lambda: [*constant_steps(means.model), *moment_steps(estimation, derived)],
+        lambda: _slips(estimation, moments),
+        constants_of(means.model),
+        scenery,
+    )
+
+
+def constants_of(model: Model) -> dict[str, Scalar]:
+    return {name: as_scalar(value) for name, value in model.constants.items()}
+
+
+def _with_named_scale(moments: Moments, model: Model) -> Moments:
+    names = (f"s{number or ''}" for number in count())
+    name = next(name for name in names if name not in {*current().symbols, *model.values, *current().settings})
+    scale = symbol(name)
+    scale.require(POSITIVE)
+    current().note(
+        f"Elliptical leaves h open: the covariances share a factor {name} that depends on it, and there is no mse."
+    )
+    return moments._replace(var_x=moments.var_x * scale, cov=moments.cov * scale)
+
+
+def moment_steps(estimation: Estimation, derived: Derived) -> Iterator[Step]:
+    if derived.is_by_matrices:
+        text = "Each variable is a constant plus a combination, a row of L, of independent errors with variances D."
+        yield step(
+            f"{text} Their covariance is L·D·Lᵀ.",
+            ("var(X) = ", derived.moments.var_x),
+            ("cov(Θ, X) = ", derived.moments.cov),
+        )
+    elif derived.is_scaled:
+        text = "The density is symmetric about the centre of the form, and its covariance is a multiple of Q⁻¹,"
+        moments = derived.moments
+        yield step(
+            f"{text} the inverse of the form's matrix.",
+            ("E[Θ] = ", moments.mean_theta, ",   E[X] = ", moments.mean_x),
+            ("var(X) ∝ ", moments.var_x, ",   cov(Θ, X) ∝ ", moments.cov),
+        )
+    else:
+        yield from mean_steps(estimation.means)
+        yield from central_steps(estimation.means, estimation.targets, estimation.observations)
+
+
+def caution_if_impossible(estimation: Estimation, observed: list[Scalar]) -> None:
+    """A linear estimator has a value everywhere, so this is not an error."""
+    if any(value.symbols or not value.is_exact or not value.is_real() for value in observed):
+        return
+    observations = estimation.observations
+
+    def is_impossible() -> bool:
+        given = Conditioning(Expectations(estimation.means.model), list(observations.values()), list(observations))
+        try:
+            given.refuse_impossible(given.points([value.expr() for value in observed]))
+        except Impossible:
+            return True
+        return False
+
+    found = False
+    with suppress(NoAnswer, LimitError), current().aside():
+        found = len(observations) < 4 and within(_CAUTION_SHARE, is_impossible)
+    if found:
+        current().caution("This observation is outside the support of the model: it cannot occur.")
+
+
+def _slips(estimation: Estimation, moments: Moments) -> Iterator[tuple[str, Callable[[], Moments]]]:
+    means, model = Expectations(estimation.means.model), estimation.means.model
+    observed = list(estimation.observations.values())
+
+    def explained() -> Matrix:
+        """var(E[X | Θ])"""
+        inner = [means.reduced(value, model.ancestry(*estimation.targets.values())) for value in observed]
+        return Matrix.of([[as_scalar(means.covariance(row, column)) for column in inner] for row in inner])
+
+    def unscaled(constant: Scalar) -> Moments:
+        raw = moments.raw()
+        theta, x = moments.mean_theta * (1 / constant), moments.mean_x * (1 / constant)
+        variance = None if raw.var_theta is None else raw.var_theta * (1 / constant) - theta @ theta.T
+        return Moments(theta, x, variance, raw.var_x * (1 / constant) - x @ x.T, raw.cov * (1 / constant) - theta @ x.T)
+
+    for name, value in constants_of(model).items():
+        yield f"The constant {name} was left out of the integrals.", lambda value=value: unscaled(value)  # type: ignore[misc]
+    law = "the law of total variance is var(X) = E[var(X | Θ)] + var(E[X | Θ])"
+    yield f"The term var(E[X | Θ]) was left out: {law}.", lambda: moments._replace(var_x=moments.var_x - explained())
+    yield f"The term E[var(X | Θ)] was left out: {law}.", lambda: moments._replace(var_x=explained())
+    yield "E[ΘX] was taken as E[Θ]·E[X], but they are not independent.", lambda: moments._replace(cov=moments.cov * 0)

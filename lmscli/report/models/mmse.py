@@ -1,0 +1,293 @@
+"""The entries of the conditional mean's report."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+import sympy
+
+from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.inputs.models import Estimation
+from lmscli.probability.atoms import Expr, is_defined
+from lmscli.probability.branches import Branch
+from lmscli.probability.comparing import telling_points
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.least_mean_squares import LeastMeanSquares
+from lmscli.probability.reading_back import are_equal, as_random
+from lmscli.probability.results import NoFormula, as_scalar, piecewise
+from lmscli.probability.working import range_text
+from lmscli.report.combination import Combination
+from lmscli.report.entries import Report, Section, Statement, Value, absent
+from lmscli.report.models.linear import constants_of
+from lmscli.report.style import Style, hatted, lettered
+from lmscli.syntax.tree import ONE, Name
+
+_HEADLINE_TERMS = 24
+_TABULATED = 9
+
+
+class MmseReport(Report):
+    def __init__(self, estimation: Estimation, observed: list[Scalar] | None) -> None:
+        targets, observations = list(estimation.targets), list(estimation.observations)
+        super().__init__(f"LMS estimator of {_listed(targets)} from {_listed(observations)}")
+        self.estimation, self.observed, self.targets = estimation, observed, targets
+        self.places = range(len(targets))
+        # A posterior is a function of its target's value, which needs a name.
+        self.values = [
+            name if name in estimation.means.model.values else f"value{place + 1}" for place, name in enumerate(targets)
+        ]
+        self.variables = list(dict.fromkeys([*estimation.variables, *self.values]))
+        self.solver = LeastMeanSquares(
+            estimation.means,
+            dict(zip(self.values, estimation.targets.values(), strict=True)),
+            list(estimation.observations.values()),
+            estimation.in_own_names(),
+            None if observed is None else [value.expr() for value in observed],
+        )
+        self.theta = lettered(targets[0]) if len(targets) == 1 else "Θ"
+        self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else "X"
+        self._add_estimator()
+        self._add_posterior()
+        self._add_errors()
+        self._lay_out()
+
+    def each(self, compute: Callable[[int], Value]) -> Callable[[], Value]:
+        return lambda: [compute(place) for place in self.places]
+
+    def _linear_estimator(self, place: int) -> Combination:
+        linear, estimation = self.solver.linear, self.estimation
+        return Combination(
+            [*linear.coefficients.rows()[place], linear.intercept[place, 0]],
+            [*estimation.terms, ONE],
+            estimation.variables,
+        )
+
+    def _add_estimator(self) -> None:
+        solver, names = self.solver, self.targets
+        estimator = self.each(self._linear_estimator if solver.is_by_moments else solver.estimator)
+        has_formula = self.observed is not None or self._has_formula(estimator)
+        self.add(
+            "estimator",
+            "estimator",
+            estimator,
+            names=names,
+            main=has_formula and self.observed is None,
+            components=self._on_support(lambda: [branch for place in self.places for branch in solver.regions(place)]),
+            appraise=self._appraise,
+        )
+        if (observed := solver.observed) is None:
+            self.add("estimate", "", absent("It needs the observed values.", "Give --at."), wanted=False)
+        else:
+            label = f"E[{self.theta} | {self.at_text()}]" if len(names) == 1 else "estimate of"
+            self.add("estimate", label, lambda: solver.estimates(observed), names=names, main=True)
+        if not has_formula:
+            self.add("estimates", "estimate at", self._tabulated, main=True)
+
+    def at_text(self) -> str:
+        if self.observed is None or len(self.observed) > 3:
+            return self.x
+        pairs = zip(self.estimation.observations, self.observed, strict=True)
+        return ", ".join(f"{lettered(name)} = {value.text()}" for name, value in pairs)
+
+    def _has_formula(self, estimator: Callable[[], Value]) -> bool:
+        try:
+            estimator()
+        except NoFormula:
+            if len(self.estimation.terms) > 1 or len(self.targets) > 1 or current().symbols:
+                raise
+            return False
+        return True
+
+    def _tabulated(self) -> dict[str, Scalar]:
+        from lmscli.report.models.figures import typical_values
+
+        found = {}
+        for value in typical_values(self.solver, _TABULATED):
+            found[f"{self.x} = {float(value):g}"] = self.solver.estimates([value])[0]
+        return found
+
+    def _on_support(
+        self, branches: Callable[[], list[Branch]], more: Expr = None
+    ) -> Callable[[Scalar], list[Scalar]] | None:
+        """Two functions of the observations are the same if they agree wherever the observations can fall."""
+        if not all(isinstance(term, Name) for term in self.estimation.terms) or self.solver.is_by_moments:
+            return None
+        given = self.solver.given
+        points: list[dict[str, Expr]] = []
+
+        def components(value: Scalar) -> list[Scalar]:
+            if not points:
+                units = dict(zip(given.symbols, given.units, strict=True))
+                for point in telling_points(
+                    branches(), random.Random(0), given.symbols if self.observed is None or more is None else ()
+                ):
+                    points.append(
+                        {
+                            own.name: units.get(own, (1, 0))[0] * at + units.get(own, (1, 0))[1]
+                            for own, at in point.items()
+                        }
+                    )
+            expr = value.expr()
+            found = [
+                expr.xreplace({free: point[free.name] for free in expr.free_symbols if free.name in point})
+                for point in points
+            ]
+            return [scalar(each) if is_defined(each) else symbol("undefined") for each in found] or [value]
+
+        return components
+
+    def as_variable(self, value: Value) -> Expr:
+        """A function of the observations, as a random variable of the model."""
+        model = self.estimation.means.model
+        if isinstance(value, Combination):
+            value = _scalar_of(value)
+        return as_random(value, {name: model.values[name] for name in self.estimation.variables})
+
+    def _appraise(self, answer: Value) -> str:
+        means, words = Expectations(self.estimation.means.model), Style().words
+        pairs = zip(self.solver.targets, answer, strict=True)
+        own = sum((as_scalar(means.mean((target - self.as_variable(each)) ** 2)) for target, each in pairs), ZERO)
+        return f"Its own mean squared error is {words(own)}, against the best, {words(self['mse'])}."
+
+    def _add_posterior(self) -> None:
+        solver, names = self.solver, self.targets
+        is_function = self.observed is None
+        regions = (
+            self._on_support(lambda: [branch for place in self.places for branch in solver.regions(place)])
+            if is_function
+            else None
+        )
+        self.add(
+            "posterior",
+            "posterior",
+            self.each(self._posterior),
+            names=names,
+            components=self._on_support(
+                lambda: [b for place in self.places for b in solver.posterior(place).branches()], True
+            ),
+        )
+        self.add("posterior_support", "which holds for", self.each(self._posterior_support), names=names)
+        label = f"var({self.theta} | {self.at_text()})" if len(names) == 1 else "conditional mse"
+        self.add("conditional_mse", label, solver.conditional_mse, components=regions)
+        self.add("map", "MAP estimate", self._map, names=names, components=regions, accepts=self._accepts_map)
+
+    def _posterior(self, place: int) -> Scalar:
+        solver = self.solver
+        if solver.is_elliptical:
+            raise NoAnswer("It depends on the function h, which Elliptical leaves open.")
+        if not solver.is_normal:
+            posterior = solver.posterior(place)
+            if posterior.is_mixed:
+                current().note("The posterior gives a probability at each single value, and a density elsewhere.")
+            branches = posterior.branches()
+            return piecewise(branches, solver.shown_or_observed, keeps_ranges=True)
+        variance = solver.linear.error_cov[place, place]
+        if variance.is_zero():
+            raise NoAnswer("The observations fix the target, so it has no density.")
+        gap = symbol(self.values[place]).expr() - solver.mode(place).expr()
+        return scalar(sympy.exp(-(gap**2) / (2 * variance.expr())) / sympy.sqrt(2 * sympy.pi * variance.expr()))
+
+    def _posterior_support(self, place: int) -> str:
+        self["posterior"]
+        solver, name = self.solver, self.values[place]
+        if solver.is_normal:
+            return f"all {name}"
+        branches = solver.posterior(place).branches()
+        if len(branches) > 1:
+            return "the cases shown, and is 0 elsewhere"
+        whole = " (whole numbers)" * bool(solver.posterior(place).symbol.is_integer)
+        return (range_text(branches[0].region, solver.shown_or_observed) or f"all {name}") + whole
+
+    def _map(self) -> Value:
+        solver = self.solver
+        if solver.is_elliptical:
+            current().note("The MAP estimate assumes that h decreases.")
+        elif len(self.targets) > 1 and not solver.is_normal:
+            current().note("Each MAP estimate maximises that target's own posterior, not the joint one.")
+        if solver.is_by_moments and self.observed is None:
+            return self["estimator"]
+        return [solver.mode(place) for place in self.places]
+
+    def _accepts_map(self, answer: Value) -> str | None:
+        if self.observed is None or self.solver.is_by_moments or len(answer) != len(self.targets):
+            return None
+        for place, (theirs, ours) in enumerate(zip(answer, self["map"], strict=True)):
+            height = self.solver.posterior(place).height
+            if theirs.symbols or not are_equal(as_scalar(height(theirs.expr())), as_scalar(height(ours.expr()))):
+                return None
+        return "The posterior is as high there, so it is a MAP estimate too."
+
+    def _add_errors(self) -> None:
+        solver, theta = self.solver, self.theta
+        self.add("mse", "mean squared error", solver.mse)
+        self.add(
+            "var_estimator",
+            "variance of the estimator",
+            lambda: self["var_theta"] - self["mse"],
+            derive=lambda get: get("var_theta") - get("mse"),
+        )
+        self.add("var_theta", f"their sum, var({theta})", solver.var_theta)
+        self.add("linear_estimator", "estimator", self.each(self._linear_estimator), names=self.targets)
+        self.add("linear_mse", "mean squared error", solver.linear_mse)
+        self.add("is_linear", "the same as the LMS estimator", self._is_linear)
+        self.add("constants", "constant", lambda: constants_of(self.estimation.means.model))
+
+    def _is_linear(self) -> bool:
+        try:
+            return self.solver.is_linear()
+        except NoAnswer:
+            if not are_equal(self["mse"], self["linear_mse"]):
+                return False
+            raise
+
+    def _lay_out(self) -> None:
+        def headline() -> list[Statement]:
+            try:
+                is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
+                return [] if is_long else list(map(Statement, map(hatted, self.targets), self["estimator"]))
+            except NoAnswer:
+                return []
+
+        def homework() -> Any:
+            from lmscli.report.models import mmse_homework
+
+            return mmse_homework
+
+        def figure() -> Value:
+            from lmscli.report.models.figures import conditional_mean_figure
+
+            return conditional_mean_figure(self.estimation, self.solver)
+
+        self.headline, self.figure = headline, figure
+        self.steps = lambda: homework().steps(self)
+        self.identities = lambda: homework().identities(self)
+        self.slips = lambda: homework().slips(self)
+        self.chain = ["constants", "var_theta", "mse", "var_estimator"]
+        is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
+        self.sections = [
+            Section("Estimator", ["estimator"] * is_long + ["estimates"]),
+            Section("Given the observation", ["estimate", "conditional_mse", "map", "posterior", "posterior_support"]),
+            Section("Error", ["mse", "var_estimator", "var_theta"]),
+            Section("Linear LMS", ["linear_estimator"] * (not is_long) + ["linear_mse", "is_linear"]),
+            Section("Model", ["constants"]),
+        ]
+        if len(self.targets) > 1:
+            current().note("With several targets, each error and variance is the sum of theirs.")
+
+
+def _scalar_of(combination: Combination) -> Scalar:
+    names = {name: symbol(name) for name in combination.variables}
+    return sum(
+        (
+            value * evaluate(term, names)
+            for value, term in zip(combination.coefficients, combination.terms, strict=True)
+        ),
+        ZERO,
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"

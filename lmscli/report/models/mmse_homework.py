@@ -1,0 +1,308 @@
+"""The steps, identities and usual mistakes of a conditional mean."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+
+import sympy
+
+from lmscli.algebra.deadline import within
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import Expr
+from lmscli.probability.branches import Branch, summed_layers
+from lmscli.probability.conditioning import Conditioning
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.measure import Piece, integrated
+from lmscli.probability.observing import Stratum
+from lmscli.probability.reading_back import are_equal, as_random, is_at_most
+from lmscli.probability.results import as_scalar, piecewise
+from lmscli.probability.working import constant_steps, factor_part, integrals_of, limited, range_text, value_part
+from lmscli.report.entries import Identity, Slip, Value
+from lmscli.report.models.linear import moment_steps
+from lmscli.report.models.mmse import MmseReport
+from lmscli.report.style import hatted, lettered
+from lmscli.solver.steps import Factor, Line, Step, step
+
+_IDENTITY_SHARE = 0.3
+
+
+def steps(report: MmseReport) -> Iterator[Step]:
+    """A part of the working whose result could not be had is left out."""
+    yield from constant_steps(report.estimation.means.model)
+    parts = [_linear_steps] if report.solver.is_by_moments else [_mean_steps, _error_steps, _linear_steps]
+    for part in parts:
+        with suppress(NoAnswer):
+            yield from part(report)
+
+
+def _mean_steps(report: MmseReport) -> Iterator[Step]:
+    solver, given = report.solver, report.solver.given
+    at = report.at_text() if solver.has_numbers else report.x
+    for name, target in zip(map(lettered, report.targets), solver.targets, strict=True):
+        if (direct := given.directly(target)) is not None:
+            text = "Given the observations, the rest of the model has known moments, so no density is needed."
+            yield step(text, (f"E[{name} | {report.x}] = ", value_part(direct, solver.shown)))
+            continue
+        points = given.points(solver.observed) if solver.observed and solver.has_numbers else given.symbols
+        if solver.has_numbers and not given.evidence_at(points):
+            points, at = given.symbols, report.x
+        found = given.strata([target], points)
+        law = "P" if all(stratum.order == 0 for stratum in found) else "f"
+        reduced = solver.means.reduced(target, given.kept)
+
+        def lines(
+            label: str, index: int, quantity: Expr, found: list[Stratum] = found, points: list[Expr] = points
+        ) -> Iterator[Line]:
+            layer = given.layer(quantity, points)
+            for stratum in found:
+                own = stratum.pieces_in(layer, points)
+                value = value_part(stratum.simplest(index), solver.shown)
+                yield (f"{label} = ", *integrals_of(own, solver.shown), value, *_where(stratum, report))
+
+        if name == lettered(report.targets[0]):
+            yield from limited(
+                "Find the law of the observation: sum or integrate over everything else.",
+                lines(f"{law}({at})", 0, sympy.S.One),
+            )
+        yield from limited(f"Do the same with each outcome weighted by {name}.", lines(f"E[{name}; {at}]", 1, reduced))
+        yield from limited(
+            "By Bayes' rule their ratio is the mean of the posterior.",
+            (
+                (
+                    f"E[{name} | {at}] = ",
+                    factor_part(stratum.simplest(1), solver.shown),
+                    "/",
+                    factor_part(stratum.simplest(0), solver.shown),
+                    " = ",
+                    value_part(stratum.ratio(1), solver.shown),
+                    *_where(stratum, report),
+                )
+                for stratum in found
+            ),
+        )
+        if len(report.targets) == 1:
+            with suppress(NoAnswer):
+                report["conditional_mse"]
+                yield from limited(
+                    "The second moment gives the variance of the posterior.",
+                    _variance_lines(report, given.strata([target, target**2], points), at),
+                )
+
+
+def _variance_lines(report: MmseReport, found: list[Stratum], at: str) -> Iterator[Line]:
+    shown, name = report.solver.shown, report.theta
+    for stratum in found:
+        first, second = stratum.ratio(1), stratum.ratio(2)
+        formula = f"var({name} | {at}) = E[{name}² | {at}] − E[{name} | {at}]² = "
+        values = (
+            value_part(second, shown),
+            " − ",
+            factor_part(first, shown),
+            "² = ",
+            value_part(second - first**2, shown),
+        )
+        yield (formula, *values, *_where(stratum, report))
+
+
+def _where(stratum: Stratum, report: MmseReport) -> Line:
+    text = range_text(stratum.whole_region(), report.solver.shown)
+    return (f",   for {text}",) if text else ()
+
+
+def _error_steps(report: MmseReport) -> Iterator[Step]:
+    mse, theta, x = report["mse"], report.theta, report.x
+    integrals = integrals_of(report.solver.error_pieces, report.solver.shown)
+    yield step(
+        "The mean squared error is the mean of that variance.", (f"mse = E[var({theta} | {x})] = ", *integrals, mse)
+    )
+    yield step(
+        "By the law of total variance, the rest of the target's variance is the estimator's.",
+        (
+            f"var(E[{theta} | {x}]) = var({theta}) − mse = ",
+            report["var_theta"],
+            " − ",
+            Factor(mse),
+            " = ",
+            report["var_estimator"],
+        ),
+    )
+
+
+def _linear_steps(report: MmseReport) -> Iterator[Step]:
+    solver, theta, x = report.solver, report.theta, report.x
+    estimators = report["linear_estimator"]
+    yield from moment_steps(report.estimation, solver.derived)
+    moments, linear = solver.derived.moments, solver.linear
+    text = "These give the linear estimator, for comparison."
+    if solver.is_by_moments:
+        kind = "jointly normal" if solver.is_normal else "elliptical"
+        text = f"The variables are {kind}, so the posterior is symmetric about the linear estimator, which is its mean."
+    is_scalar = moments.cov.shape == (1, 1) and linear.system.is_regular
+    quotient: Line = (Factor(moments.cov[0, 0]), "/", Factor(moments.var_x[0, 0]), " = ") if is_scalar else ()
+    lines: list[Line] = [
+        (
+            f"K = cov({theta}, {x}) var({x})⁻¹ = ",
+            *quotient,
+            linear.coefficients[0, 0] if is_scalar else linear.coefficients,
+        )
+    ]
+    for name, estimator in zip(report.targets[:4], estimators, strict=False):
+        lines.append((f"{hatted(name)} = E[{lettered(name)}] + K·(X − E[X]) = ", estimator))
+    with suppress(NoAnswer):
+        explained = Factor(linear.var_estimator.trace())
+        lines.append(
+            (
+                f"mse = var({theta}) − K·cov({x}, {theta}) = ",
+                report["var_theta"],
+                " − ",
+                explained,
+                " = ",
+                report["linear_mse"],
+            )
+        )
+    yield step(text, *lines)
+
+
+def identities(report: MmseReport) -> Iterator[Identity]:
+    """The printed estimator is put back into the model, so these test it by another route than the one that found it."""
+    solver = report.solver
+    means = Expectations(solver.means.model)
+
+    @cache
+    def estimators() -> list[Expr]:
+        return [report.as_variable(each) for each in report["estimator"]]
+
+    def errors() -> list[Expr]:
+        return [target - own for target, own in zip(solver.targets, estimators(), strict=True)]
+
+    def is_zero(expr: Expr) -> bool:
+        return are_equal(as_scalar(expr), ZERO)
+
+    def total_variance() -> bool:
+        explained = sum((as_scalar(means.covariance(own, own)) for own in estimators()), ZERO)
+        return are_equal(explained + report["mse"], report["var_theta"])
+
+    def timed(name: str, holds: Callable[[], bool]) -> Identity:
+        return Identity(name, lambda: within(_IDENTITY_SHARE, holds))
+
+    try:
+        estimators()
+    except NoAnswer:
+        yield timed("the observation's law has a total of 1", lambda: are_equal(_over_strata(report, 0), ONE))
+        yield timed(
+            "the error has mean zero",
+            lambda: are_equal(_over_strata(report, 1), as_scalar(means.mean(solver.targets[0]))),
+        )
+    else:
+        yield timed("the error has mean zero", lambda: all(is_zero(means.mean(error)) for error in errors()))
+        yield timed(
+            "the error is uncorrelated with each observation",
+            lambda: all(is_zero(means.covariance(error, each)) for error in errors() for each in solver.observations),
+        )
+        yield timed(
+            "the error is uncorrelated with the estimator",
+            lambda: all(is_zero(means.covariance(*pair)) for pair in zip(errors(), estimators(), strict=True)),
+        )
+        yield timed("var Θ = var Θ̂ + mse", total_variance)
+    yield timed("no linear estimator has a smaller error", lambda: is_at_most(report["mse"], report["linear_mse"]))
+    if solver.has_numbers and not solver.is_by_moments:
+        yield timed("the posterior has a total of 1", lambda: are_equal(_posterior_moment(report, 0), ONE))
+        yield timed(
+            "the estimate is the mean of the posterior",
+            lambda: are_equal(_posterior_moment(report, 1), report["estimate"][0]),
+        )
+
+
+def _total(pieces: list[Piece]) -> Scalar:
+    return as_scalar(summed_layers(Branch(piece.region, piece.weight) for piece in pieces))
+
+
+def _over_strata(report: MmseReport, index: int) -> Scalar:
+    found = report.solver.given.strata(report.solver.targets[:1])
+    return _total(report.solver.over_observations([(stratum, stratum.values[index]) for stratum in found]))
+
+
+def _posterior_moment(report: MmseReport, power: int) -> Scalar:
+    posterior = report.solver.posterior(0)
+    own, pieces = posterior.symbol, []
+    try:
+        printed = as_random(report["posterior"][0], {own.name: own})
+    except NoAnswer:
+        printed = None
+    for part in posterior.parts:
+        piece = Piece(own**power * (part.joint / part.evidence if printed is None else printed), part.region, (own,))
+        pieces.append(piece if part.atom is None else piece.at({own: part.atom}))
+    return _total(integrated(pieces))
+
+
+def slips(report: MmseReport) -> Iterator[Slip]:
+    solver = report.solver
+    given, means = solver.given, Expectations(solver.means.model)
+    mean_key = "estimator" if solver.observed is None else "estimate"
+
+    def swapped(hint: str, key: str, compute: Callable[[], Value]) -> Slip:
+        return Slip(hint, lambda: {key: compute()})
+
+    def lines() -> Value:
+        return [as_scalar(solver.line(place), solver.shown) for place in report.places]
+
+    def line_values() -> Value:
+        return [as_scalar(solver.line(place), solver.shown_or_observed) for place in report.places]
+
+    def unnormalised() -> Value:
+        points = given.points(solver.observed) if solver.observed and solver.has_numbers else None
+        parts = [
+            [Branch(s.whole_region(), s.values[1]) for s in given.strata([target], points)] for target in solver.targets
+        ]
+        return [piecewise(branches, solver.shown_or_observed) for branches in parts]
+
+    def second_moment() -> Value:
+        parts = solver.conditional([sympy.Add(*(target**2 for target in solver.targets))], solver.observed)
+        return piecewise([part[0] for part in parts], solver.shown)
+
+    def reversed_roles() -> Value:
+        (target,), (observation,), (shown,) = solver.targets, solver.observations, solver.in_own_names
+        other = Conditioning(means, [target], ["target"])
+        at = shown if solver.observed is None else solver.observed[0]
+        return [piecewise([part[0] for part in other.function([observation])], other.shown([at]))]
+
+    def prior_means() -> Value:
+        return [as_scalar(means.mean(target)) for target in solver.targets]
+
+    linear = "This is the linear LMS estimator, and here E[Θ | X] is not linear."
+    yield swapped(linear, "estimator", lines)
+    yield swapped(linear, "estimate", line_values)
+    yield swapped("This is the MAP estimate: the mode of the posterior, not its mean.", mean_key, lambda: report["map"])
+    yield swapped("This is the mean of the posterior: the MAP estimate is its mode.", "map", lambda: report[mean_key])
+    yield Slip(
+        "This is the prior mean: the observation was not used.",
+        lambda: dict.fromkeys(["estimator", "estimate"], prior_means()),
+    )
+    yield swapped("The posterior was not normalised: divide by the law of the observation.", mean_key, unnormalised)
+    if len(solver.targets) == len(solver.observations) == 1:
+        yield swapped(
+            "The roles are swapped: this is the mean of the observation, given the target.", mean_key, reversed_roles
+        )
+    yield swapped(
+        "This is the raw moment E[Θ² | X]: the squared mean was not subtracted.", "conditional_mse", second_moment
+    )
+    yield swapped(
+        "This is the overall error, not that given the observation.", "conditional_mse", lambda: report["mse"]
+    )
+    yield swapped("This is the error of the linear estimator.", "mse", lambda: report["linear_mse"])
+    yield swapped("This is the error of the LMS estimator, not of the linear one.", "linear_mse", lambda: report["mse"])
+    yield swapped(
+        "This is the variance of the estimator: the error is var(Θ) less that.", "mse", lambda: report["var_estimator"]
+    )
+    yield swapped(
+        "This is the mean squared error: the estimator's variance is var(Θ) less that.",
+        "var_estimator",
+        lambda: report["mse"],
+    )
+    yield swapped(
+        "This is the variance of the target: the observation was not used.", "mse", lambda: report["var_theta"]
+    )
+    yield swapped(
+        "This is the error given this observation, not the overall one.", "mse", lambda: report["conditional_mse"]
+    )
