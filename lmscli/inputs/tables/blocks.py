@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from lmscli.errors import LimitError
-from lmscli.inputs.decoding import encoding_of
+from lmscli.inputs.decoding import encoding_of, is_wide
 
 LINE_BYTES = 16_000_000
 _LINES_IN_A_CELL = 200
@@ -70,7 +70,7 @@ def read_blocks(stream: BinaryIO, label: str, size: int) -> Iterator[Block]:
 def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Block:
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
-        data = data.decode(encoding_of(data.replace(b"\0", b""), label)).replace("\ufeff", "").encode()
+        data = data.decode(encoding_of(data, label)).replace("\ufeff", "").encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
@@ -84,7 +84,7 @@ def _as_utf8(stream: BinaryIO, label: str, size: int) -> Iterator[bytes]:
     stream.seek(0)
     # Ending each piece with its line spares copying it again.
     pieces = iter(lambda: stream.read(size) + stream.readline(4096), b"")
-    if b"\0" not in start:
+    if not is_wide(start):
         return pieces
     # Cut after a line feed's byte and its partner, if there is one, so as not to split a surrogate pair.
     whole = start[: (start.rfind(b"\n") + 4) // 4 * 4] if len(start) == 4096 and b"\n" in start else start

@@ -245,6 +245,8 @@ class Column:
             )
         if numbers.SPREADSHEET_ERROR.match(cell):
             return InputError(f"{found} is a spreadsheet error.", "Mend its formula, or empty the cell.")
+        if re.fullmatch(r"\([0-9]+\)|[0-9.,]+-", cell):
+            return InputError(f"{found} is not a finite number.", "If it is negative, put a minus sign before it.")
         if self.first is None:
             return InputError(f"{found} is text, like the rest of this column.", "For dates, give --date-format.")
         return InputError(f"{found} is not a finite number.", "Mend it, or write NA and add --drop-missing.")

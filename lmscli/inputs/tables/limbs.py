@@ -108,14 +108,28 @@ class Products:
         self.rows += rows
 
     def total(self) -> fmpq_mat:
-        sums, denominator = self._sums.astype(object), 1
-        for forms in self._forms:
-            common = math.lcm(*(each for _, each in forms))
-            factors = [common // each << BITS * level for size, each in forms for level in range(size)]
-            starts = np.cumsum([0, *(size for size, _ in forms[:-1])])
-            sums = np.add.reduceat(sums * np.array(factors, dtype=object)[:, None], starts).T
-            denominator *= common
-        return fmpq_mat(fmpz_mat(*sums.shape, sums.ravel().tolist())) / denominator
+        (down, row_denominators), (across, column_denominators) = map(_by_level, self._forms)
+        limbs = np.zeros((len(down) + len(across) + 3, len(row_denominators), len(column_denominators)), np.int64)
+        padded = np.pad(self._sums, (0, 1))
+        for level, rows in enumerate(down):
+            part = padded[rows][:, across].transpose(1, 0, 2)
+            limbs[level : level + len(across)] += part & _MASK
+            limbs[level + 1 : level + 1 + len(across)] += part >> BITS
+        integers = np.array(Fixed(_carried(limbs.reshape(len(limbs), -1)), 1).integers(), object)
+        sums, denominator = integers.reshape(limbs.shape[1:]), 1
+        for denominators in (row_denominators, column_denominators):
+            common = math.lcm(*denominators)
+            for row in (row for row, each in enumerate(denominators) if each != common):
+                sums[row] *= common // denominators[row]
+            sums, denominator = sums.T, denominator * common
+        return fmpq_mat(fmpz_mat(sums.tolist())) / denominator
+
+
+def _by_level(forms: list[tuple[int, int]]) -> tuple[np.ndarray, list[int]]:
+    """For each level, where each column's limb stands in the stack, or -1; and the columns' denominators."""
+    sizes = np.array([size for size, _ in forms])
+    levels = np.arange(sizes.max())[:, None]
+    return np.where(levels < sizes, np.cumsum(sizes) - sizes + levels, -1), [each for _, each in forms]
 
 
 def _forms(columns: Sequence[Fixed]) -> list[tuple[int, int]]:

@@ -38,7 +38,8 @@ def block_size(body: Body) -> int:
     """Few enough rows to keep memory small, whatever their length."""
     rows = body.sample[-20:]
     row_bytes = sum(len(cell) + 1 for row in rows for cell in row.cells) // len(rows)
-    return min(_BLOCK_ROWS * row_bytes, _BLOCK_BYTES)
+    # Each block costs something for each column, so very wide tables take longer ones.
+    return min(_BLOCK_ROWS * row_bytes, _BLOCK_BYTES * (1 if len(rows[-1].cells) < 200 else 2))
 
 
 def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:

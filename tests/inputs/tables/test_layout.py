@@ -58,6 +58,7 @@ SPELLINGS = {
     "R write.table": '"x" "y"\n"1" 0 1\n"2" 1 3.5\n"3" 2 -2\n"4" 3 6\n',
     "R write.csv": '"","x","y"\n"1",0,1\n"2",1,3.5\n"3",2,-2\n"4",3,6\n',
     "text with quotes and lines": 'x,note,y\n0,"a, ""b""\n# 5,5",1\n1,5" disk,3.5\n2,,-2\n3,é,6\n',
+    "a zero byte in text": "x,y,note\n0,1,a\0\n1,3.5,b\n2,-2,c\n3,6,d\n",
     "empty column": "x,spare,y\n0,,1\n1,NA,3.5\n2,,-2\n3,,6\n",
     "totals": CLEAN + "Total,8.5\nMean,2.125\nMax,6\n,\n",
     "totals beside names": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal,6,8.5\n",
