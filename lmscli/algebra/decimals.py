@@ -10,6 +10,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
+_TEN = fmpz(10)
 _MOST_BITS = 2**22
 # A ball this far below the last digit, that still straddles a rounding boundary, is a tie.
 _TIE = fmpq(1, 10**15)
@@ -31,6 +32,8 @@ class Decimals(NamedTuple):
 
 def decimals(value: Scalar, digits: int) -> Decimals:
     """A value without symbols, to `digits` significant digits, or to as many as a ball supports."""
+    if value.rational is not None:
+        return Decimals(_real_text(value, digits), "0")
     return Decimals(_real_text(value.real, digits), _real_text(value.imag, digits))
 
 
@@ -85,7 +88,8 @@ def _agreed(ball: arb, digits: int) -> tuple[fmpz, int] | None:
     middle, radius = exact_value(scaled.mid()), exact_value(scaled.rad())
     if radius >= abs(middle):
         return None
-    inner, outer = (rounded(middle * (1 + side * radius / abs(middle)), digits) for side in (-1, 1))
+    outward = radius if middle > 0 else -radius
+    inner, outer = rounded(middle - outward, digits), rounded(middle + outward, digits)
     if inner == outer or radius < _TIE * fmpq(10) ** outer[1]:
         return outer[0], outer[1] + shift
     return None
@@ -93,12 +97,11 @@ def _agreed(ball: arb, digits: int) -> tuple[fmpz, int] | None:
 
 def rounded(value: fmpq, digits: int) -> tuple[fmpz, int]:
     """(m, e) with m·10ᵉ nearest to a nonzero value, and m of exactly `digits` digits."""
-    size, top = abs(value), fmpz(10) ** digits
-    exponent = math.floor((size.p.bit_length() - size.q.bit_length() - 1) * math.log10(2)) - digits
-    scaled = size * fmpq(10) ** -exponent
-    while 2 * scaled + 1 >= 2 * top:
-        scaled, exponent = scaled / 10, exponent + 1
-    mantissa = (2 * scaled.p + scaled.q) // (2 * scaled.q)
+    top, bottom, ceiling = abs(value.p), value.q, _TEN**digits
+    exponent = math.floor((top.bit_length() - bottom.bit_length() - 1) * math.log10(2) - 1e-6) - digits + 1
+    top, bottom = (top, bottom * _TEN**exponent) if exponent > 0 else (top * _TEN**-exponent, bottom)
+    while (mantissa := (2 * top + bottom) // (2 * bottom)) >= ceiling:
+        bottom, exponent = bottom * 10, exponent + 1
     return (mantissa if value > 0 else -mantissa), exponent
 
 

@@ -12,7 +12,7 @@ from lmscli.errors import NoAnswer
 _PRIME = 2**61 - 1
 # An exact solve costs about size³ · bits steps, and each entry of its answer has size · bits bits.
 _EXACT_STEPS = 10**9
-_EXACT_ANSWER_BITS = 2 * 10**7
+_EXACT_ANSWER_BITS = 8 * 10**6
 _LARGE = 60
 
 

@@ -59,6 +59,8 @@ class Radical:
         return Radical({k: -factor if k % root == 0 else factor for k, factor in self.terms.items()})
 
     def conjugate(self) -> "Radical":
+        if min(self.terms, default=1) > 0:
+            return self
         return Radical({k: -factor if k < 0 else factor for k, factor in self.terms.items()})
 
     def ball(self) -> acb:

@@ -59,9 +59,10 @@ class Scalar:
         return self.value.symbols if self.is_formula else frozenset()
 
     def _combined(self, other: Operand, operation: Callable[[Any, Any], Any]) -> "Scalar":
-        if not isinstance(other, Scalar | int):
-            return NotImplemented
-        other = scalar(other)
+        if type(other) is not Scalar:
+            if not isinstance(other, int):
+                return NotImplemented
+            other = Scalar(fmpq(other))
         kinds = type(self.value), type(other.value)
         if kinds == (fmpq, fmpq):
             return Scalar(operation(self.value, other.value))
@@ -115,7 +116,7 @@ class Scalar:
         """Equal in form. To compare values of any kind, use `equals`."""
         theirs = other.value if isinstance(other, Scalar) else other
         if type(self.value) is fmpq:
-            return isinstance(theirs, fmpq | int) and bool(self.value == theirs)
+            return isinstance(theirs, (fmpq, int)) and bool(self.value == theirs)
         return self is other or (isinstance(other, Scalar) and self.is_exact and self.text() == other.text())
 
     def __hash__(self) -> int:

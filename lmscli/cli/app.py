@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperOption
 
 from lmscli import __version__, commands
 from lmscli.commands.jobs import unknown_option_hint
@@ -19,13 +19,12 @@ FILE_HELP = "A problem in TOML, or a data table; - reads a table from standard i
 RUN_OPTIONS = ("steps", "verify", "tolerance", "timeout", "format", "json", "exact", "decimal", "digits")
 
 
-class TextCommand(TyperCommand):
-    """Its options are text for our own grammar. Typer's validation of them would only add 100 ms of imports."""
+def _as_typed(self: Any, ctx: Any, value: Any) -> Any:
+    return self.callback(ctx, self, value) if self.callback else value
 
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        for parameter in self.params:
-            parameter.process_value = lambda ctx, value: value  # type: ignore[method-assign]
+
+# Every value is a flag, or text for our own grammar. Typer would spend 100 ms loading pydantic to validate them.
+TyperOption.process_value = TyperArgument.process_value = _as_typed  # type: ignore[method-assign]
 
 
 def dispatch(arguments: Sequence[str]) -> int:
@@ -73,29 +72,29 @@ def build(names: Iterable[str]) -> typer.Typer:
         )
         function = _with_signature(_solver(name), file, command.declared().values())
         text = _escaped(inspect.cleandoc(command.__doc__ or ""))
-        app.command(name, cls=TextCommand, help=text, epilog=_example(command.example))(function)
+        app.command(name, help=text, epilog=_example(command.example))(function)
     files = _parameter(
         "files", list[str], typer.Argument(None, help="TOML files, or folders of them.", metavar="FILE...")
     )
     function = _with_signature(_run, files, (Command.declared()[key] for key in RUN_OPTIONS))
     text = "Solve and check whole sheets, or many files, and sum up."
-    app.command("run", cls=TextCommand, help=text, epilog=_example("lmscli run specs/homework-sheet.toml"))(function)
-    app.command("example", cls=TextCommand, epilog=_example("lmscli example line-fit"))(_show_example)
+    app.command("run", help=text, epilog=_example("lmscli run specs/homework-sheet.toml"))(function)
+    app.command("example", epilog=_example("lmscli example line-fit"))(_show_example)
     return app
-
-
-def _version(
-    version: bool = typer.Option(
-        False, "--version", help="Show the version.", is_eager=True, callback=lambda value: _leave_with_version(value)
-    ),
-) -> None:
-    pass
 
 
 def _leave_with_version(is_asked: bool) -> None:
     if is_asked:
         print(f"lmscli {__version__}")
         raise typer.Exit
+
+
+def _version(
+    version: bool = typer.Option(
+        False, "--version", help="Show the version.", metavar="", is_eager=True, callback=_leave_with_version
+    ),
+) -> None:
+    """Typer takes the options of the app itself from a function."""
 
 
 def _solver(name: str) -> Callable[..., int]:
@@ -137,7 +136,7 @@ def _with_signature(function: Any, argument: inspect.Parameter, options: Iterabl
             False if is_flag else None,
             option.flag,
             help=_escaped(option.help),
-            metavar=option.metavar or None,
+            metavar=option.metavar,
             rich_help_panel=option.group,
             show_default=False,
             autocompletion=_completer(option.choices) if option.choices else None,

@@ -50,7 +50,7 @@ def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> Non
     else:
         from lmscli.render.terminal import Page
 
-        console_on(sys.stdout).print(Page(blocks))
+        console_on(sys.stdout).print(Page(blocks), crop=False)
 
 
 def print_error(error: LmsError) -> None:

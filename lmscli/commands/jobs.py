@@ -138,6 +138,7 @@ def unknown_option_hint(command: str, key: str, as_flag: bool) -> str:
     for other in own.neighbours:
         if other in commands.NAMES and key in commands.load(other).declared():
             return f"It belongs to lmscli {other}: {(commands.load(other).__doc__ or '').splitlines()[0]}"
-    names = [option.flag if as_flag else option.key for option in own.declared().values()]
-    word = "--" + key.replace("_", "-") if as_flag else key
-    return suggestion(word, names + ["command", "title"] * (not as_flag)) or f"See lmscli {command} --help."
+    guess = suggestion(key, [*own.declared(), *["command", "title"] * (not as_flag)])
+    return (
+        guess.replace("mean ", "mean --", 1).replace("_", "-") if as_flag else guess
+    ) or f"See lmscli {command} --help."

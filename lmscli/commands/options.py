@@ -1,6 +1,7 @@
 """How a command declares its options. Nothing here loads the algebra, so --help and completion stay quick."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -81,6 +82,7 @@ class Command:
         return [given.base / given.peek().removeprefix("@") for given in givens] + ([self.spec] if self.spec else [])
 
     @classmethod
+    @cache
     def declared(cls) -> dict[str, Option]:
         """By key: the command's own options first, the common ones last."""
         found: dict[str, Option] = {}

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment, Segments
 from rich.table import Table as RichTable
+from rich.text import Span as StyleSpan
 from rich.text import Text
 
 from lmscli.errors import LmsError, Span
@@ -23,6 +25,7 @@ _STYLES = {
     "caution": "bold yellow",
 }
 _INDENT = 3
+_GAP = 2
 _ASCII = GREEK | {
     "≈": "~", "−": "-", "×": "x", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "•": "*", "…": "...", "⊥": "_perp",
     "\u0302": "_hat", "ᵀ": "^T", "ᴴ": "^H", "⁺": "^+", "⁻": "^-", "²": "^2", "³": "^3", "‖": "||", "√": "sqrt",
@@ -32,7 +35,8 @@ _ASCII = GREEK | {
 
 def printable(text: str, encoding: str) -> str:
     """The text with control characters made visible, and what the terminal cannot encode spelled in ASCII."""
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+    if not text.isprintable():
+        text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
     if text.isascii() or encoding.startswith("utf"):
         return text
     return "".join(character if character.encode(encoding, "ignore") else _spelled(character) for character in text)
@@ -49,59 +53,82 @@ class Page:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         self.console, self.width, self.encoding = console, max(options.max_width, 20), options.encoding
+        self.options = options.update(width=self.width)
         before: Block | None = None
         for block in self.blocks:
             if before and (isinstance(block, Heading) or _needs_gap(before, block)):
-                yield Text()
-            if isinstance(block, Heading):
-                yield from self._wrapped(self._text(block.text, "bold" if block.level == 1 else "bold cyan"), Text())
-            elif isinstance(block, Paragraph):
-                lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
-                yield from self._wrapped(self._text(block.text), lead)
-            elif isinstance(block, Equation):
-                yield from self._equation(block)
-            else:
+                yield Segment.line()
+            if isinstance(block, Table):
                 yield from self._table(block)
+            else:
+                # The lines fit already, so rich need not wrap them again.
+                for line in self._lines(block):
+                    yield from line.render(console, end="\n")
             before = block
 
+    def _lines(self, block: Heading | Paragraph | Equation) -> Iterator[Text]:
+        if isinstance(block, Heading):
+            return self._wrapped(self._text(block.text, "bold" if block.level == 1 else "bold cyan"), Text())
+        if isinstance(block, Equation):
+            return self._equation(block)
+        lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
+        return self._wrapped(self._text(block.text), lead)
+
+    def _plain(self, text: str) -> str:
+        return printable(text, self.encoding).replace("\t", " ").replace("\n", " ")
+
     def _text(self, text: str, style: str = "") -> Text:
-        return Text.assemble((printable(text, self.encoding).replace("\t", " "), style), overflow="fold")
+        plain = self._plain(text)
+        return Text(plain, spans=[StyleSpan(0, len(plain), style)] if style else None, overflow="fold")
 
     def _wrapped(self, text: Text, lead: Text, hanging: int = 0) -> Iterator[Text]:
+        if lead.cell_len + text.cell_len <= self.width:
+            yield lead + text
+            return
         for number, line in enumerate(text.wrap(self.console, self.width - lead.cell_len - hanging, overflow="fold")):
             line.rstrip()
             yield (Text(" " * (lead.cell_len + hanging)) if number else lead) + line
 
-    def _table(self, table: Table) -> RenderResult:
-        rows = [[self._text(cell_text(cell)) for cell in row] for row in table.rows]
-        header = [self._text(label) for label in table.header]
-        words = [
-            [word for text in column for word in text.plain.split() or [""]]
-            for column in zip(header, *rows, strict=True)
-        ]
-        narrowest = [max(map(cell_len, column)) for column in words]
+    def _table(self, table: Table) -> Iterator[Segment]:
+        texts = [list(table.header), *([cell_text(cell) for cell in row] for row in table.rows)]
+        columns = [[self._plain(text) for text in column] for column in zip(*texts, strict=True)]
+        widest = [max(map(cell_len, column)) for column in columns]
+        narrowest = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
         # Columns that cannot sit side by side without splitting a number go into a further table.
-        for group in _groups(narrowest[1:], self.width - narrowest[0] - 2, 2):
+        for group in _groups(narrowest[1:], self.width - narrowest[0] - _GAP, _GAP):
             chosen = [0, *(place + 1 for place in group)]
-            widest = [max(row[place].cell_len for row in [header, *rows]) for place in chosen]
-            widths = _shared([narrowest[place] for place in chosen], widest, self.width - 2 * len(group))
-            drawn = RichTable(
-                box=box.SIMPLE_HEAD,
-                show_header=any(table.header),
-                show_edge=False,
-                padding=(0, 1, 0, 0),
-                pad_edge=False,
-            )
-            for place, width in zip(chosen, widths, strict=True):
-                drawn.add_column(header[place], overflow="fold", width=width)
-            for row in rows:
-                drawn.add_row(*(row[place] for place in chosen))
+            room = self.width - _GAP * len(group)
+            widths = _shared([narrowest[place] for place in chosen], [widest[place] for place in chosen], room)
             if group[0]:
-                yield Text()
-            for line in self.console.render_lines(drawn, self.console.options.update(width=self.width), pad=False):
-                text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
-                text.rstrip()
-                yield text
+                yield Segment.line()
+            yield from self._drawn([columns[place] for place in chosen], widths, any(table.header))
+
+    def _drawn(self, columns: list[list[str]], widths: list[int], has_header: bool) -> Iterator[Segment]:
+        """Rich is handed each column as one tall cell, which it draws several times faster than many small ones."""
+        folded = [[self._folded(text, width) for text in column] for column, width in zip(columns, widths, strict=True)]
+        heights = [max(map(len, row)) for row in zip(*folded, strict=True)]
+        drawn = RichTable(box=box.SIMPLE_HEAD, show_header=has_header, show_edge=False, padding=0)
+        bodies = []
+        for place, (header, *cells) in enumerate(folded):
+            pairs = zip(cells, heights[1:], strict=True)
+            bodies.append(_tall_cell([line for cell, height in pairs for line in cell + [""] * (height - len(cell))]))
+            drawn.add_column(_tall_cell(header), width=widths[place] + (_GAP - 1) * (place < len(columns) - 1))
+        drawn.add_row(*bodies)
+        line: list[Segment] = []
+        for segment in self.console.render(drawn, self.options):
+            if segment.text == "\n":
+                while line and not line[-1].text.strip():
+                    line.pop()
+                yield from line
+                yield segment
+                line = []
+            else:
+                line.append(segment)
+
+    def _folded(self, text: str, width: int) -> list[str]:
+        if cell_len(text) <= width:
+            return [text]
+        return [line.plain.rstrip() for line in Text(text).wrap(self.console, width, overflow="fold")]
 
     def _equation(self, equation: Equation) -> Iterator[Text]:
         style, room = _STYLES[equation.tone], self.width - _INDENT
@@ -157,8 +184,12 @@ class Page:
         for group in groups:
             if len(groups) > 1:
                 which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
-                yield Text(" " * _INDENT + which, "dim")
+                yield self._text(" " * _INDENT + which, "dim")
             yield from _joined([self._grid(grid, group)])
+
+
+def _tall_cell(lines: list[str]) -> Segments:
+    return Segments([Segment(line or " ") for line in lines], new_lines=True)
 
 
 def _needs_gap(before: Block, block: Block) -> bool:

@@ -1,5 +1,6 @@
 """--check: a verdict on each answer, and for a wrong one the slip that explains it."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -62,10 +63,17 @@ def _check(report: Report, key: str, found: Found, judge: Judge, style: Style) -
         accepts, offered = entry.accepts, mine or judgement.misshapen
         if accepts and offered and not found.path and (reason := _attempt(lambda: accepts(offered))):
             return Check(key, "correct", reason, judge.answer.text, found.value, judgement)
-        hints.append(_slip(report, found, judge))
+        hints.append(_slip(report, found, judge) or _coarseness(found, judge))
         if (appraise := entry.appraise) and mine and not any(leaf.symbols - judge.names for leaf in leaves(mine)):
             hints.append(_attempt(lambda: appraise(mine)) or "")
     return Check(key, verdict, " ".join(filter(None, hints)), judge.answer.text, found.value, judgement)
+
+
+def _coarseness(found: Found, judge: Judge) -> str:
+    lenient = copy.copy(judge)
+    lenient.is_lenient = True
+    is_coarse = _reproduces(lenient, found._replace(path=[]), lambda: found.value)
+    return "It is rounded too far: give at least two significant digits." if is_coarse else ""
 
 
 def _exactly(value: Value, style: Style) -> str:

@@ -41,6 +41,7 @@ class Judge:
         self.answer, self.variables, self.tolerance = answer, variables, tolerance
         self.names = {*variables, *symbols}
         self.components: Components | None = None
+        self.is_lenient = False  # then a single significant digit counts as a rounding
 
     def against(self, truth: Value) -> Judgement:
         flat = leaves(truth)
@@ -150,7 +151,7 @@ class Judge:
                 except InputError:
                     continue
                 if all(len(end) == len(values) for end in ends):
-                    variants.append((ends, _significant_digits(literal.text) > 1))
+                    variants.append((ends, self.is_lenient or _significant_digits(literal.text) > 1))
         verdicts: list[Verdict] = []
         for place, (value, truth) in enumerate(zip(values, truths, strict=True)):
             moves = [(low[place], high[place], counts) for (low, high), counts in variants]
@@ -171,7 +172,7 @@ class Judge:
             ranges = [sorted((a, b), key=lambda end: end.sign() or 0) for a, b, counts in shifts if counts]
             below, above = (sum((ends[side] for ends in ranges), ZERO) for side in (0, 1))
             # Several loose decimals could otherwise stretch to cover an answer that is plainly wrong.
-            loosest = size / (10 if len(ranges) == 1 else 100)
+            loosest = size / (2 if self.is_lenient else 10 if len(ranges) == 1 else 100)
             if (error - below).sign() == -1 or (error - above).sign() == 1 or (abs(error) - loosest).sign() == 1:
                 return False
         return bool(samples)

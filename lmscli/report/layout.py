@@ -78,6 +78,9 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
             rows.append([[entry.label], [plain_text(value)]])
         elif len(flat) == 1:
             rows.append([[entry.label], style.cell(flat[0])])
+        elif len(value) == 1 == len(entry.names) and entry.columns:
+            pairs = zip(entry.columns, flat, strict=True)
+            rows += [[[f"{entry.label.removesuffix('s')} for {name}"], style.cell(item)] for name, item in pairs]
         elif any(isinstance(item, list) for item in value):
             matrices.append(_matrix(key, entry.label, value, style))
         elif len(value) > _MOST_NAMED_ROWS:

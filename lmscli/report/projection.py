@@ -25,7 +25,7 @@ def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None
     report.add("P", "P", lambda: projector.onto, main=vector is None)
     report.add("P_perp", "P⊥", lambda: projector.away, derive=lambda get: Matrix.identity(size) - as_matrix(get("P")))
     report.add("rank", "rank of P", lambda: projector.system.rank)
-    report.add("basis", "spanned by the rows of", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE)
+    report.add("basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE)
     if vector is None:
         for key in _VECTOR_KEYS:
             report.add(key, key, absent("It needs a vector to project.", "Give --b."), wanted=False)

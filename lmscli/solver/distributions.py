@@ -1,6 +1,7 @@
 """Tail areas and quantiles for tests, as balls."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from flint import arb, ctx
 
@@ -17,7 +18,12 @@ def t_tail(value: Scalar, dof: int | None) -> Scalar:
 
 def t_quantile(level: Scalar, dof: int | None) -> Scalar:
     """The q with P(|T| ≤ q) = level."""
-    tail, bits = _squared_t_tail(dof), ctx.prec
+    return _t_quantile(level, dof, ctx.prec)
+
+
+@lru_cache(maxsize=256)  # a sheet of problems asks for the same few
+def _t_quantile(level: Scalar, dof: int | None, bits: int) -> Scalar:
+    tail = _squared_t_tail(dof)
     with ctx.workprec(2 * bits + 64):
         target = (1 - level).ball().real
         low, high = arb(2) ** -2000, arb(2) ** 2000
