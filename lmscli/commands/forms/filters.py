@@ -1,0 +1,160 @@
+"""The options of wiener, into correlations."""
+
+from collections.abc import Iterator, Sequence
+
+from lmscli import limits
+from lmscli.algebra.definite import semidefinite
+from lmscli.algebra.matrix import Matrix, manageable, ones
+from lmscli.algebra.scalar import ZERO
+from lmscli.algebra.scope import current
+from lmscli.commands.wiener import Wiener
+from lmscli.errors import InputError, LimitError, counted
+from lmscli.inputs.lags import Lags
+from lmscli.inputs.values import read_integer, read_nonnegative
+from lmscli.report.entries import Report
+from lmscli.report.filters.problem import FilterProblem, Variant, shifted
+from lmscli.report.filters.results import filter_report
+from lmscli.solver.filters import Correlations, at_lag, delayed_correlations
+from lmscli.solver.linear_lms import possible
+from lmscli.solver.steps import Step, step
+
+_FURTHEST_AHEAD = 100_000
+# Lags that the filter does not use can still show that a sequence is no autocorrelation. This many are tested.
+_TESTED_LAGS = 40
+_NO_SUCH_SIGNAL = (
+    "No signal has this autocorrelation. Start at r[0], which is real and at least as large as any |r[k]|."
+)
+
+
+def wiener_report(options: Wiener) -> Report:
+    options.one_of("rx", "signal_acf", "x")
+    options.one_of("rx", "signal_acf", "data")
+    if options.given("x", "d", "data") and not options.given("rx", "signal_acf"):
+        from lmscli.commands.forms.signals import wiener_from_samples
+
+        return filter_report(wiener_from_samples(options))
+    if options.given("rx", "rdx") and not options.signal_acf:
+        return filter_report(_from_correlations(options))
+    if not options.signal_acf:
+        hint = "Give --rx and --rdx; or --signal-acf, --noise-var and --taps; or --x, --d and --taps."
+        raise InputError("wiener needs correlations, a signal in noise, or samples.", hint)
+    return filter_report(_from_signal(options))
+
+
+def _tap_count(options: Wiener, default: int | None) -> int:
+    if options.taps or not default:
+        return read_integer(options.need("taps", "the number of taps"), 1, limits.TAPS)
+    if default > limits.TAPS:
+        raise LimitError(f"{default:,} taps are past the limit of {limits.TAPS:,}.", "Ask for fewer with --taps.")
+    return default
+
+
+def _valid_matrix(lags: Lags, delays: Sequence[int]) -> Matrix:
+    """The correlation matrix of the values at these delays, or an InputError if no signal has it."""
+    what, span = f"The autocorrelation matrix of {lags.given.origin}", max(delays) - min(delays) + 1
+    matrix = delayed_correlations(lags, delays)
+    if len(delays) < (tested := min(lags.length or span, _TESTED_LAGS)):
+        whole = delayed_correlations(lags, range(tested))
+        if not whole.symbols:
+            semidefinite(whole, what, _NO_SUCH_SIGNAL)
+    return semidefinite(matrix, what, _NO_SUCH_SIGNAL)
+
+
+def _from_correlations(options: Wiener) -> FilterProblem:
+    if options.ahead or not options.rdx:
+        problem = "--ahead belongs with --signal-acf." if options.ahead else "--rdx is missing."
+        hint = "To predict x itself, give its autocorrelation as --signal-acf, with --ahead and no --rdx."
+        raise InputError(problem, f"--rdx gives E[d[n] x*[n−k]] for k = 0, 1, … {hint}")
+    auto, cross = Lags(options.need("rx", "the autocorrelation of the input")), Lags(options.rdx)
+    if not options.taps and auto.length and cross.length and auto.length != cross.length:
+        found = f"{auto.given.origin} has {counted(auto.length, 'value')}, but {cross.given.origin} has {cross.length}."
+        raise cross.given.error(
+            found, "Give each from lag 0, one value for each tap, or choose the number with --taps."
+        )
+    taps = _tap_count(options, auto.length or cross.length)
+    for lags in (auto, cross):
+        lags.require(taps, f"a filter of {counted(taps, 'tap')}")
+    power = read_nonnegative(options.power) if options.power else None
+    matrix, column = manageable(_valid_matrix(auto, range(taps)), Matrix.column([cross(lag) for lag in range(taps)]))
+    try:
+        moments = possible(Correlations(matrix, column, power).moments, "The joint correlation matrix of x and d")
+    except InputError:
+        cause = "the mean squared error would be negative" if options.power else "no filter meets R·w = r_dx"
+        raise InputError(
+            f"No signals have these correlations: their joint matrix is not positive semidefinite, and {cause}.",
+            f"{cross.given.origin} is too large for the autocorrelation{' and the power' * bool(options.power)}.",
+        ) from None
+    return FilterProblem(Correlations.of(moments))
+
+
+def _from_signal(options: Wiener) -> FilterProblem:
+    signal = Lags(options.need("signal_acf", "the autocorrelation of the signal"))
+    ahead = read_integer(options.ahead, -_FURTHEST_AHEAD, _FURTHEST_AHEAD) if options.ahead else 0
+    taps = _tap_count(options, max(signal.length - max(ahead, 0), 0) if (signal.length or 0) > 1 else None)
+    if not options.taps:
+        current().note(f"--taps was left out: the lags of {signal.given.origin} allow {counted(taps, 'tap')}.")
+    purpose = f"a filter of {counted(taps, 'tap')}"
+    delays = sorted({*range(taps), -ahead})
+    signal.require(delays[-1] - delays[0] + 1, f"{purpose} for {shifted('s', ahead)}")
+    places = range(delays.index(0), delays.index(0) + taps)
+    joint, noise = manageable(_valid_matrix(signal, delays), _noise(options, taps, ahead, purpose))
+    clean = Correlations.split(joint, places, delays.index(-ahead))
+    current().note(f"x[n] = s[n] + v[n], with v uncorrelated with s, and d[n] = {shifted('s', ahead)}.")
+
+    def with_noise(other: Matrix) -> Correlations:
+        return clean._replace(matrix=clean.matrix + other)
+
+    def with_ahead(other: int) -> Correlations:
+        return with_noise(noise)._replace(cross=Matrix.column([at_lag(signal, lag + other) for lag in range(taps)]))
+
+    def slips() -> Iterator[Variant]:
+        noisy, first, variance = with_noise(noise), noise.take(columns=[0]), noise[0, 0]
+        yield "The noise was forgotten: r_x[k] = r_s[k] + r_v[k].", lambda: clean
+        yield (
+            "The noise was added to the cross-correlation too, but it is uncorrelated with the signal.",
+            lambda: noisy._replace(cross=noisy.cross + first),
+        )
+        if options.noise_var:
+            white = Matrix.identity(taps)
+            yield "White noise adds to lag 0 alone, not to every lag.", lambda: with_noise(ones(taps, taps) * variance)
+            yield "A standard deviation was used for the noise variance.", lambda: with_noise(white * variance.sqrt())
+            yield "The noise variance was squared.", lambda: with_noise(noise @ noise)
+        else:
+            yield "The noise was taken for white.", lambda: with_noise(Matrix.identity(taps) * variance)
+        if ahead:
+            yield f"This estimates s[n], not {shifted('s', ahead)}.", lambda: with_ahead(0)
+            reversed_lag = f"The lag has the wrong sign: this estimates {shifted('s', -ahead)}."
+            yield f"{reversed_lag} The cross-correlation is r_s[k{ahead:+}].", lambda: with_ahead(-ahead)
+        for other in {ahead - 1, ahead + 1} - {0, -ahead}:
+            hint = f"The lags are off by one: this estimates {shifted('s', other)}, not {shifted('s', ahead)}."
+            yield hint, lambda other=other: with_ahead(other)  # type: ignore[misc]
+
+    def working() -> Iterator[Step]:
+        own, added = clean.matrix.take(columns=[0]).T, noise.take(columns=[0]).T
+        lag = f"k{ahead:+}" if ahead else "k"
+        yield step(
+            "The signal and the noise are uncorrelated, so their autocorrelations add. For k = 0, 1, …:",
+            ("r_x[k] = r_s[k] + r_v[k] = ", own, " + ", added, " = ", own + added),
+        )
+        yield step(
+            f"The desired signal is {shifted('s', ahead)}, and only the signal in x is correlated with it.",
+            (f"r_dx[k] = r_s[{lag}] = ", clean.cross.T),
+            ("E[|d|²] = r_s[0] = ", clean.power or ZERO),
+        )
+
+    return FilterProblem(with_noise(noise), estimate=shifted("s\u0302", ahead), working=working, slips=slips)
+
+
+def _noise(options: Wiener, taps: int, ahead: int, purpose: str) -> Matrix:
+    options.one_of("noise_var", "noise_acf")
+    if options.noise_acf:
+        lags = Lags(options.noise_acf)
+        lags.require(taps, purpose)
+        return _valid_matrix(lags, range(taps))
+    if options.noise_var:
+        return Matrix.identity(taps) * read_nonnegative(options.noise_var)
+    if -taps < ahead <= 0:
+        hint = "Give it, or --noise-acf. With no noise the filter would only copy a sample; to predict, add --ahead."
+        raise InputError("--noise-var is missing.", hint)
+    current().note("No noise was given, so x[n] = s[n].")
+    return Matrix.zeros(taps, taps)

@@ -1,0 +1,186 @@
+"""Samples of an input and a desired signal, into the problems of ls-filter and wiener."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lmscli import limits
+from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.forms.designs import read_table
+from lmscli.commands.ls_filter import WINDOW_NAMES, LsFilter
+from lmscli.commands.wiener import SignalOptions
+from lmscli.errors import InputError, counted
+from lmscli.inputs.designs import take_notes
+from lmscli.inputs.terms import column_terms, label_of
+from lmscli.inputs.values import read_integer, read_vector
+from lmscli.report.entries import Report
+from lmscli.report.filters.problem import FilterProblem, Variant
+from lmscli.report.filters.results import filter_report
+from lmscli.solver.filters import Correlations
+from lmscli.solver.signals import WINDOWS, Signals, Window
+from lmscli.solver.steps import Step, adjoint_mark, step
+from lmscli.syntax.tree import Name, Node, names_in
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import Table
+
+_EVERY_SAMPLE = "A filter needs every sample: leaving a row out would shift the lags of all that follow."
+_ZEROS = {
+    "covariance": "no sample outside the data is needed",
+    "prewindowed": "x is taken as 0 before its first sample",
+    "postwindowed": "the signals are taken as 0 after their last samples",
+    "autocorrelation": "the signals are taken as 0 before their first samples and after their last",
+}
+
+
+def ls_filter_report(options: LsFilter) -> Report:
+    name = options.window.choice(WINDOW_NAMES) if options.window else "covariance"
+    window = WINDOWS[name]
+    signals = _read_signals(options, window.after)
+    times = signals.times(window)
+    if not times:
+        raise InputError(
+            f"The covariance window of {signals.taps:,} taps needs as many samples, but there are {signals.count:,}.",
+            "Use fewer taps, or another --window.",
+        )
+    current().note(f"The {name} window sums over n = {times[0]:,} to {times[-1]:,}, counting from 0: {_ZEROS[name]}.")
+
+    def working() -> Iterator[Step]:
+        text = f"Write d[n] ≈ Σ w[k] x[n−k] for n = {times[0]:,} to {times[-1]:,}: row n of A is x[n], x[n−1], …"
+        if len(times) * signals.taps > limits.LISTED_ROWS:
+            yield step(f"{text} A is {len(times):,}×{signals.taps:,}.")
+        else:
+            yield step(text, ("A = ", signals.data_matrix(times), ",   d = ", signals.desired(times)))
+
+    slips = partial(_slips, signals, name)
+    return filter_report(FilterProblem(signals.sums(window), signals, name, working=working, slips=slips))
+
+
+def wiener_from_samples(options: SignalOptions) -> FilterProblem:
+    signals = _read_signals(options, may_overhang=False)
+    count = signals.count
+    sums = signals.sums(WINDOWS["autocorrelation"])
+    averages = sums.scaled(ONE / count)
+    current().note(f"The correlations are sums over the samples divided by N = {count:,}, with no mean taken out.")
+
+    def working() -> Iterator[Step]:
+        star = "*" * (adjoint_mark(sums.matrix, sums.cross) == "ᴴ")
+        yield step(
+            f"Estimate the correlations from the N = {count:,} samples, for k = 0, 1, …",
+            (f"r_x[k] = (1/N) ∑ x[n] x{star}[n−k] = ", averages.matrix.take(columns=[0]).T),
+            (f"r_dx[k] = (1/N) ∑ d[n] x{star}[n−k] = ", averages.cross.T),
+            ("E[|d|²] = (1/N) ∑ |d[n]|² = ", signals.energy / count),
+        )
+
+    def unbiased() -> Correlations:
+        shares = [ONE / (count - lag) for lag in range(signals.taps)]
+        matrix = Matrix.toeplitz(signals.auto.rows_scaled(shares).entries())
+        return Correlations(matrix, signals.cross.rows_scaled(shares), averages.power)
+
+    def slips() -> Iterator[Variant]:
+        yield "The sums were not divided by N.", lambda: sums
+        yield "The sum at lag k was divided by N − k; here every sum is divided by N.", unbiased
+        yield "The sums were divided by N − 1, not N.", lambda: sums.scaled(ONE / (count - 1))
+        for hint, variant in _slips(signals, "autocorrelation"):
+            yield hint, lambda variant=variant: variant().scaled(ONE / count)  # type: ignore[misc]
+
+    return FilterProblem(averages, signals, working=working, slips=slips)
+
+
+def _slips(signals: Signals, name: str) -> Iterator[Variant]:
+    def rearranged(window: Window, backwards: bool, swapped: bool) -> Correlations:
+        pairs = [signals.sample(time) for time in range(signals.count)][:: -1 if backwards else 1]
+        x, d = [pair[swapped] for pair in pairs], [pair[not swapped] for pair in pairs]
+        return Signals([(x, d)], signals.taps).sums(window)
+
+    for other, window in WINDOWS.items():
+        if other != name and signals.times(window):
+            yield f"This is for the {other} window, not the {name} one.", partial(signals.sums, window)
+    if signals.is_kept:
+        hint = "The lag has the wrong sign: d[n] was paired with x[n+k], but the filter uses x[n−k]."
+        yield hint, partial(rearranged, WINDOWS[name], True, False)
+        yield "The roles are swapped: this filters d to match x.", partial(rearranged, WINDOWS[name], False, True)
+
+
+def _read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
+    taps = read_integer(options.need("taps", "the number of taps"), 1, limits.TAPS)
+    if options.drop_missing:
+        raise InputError("--drop-missing cannot be used here.", _EVERY_SAMPLE)
+    if options.data:
+        return _from_table(options, taps)
+    given = options.need("d", "the desired signal")
+    x, d = manageable(read_vector(options.need("x", "the input signal")), read_vector(given))
+    overhang = d.height - x.height
+    if overhang and not (may_overhang and overhang == taps - 1):
+        hint = "Give one value of d for each of x"
+        hint += f", or {x.height + taps - 1:,}, one for each output of the filter." if may_overhang else "."
+        raise given.error(f"x has {counted(x.height, 'sample')}, but d has {d.height:,}.", hint)
+    inputs, desired = _summable(x.entries() + [ZERO] * overhang, d.entries())
+    return Signals([(inputs, desired)], taps, overhang)
+
+
+def _summable(x: list[Scalar], d: list[Scalar]) -> tuple[list[Scalar], list[Scalar]]:
+    """As they are, or as balls where exact sums would be too long: values such as 1/t, or many different roots."""
+    if all(value.rational is not None for value in x + d):
+        from lmscli.inputs.tables.sums import common_denominator
+
+        if common_denominator(x + d) is not None:
+            return x, d
+        return [value.numeric() for value in x], [value.numeric() for value in d]
+    both = manageable(Matrix.column(x + d))[0].entries()
+    return both[: len(x)], both[len(x) :]
+
+
+def _from_table(options: SignalOptions, taps: int) -> Signals:
+    table = read_table(options)
+    terms = _chosen_columns(options, table)
+
+    def parts() -> Iterator[tuple[list[Scalar], list[Scalar]]]:
+        for chunk in table.chunks(terms):
+            values = chunk.values.entries()
+            yield _summable(values[::2], values[1::2])
+
+    try:
+        signals = current().kept.get("signals") or Signals(parts(), taps)
+    except InputError as error:
+        if "--drop-missing" not in error.hint:
+            raise
+        raise InputError(error.message, f"Give it a value. {_EVERY_SAMPLE}", error.span) from None
+    is_plain = all(isinstance(term, Name) for term in terms)
+    if is_plain and signals.auto.is_exact and signals.cross.is_exact:
+        current().kept["signals"] = signals
+    current().is_large |= not table.is_small
+    take_notes(table)
+    current().note(
+        f"From {table.label}: the input x is {label_of(terms[0])}, and the desired d is {label_of(terms[1])}."
+    )
+    return signals
+
+
+def _chosen_columns(options: SignalOptions, table: "Table") -> list[Node]:
+    """By default x is the column x, and d the column d or y; or they are the first and second of exactly two."""
+    chosen: dict[str, Node] = {}
+    for key, names in (("x", "x"), ("d", "dy")):
+        if given := getattr(options, key):
+            chosen[key], *more = column_terms(given, table)
+            if more or not set(names_in(chosen[key])) & set(table.names):
+                raise given.error(f"With a table, {given.origin} is one column, or one expression of columns.")
+        elif name := next(filter(None, map(table.find, names)), None):
+            chosen[key] = Name(name)
+    taken = {name for term in chosen.values() for name in names_in(term)}
+    free = [name for name in table.usable if name not in taken]
+    missing = [key for key in "xd" if key not in chosen]
+    if missing and (len(table.usable) != 2 or len(free) != len(missing)):
+        role = "input" if missing[0] == "x" else "desired signal"
+        raise InputError(
+            f"It is not clear which column of {table.label} is the {role}.",
+            f"Name it with --{missing[0]}. The numeric columns are {', '.join(table.usable[:20]) or 'none'}.",
+        )
+    chosen |= {key: Name(name) for key, name in zip(missing, free, strict=False)}
+    if chosen["x"] == chosen["d"] and not (options.x and options.d):
+        raise InputError(
+            f"{label_of(chosen['x'])} would be both the input and the desired signal.", "Give --x and --d."
+        )
+    return [chosen["x"], chosen["d"]]

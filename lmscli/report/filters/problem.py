@@ -1,0 +1,39 @@
+"""A filter problem with all that its report needs."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lmscli.solver.filters import Correlations
+from lmscli.solver.signals import WINDOWS, Signals
+from lmscli.solver.steps import Step
+
+# A hint, and the correlations that the mistake which it names would give.
+Variant = tuple[str, Callable[[], Correlations]]
+
+
+class FilterProblem(NamedTuple):
+    """With a `window` it is a least-squares filter, and `correlations` are sums. `working` leads up to them."""
+
+    correlations: Correlations
+    signals: Signals | None = None
+    window: str = ""
+    estimate: str = "d\u0302[n]"
+    working: Callable[[], Iterable[Step]] = list
+    slips: Callable[[], Iterable[Variant]] = list
+
+    @property
+    def error_key(self) -> str:
+        return "rss" if self.window else "mse"
+
+    @property
+    def is_complex(self) -> bool:
+        return self.correlations.matrix.is_complex or self.correlations.cross.is_complex
+
+    @property
+    def times(self) -> range:
+        """The n whose errors count, if there are samples."""
+        return self.signals.times(WINDOWS[self.window or "autocorrelation"]) if self.signals else range(0)
+
+
+def shifted(name: str, shift: int) -> str:
+    return f"{name}[n{shift:+}]" if shift else f"{name}[n]"

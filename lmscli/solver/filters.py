@@ -1,0 +1,69 @@
+"""The FIR filter d̂[n] = Σₖ w[k]·x[n−k] of least squared error, from correlations or from sums over samples."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.scalar import Scalar
+from lmscli.solver.linear_lms import LinearEstimator, Moments, from_correlations
+
+# r[k] = E[x[n]·x*[n−k]], for k ≥ 0.
+Autocorrelation = Callable[[int], Scalar]
+
+
+class Correlations(NamedTuple):
+    """R[m, k] = E[x*[n−m]·x[n−k]], g[m] = E[d[n]·x*[n−m]] and E[|d|²]; or sums over n in place of the means."""
+
+    matrix: Matrix
+    cross: Matrix
+    power: Scalar | None
+
+    @staticmethod
+    def of(moments: Moments) -> "Correlations":
+        return Correlations(moments.var_x.T, moments.cov.T, moments.var_theta[0, 0] if moments.var_theta else None)
+
+    @staticmethod
+    def split(joint: Matrix, taps: Sequence[int], desired: int) -> "Correlations":
+        """From the correlation matrix of the filter's inputs and the desired value together."""
+        return Correlations(joint.take(taps, taps), joint.take(taps, [desired]), joint[desired, desired].real)
+
+    @property
+    def moments(self) -> Moments:
+        return from_correlations(*self)
+
+    def scaled(self, factor: Scalar) -> "Correlations":
+        return Correlations(self.matrix * factor, self.cross * factor, self.power and self.power * factor)
+
+
+def at_lag(autocorrelation: Autocorrelation, lag: int) -> Scalar:
+    return autocorrelation(lag) if lag >= 0 else autocorrelation(-lag).conjugate()
+
+
+def delayed_correlations(autocorrelation: Autocorrelation, delays: Sequence[int]) -> Matrix:
+    """The correlation matrix of the values x[n − delay]."""
+    lags = {row - column for row in delays for column in delays}
+    values = {lag: at_lag(autocorrelation, lag) for lag in sorted(lags, key=abs)}
+    (column,) = manageable(Matrix.column(list(values.values())))
+    values = dict(zip(values, column.entries(), strict=True))
+    return manageable(Matrix.of([[values[row - column] for column in delays] for row in delays]))[0]
+
+
+class Filter:
+    """Minimises the squared error, for jointly valid correlations. Of many minimisers, `taps` has least norm."""
+
+    def __init__(self, correlations: Correlations) -> None:
+        self.correlations = correlations
+        self._estimator = LinearEstimator(correlations.moments)
+        self.taps = self._estimator.coefficients.T
+        self.rank, self.is_unique = self._estimator.system.rank, self._estimator.system.is_regular
+
+    @property
+    def error(self) -> Scalar:
+        return self._estimator.mse
+
+    def error_of(self, taps: Matrix) -> Scalar:
+        """The squared error of any filter."""
+        return self._estimator.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
+
+    def is_minimiser(self, taps: Matrix) -> bool:
+        return taps.shape == self.taps.shape and (self.correlations.matrix @ taps).equals(self.correlations.cross)

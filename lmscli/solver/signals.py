@@ -1,0 +1,114 @@
+"""An input x and a desired signal d, into the sums of a least-squares filter, in one pass and flat memory."""
+
+from collections.abc import Iterable, Sequence
+from math import isqrt
+from typing import NamedTuple
+
+from lmscli import limits
+from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.solver.filters import Correlations
+
+
+class Window(NamedTuple):
+    """Whether the errors that need samples from before the first, or after the last, are counted, with zeros there."""
+
+    before: bool
+    after: bool
+
+
+WINDOWS = {
+    "covariance": Window(False, False),
+    "prewindowed": Window(True, False),
+    "postwindowed": Window(False, True),
+    "autocorrelation": Window(True, True),
+}
+
+
+class Signals:
+    """`parts` are successive samples of x and d. The last `overhang` of them lie past the end of x, which is 0 there.
+
+    With zeros outside the data, `auto` holds Σ x[n]·x*[n−k] and `cross` Σ d[n]·x*[n−k], for k below `taps`.
+    Every sample of a short signal is kept, but of a long one only the ends.
+    """
+
+    def __init__(self, parts: Iterable[tuple[list[Scalar], list[Scalar]]], taps: int, overhang: int = 0) -> None:
+        self.taps, self._length, self.energy = taps, 0, ZERO
+        self.auto = self.cross = Matrix.zeros(taps, 1)
+        self._first: list[tuple[Scalar, Scalar]] = []
+        self._last = [(ZERO, ZERO)] * taps
+        for x, d in parts:
+            auto, cross = lagged_sums([x, d], [pair[0] for pair in self._last[1:]] + x)
+            desired = Matrix.column(d)
+            self.auto, self.cross = self.auto + auto, self.cross + cross
+            self.energy += (desired.H @ desired)[0, 0].real
+            room = limits.LISTED_ROWS + taps - len(self._first)
+            self._first += zip(x[:room], d[:room], strict=True)
+            self._last = [*self._last, *zip(x[-taps:], d[-taps:], strict=True)][-taps:]
+            self._length += len(x)
+        self.count = self._length - overhang
+        self.is_kept = len(self._first) == self._length
+
+    def sample(self, time: int) -> tuple[Scalar, Scalar]:
+        if not 0 <= time < self._length:
+            return ZERO, ZERO
+        return self._first[time] if time < len(self._first) else self._last[time - self._length]
+
+    def times(self, window: Window) -> range:
+        """The n whose errors are counted, the first sample being n = 0."""
+        return range(0 if window.before else self.taps - 1, self.count + (self.taps - 1) * window.after)
+
+    def data_matrix(self, times: Sequence[int]) -> Matrix:
+        """The rows x[n], x[n−1], …"""
+        entries = (self.sample(time - delay)[0] for time in times for delay in range(self.taps))
+        return Matrix.filled(len(times), self.taps, entries)
+
+    def desired(self, times: Sequence[int]) -> Matrix:
+        return Matrix.column([self.sample(time)[1] for time in times])
+
+    def inputs(self, times: range) -> list[Scalar]:
+        """The samples of x that the filter sees at these times."""
+        return [self.sample(time)[0] for time in range(times.start - self.taps + 1, times.stop)]
+
+    def sums(self, window: Window) -> Correlations:
+        """AᴴA, Aᴴd and dᴴd: those of the widest window, which are Toeplitz, less the rows that this one leaves out."""
+        times, widest = self.times(window), self.times(WINDOWS["autocorrelation"])
+        left_out = [*range(times.start), *range(times.stop, widest.stop)]
+        matrix, cross, energy = Matrix.toeplitz(self.auto.entries()), self.cross, self.energy
+        if not left_out:
+            return Correlations(matrix, cross, energy)
+        rows, desired = self.data_matrix(left_out), self.desired(left_out)
+        return Correlations(matrix - rows.H @ rows, cross - rows.H @ desired, energy - desired.squared_norm())
+
+    def filtered(self, taps: Matrix, times: range) -> Matrix:
+        """Σₖ w[k]·x[n−k] at these times."""
+        weights, step = taps.entries()[::-1], _step(self.taps, len(times))
+        band = Matrix.of([[*[ZERO] * place, *weights, *[ZERO] * (step - 1 - place)] for place in range(step)])
+        blocks, band = manageable(_overlapping(self.inputs(times), step, self.taps - 1), band)
+        return Matrix.column((blocks @ band.T).entries()[: len(times)])
+
+
+def lagged_sums(signals: Sequence[list[Scalar]], inputs: list[Scalar]) -> list[Matrix]:
+    """For each signal u, Σₙ u[n]·x*[n−k] at every lag that the further samples at the start of `inputs` allow.
+
+    Cutting the signals into blocks makes this one matrix product, whose diagonals are then summed.
+    """
+    past = len(inputs) - len(signals[0])
+    step = _step(past + 1, len(signals[0]))
+    blocks, found = _overlapping(inputs, step, past).conjugate(), []
+    for signal in signals:
+        products = (_overlapping(signal, step, 0).T @ blocks).rows()
+        sums = [sum((row[place + past - lag] for place, row in enumerate(products)), ZERO) for lag in range(past + 1)]
+        found.append(Matrix.column(sums))
+    return found
+
+
+def _step(taps: int, count: int) -> int:
+    return max(min(taps, isqrt(count)), 1)
+
+
+def _overlapping(samples: list[Scalar], step: int, overlap: int) -> Matrix:
+    """Rows of step + overlap samples, each starting `step` after the one before. Zeros fill the last."""
+    padded, starts = samples + [ZERO] * step, range(0, len(samples) - overlap, step)
+    entries = [sample for start in starts for sample in padded[start : start + step + overlap]]
+    return Matrix.filled(len(starts), step + overlap, entries)
