@@ -1,55 +1,91 @@
 """Blocks as a LaTeX fragment. It needs amsmath and nothing else."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
-from lmscli.render.tex import mathematics, prose
-from lmscli.report.document import Block, Cell, Equation, Grid, Heading, Paragraph, Table, cell_text
+from lmscli.render.columns import grouped, shared
+from lmscli.render.tex.lines import display_lines, mathematics
+from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose
+from lmscli.render.tex.widths import LINE, prose_width, width
+from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, Table, cell_text
 
-_LINE = 70  # about the characters of plain text that a displayed line holds
+_OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{4pt}\setlength{\tabcolsep}{.5em}"
+_COLUMN_GAP = 2
+_NARROWEST_PROSE, _NARROWEST_MATHEMATICS = 16, 36
+_TABLE_LINES = 20
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(["% Needs \\usepackage{amsmath}", *map(_block, blocks)])
+    body = for_any_engine("".join(map(_block, blocks)))
+    head = [r"% Needs \usepackage{amsmath}", *[OTHER_SCRIPTS] * (r"\lmstext{" in body), _OPENING]
+    return "\n".join(head) + body + "\n\n\\endgroup"
 
 
 def _block(block: Block) -> str:
+    """With the line ends before it: an empty line before a display would leave a gap on the page."""
     if isinstance(block, Heading):
-        return rf"\{'section' if block.level == 1 else 'subsection'}*{{{prose(block.text)}}}"
+        command = "section" if block.level == 1 else "subsection"
+        return f"\n\n\\{command}*{{\\raggedright {prose(block.text)}}}"
     if isinstance(block, Paragraph):
-        lead = rf"\textbf{{{prose(block.lead.strip())}}} " if block.lead.strip() else ""
-        return rf"\noindent {lead}{prose(block.text)}"
-    return _table(block) if isinstance(block, Table) else displayed(block, r"\[", r"\]")
+        return "\n\n" + (rf"\textbf{{{prose(block.lead)}}} " if block.lead.strip() else "") + prose(block.text)
+    if isinstance(block, Equation):
+        return "".join("\n" + _displayed(line) for line in display_lines(block.parts, LINE))
+    return "".join("\n\n" + part for part in _tabulars(block))
 
 
-def displayed(equation: Equation, opening: str, closing: str) -> str:
-    """One displayed line, or several where the matrices in it would pass the margin."""
-    lines: list[list[str]] = [[]]
-    used, pending = 0, []
-    for part in [*equation.parts, None]:
-        pending += [part] if part is not None else []
-        if pending and (part is None or isinstance(part, Grid)):
-            width = sum(_grid_width(each) if isinstance(each, Grid) else len(cell_text([each])) for each in pending)
-            if used and used + width > _LINE:
-                lines.append([])
-                used = 0
-            lines[-1].append(mathematics(pending))
-            used, pending = used + width, []
-    return "\n".join(f"{opening}\n{' '.join(line)}\n{closing}" for line in lines)
+def _displayed(line: str) -> str:
+    if width(line) <= LINE:
+        return f"\\[\n{line}\n\\]"
+    # TeX breaks a formula only inside a paragraph.
+    return f"\\begin{{center}}\n$\\displaystyle {_folded(line)}$\n\\end{{center}}"
 
 
-def _grid_width(grid: Grid) -> int:
-    columns = zip(*grid.rows, strict=True)
-    return sum(2 + max(len(piece) for entry in column for piece in entry.split("/")) for column in columns)
+def _folded(tex: str) -> str:
+    """TeX cannot read a very long line of source."""
+    return tex.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ") if len(tex) > 5_000 else tex
 
 
-def _table(table: Table) -> str:
-    header = [" & ".join(map(prose, table.header)) + r" \\ \hline"] if any(table.header) else []
-    rows = [" & ".join(map(_cell, row)) + r" \\[3pt]" for row in table.rows]
-    # A tabular does not break across pages, so a long one is set as several.
-    parts = (header + rows[start : start + 30] for start in range(0, len(rows), 30))
-    opening = rf"\noindent\begin{{tabular}}{{{'l' * len(table.header)}}}"
-    return "\n\n".join("\n".join([opening, *part, r"\end{tabular}\medskip"]) for part in parts)
+def _is_prose(cell: Cell) -> bool:
+    return all(isinstance(part, str) for part in cell)
 
 
-def _cell(cell: Cell) -> str:
-    return prose(cell_text(cell)) if all(isinstance(part, str) for part in cell) else f"${mathematics(cell)}$"
+def _natural_width(cell: Cell) -> int:
+    return math.ceil(prose_width(cell_text(cell)) if _is_prose(cell) else width(mathematics(cell, math.inf), 0.8))
+
+
+def _tabulars(table: Table) -> Iterator[str]:
+    """Columns that cannot sit side by side go into a further table, and so do rows that could pass the page's end."""
+    rows: list[Sequence[Cell]] = [[[label] for label in table.header], *table.rows]
+    natural = [list(map(_natural_width, row)) for row in rows]
+    widest = [max(column) for column in zip(*natural, strict=True)]
+    narrowest = [
+        min(most, _NARROWEST_PROSE if all(map(_is_prose, column)) else _NARROWEST_MATHEMATICS)
+        for most, column in zip(widest, zip(*rows, strict=True), strict=True)
+    ]
+    for group in grouped(narrowest[1:], LINE - narrowest[0] - _COLUMN_GAP, _COLUMN_GAP) or [[]]:
+        chosen = [0, *(place + 1 for place in group)]
+        rooms = shared([narrowest[k] for k in chosen], [widest[k] for k in chosen], LINE - _COLUMN_GAP * len(group))
+        columns = list(zip(chosen, rooms, strict=True))
+        header, *lines = (
+            " & ".join(_cell(row[k], room, sizes[k] > room) for k, room in columns)
+            for row, sizes in zip(rows, natural, strict=True)
+        )
+        heights = [max(math.ceil(sizes[k] / room) for k, room in columns) for sizes in natural[1:]]
+        for part in grouped(heights, _TABLE_LINES, 0):
+            yield "\n".join(
+                [
+                    rf"\begin{{tabular}}{{@{{}}{'l' * len(chosen)}@{{}}}}",
+                    *[header + r" \\ \hline\noalign{\smallskip}"] * any(table.header),
+                    *(lines[row] + r" \\[3pt]" for row in part),
+                    r"\end{tabular}",
+                ]
+            )
+
+
+def _cell(cell: Cell, room: int, is_wrapped: bool) -> str:
+    tex = (
+        prose(cell_text(cell))
+        if _is_prose(cell)
+        else f"${_folded(mathematics(cell, room if is_wrapped else math.inf))}$"
+    )
+    return rf"\parbox[t]{{{room / 2:g}em}}{{\raggedright\lineskip=3pt {tex}\strut}}" if is_wrapped else tex

@@ -1,11 +1,21 @@
-"""Blocks as GitHub-flavoured Markdown, with the mathematics in LaTeX."""
+"""Blocks as GitHub-flavoured Markdown, with the mathematics in TeX."""
 
+import math
 import re
 from collections.abc import Sequence
 
-from lmscli.render.latex import displayed
-from lmscli.render.tex import mathematics
-from lmscli.report.document import Block, Cell, Heading, Paragraph, Table, cell_text
+from lmscli.render.tex.lines import display_lines, mathematics
+from lmscli.render.tex.notation import legible
+from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, cell_text
+
+# An underscore inside a word starts no emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]<>|$&~#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
+# Some renderers read a formula as Markdown first. These mean the same in TeX, and nothing in Markdown.
+_INERT = {
+    r"\,": r"\thinspace ", "<": r"\lt ", ">": r"\gt ", "|": r"\vert ", "](": "] (", "][": "] [",
+    "}_": "} _ ", ")_": ") _ ", "]_": "] _ ", " _": " _ ",
+}  # fmt: skip
+_ACTIVE = re.compile(r"\\\\(?:\[\w+\])?|" + "|".join(map(re.escape, _INERT)))
 
 
 def to_markdown(blocks: Sequence[Block]) -> str:
@@ -14,8 +24,12 @@ def to_markdown(blocks: Sequence[Block]) -> str:
 
 def _text(text: str) -> str:
     """Nothing in the text can become markup, a link or HTML."""
-    escaped = re.sub(r"[\\`*_\[\]<>|$&~#@!]|(?<=\w):(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(legible(text).split()))
     return re.sub(r"^([-+=])|^(\d+)([.)])(?= |$)", lambda found: f"{found[2] or ''}\\{found[1] or found[3]}", escaped)
+
+
+def _inert(tex: str, row_end: str = "") -> str:
+    return _ACTIVE.sub(lambda found: _INERT.get(found[0]) or row_end or found[0], tex).strip()
 
 
 def _block(block: Block) -> str:
@@ -24,8 +38,8 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         lead = block.lead.strip()
         return ("- " if lead == "•" else f"**{lead}** " if lead else "") + _text(block.text)
-    if not isinstance(block, Table):
-        return displayed(block, "$$", "$$")
+    if isinstance(block, Equation):
+        return "\n\n".join(f"$$\n{_inert(line)}\n$$" for line in display_lines(block.parts, math.inf))
     rows = [[_text(label) for label in block.header], ["---"] * len(block.header)]
     rows += [[_cell(cell) for cell in row] for row in block.rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -34,5 +48,4 @@ def _block(block: Block) -> str:
 def _cell(cell: Cell) -> str:
     if all(isinstance(part, str) for part in cell):
         return _text(cell_text(cell))
-    # A bar would end the cell.
-    return "$" + mathematics(cell).replace(r"\|", r"\Vert ").replace("|", r"\vert ").strip() + "$"
+    return "$" + _inert(mathematics(cell, math.inf), r"\cr") + "$"

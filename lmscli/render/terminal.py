@@ -13,6 +13,7 @@ from rich.text import Span as StyleSpan
 from rich.text import Text
 
 from lmscli.errors import LmsError, Span
+from lmscli.render.columns import grouped, shared
 from lmscli.report.document import Block, Equation, Grid, Heading, Paragraph, Table, cell_text
 from lmscli.syntax.vocabulary import GREEK
 
@@ -95,10 +96,10 @@ class Page:
         widest = [max(map(cell_len, column)) for column in columns]
         narrowest = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
         # Columns that cannot sit side by side without splitting a number go into a further table.
-        for group in _groups(narrowest[1:], self.width - narrowest[0] - _GAP, _GAP):
+        for group in grouped(narrowest[1:], self.width - narrowest[0] - _GAP, _GAP):
             chosen = [0, *(place + 1 for place in group)]
             room = self.width - _GAP * len(group)
-            widths = _shared([narrowest[place] for place in chosen], [widest[place] for place in chosen], room)
+            widths = shared([narrowest[place] for place in chosen], [widest[place] for place in chosen], room)
             if group[0]:
                 yield Segment.line()
             yield from self._drawn([columns[place] for place in chosen], widths, any(table.header))
@@ -180,7 +181,7 @@ class Page:
                     self._entry(grid, row, column), Text(f"{' ' * _INDENT}({row + 1}, {column + 1}): ")
                 )
             return
-        groups = _groups(widths, room - 4, 2)
+        groups = grouped(widths, room - 4, 2)
         for group in groups:
             if len(groups) > 1:
                 which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
@@ -203,25 +204,6 @@ def _needs_gap(before: Block, block: Block) -> bool:
     if isinstance(before, Equation) and isinstance(block, Paragraph):
         return bool(block.lead.strip()) or is_tall[0]
     return any(is_tall) and not isinstance(before, Paragraph)
-
-
-def _groups(widths: Sequence[int], room: int, gap: int) -> list[list[int]]:
-    groups: list[list[int]] = []
-    for place, width in enumerate(widths):
-        if groups and sum(widths[k] + gap for k in groups[-1]) + width <= room:
-            groups[-1].append(place)
-        else:
-            groups.append([place])
-    return groups
-
-
-def _shared(narrowest: list[int], widest: list[int], room: int) -> list[int]:
-    """Column widths within `room`: the widest gives way first, and splits a word only when nothing else will do."""
-    widths = [min(width, room) for width in widest]
-    while sum(widths) > room:
-        loose = [place for place, width in enumerate(widths) if width > narrowest[place]] or range(len(widths))
-        widths[max(loose, key=widths.__getitem__)] -= 1
-    return [max(width, 1) for width in widths]
 
 
 def _width(pieces: list[list[Text]]) -> int:

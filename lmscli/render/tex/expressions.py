@@ -1,0 +1,195 @@
+"""Expressions of the grammar in math mode. What is wider than `room` takes a form that TeX can break into lines."""
+
+import re
+from collections.abc import Sequence
+
+from lmscli.errors import LmsError, Source
+from lmscli.render.columns import grouped
+from lmscli.render.tex.notation import RELATIONS, closing, name, notation, number, upright
+from lmscli.render.tex.widths import width
+from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
+from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, names_in
+from lmscli.syntax.vocabulary import written_name
+
+_QUERIES = ("E", "P", "var", "cov", "sd", "rho")
+_JOINTS = RELATIONS | {"given": r"\mid", ":": ":", "and": r"\text{ and }\allowbreak", "or": r"\text{ or }\allowbreak"}
+_BUILT_IN = ["exp", "log", "sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "min", "max"]
+_FUNCTIONS = {function: "\\" + function for function in _BUILT_IN} | {
+    "asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma", "zeta": r"\zeta", "rho": r"\rho",
+    "log10": r"\log_{10}", "log2": r"\log_{2}", "re": r"\mathrm{Re}", "im": r"\mathrm{Im}", "P": "P",
+}  # fmt: skip
+_FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
+_TALL = re.compile(r"\\(?:frac|binom|begin)")
+_SHORT_EXPONENT = 16
+_BMATRIX_COLUMNS = 10
+
+
+def expression(text: str, room: float) -> str:
+    try:
+        node = parse_formula(Source(text), _QUERIES)
+    except LmsError:
+        return notation(text)
+    writer = _Writer(room, "e" in names_in(node))
+    # The tree forgets outer brackets, but they bind the value against its neighbours on the line.
+    is_enclosed = text.startswith("(") and closing(text, 0) == len(text) - 1 and not _is(node, ",")
+    return (writer.fenced(writer.write(node)) if is_enclosed else writer.write(node)).strip()
+
+
+def _is(node: Node, operator: str) -> bool:
+    return isinstance(node, Operation) and node.operator == operator
+
+
+def _side_by_side(texts: Sequence[str], room: float) -> str:
+    """A dot keeps 2·3 from reading as 23, and 2·½ as a mixed number."""
+    space = r"\," if width("".join(texts)) <= room else r" \cdot "
+    return texts[0] + "".join((r" \cdot " if re.match(r"[\d.]|\\frac", text) else space) + text for text in texts[1:])
+
+
+class _Writer:
+    """If `has_e`, the letter e may be a variable, and so cannot stand for exp."""
+
+    def __init__(self, room: float, has_e: bool) -> None:
+        self.room, self.has_e = room, has_e
+
+    def fits(self, tex: str) -> bool:
+        return width(tex) <= self.room
+
+    def fenced(self, tex: str, left: str = "(", right: str = ")") -> str:
+        if not _TALL.search(tex):
+            return f"{left}{tex}{right}"
+        grown = rf"\left{left}{tex}\right{right}"
+        return grown if self.fits(grown) else rf"\bigl{left}{tex}\bigr{right}"
+
+    def operand(self, node: Node, level: int) -> str:
+        """In brackets where its neighbours would otherwise change its meaning."""
+        tex = self.write(node)
+        is_open = isinstance(node, Call) and node.function == "if"
+        if level == ATOM:
+            is_open |= tex.startswith("e^") or "times" in tex or tex.endswith(("!", r"^{\prime}", r"^{1/2}", r"^{1/3}"))
+        return self.fenced(tex) if is_open or binding(node) < level else tex
+
+    def unsigned(self, node: Node, level: int) -> str:
+        tex = self.operand(node, level)
+        return self.fenced(tex) if tex.startswith("-") else tex
+
+    def write(self, node: Node) -> str:
+        match node:
+            case Number(text):
+                return number(text)
+            case Name(text):
+                return name(text) if written_name(text) == text else rf"\lbrace {upright(text)}\rbrace "
+            case Call():
+                return self.call(node)
+            case Array(rows):
+                return matrix([[self.write(entry) for entry in row] for row in rows], self.room)
+            case Operation("+", (first, *rest)):
+                terms = (self.operand(term, SUM + 1) for term in rest)
+                signed = (f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms)
+                return self.operand(first, SUM) + "".join(signed)
+            case Operation("*", factors):
+                return self.product(factors)
+            case Operation("inv"):
+                return self.product([node])
+            case Operation("neg", (operand,)):
+                return "-" + self.unsigned(operand, PRODUCT)
+            case Operation("^", (base, exponent)):
+                return self.power(self.operand(base, ATOM), exponent)
+            case Operation("'", (operand,)):
+                return self.operand(operand, ATOM) + r"^{\prime}"
+            case Operation("not", (operand,)):
+                return r"\text{not }" + self.operand(operand, SUM)
+            case Operation(",", items):
+                return self.fenced(r",\allowbreak ".join(map(self.write, items)))
+            case Operation("and", (Operation(first, (low, middle)), Operation(second, (again, high)))) if (
+                middle == again and {first, second} <= RELATIONS.keys()
+            ):
+                parts = (self.operand(part, SUM) for part in (low, middle, high))
+                return f"{next(parts)} {RELATIONS[first]} {next(parts)} {RELATIONS[second]} {next(parts)}"
+            case Operation(operator, operands):
+                return f" {_JOINTS[operator]} ".join(self.operand(each, binding(node) + 1) for each in operands)
+        raise TypeError(node)
+
+    def power(self, base: str, exponent: Node) -> str:
+        raised = self.write(exponent)
+        if short := re.fullmatch(r"(-?)\\frac\{(\w+)\}\{(\w+)\}", raised):
+            raised = "{}{}/{}".format(*short.groups())
+        return f"{base}^{{{raised}}}" if self.fits(raised) else base + r"\text{\textasciicircum}" + self.fenced(raised)
+
+    def product(self, factors: Sequence[Node]) -> str:
+        first = factors[0]
+        if isinstance(first, Operation) and first.operator == "neg":
+            rest = self.product([first.operands[0], *factors[1:]])
+            return "-" + (self.fenced(rest) if rest.startswith("-") else rest)
+        above = [factor for factor in factors if not _is(factor, "inv")] or [Number("1")]
+        below = [factor.operands[0] for factor in factors if isinstance(factor, Operation) and factor.operator == "inv"]
+        if not below:
+            return _side_by_side([self.unsigned(factor, PRODUCT) for factor in above], self.room)
+        top, bottom = (self.write(part[0]) if len(part) == 1 else self.product(part) for part in (above, below))
+        if self.fits(stacked := rf"\frac{{{top}}}{{{bottom}}}"):
+            return stacked
+        top, bottom = (tex if re.fullmatch(r"(\d|\\allowbreak )+", tex) else self.fenced(tex) for tex in (top, bottom))
+        return self.fenced(rf"{top} \big/ \allowbreak {bottom}")
+
+    def call(self, call: Call) -> str:
+        function, parts = call.function, [self.write(argument) for argument in call.arguments]
+        inside = r",\allowbreak ".join(parts)
+        is_narrow = self.fits(inside + "00")
+        match function:
+            case "sqrt" | "cbrt" if not is_narrow:
+                return self.fenced(inside) + ("^{1/2}" if function == "sqrt" else "^{1/3}")
+            case "sqrt" | "cbrt":
+                return rf"\sqrt{'[3]' * (function == 'cbrt')}{{{inside}}}"
+            case "exp" if width(inside) <= _SHORT_EXPONENT and not self.has_e:
+                return self.power("e", call.arguments[0])
+            case "conj" if is_narrow:
+                return rf"\overline{{{inside}}}"
+            case "binomial" if is_narrow:
+                return rf"\binom{{{parts[0]}}}{{{parts[1]}}}"
+            case "log" if len(parts) == 2 and is_narrow:
+                return rf"\log_{{{parts[1]}}}{self.fenced(parts[0])}"
+            case "factorial":
+                return self.operand(call.arguments[0], ATOM) + "!"
+            case "E":
+                return "E" + self.fenced(inside, "[", "]")
+            case "if":
+                return self.cases(parts)
+        if function in _FENCES:
+            return self.fenced(inside, *_FENCES[function])
+        return _FUNCTIONS.get(function, rf"\mathrm{{{function}}}") + self.fenced(inside)
+
+    def cases(self, parts: Sequence[str]) -> str:
+        rows = [(value, r"\text{if }" + when) for when, value in zip(parts[::2], parts[1::2], strict=False)]
+        rows += [(parts[-1], r"\text{otherwise}")] * (len(parts) % 2)
+        gap = _row_gap(parts)
+        for joint in (" & ", gap + r"\quad "):
+            tex = r"\begin{cases} " + gap.join(map(joint.join, rows)) + r" \end{cases}"
+            if self.fits(tex):
+                return tex
+        return self.fenced(r";\allowbreak\quad ".join(map(r"\ \allowbreak ".join, rows)), r"\lbrace ", r"\rbrace ")
+
+
+def _row_gap(entries: Sequence[str]) -> str:
+    return r" \\[3pt] " if any(_TALL.search(entry) or "sqrt" in entry for entry in entries) else r" \\ "
+
+
+def matrix(rows: Sequence[Sequence[str]], room: float) -> str:
+    """One that is too wide goes on over further lines, some columns at a time, or failing that entry by entry."""
+    gap = _row_gap([entry for row in rows for entry in row])
+
+    def body(columns: Sequence[int]) -> str:
+        return gap.join(" & ".join(row[column] for column in columns if column < len(row)) for row in rows)
+
+    def array(columns: Sequence[int]) -> str:
+        return rf"\begin{{array}}{{{'c' * len(columns)}}} {body(columns)} \end{{array}}"
+
+    every = range(max(map(len, rows)))
+    whole = rf"\begin{{bmatrix}} {body(every)} \end{{bmatrix}}"
+    whole = whole if len(every) <= _BMATRIX_COLUMNS else rf"\left[{array(every)}\right]"
+    if width(whole) <= room:
+        return whole
+    widths = [int(width(array([column]))) - 2 for column in every]
+    if max(widths) > room - 10:
+        return r"\bigl[" + r";\allowbreak\quad ".join(map(r",\allowbreak\ ".join, rows)) + r"\bigr]"
+    slices = [array(columns) for columns in grouped(widths, int(room) - 10, 2)]
+    return r"\left[" + r"\right. \cdots \allowbreak \cdots \left.".join(slices) + r"\right]"

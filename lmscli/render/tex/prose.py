@@ -1,0 +1,61 @@
+"""Text as LaTeX text."""
+
+import re
+import unicodedata
+
+from lmscli.render.tex.notation import ACCENTED, SCRIPTS, SIGNS, legible, notation
+
+# Only a Unicode engine, with a font that has them, can set other scripts. The rest get the code points.
+OTHER_SCRIPTS = r"\providecommand{\lmstext}[3]{\ifdefined\Umathchar\iffontchar\font#2 #1\else#3\fi\else#3\fi}"
+_SPECIALS = {
+    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "`": r"\`{}", '"': r"\texttt{\char34}",
+    "*": "{*}",
+} | {character: "\\" + character for character in "#$%&_{}"}  # fmt: skip
+_PIECE = re.compile(rf"(?P<sign>(?:{ACCENTED}|{SCRIPTS}|(?<=[A-Z])⊥|[{''.join(SIGNS)}]))|(?P<pair>([-',])(?=\3))|.")
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
+)
+_LETTERS = dict(
+    zip(
+        "ßæÆœŒøØłŁı§¶£€",
+        ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i", "S", "P", "pounds", "texteuro"],
+        strict=True,
+    )
+)
+_QUOTES = {"‘": "`", "’": "'", "“": "``", "”": "''", "–": "--", "—": "---", "\u00a0": "~"}
+_LONGEST_WORD, _FRAGMENT = 20, 8
+
+
+def prose(text: str) -> str:
+    return " ".join(map(_word, legible(text).split()))
+
+
+def _word(word: str) -> str:
+    pieces = []
+    for found in _PIECE.finditer(word):
+        if found["sign"]:
+            tex = r"^{\perp}" if found[0] == "⊥" and found.start() else notation(found[0]).strip()
+            pieces.append(rf"\({tex}\)")
+        else:
+            pieces.append(found[0] + "{}" if found["pair"] else _SPECIALS.get(found[0], found[0]))
+    step = _FRAGMENT if len(pieces) > _LONGEST_WORD else _LONGEST_WORD
+    return r"\allowbreak{}".join("".join(pieces[start : start + step]) for start in range(0, len(pieces), step))
+
+
+def for_any_engine(tex: str) -> str:
+    """pdfLaTeX stops at a character that its fonts lack, so each beyond ASCII becomes a command."""
+    spelled = re.sub(r"[A-Za-z]?[\u0300-\u036f]+|[^\x00-\x7f]", lambda found: _spelled(found[0]), tex)
+    return re.sub(r"[^\x00-\x7f]+", lambda found: _other_script(found[0]), spelled)
+
+
+def _spelled(character: str) -> str:
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return rf"\{_LETTERS[character]}{{}}" if character in _LETTERS else _QUOTES.get(character, character)
+
+
+def _other_script(text: str) -> str:
+    points = r"\allowbreak{}".join(f"[U+{ord(character):04X}]" for character in text)
+    return rf"\lmstext{{{text}}}{{{ord(text[0])}}}{{{points}}}"

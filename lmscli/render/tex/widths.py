@@ -1,0 +1,63 @@
+"""About how wide a piece of our own TeX is when set, in digits."""
+
+import re
+from collections.abc import Iterator
+
+LINE = 64  # the standard classes hold 66 to 69
+
+_TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}(?:\{c+\})?|\\\\(?:\[\w+\])?|\\[A-Za-z]+|\\.|\S")
+_SCRIPT, _COLUMN_GAP = 0.8, 2
+_WIDTHS = {
+    **dict.fromkeys(["+", "-", r"\times", r"\pm"], 2.45),
+    **dict.fromkeys(["=", "<", ">", r"\approx", r"\le", r"\ge", r"\ne", r"\to", r"\propto", r"\in", r"\ldots"], 2.7),
+    **dict.fromkeys([r"\text", r"\mathrm", r"\allowbreak", r"\hat", r"\overline"], 0),
+    **dict.fromkeys([r"\left", r"\right", r"\bigl", r"\bigr", r"\,"], 0.4),
+    **dict.fromkeys([*"()[],;.ijlt|", "\\ "], 0.8),
+    **dict.fromkeys([r"\int", r"\sum", r"\prod", r"\exp", r"\log", r"\sin", r"\cos", r"\tan", r"\min", r"\max"], 3.4),
+    **dict.fromkeys([r"\quad", r"\sqrt", r"\boxed", "m", "M", "W"], 2),
+    **dict.fromkeys("0123456789/", 1),
+}
+
+
+def width(tex: str, fraction_scale: float = 1) -> float:
+    return _run(iter(_TOKEN.findall(tex)), fraction_scale)
+
+
+def prose_width(text: str) -> float:
+    return sum(
+        0.7
+        if letter in " ijlt.,:;"
+        else 1.1
+        if letter.isascii() and letter not in "mw" and not letter.isupper()
+        else 1.7
+        for letter in text
+    )
+
+
+def _run(tokens: Iterator[str], fraction_scale: float) -> float:
+    """Up to the end of a group or an environment. Rows and columns are set as a table."""
+    columns, place, cell = [0.0], 0, 0.0
+    for token in tokens:
+        if token == "}" or token.startswith(r"\end"):
+            break
+        if token == "&" or token.startswith("\\\\"):
+            columns[place] = max(columns[place], cell)
+            place, cell = place + 1 if token == "&" else 0, 0
+            columns += [0] * (place == len(columns))
+        else:
+            cell += _item(token, tokens, fraction_scale) - 0.9 * (token == "-" and not cell)
+    columns[place] = max(columns[place], cell)
+    return sum(columns) + _COLUMN_GAP * (len(columns) - 1)
+
+
+def _item(token: str, tokens: Iterator[str], fraction_scale: float) -> float:
+    if token == "{":
+        return _run(tokens, fraction_scale)
+    if token.startswith(r"\begin"):
+        return 3 + _run(tokens, _SCRIPT)
+    if token in ("^", "_"):
+        return _SCRIPT * _item(next(tokens), tokens, _SCRIPT)
+    if token in (r"\frac", r"\binom"):
+        widest = max(_item(next(tokens), tokens, _SCRIPT) for _ in range(2))
+        return fraction_scale * widest + (0.5 if token == r"\frac" else 3)
+    return _WIDTHS.get(token, 1.7 if token.isupper() or not token.isascii() else 1.4 if token[0] == "\\" else 1.1)
