@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from lmscli.render.columns import grouped, shared
 from lmscli.render.tex.lines import display_lines, mathematics
-from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose
-from lmscli.render.tex.widths import LINE, prose_width, width
+from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width
+from lmscli.render.tex.widths import LINE, width
 from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, Table, cell_text
 
-_OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{4pt}\setlength{\tabcolsep}{.5em}"
+_OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{6pt}\setlength{\tabcolsep}{.5em}"
 _COLUMN_GAP = 2
 _NARROWEST_PROSE, _NARROWEST_MATHEMATICS = 16, 36
 _TABLE_LINES = 20
@@ -27,7 +27,8 @@ def _block(block: Block) -> str:
         command = "section" if block.level == 1 else "subsection"
         return f"\n\n\\{command}*{{\\raggedright {prose(block.text)}}}"
     if isinstance(block, Paragraph):
-        return "\n\n" + (rf"\textbf{{{prose(block.lead)}}} " if block.lead.strip() else "") + prose(block.text)
+        lead = rf"\textbf{{{prose(block.lead)}}}\enspace " if block.lead.strip() else ""
+        return f"\n\n{lead}{prose(block.text)}"
     if isinstance(block, Equation):
         return "".join("\n" + _displayed(line) for line in display_lines(block.parts, LINE))
     return "".join("\n\n" + part for part in _tabulars(block))

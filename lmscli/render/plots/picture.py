@@ -99,7 +99,7 @@ def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: S
 def _shade(axes: Any, series: Series, extents: Sequence[Range]) -> None:
     points = [point for point in series.points if is_drawable(point)]
     if len(extents) == 3:
-        from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+        from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
 
         axes.add_collection3d(Poly3DCollection([points], facecolor=_SHADE, edgecolor=_GREY, linewidth=0.5, alpha=0.6))
         return

@@ -8,6 +8,7 @@ from lmscli.render.tex.widths import LINE, width
 from lmscli.report.document import Bounds, Cell, Grid, Inline, Math, Notation
 
 _RELATION = 3  # stays on the line of the value before it
+_RELATION_FIRST = re.compile(r"=|\\approx")
 
 
 def mathematics(parts: Cell, room: float) -> str:
@@ -16,8 +17,15 @@ def mathematics(parts: Cell, room: float) -> str:
         tex = followed(tex, _inline(part, room - _RELATION))
         tex += " " * bool(re.search(r"\\[A-Za-z]+$", tex[-20:]))
     tex = re.sub(r"^(?: |\\,|\\ |\\quad )+|(?:\\,|\\ |\\quad |\\allowbreak | )+$", "", tex)
+    if width(tex) > room:
+        return tex
     # Where there is nothing to break, the marks would only clutter the source.
-    return tex if width(tex) > room else re.sub(r"(?<=\d)\\allowbreak (?=\d)|\\allowbreak(?![A-Za-z])", "", tex)
+    tex = re.sub(r"(?<=\d)\\allowbreak (?=\d)|\\allowbreak(?![A-Za-z])", "", tex)
+    return re.sub(r"(?:\\text\{[^{}]*\} ?)+", _one_text, re.sub(r"(\\[a-z]+) {2,}", r"\1 ", tex))
+
+
+def _one_text(found: re.Match[str]) -> str:
+    return found[0].replace(r"} \text{", "")
 
 
 def _inline(part: Inline, room: float) -> str:
@@ -41,16 +49,41 @@ def _limit(text: str, room: float) -> str:
 
 
 def display_lines(parts: Cell, room: float) -> list[str]:
-    """Statements that a wide space sets apart share a line for as long as they fit."""
-    statements: list[list[Inline]] = [[]]
+    """Lines break between statements, which a wide space sets apart, or else before an equals sign."""
+    statements: list[str] = []
+    for statement in _split(parts, " {3,}"):
+        if width(whole := mathematics(statement, room)) <= LINE:
+            statements.append(whole)
+            continue
+        sides = [mathematics(side, room) for side in _split(statement, " (?=[=≈] )")]
+        statements += _packed([" ".join(sides[:2]), *sides[2:]], " ")
+    return _packed(statements, r" \quad ")
+
+
+def _split(parts: Cell, separator: str) -> list[list[Inline]]:
+    """At each separator in the notation that no bracket encloses."""
+    pieces: list[list[Inline]] = [[]]
+    depth = 0
     for part in parts:
-        first, *rest = map(Notation, re.split(" {3,}", part.text)) if isinstance(part, Notation) else [part]
-        statements[-1].append(first)
-        statements += [[each] for each in rest]
+        if not isinstance(part, Notation):
+            pieces[-1].append(part)
+            continue
+        start = 0
+        for found in re.finditer(rf"([(\[{{])|([)\]}}])|{separator}", part.text):
+            depth += bool(found[1]) - bool(found[2])
+            if not depth and not found.lastindex:
+                pieces[-1].append(Notation(part.text[start : found.start()]))
+                pieces.append([])
+                start = found.end()
+        pieces[-1].append(Notation(part.text[start:]))
+    return pieces
+
+
+def _packed(pieces: list[str], joint: str) -> list[str]:
     lines: list[str] = []
-    for tex in filter(None, (mathematics(statement, room) for statement in statements)):
-        if lines and width(shared := rf"{lines[-1]} \quad {tex}") <= LINE:
-            lines[-1] = shared
+    for piece in filter(None, pieces):
+        if lines and width(lines[-1] + joint + piece) <= LINE and (joint == " " or not _RELATION_FIRST.match(piece)):
+            lines[-1] += joint + piece
         else:
-            lines.append(tex)
+            lines.append(piece)
     return lines

@@ -31,7 +31,8 @@ _PIECE = re.compile(
     rf"(?P<accent>{ACCENTED}[0-9]*)|(?P<number>[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?)|(?P<root>(?:sqrt|√)(?=\())"
     rf"|(?P<word>(?:[{_LATIN}](?![{''.join(_ACCENTS)}]))(?:(?:[{_LATIN}0-9]|_(?=[A-Za-z0-9]))(?![{''.join(_ACCENTS)}]))*)"
     rf"|(?P<greek>[{''.join(GREEK)}][0-9]*)|(?P<script>{SCRIPTS}|(?<=[A-Z])⊥)"
-    r"|(?P<mark>(?<=\S)[\^_](?=-?[\w(]))|(?P<star>(?<=[\w)\]])\*(?![\w(]))|(?P<space>\s+)|(?P<other><=|>=|!=|.)",
+    r"|(?P<mark>(?<=\S)[\^_](?=-?[\w(]))|(?P<star>(?<=[\w)\]])\*(?![\w({]))|(?P<braced>\{.+?\}(?=$|[ *^/),]))"
+    r"|(?P<space>\s+)|(?P<other><=|>=|!=|.)",
     re.DOTALL,
 )
 # The working runs letters together for products, as in AᵀWA or Pb. Longer words are words.
@@ -61,7 +62,8 @@ def upright(text: str) -> str:
         elif re.fullmatch(SCRIPTS, piece):
             pieces.append("{}" + _script(piece))
         else:
-            parts = (piece[start : start + _LETTERS_TOGETHER] for start in range(0, len(piece), _LETTERS_TOGETHER))
+            step = _LETTERS_TOGETHER if piece.isascii() else _LETTERS_TOGETHER // 6
+            parts = (piece[start : start + step] for start in range(0, len(piece), step))
             pieces.append(r"\allowbreak ".join(rf"\text{{{part}}}" for part in parts))
     return "".join(pieces)
 
@@ -146,6 +148,8 @@ def _space(before: str, space: str, after: str) -> str:
     if before[-1:] in tuple("=≈<>≤≥≠+−-×·∝→") or after[:1] in tuple("=≈<>≤≥≠+−-×·∝→"):
         return " "
     is_between_words = re.search(r"[^\W\d]{2}$|[:;]$", before[-2:]) or re.match(r"(?!d)[^\W\d]{2}|[^\W\d]{3}", after)
+    if before[-1:] in (",", ";"):
+        return r"\allowbreak\ " if is_between_words else r"\allowbreak "
     return "\\ " if is_between_words else r"\,"
 
 
@@ -170,10 +174,10 @@ def _piece(kind: str, text: str) -> str:
             return text if _PRODUCT_OF_LETTERS.fullmatch(text) else name(text)
         case "script":
             return _script(text)
+        case "braced":
+            return upright(text)
         case "star":
             return r"^{\ast}"
     if sign := (SIGNS | RELATIONS | {"*": r"\cdot", "~": r"\sim", "'": r"^{\prime}"}).get(text):
         return sign + " " * sign[-1].isalpha()
-    if text in (",", ";"):
-        return text + r"\allowbreak "
-    return text if text in tuple("+-()[]/.:!|?") else upright(text)
+    return text if text in tuple("+-()[]/.,;:!|?") else upright(text)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from lmscli.render.tex.notation import ACCENTED, SCRIPTS, SIGNS, legible, notation
+from lmscli.render.tex.widths import CODE_POINT
 
 # Only a Unicode engine, with a font that has them, can set other scripts. The rest get the code points.
 OTHER_SCRIPTS = r"\providecommand{\lmstext}[3]{\ifdefined\Umathchar\iffontchar\font#2 #1\else#3\fi\else#3\fi}"
@@ -16,13 +17,10 @@ _PIECE = re.compile(rf"(?P<sign>(?:{ACCENTED}|{SCRIPTS}|(?<=[A-Z])⊥|[{''.join(
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
 )
-_LETTERS = dict(
-    zip(
-        "ßæÆœŒøØłŁı§¶£€",
-        ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i", "S", "P", "pounds", "texteuro"],
-        strict=True,
-    )
-)
+_LETTERS = {
+    "ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ı": "i", "§": "S",
+    "¶": "P", "£": "pounds", "€": "texteuro",
+}  # fmt: skip
 _QUOTES = {"‘": "`", "’": "'", "“": "``", "”": "''", "–": "--", "—": "---", "\u00a0": "~"}
 _LONGEST_WORD, _FRAGMENT = 20, 8
 
@@ -57,5 +55,16 @@ def _spelled(character: str) -> str:
 
 
 def _other_script(text: str) -> str:
-    points = r"\allowbreak{}".join(f"[U+{ord(character):04X}]" for character in text)
-    return rf"\lmstext{{{text}}}{{{ord(text[0])}}}{{{points}}}"
+    points = " ".join(f"{ord(character):04X}" for character in text)
+    return rf"\lmstext{{{text}}}{{{ord(text[0])}}}{{[U+{points}]}}"
+
+
+def prose_width(text: str) -> float:
+    """In digits."""
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(character: str) -> float:
+    if not _spelled(character).isascii() and character not in SIGNS and not re.match(SCRIPTS, character):
+        return CODE_POINT
+    return 0.7 if character in " ijlt.,:;" else 1.7 if character in "mw%&@" or character.isupper() else 1.1

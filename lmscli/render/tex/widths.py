@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 LINE = 64  # the standard classes hold 66 to 69
+CODE_POINT = 6  # what stands for a letter that the fonts lack
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}(?:\{c+\})?|\\\\(?:\[\w+\])?|\\[A-Za-z]+|\\.|\S")
 _SCRIPT, _COLUMN_GAP = 0.8, 2
@@ -21,17 +22,6 @@ _WIDTHS = {
 
 def width(tex: str, fraction_scale: float = 1) -> float:
     return _run(iter(_TOKEN.findall(tex)), fraction_scale)
-
-
-def prose_width(text: str) -> float:
-    return sum(
-        0.7
-        if letter in " ijlt.,:;"
-        else 1.1
-        if letter.isascii() and letter not in "mw" and not letter.isupper()
-        else 1.7
-        for letter in text
-    )
 
 
 def _run(tokens: Iterator[str], fraction_scale: float) -> float:
@@ -60,4 +50,6 @@ def _item(token: str, tokens: Iterator[str], fraction_scale: float) -> float:
     if token in (r"\frac", r"\binom"):
         widest = max(_item(next(tokens), tokens, _SCRIPT) for _ in range(2))
         return fraction_scale * widest + (0.5 if token == r"\frac" else 3)
-    return _WIDTHS.get(token, 1.7 if token.isupper() or not token.isascii() else 1.4 if token[0] == "\\" else 1.1)
+    if token >= "\u0250":  # past the Latin letters
+        return CODE_POINT
+    return _WIDTHS.get(token, 1.7 if token.isupper() else 1.4 if token[0] == "\\" else 1.1)
