@@ -72,7 +72,7 @@ class Formula:
 
     def __add__(self, other: "Formula") -> "Formula":
         a, b, c, d = _together(self, other)
-        return _lowest(a + c, b) if b == d else _lowest(_times(a, d) + _times(c, b), _times(b, d))
+        return _lowest(a + c, b) if b == d else _reduced(_times(a, d) + _times(c, b), _times(b, d))
 
     def __neg__(self) -> "Formula":
         return Formula(quotient=(-self.quotient[0], self.quotient[1]))

@@ -1,16 +1,33 @@
 """The entry point, and the one place where a failure becomes a message and an exit status."""
 
+import codecs
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from lmscli.cli.failures import explained
 
-INTERRUPTED, CLOSED_PIPE = 130, 141
+INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
 
 
 def main() -> None:
+    # Leaving by an exception removes temporary files and ends the worker.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(TERMINATED))
+    codecs.register_error("spelled", _spelled)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spelled")
     sys.exit(run(sys.argv[1:]))
+
+
+def _spelled(error: Any) -> tuple[str, int]:
+    """For text that reaches a stream which cannot encode it, as Typer's help does."""
+    from lmscli.render.spelling import printable
+
+    return printable(error.object[error.start : error.end], "ascii"), error.end
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -32,7 +32,7 @@ def console_on(stream: TextIO) -> "Console":
 def print_text(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     if not text.isascii() or not text.replace("\n", "").isprintable():
-        from lmscli.render.terminal import printable
+        from lmscli.render.spelling import printable
 
         text = printable(text, (stream.encoding or "utf-8").lower())
     print(text, file=stream, flush=True)

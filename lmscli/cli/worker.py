@@ -1,5 +1,7 @@
 """Solving where it can be stopped. No signal interrupts FLINT, so timed work goes to a process that can be ended."""
 
+import faulthandler
+import os
 import signal
 import sys
 import time
@@ -72,14 +74,17 @@ def _serve(pipe: Any, parents_end: Any) -> None:
     parents_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
     sys.set_int_max_str_digits(0)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     try:
         while True:
             job, seconds = pipe.recv()
+            # If the parent is killed, nothing else would stop this work. The watchdog runs even inside FLINT.
+            faulthandler.dump_traceback_later(seconds / _OWN_SHARE + 2, exit=True, file=nowhere)
             try:
                 pipe.send(solve(job, lambda *state: pipe.send(state), seconds))
             except Exception as failure:
-                error = explained(failure)
-                pipe.send(_plain(error))
+                pipe.send(_plain(explained(failure)))
+            faulthandler.cancel_dump_traceback_later()
     except (EOFError, ConnectionError):
         return
 

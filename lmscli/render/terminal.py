@@ -1,7 +1,5 @@
 """Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -14,8 +12,8 @@ from rich.text import Text
 
 from lmscli.errors import LmsError, Span
 from lmscli.render.columns import grouped, shared
+from lmscli.render.spelling import printable
 from lmscli.report.document import Block, Equation, Grid, Heading, Paragraph, Table, cell_text
-from lmscli.syntax.vocabulary import GREEK
 
 _STYLES = {
     "plain": "",
@@ -27,25 +25,6 @@ _STYLES = {
 }
 _INDENT = 3
 _GAP = 2
-_ASCII = GREEK | {
-    "≈": "~", "−": "-", "×": "x", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "•": "*", "…": "...", "⊥": "_perp",
-    "\u0302": "_hat", "ᵀ": "^T", "ᴴ": "^H", "⁺": "^+", "⁻": "^-", "²": "^2", "³": "^3", "‖": "||", "√": "sqrt",
-    "∫": "int", "∑": "sum", "∞": "inf", "→": "->", "∝": "prop. to", "∂": "d", "∈": "in", "±": "+-", "’": "'", "✗": "x",
-} | dict.fromkeys("⎡⎢⎣", "[") | dict.fromkeys("⎤⎥⎦", "]")  # fmt: skip
-
-
-def printable(text: str, encoding: str) -> str:
-    """The text with control characters made visible, and what the terminal cannot encode spelled in ASCII."""
-    if not text.isprintable():
-        text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
-    if text.isascii() or encoding.startswith("utf"):
-        return text
-    return "".join(character if character.encode(encoding, "ignore") else _spelled(character) for character in text)
-
-
-def _spelled(character: str) -> str:
-    plain = unicodedata.normalize("NFKD", character).encode("ascii", "ignore").decode()
-    return _ASCII.get(character) or plain or character.encode("ascii", "backslashreplace").decode()
 
 
 class Page:

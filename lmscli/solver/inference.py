@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONZERO, ONE, Scalar
+from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver import distributions
 from lmscli.solver.least_squares import Fit
@@ -73,7 +73,7 @@ class Inference:
     def t_values(self) -> Entries:
         self._need_real()
         pairs = zip(self.fit.solution.entries(), self.std_errors, strict=True)
-        values = [value / error if error is not None and error.require(NONZERO) else None for value, error in pairs]
+        values = [value / error if error is not None and not error.is_zero() else None for value, error in pairs]
         if all(value is None for value in values):
             raise NoAnswer("The standard errors are zero.")
         return values
@@ -136,7 +136,7 @@ class Inference:
         total = (
             sums.total_square - sums.total.squared_size() / sums.total_weight if is_centred else sums.total_square
         ).real
-        if not total.require(NONZERO):
+        if total.is_zero():
             raise NoAnswer("The response does not vary.")
         return total
 
@@ -157,7 +157,7 @@ class Inference:
             raise NoAnswer("The F test needs an unconstrained fit whose weights match its noise.")
         if self.model_dof < 1:
             raise NoAnswer("The model has no term to test beside the constant.")
-        if not self.residual_variance.require(NONZERO):
+        if self.residual_variance.is_zero():
             raise NoAnswer("The fit is perfect.")
         return (self.total_squares - self.fit.rss) / self.model_dof / self.residual_variance
 
@@ -166,7 +166,7 @@ class Inference:
         return distributions.f_tail(self.f_statistic(), self.model_dof, self.fit.dof)
 
     def chi2(self) -> Scalar:
-        if self.known_scale is None or not self.known_scale.require(NONZERO):
+        if self.known_scale is None or self.known_scale.is_zero():
             raise NoAnswer("It needs a fit that is weighted by known noise.", "Use wls with --sigma or --noise-cov.")
         return self.fit.rss / self.known_scale
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.definite import semidefinite
 from lmscli.algebra.matrix import Matrix, manageable
-from lmscli.algebra.scalar import NONZERO, Scalar
+from lmscli.algebra.scalar import Scalar
 from lmscli.errors import InputError, NoAnswer
 from lmscli.solver.normal import NormalSystem
 
@@ -106,7 +106,7 @@ class LinearEstimator:
         if moments.var_theta is None:
             raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
         product = moments.var_theta[0, 0] * moments.var_x[0, 0]
-        if not product.require(NONZERO):
+        if product.is_zero():
             raise NoAnswer("A variance is zero.")
         return moments.cov[0, 0] / product.sqrt()
 

@@ -10,9 +10,9 @@ import plotext
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, ranges
+from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
 from lmscli.render.plots.views import flattened
-from lmscli.render.terminal import printable
+from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Point, Series
 
 _WIDEST, _NARROWEST = 110, 24
@@ -40,6 +40,13 @@ class Plot:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         self.encoding, self.is_ascii = options.encoding, options.ascii_only
         self.width = max(min(options.max_width, _WIDEST), _NARROWEST)
+        labels = (
+            label
+            for panel in self.panels
+            if not panel.square
+            for label in ranges(panel)[1].ticks(_FIRST_ROWS // 2 + 1).values()
+        )
+        self.margin = max(map(len, labels), default=0)  # shared, so that the panels line up
         for number, panel in enumerate(self.panels):
             yield Text()
             yield from self._panel(panel, _SQUARE_ROWS if panel.square else _LATER_ROWS if number else _FIRST_ROWS)
@@ -51,7 +58,7 @@ class Plot:
         guides: list[Series] = []
         if len(panel.axes) == 3:
             panel, guides = flattened(panel)
-        canvas = _Canvas(panel._replace(series=[*panel.series, *guides]), self.width, rows, has_frame=not guides)
+        canvas = _Canvas(panel._replace(series=[*panel.series, *guides]), self.width, rows, self.margin, not guides)
         pens = list(self._pens(panel.series))
         layers = [(guide, Pen("." if self.is_ascii else "·", _GREY)) for guide in guides]
         layers += zip(panel.series, pens, strict=True)
@@ -67,7 +74,7 @@ class Plot:
         if panel.axes[0]:
             label = self._text(panel.axes[0])
             yield Text(" " * max(self.width - label.cell_len, 0), overflow="fold") + label
-        yield from self._legend(panel.series, pens)
+        yield from self._legend([(panel.series[place], pens[place]) for place in legend_places(panel)])
 
     def _pens(self, series: Sequence[Series]) -> Iterator[Pen]:
         used: Counter[str] = Counter()
@@ -79,10 +86,7 @@ class Plot:
             yield Pen(markers[used[family] % len(markers)], colour)
             used.update([family, *["colours"] * (not is_backdrop)])
 
-    def _legend(self, series: Sequence[Series], pens: Sequence[Pen]) -> Iterator[Text]:
-        named = [(each, pen) for each, pen in zip(series, pens, strict=True) if each.label]
-        if len(named) == 1 and named[0][0].kind in ("points", "stems"):
-            return
+    def _legend(self, named: Sequence[tuple[Series, Pen]]) -> Iterator[Text]:
         line = Text(overflow="fold")
         for each, (marker, colour) in named:
             sample = _SAMPLES.get(marker) or marker * (1 if each.kind in ("points", "stems") else 3)
@@ -105,11 +109,12 @@ def _depth(series: Series) -> int:
 class _Canvas:
     """plotext's one figure. It is given shares of each range, as its own labels are rounded and may repeat."""
 
-    def __init__(self, panel: Panel, width: int, rows: int, has_frame: bool) -> None:
+    def __init__(self, panel: Panel, width: int, rows: int, margin: int, has_frame: bool) -> None:
         self.across, self.up = ranges(panel)
         if panel.square:  # a character is twice as tall as it is wide
             self.up = self.up.widened(max(self.up.span, self.across.span * 2 * rows / (width - _TICK_ROOM)))
         up_ticks = self.up.ticks(rows // 2 + 1) if has_frame else {}
+        up_ticks = {place: label.rjust(margin) for place, label in up_ticks.items()}
         self.rows, self.columns = rows, width - (max(map(len, up_ticks.values()), default=0) + 2) * has_frame
         if panel.square:
             self.across = self.across.widened(self.up.span * self.columns / (2 * rows))
@@ -163,7 +168,8 @@ class _Canvas:
 
         def covered(value: float, size: float, extent: Range, count: int) -> range:
             first, last = (round(extent.share(value + side * size / 2) * count) for side in (-1, 1))
-            return range(max(first, 0), min(last, count))
+            own = int(extent.share(value) * count)
+            return range(max(first, 0), min(last, count)) or range(own, own + 1)
 
         cells = {
             (column, row)

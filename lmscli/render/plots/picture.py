@@ -13,9 +13,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, ranges
+from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
 from lmscli.render.plots.views import best_view
-from lmscli.render.terminal import printable
+from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Series
 
 # Labels are the user's names, in which $ and \ mean themselves.
@@ -52,13 +52,13 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         span = 1.1 * max(extent.span for extent in extents)
         extents = [extent.widened(span) for extent in extents]
     colours, markers = cycle(_COLOURS), cycle("oxsD")
-    legend = []
-    for series in panel.series:
+    legend, named = [], legend_places(panel)
+    for place, series in enumerate(panel.series):
         is_backdrop = series.kind in ("region", "plane") or (series.kind == "dashed" and not series.label)
         marker = next(markers) if series.kind in ("points", "stems") else ""
         if any(map(is_drawable, series.points)):
             handle = _draw_series(axes, series, _GREY if is_backdrop else next(colours), marker, extents)
-            legend += [(handle, _text(series.label, 40))] if series.label else []
+            legend += [(handle, _text(series.label, 40))] if place in named else []
     for name, label, extent in zip("xyz", panel.axes, extents, strict=False):
         is_across = name == "x" and len(extents) == 2
         ticks = horizontal_ticks(panel, extent, 10, _CHARACTERS_WIDE) if is_across else extent.ticks(7)
@@ -73,7 +73,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
     else:
         axes.set(aspect="equal" if panel.square else "auto", axisbelow=True)
         axes.grid(color="#eeeeee")
-    if len(legend) > 1 or (legend and panel.series[0].kind not in ("points", "stems")):
+    if legend:
         axes.legend(*zip(*legend, strict=True), loc="best", fontsize="small")
 
 
