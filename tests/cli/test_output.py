@@ -1,0 +1,99 @@
+import re
+
+import pytest
+
+from lmscli import __version__, commands
+from tests.support import exact, lmscli, refused, solved
+
+LINE = 'ls --x "0 1 2 3" --y "1 3 2 6"'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "printed"),
+    [
+        ("solution", "0.9 1.4"),
+        ("solution.x --exact", "7/5"),
+        ("solution.1", "0.9"),
+        ("covariance", "1.47 -0.63\n-0.63 0.42"),
+        ("covariance.x.intercept", "-0.63"),
+        ("residual_sd --digits 3", "1.45"),
+        ("residual-sd --exact", "sqrt(210)/10"),
+        ("equation", "0.9 + 1.4*x"),
+        ("unique", "true"),
+        ("parameters", "intercept x"),
+        ("rss --json", '{"exact": "21/5", "value": 4.2}'),
+    ],
+)
+def test_get(arguments, printed):
+    assert lmscli(f"{LINE} --get {arguments}") == (0, printed + "\n", "")
+
+
+@pytest.mark.parametrize("flags", ["", "--exact"])
+def test_a_complex_vector_reads_back(flags):
+    printed = lmscli(f'ls --A "eye(3)" --b "1, -2i, 3+i" --get solution {flags}').out
+    assert exact(solved('ls --A "eye(3)" --b', printed)["solution"]) == ["1", "-2*i", "3 + i"]
+
+
+def test_get_with_symbols():
+    command = "linear-lms --var-x a --cov 1 --get coefficients"
+    assert "--exact" in refused(command)
+    assert lmscli(f"{command} --exact") == (0, "1/a\n", "Holds if a > 0\n")
+
+
+def test_get_refusals():
+    assert "counted from 1" in refused(f"{LINE} --get solution.0")
+    assert "--predict" in refused(f"{LINE} --get prediction", status=3)
+    assert "no exact form" in refused(f"{LINE} --get p_values --exact", status=3)
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_no_digit_is_cut(columns):
+    command = 'project --A "1 0; 1 1; 1 2; 1 3; 1 5; 1 8" --b "1 0 0 0 0 2" --digits 90 --steps'
+    shown = lmscli(command, columns=columns).out
+    assert max(map(len, shown.splitlines())) <= columns
+    squeezed = re.sub(r"\s|from b", "", shown)
+    result = solved(command)
+    assert str(result["distance"]["value"]) in squeezed
+    assert all(str(entry["value"]) in squeezed for row in result["P"] for entry in row)
+
+
+def test_names_stay_text():
+    shown = lmscli("ls -", stdin="[bold]t[/bold] :smile:,y\n0,1\n1,3\n2,2\n").out
+    assert "[bold]t[/bold] :smile:" in shown
+    assert "\x1b" not in lmscli("ls -", stdin="t\x1b[31m,y\n0,1\n1,3\n2,2\n").out
+
+
+def test_a_fraction_too_long_to_read_is_a_decimal():
+    command = f"ls --A {7**50} --b {3**80}"
+    assert str(7**50) not in lmscli(command).out
+    assert f"{3**80}/{7**50}" in lmscli(command, "--exact", columns=200).out
+
+
+@pytest.mark.parametrize("name", commands.NAMES)
+def test_help_shows_an_example_that_works(name):
+    example = commands.load(name).example
+    assert example in lmscli(f"{name} --help", columns=400).out
+    assert lmscli(example.removeprefix("lmscli")).status == 0
+
+
+def test_version():
+    assert lmscli("--version").out == f"lmscli {__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "says"),
+    [
+        ("lms", "'ls'"),
+        ("ls", "Try: lmscli ls"),
+        ("ls --x 1 2 3 --y 4", "quotes"),
+        ("ls --degre 2", "Did you mean --degree?"),
+        ("ls missing.csv", "does not exist"),
+        (f"{LINE} --exact --decimal", "cannot be used together"),
+        (f"{LINE} --json --format latex", "cannot be used together"),
+        (f"{LINE} --format html", "markdown"),
+        (f"{LINE} --digits 99999", "limit"),
+        (f"{LINE} --timeout 0", "positive"),
+    ],
+)
+def test_usage_errors(command, says):
+    assert says in refused(command)

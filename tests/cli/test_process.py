@@ -1,0 +1,98 @@
+"""What only a real process shows: imports, signals, pipes and encodings."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import refused
+
+PROGRAM = [sys.executable, "-m", "lmscli"]
+SMALL = ["ls", "--A", "1 0; 1 1; 1 2", "--b", "6 0 0"]
+HEAVY = {"numpy", "scipy", "sympy", "polars", "matplotlib", "plotext", "pydantic"}
+HARD = "; ".join(" ".join(f"a{row}{column}" for column in range(6)) for row in range(7))
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+
+def call(*arguments, stdin="", **environment):
+    command = [*PROGRAM, *arguments]
+    return subprocess.run(command, input=stdin.encode(), capture_output=True, env=os.environ | environment, timeout=120)
+
+
+def imported(*arguments, stdin=""):
+    log = call(*arguments, stdin=stdin, PYTHONPROFILEIMPORTTIME="1").stderr.decode()
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+
+
+def test_a_rational_problem_loads_no_heavy_library():
+    assert imported(*SMALL, "--steps", "--verify", "--check", "rss=6") & {"flint", *HEAVY} == {"flint"}
+    assert imported("ls", "-", stdin="x,y\n0,1\n1,3\n2,2\n") & {"flint", *HEAVY} == {"flint"}
+
+
+def test_help_loads_no_algebra():
+    assert imported("--help") & {"typer", "flint", *HEAVY} == {"typer"}
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+@pytest.mark.parametrize("arguments", [[*SMALL, "--steps"], ["ls", "--help"], ["ls", "--A", "θ²)", "--b", "1"]])
+def test_a_terminal_that_is_not_utf8(encoding, arguments):
+    done = call(*arguments, PYTHONIOENCODING=encoding)
+    text = (done.stdout + done.stderr).decode(encoding)
+    assert done.returncode == 2 * ("θ²)" in arguments)
+    assert "theta" in text
+    assert "Traceback" not in text
+
+
+def test_no_colour_in_a_pipe():
+    assert b"\x1b" not in call(*SMALL).stdout
+
+
+@posix_only
+@pytest.mark.parametrize(("environment", "has_codes"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal(environment, has_codes):
+    ours, theirs = os.openpty()
+    settings = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm"}
+    subprocess.run([*PROGRAM, "project", "--A", "1; 1"], stdout=theirs, env=settings | environment, check=True)
+    assert (b"\x1b[" in os.read(ours, 9999)) == has_codes
+    os.close(ours), os.close(theirs)
+
+
+@posix_only
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe(flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, *SMALL, *flags], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@posix_only
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_an_interrupt_leaves_nothing_behind(tmp_path, stop, status):
+    settings = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    with subprocess.Popen([*PROGRAM, "ls", "-"], **settings) as process:
+        # More than a pipe holds, so that it is being read by the time this returns.
+        process.stdin.write(b"1,2\n" * 100_000)
+        process.stdin.flush()
+        process.send_signal(stop)
+        assert (process.wait(60), process.stderr.read()) == (status, b"")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_timeout_stops_symbolic_work():
+    assert "within the limit of 0.05 s" in refused("ls --timeout 0.05 --b ones(7,1) --A", HARD, status=3)
+
+
+def test_the_worker_can_be_spawned():
+    start = "import multiprocessing as m; m.set_start_method('spawn'); from lmscli.cli.main import main; main()"
+    arguments = ["ls", "--A", "@-", "--b", "a b", "--get", "solution", "--exact"]
+    done = subprocess.run([sys.executable, "-c", start, *arguments], input=b"1\n1\n", capture_output=True)
+    assert done.stdout.strip() == b"(a + b)/2"
+
+
+def test_completion():
+    words = {"_LMSCLI_COMPLETE": "complete_bash", "COMP_WORDS": "lmscli project --onto l", "COMP_CWORD": "3"}
+    assert call(**words).stdout.split() == [b"left-null"]

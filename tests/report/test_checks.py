@@ -1,0 +1,133 @@
+import pytest
+
+from tests.support import lmscli, refused, solved
+
+MOMENTS = "linear-lms --mean-theta 7/9 --mean-x 11/9 --var-theta 37/162 --var-x 37/162 --cov 61/324"
+SMALL = "linear-lms --mean-theta 1 --mean-x 2 --var-theta 5 --var-x 4 --cov 3"
+LINE = 'ls --x "0 1 2 3" --y "1 3 2 6"'
+WEIGHTED = 'wls --A "1; 1" --b "0 10" --sigma "1 2"'
+DEFICIENT = 'ls --A "1 0 1; 1 1 -1; 1 2 -3" --b "6 0 0"'
+SYMBOLIC = "linear-lms --var-theta v --var-x 3v --cov v --mean-theta m/3"
+
+
+def checks(command, *answers):
+    result = lmscli(command, "--json", *(part for answer in answers for part in ("--check", answer)))
+    found = solved(command, *(part for answer in answers for part in ("--check", answer)), status=result.status)[
+        "checks"
+    ]
+    assert result.status == any(check["verdict"] == "wrong" for check in found)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "verdict"),
+    [
+        (MOMENTS, "mse=130/1776", "correct"),
+        (MOMENTS, "mse=0.073", "rounded"),
+        (MOMENTS, "mse=0.0731", "rounded"),
+        (MOMENTS, "mse=7.32e-2", "rounded"),
+        (MOMENTS, "mse=0.0733", "wrong"),
+        (MOMENTS, "mse=0.07300", "wrong"),
+        (MOMENTS, "mse=0.07", "wrong"),
+        (MOMENTS, "mse=73/1000", "wrong"),
+        (MOMENTS, "mse=10.0 - 9.9", "wrong"),
+        (MOMENTS + " --tolerance 0.01", "mse=0.0735", "rounded"),
+        (MOMENTS + " --tolerance 0.01", "mse=147/2000", "wrong"),
+        (MOMENTS, "intercept=-0.22", "rounded"),
+        (MOMENTS, "intercept=-0.24", "wrong"),
+        (MOMENTS, "estimator=Θ̂ = (61x - 17)/74", "correct"),
+        (MOMENTS, "estimator=((X+1)^2 - X^2 - 1)*61/148 - 17/74", "correct"),
+        (MOMENTS, "estimator=0.778 + 0.824(X - 1.222)", "rounded"),
+        (MOMENTS, "estimator=0.824X - 17/74", "rounded"),
+        (MOMENTS, "estimator=0.824X - 23/100", "wrong"),
+        (MOMENTS, "estimator=(61*abs(X) - 17)/74", "wrong"),
+        (MOMENTS, "estimator=(61X - 17)/74 + 1e-40*X^2", "wrong"),
+        (MOMENTS, "estimator=(61Y - 17)/74", "wrong"),
+        (SYMBOLIC, "mse=v - v^2/(3v)", "correct"),
+        (SYMBOLIC, "mse=0.667 v", "rounded"),
+        (SYMBOLIC, "mse=0.668 v", "wrong"),
+        (SYMBOLIC, "mse=2/3", "wrong"),
+        (SYMBOLIC, "estimator=0.333(X + m)", "rounded"),
+        (LINE, "solution=[0.9, 1.4]", "correct"),
+        (LINE, "solution=0.9; 1.4", "correct"),
+        (LINE, "solution=0.9 1.4 0", "wrong"),
+        (LINE, "solution.x=7/5", "correct"),
+        (LINE, "equation=y = 1.4x + 0.9", "correct"),
+        (LINE, "covariance=[147 -63; -63 42]/100", "correct"),
+        (LINE, "std_errors=sqrt(1.47) 0.648", "rounded"),
+        (LINE, "p_values=0.535 0.163", "rounded"),
+        (LINE, "rank=2", "correct"),
+        (LINE, "rank=3", "wrong"),
+        (LINE, "unique=true", "correct"),
+        (LINE, "unique=false", "wrong"),
+        (LINE, "case=Overdetermined", "correct"),
+        (LINE, "null_space=[]", "correct"),
+        (LINE, "null_space=1 1", "wrong"),
+        (DEFICIENT, "solution=5 -3 0", "correct"),
+        (DEFICIENT, "solution=5 -3 1", "wrong"),
+        (DEFICIENT, "null_space=3; -6; -3", "correct"),
+        (DEFICIENT, "null_space=0 0 0", "wrong"),
+        ('ls --A "1 1 1" --b 3', "null_space=1 -1 0; 2 -2 0", "wrong"),
+        ('ls --A "1 1 1" --b 3', "null_space=1 1; -1 1; 0 -2", "correct"),
+        ('ls --A "3" --b "1+2i"', "solution=0.33+0.67i", "rounded"),
+        ('ls --A "3" --b "1+2i"', "solution=0.33", "wrong"),
+        ('linear-lms --var-theta 2 --cov "2 2" --var-x "3 3; 3 3"', "estimator=2*X1/3", "correct"),
+        ('linear-lms --var-theta 2 --cov "2 2" --var-x "3 3; 3 3"', "estimator=2*X1/3 + 1", "wrong"),
+        ('ls --x "1 2 3" --y "1 0 2" --fit "y = a*sin(x)"', "equation=0.7227 sin(x)", "rounded"),
+    ],
+)
+def test_verdicts(command, answer, verdict):
+    assert checks(command, answer)[0]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "slip"),
+    [
+        (SMALL, "coefficients=3/2", "standard deviation"),
+        (SMALL, "mse=1.658", "standard deviation"),
+        (SMALL, "estimator=2 + 0.6(X - 1)", "roles are swapped"),
+        (SMALL, "estimator=3X/4", "means were forgotten"),
+        (SMALL, "coefficients=5/8", "Raw moments"),
+        (SMALL, "intercept=1/2", "sign"),
+        (SMALL, "mse=3", ""),
+        (MOMENTS, "mse=0.07", "two significant"),
+        (LINE, "solution=0 25/14", "intercept was forgotten"),
+        (LINE, "solution=25/14", "intercept was forgotten"),
+        (LINE, "solution=0 1/2", "roles are swapped"),
+        (LINE, "residual=-0.1 -0.7 1.7 -0.9", "sign"),
+        (LINE, "residual_sd=1.183", "degrees of freedom"),
+        (LINE, "residual_sd=2.1", "variance"),
+        (WEIGHTED, "solution=5", "ignored"),
+        (WEIGHTED, "solution=8", "inverted"),
+        (WEIGHTED, "solution=10/3", "not squared"),
+        ('ls --A "1; 2i" --b "1, i"', "solution=1/3", "conjugating"),
+        ('project --A "1; 1"', "P_perp=1/2 1/2; 1/2 1/2", "P⊥"),
+    ],
+)
+def test_slips(command, answer, slip):
+    (check,) = checks(command, answer)
+    assert check["verdict"] == "wrong"
+    assert slip in check["hint"] if slip else check["hint"] == ""
+
+
+def test_a_wrong_answer_is_appraised():
+    assert "is 5, against the best, 11/4" in checks(SMALL, "estimator=1")[0]["hint"]
+    assert "is 6, against the least, 21/5" in checks(LINE, "solution=0 2")[0]["hint"]
+
+
+def test_wrong_entries_are_marked():
+    assert checks(LINE, "fitted=0.9 2.3 3.6 5.1")[0]["wrong_entries"] == [3]
+    assert "✗ 3.6" in lmscli(LINE, "--check", "fitted=0.9 2.3 3.6 5.1").out
+
+
+def test_an_error_is_traced_to_its_first_value():
+    last, first, carried = checks(LINE, "rss=1", "normal_rhs=12 26", "solution=0.6 1.6")
+    assert "first wrong value" in first["hint"]
+    assert "follows from your earlier values" in carried["hint"]
+    assert "does not follow" in last["hint"]
+
+
+def test_what_cannot_be_checked():
+    assert "solution" in refused(f"{LINE} --check soluton=1")
+    assert "needs a key" in refused(f"{LINE} --check 4.2")
+    assert "--var-theta" in refused("linear-lms --var-x 4 --cov 3 --check mse=1", status=3)
