@@ -13,7 +13,7 @@ from lmscli.inputs.given import Given
 from lmscli.report.combination import Combination
 from lmscli.report.data import Found, look_up
 from lmscli.report.document import Block, Equation, Heading, Inline, Notation, Paragraph
-from lmscli.report.entries import Report, Slip, Value, as_lists, as_matrix, leaves
+from lmscli.report.entries import Report, Slip, Value, as_lists, as_matrix, leaves, with_blank_rows
 from lmscli.report.judging import Judge, Judgement, Verdict
 from lmscli.report.style import Style
 
@@ -148,7 +148,7 @@ def _trace(report: Report, truths: list[Found], judges: list[Judge], checks: lis
     chained = [n for n, found in enumerate(truths) if found.key in report.chain]
     chained.sort(key=lambda n: report.chain.index(truths[n].key))
     wrong = [n for n in chained if checks[n].verdict == "wrong"]
-    if len(chained) < 2 or not wrong:
+    if not wrong or wrong == chained[:1]:
         return
     theirs: dict[str, Value] = {}
 
@@ -200,6 +200,7 @@ def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
 
 
 def _comparison(check: Check, style: Style) -> Iterator[Block]:
+    check = check._replace(truth=with_blank_rows(check.truth))
     flat, mine = leaves(check.truth), check.judgement.value
     if len(flat) < 2 or not any(isinstance(leaf, Scalar) for leaf in flat):
         shown = [[style.words(leaf) for leaf in flat]] if flat else [["empty"]]
@@ -213,7 +214,8 @@ def _comparison(check: Check, style: Style) -> Iterator[Block]:
     width = len(rows[0])
     marked = frozenset(divmod(place, width) for place in check.judgement.wrong)
     if mine is not None:
-        own = [leaves(mine)[start : start + width] for start in range(0, len(flat), width)]
+        typed = [None if "?" in leaf.symbols else leaf for leaf in leaves(mine)]
+        own = [typed[start : start + width] for start in range(0, len(flat), width)]
         form = style._replace(form="decimal", digits=15) if "." in check.answer else style
         yours: list[Inline] = [Notation("yours"), *form.grids(own, marked)[:2]]
         yield Equation(yours)

@@ -126,6 +126,14 @@ def leaves(value: Value) -> list[Value]:
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]
 
 
+def with_blank_rows(value: Value, width: int = 0) -> Value:
+    """Among the rows of a matrix, each None as a row of them."""
+    if not isinstance(value, list):
+        return value
+    width = width or max((len(row) for row in value if isinstance(row, list)), default=0)
+    return [[None] * width if row is None and width else row for row in value]
+
+
 def absent(reason: str, hint: str = "") -> Callable[[], Value]:
     """The `compute` of an entry that this problem does not have."""
 

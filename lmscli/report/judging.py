@@ -12,7 +12,7 @@ from lmscli.errors import InputError, Source, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Value, leaves
+from lmscli.report.entries import Value, leaves, with_blank_rows
 from lmscli.report.style import plain_text
 from lmscli.syntax.arrays import parse_array
 from lmscli.syntax.parser import parse_formula, parse_formulas
@@ -44,6 +44,9 @@ class Judge:
         self.is_lenient = False  # then a single significant digit counts as a rounding
 
     def against(self, truth: Value) -> Judgement:
+        if truth is None:
+            return Judgement("correct" if _UNDEFINED.fullmatch(self.answer.text) else "wrong")
+        truth = with_blank_rows(truth)
         flat = leaves(truth)
         if any(isinstance(leaf, Combination) for leaf in flat):
             return self._expressions(truth)
