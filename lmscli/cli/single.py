@@ -21,6 +21,10 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
     job = _job(command, file, flags)
     options = options_of(job)
     presentation = Presentation(options)
+    if "follow" in job.values:
+        from lmscli.cli.following import follow
+
+        return follow(job, presentation)
     if presentation.plot_file:
         plotting.check_destination(presentation.plot_file, options.input_paths())
     with pipes_copied(job), Solver() as solver, progress_bar() as progress:

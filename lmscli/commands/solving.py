@@ -73,7 +73,7 @@ def solve(job: Job, progress: Progress | None = None, seconds: float | None = No
         assumed, current().symbols = current().symbols, set()
         report = options.report()
         requests = _requests(job, options, presentation)
-        _refuse_unused(job, report, assumed)
+        refuse_unused(job, report, assumed)
         return report, conclude(report, requests)
 
     (report, outcome), scope = settle(new_scope, attempt)
@@ -102,7 +102,7 @@ def _requests(job: Job, options: Command, presentation: Presentation) -> Request
     )
 
 
-def _refuse_unused(job: Job, report: Report, assumed: set[str]) -> None:
+def refuse_unused(job: Job, report: Report, assumed: set[str]) -> None:
     """What was given and then ignored would make this the answer to a different question."""
     for given in job.texts():
         if not given.is_used:

@@ -62,6 +62,10 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
         return _from_matrices(options, needs_response)
     columns = read_columns(options, needs_response)
     also = extras(columns)
+    return ColumnDesign(read_model(options, columns, also), columns, also)
+
+
+def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> Model:
     if fit := option(options, "fit"):
         equation = read_equation(fit, columns)
         response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
@@ -74,7 +78,7 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
         model = polynomial_model(predictors, response, degree, not getattr(options, "no_intercept", False))
     _refuse_wide(len(model.terms))
     note_columns(columns, model.response, [*model.terms, *([model.offset] if model.offset else [])], also)
-    return ColumnDesign(model, columns, also)
+    return model
 
 
 def _from_matrices(options: Command, needs_response: bool) -> Design:

@@ -90,7 +90,8 @@ def _from_correlations(options: Wiener) -> FilterProblem:
 def _from_signal(options: Wiener) -> FilterProblem:
     signal = Lags(options.need("signal_acf", "the autocorrelation of the signal"))
     ahead = read_integer(options.ahead, -_FURTHEST_AHEAD, _FURTHEST_AHEAD) if options.ahead else 0
-    taps = _tap_count(options, max(signal.length - max(ahead, 0), 0) if (signal.length or 0) > 1 else None)
+    length = signal.length or 0
+    taps = _tap_count(options, max(length - max(ahead, 0), 0) if length > 1 else None)
     if not options.taps:
         current().note(f"--taps was left out: the lags of {signal.given.origin} allow {counted(taps, 'tap')}.")
     purpose = f"a filter of {counted(taps, 'tap')}"

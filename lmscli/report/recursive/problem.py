@@ -1,0 +1,51 @@
+"""A recursive fit with all that its report needs."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.inputs.terms import Columns, Model
+from lmscli.solver.recursive import Prior, Recursion, Rows
+
+
+class RecursiveProblem(NamedTuple):
+    """`rows` reads the data from its start. With no forgetting, `sums` gives the Gram matrix of [A b] and its rows."""
+
+    model: Model
+    rows: Callable[[], Iterator[Rows]]
+    forgetting: Scalar
+    prior: Prior | None
+    has_noise: bool
+    columns: Columns | None = None
+    sums: Callable[[], tuple[Matrix, int]] | None = None
+
+    def start(self, is_exact: bool = True) -> Recursion:
+        return Recursion(len(self.model.parameters), self.forgetting, self.prior, is_exact)
+
+    def solved(self) -> Recursion:
+        recursion = self.start()
+        if self.sums:
+            recursion.add_sums(*self.sums())
+        else:
+            for rows in self.rows():
+                recursion.add(rows)
+        return recursion
+
+    def single_rows(self) -> Iterator[Rows]:
+        return (rows.part(range(at, at + 1)) for rows in self.rows() for at in range(rows.values.height))
+
+    def all_rows(self) -> tuple[Matrix, Matrix]:
+        """[A b], and the weights 1/σ²."""
+        first, *rest = self.rows()
+        values = first.values.above(*(rows.values for rows in rest))
+        return values, first.weight_column.above(*(rows.weight_column for rows in rest))
+
+    def note_conventions(self) -> None:
+        scope = current()
+        if self.forgetting != 1:
+            prior = ", and the prior fades like a row before the first" * bool(self.prior)
+            scope.note(f"After n rows, row k has the weight λⁿ⁻ᵏ{prior}.")
+        if not self.prior:
+            scope.note("There is no prior: the start is exact, at the first row that determines every parameter.")

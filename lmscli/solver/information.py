@@ -1,0 +1,135 @@
+"""The sums of a recursive fit, kept so that what was learnt long ago keeps its digits.
+
+With forgetting, a direction that no recent row informs fades as λⁿ, and in one rounded matrix it would soon be lost
+under the rounding of the rest. So the sums are kept in layers, newest first. Each knows the directions in which it,
+and every newer layer, holds exactly nothing; the equations are solved in a basis where those zeros stay exact.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flint import ctx
+
+from lmscli.algebra.elimination import row_reduce, solve
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.solver.normal import NormalSystem, along
+
+
+@dataclass
+class _Layer:
+    """`gram` is Σ weight·tᴴt over its rows t = [a b]. The columns of `blind` span the directions not seen since."""
+
+    gram: Matrix
+    blind: Matrix
+
+
+class Information:
+    """J = Σ λⁿ⁻ᵏ·aᴴa and h = Σ λⁿ⁻ᵏ·aᴴb. There are at most `size` + 1 layers, and only one while rows are varied."""
+
+    def __init__(self, size: int, forgetting: Scalar, prior: Matrix | None = None) -> None:
+        self.size = size
+        self._layers: list[_Layer] = []
+        self._bases: list[Matrix] = []
+        if prior is not None:
+            gram = prior.beside(Matrix.zeros(size, 1)).above(Matrix.zeros(1, size + 1))
+            self._layers.append(_Layer(gram, Matrix.zeros(size, 0)))
+        self._open_layer()
+        # The weights within one layer may differ by a quarter of the working precision.
+        fading = 0.0 if forgetting.symbols else -float(forgetting.ball().real.log()) / math.log(2)
+        self.layer_rows = max(int(ctx.prec / 4 / max(fading, 1e-30)), 1)
+
+    def _open_layer(self) -> None:
+        self._layers.insert(0, _Layer(Matrix.zeros(self.size + 1, self.size + 1), Matrix.identity(self.size)))
+        self._age, self._bases = 0, []
+
+    def add(self, gram: Matrix, count: int, decay: Scalar, seen: Callable[[], Matrix]) -> None:
+        """Fade what is held by `decay`, and add the sums of `count` rows. `seen` is their AᴴA, under any weights."""
+        if self._age and self._age + count > self.layer_rows:
+            self._open_layer()
+        self._age += count
+        if decay != 1:
+            for layer in self._layers:
+                layer.gram *= decay
+        self._layers[0].gram += gram
+        if self._layers[0].blind.width:
+            self._narrow(seen())
+        if len(self._layers) > 1:
+            self._merge()
+
+    def _narrow(self, seen: Matrix) -> None:
+        for layer in self._layers:
+            if not layer.blind.width or (part := layer.blind.H @ seen @ layer.blind).is_zero():
+                return
+            layer.blind @= NormalSystem(part).null_space
+            self._bases = []
+
+    def _merge(self) -> None:
+        """A layer that sees no more than the newer ones can join them."""
+        kept = self._layers[:1]
+        for layer in self._layers[1:]:
+            if layer.blind.width == kept[-1].blind.width:
+                kept[-1].gram += layer.gram
+                self._bases = []
+            else:
+                kept.append(layer)
+        self._layers = kept
+
+    def make_numeric(self) -> None:
+        for layer in self._layers:
+            layer.gram = layer.gram.numeric()
+
+    @property
+    def null_space(self) -> Matrix:
+        return self._layers[-1].blind
+
+    @property
+    def gram(self) -> Matrix:
+        return sum((layer.gram for layer in self._layers[1:]), self._layers[0].gram)
+
+    def solve(self, row: Matrix | None = None, inverse: bool = False) -> Matrix:
+        """The θ of least norm with J·θ = h; then, for a regular J, J⁻¹·aᴴ for the newest `row` a, and J⁻¹ if asked."""
+        places, last = range(self.size), [self.size]
+        is_plain = len(self._layers) == 1 or all(layer.gram.is_exact for layer in self._layers)
+        if is_plain and not self.null_space.width:
+            gram = self.gram
+            more = [row.H] if row else []
+            more += [Matrix.identity(self.size)] if inverse else []
+            return solve(gram.take(places, places), gram.take(places, last).beside(*more))
+        self._bases = bases = self._bases or self._adapted_bases()
+        rank = bases[-1].width
+        matrix, right = Matrix.zeros(rank, rank), Matrix.zeros(rank, 1)
+        for basis, layer in zip(bases, self._layers, strict=True):
+            matrix += basis.H @ layer.gram.take(places, places) @ basis
+            right += basis.H @ layer.gram.take(places, last)
+        more = [(row @ bases[0]).H] if row else []
+        more += [bases[-1].H] if inverse else []
+        found = bases[-1] @ _solve_graded(matrix, right.beside(*more))
+        return found - along(self.null_space, found)
+
+    def _adapted_bases(self) -> list[Matrix]:
+        """One basis, the directions last seen most recently first; for each layer, with zeros where it is blind."""
+        blinds = [layer.blind for layer in reversed(self._layers)]
+        candidates = blinds[0].beside(*blinds[1:], Matrix.identity(self.size))
+        independent = row_reduce(candidates).pivots[blinds[0].width :][::-1]
+        return [
+            candidates.take(columns=independent[: self.size - layer.blind.width]).beside(
+                Matrix.zeros(self.size, layer.blind.width - blinds[0].width)
+            )
+            for layer in self._layers
+        ]
+
+
+def _solve_graded(matrix: Matrix, right: Matrix) -> Matrix:
+    """Elimination from the heaviest direction down keeps each entry's own digits; FLINT's other method would not."""
+    pair = matrix.in_flint_with(right)
+    if not pair or not matrix.height or (matrix.is_exact and right.is_exact):
+        return solve(matrix, right)
+    try:
+        return Matrix(pair[0].solve(pair[1], algorithm="lu"))
+    except ZeroDivisionError:
+        current().missing_digits += current().digits
+        raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None

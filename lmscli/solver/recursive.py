@@ -1,0 +1,189 @@
+"""Recursive least squares in the information form, which needs no start and cannot wind up."""
+
+from typing import NamedTuple
+
+from lmscli.algebra.elimination import inverse, row_reduce
+from lmscli.algebra.matrix import Matrix, manageable, ones
+from lmscli.algebra.radicals import Radical
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.errors import NoAnswer
+from lmscli.solver.information import Information
+
+# Forgetting lengthens the fractions with every row. Past this size the sums become balls.
+_EXACT_BITS = 2_048
+_EXACT_BLOCK_ROWS, _BLOCK_ROWS = 256, 4_096
+
+
+class Prior(NamedTuple):
+    mean: Matrix
+    covariance: Matrix
+
+
+class Rows(NamedTuple):
+    """Successive rows [a b], and their weights 1/σ²: one for all, or a column."""
+
+    values: Matrix
+    weights: Scalar | Matrix = ONE
+
+    def part(self, places: range) -> "Rows":
+        if len(places) == self.values.height and places.step > 0:
+            return self
+        weights = self.weights
+        return Rows(self.values.take(places), weights.take(places) if isinstance(weights, Matrix) else weights)
+
+    @property
+    def first_weight(self) -> Scalar:
+        return self.weights[0, 0] if isinstance(self.weights, Matrix) else self.weights
+
+    @property
+    def weight_column(self) -> Matrix:
+        return self.weights if isinstance(self.weights, Matrix) else ones(self.values.height) * self.weights
+
+
+class Update(NamedTuple):
+    """What one row leads to: θₙ = θₙ₋₁ + gain·innovation. Each is None until the rows so far determine it."""
+
+    estimate: Matrix | None = None
+    gain: Matrix | None = None
+    innovation: Scalar | None = None
+    covariance: Matrix | None = None
+
+
+class Recursion:
+    """After n rows, minimises Σ λⁿ⁻ᵏ·|bₖ − aₖθ|²/σₖ² + λⁿ·(θ − θ₀)ᴴP₀⁻¹(θ − θ₀), the last term only with a prior.
+
+    0 < λ ≤ 1. A singular P₀ holds θ at θ₀ in the directions that it leaves out. Time and memory for a row are bounded.
+    """
+
+    def __init__(self, size: int, forgetting: Scalar = ONE, prior: Prior | None = None, is_exact: bool = True) -> None:
+        self.size, self.forgetting, self.prior, self.rows = size, forgetting, prior, 0
+        self._is_exact, self._powers = is_exact, Matrix.zeros(0, 1)
+        self._latest = prior.mean if prior else None
+        self._prior_information: Matrix | None = None
+        if prior:
+            # With a prior the unknown is u, in θ = θ₀ + Z·u, so a row [a b] becomes [aZ  b − aθ₀].
+            pivots = row_reduce(prior.covariance).pivots
+            if len(pivots) == size:
+                self._free, self._prior_information = Matrix.identity(size), inverse(prior.covariance)
+            else:
+                self._free, self._prior_information = (prior.covariance.take(rows, pivots) for rows in (None, pivots))
+            last_row = Matrix.zeros(1, len(pivots)).beside(ones(1))
+            self._frame = self._free.beside(-prior.mean).above(last_row)
+        self.information = Information(self._free.width if prior else size, forgetting, self._prior_information)
+
+    @property
+    def is_determined(self) -> bool:
+        return not self.information.null_space.width
+
+    def add_sums(self, gram: Matrix, count: int) -> None:
+        """Take in rows by the weighted Gram matrix of [A b]. There must be no forgetting."""
+        gram = self._frame.H @ gram @ self._frame if self.prior else gram
+        places = range(self.information.size)
+        self.information.add(gram, count, ONE, lambda: gram.take(places, places))
+        self.rows += count
+
+    def add(self, rows: Rows) -> None:
+        """Take in rows without finding the estimate after each."""
+        start, count = 0, rows.values.height
+        while start < count:
+            exact_rows = min(_EXACT_BLOCK_ROWS, _EXACT_BITS // _bits(self.forgetting) + 1)
+            step = min(exact_rows if self._is_exact else _BLOCK_ROWS, self.information.layer_rows)
+            self._add_block(rows.part(range(start, min(start + step, count))))
+            start += step
+
+    def _add_block(self, rows: Rows) -> Matrix:
+        """Gives back the rows, in the coordinates of the sums."""
+        values = rows.values @ self._frame if self.prior else rows.values
+        count, terms = values.height, range(self.information.size)
+        factor = self.forgetting if self._is_exact or self.forgetting == 1 else self.forgetting.numeric()
+        if count == 1:
+            gram = values.H @ values * rows.first_weight
+        else:
+            if self._powers.height != count or self._powers.is_exact != factor.is_exact:
+                self._powers = Matrix.column([factor**age for age in reversed(range(count))])
+            weights = (
+                self._powers * rows.weights if isinstance(rows.weights, Scalar) else _scaled(rows.weights, self._powers)
+            )
+            gram = values.H @ _scaled(values, weights)
+        gram = gram if self._is_exact else gram.numeric()
+        self.information.add(gram, count, factor**count, lambda: (values.H @ values).take(terms, terms))
+        self.rows += count
+        if self._is_exact and _is_unwieldy(self.information.gram):
+            self._is_exact = False
+            self.information.make_numeric()
+        return values
+
+    def update(self, row: Rows, with_covariance: bool = False) -> Update:
+        """Take in one row."""
+        before = self._latest
+        values = self._add_block(row)
+        self._latest = None
+        if not self.is_determined:
+            return Update()
+        found = self.information.solve(values.take(columns=range(self.information.size)), with_covariance)
+        self._latest = self._as_estimate(found.take(columns=[0]))
+        gain = found.take(columns=[1]) * row.first_weight
+        innovation = (row.values @ (-before).above(ones(1)))[0, 0] if before else None
+        covariance = self._as_covariance(found.take(columns=range(2, found.width))) if with_covariance else None
+        return Update(self._latest, self._free @ gain if self.prior else gain, innovation, covariance)
+
+    def _as_estimate(self, unknown: Matrix) -> Matrix:
+        return self.prior.mean + self._free @ unknown if self.prior else unknown
+
+    def _as_covariance(self, spread: Matrix) -> Matrix:
+        return self._free @ spread @ self._free.H if self.prior else spread
+
+    def solution(self) -> Matrix:
+        """Of many minimisers, the one of least norm."""
+        return self._as_estimate(self.information.solve())
+
+    def covariance(self) -> Matrix:
+        """P, the inverse of the information matrix."""
+        if not self.is_determined:
+            raise NoAnswer("The rows do not determine every parameter.")
+        found = self.information.solve(inverse=True)
+        return self._as_covariance(found.take(columns=range(1, found.width)))
+
+    def cost(self, candidate: Matrix) -> Scalar:
+        """The objective at any θ. NoAnswer if a singular prior rules that θ out."""
+        extended = (-self._unknown(candidate)).above(ones(1))
+        return (extended.H @ self.information.gram @ extended)[0, 0].real
+
+    def prior_cost(self, candidate: Matrix) -> Scalar:
+        """The prior's part in `cost`."""
+        if self._prior_information is None:
+            return ZERO
+        unknown, factor = self._unknown(candidate), self.forgetting if self._is_exact else self.forgetting.numeric()
+        return (unknown.H @ self._prior_information @ unknown)[0, 0].real * factor**self.rows
+
+    def _unknown(self, candidate: Matrix) -> Matrix:
+        if not self.prior:
+            return candidate
+        free, shift = self._free, candidate - self.prior.mean
+        if free.width == self.size:
+            return shift
+        unknown = inverse(free.H @ free) @ free.H @ shift
+        if not (free @ unknown).equals(shift):
+            raise NoAnswer("It leaves the prior mean in a direction in which the prior has no variance.")
+        return unknown
+
+
+def _scaled(matrix: Matrix, factors: Matrix) -> Matrix:
+    """Each row times its factor; for long tables, without a Scalar for each entry."""
+    if not (pair := matrix.in_flint_with(factors)):
+        return matrix.rows_scaled(factors.entries())
+    rows = zip(pair[0].tolist(), pair[1].entries(), strict=True)
+    return Matrix(type(pair[0])(*matrix.shape, [entry * factor for row, factor in rows for entry in row]))
+
+
+def _bits(value: Scalar) -> int:
+    parts = value.value.terms.values() if isinstance(value.value, Radical) else [value.rational]
+    return max((part.height_bits() for part in parts if part is not None), default=1) or 1
+
+
+def _is_unwieldy(gram: Matrix) -> bool:
+    if not gram.is_exact:
+        return True
+    if gram.symbols:
+        return False
+    return max(map(_bits, gram.diagonal_entries())) > _EXACT_BITS or not manageable(gram)[0].is_exact
