@@ -22,6 +22,8 @@ class Inference:
     determine it, and a whole result raises NoAnswer where it is not defined.
     """
 
+    is_linear = True
+
     def __init__(self, fit: Fit, level: Scalar, known_scale: Scalar | None = None, noise_gram: Matrix | None = None):
         self.fit, self.level, self.known_scale, self.noise_gram = fit, level, known_scale, noise_gram
         self.is_known = known_scale is not None or noise_gram is not None
@@ -144,6 +146,10 @@ class Inference:
         return ONE - self.fit.rss / self.total_squares
 
     @property
+    def r_squared_note(self) -> str:
+        return "" if self.is_centred else "R² is uncentred (1 − rss/Σy²), since the model has no constant term."
+
+    @property
     def model_dof(self) -> int:
         return self.fit.rank - self.is_centred
 
@@ -167,7 +173,7 @@ class Inference:
 
     def chi2(self) -> Scalar:
         if self.known_scale is None or self.known_scale.is_zero():
-            raise NoAnswer("It needs a fit that is weighted by known noise.", "Use wls with --sigma or --noise-cov.")
+            raise NoAnswer("It needs a fit that is weighted by known noise.", "Give wls or nls --sigma or --noise-cov.")
         return self.fit.rss / self.known_scale
 
     def chi2_p_value(self) -> Scalar:

@@ -26,8 +26,8 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
 
     def r_squared() -> Scalar:
         value = inference.r_squared()
-        if not inference.is_centred:
-            current().note("R² is uncentred (1 − rss/Σy²), since the model has no constant term.")
+        if note := inference.r_squared_note:
+            current().note(note)
         return value
 
     def std_errors() -> Value:
@@ -44,9 +44,9 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     report.add("p_values", "p-value", inference.p_values, names=names)
     report.add("intervals", _interval_label(inference), inference.intervals, names=names)
     report.add("r_squared", "R²", r_squared, derive=lambda get: 1 - get("rss") / inference.total_squares)
-    report.add("adjusted_r_squared", "adjusted R²", inference.adjusted_r_squared)
-    report.add("f_statistic", "F", inference.f_statistic)
-    report.add("f_p_value", "p-value of F", inference.f_p_value)
+    report.add("adjusted_r_squared", "adjusted R²", inference.adjusted_r_squared, wanted=inference.is_linear)
+    report.add("f_statistic", "F", inference.f_statistic, wanted=inference.is_linear)
+    report.add("f_p_value", "p-value of F", inference.f_p_value, wanted=inference.is_linear)
     report.add("chi2", "χ²", inference.chi2, wanted=inference.known_scale is not None)
     report.add("chi2_p_value", "p-value of χ²", inference.chi2_p_value, wanted=inference.known_scale is not None)
     gram = fit.sums.gram

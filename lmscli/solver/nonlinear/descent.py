@@ -1,0 +1,167 @@
+"""Going downhill in floats."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmscli.solver.nonlinear.arithmetic import FLOATS
+from lmscli.solver.nonlinear.curve import Curve
+from lmscli.solver.nonlinear.observations import Sample
+from lmscli.solver.nonlinear.program import factors_of
+from lmscli.syntax.tree import Name, Node, Operation, walk
+
+_NEGLIGIBLE = 1e-13
+
+
+def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarray | None:
+    """Where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
+    from scipy.optimize import least_squares
+
+    def values(slots: list[int], point: np.ndarray) -> list[Any]:
+        return curve.program.run(
+            slots, FLOATS, sample.given | dict(zip(map(Name, curve.parameters), point, strict=True))
+        )
+
+    def residuals(point: np.ndarray) -> np.ndarray:
+        return sample.whitened(values([curve.value], point)[0] - sample.response)
+
+    def jacobian(point: np.ndarray) -> np.ndarray:
+        return np.column_stack([sample.whitened(slope) for slope in values(curve.slopes, point)])
+
+    try:
+        return least_squares(residuals, start, jacobian, ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=5000).x
+    except (ValueError, np.linalg.LinAlgError):
+        return None
+
+
+class Trials(NamedTuple):
+    """A row of nonlinear parameters for each trial, and its rss: infinite where the model has no value."""
+
+    points: np.ndarray
+    costs: np.ndarray
+
+    def best(self, count: int) -> "Trials":
+        order = np.argsort(self.costs, kind="stable")[:count]
+        order = order[np.isfinite(self.costs[order])]
+        return Trials(self.points[order], self.costs[order])
+
+    def joined(self, other: "Trials") -> "Trials":
+        return Trials(np.concatenate([self.points, other.points]), np.concatenate([self.costs, other.costs]))
+
+
+class Projected(NamedTuple):
+    costs: np.ndarray
+    residuals: np.ndarray
+    coefficients: np.ndarray
+    jacobian: np.ndarray
+
+
+class Landscape:
+    """The rss as a function of the nonlinear parameters alone, the linear ones being solved for (variable projection).
+
+    Many trials move at once, as rows of one array, which SciPy's solvers cannot do.
+    """
+
+    def __init__(self, curve: Curve, sample: Sample) -> None:
+        self.curve, self.sample = curve, sample
+        program = curve.program
+        self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(curve.offset)
+        scaled = [Operation("*", (Name(name), term)) for name, term in zip(curve.linear, curve.basis, strict=True)]
+        whole = program.slot(Operation("+", (curve.offset, *scaled)))
+        self._slopes = [program.derivative(whole, name) for name in curve.nonlinear]
+        # A factor of an exponential must move by ratios to keep up with the exponent.
+        products = [factors_of(part)[1] for part in walk(curve.formula)]
+        factors = {factor for product in products if any(map(curve.exponent_of, product)) for factor in product}
+        self._by_ratio = np.array([Name(name) in factors for name in curve.nonlinear], bool)
+
+    def given(self, points: np.ndarray) -> dict[Node, Any]:
+        return self.sample.given | {Name(name): points[:, [k]] for k, name in enumerate(self.curve.nonlinear)}
+
+    def trials(self, points: np.ndarray) -> Trials:
+        return Trials(points, self.project(points).costs)
+
+    def project(self, points: np.ndarray, with_jacobian: bool = False) -> Projected:
+        """Gram-Schmidt on the basis. The Jacobian is Kaufman's, which gives the true gradient."""
+        program, sample, given = self.curve.program, self.sample, self.given(points)
+        shape = len(points), len(sample.response)
+        done: dict[int, Any] = {}
+        offset, *basis = program.run([self._offset, *self._basis], FLOATS, given, done)
+        axes: list[np.ndarray] = []
+
+        def remainder(column: Any) -> tuple[np.ndarray, list[np.ndarray]]:
+            column, shares = np.array(np.broadcast_to(column, shape)), []
+            for axis in axes:
+                shares.append(np.vecdot(axis, column))
+                column -= shares[-1][:, None] * axis
+            return column, shares
+
+        triangle = []
+        for term in map(sample.whitened, basis):
+            size = np.abs(term).max(axis=-1)
+            size = np.where(size == 0, 1, size)
+            column, shares = remainder(term / size[..., None])
+            length = _length(column)
+            length[length < _NEGLIGIBLE] = np.inf
+            axes.append(column / length[:, None])
+            triangle.append([share * size for share in (*shares, length)])
+        residuals, shares = remainder(sample.whitened(sample.response - offset))
+        coefficients = np.zeros((len(points), len(basis)))
+        for row in reversed(range(len(basis))):
+            later = sum(triangle[column][row] * coefficients[:, column] for column in range(row + 1, len(basis)))
+            coefficients[:, row] = (shares[row] - later) / triangle[row][row]
+        costs = np.vecdot(residuals, residuals)
+        jacobian = np.zeros((shape[0], len(self._slopes) * with_jacobian, shape[1]))
+        if with_jacobian:
+            given |= {Name(name): coefficients[:, [k]] for k, name in enumerate(self.curve.linear)}
+            for place, slope in enumerate(map(sample.whitened, program.run(self._slopes, FLOATS, given, done))):
+                column = remainder(slope)[0]
+                is_noise = np.abs(column).max(axis=-1) <= _NEGLIGIBLE * np.abs(slope).max(axis=-1)
+                jacobian[:, place] = np.where(is_noise[:, None] | ~np.isfinite(column), 0, column)
+        return Projected(np.where(np.isnan(costs), np.inf, costs), residuals, coefficients, jacobian)
+
+    def descend(self, points: np.ndarray, rounds: int, tolerance: float = 1e-10, damping: float = 1e-2) -> Trials:
+        """Levenberg-Marquardt. A trial stops once a full step would gain under `tolerance` of its rss."""
+        points = points.copy()
+        costs, residuals, _, jacobian = self.project(points, True)
+        dampings, scales = np.full(len(points), damping), np.zeros(points.shape)
+        moving = np.flatnonzero(np.isfinite(costs))
+        for _ in range(rounds if points.size else 0):
+            scales[moving] = np.maximum(scales[moving] / 2, np.abs(jacobian[moving]).max(axis=-1))
+            scale = np.where(scales[moving] > 0, scales[moving], 1)
+            across, sizes, down = np.linalg.svd((jacobian[moving] / scale[..., None]).mT, full_matrices=False)
+            pulls = np.vecdot(across.mT, residuals[moving, None]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
+            gains = np.vecdot(pulls, pulls)
+            lengths = np.nan_to_num(pulls * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
+            steps = np.vecdot(down.mT, lengths[:, None]) / scale
+            is_moving = (gains > tolerance * costs[moving] + 1e-30) & (dampings[moving] < 1e6)
+            moving, steps = moving[is_moving], steps[is_moving]
+            if not len(moving):
+                break
+            here = points[moving]
+            is_ratio = self._by_ratio & (steps / here > -1e3) & (steps / here < 1e3)
+            tried = np.where(is_ratio, here * np.exp(steps / here), here + steps)
+            there = self.project(tried, True)
+            # Near the bottom the rss is flat to rounding, while the gradient still shows the way.
+            is_better = there.costs < costs[moving] * (1 + 1e-14)
+            is_stalled = is_better & (there.costs > costs[moving] * (1 - 1e-14))
+            dampings[moving] = np.where(is_better & ~is_stalled, dampings[moving] / 6, dampings[moving] * 8 + 1e-30)
+            dampings[moving[is_stalled]] *= 10
+            taken = moving[is_better]
+            points[taken], costs[taken] = tried[is_better], there.costs[is_better]
+            residuals[taken], jacobian[taken] = there.residuals[is_better], there.jacobian[is_better]
+        return Trials(points, costs)
+
+    def completed(self, point: np.ndarray) -> list[float]:
+        """Every parameter, in order. A linear one is NaN where floats cannot hold it."""
+        curve, row = self.curve, point[None]
+        values = dict(zip(curve.nonlinear, point.tolist(), strict=True))
+        for name, slot, coefficient in zip(curve.linear, self._basis, self.project(row).coefficients[0], strict=True):
+            both = curve.program.run([slot, curve.program.slot(curve.terms[name])], FLOATS, self.given(row))
+            ratio = np.abs(both[0]).max() / np.abs(both[1]).max()
+            values[name] = float(coefficient * ratio) if 1e-250 < ratio < 1e250 else np.nan
+        return [values[name] for name in curve.parameters]
+
+
+def _length(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(rows, rows))

@@ -1,0 +1,84 @@
+"""Why the best point found is not a fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.scalar import scalar
+from lmscli.errors import NoAnswer
+from lmscli.solver.nonlinear.curve import Curve
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, is_definite, solved
+from lmscli.solver.nonlinear.polish import Stop
+from lmscli.syntax.vocabulary import written_name
+
+_FLAT = 1e-13
+_FIX = "Simplify the model, or give a parameter its value with --set."
+
+
+def short(value: arb) -> str:
+    return decimal_text(scalar(value.mid()), 6) if value.is_finite() else "undefined"
+
+
+def point_text(names: Sequence[str], point: Point) -> str:
+    """As --start reads it."""
+    return ", ".join(f"{written_name(name)}={short(value)}" for name, value in zip(names, point, strict=True))
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def no_fit(curve: Curve, stop: Stop, advice: str = "") -> NoAnswer:
+    cause, hint = _cause(curve, stop)
+    best = f"The best point found is {point_text(curve.parameters, stop.point)}, with rss {short(stop.expansion.rss)}."
+    return NoAnswer(f"No fit was found: {cause} {best}", advice or hint)
+
+
+def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
+    here, names = stop.expansion, curve.parameters
+    edge = "at a corner of the model, or at the edge of where it is defined"
+    if not here.is_finite:
+        return f"the rss is least {edge}, so it has no derivative there.", _FIX
+    if is_definite(here.normal_matrix) and (drifts := _drifts(names, stop)):
+        return (
+            f"the rss has no minimum here. It keeps falling as {listed(drifts)}, so the fit does not converge.",
+            "The data suit a limiting form of the model, with fewer parameters: fit that, or try another --start.",
+        )
+    rank, loose = _undetermined(here, stop.point)
+    if loose:
+        what = listed([names[place] for place in loose])
+        effect = "other values of them fit as well" if len(loose) > 1 else "it has no effect on the fit there"
+        return f"the data do not determine {what}: {effect} (the Jacobian has rank {rank}, not {len(names)}).", _FIX
+    step = solved(here.normal_matrix, here.pull)
+    if step is None or step @ here.pull > here.rss * 1e-20:
+        return f"the search did not converge. The least rss may lie {edge}.", "Try another --start."
+    return "the rss is stationary, but is not at a strict minimum.", "Try another --start."
+
+
+def _drifts(names: Sequence[str], stop: Stop) -> list[str]:
+    """What the parameters did during the polish, if one of them was running away."""
+    pairs = zip(names, stop.start, stop.point, strict=True)
+    ratios = {name: abs(after / before) for name, before, after in pairs if not before.is_zero()}
+    growing = [name for name, ratio in ratios.items() if ratio > 1.01]
+    if not growing:
+        return []
+    shrinking = [name for name, ratio in ratios.items() if ratio < 0.9]
+    return [
+        f"{listed(group)} {verb}{'s' * (len(group) == 1)} {end}"
+        for group, verb, end in ((growing, "grow", "in size"), (shrinking, "near", "0"))
+        if group
+    ]
+
+
+def _undetermined(here: Expansion, point: Point) -> tuple[int, list[int]]:
+    """The numerical rank of the Jacobian, and the parameters that its null space moves."""
+    lengths = column_lengths(here.normal_matrix)
+    scaled = (here.normal_matrix / np.outer(lengths, lengths)).astype(float)
+    for place, value in enumerate(point):
+        if abs(value) > _FLAT and lengths[place] * abs(value) < here.response_size * _FLAT:
+            scaled[place, :] = scaled[:, place] = 0
+    sizes, axes = np.linalg.eigh(scaled)
+    flat = axes[:, sizes < _FLAT]
+    return len(point) - flat.shape[1], np.flatnonzero(np.vecdot(flat, flat) > 1e-6).tolist()

@@ -1,0 +1,66 @@
+"""The linear problem J·δ ≈ r at the minimum, from which a nonlinear fit takes its error bars."""
+
+from functools import cached_property
+
+import numpy as np
+from flint import arb
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONZERO, Scalar, scalar
+from lmscli.errors import NoAnswer
+from lmscli.solver.inference import Inference
+from lmscli.solver.least_squares import Fit, Sums
+from lmscli.solver.nonlinear.expansion import solved
+from lmscli.solver.nonlinear.observations import Observations, as_balls
+from lmscli.solver.nonlinear.polish import Minimum
+
+
+def as_ball_matrix(array: np.ndarray) -> Matrix:
+    return Matrix(as_balls(list(array), array.shape[1]))
+
+
+class LinearisedFit(Fit):
+    """`sums` are those of [J 1 r], while `solution` is the minimum itself and not the step δ = 0."""
+
+    def __init__(self, minimum: Minimum, data: Observations) -> None:
+        self.minimum = minimum
+        size, expansion = len(minimum.point), minimum.expansion
+        units = np.where(np.eye(size, dtype=bool), arb(1), arb(0))
+        columns = [solved(expansion.normal_matrix, unit) for unit in units]
+        if any(column is None for column in columns):
+            raise NoAnswer("No fit was found: the rss is least where the Jacobian does not have full rank.")
+        self.spread = as_ball_matrix(np.array(columns))
+        self.rank, self.dof, self.rss = size, data.count - size, scalar(expansion.rss)
+        super().__init__(
+            Sums(as_ball_matrix(expansion.gram[:-1, :-1]), data.rows, data.count, Matrix.zeros(0, size + 2))
+        )
+
+    def _solve(self) -> None:
+        self.solution = Matrix.column([scalar(value) for value in self.minimum.point])
+        self.null_space = Matrix.zeros(self.solution.height, 0)
+
+
+class NonlinearInference(Inference):
+    """The sum of squares does not split into explained and residual parts, so there is no F and R² only describes."""
+
+    fit: LinearisedFit
+    is_linear = False
+
+    @property
+    def r_squared_note(self) -> str:
+        return "R² is 1 − rss/Σ(y − ȳ)²: in a nonlinear fit, not a share of the variance explained."
+
+    @cached_property
+    def total_squares(self) -> Scalar:
+        gram = self.fit.minimum.expansion.gram
+        weight, total, square = map(scalar, (gram[-3, -3], gram[-3, -1], gram[-1, -1]))
+        centred = square if weight.is_zero() else square - total * total / weight
+        if not centred.require(NONZERO):
+            raise NoAnswer("The response does not vary.")
+        return centred
+
+    def adjusted_r_squared(self) -> Scalar:
+        raise NoAnswer("It is defined for linear fits only.", "Compare fits by their residual_sd.")
+
+    def f_statistic(self) -> Scalar:
+        raise NoAnswer("The F test against a constant is valid for linear fits only.")

@@ -1,0 +1,93 @@
+"""The nonlinear least-squares fit."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer, counted
+from lmscli.solver.nonlinear.curve import Curve
+from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start
+from lmscli.solver.nonlinear.expansion import Point, expand
+from lmscli.solver.nonlinear.failures import no_fit, point_text, short
+from lmscli.solver.nonlinear.observations import Observations
+from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
+from lmscli.solver.nonlinear.search import MIDDLE_ROWS, is_lower, search, settled
+
+_FEW_ROWS = 5_000
+
+
+class Located(NamedTuple):
+    """`is_from_start` says whether the user's start led here. `lower` is a better point elsewhere, with its rss."""
+
+    minimum: Minimum
+    is_from_start: bool
+    lower: tuple[Point, arb] | None = None
+
+
+@np.errstate(all="ignore")
+def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Located:
+    """A strict local minimum of (y − f)ᵀW(y − f), at which the Jacobian has full rank, as balls that hold it.
+
+    It is the one that `start` leads to, which may name only some parameters. With no start, or one that leads to no
+    minimum, it is the lowest that the search finds; that no lower one exists is not proved.
+    Raises NoAnswer, with the best point and the cause, if the lowest point found is not such a minimum.
+    """
+    if data.count < len(curve.parameters):
+        counts = f"{counted(data.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
+        raise NoAnswer(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
+    landscape = Landscape(curve, data.sample)
+
+    def balls(point: np.ndarray) -> Point:
+        return [arb(value) for value in landscape.completed(point)]
+
+    own = current().once("point from the start", lambda: _led_from(landscape, start))
+    result = polish(curve, data, balls(own.points[0])) if len(own.costs) else None
+    found = current().once("points from the search", lambda: search(curve, data.sample, {}))
+    if isinstance(result, Minimum):
+        if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
+            return Located(result, True)
+        lower = balls(found.points[0])
+        rss = expand(curve, data, lower, "Comparing minima").rss
+        return Located(result, True, (lower, rss) if rss < result.expansion.rss else None)
+    best, least = result, own.costs[0] if result else np.inf
+    for point, cost in list(zip(*found, strict=True))[: None if data.rows <= _FEW_ROWS else 1]:
+        result = polish(curve, data, balls(point))
+        if isinstance(result, Stop):
+            best, least = (result, cost) if cost < least else (best, least)
+        elif best is None or not is_lower(least, cost):
+            return Located(result, False)
+        else:
+            other = f'--start "{point_text(curve.parameters, result.point)}"'
+            raise no_fit(curve, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
+    if best is None:
+        raise NoAnswer(
+            "No fit was found: at every value of the parameters that was tried, the model is undefined for some row.",
+            "Look for a logarithm, root or power of a negative number, or a division by zero; or give --start.",
+        )
+    raise no_fit(curve, best)
+
+
+@np.errstate(all="ignore")
+def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
+    """The minimum downhill from `start`, with no search."""
+    landscape, values = Landscape(curve, data.sample), dict(zip(curve.parameters, start, strict=True))
+    reached = settled(landscape, np.array([float(values[name]) for name in curve.nonlinear]))
+    result = polish(curve, data, [arb(value) for value in landscape.completed(reached.points[0])])
+    if isinstance(result, Stop):
+        raise no_fit(curve, result)
+    return result
+
+
+def _led_from(landscape: Landscape, start: Mapping[str, float]) -> Trials:
+    """The point that the start leads to, if any."""
+    curve, sample = landscape.curve, landscape.sample
+    if len(start) == len(curve.parameters):
+        reached = from_start(curve, sample.thinned(MIDDLE_ROWS), [start[name] for name in curve.parameters])
+        values = start if reached is None else dict(zip(curve.parameters, reached, strict=True))
+        return settled(landscape, np.array([values[name] for name in curve.nonlinear])).best(1)
+    if fixed := {name: start[name] for name in curve.nonlinear if name in start}:
+        return search(curve, sample, fixed).best(1)
+    return Trials(np.empty(0), np.empty(0))

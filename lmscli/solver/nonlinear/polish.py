@@ -1,0 +1,111 @@
+"""From a point near a minimum to balls that are proved to hold it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb, ctx
+
+from lmscli.solver.nonlinear.curve import Curve
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, solved
+from lmscli.solver.nonlinear.observations import Observations
+
+_SPARE_BITS = 40
+_SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
+_PATIENCE_ROWS = 30_000
+_HALVINGS = 6
+
+
+class Minimum(NamedTuple):
+    """The balls of `point` hold exactly one stationary point, a strict local minimum. `expansion` is over them."""
+
+    point: Point
+    expansion: Expansion
+
+
+class Stop(NamedTuple):
+    """Where the polish gave up, and where it had set out from."""
+
+    point: Point
+    expansion: Expansion
+    start: Point
+
+
+def polish(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
+    """Newton's method at the working precision. A linear parameter may start as NaN.
+
+    The proof is the interval Newton test: if the Hessian is positive definite all over a box around θ, and θ + H⁻¹JᵀWr
+    lies inside the box for each such H, then those points hold the box's one stationary point.
+    """
+    point = np.array(start, object)
+    if not all(value.is_finite() for value in point):
+        point = _with_best_linear(curve, data, point)[0]
+    start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
+    patience, last = min(25, 3 + _PATIENCE_ROWS // data.rows), arb("inf")
+    while True:
+        here = expand(curve, data, list(point), "Polishing the fit", with_bends=True)
+        newton = solved(here.hessian, here.pull) if here.is_finite else None
+        step = solved(here.normal_matrix, here.pull) if newton is None and here.is_finite else newton
+        if step is None:
+            return Stop(list(point), here, start)
+        units = here.response_size / column_lengths(here.normal_matrix)
+        size, noise = _largest(_middles(step) / units), _largest(_radii(step) / units)
+        is_last = size <= 4 * noise
+        if newton is not None and (is_last or size * size < goal):
+            box = _enclosure(curve, data, point, here, (4 * (size + noise) + goal * goal) * units)
+            if box is not None and (is_last or _largest(_radii(box) / units) < goal):
+                return Minimum(list(box), expand(curve, data, list(box), "Finding the error bars"))
+        patience -= not size < last / 16
+        moved = _middles(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, _middles(step), here)
+        if is_last or patience < 0 or moved is None:
+            return Stop(list(point), here, start)
+        point, last = moved, size
+
+
+def _enclosure(
+    curve: Curve, data: Observations, centre: np.ndarray, here: Expansion, radii: np.ndarray
+) -> np.ndarray | None:
+    box = [arb(middle, radius.abs_upper()) for middle, radius in zip(centre, radii, strict=True)]
+    around = expand(curve, data, box, "Proving the minimum", with_bends=True)
+    step = solved(around.hessian, here.pull) if around.is_finite else None
+    if step is None or not all(abs(move) < radius for move, radius in zip(step, radii, strict=True)):
+        return None
+    return centre + step
+
+
+def _downhill(
+    curve: Curve, data: Observations, point: np.ndarray, step: np.ndarray, here: Expansion
+) -> np.ndarray | None:
+    for halvings in range(_HALVINGS):
+        moved, rss = _with_best_linear(curve, data, _middles(point + step / 4**halvings))
+        if rss.is_finite() and not rss > here.rss:
+            return moved
+    return None
+
+
+def _with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tuple[np.ndarray, arb]:
+    """The point with its linear parameters solved for, and its rss. That keeps a step on the floor of a bent valley."""
+    places = [curve.parameters.index(name) for name in curve.linear]
+    point = point.copy()
+    point[places] = arb(0)
+    there = expand(curve, data, list(point), "Polishing the fit")
+    kept: list[int] = []
+    for place in places:
+        if solved(there.gram[np.ix_([*kept, place], [*kept, place])], there.pull[[*kept, place]]) is not None:
+            kept.append(place)
+    values = solved(there.gram[np.ix_(kept, kept)], there.pull[kept]) if kept else None
+    if values is None:
+        return point, there.rss
+    point[kept] = _middles(values)
+    return point, there.rss - values @ there.pull[kept]
+
+
+def _middles(balls: np.ndarray) -> np.ndarray:
+    return np.array([ball.mid() for ball in balls], object)
+
+
+def _radii(balls: np.ndarray) -> np.ndarray:
+    return np.array([ball.rad() for ball in balls], object)
+
+
+def _largest(balls: np.ndarray) -> arb:
+    return max(abs(ball).mid() for ball in balls)

@@ -1,0 +1,299 @@
+"""A formula and its derivatives, as a list of steps that any arithmetic can follow."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import cache, reduce
+from typing import Any
+
+from flint import acb, fmpq
+
+from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.errors import InputError, Source
+from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in
+
+# Each operation on whole columns, and under "constant" the way to read a Scalar.
+Arithmetic = Mapping[str, Callable[..., Any]]
+
+# The derivative by each argument, u and v, where f is the value. None: a parameter may not stand there.
+_SLOPES: dict[str, tuple[str | None, ...]] = {
+    "exp": ("f",),
+    "relative_exp": ("f",),
+    "log": ("1/u",),
+    "sqrt": ("1/(2*f)",),
+    "sin": ("cos(u)",),
+    "cos": ("-sin(u)",),
+    "tan": ("1 + f^2",),
+    "asin": ("1/sqrt(1 - u^2)",),
+    "acos": ("-1/sqrt(1 - u^2)",),
+    "atan": ("1/(1 + u^2)",),
+    "sinh": ("cosh(u)",),
+    "cosh": ("sinh(u)",),
+    "tanh": ("1/cosh(u)^2",),
+    "asinh": ("1/sqrt(u^2 + 1)",),
+    "acosh": ("1/sqrt(u^2 - 1)",),
+    "atanh": ("1/(1 - u^2)",),
+    "erf": ("2*exp(-u^2)/sqrt(pi)",),
+    "erfc": ("-2*exp(-u^2)/sqrt(pi)",),
+    "erfi": ("2*exp(u^2)/sqrt(pi)",),
+    "gamma": ("f*polygamma(0, u)",),
+    "Ei": ("exp(u)/u",),
+    "atan2": ("v/(u^2 + v^2)", "-u/(u^2 + v^2)"),
+    "polygamma": (None, "polygamma(u + 1, v)"),
+    "besselj": (None, "(besselj(u - 1, v) - besselj(u + 1, v))/2"),
+    "besseli": (None, "(besseli(u - 1, v) + besseli(u + 1, v))/2"),
+    "besselk": (None, "-(besselk(u - 1, v) + besselk(u + 1, v))/2"),
+    "lowergamma": (None, "v^(u - 1)*exp(-v)"),
+    "uppergamma": (None, "-v^(u - 1)*exp(-v)"),
+}
+_DEFINITIONS = {
+    ("log", 2): "log(u)/log(v)",
+    ("log10", 1): "log(u)/log(10)",
+    ("log2", 1): "log(u)/log(2)",
+    ("cot", 1): "cos(u)/sin(u)",
+    ("sec", 1): "1/cos(u)",
+    ("csc", 1): "1/sin(u)",
+    ("abs", 1): "if(u < 0, -u, u)",
+    ("sign", 1): "if(u < 0, -1, u > 0, 1, 0)",
+    ("cbrt", 1): "if(u < 0, -(-u)^(1/3), u^(1/3))",
+    ("min", 2): "if(v < u, v, u)",
+    ("max", 2): "if(u < v, v, u)",
+    ("digamma", 1): "polygamma(0, u)",
+    ("factorial", 1): "gamma(u + 1)",
+    ("beta", 2): "gamma(u)*gamma(v)/gamma(u + v)",
+    ("binomial", 2): "gamma(u + 1)/(gamma(v + 1)*gamma(u - v + 1))",
+}
+_LEAVES = ("constant", "given")
+
+
+@cache
+def _parsed(text: str) -> Node:
+    return parse_formula(Source(text))
+
+
+def numeric_constants() -> dict[str, Scalar]:
+    """pi and e as balls, so that a numeric fit starts no symbolic work."""
+    return {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())}
+
+
+class Program:
+    """A slot is the place of a step's result. Equal steps share one, so a derivative reuses the work of the value.
+
+    The values of the `parameters` and of the `inputs`, which are terms in the data, are given at each run.
+    """
+
+    def __init__(self, parameters: Sequence[str], inputs: Collection[Node]) -> None:
+        self.steps: list[tuple[str, tuple[Any, ...]]] = []
+        self._slots: dict[Hashable, int] = {}
+        self._derivatives: dict[tuple[int, str], int] = {}
+        self._plans: dict[tuple[int, ...], list[int]] = {}
+        self._given: dict[Node, int] = {node: self._step("given", node) for node in [*map(Name, parameters), *inputs]}
+        self._variables = {name for node in self._given for name in names_in(node)}
+        self.zero, self.one = self._number(0), self._number(1)
+
+    def slot(self, node: Node) -> int:
+        """Raises InputError at a part that has no derivative, or no real value."""
+        return self._compiled(node, self._given, self._variables)
+
+    def run(
+        self,
+        slots: Sequence[int],
+        arithmetic: Arithmetic,
+        given: Mapping[Node, Any],
+        done: dict[int, Any] | None = None,
+    ) -> list[Any]:
+        """The values of these slots. `done` holds the results of an earlier run, and gains those of this one."""
+        done = {} if done is None else done
+        for slot in self._plan(tuple(slots)):
+            if slot not in done:
+                operation, operands = self.steps[slot]
+                if operation in _LEAVES:
+                    done[slot] = given[operands[0]] if operation == "given" else arithmetic[operation](operands[0])
+                else:
+                    done[slot] = arithmetic[operation](*(done[operand] for operand in operands))
+        return [done[slot] for slot in slots]
+
+    def _plan(self, slots: tuple[int, ...]) -> list[int]:
+        if slots not in self._plans:
+            needed = set(slots)
+            for slot in range(max(slots, default=-1), -1, -1):
+                if slot in needed and self.steps[slot][0] not in _LEAVES:
+                    needed.update(self.steps[slot][1])
+            self._plans[slots] = sorted(needed)
+        return self._plans[slots]
+
+    def derivative(self, slot: int, parameter: str) -> int:
+        for each in self._plan((slot,)):
+            if (each, parameter) not in self._derivatives:
+                self._derivatives[each, parameter] = self._differentiated(each, parameter)
+        return self._derivatives[slot, parameter]
+
+    def _differentiated(self, slot: int, parameter: str) -> int:
+        operation, operands = self.steps[slot]
+        if operation in (*_LEAVES, "less"):
+            return self.one if operation == "given" and operands[0] == Name(parameter) else self.zero
+        slopes = [self._derivatives[operand, parameter] for operand in operands]
+        if all(slope == self.zero for slope in slopes):
+            return self.zero
+        first, last = operands[0], operands[-1]
+        match operation:
+            case "+":
+                return self._sum(*slopes)
+            case "neg":
+                return self._negative(slopes[0])
+            case "*" | "chain":
+                return self._sum(self._product(slopes[0], last, operation), self._product(first, slopes[1], operation))
+            case "inv":
+                return self._negative(self._product(self._product(slopes[0], slot), slot))
+            case "select":
+                return self._step("select", first, *slopes[1:])
+            case "^":
+                lowered = self._product(last, self._power(first, self._sum(last, self._number(-1))))
+                by_exponent = self._product(self._product(self._step("log", first), slot, "chain"), slopes[1])
+                return self._sum(self._product(lowered, slopes[0], "chain"), by_exponent)
+        parts = zip(_SLOPES[operation], slopes, strict=True)
+        kind = "chain" if operation == "sqrt" else "*"
+        terms = [self._product(self._filled(rule, operands, slot), slope, kind) for rule, slope in parts if rule]
+        return reduce(self._sum, terms)
+
+    def _filled(self, text: str, arguments: Sequence[int], value: int = 0) -> int:
+        known: dict[Node, int] = dict(zip(map(Name, "fuv"), [value, *arguments], strict=False))
+        return self._compiled(_parsed(text), known, set("fuv"))
+
+    def _compiled(self, node: Node, known: Mapping[Node, int], variables: set[str]) -> int:
+        if node in known:
+            return known[node]
+        if isinstance(node, Operation) and node.operator in ("and", "or", "not", "<", ">", "<=", ">="):
+            return self._condition(node.operator, [self._compiled(x, known, variables) for x in node.operands])
+        if not variables & set(names_in(node)):
+            return self._constant(node)
+        if isinstance(node, Operation) and node.operator == "^" and node.operands[0] == Name("e") not in known:
+            node = Call("exp", node.operands[1:])
+        if isinstance(node, Call):
+            return self._call(node, [self._compiled(x, known, variables) for x in node.arguments])
+        if not isinstance(node, Operation) or node.operator not in ("+", "*", "neg", "inv", "^"):
+            raise InputError("A number that varies smoothly with the parameters is needed here.", span=node.span)
+        operands = [self._compiled(operand, known, variables) for operand in node.operands]
+        if node.operator in ("neg", "inv"):
+            return self._negative(*operands) if node.operator == "neg" else self._step("inv", *operands)
+        return reduce({"+": self._sum, "*": self._product, "^": self._power}[node.operator], operands)
+
+    def _call(self, node: Call, arguments: list[int]) -> int:
+        name = node.function
+        if name == "if":
+            result = arguments.pop() if len(arguments) % 2 else self._step("inv", self.zero)
+            for condition, value in zip(arguments[-2::-2], arguments[::-2], strict=True):
+                result = self._step("select", condition, value, result)
+            return result
+        if name in ("min", "max"):
+            return reduce(lambda *pair: self._filled(_DEFINITIONS[name, 2], pair), arguments)
+        if definition := _DEFINITIONS.get((name, len(arguments))):
+            return self._filled(definition, arguments)
+        if name not in _SLOPES:
+            raise InputError(f"A parameter cannot be fitted inside {name}.", "Give it a value with --set.", node.span)
+        if _SLOPES[name][0] is None and self.steps[arguments[0]][0] != "constant":
+            raise InputError(f"The order of {name} must be a number.", "Give it a value with --set.", node.span)
+        return self._step(name, *arguments)
+
+    def _condition(self, operator: str, operands: list[int]) -> int:
+        """1 where it holds, and 0 elsewhere."""
+
+        def opposite(slot: int) -> int:
+            return self._sum(self.one, self._negative(slot))
+
+        if operator in ("and", "not"):
+            return reduce(self._product, operands) if operator == "and" else opposite(operands[0])
+        if operator == "or":
+            return opposite(reduce(self._product, map(opposite, operands)))
+        less = self._step("less", *(operands if operator in ("<", ">=") else operands[::-1]))
+        return opposite(less) if "=" in operator else less
+
+    def _constant(self, node: Node) -> int:
+        value = evaluate(node, numeric_constants(), on_data=True)
+        if value.symbols or not value.is_real():
+            hint = "Here i and j are the imaginary unit: give a parameter another name." * (not value.symbols)
+            raise InputError("A nonlinear fit needs real numbers.", hint, node.span)
+        if value.rational is not None:
+            return self._number(value.rational)
+        return self._step("constant", value, node, key=node)
+
+    def _number(self, value: int | fmpq) -> int:
+        return self._step("constant", scalar(value), None, key=fmpq(value))
+
+    def _step(self, operation: str, *operands: Any, key: Hashable = None) -> int:
+        key = operation, operands if key is None else key
+        if key not in self._slots:
+            self._slots[key] = len(self.steps)
+            self.steps.append((operation, operands))
+        return self._slots[key]
+
+    def _rational(self, slot: int) -> fmpq | None:
+        operation, operands = self.steps[slot]
+        return operands[0].rational if operation == "constant" else None
+
+    def _sum(self, left: int, right: int) -> int:
+        if self.zero in (left, right):
+            return right if left == self.zero else left
+        first, second = self._rational(left), self._rational(right)
+        return self._step("+", left, right) if first is None or second is None else self._number(first + second)
+
+    def _negative(self, slot: int) -> int:
+        if (value := self._rational(slot)) is not None:
+            return self._number(-value)
+        return self.steps[slot][1][0] if self.steps[slot][0] == "neg" else self._step("neg", slot)
+
+    def _product(self, left: int, right: int, kind: str = "*") -> int:
+        """A `chain` is 0 wherever its right factor is, even beside an infinity: x^b does not move with b at x = 0."""
+        if self.zero in (left, right):
+            return self.zero
+        for unit, other in ((left, right), (right, left)):
+            if self._rational(unit) in (1, -1):
+                return other if unit == self.one else self._negative(other)
+        return self._step(kind, left, right)
+
+    def _power(self, base: int, exponent: int) -> int:
+        if exponent in (self.zero, self.one):
+            return base if exponent == self.one else self.one
+        return self._product(base, base) if self._rational(exponent) == 2 else self._step("^", base, exponent)
+
+    def tree(self, slot: int, most_steps: int = 40) -> Node | None:
+        """The slot as a formula to show; None if it is long, or has cases."""
+        plan = self._plan((slot,))
+        if len(plan) > most_steps or any(self.steps[each][0] == "select" for each in plan):
+            return None
+        trees: dict[int, Node] = {}
+        for each in plan:
+            operation, operands = self.steps[each]
+            if operation == "constant":
+                trees[each] = operands[1] or _parsed(operands[0].text())
+            else:
+                trees[each] = operands[0] if operation == "given" else _joined(operation, [trees[x] for x in operands])
+        return trees[slot]
+
+
+def _joined(operation: str, parts: list[Node]) -> Node:
+    if operation not in ("*", "chain"):
+        return Call(operation, tuple(parts)) if operation in _SLOPES else Operation(operation, tuple(parts))
+    sign, factors = factors_of(Operation("*", tuple(parts)))
+    above: list[Node] = []
+    below: list[Node] = []
+    for factor in dict.fromkeys(factors):
+        count = factors.count(factor)
+        is_divisor = isinstance(factor, Operation) and factor.operator == "inv"
+        base = factor.operands[0] if isinstance(factor, Operation) and is_divisor else factor
+        power = base if count == 1 else Operation("^", (base, Number(str(count))))
+        (below if is_divisor else above).append(Operation("inv", (power,)) if is_divisor else power)
+    above.sort(key=lambda factor: (not isinstance(factor, Number), not isinstance(factor, Name)))
+    product = Operation("*", (*(above or [ONE]), *below))
+    return product if sign > 0 else Operation("neg", (product,))
+
+
+def factors_of(node: Node) -> tuple[int, list[Node]]:
+    """The sign and the factors of a product, however it is bracketed."""
+    if not isinstance(node, Operation) or node.operator not in ("*", "neg"):
+        return 1, [node] * (node != ONE)
+    sign, factors = -1 if node.operator == "neg" else 1, []
+    for operand in node.operands:
+        own_sign, own = factors_of(operand)
+        sign, factors = sign * own_sign, factors + own
+    return sign, factors
