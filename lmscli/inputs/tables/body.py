@@ -16,7 +16,7 @@ from lmscli.inputs.tables.dialect import Row, rows_in
 from lmscli.inputs.tables.footer import find_footer
 from lmscli.inputs.tables.layout import IsValue, find_layout, no_data
 
-SMALL_BYTES = 400_000  # read in Python in about the time that Polars and NumPy take to load
+SMALL_BYTES = 100_000  # fitted row by row in about the time that Polars and NumPy take to load
 HEAD_BYTES = 100_000
 HEAD_LINES = 500
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -64,11 +64,13 @@ class Body:
         """The first lines: enough of them to get past a long preamble, if there is one."""
         with self._opened() as stream:
             blocks = read_blocks(stream, self.label, HEAD_BYTES)
-            head = next(blocks, Block(1, 0, b""))
+            parts, lines_with_digits = [Block(1, 0, b"")], 0
             for block in islice(blocks, 50):
-                if len(re.findall(rb"(?m)^[^#\n]*[0-9]", head.data)) >= 20:
+                parts.append(block)
+                lines_with_digits += len(re.findall(rb"(?m)^[^#\n0-9]*+[0-9]", block.data))
+                if lines_with_digits >= 20:
                     break
-                head = joined(head, block)
+        head = joined(*parts)
         comments = len(re.findall(rb"(?m)^(?:#|[,;\t ]*$)", head.data))
         return head.part(1, 1 + comments + HEAD_LINES)
 
@@ -82,7 +84,7 @@ class Body:
                     yield ready
         last = joined(*held)
         if footer := find_footer(last, self.sample, self.layout, self.label, self._is_value):
-            self.note(f"The totals from line {footer.line} on are left out.")
+            self.note(f"The lines from {footer.line} on are taken as totals or footnotes, and skipped.")
             last = last.part(1, footer.line)
         if last.data:
             yield last

@@ -7,14 +7,17 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from lmscli.errors import InputError, counted
+from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.tables.blocks import Block
 from lmscli.inputs.tables.dates import is_date, moment_of
 from lmscli.inputs.tables.dialect import WHITESPACE, Row, rows_in, split_line
 from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR, is_missing, is_number
 
+COLUMNS = 20_000
+
 _SEPARATORS = ("\t", ";", "|", WHITESPACE, ",")  # the first wins a tie
 _CELLS_JUDGED = 600
+_COMMENT_MARKS = ("#", "% ", "// ")
 _UNIT = (
     r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|T|C|[lL]|mol|Ω|[oO]hms?|bar|eV|Wh|B)|°[CF]?|deg ?[CF]?|rad|%|1"
     r"|min|sec|hr?|d|yr|in|ft|mi|lbs?|psi|rpm|ppm|dB|mph|USD|EUR|GBP|[$€£]|a\.u\.|(?i:units?|counts?|seconds?|minutes"
@@ -80,6 +83,8 @@ class _Reading:
     def __init__(self, head: Block, separator: str, label: str, is_value: IsValue) -> None:
         self.head, self.separator, self.label, self.is_value = head, separator, label, is_value
         self.rows = list(rows_in(head, separator, label, strict=False))
+        if any(len(row.cells) > COLUMNS for row in self.rows[-1:]):
+            raise LimitError(f"{label} has a row of over {COLUMNS:,} cells, the limit.")
         self.shape = self._shape()
         self.start = next((index for index, row in enumerate(self.rows) if self._is_whole(row)), None)
         if self.start is None:
@@ -137,9 +142,11 @@ class _Reading:
         if self._is_numbered_header(row):
             return True
         words = [cell for cell in row.cells if cell]
-        if self._has_value(row) or all(is_missing(cell) or SPREADSHEET_ERROR.match(cell) for cell in words):
+        if self._has_value(row) or all(map(_stands_for_a_number, words)):
             return False
         if self.separator == WHITESPACE:
+            if row.cells[0] + " " in _COMMENT_MARKS:
+                return False
             return len(self._names(row)) == self.shape.width or _names_x_or_y(row.cells)
         # A lone cell at the left is a title, unless it stands over the only column of numbers.
         return len(words) > 1 or (not row.cells[0] and len(row.cells) > 1) or self.shape.value_positions == [0]
@@ -160,7 +167,8 @@ class _Reading:
         """The row as a header: with an empty name over R's row names, and `time (s)` as one name."""
         names = row.cells
         if self.separator == WHITESPACE and len(names) > self.shape.width:
-            names = _spaced_names(self._text(row.line), self.shape.width) or names
+            is_labelled = len(names) == self.shape.width + 1 and names[0].endswith(":")  # `Data: y x`
+            names = names[1:] if is_labelled else _spaced_names(self._text(row.line), self.shape.width) or names
         return ["", *names] if len(names) == self.shape.width - 1 and self._has_row_names(row) else names
 
     def _has_row_names(self, header: Row) -> bool:
@@ -180,10 +188,13 @@ class _Reading:
     def layout(self) -> Layout:
         if not self.headings:
             return self._without_header()
-        candidates = list(self.headings)
-        while len(candidates) > 1 and self._is_units(self.rows[candidates[-1]]):
-            candidates.pop()
-        index = next((each for each in reversed(candidates) if _names_x_or_y(self.rows[each].cells)), candidates[-1])
+        index = self._header_index()
+        if len(earlier := [row for row in self.rows[:index] if self._is_all_values(row)]) > 1:
+            raise InputError(
+                f"{self.label} holds rows of numbers from line {earlier[0].line}, "
+                f"and then another table from line {self.rows[index].line}.",
+                "Keep one table in the file, or put # before the lines of the other.",
+            )
         header = self._names(self.rows[index])
         notes = self._skipped(self.rows[:index], "above the header")
         index += 1
@@ -193,6 +204,25 @@ class _Reading:
                 break
             index += 1
         return Layout(self.separator, header, len(header), self.rows[index].line, notes)
+
+    def _header_index(self) -> int:
+        """The last row of words, unless it holds units, or is more like a row of faulty data than one above it."""
+        candidates = list(self.headings)
+        while len(candidates) > 1 and self._is_units(self.rows[candidates[-1]]):
+            candidates.pop()
+        for index in reversed(candidates):
+            if _names_x_or_y(self.rows[index].cells):
+                return index
+        cells = self._value_cells(self.rows[candidates[-1]])
+        if (len(cells) > 1 and len(set(cells)) == 1) or all(re.match("[-+.0-9]", cell) for cell in cells):
+            is_numbered = self._is_numbered_header(self.rows[candidates[-1]])
+            above = (index for index in reversed(range(candidates[-1])) if self._is_heading(self.rows[index]))
+            return candidates[-1] if is_numbered else next(above, candidates[-1])
+        return candidates[-1]
+
+    def _is_all_values(self, row: Row) -> bool:
+        cells = list(filter(None, row.cells))
+        return len(cells) > 1 and all(map(self.is_value, cells))
 
     def _is_units(self, row: Row) -> bool:
         cells = [cell for cell in self._value_cells(row) if cell.strip("-")]
@@ -212,14 +242,14 @@ class _Reading:
             )
         above = [line for line in self.head.part(1, first.line).lines() if line.strip()]
         names = self._loose_names(above[-1]) if above else None
-        if names and (above[-1].lstrip().startswith("#") or _names_x_or_y(names)):
+        if names and (above[-1].lstrip().startswith(_COMMENT_MARKS) or _names_x_or_y(names)):
             notes = [f"The names of the columns are read from the line “{above[-1].strip()}”."]
             return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
         return Layout(self.separator, None, width, first.line, self._skipped(self.rows[:index], "above the data"))
 
     def _is_title(self, row: Row) -> bool:
         first = row.cells[0]
-        if self.is_value(first) or is_missing(first) or SPREADSHEET_ERROR.match(first) or first[0] in "0123456789+-.":
+        if self.is_value(first) or _stands_for_a_number(first) or first[0] in "0123456789+-.":
             return False
         return not self._has_value(row) or first.endswith((":", "=")) or len(row.cells) != self.shape.width
 
@@ -229,7 +259,7 @@ class _Reading:
 
     def _loose_names(self, line: str) -> list[str] | None:
         """A name for each column, from a comment or a line that is separated in its own way."""
-        line = line.strip().lstrip("#").lstrip(" ")
+        line = line.strip().lstrip("#%/").lstrip(" ")
         readings = [split_line(line, separator) for separator in (self.separator, ",", ";", "\t", WHITESPACE)]
         for names in (*readings, _spaced_names(line, self.shape.width) or []):
             is_prose = any(re.search("[:=]", name) or self.is_value(name) for name in names)
@@ -243,6 +273,12 @@ class _Reading:
             return []
         first = " ".join(filter(None, rows[0].cells))
         return [f"Skipped {counted(len(rows), 'line')} {where}, from “{first[:40]}{'…' * (len(first) > 40)}”."]
+
+
+def _stands_for_a_number(cell: str) -> bool:
+    return is_missing(cell) or bool(
+        SPREADSHEET_ERROR.match(cell) or re.fullmatch(r"(?i)[+-]?(inf|infinity|∞)|\?", cell)
+    )
 
 
 def _names_x_or_y(cells: list[str]) -> bool:

@@ -59,6 +59,9 @@ SPELLINGS = {
     "R write.csv": '"","x","y"\n"1",0,1\n"2",1,3.5\n"3",2,-2\n"4",3,6\n',
     "text with quotes and lines": 'x,note,y\n0,"a, ""b""\n# 5,5",1\n1,5" disk,3.5\n2,,-2\n3,é,6\n',
     "a zero byte in text": "x,y,note\n0,1,a\0\n1,3.5,b\n2,-2,c\n3,6,d\n",
+    "footnotes": CLEAN + "Total,8.5\n\nSource: a survey\nAll rights reserved,\n",
+    "MATLAB comments": "% made by hand\n% x y\n" + ROWS.replace(",", " "),
+    "labelled header": "Model: B0 + B1 x\n\nData: x y\n" + ROWS.replace(",", " "),
     "empty column": "x,spare,y\n0,,1\n1,NA,3.5\n2,,-2\n3,,6\n",
     "totals": CLEAN + "Total,8.5\nMean,2.125\nMax,6\n,\n",
     "totals beside names": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal,6,8.5\n",
@@ -126,6 +129,12 @@ def test_marks(table_of, text, expected):
         ("x,y\n0,1\n#DIV/0!,2\n3,4\n", "line 3, column x.*spreadsheet error"),
         ("x,y\n0,1\n1,2O\n2,3\n", "line 3, column y.*2O"),
         ("x,y\nabc,def\n1,2\n", "line 2, column x.*abc"),
+        ("t,v\nerr,err\n1,2\n", "line 2, column t.*err"),
+        ("t,v\n1O,2O\n1,2\n", "line 2, column t.*1O"),
+        ("t,v\n1,x\nerr,err\n1,2\n", "line 2, column v"),
+        ("inf,inf\n1,2\n", "line 1, column x.*inf"),
+        ("a,b\n1,2\n2,4\n\nx,y,z\n3,5,1\n4,4,1\n5,1,1\n", "line 2.*another table from line 5"),
+        ("x,y\n1,2\n3,4\nno reading\n", "line 4"),
         ("2O,1\n1,2\n2,3\n", "line 1, column x.*2O"),
         ("x,y\n0,1\n1,inf\n", "line 3, column y.*finite"),
         ("x,y\n0,1\n1,10²\n", "line 3, column y"),
@@ -173,6 +182,11 @@ def test_refusals(table_of, as_large, text, message, is_large):
 )
 def test_names(table_of, text, names):
     assert table_of(text).names == names
+
+
+def test_too_many_columns(table_of):
+    with pytest.raises(InputError, match="limit"):
+        table_of("1 " * 100_000)
 
 
 def test_find(table_of):
