@@ -1,6 +1,7 @@
 """The bridge to SymPy: its expressions as text in our grammar, and as balls. No text is ever handed to SymPy."""
 
 from collections.abc import Callable, Mapping
+from itertools import combinations
 from typing import Any
 
 import sympy
@@ -76,7 +77,12 @@ class _Printer(StrPrinter):
         return f"{self._print(expr.lhs)} {'=' if expr.rel_op == '==' else expr.rel_op} {self._print(expr.rhs)}"
 
     def _print_And(self, expr: Expr) -> str:
-        return _chained(self, expr) or " and ".join(self._operand(part) for part in expr.args)
+        rest, chains = list(expr.args), []
+        # A pair about the same left side is tried first: that side is what the condition is about.
+        for pair in sorted(combinations(expr.args, 2), key=lambda pair: pair[0].args[:1] != pair[1].args[:1]):
+            if all(part in rest for part in pair) and (chain := _chained(self, pair)):
+                rest, chains = [part for part in rest if part not in pair], [*chains, chain]
+        return " and ".join([*chains, *map(self._operand, rest)])
 
     def _print_Or(self, expr: Expr) -> str:
         return " or ".join(self._operand(part) for part in expr.args)
@@ -88,10 +94,10 @@ class _Printer(StrPrinter):
         return self._print(expr) if expr.is_Relational else self.parenthesize(expr, PRECEDENCE["Atom"])
 
 
-def _chained(printer: _Printer, conjunction: Expr) -> str:
+def _chained(printer: _Printer, pair: tuple[Expr, Expr]) -> str:
     """`0 <= x < 1` for a pair of inequalities about one middle term."""
-    if len(conjunction.args) == 2 and all(getattr(part, "rel_op", "=")[0] in "<>" for part in conjunction.args):
-        for lower, upper in (conjunction.args, conjunction.args[::-1]):
+    if all(getattr(part, "rel_op", "=")[0] in "<>" for part in pair):
+        for lower, upper in (pair, pair[::-1]):
             if lower.gts == upper.lts and lower.gts.free_symbols:
                 first, second = ("<" + part.rel_op[1:] for part in (lower, upper))
                 return " ".join(map(printer._print, (lower.lts, first, lower.gts, second, upper.gts)))

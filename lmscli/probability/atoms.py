@@ -1,5 +1,6 @@
 """The kinds of SymPy atom that only this package uses, and the ways in which its methods can fail."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
@@ -17,6 +18,22 @@ class Variable(sympy.Symbol):
 
 class Observed(Variable):
     """The value that an observation takes."""
+
+
+class Subject(Observed):
+    """The value of a target, in its posterior."""
+
+
+class Atom(Observed):
+    """A continuous observation, in a statement that it equals a value which has positive probability."""
+
+    def __new__(cls, original: Expr) -> "Atom":
+        return sympy.Symbol.__new__(cls, original.name, real=True)
+
+
+def with_atoms(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """The same values for the observations' `Atom` symbols too."""
+    return {Atom(own): value for own, value in values.items() if isinstance(own, Observed)} | dict(values)
 
 
 class Index(sympy.Symbol):
@@ -92,7 +109,8 @@ def variables_in(expr: Expr) -> set[Expr]:
 
 def is_continuous(expr: Expr) -> bool:
     """Whether it involves a variable that takes each value with probability zero."""
-    return any(not free.is_integer for free in variables_in(expr))
+    found = variables_in(expr)
+    return any(not free.is_integer for free in found) and not any(isinstance(free, Atom) for free in found)
 
 
 def is_whole(expr: Expr) -> bool:

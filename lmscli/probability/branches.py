@@ -6,11 +6,21 @@ from typing import NamedTuple, TypeVar
 import sympy
 
 from lmscli.errors import LimitError
-from lmscli.probability.atoms import ONE, ZERO, Expr, Index, Unsolvable, by_name, is_continuous, variables_in
+from lmscli.probability.atoms import (
+    ZERO,
+    Atom,
+    Expr,
+    Index,
+    Observed,
+    Unsolvable,
+    by_name,
+    variable,
+    variables_in,
+)
 from lmscli.probability.cells import as_region, cases, implies, is_possible
-from lmscli.probability.constraints import Constraint, Region, is_linear, joined, positive, substituted
-from lmscli.probability.expansion import cancels, expand_in, linear_parts
-from lmscli.probability.switches import Choose, cases_of, in_sympy_terms, indicator, is_switch
+from lmscli.probability.constraints import Constraint, Region, is_linear, joined, substituted
+from lmscli.probability.expansion import cancels, linear_parts
+from lmscli.probability.switches import Choose, cases_of, indicator, is_switch
 
 T = TypeVar("T")
 _MOST_REGIONS = 2_000
@@ -85,12 +95,14 @@ def pinned(region: Region) -> dict[Expr, Expr]:
     for expr, strict in region:
         if not strict and Constraint.of(-expr, False) in region:
             expr = expr.xreplace(values)
-            for symbol in sorted(by_name(expr.free_symbols), key=lambda symbol: not variables_in(symbol)):
+            for symbol in sorted(
+                by_name(expr.free_symbols), key=lambda own: (not isinstance(own, Atom), not variables_in(own))
+            ):
                 if (line := linear_parts(expr, symbol)) and line[0].is_Rational:
                     value = -line[1] / line[0]
                     values = {key: old.xreplace({symbol: value}) for key, old in values.items()} | {symbol: value}
                     break
-    return values
+    return values | {variable(own.name, kind=Observed): value for own, value in values.items() if isinstance(own, Atom)}
 
 
 def agree(first: Expr, second: Expr, region: Region) -> bool:
@@ -165,34 +177,3 @@ def summed_layers(layers: Iterable[Branch]) -> Expr:
     """The sum of values, each of which counts only in its region."""
     parts = merged([Branch(region, sympy.Add(*values)) for region, values in overlaid(layers)])
     return as_switch(parts[:-1], parts[-1].value) if parts else ZERO
-
-
-def condition(region: Region, closed: bool = True) -> Expr:
-    """As a SymPy condition. A boundary of probability zero is included, if `closed`."""
-    parts = []
-    for expr, strict in region:
-        opposite = Constraint.of(-expr, False)
-        if not strict and opposite in region:
-            if region.index(opposite) > region.index(Constraint(expr, strict)):
-                parts.append(sympy.Eq(*_sides(expr)[:2], evaluate=False))
-            continue
-        left, right, is_flipped = _sides(expr)
-        strict = strict and not (closed and is_continuous(expr))
-        parts.append(sympy.Rel(left, right, ("<" if is_flipped else ">") + "=" * (not strict), evaluate=False))
-    return sympy.And(*parts)
-
-
-def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:
-    """With one symbol alone on the left if that is possible, and whether the inequality has turned round."""
-    expr = in_sympy_terms(expr)
-    for symbol in sorted(reversed(by_name(expr.free_symbols)), key=lambda symbol: not variables_in(symbol)):
-        if (line := linear_parts(expr, symbol)) and line[0].is_number and line[0].is_nonzero:
-            return symbol, sympy.expand(-line[1] / line[0], deep=False), bool(line[0].is_negative)
-    constant = expand_in(expr, expr.free_symbols).get(ONE, ZERO)
-    rest = expr - constant
-    return (-rest, constant, True) if rest.could_extract_minus_sign() else (rest, -constant, False)
-
-
-def has_room(region: Region, expr: Expr) -> bool:
-    """Whether the expression can be other than zero in the region."""
-    return any(is_possible(joined(region, [positive(side * expr)])) for side in (1, -1))

@@ -8,7 +8,7 @@ import sympy
 
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, scalar
 from lmscli.algebra.scope import current
-from lmscli.probability.atoms import INFINITY, Expr, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.atoms import INFINITY, Expr, Unsolvable, by_name, is_continuous, is_whole, variables_in
 from lmscli.probability.constraints import (
     NEVER,
     Constraint,
@@ -48,6 +48,11 @@ def _cells(region: Region, unknown: Expr, as_extremes: bool = False) -> Iterator
         rest = joined(part for part in case if isinstance(part, Constraint))
         # Strict bounds come first, so that they win ties.
         bounds = sorted(dict.fromkeys(part for part in case if isinstance(part, Bound)), key=lambda b: not b.strict)
+        if (point := _single_value(bounds)) is not None:
+            found = joined(rest, (bound.on(point.value) for bound in bounds))
+            if not is_continuous(unknown) and could_hold(found):
+                yield Cell(_limit(point, unknown, -1), _limit(point, unknown, 1), found)
+            continue
         lower, upper = (list(_tightest([b for b in bounds if b.is_lower == side], rest)) for side in (True, False))
         if as_extremes and not unknown.is_integer:
             lows, highs = ([bound.value for bound, _ in side if bound] for side in (lower, upper))
@@ -58,7 +63,7 @@ def _cells(region: Region, unknown: Expr, as_extremes: bool = False) -> Iterator
             for high, high_region in upper:
                 found = joined(low_region, high_region)
                 if low and high:
-                    strict = low.strict or high.strict or bool(variables_in(unknown) and not unknown.is_integer)
+                    strict = low.strict or high.strict or is_continuous(unknown)
                     found = joined(found, [Constraint.of(high.value - low.value, strict)])
                 start, end = _limit(low, unknown, -1), _limit(high, unknown, 1)
                 if could_hold(found) and not ((end - start).is_Integer and end - start < 0):
@@ -88,10 +93,21 @@ def as_region(case: Case, unknown: Expr) -> Region:
     return joined(part.on(unknown) if isinstance(part, Bound) else part for part in case)
 
 
+def _single_value(bounds: list[Bound]) -> Bound | None:
+    closed = [bound for bound in bounds if not bound.strict]
+    return next((bound for bound in closed if bound._replace(is_lower=not bound.is_lower) in closed), None)
+
+
 def _tightest(bounds: list[Bound], region: Region) -> Iterator[tuple[Bound | None, Region]]:
     """Each bound that can be the one that counts, and where it is."""
     if not bounds:
         yield None, region
+    for bound in bounds[::-1]:
+        side = 1 if bound.is_lower else -1
+        rivals = (other for other in bounds if other != bound)
+        beaten = (Constraint.of(side * (bound.value - o.value), o.strict or not bound.strict) for o in rivals)
+        if not all(could_hold(joined(region, [wins])) for wins in beaten):
+            bounds = [other for other in bounds if other != bound]
     for place, bound in enumerate(bounds):
         side = 1 if bound.is_lower else -1
         rivals = [(other.value, index < place) for index, other in enumerate(bounds) if index != place]
@@ -148,6 +164,12 @@ def sign_in(region: Region, expr: Expr) -> int | None:
         if not is_possible(joined(region, [nonnegative(-side * expr)])):
             return side
     return None
+
+
+def side_of(region: Region, expr: Expr) -> int | None:
+    """Like `sign_in`, but the expression may also be zero."""
+    region = linked(region, expr.free_symbols)
+    return next((side for side in (1, -1) if implies(region, nonnegative(side * expr))), None)
 
 
 def implies(region: Region, constraint: Constraint) -> bool:

@@ -20,12 +20,13 @@ from lmscli.probability.atoms import (
     is_defined,
     is_whole,
     variable,
+    with_atoms,
 )
 from lmscli.probability.branches import Branch
 from lmscli.probability.cells import cells, is_possible
 from lmscli.probability.constraints import NEVER, span, substituted
 from lmscli.probability.expansion import cancels, expand_in
-from lmscli.probability.expectation import Expectations
+from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.laws import NoDensity
 from lmscli.probability.measure import Piece
 from lmscli.probability.observing import Stratum, at_point, observed_pieces, strata
@@ -63,11 +64,11 @@ class Conditioning:
         ]
 
     def shown(self, observed: Sequence[Expr]) -> dict[Expr, Expr]:
-        return dict(zip(self.symbols, self.points(observed), strict=True))
+        return with_atoms(dict(zip(self.symbols, self.points(observed), strict=True)))
 
     def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
         if (key := (quantity, tuple(points))) not in self._layers:
-            self._layers[key] = observed_pieces(self.model, self.event * quantity, self.values, points)
+            self._layers[key] = observed_pieces(self.model, restricted(quantity, self.event), self.values, points)
         return self._layers[key]
 
     def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:

@@ -12,7 +12,17 @@ from lmscli.algebra.balls import exact_value
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.scope import current
 from lmscli.algebra.signs import possible_signs
-from lmscli.probability.atoms import INFINITY, ONE, Expr, Pending, is_continuous, is_defined, is_whole, variables_in
+from lmscli.probability.atoms import (
+    INFINITY,
+    ONE,
+    Atom,
+    Expr,
+    Pending,
+    is_continuous,
+    is_defined,
+    is_whole,
+    variables_in,
+)
 from lmscli.probability.expansion import expand_in
 
 _MOST_ROWS = 400
@@ -47,6 +57,11 @@ def nonnegative(expr: Expr) -> Constraint:
 
 def zero(expr: Expr) -> Region:
     return nonnegative(expr), nonnegative(-expr)
+
+
+def fixed(observed: Expr, value: Expr) -> Region:
+    """Where an observation takes one value. Unlike `zero`, this is never dropped as having probability zero."""
+    return zero((observed if observed.is_integer else Atom(observed)) - value)
 
 
 def between(low: Expr, value: Expr, high: Expr, strict: bool = False) -> Region:

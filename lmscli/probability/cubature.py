@@ -15,6 +15,7 @@ from lmscli.probability.quadrature import landmarks, unsettled
 _MOST_POINTS = 6 * 10**7
 _CHUNK = 10**6
 _ROUNDING = 2e-14
+_DRIFT = 1e-2  # of the integral of the absolute value, which a pole would keep growing
 _REACH = 4.0  # of the rule's own variable
 
 _FUNCTIONS: dict[str, Callable] = {
@@ -78,11 +79,12 @@ class _Grid:
                 cuts = [first, *np.sort([np.clip(np.nan_to_num(mark), first, last) for mark in inner], axis=0), last]
                 rules = [self._nodes(cuts[k][:, None], cuts[k + 1][:, None]) for k in range(len(cuts) - 1)]
                 nodes, weights = (np.concatenate(parts, axis=1) for parts in zip(*rules, strict=True))
+            is_cut_off = (low == -INFINITY, high == INFINITY) if index.is_integer else (True, True)
             self.points += nodes.size
             if self.points > _MOST_POINTS:
                 raise _TooMany
             terms = function({**{name: values[:, None] for name, values in point.items()}, index: nodes}) * weights
-            return self._added(np.where(weights == 0, 0, terms), is_outermost=not known)
+            return self._added(np.where(weights == 0, 0, terms), not known, is_cut_off)
 
         def value(point: Point) -> np.ndarray:
             if not known:
@@ -99,12 +101,12 @@ class _Grid:
 
         return value
 
-    def _added(self, terms: np.ndarray, is_outermost: bool) -> np.ndarray:
+    def _added(self, terms: np.ndarray, is_outermost: bool, is_cut_off: tuple[bool, bool]) -> np.ndarray:
         """Far out, overflow makes 0/0 and ∞·0. Those terms count as zero, if their neighbours show that they are."""
         bad = ~np.isfinite(terms)
         terms = np.where(bad, 0, terms)
         sizes = np.abs(terms)
-        beside = np.pad(bad, ((0, 0), (1, 1)), constant_values=is_outermost)
+        beside = np.pad(bad, ((0, 0), (1, 1)), constant_values=((0, 0), [is_outermost and end for end in is_cut_off]))
         lost = (sizes * (beside[:, :-2] | beside[:, 2:])).max(axis=1, initial=0)
         if is_outermost:
             self.size, self.lost = float(sizes.sum()), float(lost[0])
@@ -129,16 +131,14 @@ class _Grid:
         length = np.max(high - low) + 1
         count = int(max(length, 1)) if length <= 10_000 else 32 * 2**self.level
         offsets = np.arange(count, dtype=float)
-        if np.isinf(low).any():
-            nodes = np.minimum(high, count // 2)[:, None] - offsets
-        else:
-            nodes = low[:, None] + offsets
+        is_downwards = np.isinf(low).any()
+        nodes = np.minimum(high, count // 2)[:, None] - offsets[::-1] if is_downwards else low[:, None] + offsets
         return nodes, 1.0 * ((nodes >= low[:, None]) & (nodes <= high[:, None]))
 
 
 def nested(expr: Pending) -> arb:
     results: list[float] = []
-    error = size = math.inf
+    error = size = drift = math.inf
     for level in range(8):
         grid = _Grid(level)
         try:
@@ -147,10 +147,11 @@ def nested(expr: Pending) -> arb:
         except _TooMany:
             break
         if len(results) > 1:
-            change, size = abs(results[-1] - results[-2]), grid.size
+            change, drift, size = abs(results[-1] - results[-2]), abs(grid.size - size), grid.size
             error = 10 * (change + grid.lost * 2**level) + _ROUNDING * size
-            if level > 1 and change <= _ROUNDING * size:
+            if level > 1 and change <= _ROUNDING * size and drift < _DRIFT * size:
                 break
-    if not error < 1e-4 * size:
+        size = grid.size
+    if not (error < 1e-4 * size and drift < _DRIFT * size):
         raise unsettled()
     return arb(results[-1], error)

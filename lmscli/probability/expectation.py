@@ -14,7 +14,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import LimitError, NoAnswer
-from lmscli.probability.atoms import ONE, Diverges, Expr, Open, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Open, variables_in
 from lmscli.probability.branches import Branch, summed_layers
 from lmscli.probability.cells import implies
 from lmscli.probability.constraints import nonnegative, span
@@ -208,6 +208,11 @@ class Expectations:
         except (NoAnswer, LimitError):
             text = expression_text(plain(product))
             current().caution(f"E[{text}] was found by iterated expectation; that it exists could not be confirmed.")
+
+
+def restricted(quantity: Expr, event: Expr) -> Expr:
+    """The quantity where the event holds, and 0 elsewhere, even if it has no value there."""
+    return event * quantity if _grows_as_a_power(quantity) else Choose(event, quantity, ZERO)
 
 
 def _settles(compute: Callable[[], Expr]) -> bool:

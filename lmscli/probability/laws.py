@@ -7,10 +7,10 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import ONE, Expr, Open, is_whole, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Expr, Open, is_whole, variables_in
 from lmscli.probability.constraints import Region, between, joined
 from lmscli.probability.measure import Piece
-from lmscli.probability.switches import IsNonnegative, IsPositive
+from lmscli.probability.switches import Choose, IsNonnegative, IsPositive
 
 
 class Need(NamedTuple):
@@ -111,7 +111,7 @@ class Density(Law):
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
         region, rest = self._plain_parts()
-        piece = Piece(self.formula * rest, region).at(dict(zip(self.own, variables, strict=True)))
+        piece = Piece(Choose(rest, self.formula, ZERO), region).at(dict(zip(self.own, variables, strict=True)))
         return [Piece(piece.weight, piece.region, variables, variables)]
 
 

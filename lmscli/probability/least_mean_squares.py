@@ -11,7 +11,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.errors import LimitError, NoAnswer
-from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in
+from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned, summed_layers
 from lmscli.probability.comparing import listed_points
 from lmscli.probability.conditioning import Conditioning
@@ -206,7 +206,7 @@ class LeastMeanSquares:
 
     def of_model(self, formula: Expr) -> Expr:
         """A formula in the observations' symbols, as a random variable."""
-        return formula.xreplace(dict(zip(self.given.symbols, self.given.values, strict=True)))
+        return formula.xreplace(with_atoms(dict(zip(self.given.symbols, self.given.values, strict=True))))
 
     def var_theta(self) -> Scalar:
         if self.is_by_moments:

@@ -17,13 +17,14 @@ from lmscli.probability.atoms import (
     NoClosedForm,
     Pending,
     Unsolvable,
+    is_continuous,
     is_defined,
     pending,
     variable,
     variables_in,
 )
-from lmscli.probability.branches import innermost_switch, minimal
-from lmscli.probability.cells import Cell, cells, is_possible, sign_in
+from lmscli.probability.branches import innermost_switch, minimal, pinned
+from lmscli.probability.cells import Cell, cells, is_possible, rule_out, sign_in
 from lmscli.probability.constraints import NEVER, Constraint, Region, joined, nonnegative, positive, span, substituted
 from lmscli.probability.expansion import coefficients, factored
 from lmscli.probability.integrals import integral
@@ -131,7 +132,7 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
     exprs = [*(expr for expr, _ in piece.region), piece.weight, *piece.outputs]
 
     def matters(part: Expr) -> bool:
-        return not isinstance(part, sympy.Abs | sympy.sign) or bool(variables_in(part) & own)
+        return not isinstance(part, sympy.Abs | sympy.sign) or bool(variables_in(part))
 
     if (switch := innermost_switch(exprs, matters)) is not None:
         for region, value in cases_of(switch) or ():
@@ -141,9 +142,8 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
         return
     for part in sympy.ordered(set().union(*(expr.atoms(sympy.floor, sympy.ceiling) for expr in exprs))):
         (inner,) = part.args
-        if any(not symbol.is_integer for symbol in inner.free_symbols & own) and not inner.has(
-            sympy.floor, sympy.ceiling
-        ):
+        is_in_the_way = is_continuous(inner) or any(expr.has(part) for expr, _ in piece.region)
+        if is_in_the_way and inner.free_symbols & own and not inner.has(sympy.floor, sympy.ceiling):
             whole = variable(f"{type(part).__name__}({inner})", whole=True)
             gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
             cut = piece.at({part: whole}).within([nonnegative(gap), positive(1 - gap)])
@@ -242,7 +242,7 @@ def _in_order(piece: Piece) -> list[Expr]:
         rising, falling = (sum(bool(slope.is_number and side * slope > 0) for slope in slopes) for side in (1, -1))
         return len(slopes) - rising - falling, max(rising * falling, 4)
 
-    return sorted(reversed(piece.variables), key=cost)
+    return sorted(piece.variables[::-1], key=cost)
 
 
 def _depends_on_continuous(cell: Cell, piece: Piece) -> bool:
@@ -265,10 +265,18 @@ def _between_poles(piece: Piece, own: Expr) -> list[Piece]:
 
 
 def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
-    if not is_defined(weight):
-        raise Diverges
-    factor, rest = weight.as_independent(own, as_Add=False)
-    return factor * (summed if own.is_integer else integral)(rest, Stretch(own, *cell))
+    values = pinned(cell.region)
+    weight, low, high = (part.xreplace(values) for part in (weight, cell.low, cell.high))
+    try:
+        if not is_defined(weight):
+            raise Diverges
+        factor, rest = weight.as_independent(own, as_Add=False)
+        return factor * (summed if own.is_integer else integral)(rest, Stretch(own, low, high, cell.region))
+    except Diverges:
+        # It may be infinite for some values of the parameters only.
+        if cell.region and not any(variables_in(expr) for expr, _ in cell.region) and rule_out(cell.region):
+            return ZERO
+        raise
 
 
 def _any_form(weight: Expr, own: Expr, cell: Cell) -> Expr:

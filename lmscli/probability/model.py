@@ -92,9 +92,12 @@ class Model:
         return smooth(piece for piece in joint(draws, Piece(event, self.bounds, outputs=outputs)))
 
     def is_whole_valued(self, expr: Expr) -> bool:
-        if is_whole(expr) or (expr.is_polynomial() and not any(map(_has_atoms, self.ancestry(expr)))):
+        if is_whole(expr) or (expr.is_polynomial() and not self.has_atoms(expr)):
             return is_whole(expr.expand())
         return all(is_whole(piece.outputs[0].expand()) for piece in self.outcomes(ONE, (expr,)))
+
+    def has_atoms(self, expr: Expr) -> bool:
+        return any(map(_has_atoms, self.ancestry(expr)))
 
     def without_density(self, exprs: Iterable[Expr]) -> set[Expr]:
         draws = (self.draws[self.places[own]] for own in self.drawn_in(*exprs))

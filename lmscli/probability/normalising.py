@@ -5,7 +5,7 @@ import sympy
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer, Span
-from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Pending, by_name, variable, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Pending, by_name, is_whole, variable, variables_in
 from lmscli.probability.branches import Branch, branches_of, summed_layers
 from lmscli.probability.cells import implies, rule_out
 from lmscli.probability.constraints import Region, number_sign, symbols_of
@@ -14,7 +14,7 @@ from lmscli.probability.laws import Density, Table
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import Draw, Model, Normalisation
 from lmscli.probability.results import in_words, is_numeric
-from lmscli.probability.switches import Choose, indicator
+from lmscli.probability.switches import Choose, IsNonnegative, IsPositive, indicator
 from lmscli.probability.tidy import tidy
 from lmscli.probability.translation import Translator
 from lmscli.probability.validity import holds, meet_demands
@@ -35,6 +35,8 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
     formula = translator.value(first)
     _refuse_twins(formula * inside, names, earlier, call)
 
+    if kind == "Mass":
+        _take_ends_as_whole(inside)
     context = model.hull(formula, inside)
     model.add(Draw.of(variables, Density(variables, ONE, inside)))
     model.draws[-1] = model.draws[-1]._replace(parents=Draw.of(variables, Density(variables, formula, inside)).parents)
@@ -58,6 +60,16 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
     factor = _scaling(model, pieces, context, constant, power, kind, call.span)
     model.draws[-1] = model.draws[-1]._replace(law=Density(variables, factor * shape, inside))
     model.values |= local
+
+
+def _take_ends_as_whole(inside: Expr) -> None:
+    """In 1 ≤ K ≤ n, n is meant to be whole."""
+    for event in inside.atoms(IsNonnegative, IsPositive):
+        (gap,) = event.args
+        for own in by_name(gap.free_symbols - variables_in(gap)):
+            if gap.diff(own).is_Integer and not is_whole(own):
+                current().integers.add(own.name)
+                current().note(f"{own.name} is taken to be a whole number.")
 
 
 def _operator(node: object) -> str:

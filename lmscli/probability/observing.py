@@ -13,10 +13,19 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.algebra.scalar import NONZERO, scalar
-from lmscli.probability.atoms import Expr, Observed, Unsolvable, is_continuous, is_defined, is_whole, variables_in
+from lmscli.probability.atoms import (
+    Expr,
+    Observed,
+    Unsolvable,
+    is_continuous,
+    is_defined,
+    is_whole,
+    variables_in,
+    with_atoms,
+)
 from lmscli.probability.branches import overlaid
 from lmscli.probability.cells import can_vanish, is_possible, sign_in
-from lmscli.probability.constraints import NEVER, Region, joined, positive, span, substituted, zero
+from lmscli.probability.constraints import NEVER, Region, fixed, joined, positive, span, substituted, zero
 from lmscli.probability.expansion import cancels, factored, linear_parts, reduced
 from lmscli.probability.measure import Piece, collected, finite_values, integrated, listed, smooth
 from lmscli.probability.model import Model
@@ -41,7 +50,7 @@ class Stratum(NamedTuple):
     values: list[Expr]
 
     def whole_region(self) -> Region:
-        return joined(*(zero(own - value) for own, value in self.pins.items()), self.region)
+        return joined(*(fixed(own, value) for own, value in self.pins.items()), self.region)
 
     def simplest(self, index: int) -> Expr:
         return tidy(self.values[index], self.region)
@@ -240,4 +249,4 @@ def at_point(stratum: Stratum, values: dict[Expr, Expr]) -> Region:
     closed = tuple(
         part._replace(strict=part.strict and not is_continuous(part.expr)) for part in stratum.whole_region()
     )
-    return substituted(closed, values)
+    return substituted(closed, with_atoms(values))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lmscli.probability.atoms import ZERO, Expr, Observed, is_defined, is_whole, variable
+from lmscli.probability.atoms import ZERO, Expr, Observed, Subject, is_defined, is_whole, variable
 from lmscli.probability.branches import Branch, merged, minimal, pinned
 from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning
-from lmscli.probability.constraints import NEVER, Region, joined, substituted, zero
+from lmscli.probability.constraints import NEVER, Region, fixed, joined, substituted
 from lmscli.probability.expansion import cancels
 from lmscli.probability.observing import Stratum, observed_pieces, strata
 from lmscli.probability.tidy import tidy
@@ -28,7 +28,7 @@ class Posterior:
 
     def __init__(self, conditioning: Conditioning, target: Expr, name: str, points: Sequence[Expr]) -> None:
         model = conditioning.model
-        self.symbol = variable(name, model.is_whole_valued(target), Observed)
+        self.symbol = variable(name, model.is_whole_valued(target), Subject)
         both = [*points, self.symbol]
         joint = strata([observed_pieces(model, conditioning.event, [*conditioning.values, target], both)], both)
         evidence = conditioning.strata([], points)
@@ -49,7 +49,7 @@ class Posterior:
         region = substituted(joined(below.region, above.region), pins)
         if not is_possible(region):
             return None
-        given = joined(*(zero(own - value) for own, value in pins.items()))
+        given = joined(*(fixed(own, value) for own, value in pins.items()))
         return Part(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
 
     def branches(self) -> list[Branch]:
@@ -57,7 +57,7 @@ class Posterior:
         for given, region, atom, joint, evidence in self.parts:
             value = tidy(joint / evidence, region)
             if is_defined(value) and value != 0:
-                at = () if atom is None else zero(self.symbol - atom)
+                at = () if atom is None else fixed(self.symbol, atom)
                 found.append(Branch(joined(given, at, minimal(region)), value))
         return found if any(pinned(region) for region, _ in found) else merged(found)
 

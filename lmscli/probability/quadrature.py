@@ -22,6 +22,7 @@ _MOST_DIGITS = 100
 _MOST_BITS = 8192
 _MOST_TERMS = 200_000
 _SPREAD = 6
+_DRIFT = 1e-4
 _MOST_BELLS = 16
 
 
@@ -89,7 +90,7 @@ class _Stretch:
     def __init__(self, function: Callable[[arb], acb], low: Expr, high: Expr) -> None:
         self.function = function
         self.ends = [in_balls(end) if end.is_finite else None for end in (low, high)]
-        self.total = self.size = self.tail = arb(0)
+        self.total = self.size = self.tail = self.growth = arb(0)
         self.change = arb("inf")
         self.level = -1
         self.reach = {1: float(_REACH), -1: float(_REACH)}
@@ -126,7 +127,7 @@ class _Stretch:
         self.level += 1
         step, added, size = 0.25 / 2**self.level, arb(0), arb(0)
         for side in (1, -1):
-            place, small = step if self.level or side < 0 else 0.0, 0
+            place, small, last = step if self.level or side < 0 else 0.0, 0, arb(0)
             while place <= self.reach[side]:
                 value = self.term(side * place, negligible * (self.size + size))
                 if not value.is_finite():
@@ -142,6 +143,7 @@ class _Stretch:
                 place += step * (2 if self.level else 1)
         total = self.total / 2 + added * step
         self.change = abs(total - self.total).upper() if self.level else self.change
+        self.growth = (size * step - self.size / 2).upper()
         self.total, self.size = total, self.size / 2 + size * step
 
 
@@ -149,12 +151,13 @@ def _integral(parts: list[_Stretch], tolerance: arb) -> arb:
     for level in range(_LEVELS):
         size = sum((part.size for part in parts), arb(0))
         for part in parts:
-            if level < 3 or not part.change <= tolerance * size:
+            if level < 3 or not (part.change <= tolerance * size and abs(part.growth) <= _DRIFT * size):
                 part.refine(tolerance / 10**6)
     total, size, error = (
         sum(values, arb(0)) for values in zip(*((p.total, p.size, p.change + p.tail) for p in parts), strict=True)
     )
-    if not error <= size / 10**5:
+    # Either side of a pole can cancel the other, but the integral of the absolute value then goes on growing.
+    if not (error <= size / 10**5 and all(abs(part.growth) <= _DRIFT * size for part in parts)):
         raise unsettled()
     # A rule that is still converging slowly can be further out than its last change.
     return total + arb(0, (error * (1 if error <= 10 * tolerance * size else 100)).upper())

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer, counted
 from lmscli.probability.atoms import ONE, Diverges, Expr, Observed, is_continuous, is_defined, variable, variables_in
 from lmscli.probability.branches import Branch, as_switch, branches_of
 from lmscli.probability.conditioning import Conditioning, Impossible
 from lmscli.probability.constraints import number_sign
-from lmscli.probability.expectation import Expectations, Infinite
+from lmscli.probability.expectation import Expectations, Infinite, restricted
 from lmscli.probability.reading import is_defined_in, unknown_name
+from lmscli.probability.results import as_scalar, piecewise, plain
 from lmscli.probability.switches import IsZero
 from lmscli.probability.tidy import tidy
 from lmscli.probability.translation import Translator
@@ -45,10 +47,12 @@ class Queries:
         self.means, self.model = means, means.model
         self.answers: list[Answer] = []
         self.variables: list[str] = []  # what conditional means that stay functions are functions of
-        self.shown: dict[Expr, Expr] = {}
         self._depth = 0
+        self._whole_query: Node | None = None
+        self._function: Scalar | None = None  # kept in terms of the observations, which may be max(X, Y) or the like
 
-    def value(self, node: Node) -> Expr:
+    def value(self, node: Node) -> Scalar:
+        self._whole_query, self._function = node, None
         if not any(isinstance(part, Call) and part.function in CALLS for part in walk(node)):
             raise InputError("This is not a query.", EXAMPLE, node.span)
         self._check_names(node)
@@ -57,7 +61,7 @@ class Queries:
         if self.model.drawn_in(value) or _outside_calls(node) & self.model.values.keys():
             raise InputError("A variable is left outside E[…], so this is not one value.", EXAMPLE, node.span)
         meet_demands(self.model, [demand for demand in translator.demands if not variables_in(demand.expr)])
-        return value
+        return self._function or as_scalar(value)
 
     def _check_names(self, node: Node) -> None:
         """A query may bring a new symbol, as in P(X > t), but one with a capital is a variable that is missing."""
@@ -143,7 +147,7 @@ class Queries:
             if tidy(evidence) == 0 or (not evidence.free_symbols and not number_sign(evidence)):
                 hint = "To condition on values of a continuous variable, give one value: | X = 1."
                 raise Impossible("The condition has probability zero.", hint if event.has(IsZero) else "")
-            means = [self.means.mean(event * quantity) / evidence for quantity in quantities]
+            means = [self.means.mean(restricted(quantity, event)) / evidence for quantity in quantities]
             conditioning = None if event == 1 else Conditioning(self.means, [], [], event)
             return Answer(call, kind, quantities, means, _checked(combine(*means)), conditioning, None)
         names = [to_text(node) for node, _, _ in given]
@@ -158,20 +162,13 @@ class Queries:
         results = [
             Branch(part[0].region, tidy(combine(*(own.value for own in part)), part[0].region)) for part in parts
         ]
-        if self._depth or (None in points and len(results) == 1):
-            # Inside another mean, the observations never leave their support.
-            value = as_switch(results[:-1], results[-1].value) if None in points else as_switch(results)
-        else:
-            value = as_switch(results)
-        return Answer(
-            call,
-            kind,
-            quantities,
-            means,
-            _checked(value.xreplace(values)),
-            conditioning,
-            None if None in points else points,
-        )
+        if None not in points:
+            return Answer(call, kind, quantities, means, _checked(as_switch(results)), conditioning, points)
+        if not self._depth and call is self._whole_query:
+            self._function = piecewise(results, {own: plain(value) for own, value in values.items()})
+        # The observations never leave their support, so the last case needs no test.
+        value = as_switch(results[:-1], results[-1].value).xreplace(values)
+        return Answer(call, kind, quantities, means, value, conditioning, None)
 
     def _stand_in(self, node: Node, value: Expr, point: Expr) -> Expr:
         """What a conditional mean is a function of: inside another mean the observation itself, and else its name."""

@@ -8,7 +8,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.signs import sample_points
 from lmscli.algebra.symbolic import ball_of
 from lmscli.probability.atoms import ONE, ZERO, Expr
-from lmscli.probability.switches import Choose, Largest, comparison, smallest
+from lmscli.probability.switches import Choose, Largest, comparison, negation, smallest
 
 
 def as_random(value: Scalar, names: Mapping[str, Expr]) -> Expr:
@@ -32,9 +32,9 @@ def as_random(value: Scalar, names: Mapping[str, Expr]) -> Expr:
         if isinstance(when, sympy.And):
             return sympy.Mul(*map(event, when.args))
         if isinstance(when, sympy.Or):
-            return 1 - sympy.Mul(*(1 - event(part) for part in when.args))
+            return negation(sympy.Mul(*(negation(event(part)) for part in when.args)))
         if isinstance(when, sympy.Not):
-            return 1 - event(when.args[0])
+            return negation(event(when.args[0]))
         return event(when.to_nnf()) if when.args else ONE * int(bool(when))
 
     return changed(value.expr())

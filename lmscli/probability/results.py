@@ -5,16 +5,29 @@ from collections.abc import Mapping
 import sympy
 
 from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scalar import NONZERO, Scalar, scalar
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import Expr, NumericRoot, Open, Pending, Variable, by_name, is_defined, variables_in
-from lmscli.probability.branches import Branch, branches_of, condition, merged, minimal, pinned
-from lmscli.probability.cells import is_possible, require
+from lmscli.probability.atoms import (
+    Atom,
+    Expr,
+    NumericRoot,
+    Open,
+    Pending,
+    Subject,
+    Variable,
+    by_name,
+    is_defined,
+    variables_in,
+)
+from lmscli.probability.branches import Branch, agree, branches_of, merged, minimal, pinned
+from lmscli.probability.cells import can_vanish, is_possible, require
 from lmscli.probability.constraints import Region, span, symbols_of
+from lmscli.probability.expansion import cancels
 from lmscli.probability.numeric import ball
 from lmscli.probability.switches import in_sympy_terms
 from lmscli.probability.tidy import tidy
+from lmscli.probability.wording import condition, gathered, oriented
 
 Shown = Mapping[Expr, Expr]
 
@@ -54,21 +67,59 @@ def piecewise(
     found = [branch for branch in found if is_defined(branch.value)]
     if not found:
         raise NoAnswer("It is undefined.")
-    if not any(pinned(region) and variables_in(sympy.Tuple(*pinned(region))) for region, _ in found):
+    if not any(variables_in(own) for region, _ in found for own in pinned(region)):
         found = merged(found)
+    elif not keeps_ranges:
+        found = _as_line(found) or _without_redundant_points(found)
     is_one_formula = all(value == found[0].value for _, value in found)
     if len(found) == 1 or (is_one_formula and (is_whole_range or (_are_ranges(found) and not keeps_ranges))):
         for constraint in found[0].region if len(found) == 1 else ():
             if not variables_in(constraint.expr):
                 require(constraint)
-        return _single(found[0].value, shown)
+        return _single(found[0].value, found[0].region if len(found) == 1 else (), shown)
     for region, value in found:
         for expr in (value, *(constraint.expr for constraint in region)):
             _refuse_unknown(expr, is_alone=False)
-    pairs = [(plain(value, shown), _condition(region, shown)) for region, value in _in_order(found)]
+    pairs = [(_printed(value, region, shown), _condition(region, shown)) for region, value in _in_order(found)]
     if is_whole_range:
         pairs[-1] = (pairs[-1][0], sympy.true)
     return scalar(sympy.Piecewise(*pairs, evaluate=False))
+
+
+def _as_line(branches: list[Branch]) -> list[Branch]:
+    """A table of three values or more that lie on a line is that line."""
+    tables = [[(own, at) for own, at in pinned(region).items() if not isinstance(own, Atom)] for region, _ in branches]
+    if len(branches) < 3 or any(
+        len(table) != 1 or len(region) != 2 for table, (region, _) in zip(tables, branches, strict=True)
+    ):
+        return []
+    own, places, values = tables[0][0][0], [table[0][1] for table in tables], [value for _, value in branches]
+    if any(table[0][0] != own for table in tables) or not variables_in(own) or any(map(is_numeric, values)):
+        return []
+    line = values[0] + (values[1] - values[0]) * (own - places[0]) / (places[1] - places[0])
+    is_line = all(cancels(line.xreplace({own: at}) - value) for at, value in zip(places, values, strict=True))
+    return [Branch((), tidy(line))] if is_line else []
+
+
+def _without_redundant_points(branches: list[Branch]) -> list[Branch]:
+    """Single values at which the one formula for all the rest holds too."""
+    ranges = [branch for branch in branches if not pinned(branch.region)]
+    if len(ranges) == 1 and all(agree(ranges[0].value, value, region) for region, value in branches):
+        return [Branch(tuple(part for part in ranges[0].region if not variables_in(part.expr)), ranges[0].value)]
+    return branches
+
+
+def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
+    for part in value.atoms(sympy.Pow):
+        if (
+            part.exp.is_negative
+            and part.base.free_symbols
+            and not variables_in(part.base)
+            and part.base.is_polynomial()
+        ):
+            if not region and can_vanish((), part.base):
+                scalar(part.base).require(NONZERO)
+    return gathered(plain(oriented(value, region), shown))
 
 
 def _are_ranges(branches: list[Branch]) -> bool:
@@ -82,19 +133,19 @@ def _condition(region: Region, shown: Shown | None) -> Expr:
 def _in_order(branches: list[Branch]) -> list[Branch]:
     """Single values first, for they override a range that holds them; then from left to right."""
     symbols = by_name(set().union(*(symbols_of(region) for region, _ in branches)))
-    symbols.sort(key=lambda own: not variables_in(own))
+    symbols.sort(key=lambda own: (not variables_in(own), isinstance(own, Subject)))
 
     def place(branch: Branch) -> tuple:
-        points = sum(not own.is_integer for own in pinned(branch.region) if variables_in(own))
+        points = sum(isinstance(own, Atom) for own in pinned(branch.region))
         return -points, [span(branch.region, own) for own in symbols[:3]]
 
     return sorted(branches, key=place)
 
 
-def _single(value: Expr, shown: Shown | None) -> Scalar:
+def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:
     _refuse_unknown(value, is_alone=True)
     if not is_numeric(value):
-        return scalar(plain(value, shown))
+        return scalar(_printed(value, tuple(part for part in region if variables_in(part.expr)), shown))
     number = ball(value)
     if not number.is_finite():
         raise NoAnswer("It could not be computed numerically.")

@@ -65,11 +65,13 @@ def as_gammas(expr: Expr) -> Expr:
 
 
 def _by_rules(summand: Expr, stretch: Stretch) -> Expr:
-    index = stretch.variable
+    index, summand = stretch.variable, as_gammas(summand)
+    if stretch.high == INFINITY and any(part.args[0].diff(index) == 2 for part in summand.atoms(sympy.gamma)):
+        # Every other term of a series: the rest are added, and taken away again with alternating signs.
+        halved = summand.xreplace({index: index / 2}) * (1 + (-1) ** index) / 2
+        return _by_rules(halved, stretch._replace(low=2 * stretch.low))
     groups: dict[object, _Term] = {}
-    for product, factor in expand_in(
-        as_gammas(summand), {index}, lambda part: part.is_rational_function(index)
-    ).items():
+    for product, factor in expand_in(summand, {index}, lambda part: part.is_rational_function(index)).items():
         term = _parsed(product, factor, index)
         key = term.ratio, frozenset(term.gammas.items())
         # Alike terms are added first, for they can diverge apart and converge together.
@@ -223,12 +225,29 @@ def _with_gammas(term: _Term, stretch: Stretch) -> Expr:
             raise NoClosedForm
         _converges(term.ratio, stretch)
         series = sympy.gamma(order) * (1 - _RATIO) ** -order
+    elif not (low - first).is_Integer or not (high == INFINITY or (high - low).is_Integer):
+        return _part_of_exponential(term, stretch, first)
     else:
         series = sympy.exp(_RATIO)
     if falling and cancels(term.ratio + 1):
         raise NoClosedForm
     total = term.factor * _weighted(_RATIO**first * series, term.rational, index, term.ratio)
     return total - _outside(term, stretch, first, last)
+
+
+def _part_of_exponential(term: _Term, stretch: Stretch, first: Expr) -> Expr:
+    """The first n terms of the series of exp(z) add up to exp(z)·Γ(n, z)/Γ(n)."""
+    index, low, high, _ = stretch
+
+    def head(count: Expr) -> Expr:
+        if count != 0 and stretch.sign(count) != 1:
+            raise NoClosedForm
+        return ZERO if count == 0 else sympy.uppergamma(count, _RATIO) / sympy.gamma(count)
+
+    if stretch.sign(term.ratio) != 1:
+        raise NoClosedForm
+    share = (ONE if high == INFINITY else head(sympy.expand(high - first + 1))) - head(sympy.expand(low - first))
+    return term.factor * _weighted(_RATIO**first * sympy.exp(_RATIO) * share, term.rational, index, term.ratio)
 
 
 def _outside(term: _Term, stretch: Stretch, first: Expr, last: Expr) -> Expr:

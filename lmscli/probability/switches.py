@@ -78,13 +78,19 @@ class Choose(sympy.Function):
         return value if indicator == 1 or value == otherwise else otherwise if indicator == 0 else None
 
 
+def negation(event: Expr) -> Expr:
+    """Not 1 − event, whose two terms could be integrated apart, each to infinity."""
+    is_negation = isinstance(event, Choose) and event.args[1:] == (0, 1)
+    return event.args[0] if is_negation else Choose(event, ZERO, ONE)
+
+
 def smallest(*values: Expr) -> Expr:
     return -Largest(*(-value for value in values))
 
 
 def comparison(relation: str, left: Expr, right: Expr) -> Expr:
     if relation in ("=", "!="):
-        return IsZero(left - right) if relation == "=" else 1 - IsZero(left - right)
+        return IsZero(left - right) if relation == "=" else negation(IsZero(left - right))
     difference = left - right if relation[0] == ">" else right - left
     return IsNonnegative(difference) if relation[-1] == "=" else IsPositive(difference)
 
@@ -138,6 +144,6 @@ def _condition(event: Expr) -> Expr:
         return relation(left, right) if left.free_symbols else relation(left, right).reversed
     if event.is_Mul and not event.args[0].is_Number:
         return sympy.And(*map(_condition, event.args))
-    if event.is_Add and not (1 - event).is_Add:
-        return sympy.Not(_condition(1 - event))
+    if isinstance(event, Choose) and event.args[1:] == (0, 1):
+        return sympy.Not(_condition(event.args[0]))
     return sympy.Eq(in_sympy_terms(event), 1)

@@ -7,14 +7,15 @@ import sympy
 from lmscli.algebra.formulas import Formula
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, is_defined, is_whole
-from lmscli.probability.cells import implies, linked, sign_in
-from lmscli.probability.constraints import Region, nonnegative
+from lmscli.probability.cells import side_of, sign_in
+from lmscli.probability.constraints import Region
 from lmscli.probability.expansion import expand_in, factored, reduced
 from lmscli.probability.sums import as_gammas
 
 _MOST_SHIFT = 60
 _MOST_MULTIPLE = 64
 _LONG = 400
+_ROOT = sympy.Dummy("root", positive=True)
 
 
 def tidy(expr: Expr, region: Region = ()) -> Expr:
@@ -44,7 +45,7 @@ def _inside_out(expr: Expr, region: Region) -> Expr:
             return _plain(parts[0]) ** power
         factors = _positive_factors(parts[0], region, of_power=power)
         return sympy.Mul(*(part ** sympy.expand(times * power) for part, times in factors))
-    if isinstance(expr, sympy.Abs) and (side := _side(parts[0], region)):
+    if isinstance(expr, sympy.Abs) and (side := side_of(region, parts[0])):
         return side * parts[0]
     if isinstance(expr, sympy.erfc):
         return 1 - sympy.erf(_plain(parts[0]))
@@ -58,18 +59,13 @@ def _plain(expr: Expr) -> Expr:
     return reduced(expr) if expr.free_symbols else sympy.radsimp(reduced(expr), symbolic=False)
 
 
-def _side(expr: Expr, region: Region) -> int | None:
-    region = linked(region, expr.free_symbols)
-    return next((side for side in (1, -1) if implies(region, nonnegative(side * expr))), None)
-
-
 def _positive_factors(expr: Expr, region: Region, of_power: Expr = ZERO) -> list[tuple[Expr, Expr]]:
     constant, parts = factored(expr)
     if constant == 0:
         return [(ZERO, ONE)]
     found, rest = [], sympy.sign(constant)
     for part, times in parts:
-        if side := _side(part, region):
+        if side := side_of(region, part):
             base, own = (side * part).as_base_exp()
             found.append((base, own * times))
             rest *= side ** abs(times)
@@ -95,8 +91,18 @@ def _tidied(expr: Expr, region: Region) -> Expr:
             special = {atom for atom in Formula(lowest).atoms if atom in meanings or not atom.is_Symbol}
             forms.append(sympy.Add(*(reduced(c) * term for term, c in _by_atoms(lowest, special).items())))
         forms += _as_tanh(lowest, meanings)
+    forms += _through_roots(lowest)
     shortest = min((_restored(form, meanings) for form in forms), key=_length)
     return _as_factorials(shortest, region)
+
+
+def _through_roots(expr: Expr) -> list[Expr]:
+    """In lowest terms as a function of √x, in which (x − 1)/(√x − 1) is √x + 1."""
+    roots = [part for part in expr.atoms(sympy.Pow) if part.base.is_Symbol and part.exp.is_Rational and part.exp.q > 1]
+    if len({root.base for root in roots}) != 1 or not expr.as_numer_denom()[1].has(sympy.Add):
+        return []
+    base, order = roots[0].base, sympy.ilcm(1, *(root.exp.q for root in roots))
+    return [reduced(expr.xreplace({base: _ROOT**order})).xreplace({_ROOT: base ** (ONE / order)})]
 
 
 def _length(expr: Expr) -> float:

@@ -14,7 +14,7 @@ from lmscli.algebra.symbolic import function
 from lmscli.errors import InputError, LimitError, Span
 from lmscli.probability.atoms import ONE, Expr, is_defined, is_whole, variables_in
 from lmscli.probability.model import Model
-from lmscli.probability.switches import Choose, Largest, comparison, smallest
+from lmscli.probability.switches import Choose, Largest, comparison, negation, smallest
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, names_in, walk
 from lmscli.syntax.vocabulary import FUNCTIONS
 
@@ -124,6 +124,9 @@ class Translator:
                 self._demand(first - 1, ">=", "can be below 1, and is in acosh", inner)
             case "factorial" | "gamma":
                 self._demand(first + int(name == "factorial"), ">", f"can be too small for {name}", inner)
+            case "tan" | "cot" | "sec" | "csc" if first.free_symbols:
+                sine, cosine = sympy.sin(first), sympy.cos(first)
+                return {"tan": sine / cosine, "cot": cosine / sine, "sec": 1 / cosine, "csc": 1 / sine}[name]
             case "cbrt":
                 return sympy.sign(first) * abs(first) ** (ONE / 3)
             case "min" | "max":
@@ -155,7 +158,7 @@ class Translator:
         event = self.event(arguments[0])
         with self.guarded(event):
             value = self.value(arguments[1]) if event != 0 else ONE
-        with self.guarded(1 - event):
+        with self.guarded(negation(event)):
             return Choose(event, value, self._chosen(arguments[2:], node) if event != 1 else ONE)
 
     def take_as_whole(self, value: Expr, other: Expr) -> None:
@@ -182,13 +185,13 @@ class Translator:
                     self.take_as_whole(second, first)
                 return comparison(relation, first, second)
             case Operation("not", (operand,)):
-                return 1 - self.event(operand)
+                return negation(self.event(operand))
             case Operation("and" | "or" as operator, operands):
                 so_far = ONE
                 for operand in operands:
                     with self.guarded(so_far):
-                        so_far *= self.event(operand) if operator == "and" else 1 - self.event(operand)
-                return so_far if operator == "and" else 1 - so_far
+                        so_far *= self.event(operand) if operator == "and" else negation(self.event(operand))
+                return so_far if operator == "and" else negation(so_far)
         raise InputError("A condition is needed here.", "Write one such as X > 0 or X = 1.", node.span)
 
 

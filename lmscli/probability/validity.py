@@ -9,15 +9,15 @@ from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import InputError, Span
 from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_whole, variables_in
-from lmscli.probability.branches import condition
-from lmscli.probability.cells import require, rule_out
+from lmscli.probability.cells import require, rule_out, sign_in
 from lmscli.probability.constraints import Constraint, Region, is_linear, joined, nonnegative, span, symbols_of
 from lmscli.probability.expansion import linear_parts
 from lmscli.probability.laws import KnownByMoments, Law
 from lmscli.probability.model import Model
 from lmscli.probability.points import points_in
-from lmscli.probability.switches import comparison, in_sympy_terms
+from lmscli.probability.switches import Choose, Switch, comparison, in_sympy_terms
 from lmscli.probability.translation import Demand
+from lmscli.probability.wording import condition
 
 _OPPOSITE = {">": "<=", ">=": "<", "!=": "="}
 _TRIALS = 400
@@ -59,6 +59,7 @@ def _is_whole(model: Model, expr: Expr) -> bool:
 
 def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> bool:
     """Whether `expr relation 0` has probability one where the guard is 1."""
+    expr = _undecided_part(model, expr)
     bad = guard * comparison(_OPPOSITE[relation], expr, 0 * ONE)
     if bad == 0:
         return True
@@ -71,12 +72,28 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
     return all(is_ruled_out(piece.region) for piece in outcomes)
 
 
+def _undecided_part(model: Model, expr: Expr) -> Expr:
+    """Without the factors that are plainly positive, such as Xᵃ for X > 1, which could not be solved for a symbol."""
+    hull, factors = model.hull(expr), sympy.Mul.make_args(expr)
+    powers = [part for part in factors if part.is_Pow and part.exp.free_symbols and not part.base.has(Choose, Switch)]
+    inside = [part for part in powers if not model.has_atoms(part.base) and sign_in(hull, part.base) == 1]
+    return sympy.Mul(*(part for part in factors if part not in inside))
+
+
 def is_ruled_out(region: Region) -> bool:
     """Where the region's boundaries cannot be solved, it is searched for a point instead."""
     try:
         return rule_out(region)
     except Unsolvable:
-        return next(points_in(region, random.Random(0), _TRIALS), None) is None
+        if next(points_in(region, random.Random(0), _TRIALS), None) is None:
+            return True
+        parameters = by_name(symbols_of(region) - variables_in(sympy.Tuple(*symbols_of(region))))
+        if parameters:
+            names = ", ".join(own.name for own in parameters)
+            current().caution(
+                f"The model is not valid for every value of {names}, and no condition was found for when it is."
+            )
+        return bool(parameters)
 
 
 def _assume(model: Model, expr: Expr, unknown: set[Expr], bad: Expr, guard: Expr, where: Span) -> None:

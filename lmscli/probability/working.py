@@ -8,13 +8,13 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import INFINITY, Expr, Open
-from lmscli.probability.branches import condition
 from lmscli.probability.constraints import Region
 from lmscli.probability.expectation import Derivation, Expectations
 from lmscli.probability.measure import Piece
 from lmscli.probability.model import Model
 from lmscli.probability.results import Shown, as_scalar, is_numeric, plain
 from lmscli.probability.tidy import tidy
+from lmscli.probability.wording import condition
 from lmscli.solver.steps import Factor, Limits, Line, Part, Step, step
 
 MOST_LINES = 24
@@ -50,6 +50,7 @@ def joined_parts(groups: Iterable[Sequence[Part]], joint: str) -> Line:
 
 def integrals_of(pieces: Sequence[Piece], shown: Shown | None = None, factor: Expr = sympy.S.One) -> Line:
     """`∫∫ … + ∫∫ … = a + b = `, or as much of that as is short enough to read."""
+    pieces = sorted(pieces, key=_leftmost)
     written = [each for piece in pieces for each in piece.written]
     if not written or len(written) > _MOST_INTEGRALS or not all(piece.written for piece in pieces):
         return ()
@@ -71,8 +72,16 @@ def integrals_of(pieces: Sequence[Piece], shown: Shown | None = None, factor: Ex
     return line
 
 
+def _leftmost(piece: Piece) -> float:
+    low = piece.written[0].limits[-1][1] if piece.written else INFINITY
+    return float(low) if low.is_number else 0.0
+
+
 def _term(expr: Expr, shown: Shown | None) -> Part:
-    return value_part(expr, shown) if tidy(expr).is_Rational and expr >= 0 else factor_part(expr, shown)
+    simplest = tidy(expr)
+    return (
+        factor_part(expr, shown) if simplest.is_Add or simplest.could_extract_minus_sign() else value_part(expr, shown)
+    )
 
 
 def limited(text: str, lines: Iterable[Line]) -> Iterator[Step]:

@@ -11,7 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr
 from lmscli.probability.branches import Branch, summed_layers
-from lmscli.probability.expectation import Expectations
+from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import joint
 from lmscli.probability.queries import Answer, Queries, kind_of, split_call
@@ -27,7 +27,7 @@ from lmscli.probability.working import (
     text_of,
     value_part,
 )
-from lmscli.report.entries import Identity, Report, Section, Slip, Statement, Value
+from lmscli.report.entries import Identity, Report, Section, Slip, Value
 from lmscli.report.models.linear import constants_of
 from lmscli.solver.steps import Line, Step
 from lmscli.syntax.printing import to_text
@@ -42,10 +42,9 @@ def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
     values = [_value(queries, node) for node in nodes]
     report = Report("Moments and probabilities")
     report.variables = queries.variables
-    report.add("values", "", lambda: values, names=labels, main=True)
+    report.add("values", labels[0] if len(labels) == 1 else "", lambda: values, names=labels, main=True)
     report.add("constants", "constant", lambda: constants_of(means.model))
-    report.headline = lambda: map(Statement, labels, values)
-    report.sections = [Section("Model", ["constants"])]
+    report.sections = [Section("Values", ["values"]), Section("Model", ["constants"])]
     report.steps = lambda: _steps(queries)
     report.identities = lambda: _identities(report, means, nodes)
     report.slips = lambda: _slips(values, means, nodes)
@@ -61,7 +60,7 @@ def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
 
 def _value(queries: Queries, node: Node) -> Scalar:
     try:
-        return as_scalar(queries.value(node))
+        return queries.value(node)
     except NoAnswer as error:
         raise NoAnswer(error.message, error.hint, error.span or node.span) from None
 
@@ -120,7 +119,7 @@ def _answer_line(answer: Answer, means: Expectations) -> Line:
             middle = (factor_part(xy - x * y), "/√(", factor_part(xx - x**2), "·", factor_part(yy - y**2), ") = ")
         case _ if given and not given.values:
             middle = (
-                factor_part(means.mean(given.event * answer.quantities[0])),
+                factor_part(means.mean(restricted(answer.quantities[0], given.event))),
                 "/",
                 factor_part(means.mean(given.event)),
                 " = ",
@@ -147,7 +146,7 @@ def _identities(report: Report, means: Expectations, nodes: list[Node]) -> Itera
     model = means.model
 
     def ask(kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
-        return as_scalar(Queries(Expectations(model)).value(_query(kind, subjects, conditions)))
+        return Queries(Expectations(model)).value(_query(kind, subjects, conditions))
 
     def by_integration(expr: Expr) -> Scalar:
         """With no use of the families' formulas for their moments."""
@@ -221,7 +220,7 @@ def _slips(values: list[Scalar], means: Expectations, nodes: list[Node]) -> Iter
 
     def ask(kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
         with current().aside():
-            return as_scalar(Queries(Expectations(means.model)).value(_query(kind, subjects, conditions)))
+            return Queries(Expectations(means.model)).value(_query(kind, subjects, conditions))
 
     def mistakes(node: Call, value: Scalar) -> Iterator[tuple[str, Callable[[], Scalar]]]:
         kind, (subjects, conditions) = kind_of(node), split_call(node)

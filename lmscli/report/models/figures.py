@@ -12,7 +12,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.inputs.models import Estimation
-from lmscli.probability.atoms import Expr, Pending
+from lmscli.probability.atoms import Atom, Expr, Pending, with_atoms
 from lmscli.probability.branches import Branch, as_switch
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import span
@@ -169,9 +169,18 @@ def _estimator_panel(estimation: Estimation, solver: LeastMeanSquares) -> Panel:
     with suppress(NoAnswer):
         series.append(Series("linear", "dashed", curve(solver.line(0), _grid(sympy.Dummy(), window, _CURVE))))
     if places:
-        series.append(Series(label, "points" if own.is_integer else "line", curve(estimator, places)))
+        series.append(
+            Series(
+                label,
+                "points" if own.is_integer else "line",
+                curve(
+                    as_switch([own for own in solver.regions(0) if not any(c.expr.has(Atom) for c in own.region)]),
+                    places,
+                ),
+            )
+        )
     if atoms:
-        points = [(float(scale * x + shift), _function(estimator.xreplace({own: x}))({})) for x in atoms]
+        points = [(float(scale * x + shift), _function(estimator.xreplace(with_atoms({own: x})))({})) for x in atoms]
         series.append(Series(label + " at an atom" * bool(places), "points", points))
     return Panel(f"Estimators of {target}", [observation, target], series)
 
