@@ -43,6 +43,9 @@ class InferenceOptions(Command):
 class VariantOptions(Command):
     ridge = Value("Add λ‖θ‖², the intercept left out.", VARIANTS, "λ")
     constraint = Repeated('A linear constraint with =, <= or >=: "a + b = 1".', VARIANTS, "RELATION")
+    nonnegative = Flag("Keep every parameter at zero or above.", VARIANTS)
+    rcond = Value("Drop the singular values under T times the largest.", VARIANTS, "T")
+    svd = Flag("Also give the singular values and the condition number.", RESULTS)
     orders = Flag("Also fit with the first 1, 2, … terms.", RESULTS)
     projectors = Flag("Also give P and P⊥.", RESULTS)
 

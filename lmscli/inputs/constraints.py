@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmscli.algebra.evaluate import evaluate, is_known
-from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
@@ -27,6 +27,13 @@ class Constraint(NamedTuple):
 def read_constraints(givens: Sequence[Given], parameters: list[str]) -> list[Constraint]:
     nodes = [node for given in givens for node in parse_formulas(given.source)]
     return [_constraint(relation, parameters) for node in nodes for relation in _relations(node)]
+
+
+def nonnegativity(parameters: list[str]) -> list[Constraint]:
+    return [
+        Constraint([ONE if own == name else ZERO for own in parameters], ZERO, False, f"{written_name(name)} >= 0")
+        for name in parameters
+    ]
 
 
 def _relations(node: Node) -> list[Node]:

@@ -1,5 +1,6 @@
 """Weighted least squares from sums of products, so that three rows and ten million are one problem."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,12 @@ class Equations(NamedTuple):
 
     def joined(self, other: "Equations | None") -> "Equations":
         return Equations(self.left.above(other.left), self.right.above(other.right)) if other else self
+
+    def take(self, rows: Sequence[int]) -> "Equations":
+        return Equations(self.left.take(rows), self.right.take(rows))
+
+    def slack(self, solution: Matrix) -> Matrix:
+        return self.left @ solution - self.right
 
 
 class Sums:
@@ -73,11 +80,14 @@ class Fit:
         self.matrix = sums.normal_matrix + penalty if penalty else sums.normal_matrix
         self.exact_rows = sums.noise_free.joined(equalities)
         self._free: Matrix | None = None
+        self._solve()
+
+    def _solve(self) -> None:
         if self.exact_rows.left.height:
             self._solve_constrained()
         else:
             self.system = NormalSystem(self.matrix)
-            self.solution = self.system.solve(sums.normal_rhs)
+            self.solution = self.system.solve(self.sums.normal_rhs)
             self.null_space = self.system.null_space
 
     def _solve_constrained(self) -> None:
@@ -91,12 +101,20 @@ class Fit:
         free = self._free = constraints.null_space
         self.system = NormalSystem(free.H @ self.matrix @ free)
         solution = start + free @ self.system.solve(free.H @ (self.sums.normal_rhs - self.matrix @ start))
-        self.null_space = NormalSystem(self.matrix + constraints.matrix).null_space
+        is_unique = self.system.is_regular
+        self.null_space = (
+            free.take(columns=[]) if is_unique else NormalSystem(self.matrix + constraints.matrix).null_space
+        )
         self.solution = solution - along(self.null_space, solution)
 
     @property
     def is_unique(self) -> bool:
         return not self.null_space.width
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the solution is one of matrix·θ = AᴴWb, with nothing held or dropped."""
+        return self._free is None
 
     @cached_property
     def rank(self) -> int:
@@ -147,5 +165,13 @@ class Fit:
 
     def multipliers(self) -> Matrix:
         """λ of least norm with Cᴴ·λ = AᴴW(Aθ − b), where C holds the noise-free rows and then the equalities."""
-        left = self.exact_rows.left
-        return NormalSystem(left @ left.H).solve(left @ (self.matrix @ self.solution - self.sums.normal_rhs))
+        return balancing(self.exact_rows.left, self.gradient(self.solution))
+
+    def gradient(self, point: Matrix) -> Matrix:
+        """Of half the objective."""
+        return self.matrix @ point - self.sums.normal_rhs
+
+
+def balancing(rows: Matrix, force: Matrix) -> Matrix:
+    """λ of least norm that brings rowsᴴ·λ nearest to `force`."""
+    return NormalSystem(rows @ rows.H).solve(rows @ force)

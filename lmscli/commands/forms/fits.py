@@ -4,22 +4,25 @@ from pathlib import Path
 
 from flint import fmpq
 
+from lmscli import limits
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.fitting import FitOptions, InferenceOptions
 from lmscli.commands.forms.designs import read_design
 from lmscli.commands.forms.weights import RowWeights, weighted_sums
 from lmscli.commands.ls import Ls
 from lmscli.commands.wls import Wls
-from lmscli.errors import InputError
+from lmscli.errors import InputError, LimitError
 from lmscli.inputs.designs import Design
+from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_nonnegative, read_scalar
 from lmscli.report.entries import Report
 from lmscli.report.fits.problem import FitProblem, KnownNoise
 from lmscli.report.fits.results import fit_report
 from lmscli.solver.least_squares import Sums
 from lmscli.solver.noise import Weighting
+from lmscli.syntax.tree import names_in
 
 
 def wls_report(options: Wls) -> Report:
@@ -88,18 +91,54 @@ def read_level(options: InferenceOptions) -> Scalar:
 
 def _problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
     problem = FitProblem(design, sums, read_level(options), orders=options.orders, projectors=options.projectors)
+    problem = problem._replace(svd=options.svd)
     if options.predict:
         problem = problem._replace(at=design.rows_at(options.predict))
-    if options.ridge and (strength := read_nonnegative(options.ridge)).require(NONZERO):
-        intercept = design.model.intercept
-        penalty = Matrix.diagonal([ZERO if place == intercept else strength for place in range(sums.size)])
-        current().note("Ridge adds λ‖θ‖² to the rss" + ("." if intercept is None else ", the intercept left out."))
-        problem = problem._replace(penalty=penalty)
-    if options.constraint:
-        from lmscli.inputs.constraints import read_constraints
+    if options.orders and sums.size > limits.ORDERS:
+        raise LimitError(f"--orders takes up to {limits.ORDERS} terms, and this model has {sums.size:,}.")
+    if (options.svd or options.rcond) and sums.noise_free.left.height:
+        raise InputError(
+            "Rows with no noise have infinite weight, so the whitened A has no singular values.",
+            "Leave out --svd and --rcond, or give those rows some noise.",
+        )
+    if options.rcond:
+        return problem._replace(rcond=_read_threshold(options, options.rcond))
+    if options.constraint or options.nonnegative:
+        from lmscli.inputs.constraints import nonnegativity, read_constraints
 
-        problem = problem._replace(constraints=read_constraints(options.constraint, design.model.parameters))
-    return problem
+        names = design.model.parameters
+        bounds = nonnegativity(names) if options.nonnegative else []
+        if bounds and design.model.intercept is not None:
+            current().note("--nonnegative bounds the intercept too. To leave it free, use --constraint for the others.")
+        problem = problem._replace(constraints=[*read_constraints(options.constraint, names), *bounds])
+    return problem._replace(penalty=_read_penalty(options.ridge, design) if options.ridge else None)
+
+
+def _read_threshold(options: FitOptions, given: Given) -> Scalar:
+    others = {"ridge": options.ridge, "constraint": options.constraint, "nonnegative": options.nonnegative}
+    if other := next((key for key, value in others.items() if value), None):
+        raise InputError(
+            f"--rcond and --{other} cannot be used together: truncation is defined for the plain fit only.",
+            "Keep one of them. --svd shows the singular values without dropping any.",
+        )
+    threshold = read_nonnegative(given)
+    if threshold.symbols or not (1 - threshold).require(NONNEGATIVE):
+        hint = "It is a share of the largest singular value: to cap the condition number at 1000, write 1e-3."
+        raise given.error(f"{given.origin} must be a number from 0 to 1.", hint)
+    return threshold
+
+
+def _read_penalty(given: Given, design: Design) -> Matrix | None:
+    strength, model = read_nonnegative(given), design.model
+    if not strength.require(NONZERO):
+        return None
+    # In a formula the intercept may be any constant term, as it is in b*x - a.
+    columns = set(design.columns.names if design.columns else ())
+    constant = [place for place, term in enumerate(model.terms) if not columns & set(names_in(term))]
+    if len(constant) == len(model.parameters):
+        raise given.error(f"{given.origin} has no effect: it leaves out the intercept, which is the only parameter.")
+    current().note("Ridge adds λ‖θ‖² to the rss" + (", the intercept left out." if constant else "."))
+    return Matrix.diagonal([ZERO if place in constant else strength for place in range(len(model.parameters))])
 
 
 def _reported(options: FitOptions, problem: FitProblem) -> Report:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
-from lmscli.errors import InputError
+from lmscli.errors import NoAnswer
 from lmscli.inputs.designs import Design
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Equations, Fit, Sums
@@ -13,6 +13,12 @@ from lmscli.solver.noise import Weighting
 
 if TYPE_CHECKING:
     from lmscli.inputs.constraints import Constraint
+
+_LISTED = 8
+
+
+def as_equations(constraints: "Sequence[Constraint]") -> Equations:
+    return Equations(Matrix.of([each.row for each in constraints]), Matrix.column([each.bound for each in constraints]))
 
 
 class KnownNoise(NamedTuple):
@@ -39,15 +45,38 @@ class FitProblem(NamedTuple):
     at: tuple[Matrix, Matrix, list[str]] | None = None
     orders: bool = False
     projectors: bool = False
+    svd: bool = False
+    rcond: Scalar | None = None
 
     def solved(self) -> Fit:
-        if not all(constraint.is_equality for constraint in self.constraints):
-            raise InputError("Only equality constraints can be solved.")
-        equalities = None
-        if self.constraints:
-            rows, bounds = [each.row for each in self.constraints], [each.bound for each in self.constraints]
-            equalities = Equations(Matrix.of(rows), Matrix.column(bounds))
-        return Fit(self.sums, equalities, self.penalty)
+        if self.rcond is not None:
+            from lmscli.solver.truncation import TruncatedFit
+
+            return TruncatedFit(self.sums, self.rcond)
+        equal = [each for each in self.constraints if each.is_equality]
+        unequal = [each for each in self.constraints if not each.is_equality]
+        equalities = as_equations(equal) if equal else None
+        if not unequal:
+            return Fit(self.sums, equalities, self.penalty)
+        from lmscli.solver.inequalities import BoundedFit, Infeasible
+
+        try:
+            return BoundedFit(self.sums, as_equations(unequal), equalities, self.penalty)
+        except Infeasible as error:
+            texts = [unequal[place].text for place in error.conflict]
+            listed = "; ".join(texts[:_LISTED]) + ("; …" if len(texts) > _LISTED else "")
+            held = ["the equalities"] * bool(equal) + ["the noise-free rows"] * bool(self.sums.noise_free.left.height)
+            given = f", given {' and '.join(held)}" if held else ""
+            raise NoAnswer(error.message, f"The conflict lies in {listed}{given}.") from None
+
+    def first(self, count: int) -> "FitProblem":
+        """To be solved with the later parameters at zero. The design is left as it is."""
+        kept = range(count)
+        return self._replace(
+            sums=self.sums.first(count),
+            penalty=self.penalty and self.penalty.take(kept, kept),
+            constraints=[each._replace(row=each.row[:count]) for each in self.constraints],
+        )
 
     def inference(self, fit: Fit) -> Inference:
         is_uneven = self.noise and self.known_scale is None

@@ -1,6 +1,7 @@
 """The entries of a least-squares report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from lmscli import limits
@@ -8,11 +9,11 @@ from lmscli.algebra.elimination import rank
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.inputs.terms import label_of
-from lmscli.report.combination import Combination
-from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix
+from lmscli.report.fits.equation import add_equation
 from lmscli.report.fits.problem import FitProblem
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
+from lmscli.report.fits.variant import Variant
 from lmscli.report.style import Style
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
@@ -20,7 +21,6 @@ from lmscli.solver.normal import NormalSystem
 from lmscli.solver.projection import Projector
 from lmscli.solver.steps import adjoint_mark
 
-_HEADLINE_TERMS = 12
 _CHAIN = ["whitener", "normal_matrix", "normal_rhs", "solution", "equation", "fitted", "residual", "rss", "dof"]
 _CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction"]
 
@@ -28,24 +28,23 @@ _CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction"]
 def fit_report(problem: FitProblem, fit: Fit | None = None) -> Report:
     fit = fit or problem.solved()
     inference, names = problem.inference(fit), problem.design.model.parameters
-    kind = "Weighted least squares" if problem.weight_kind else "Least squares"
-    report = Report(f"{kind}, {fit.case}")
+    report = Report(_title(problem, fit))
     _add_solution(report, problem, fit)
     _add_rows(report, problem)
     quality, *uncertainty = add_uncertainty(report, inference, names)
     at = (
         (problem.at[0], (problem.at[0] @ fit.solution + problem.at[1]).entries(), problem.at[2]) if problem.at else None
     )
+    variants = list(_add_variants(report, problem, fit))
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
         *add_predictions(report, inference, at, problem.new_weight),
-        *([] if fit.is_unique else [Section("Add any combination of these rows for another solution", ["null_space"])]),
-        *_add_constraints(report, problem, fit),
+        *([] if fit.is_unique else [Section(_null_space_title(problem, fit), ["null_space"])]),
+        *(section for variant in variants for section in variant.sections),
         quality._replace(keys=["rows", "rank", *quality.keys]),
         *uncertainty,
         *_add_comparison(report, problem, fit),
         *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= 40 else []),
-        *_add_orders(report, problem),
         *_add_projectors(report, problem),
     ]
     if problem.at:
@@ -56,38 +55,101 @@ def fit_report(problem: FitProblem, fit: Fit | None = None) -> Report:
         report.entries["prediction"] = predict
     report.chain = list(_CHAIN)
     _add_notes(problem, fit, inference)
-    _add_homework(report, problem, fit, inference)
+    _add_homework(report, problem, fit, inference, variants)
     return report
 
 
-def _add_homework(report: Report, problem: FitProblem, fit: Fit, inference: Inference) -> None:
+def _is_truncated(problem: FitProblem, fit: Fit) -> bool:
+    return problem.rcond is not None and not fit.is_plain
+
+
+def _title(problem: FitProblem, fit: Fit) -> str:
+    qualities = {
+        "truncated": _is_truncated(problem, fit),
+        "constrained": problem.constraints,
+        "weighted": problem.weight_kind,
+        "ridge": problem.penalty,
+    }
+    words = [word for word, applies in qualities.items() if applies]
+    return " ".join([*words, f"least squares, {fit.case}"]).capitalize()
+
+
+def _null_space_title(problem: FitProblem, fit: Fit) -> str:
+    if _is_truncated(problem, fit):
+        return "These rows span the dropped directions"
+    if not all(constraint.is_equality for constraint in problem.constraints):
+        return "Other solutions lie along these rows, as far as the inequalities allow"
+    return "Add any combination of these rows for another solution"
+
+
+def _add_variants(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Variant]:
+    """Each is imported only when it is asked for, so that a plain fit starts no later."""
+
+    @cache
+    def spectrum() -> Value:
+        from lmscli.report.fits.singular import spectrum_of
+
+        return spectrum_of(fit)
+
+    rows, has_svd = problem.sums.rows, problem.svd or problem.rcond is not None
+    report.add("singular_values", "σ", lambda: spectrum().singular_values(rows), wanted=has_svd)
+    report.add("condition_number", "condition number", lambda: spectrum().condition_number(rows), wanted=has_svd)
+    report.add("orders", "", absent("Give --orders."), wanted=False)
+    if problem.constraints:
+        from lmscli.report.fits.constrained import add_constraints
+
+        yield add_constraints(report, problem, fit, fit_report)
+    if problem.penalty:
+        from lmscli.report.fits.ridge import add_ridge
+
+        yield add_ridge(report, problem, fit, fit_report)
+    if has_svd:
+        from lmscli.report.fits.singular import singular_variant
+
+        yield singular_variant(report, problem, fit, spectrum(), fit_report)
+    if problem.orders:
+        from lmscli.report.fits.orders import add_orders
+
+        yield add_orders(report, problem, fit)
+
+
+def _add_homework(
+    report: Report, problem: FitProblem, fit: Fit, inference: Inference, variants: Sequence[Variant]
+) -> None:
     def steps() -> Value:
         from lmscli.report.fits.working import fit_steps
 
-        return fit_steps(report, problem, fit, inference)
+        return fit_steps(report, problem, fit, inference, variants)
 
     def identities() -> Value:
         from lmscli.report.fits.identities import fit_identities
 
-        return fit_identities(report, problem, fit)
+        return fit_identities(report, problem, fit, variants)
 
     def slips() -> Value:
         from lmscli.report.fits.slips import fit_slips
 
-        return fit_slips(report, problem, fit, fit_report)
+        own = [slip for variant in variants for slip in variant.slips()]
+        return [*own, *fit_slips(report, problem, fit, fit_report)]
 
     def figure() -> Value:
         from lmscli.report.fits.figures import fit_figure
 
-        return fit_figure(problem.design, fit.solution)
+        panels = fit_figure(problem.design, fit.solution)
+        for variant in variants:
+            with suppress(NoAnswer):
+                panels += variant.panels()
+        return panels
 
     report.steps, report.identities, report.slips, report.figure = steps, identities, slips, figure
 
 
 def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
     design, sums = problem.design, problem.sums
-    model, names = design.model, design.model.parameters
+    names = design.model.parameters
     mark = adjoint_mark(sums.gram) + "W" * bool(problem.weight_kind)
+
+    is_truncated = _is_truncated(problem, fit)
 
     def accepts(answer: Value) -> str | None:
         mine = as_matrix(answer)
@@ -101,7 +163,7 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
             return "It breaks a constraint."
         what = "penalised rss" if fit.penalty else "rss"
         own, best = (style.words(fit.objective(each)) for each in (mine, fit.solution))
-        return f"Its {what} is {own}, against the least, {best}."
+        return f"Its {what} is {own}, against {'that of the truncated fit' if is_truncated else 'the least'}, {best}."
 
     def from_normal_equations(get: Lookup) -> Value:
         if fit.exact_rows.left.height or fit.why_no_error_bars or not fit.is_unique:
@@ -124,6 +186,10 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
             else None
         )
 
+    def is_consistent() -> bool:
+        is_altered = problem.penalty or problem.constraints or problem.rcond is not None
+        return (Fit(sums) if is_altered else fit).rss.is_zero()
+
     def whitener() -> Value:
         weighting = problem.weighting() if sums.rows <= limits.LISTED_ROWS else None
         if weighting is None:
@@ -141,33 +207,9 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
         appraise=appraise,
         derive=from_normal_equations,
     )
-    if model.response and design.columns:
-        variables, response = design.columns.names, label_of(model.response)
-        report.variables = model.predictors(design.columns)
-
-        def equation(solution: Value) -> Combination:
-            offset = [model.offset] if model.offset else []
-            return Combination([*solution, *[ONE] * len(offset)], [*model.terms, *offset], variables)
-
-        def parameters_of(answer: Combination) -> Value:
-            values = [answer.coefficient(term) for term in model.terms]
-            if any(not a.equals(b) for a, b in zip(equation(values).coefficients, answer.coefficients, strict=True)):
-                raise NoAnswer("The equation does not give the parameters.")
-            return values
-
-        report.add(
-            "equation",
-            "fitted equation",
-            lambda: equation(report["solution"]),
-            accepts=lambda answer: accepts(parameters_of(answer)),
-            appraise=lambda answer: appraise(parameters_of(answer)),
-            derive=lambda get: equation(get("solution")),
-        )
-        report.headline = lambda: [Statement(response, report["equation"])] * (len(names) <= _HEADLINE_TERMS)
-    else:
-        report.add("equation", "", absent("It is given for points and tables."), wanted=False)
+    add_equation(report, design)
     report.add("case", "case", lambda: fit.case)
-    report.add("consistent", "Aθ = b holds exactly", lambda: fit.rss.is_zero())
+    report.add("consistent", "Aθ = b has a solution", is_consistent)
     report.add("rank", "rank", lambda: fit.rank)
     report.add("unique", "unique", lambda: fit.is_unique)
     report.add("normal_matrix", f"A{mark}A", lambda: sums.normal_matrix, names=names, columns=names)
@@ -201,13 +243,6 @@ def _add_rows(report: Report, problem: FitProblem) -> None:
     report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
 
 
-def _add_constraints(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Section]:
-    if problem.constraints:
-        texts = [constraint.text for constraint in problem.constraints]
-        report.add("multipliers", "multiplier", lambda: fit.multipliers().entries()[-len(texts) :], names=texts)
-        yield Section("Constraints", ["multipliers"], "constraint")
-
-
 def _add_comparison(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Section]:
     """Gauss-Markov: no linear unbiased estimator has a smaller covariance than the weighted one."""
     if not problem.noise:
@@ -223,13 +258,9 @@ def _add_comparison(report: Report, problem: FitProblem, fit: Fit) -> Iterator[S
     report.add("wls_covariance", "cov(θ̂) of wls", lambda: weighted().covariance(), names=names, columns=names)
     report.add("wls_std_errors", "wls std error", lambda: weighted().std_errors, names=names)
     report.entries["covariance"] = report.entries["covariance"]._replace(label="cov(θ̂) of ls")
-    yield Section("Gauss-Markov: weighting by V⁻¹ never does worse", ["wls_solution", "wls_std_errors"], "parameter")
+    title = "With the weights V⁻¹" if fit.why_no_error_bars else "Gauss-Markov: weighting by V⁻¹ never does worse"
+    yield Section(title, ["wls_solution", "wls_std_errors"], "parameter")
     yield Section("Covariance with weighting", ["covariance"] * (len(names) == 1) + ["wls_covariance"])
-
-
-def _add_orders(report: Report, problem: FitProblem) -> Iterator[Section]:
-    report.add("orders", "", absent("Give --orders."), wanted=False)
-    yield from ()
 
 
 def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
@@ -239,8 +270,8 @@ def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
             raise NoAnswer(f"Projectors are given for up to {limits.PROJECTOR_SIDE:,} rows.")
         if problem.sums.noise_free.left.height:
             raise NoAnswer("With noise-free rows there is no inner product to project in.")
-        if problem.penalty or problem.constraints:
-            current().note("P projects onto all the columns of A, whatever the constraints or the ridge.")
+        if problem.penalty or problem.constraints or problem.rcond is not None:
+            current().note("P projects onto all the columns of A, whatever the constraints, ridge or truncation.")
         return Projector(problem.design.matrix, problem.weighting())
 
     report.add("P", "P", lambda: projector().onto, wanted=problem.projectors)
@@ -250,7 +281,7 @@ def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
 
 def _add_notes(problem: FitProblem, fit: Fit, inference: Inference) -> None:
     scope, sums, model = current(), problem.sums, problem.design.model
-    if not fit.is_unique:
+    if not fit.is_unique and not _is_truncated(problem, fit):
         scope.note("Many solutions fit equally well; this is the one of minimum norm.")
     if sums.gram.is_complex:
         scope.note("The data are complex, so every transpose is a conjugate transpose.")

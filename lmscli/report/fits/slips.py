@@ -6,7 +6,7 @@ from functools import partial
 
 from lmscli.algebra.elimination import inverse
 from lmscli.algebra.matrix import Matrix, ones
-from lmscli.algebra.scalar import ONE, ZERO
+from lmscli.algebra.scalar import ONE
 from lmscli.report.entries import Report, Slip, Value, as_matrix
 from lmscli.report.fits.problem import FitProblem
 from lmscli.report.projection import swapped_projectors
@@ -23,12 +23,6 @@ def fit_slips(report: Report, problem: FitProblem, fit: Fit, reporter: Reporter)
         yield from _of_weights(problem, reporter)
         yield from _of_the_model(report, problem, reporter)
     yield from _of_the_noise(problem, fit, reporter)
-    if problem.constraints:
-        yield Slip("The constraints were ignored.", lambda: reporter(problem._replace(constraints=())))
-    if penalty := problem.penalty:
-        everywhere = Matrix.identity(sums.size) * next((x for x in penalty.diagonal_entries() if x != 0), ZERO)
-        yield Slip("The ridge penalty was left out.", lambda: reporter(problem._replace(penalty=None)))
-        yield Slip("The intercept was penalised too.", lambda: reporter(problem._replace(penalty=everywhere)))
     yield Slip(
         "This is the right-hand side of the normal equations: they were not solved.",
         lambda: {"solution": sums.normal_rhs.entries()},

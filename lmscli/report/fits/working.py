@@ -1,19 +1,21 @@
 """The steps of a least-squares fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from lmscli.algebra.elimination import solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.errors import NoAnswer, counted
+from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Report, as_matrix, leaves
 from lmscli.report.fits.problem import FitProblem
+from lmscli.report.fits.variant import Variant
 from lmscli.solver.inference import Inference
-from lmscli.solver.least_squares import Fit
+from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, step
 
-_SHOWN_ROWS = 12
+SHOWN_ROWS = 12
 _CASES = {
     "exactly determined": "A is square and invertible, so Aθ = b has exactly one solution.",
     "overdetermined": "The columns are independent and there are more equations than unknowns: overdetermined.",
@@ -22,11 +24,13 @@ _CASES = {
 }
 
 
-def fit_steps(report: Report, problem: FitProblem, fit: Fit, inference: Inference) -> Iterator[Step]:
-    sums, is_short = problem.sums, problem.sums.rows <= _SHOWN_ROWS
+def fit_steps(
+    report: Report, problem: FitProblem, fit: Fit, inference: Inference, variants: Sequence[Variant] = ()
+) -> Iterator[Step]:
+    sums, is_short = problem.sums, problem.sums.rows <= SHOWN_ROWS
     mark = adjoint_mark(sums.gram, *([problem.design.matrix, problem.design.response] if is_short else []))
     product = f"A{mark}W" if problem.weight_kind else f"A{mark}"
-    yield _set_up(problem, is_short)
+    yield set_up_step(problem.design, sums)
     if problem.weight_kind:
         yield from _whitening(problem, mark, is_short)
     gram = f"{product}A + λD" if fit.penalty else f"{product}A"
@@ -37,8 +41,10 @@ def fit_steps(report: Report, problem: FitProblem, fit: Fit, inference: Inferenc
         (f"{product}A = ", sums.normal_matrix, f",   {product}b = ", sums.normal_rhs),
         *ridge,
     )
-    yield step(f"The rank is {fit.rank}, with {counted(sums.size, 'unknown')}. {_CASES[fit.case]}")
-    yield from _solution(fit, gram, f"{product}b", mark)
+    if problem.rcond is None or fit.is_plain:
+        yield step(f"The rank is {fit.rank}, with {counted(sums.size, 'unknown')}. {_CASES[fit.case]}")
+    own = next((variant.solving for variant in variants if variant.solving), None)
+    yield from own() if own else _solution(fit, gram, f"{product}b", mark)
     weighted = f"e{mark}We" if problem.weight_kind else f"e{mark}e"
     rows: list[Line] = []
     if is_short:
@@ -47,6 +53,9 @@ def fit_steps(report: Report, problem: FitProblem, fit: Fit, inference: Inferenc
     yield step("Find the residual and its squared size.", *rows, (f"rss = {weighted} = ", fit.rss))
     with suppress(NoAnswer):
         yield from uncertainty_steps(report, inference, f"({product}A)" + ("⁻¹" if fit.is_unique else "⁺"), mark)
+    for variant in variants:
+        with suppress(NoAnswer):
+            yield from variant.steps()
     if problem.at:
         rows_at, offsets, _ = problem.at
         offset: Line = () if offsets.is_zero() else (" + ", offsets)
@@ -64,14 +73,14 @@ def fit_steps(report: Report, problem: FitProblem, fit: Fit, inference: Inferenc
             )
 
 
-def _set_up(problem: FitProblem, is_short: bool) -> Step:
-    design, model = problem.design, problem.design.model
+def set_up_step(design: Design, sums: Sums) -> Step:
+    model = design.model
     text = "Write the problem as Aθ ≈ b."
     if model.response:
         terms = ", ".join(map(label_of, model.terms[:12])) + (", …" if len(model.terms) > 12 else "")
         text += f" Each row of A holds {terms} at one point, and b holds {label_of(model.target)}."
-    if not is_short:
-        return step(f"{text} A is {problem.sums.rows:,}×{problem.sums.size:,}.")
+    if sums.rows > SHOWN_ROWS:
+        return step(f"{text} A is {sums.rows:,}×{sums.size:,}.")
     return step(text, ("A = ", design.matrix, ",   b = ", design.response))
 
 

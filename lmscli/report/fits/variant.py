@@ -1,0 +1,24 @@
+"""What an option such as --svd or --constraint adds to the report of a fit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.report.entries import Identity, Section, Slip
+from lmscli.report.figures import Panel
+from lmscli.solver.steps import Step
+
+
+class Variant(NamedTuple):
+    """A variant that changes what is solved gives its own `solving` steps, and the identities of its `optimality`.
+
+    The latter are handed AᴴW(b − Aθ), as worked out from the reported solution.
+    """
+
+    sections: Sequence[Section] = ()
+    steps: Callable[[], Iterable[Step]] = list
+    identities: Callable[[], Iterable[Identity]] = list
+    slips: Callable[[], Iterable[Slip]] = list
+    panels: Callable[[], Iterable[Panel]] = list
+    solving: Callable[[], Iterable[Step]] | None = None
+    optimality: Callable[[Matrix], Iterable[Identity]] | None = None

@@ -1,0 +1,127 @@
+"""The entries of a total least-squares report."""
+
+from lmscli import limits
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scope import current
+from lmscli.errors import NoAnswer
+from lmscli.inputs.designs import Design
+from lmscli.inputs.terms import label_of
+from lmscli.report.combination import Combination
+from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix
+from lmscli.report.fits.equation import add_equation
+from lmscli.report.style import Style
+from lmscli.report.total.homework import total_identities, total_slips, total_steps
+from lmscli.solver.least_squares import Fit, Sums
+from lmscli.solver.normal import NormalSystem
+from lmscli.solver.total_least_squares import TotalFit, Vertical
+
+
+def total_report(design: Design, sums: Sums) -> Report:
+    try:
+        fit = TotalFit(sums, design.model.intercept)
+    except Vertical as vertical:
+        raise _explained(vertical, design) from None
+    report, names = Report("Total least squares"), design.model.parameters
+
+    def accepts(answer: Value) -> str | None:
+        mine = as_matrix(answer)
+        if not fit.is_unique and mine.shape == fit.solution.shape and fit.objective(mine).equals(fit.rss):
+            return "It is one of the many solutions, though not the minimum-norm one."
+        return None
+
+    def appraise(answer: Value) -> str:
+        own, best = map(Style().words, (fit.objective(as_matrix(answer)), fit.rss))
+        return f"Its squared correction is {own}, against the least, {best}."
+
+    def from_rss(get: Lookup) -> Value:
+        slopes = range(len(fit.noisy))
+        shifted = fit.scatter.take(slopes, slopes) - Matrix.identity(len(slopes)) * get("rss")
+        right = fit.scatter.take(slopes, [len(slopes)])
+        return fit.through_means(NormalSystem(shifted.H @ shifted).solve(shifted.H @ right)).entries()
+
+    def residual(get: Lookup) -> Value:
+        if sums.rows > limits.LISTED_ROWS:
+            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.")
+        return (design.response - design.matrix @ as_matrix(get("solution"))).entries()
+
+    def correction(get: Lookup) -> Matrix:
+        return fit.correction(as_matrix(get("solution")), as_matrix(get("residual"))).take(
+            columns=[*fit.noisy, sums.size]
+        )
+
+    columns = [
+        *(names[place] for place in fit.noisy),
+        label_of(design.model.response) if design.model.response else "b",
+    ]
+    report.add("parameters", "parameters", lambda: names)
+    report.add(
+        "solution",
+        "estimate",
+        fit.solution.entries,
+        names=names,
+        main=True,
+        accepts=accepts,
+        appraise=appraise,
+        derive=from_rss,
+    )
+    add_equation(report, design)
+    report.add("unique", "unique", lambda: fit.is_unique)
+    report.add("rows", "rows", lambda: sums.rows)
+    report.add("scatter", "S", lambda: fit.scatter, names=columns, columns=columns)
+    report.add("singular_values", "σ", lambda: fit.spectrum.singular_values(sums.rows, may_nest=False))
+    report.add("rss", "rss (squared correction)", lambda: fit.rss)
+    report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
+    report.add("correction", "[ΔA Δb]", lambda: correction(report.__getitem__), columns=columns, derive=correction)
+    report.add("ls_solution", "ordinary ls", lambda: Fit(sums).solution.entries(), names=names)
+    report.chain = ["rss", "solution", "equation", "residual", "correction"]
+    report.sections = [
+        Section("Solution", ["solution"], "parameter"),
+        Section("Quality of the fit", ["rows", "unique", "rss"]),
+        Section("Singular values of [A b]" + ", centred" * (fit.intercept is not None), ["singular_values"]),
+        Section("With errors in b alone", ["ls_solution"], "parameter"),
+    ]
+    _add_notes(fit)
+    report.steps = lambda: total_steps(report, design, fit)
+    report.identities = lambda: total_identities(report, design, fit)
+    report.slips = lambda: total_slips(report, fit)
+
+    def figure() -> Value:
+        from lmscli.report.total.figure import total_figure
+
+        return total_figure(report, design, fit)
+
+    report.figure = figure
+    return report
+
+
+def _explained(vertical: Vertical, design: Design) -> NoAnswer:
+    model = design.model
+    if not (model.response and design.columns):
+        return NoAnswer(
+            f"{vertical.message} Each singular vector of [A b] for its smallest singular value ends in 0.",
+            "The correction nears its least size only as θ grows without bound. Try lmscli ls.",
+        )
+    terms = [term for place, term in enumerate(model.terms) if place != model.intercept]
+    side, style = Combination(vertical.normal, terms, design.columns.names), Style()
+    left = style.exact(side) or side.written(lambda value: decimal_text(value, style.digits))
+    shape = {1: "line", 2: "plane"}.get(len(terms), "hyperplane")
+    return NoAnswer(
+        f"{vertical.message} {'The' if vertical.is_unique else 'A'} closest {shape} is vertical: "
+        f"{left} = {style.exact(vertical.level) or style.decimal(vertical.level)}.",
+        f"It cannot be solved for {label_of(model.response)}. Fit another variable in its place, or use lmscli ls.",
+    )
+
+
+def _add_notes(fit: TotalFit) -> None:
+    scope = current()
+    scope.note("Errors in A and b are taken to be of the same size, so the answer depends on their units.")
+    if fit.intercept is not None:
+        scope.note("The intercept is free of error: the fit passes through the means.")
+    if not fit.is_unique:
+        what = "the one" if fit.intercept is None else "the one with the slopes"
+        scope.caution(
+            f"The solution is not unique, for the smallest singular value repeats; this is {what} of minimum norm."
+        )
+    if fit.sums.gram.is_complex:
+        scope.note("The data are complex, so every transpose is a conjugate transpose.")
