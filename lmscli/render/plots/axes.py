@@ -10,7 +10,8 @@ from typing import NamedTuple
 from lmscli.report.figures import Panel, Point
 
 _MARGIN = 0.04
-_FINEST_CELL = 1 / 150
+_FINEST_CELL, _STRIP = 1 / 150, 1 / 60
+_LARGEST_COUNT = 1e7
 
 
 class Range(NamedTuple):
@@ -38,16 +39,18 @@ class Range(NamedTuple):
         return Range(self.low - extra, self.high + extra)
 
     def ticks(self, most: int, room: float = math.inf) -> dict[float, str]:
-        """Labels by position, at most `most`; side by side with gaps they take at most `room` characters."""
+        """Labels by position: at most `most`, and side by side at most `room` characters, but never fewer than two."""
         low, high = Decimal(self.low), Decimal(self.high)
-        exponents = count((high - low).adjusted() - 2)
+        labels: list[str] = []
+        exponents = count((high - low).adjusted() - 1)
         for step in (Decimal(digit).scaleb(exponent) for exponent in exponents for digit in (1, 2, 5)):
             multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
-            if len(multiples) <= most:
-                labels = _labels([step * multiple for multiple in multiples])
-                if len(labels) < 2 or (max(map(len, labels)) + 3) * (high - low) / step <= room:
-                    return {float(label): label for label in labels}
-        raise AssertionError
+            if len(multiples) < 2:
+                break
+            labels = _labels([step * multiple for multiple in multiples])
+            if len(labels) <= most and (max(map(len, labels)) + 3) * (high - low) / step <= room:
+                break
+        return {float(label): label for label in labels}
 
 
 def _labels(values: Sequence[Decimal]) -> list[str]:
@@ -63,28 +66,40 @@ def is_drawable(point: Point) -> bool:
 
 def ranges(panel: Panel) -> list[Range]:
     points = [point for series in panel.series for point in series.points if is_drawable(point)]
-    points += [(point[0], 0) for series in panel.series if series.kind == "stems" for point in series.points]
+    stems = [point[0] for series in panel.series if series.kind == "stems" for point in series.points]
+    points += [(place + side * _is_counted(panel) / 3, 0) for place in stems for side in (-1, 1)]
     return [Range.around(point[axis] for point in points) for axis in range(len(panel.axes))]
 
 
-def is_counted(panel: Panel) -> bool:
+def _are_whole(values: Iterable[float]) -> bool:
+    return all(float(value).is_integer() and abs(value) < _LARGEST_COUNT for value in values if math.isfinite(value))
+
+
+def _is_counted(panel: Panel) -> bool:
     """Whether the horizontal axis counts things, so that a tick between two whole numbers would mean nothing."""
-    stems = [point[0] for series in panel.series if series.kind == "stems" for point in series.points]
-    return bool(stems) and all(float(place).is_integer() for place in stems)
+    is_continuous = panel.square or any(series.kind == "dashed" for series in panel.series)
+    return not is_continuous and _are_whole(point[0] for series in panel.series for point in series.points)
 
 
 def horizontal_ticks(panel: Panel, across: Range, most: int, room: float) -> dict[float, str]:
-    if not is_counted(panel):
-        return across.ticks(most, room)
-    most = min(most, math.floor(across.high) - math.ceil(across.low) + 1)
     ticks = across.ticks(most, room)
-    return {place: label.removesuffix(".0") for place, label in ticks.items() if place.is_integer()}
+    if not _is_counted(panel) or _are_whole(ticks):
+        return ticks
+    return {place: str(place) for place in range(math.ceil(across.low), math.floor(across.high) + 1)}
 
 
 def cell_size(cloud: Sequence[Point], extents: Sequence[Range]) -> list[float]:
-    """The width and height of the patch that each point of a region stands for."""
+    """The width and height of the patch that each point of a region stands for. Whole values are separate strips."""
     sizes = []
     for axis, extent in enumerate(extents):
-        gaps = [after - before for before, after in pairwise(sorted({point[axis] for point in cloud}))]
-        sizes.append(max(median(gaps or [0]), extent.span * _FINEST_CELL))
+        values = sorted({point[axis] for point in cloud})
+        gap = median([after - before for before, after in pairwise(values)] or [math.inf])
+        is_strip = len(values) < 2 or (gap == 1 and _are_whole(values))
+        sizes.append(min(gap, extent.span * _STRIP) if is_strip else max(gap, extent.span * _FINEST_CELL))
     return sizes
+
+
+def legend_places(panel: Panel) -> list[int]:
+    """The series that a legend names. A lone one needs none if the axis says what it is."""
+    places = [place for place, series in enumerate(panel.series) if series.label and series.points]
+    return [] if len(places) == 1 and panel.axes[1] else places

@@ -62,8 +62,11 @@ class Plot:
         pens = list(self._pens(panel.series))
         layers = [(guide, Pen("." if self.is_ascii else "·", _GREY)) for guide in guides]
         layers += zip(panel.series, pens, strict=True)
+        for series, pen in layers:
+            if series.kind == "stems":
+                canvas.draw_stalks(series, pen._replace(marker="│"))
         for series, pen in sorted(layers, key=lambda layer: 0.5 if layer[0] in guides else _depth(layer[0])):
-            canvas.draw(series, pen, self.is_ascii)
+            canvas.draw(series, pen)
         for series, pen in layers:
             if series.kind == "arrow":
                 canvas.name(series.points[-1], self._text(series.label).plain, pen.colour)
@@ -129,15 +132,17 @@ class _Canvas:
             ruler.lim(0, 1).alignment("edge")
             ruler.ticks(list(map(extent.share, ticks)), list(ticks.values()))
 
-    def draw(self, series: Series, pen: Pen, is_ascii: bool) -> None:
+    def draw_stalks(self, series: Series, pen: Pen) -> None:
+        for x, y in filter(is_drawable, series.points):
+            self._mark([(x, 0), (x, y)], pen, joined=True)
+
+    def draw(self, series: Series, pen: Pen) -> None:
         points = [point for point in series.points if is_drawable(point)]
         if series.kind == "region":
             self._mark(self._shaded(points), pen)
         elif series.kind == "plane":
             self._mark([centre for centre in self._centres() if _is_inside(centre, points)], pen)
         elif series.kind in ("points", "stems"):
-            for x, y in points if series.kind == "stems" else ():
-                self._mark([(x, 0), (x, y)], pen._replace(marker="|" if is_ascii else "│"), joined=True)
             self._mark(points, pen)
         else:
             for is_run, run in groupby(series.points, is_drawable):

@@ -69,6 +69,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         view = best_view(panel)
         axes.view_init(view.elevation, view.azimuth)
         axes.set_proj_type("ortho")
+        axes.computed_zorder = False  # or the plane would cover what lies in it
         axes.set_box_aspect((1, 1, 1), zoom=0.9)
     else:
         axes.set(aspect="equal" if panel.square else "auto", axisbelow=True)
