@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from lmscli.render.columns import grouped, shared
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width
-from lmscli.render.tex.widths import LINE, width
+from lmscli.render.tex.widths import LINE, SCRIPT, width
 from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, Table, cell_text
 
 _OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{6pt}\setlength{\tabcolsep}{.5em}"
 _COLUMN_GAP = 2
 _NARROWEST_PROSE, _NARROWEST_MATHEMATICS = 16, 36
-_TABLE_LINES = 20
+_TABLE_LINES, _PAGE_LINES = 20, 30
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
@@ -51,13 +51,16 @@ def _is_prose(cell: Cell) -> bool:
 
 
 def _natural_width(cell: Cell) -> int:
-    return math.ceil(prose_width(cell_text(cell)) if _is_prose(cell) else width(mathematics(cell, math.inf), 0.8))
+    return math.ceil(prose_width(cell_text(cell)) if _is_prose(cell) else width(mathematics(cell, math.inf), SCRIPT))
 
 
 def _tabulars(table: Table) -> Iterator[str]:
     """Columns that cannot sit side by side go into a further table, and so do rows that could pass the page's end."""
     rows: list[Sequence[Cell]] = [[[label] for label in table.header], *table.rows]
     natural = [list(map(_natural_width, row)) for row in rows]
+    if any(size > _PAGE_LINES * _NARROWEST_MATHEMATICS for sizes in natural for size in sizes):
+        yield from _as_paragraphs(table)
+        return
     widest = [max(column) for column in zip(*natural, strict=True)]
     narrowest = [
         min(most, _NARROWEST_PROSE if all(map(_is_prose, column)) else _NARROWEST_MATHEMATICS)
@@ -71,22 +74,33 @@ def _tabulars(table: Table) -> Iterator[str]:
             " & ".join(_cell(row[k], room, sizes[k] > room) for k, room in columns)
             for row, sizes in zip(rows, natural, strict=True)
         )
-        heights = [max(math.ceil(sizes[k] / room) for k, room in columns) for sizes in natural[1:]]
+        heights = [
+            max(math.ceil(sizes[k] / room) for k, room in columns) + line.count("\\\\")
+            for sizes, line in zip(natural[1:], lines, strict=True)
+        ]
         for part in grouped(heights, _TABLE_LINES, 0):
             yield "\n".join(
                 [
                     rf"\begin{{tabular}}{{@{{}}{'l' * len(chosen)}@{{}}}}",
                     *[header + r" \\ \hline\noalign{\smallskip}"] * any(table.header),
-                    *(lines[row] + r" \\[3pt]" for row in part),
+                    *(lines[row] + r" \\ \noalign{\smallskip}" for row in part),
                     r"\end{tabular}",
                 ]
             )
 
 
+def _as_paragraphs(table: Table) -> Iterator[str]:
+    """For cells that are longer than a page."""
+    for label, *cells in table.rows:
+        for heading, cell in zip(table.header[1:], cells, strict=True):
+            yield f"{_contents(label, LINE)}{', ' * bool(heading)}{prose(heading)}: {_contents(cell, LINE)}"
+
+
+def _contents(cell: Cell, room: float) -> str:
+    return prose(cell_text(cell)) if _is_prose(cell) else f"${_folded(mathematics(cell, room))}$"
+
+
 def _cell(cell: Cell, room: int, is_wrapped: bool) -> str:
-    tex = (
-        prose(cell_text(cell))
-        if _is_prose(cell)
-        else f"${_folded(mathematics(cell, room if is_wrapped else math.inf))}$"
-    )
-    return rf"\parbox[t]{{{room / 2:g}em}}{{\raggedright\lineskip=3pt {tex}\strut}}" if is_wrapped else tex
+    if not is_wrapped:
+        return _contents(cell, math.inf)
+    return rf"\parbox[t]{{{room / 2:g}em}}{{\raggedright\lineskip=3pt {_contents(cell, room)}\strut}}"

@@ -1,12 +1,13 @@
 """Expressions of the grammar in math mode. What is wider than `room` takes a form that TeX can break into lines."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from lmscli.errors import LmsError, Source
 from lmscli.render.columns import grouped
 from lmscli.render.tex.notation import RELATIONS, closing, name, notation, number, upright
-from lmscli.render.tex.widths import width
+from lmscli.render.tex.widths import SCRIPT, width
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
 from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, names_in
@@ -20,9 +21,10 @@ _FUNCTIONS = {function: "\\" + function for function in _BUILT_IN} | {
     "log10": r"\log_{10}", "log2": r"\log_{2}", "re": r"\mathrm{Re}", "im": r"\mathrm{Im}", "P": "P",
 }  # fmt: skip
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
-_TALL = re.compile(r"\\(?:frac|binom|begin)")
+_TALL = re.compile(r"\\(?:frac|binom|begin|sqrt)")
 _SHORT_EXPONENT = 16
 _BMATRIX_COLUMNS = 10
+_CASES_FRAME = 5
 
 
 def expression(text: str, room: float) -> str:
@@ -65,6 +67,7 @@ class _Writer:
         """In brackets where its neighbours would otherwise change its meaning."""
         tex = self.write(node)
         is_open = isinstance(node, Call) and node.function == "if"
+        is_open |= binding(node) == PRODUCT <= level and r"\big/" in tex
         if level == ATOM:
             is_open |= tex.startswith("e^") or "times" in tex or tex.endswith(("!", r"^{\prime}", r"^{1/2}", r"^{1/3}"))
         return self.fenced(tex) if is_open or binding(node) < level else tex
@@ -129,7 +132,7 @@ class _Writer:
         if self.fits(stacked := rf"\frac{{{top}}}{{{bottom}}}"):
             return stacked
         top, bottom = (tex if re.fullmatch(r"(\d|\\allowbreak )+", tex) else self.fenced(tex) for tex in (top, bottom))
-        return self.fenced(rf"{top} \big/ \allowbreak {bottom}")
+        return rf"{top} \big/ \allowbreak {bottom}"
 
     def call(self, call: Call) -> str:
         function, parts = call.function, [self.write(argument) for argument in call.arguments]
@@ -162,15 +165,26 @@ class _Writer:
         rows = [(value, r"\text{if }" + when) for when, value in zip(parts[::2], parts[1::2], strict=False)]
         rows += [(parts[-1], r"\text{otherwise}")] * (len(parts) % 2)
         gap = _row_gap(parts)
-        for joint in (" & ", gap + r"\quad "):
-            tex = r"\begin{cases} " + gap.join(map(joint.join, rows)) + r" \end{cases}"
-            if self.fits(tex):
+        side_by_side = [" & ".join(row) for row in rows]
+        room = self.room - max(width(value, SCRIPT) for value, _ in rows) - _CASES_FRAME
+        folded = [f"{value} & {_folded(when, room)}" for value, when in rows]
+        for lines in (side_by_side, folded, [(gap + r"\quad ").join(row) for row in rows]):
+            if self.fits(tex := r"\begin{cases} " + gap.join(lines) + r" \end{cases}"):
                 return tex
         return self.fenced(r";\allowbreak\quad ".join(map(r"\ \allowbreak ".join, rows)), r"\lbrace ", r"\rbrace ")
 
 
+def _folded(condition: str, room: float) -> str:
+    """A condition on several rows of `cases`, broken before `and` or `or`."""
+    clauses = re.split(r"(?=\\text\{ (?:and|or) \})", condition)
+    if "\\left" in condition or "\\begin" in condition or room == math.inf:
+        return condition
+    rows = grouped([math.ceil(width(clause, SCRIPT)) for clause in clauses], int(room), 0)
+    return r" \\ & ".join("".join(clauses[place] for place in row) for row in rows)
+
+
 def _row_gap(entries: Sequence[str]) -> str:
-    return r" \\[3pt] " if any(_TALL.search(entry) or "sqrt" in entry for entry in entries) else r" \\ "
+    return r" \\[3pt] " if any(_TALL.search(entry) for entry in entries) else r" \\ "
 
 
 def matrix(rows: Sequence[Sequence[str]], room: float) -> str:

@@ -14,18 +14,17 @@ _RELATION_FIRST = re.compile(r"=|\\approx")
 def mathematics(parts: Cell, room: float) -> str:
     tex = ""
     for part in parts:
+        if isinstance(part, str | Grid) and tex:
+            tex += r"\allowbreak "
         tex = followed(tex, _inline(part, room - _RELATION))
         tex += " " * bool(re.search(r"\\[A-Za-z]+$", tex[-20:]))
-    tex = re.sub(r"^(?: |\\,|\\ |\\quad )+|(?:\\,|\\ |\\quad |\\allowbreak | )+$", "", tex)
+    tex = re.sub(r"^(?: |\\allowbreak|\\,|\\ |\\quad )+|(?:\\,|\\ |\\quad |\\allowbreak| )+$", "", tex)
     if width(tex) > room:
         return tex
     # Where there is nothing to break, the marks would only clutter the source.
-    tex = re.sub(r"(?<=\d)\\allowbreak (?=\d)|\\allowbreak(?![A-Za-z])", "", tex)
-    return re.sub(r"(?:\\text\{[^{}]*\} ?)+", _one_text, re.sub(r"(\\[a-z]+) {2,}", r"\1 ", tex))
-
-
-def _one_text(found: re.Match[str]) -> str:
-    return found[0].replace(r"} \text{", "")
+    tex = re.sub(r"(?<![A-Za-z])\\allowbreak ?", "", tex).replace(r"\allowbreak", "")
+    tex = re.sub(r"(?:\\text\{[^{}]*\})+", lambda found: found[0].replace(r"}\text{", ""), tex)
+    return re.sub(r"(\\[A-Za-z]+) {2,}", r"\1 ", tex)
 
 
 def _inline(part: Inline, room: float) -> str:
@@ -40,7 +39,7 @@ def _inline(part: Inline, room: float) -> str:
     if isinstance(part, Bounds):
         limits = (("_", part.low), ("^", part.high))
         scripts = (f"{mark}{{{_limit(text, room)}}}" for mark, text in limits if text)
-        return notation(part.sign).strip() + "".join(scripts) + " "
+        return notation(part.sign.replace("Σ", "∑").replace("Π", "∏")).strip() + "".join(scripts) + " "
     return expression(part.text, room) if isinstance(part, Math) else notation(part.text)
 
 

@@ -32,11 +32,12 @@ _PIECE = re.compile(
     rf"|(?P<word>(?:[{_LATIN}](?![{''.join(_ACCENTS)}]))(?:(?:[{_LATIN}0-9]|_(?=[A-Za-z0-9]))(?![{''.join(_ACCENTS)}]))*)"
     rf"|(?P<greek>[{''.join(GREEK)}][0-9]*)|(?P<script>{SCRIPTS}|(?<=[A-Z])⊥)"
     r"|(?P<mark>(?<=\S)[\^_](?=-?[\w(]))|(?P<star>(?<=[\w)\]])\*(?![\w({]))|(?P<braced>\{.+?\}(?=$|[ *^/),]))"
-    r"|(?P<space>\s+)|(?P<other><=|>=|!=|.)",
+    r"|(?P<given> \| )|(?P<space>\s+)|(?P<foreign>[^\W\d\x00-\u03ff\u1d00-\u20ff]+)|(?P<other><=|>=|!=|.)",
     re.DOTALL,
 )
 # The working runs letters together for products, as in AᵀWA or Pb. Longer words are words.
 _PRODUCT_OF_LETTERS = re.compile(r"(?!of|if|or|is|to|at|in|sd|ln|by|as|on|no|Re|Im)(?:[A-Z]{1,3}[a-z]?|[a-z][A-Za-z]?)")
+_OPERATORS = frozenset("=≈<>≤≥≠+−-×·∝→")
 _DIGITS_TOGETHER = 20
 _LETTERS_TOGETHER = 24
 
@@ -65,7 +66,7 @@ def upright(text: str) -> str:
             step = _LETTERS_TOGETHER if piece.isascii() else _LETTERS_TOGETHER // 6
             parts = (piece[start : start + step] for start in range(0, len(piece), step))
             pieces.append(r"\allowbreak ".join(rf"\text{{{part}}}" for part in parts))
-    return "".join(pieces)
+    return (r"\allowbreak " if len(text) > _LETTERS_TOGETHER // 3 else "").join(filter(None, pieces))
 
 
 def number(text: str) -> str:
@@ -125,6 +126,8 @@ def notation(text: str) -> str:
             piece = (r"\sqrt" if kind == "root" else found[0]) + f"{{{notation(inside).strip()}}}"
         elif kind == "space":
             piece = _space(text[: found.start()], found[0], text[position:])
+        elif found[0] in ("-", "−") and tex.endswith(r"\quad "):
+            piece = "{-}"  # a sign, not a subtraction
         else:
             piece = _piece(kind, found[0])
         # At the very start, a script belongs to the part before this one.
@@ -143,14 +146,17 @@ def _argument(text: str, start: int) -> tuple[str, int] | None:
 
 
 def _space(before: str, space: str, after: str) -> str:
-    if len(space) > 1:
+    left, right = before[-1:], after[:1]
+    # In [A b] and [θᵀ −1] a space parts entries.
+    is_in_row = re.search(r"(?<![\w\u0302*)])\[[^\[\]()]*$", before) and not re.match(r"[-−+=] ", after)
+    if len(space) > 1 or (is_in_row and left not in _OPERATORS and left not in ",;"):
         return r"\quad "
-    if before[-1:] in tuple("=≈<>≤≥≠+−-×·∝→") or after[:1] in tuple("=≈<>≤≥≠+−-×·∝→"):
+    if left in _OPERATORS or right in _OPERATORS:
         return " "
-    is_between_words = re.search(r"[^\W\d]{2}$|[:;]$", before[-2:]) or re.match(r"(?!d)[^\W\d]{2}|[^\W\d]{3}", after)
-    if before[-1:] in (",", ";"):
-        return r"\allowbreak\ " if is_between_words else r"\allowbreak "
-    return "\\ " if is_between_words else r"\,"
+    is_by_word = re.search(f"[{_LATIN}]{{2}}$|[:;]$", before[-2:]) or re.match(
+        f"(?!d)[{_LATIN}]{{2}}|[a-z]{{3}}", after
+    )
+    return r"\allowbreak\ " if is_by_word else r"\allowbreak " if left in (",", ";") else r"\,"
 
 
 def _script(text: str) -> str:
@@ -174,7 +180,9 @@ def _piece(kind: str, text: str) -> str:
             return text if _PRODUCT_OF_LETTERS.fullmatch(text) else name(text)
         case "script":
             return _script(text)
-        case "braced":
+        case "given":
+            return r" \mid "
+        case "braced" | "foreign":
             return upright(text)
         case "star":
             return r"^{\ast}"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from lmscli.render.tex.notation import ACCENTED, SCRIPTS, SIGNS, legible, notation
+from lmscli.render.tex.notation import ACCENTED, RELATIONS, SCRIPTS, SIGNS, legible, notation
 from lmscli.render.tex.widths import CODE_POINT
 
 # Only a Unicode engine, with a font that has them, can set other scripts. The rest get the code points.
@@ -30,6 +30,8 @@ def prose(text: str) -> str:
 
 
 def _word(word: str) -> str:
+    if word in ("<=", ">=", "!="):
+        return rf"\({RELATIONS[word]}\)"
     pieces = []
     for found in _PIECE.finditer(word):
         if found["sign"]:

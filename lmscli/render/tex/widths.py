@@ -7,10 +7,13 @@ LINE = 64  # the standard classes hold 66 to 69
 CODE_POINT = 6  # what stands for a letter that the fonts lack
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}(?:\{c+\})?|\\\\(?:\[\w+\])?|\\[A-Za-z]+|\\.|\S")
-_SCRIPT, _COLUMN_GAP = 0.8, 2
+SCRIPT = 0.8  # the size of a script, and of a fraction that is not displayed
+_COLUMN_GAP = 2
 _WIDTHS = {
     **dict.fromkeys(["+", "-", r"\times", r"\pm"], 2.45),
-    **dict.fromkeys(["=", "<", ">", r"\approx", r"\le", r"\ge", r"\ne", r"\to", r"\propto", r"\in", r"\ldots"], 2.7),
+    **dict.fromkeys(
+        ["=", "<", ">", r"\approx", r"\le", r"\ge", r"\ne", r"\to", r"\propto", r"\in", r"\mid", r"\ldots"], 2.7
+    ),
     **dict.fromkeys([r"\text", r"\mathrm", r"\allowbreak", r"\hat", r"\overline"], 0),
     **dict.fromkeys([r"\left", r"\right", r"\bigl", r"\bigr", r"\,"], 0.4),
     **dict.fromkeys([*"()[],;.ijlt|", "\\ "], 0.8),
@@ -44,11 +47,11 @@ def _item(token: str, tokens: Iterator[str], fraction_scale: float) -> float:
     if token == "{":
         return _run(tokens, fraction_scale)
     if token.startswith(r"\begin"):
-        return 3 + _run(tokens, _SCRIPT)
+        return 3 + _run(tokens, SCRIPT)
     if token in ("^", "_"):
-        return _SCRIPT * _item(next(tokens), tokens, _SCRIPT)
+        return SCRIPT * _item(next(tokens), tokens, SCRIPT)
     if token in (r"\frac", r"\binom"):
-        widest = max(_item(next(tokens), tokens, _SCRIPT) for _ in range(2))
+        widest = max(_item(next(tokens), tokens, SCRIPT) for _ in range(2))
         return fraction_scale * widest + (0.5 if token == r"\frac" else 3)
     if token >= "\u0250":  # past the Latin letters
         return CODE_POINT
