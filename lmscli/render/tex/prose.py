@@ -50,7 +50,7 @@ def for_any_engine(tex: str) -> str:
 
 
 def _spelled(character: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return rf"\{_LETTERS[character]}{{}}" if character in _LETTERS else _QUOTES.get(character, character)
