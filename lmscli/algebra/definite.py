@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flint import arb, arb_mat, fmpq, fmpz
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz
 
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
@@ -65,7 +65,7 @@ def semidefinite(matrix: Matrix, what: str, hint: str = "") -> Matrix:
 
 
 def _fault(matrix: Matrix) -> str:
-    if not matrix.equals(matrix.H):
+    if not _has_mirrored_balls(matrix) and not matrix.equals(matrix.H):
         places = ((row, column) for row in range(matrix.height) for column in range(row + 1))
         row, column = next((r, c) for r, c in places if not matrix[r, c].equals(matrix[c, r].conjugate()))
         if row == column:
@@ -76,12 +76,20 @@ def _fault(matrix: Matrix) -> str:
         if not entry.real.require(NONNEGATIVE):
             place = "it" if matrix.height == 1 else f"its diagonal entry {index}"
             return f"is not positive semidefinite: {place} is negative."
-    if matrix.height > _BY_HAND and matrix.is_rational and _is_certified(matrix):
+    if matrix.height > _BY_HAND and type(matrix.data) in (fmpq_mat, arb_mat) and _is_certified(matrix):
         return ""
     if failure := factorise(matrix).failure:
         why = "a correlation would lie outside −1 to 1" if failure == 2 else "some combination would be negative"
         return f"is not positive semidefinite: in its leading {failure}×{failure} block, {why}."
     return ""
+
+
+def _has_mirrored_balls(matrix: Matrix) -> bool:
+    """The same ball on both sides of the diagonal is one value used twice: there is no zero to confirm."""
+    if type(matrix.data) is not arb_mat:
+        return False
+    pairs = zip(matrix.data.entries(), matrix.T.data.entries(), strict=True)
+    return all(one.mid() == other.mid() and one.rad() == other.rad() for one, other in pairs)
 
 
 def _is_certified(matrix: Matrix) -> bool:

@@ -162,3 +162,16 @@ def test_every_format_shows_the_working(problem, output):
     result = lmscli(f"wiener {problem} --steps --plot --format {output}")
     assert result.status == 0
     assert "Wiener-Hopf" in result.text
+
+
+def test_a_long_numeric_filter_needs_no_caution():
+    result, lags = solved("wiener --signal-acf 'exp(-k/50)*cos(k)' --noise-var 1 --taps 64"), np.arange(64)
+    signal = np.exp(-lags / 50) * np.cos(lags)
+    assert np.allclose(floats(result["taps"]), solve_toeplitz(signal + (lags == 0), signal))
+    assert not any("Caution" in note for note in result["notes"])
+    assert "semidefinite" in refused("wiener --signal-acf 'exp(-(k/30)^3)' --noise-var 1 --taps 64")
+
+
+def test_a_symbolic_sinusoid_is_predicted_without_error():
+    result = solved("wiener --signal-acf 'cos(w*k)' --taps 2 --ahead 1")
+    assert (exact(result["taps"]), exact(result["mse"])) == (["2*cos(w)", "-1"], "0")
