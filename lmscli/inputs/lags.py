@@ -11,6 +11,7 @@ from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import ONE, Call, Node, Number, Operation, rewritten
 
 _LAG = re.compile(r"(?<![^\W\d])k(?!\w)")
+_EXPANDED_LAGS = 30
 
 
 class Lags:
@@ -48,10 +49,19 @@ class Lags:
             if self._formula is None:
                 raise self.given.error(f"{self.given.origin} has no value at lag {lag}.")
             try:
-                self._values[lag] = evaluate(self._formula, {"k": scalar(lag)})
+                self._values[lag] = _in_one_angle(evaluate(self._formula, {"k": scalar(lag)}), lag)
             except InputError as error:
                 raise type(error)(f"At lag k = {lag}: {error.message}", error.hint, error.span) from None
         return self._values[lag]
+
+
+def _in_one_angle(value: Scalar, lag: int) -> Scalar:
+    """cos(2w) in terms of cos(w), so that the lags of a sinusoid are seen to be related."""
+    if not value.symbols or lag > _EXPANDED_LAGS:
+        return value
+    from sympy import cos, expand_trig, sin
+
+    return scalar(expand_trig(value.expr())) if value.expr().has(cos, sin) else value
 
 
 def _impulse(node: Node) -> Node | None:

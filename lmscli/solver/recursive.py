@@ -9,8 +9,8 @@ from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.information import Information
 
-# Forgetting lengthens the fractions with every row. Past this size the sums become balls.
-_EXACT_BITS = 2_048
+# Forgetting lengthens the fractions with every row. The sums become balls when those of the estimate would pass this.
+_EXACT_BITS = 4_096
 _EXACT_BLOCK_ROWS, _BLOCK_ROWS = 256, 4_096
 
 
@@ -86,7 +86,7 @@ class Recursion:
         """Take in rows without finding the estimate after each."""
         start, count = 0, rows.values.height
         while start < count:
-            exact_rows = min(_EXACT_BLOCK_ROWS, _EXACT_BITS // _bits(self.forgetting) + 1)
+            exact_rows = min(_EXACT_BLOCK_ROWS, _EXACT_BITS // (self.size * _bits(self.forgetting)) + 1)
             step = min(exact_rows if self._is_exact else _BLOCK_ROWS, self.information.layer_rows)
             self._add_block(rows.part(range(start, min(start + step, count))))
             start += step
@@ -186,4 +186,5 @@ def _is_unwieldy(gram: Matrix) -> bool:
         return True
     if gram.symbols:
         return False
-    return max(map(_bits, gram.diagonal_entries())) > _EXACT_BITS or not manageable(gram)[0].is_exact
+    bits = sum(map(_bits, gram.diagonal_entries()[:-1]))
+    return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > _EXACT_BITS or not manageable(gram)[0].is_exact

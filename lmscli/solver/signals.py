@@ -32,20 +32,20 @@ class Signals:
     Every sample of a short signal is kept, but of a long one only the ends.
     """
 
-    def __init__(self, parts: Iterable[tuple[list[Scalar], list[Scalar]]], taps: int, overhang: int = 0) -> None:
+    def __init__(self, parts: Iterable[tuple[Matrix, Matrix]], taps: int, overhang: int = 0) -> None:
         self.taps, self._length, self.energy = taps, 0, ZERO
         self.auto = self.cross = Matrix.zeros(taps, 1)
         self._first: list[tuple[Scalar, Scalar]] = []
         self._last = [(ZERO, ZERO)] * taps
         for x, d in parts:
-            auto, cross = lagged_sums([x, d], [pair[0] for pair in self._last[1:]] + x)
-            desired = Matrix.column(d)
+            past = Matrix.column([pair[0] for pair in self._last[1:]])
+            auto, cross = lagged_sums([x, d], past.above(x))
             self.auto, self.cross = self.auto + auto, self.cross + cross
-            self.energy += (desired.H @ desired)[0, 0].real
-            room = limits.LISTED_ROWS + taps - len(self._first)
-            self._first += zip(x[:room], d[:room], strict=True)
-            self._last = [*self._last, *zip(x[-taps:], d[-taps:], strict=True)][-taps:]
-            self._length += len(x)
+            self.energy += (d.H @ d)[0, 0].real
+            places = range(x.height)
+            self._first += [(x[at, 0], d[at, 0]) for at in places[: limits.LISTED_ROWS + taps - len(self._first)]]
+            self._last = [*self._last, *((x[at, 0], d[at, 0]) for at in places[-taps:])][-taps:]
+            self._length += x.height
         self.count = self._length - overhang
         self.is_kept = len(self._first) == self._length
 
@@ -66,9 +66,9 @@ class Signals:
     def desired(self, times: Sequence[int]) -> Matrix:
         return Matrix.column([self.sample(time)[1] for time in times])
 
-    def inputs(self, times: range) -> list[Scalar]:
+    def inputs(self, times: range) -> Matrix:
         """The samples of x that the filter sees at these times."""
-        return [self.sample(time)[0] for time in range(times.start - self.taps + 1, times.stop)]
+        return Matrix.column([self.sample(time)[0] for time in range(times.start - self.taps + 1, times.stop)])
 
     def sums(self, window: Window) -> Correlations:
         """AᴴA, Aᴴd and dᴴd: those of the widest window, which are Toeplitz, less the rows that this one leaves out."""
@@ -88,13 +88,13 @@ class Signals:
         return Matrix.column((blocks @ band.T).entries()[: len(times)])
 
 
-def lagged_sums(signals: Sequence[list[Scalar]], inputs: list[Scalar]) -> list[Matrix]:
+def lagged_sums(signals: Sequence[Matrix], inputs: Matrix) -> list[Matrix]:
     """For each signal u, Σₙ u[n]·x*[n−k] at every lag that the further samples at the start of `inputs` allow.
 
     Cutting the signals into blocks makes this one matrix product, whose diagonals are then summed.
     """
-    past = len(inputs) - len(signals[0])
-    step = _step(past + 1, len(signals[0]))
+    past = inputs.height - signals[0].height
+    step = _step(past + 1, signals[0].height)
     blocks, found = _overlapping(inputs, step, past).conjugate(), []
     for signal in signals:
         products = (_overlapping(signal, step, 0).T @ blocks).rows()
@@ -107,8 +107,11 @@ def _step(taps: int, count: int) -> int:
     return max(min(taps, isqrt(count)), 1)
 
 
-def _overlapping(samples: list[Scalar], step: int, overlap: int) -> Matrix:
+def _overlapping(samples: Matrix, step: int, overlap: int) -> Matrix:
     """Rows of step + overlap samples, each starting `step` after the one before. Zeros fill the last."""
-    padded, starts = samples + [ZERO] * step, range(0, len(samples) - overlap, step)
+    kind, starts = type(samples.data), range(0, samples.height - overlap, step)
+    # FLINT's own numbers are several times quicker to move than Scalars.
+    padded = [*(samples.data if kind is list else samples.data.entries()), *[0] * step]
     entries = [sample for start in starts for sample in padded[start : start + step + overlap]]
-    return Matrix.filled(len(starts), step + overlap, entries)
+    shape = len(starts), step + overlap
+    return Matrix.filled(*shape, entries) if kind is list else Matrix(kind(*shape, entries))

@@ -100,7 +100,9 @@ def _from_signal(options: Wiener) -> FilterProblem:
     places = range(delays.index(0), delays.index(0) + taps)
     joint, noise = manageable(_valid_matrix(signal, delays), _noise(options, taps, ahead, purpose))
     clean = Correlations.split(joint, places, delays.index(-ahead))
-    current().note(f"x[n] = s[n] + v[n], with v uncorrelated with s, and d[n] = {shifted('s', ahead)}.")
+    heard = "x[n] = s[n] + v[n], with v uncorrelated with s"
+    heard = heard if options.given("noise_var", "noise_acf") else "No noise was given, so x[n] = s[n]"
+    current().note(f"{heard}, and d[n] = {shifted('s', ahead)}.")
 
     def with_noise(other: Matrix) -> Correlations:
         return clean._replace(matrix=clean.matrix + other)
@@ -157,5 +159,4 @@ def _noise(options: Wiener, taps: int, ahead: int, purpose: str) -> Matrix:
     if -taps < ahead <= 0:
         hint = "Give it, or --noise-acf. With no noise the filter would only copy a sample; to predict, add --ahead."
         raise InputError("--noise-var is missing.", hint)
-    current().note("No noise was given, so x[n] = s[n].")
     return Matrix.zeros(taps, taps)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix, manageable
-from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.forms.designs import read_table
 from lmscli.commands.ls_filter import WINDOW_NAMES, LsFilter
@@ -93,7 +93,7 @@ def _slips(signals: Signals, name: str) -> Iterator[Variant]:
     def rearranged(window: Window, backwards: bool, swapped: bool) -> Correlations:
         pairs = [signals.sample(time) for time in range(signals.count)][:: -1 if backwards else 1]
         x, d = [pair[swapped] for pair in pairs], [pair[not swapped] for pair in pairs]
-        return Signals([(x, d)], signals.taps).sums(window)
+        return Signals([(Matrix.column(x), Matrix.column(d))], signals.taps).sums(window)
 
     for other, window in WINDOWS.items():
         if other != name and signals.times(window):
@@ -117,30 +117,27 @@ def _read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
         hint = "Give one value of d for each of x"
         hint += f", or {x.height + taps - 1:,}, one for each output of the filter." if may_overhang else "."
         raise given.error(f"x has {counted(x.height, 'sample')}, but d has {d.height:,}.", hint)
-    inputs, desired = _summable(x.entries() + [ZERO] * overhang, d.entries())
-    return Signals([(inputs, desired)], taps, overhang)
+    return Signals([(_summable(x.above(Matrix.zeros(overhang, 1))), _summable(d))], taps, overhang)
 
 
-def _summable(x: list[Scalar], d: list[Scalar]) -> tuple[list[Scalar], list[Scalar]]:
-    """As they are, or as balls where exact sums would be too long: values such as 1/t, or many different roots."""
-    if all(value.rational is not None for value in x + d):
-        from lmscli.inputs.tables.sums import common_denominator
+def _summable(signal: Matrix) -> Matrix:
+    """As it is, or as balls where exact sums would be too long: values such as 1/t, or many different roots."""
+    if not signal.is_rational:
+        return manageable(signal)[0]
+    from lmscli.inputs.tables.sums import common_denominator
 
-        if common_denominator(x + d) is not None:
-            return x, d
-        return [value.numeric() for value in x], [value.numeric() for value in d]
-    both = manageable(Matrix.column(x + d))[0].entries()
-    return both[: len(x)], both[len(x) :]
+    examples = {value.q: value for value in signal.data.entries()}
+    return signal if common_denominator(list(map(Scalar, examples.values()))) else signal.numeric()
 
 
 def _from_table(options: SignalOptions, taps: int) -> Signals:
     table = read_table(options)
     terms = _chosen_columns(options, table)
 
-    def parts() -> Iterator[tuple[list[Scalar], list[Scalar]]]:
+    def parts() -> Iterator[tuple[Matrix, Matrix]]:
         for chunk in table.chunks(terms):
-            values = chunk.values.entries()
-            yield _summable(values[::2], values[1::2])
+            x, d = manageable(*(_summable(chunk.values @ Matrix.column(unit)) for unit in ([1, 0], [0, 1])))
+            yield x, d
 
     try:
         signals = current().kept.get("signals") or Signals(parts(), taps)

@@ -76,7 +76,7 @@ def filter_identities(report: Report, problem: FilterProblem, best: Filter) -> I
     errors = signals.desired(times) - signals.filtered(taps, times)
     yield Identity(
         "on the samples, Σ e[n] x*[n−k] = 0 for each tap",
-        lambda: lagged_sums([errors.entries()], signals.inputs(times))[0].is_zero(),
+        lambda: lagged_sums([errors], signals.inputs(times))[0].is_zero(),
     )
     if problem.window:
         yield Identity("residual = d − Aw", lambda: errors.equals(as_matrix(report["residual"])))

@@ -63,11 +63,14 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
     def appraise(answer: Value) -> str:
         mine, style = as_matrix(answer), Style()
         what = "rss" if problem.window else "mean squared error"
+        miss = mine - best.taps
+        excess = f"{style.words((miss.H @ problem.correlations.matrix @ miss)[0, 0].real)} above the least"
         if problem.correlations.power is None:
-            miss = mine - best.taps
-            excess = (miss.H @ problem.correlations.matrix @ miss)[0, 0].real
-            return f"Its {what} is {style.words(excess)} above the least."
-        return f"Its {what} is {style.words(best.error_of(mine))}, against the least, {style.words(best.error)}."
+            return f"Its {what} is {excess}."
+        own, least = best.error_of(mine), best.error
+        if style.decimal(own) and style.decimal(own) == style.decimal(least):
+            return f"Its {what} is only {excess}, {style.words(least)}."
+        return f"Its {what} is {style.words(own)}, against the least, {style.words(least)}."
 
     def from_equations(get: Lookup) -> Value:
         matrix, right = (as_matrix(get(key)) for key in report.chain[report.chain.index("taps") - 2 :][:2])
