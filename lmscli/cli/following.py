@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import BinaryIO
 
+from flint import acb
+
+from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope, current
 from lmscli.cli.output import print_text
 from lmscli.cli.pipes import pipes_copied
@@ -40,6 +43,9 @@ def follow(job: Job, presentation: Presentation) -> int:
     with ExitStack() as stack:
         stack.enter_context(scope.entered())
         apply_settings(options.set)
+        # An exact sin(pi*x) for each row would cost thirty times as much as the row itself.
+        scope.settings["pi"] = scalar(acb.pi())
+        scope.used_settings.add("pi")
         problem = _problem(job, options, stack)
         problem.note_conventions()
         said: set[str] = set()

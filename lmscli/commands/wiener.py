@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from lmscli.report.entries import Report
 
 FILTER, CORRELATIONS = "The filter", "From correlations: vectors from lag 0, or formulas in the lag k"
-SIGNAL, SAMPLES = "From a signal in noise: x[n] = s[n] + v[n]", "From samples"
+SIGNAL, SAMPLES = "From a signal in noise: x = s + v", "From samples"
 
 
 class SignalOptions(TableOptions):

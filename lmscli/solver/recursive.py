@@ -6,11 +6,14 @@ from lmscli.algebra.elimination import inverse, row_reduce
 from lmscli.algebra.matrix import Matrix, manageable, ones
 from lmscli.algebra.radicals import Radical
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.solver.information import Information
 
 # Forgetting lengthens the fractions with every row. The sums become balls when those of the estimate would pass this.
 _EXACT_BITS = 4_096
+# Formulas in constants such as exp(-1/20) grow faster still.
+_EXACT_FORMULA_ROWS = 6
 _EXACT_BLOCK_ROWS, _BLOCK_ROWS = 256, 4_096
 
 
@@ -95,23 +98,33 @@ class Recursion:
         """Gives back the rows, in the coordinates of the sums."""
         values = rows.values @ self._frame if self.prior else rows.values
         count, terms = values.height, range(self.information.size)
+        if self._is_exact and self.rows + count > _EXACT_FORMULA_ROWS and self._has_formulas(values):
+            self._turn_numeric()
+        rounded = values if self._is_exact else values.numeric()
         factor = self.forgetting if self._is_exact or self.forgetting == 1 else self.forgetting.numeric()
         if count == 1:
-            gram = values.H @ values * rows.first_weight
+            gram = rounded.H @ rounded * rows.first_weight
         else:
             if self._powers.height != count or self._powers.is_exact != factor.is_exact:
                 self._powers = Matrix.column([factor**age for age in reversed(range(count))])
             weights = (
                 self._powers * rows.weights if isinstance(rows.weights, Scalar) else _scaled(rows.weights, self._powers)
             )
-            gram = values.H @ _scaled(values, weights)
-        gram = gram if self._is_exact else gram.numeric()
+            gram = rounded.H @ _scaled(rounded, weights)
         self.information.add(gram, count, factor**count, lambda: (values.H @ values).take(terms, terms))
         self.rows += count
         if self._is_exact and _is_unwieldy(self.information.gram):
+            self._turn_numeric()
+        return values
+
+    def _has_formulas(self, values: Matrix) -> bool:
+        return self.forgetting.is_formula or (type(values.data) is list and any(x.is_formula for x in values.data))
+
+    def _turn_numeric(self) -> None:
+        """Unless there are symbols, which cannot mix with balls."""
+        if not current().symbols:
             self._is_exact = False
             self.information.make_numeric()
-        return values
 
     def update(self, row: Rows, with_covariance: bool = False) -> Update:
         """Take in one row."""
@@ -184,7 +197,5 @@ def _bits(value: Scalar) -> int:
 def _is_unwieldy(gram: Matrix) -> bool:
     if not gram.is_exact:
         return True
-    if gram.symbols:
-        return False
     bits = sum(map(_bits, gram.diagonal_entries()[:-1]))
     return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > _EXACT_BITS or not manageable(gram)[0].is_exact

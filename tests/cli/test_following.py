@@ -149,3 +149,8 @@ def test_dropped_rows_are_counted():
 )
 def test_what_cannot_be_followed_is_refused(options, words):
     assert words in refused(f"rls --follow {options}", stdin=POINTS)
+
+
+def test_a_periodic_term_is_numeric_and_its_zeros_are_seen():
+    lines = followed("--fit 'y = a*sin(pi*x/2)'", "x,y\n2,5\n4,5\n1,3\n")
+    assert [line["solution"] for line in lines] == [None, None, [{"exact": None, "value": 3}]]

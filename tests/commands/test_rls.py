@@ -131,10 +131,10 @@ def test_one_old_row_still_decides_what_no_later_row_does():
 
 
 def test_numeric_terms_do_not_wind_up():
-    rows = [(0, 1), (1, 3), *[(2, 4)] * 1_500]
-    solution = solved("rls - --fit 'y = a + b*sin(x)' --forgetting 0.5", stdin=table(rows, "x,y"))["solution"]
+    rows = [(0, 1), (1, 3), *[(2, 4)] * 400]
+    solution = solved("rls - --fit 'y = a + b*sin(x)' --forgetting 0.01", stdin=table(rows, "x,y"))["solution"]
     gaps, rises = np.sin([0, 1]) - np.sin(2), np.array([-3, -1])
-    assert floats(solution)[1] == pytest.approx(gaps * [1, 2] @ rises / (gaps * [1, 2] @ gaps), rel=1e-13)
+    assert floats(solution)[1] == pytest.approx(gaps * [1, 100] @ rises / (gaps * [1, 100] @ gaps), rel=1e-13)
 
 
 @pytest.mark.parametrize("forgetting", [1, 0.9995])
@@ -230,3 +230,14 @@ def test_verify_fails_on_a_corrupted_solution():
     with mock.patch.object(Recursion, "solution", lambda self: ones(2)):
         properties = solved(f"{LINE} --verify", status=1)["properties"]
     assert sum(not each["holds"] for each in properties) >= 2
+
+
+def test_an_irrational_forgetting_factor_turns_numeric():
+    x, y = np.arange(40), np.arange(40) ** 2 % 7
+    result = solved("rls - --forgetting 'exp(-1/20)'", stdin=table(zip(x, y, strict=True), "x,y"))
+    assert np.allclose(floats(result["history"][-1]), np.polyfit(x, y, 1, w=np.exp(x / 40))[::-1])
+    assert exact(result["solution"]) == [None, None]
+
+
+def test_a_wrong_equation_is_appraised():
+    assert "Its rss is 10," in solved(f"{LINE} --check 'equation=y = 1 + 2x'", status=1)["checks"][0]["hint"]

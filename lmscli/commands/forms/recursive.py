@@ -99,6 +99,7 @@ def _table_rows(table: "Table | FollowedTable", model: Model, noise: RowWeights 
 
     def rows() -> Iterator[Rows]:
         for lines, values in table.chunks([*terms, varying] if varying else terms):
+            take_notes(table)  # type: ignore[arg-type]
             if not (noise and varying):
                 yield Rows(values, common)
                 continue

@@ -81,17 +81,26 @@ def _add_solution(report: Report, problem: RecursiveProblem, final: Recursion) -
     if not (model.response and problem.columns):
         report.add("equation", "", absent("It is given for points and tables."), wanted=False)
         return
-    offset, response, variables = (
-        [model.offset] if model.offset else [],
-        label_of(model.response),
-        problem.columns.names,
-    )
+    offset = [model.offset] if model.offset else []
+    response, variables = label_of(model.response), problem.columns.names
     report.variables = model.predictors(problem.columns)
-    terms = [*model.terms, *offset]
+
+    def equation(values: Value) -> Combination:
+        return Combination([*values, *[ONE] * len(offset)], [*model.terms, *offset], variables)
+
+    def parameters_of(answer: Combination) -> Value:
+        """Only if the answer has the model's form: no other constant, and the same offset."""
+        values = [answer.coefficient(term) for term in model.terms]
+        if not as_matrix(equation(values).coefficients).equals(as_matrix(answer.coefficients)):
+            raise NoAnswer("The equation does not give the parameters.")
+        return values
+
     report.add(
         "equation",
         "fitted equation",
-        lambda: Combination([*report["solution"], *[ONE] * len(offset)], terms, variables),
+        lambda: equation(report["solution"]),
+        accepts=lambda answer: accepts(parameters_of(answer)),
+        appraise=lambda answer: appraise(parameters_of(answer)),
     )
     if len(model.terms) <= _HEADLINE_TERMS:
         report.headline = lambda: [Statement(response, report["equation"])]
