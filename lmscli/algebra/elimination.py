@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from flint import fmpq_mat, nmod_mat
+from flint import ctx, fmpq_mat, nmod_mat
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
@@ -56,22 +56,35 @@ def solve(square: Matrix, right: Matrix) -> Matrix:
     if not size or not right.width:
         return Matrix.zeros(size, right.width)
     if square.is_rational and right.is_rational:
-        square = square if _is_affordable(square.data, right.width) else square.numeric()
+        if _is_affordable(square.data, right.width):
+            return Matrix(square.data.solve(right.data))
     elif square.is_exact and right.is_exact:
         left, blocks = square.as_real_blocks(), right.as_real_blocks()
         if left is None or blocks is None:
             return _gauss_jordan(square.beside(right))[0].rows.take(columns=range(size, size + right.width))
         if _is_affordable(left, right.width):
             return Matrix.from_real_blocks(left.solve(blocks))
-        square = square.numeric()
-    current().is_large |= size > _LARGE
-    pair = square.in_flint_with(right)
-    assert pair
-    try:
-        return Matrix(pair[0].solve(pair[1]))
-    except ZeroDivisionError:
-        current().missing_digits += current().digits
-        raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
+    return _solve_with_balls(square, right)
+
+
+def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
+    """An exact matrix can be had at any precision, so it is solved however ill-conditioned it is."""
+    scope, bits = current(), ctx.prec
+    scope.is_large |= square.height > _LARGE
+    while True:
+        with ctx.workprec(bits):
+            pair = square.numeric().in_flint_with(right)
+            assert pair
+            try:
+                solution = Matrix(pair[0].solve(pair[1]))
+            except ZeroDivisionError:
+                if not square.is_exact:
+                    scope.missing_digits += scope.digits
+                    raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
+            else:
+                scope.needed_bits = max(scope.needed_bits, 2 * bits)
+                return solution
+        bits *= 4
 
 
 def inverse(square: Matrix) -> Matrix:

@@ -124,12 +124,12 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
         """True, False, or a SymPy condition."""
         if isinstance(node, Operation) and node.operator in COMPARISONS:
             left, right = map(value, node.operands)
+            if not (left.is_real() and right.is_real()):
+                raise InputError("Complex numbers cannot be compared.", span=node.span)
             if (left - right).symbols:
                 from lmscli.algebra.symbolic import RELATIONS
 
                 return RELATIONS[node.operator](left.expr(), right.expr())
-            if not (left - right).is_real():
-                raise InputError("Complex numbers cannot be compared.", span=node.span)
             return (left - right).sign() in SIGNS_OF[node.operator]
         if not isinstance(node, Operation) or node.operator not in ("and", "or", "not"):
             raise InputError("A condition is needed here.", "Write one such as x > 0.", node.span)

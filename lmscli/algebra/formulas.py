@@ -3,6 +3,7 @@
 FLINT keeps each quotient in lowest terms, so equal rational functions have equal forms and nothing swells.
 """
 
+import re
 from collections import defaultdict
 from functools import cache, cached_property
 from typing import Any
@@ -12,13 +13,15 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
 from lmscli import limits
 from lmscli.algebra.radicals import Radical, square_root
-from lmscli.algebra.symbolic import Expr, rational
+from lmscli.algebra.symbolic import Expr, expression_text, rational
 from lmscli.errors import LimitError
 
 Polynomial = Any
 
 _ATOMS: dict[str, Expr] = {}
 _SMALL_MULTIPLE = 12  # exp(3x) is exp(x)³, but exp(1.234x) is an atom of its own
+_READABLE_TERMS = 300
+_MOST_SIMPLIFIED_TERMS = 5_000
 _MOST_TERMS = 200_000
 
 
@@ -53,11 +56,30 @@ class Formula:
 
     @cached_property
     def expr(self) -> Expr:
+        self._need_few_terms()
         (top_factor, top), (bottom_factor, bottom) = map(_shortest, self.quotient)
         factor, rest = rational(top_factor / bottom_factor), top / bottom
         if factor < 0 and top.is_Add and not all(term.could_extract_minus_sign() for term in (-top).args):
             factor, rest = -factor, (-top) / bottom
         return sympy.Mul(factor, rest, evaluate=False) if rest.is_Add and abs(factor) != 1 else factor * rest
+
+    @property
+    def terms(self) -> int:
+        return sum(map(len, self.quotient))
+
+    def _need_few_terms(self) -> None:
+        if self.terms > _MOST_SIMPLIFIED_TERMS:
+            message = f"A symbolic value has {self.terms:,} terms, past the limit of {_MOST_SIMPLIFIED_TERMS:,}."
+            raise LimitError(message, "Give some symbols values with --set.")
+
+    def text(self) -> str:
+        if "expr" in vars(self) or self.terms <= _READABLE_TERMS:
+            return expression_text(self.expr)
+        # Nobody will read this, so it need not be tidy, and FLINT writes it a hundred times faster.
+        names = {_variable(atom): expression_text(atom) for atom in self.atoms}
+        names |= {_variable(atom): f"({expression_text(atom)})" for atom in self.atoms if not atom.is_Symbol}
+        top, bottom = (re.sub(r"g\d+", lambda found: names[found[0]], str(part)) for part in self.quotient)
+        return top if bottom == "1" else f"({top})/({bottom})"
 
     @cached_property
     def atoms(self) -> list[Expr]:
@@ -105,6 +127,7 @@ class Formula:
 
     def factors(self) -> tuple[fmpq, list[tuple[Expr, int]]]:
         """The constant factor, and the irreducible ones with their powers, negative in the denominator."""
+        self._need_few_terms()
         (top_factor, top), (bottom_factor, bottom) = (part.factor() for part in self.quotient)
         powers = [*top, *((factor, -power) for factor, power in bottom)]
         return top_factor / bottom_factor, [(expanded(factor), int(power)) for factor, power in powers]

@@ -75,6 +75,10 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
         return apply("sign", [first]) * power(abs(first), ONE / 3, on_data)
     if name == "log" and any(value.is_real() and not value.require(POSITIVE) for value in arguments):
         raise InputError("This takes the logarithm of a number that is not positive.")
+    if name in ("sign", "min", "max", "floor", "ceil", "mod", "atan2") and not all(x.is_real() for x in arguments):
+        raise InputError(f"{name} needs real numbers.")
+    if name == "mod" and arguments[1].is_zero():
+        raise InputError("This divides by zero.")
     if any(value.symbols for value in arguments):
         return _by_sympy(name, arguments)
     _refuse_huge(name, arguments)
@@ -107,8 +111,6 @@ def _refuse_huge(name: str, arguments: Sequence[Scalar]) -> None:
 
 def _by_arithmetic(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
     first, last = arguments[0], arguments[-1]
-    if name in ("sign", "min", "max", "floor", "ceil", "mod", "atan2") and not all(x.is_real() for x in arguments):
-        raise InputError(f"{name} needs real numbers.")
     match name:
         case "sign":
             return scalar(first.sign())

@@ -208,8 +208,10 @@ class Matrix:
         """Each complex rational a + bi as the block [a −b; b a]: products, inverses and echelon forms carry over."""
         blocks = fmpq_mat(2 * self.height, 2 * self.width)
         for place, entry in enumerate(self.entries()):
-            terms = {1: entry.value} if entry.rational is not None else getattr(entry.value, "terms", None)
-            if terms is None or terms.keys() - {1, -1}:
+            if entry.is_formula or not entry.is_exact:
+                return None
+            terms = {1: entry.value} if entry.rational is not None else entry.value.terms
+            if terms.keys() - {1, -1}:
                 return None
             row, column = (2 * index for index in divmod(place, self.width))
             blocks[row, column] = blocks[row + 1, column + 1] = terms.get(1, 0)

@@ -254,9 +254,7 @@ class Scalar:
             return self.value.text()
         if type(self.value) is acb:
             return None
-        from lmscli.algebra.symbolic import expression_text
-
-        return "0" if self.is_zero() else expression_text(self.value.expr)
+        return "0" if self.is_zero() else self.value.text()
 
 
 _USE_SET = "Give each symbol a value with --set."

@@ -44,6 +44,7 @@ class Scope:
         self.assumed_zeros: list[arb] = []  # the bound on each ball that was taken for zero
         self.missing_digits = 0
         self.is_large = False  # then a further attempt raises the precision gently
+        self.needed_bits = 0  # the least for a further attempt, if one is made
         self.kept: dict[Hashable, Any] = {}
 
     def note(self, text: str) -> None:
@@ -107,7 +108,7 @@ def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T,
         doubts = len(scope.assumed_zeros), scope.missing_digits
         if doubts in ((0, 0), earlier) or not remaining:
             break
-        bits = 2 * scope.bits if scope.is_large else max(4 * scope.bits, _ZERO_BITS)
+        bits = max(scope.needed_bits, 2 * scope.bits if scope.is_large else max(4 * scope.bits, _ZERO_BITS))
         earlier, kept, scope = doubts, scope.kept, new_scope()
         scope.kept, scope.bits = kept, bits
     if failure:

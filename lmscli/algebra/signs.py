@@ -32,12 +32,25 @@ def is_zero(formula: Formula) -> bool:
         return False
     expr, found = expanded(top), False
     for point in sample_points(expr):
-        value = _sharp_ball(expr, point)
-        if value.is_finite():
-            if not value.contains(0):
-                return False
-            found = True
+        for value in (_sharp_ball(*case) for case in [(expr, point), *(() if found else _thin_cases(expr, point))]):
+            if value.is_finite():
+                if not value.contains(0):
+                    return False
+                found = True
     return found
+
+
+def _thin_cases(expr: Expr, point: dict[Expr, Expr]) -> Iterator[tuple[Expr, dict[Expr, Expr]]]:
+    """What no sample would land on: whole numbers under floor and ceil, and each case that is an equality."""
+    if expr.has(sympy.floor, sympy.ceiling):
+        whole = {symbol: sympy.ceiling(value) for symbol, value in point.items()}
+        if all(_constant_signs(fact, whole) <= allowed for fact, allowed in current().facts.items()):
+            yield expr, whole
+    for cases in expr.atoms(sympy.Piecewise):
+        for value, when in cases.args:
+            if equalities := when.atoms(sympy.Eq):
+                moved = point | {each.lhs: each.rhs.xreplace(point) for each in equalities if each.lhs.is_Symbol}
+                yield expr if when.xreplace(moved) is sympy.true else expr.xreplace({cases: value}), moved
 
 
 def _is_prime_root(atom: Expr) -> bool:
@@ -222,8 +235,18 @@ def conditions() -> list[str]:
         allowed = facts.pop(expr)
         if not possible_signs(Formula(expr)) <= allowed:
             facts[expr] = allowed
-    lines = [f"{expression_text(expr)} {_RELATION_TEXT[tuple(sorted(signs))]} 0" for expr, signs in facts.items()]
-    return sorted(lines, key=lambda line: (len(line), line))
+    return sorted((_fact_text(*fact) for fact in facts.items()), key=lambda line: (len(line), line))
+
+
+def _fact_text(expr: Expr, signs: Signs) -> str:
+    """`a < 1` for a bound on one symbol, and otherwise `1 - a^2 > 0` or `a - 1 != 0`."""
+    bound, is_inequality = sympy.S.Zero, not {-1, 1} <= signs
+    symbol = next(iter(expr.free_symbols), None)
+    if is_inequality and (root := _linear_root(expr, symbol)) is not None:
+        expr, bound = symbol, root
+    elif is_inequality and -1 in signs:
+        expr, signs = -expr if expr.is_Add else sympy.expand(-expr), frozenset(-sign for sign in signs)
+    return f"{expression_text(expr)} {_RELATION_TEXT[tuple(sorted(signs))]} {expression_text(bound)}"
 
 
 def absolute(formula: Formula) -> Formula:

@@ -17,7 +17,8 @@ def read_problems(file: File) -> tuple[list[Fields], bool]:
     """The problems in a file, and whether it is a sheet of `[[problem]]` tables."""
     if file.path.stat().st_size > limits.SPEC_BYTES:
         raise LimitError(f"{file.label} is past the limit of {limits.SPEC_BYTES:,} bytes.", "Put data in a CSV file.")
-    text = read_text(file)
+    # Text pasted from a web page or a PDF has no-break spaces, which TOML does not count as space.
+    text = read_text(file).replace("\u00a0", " ")
     try:
         fields = tomllib.loads(text, parse_float=lambda number: number.replace("_", ""))
     except tomllib.TOMLDecodeError as error:
@@ -25,6 +26,8 @@ def read_problems(file: File) -> tuple[list[Fields], bool]:
     except (RecursionError, ValueError):
         hint = "Put a very long number in quotes."
         raise LimitError(f"{file.label} has a number or a nesting past the limit.", hint) from None
+    if not fields:
+        raise InputError(f"{file.label} is empty.", "lmscli example lists problem files to start from.")
     if "problem" not in fields:
         return [fields], False
     problems = fields["problem"]
@@ -45,6 +48,8 @@ def _syntax_error(message: str, source: Source) -> InputError:
     hint = 'Put anything but a plain number in straight quotes: cov = "61/324", A = "1 0; 1 1".'
     if "overwrite" in message or "twice" in message:
         hint = "Give each key once."
+    elif source.text.startswith("```", start):
+        hint = "Remove the ``` lines: they are Markdown."
     elif source.text[start - 2 : start + 1].count("\\"):
         hint = "Write a path with forward slashes, or in single quotes."
     reason = message.partition(" (at ")[0]

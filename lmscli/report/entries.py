@@ -14,7 +14,7 @@ from lmscli.solver.steps import Step
 Value = Any
 Lookup = Callable[[str], Value]
 
-_SIDE_SHARE = 0.4
+SIDE_SHARE = 0.4
 
 
 class Entry(NamedTuple):
@@ -99,7 +99,7 @@ class Report:
         if key not in self._values:
             entry = self.entries[key]
             try:
-                self._values[key] = as_lists(entry.compute() if entry.main else within(_SIDE_SHARE, entry.compute))
+                self._values[key] = as_lists(entry.compute() if entry.main else within(SIDE_SHARE, entry.compute))
             except (NoAnswer, LimitError) as error:
                 if entry.main:
                     raise

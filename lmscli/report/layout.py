@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
 from lmscli.report.document import Block, Cell, Equation, Heading, Math, Notation, Paragraph, Table
-from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves
+from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves, with_blank_rows
 from lmscli.report.style import Style, plain_text
 from lmscli.solver.steps import Step
 
 _MOST_ROWS = 40
+_MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
 _MOST_MATRIX_SIDE = 24
+_MOST_SPREAD_EXACT = 12
 
 
 class Results:
@@ -31,7 +33,7 @@ class Results:
             self.explain(key, error)
             return None
 
-    def explain(self, key: str, error: NoAnswer) -> None:
+    def explain(self, key: str, error: LmsError) -> None:
         if key not in (keys := self._missing.setdefault(str(error), [])):
             keys.append(key)
 
@@ -48,10 +50,20 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         yield from _statement(statement, style)
     for section in results.report.sections:
         found = {key: value for key in section.keys if (value := results.get(key)) not in (None, [], {})}
+        long = [key for key, value in found.items() if not results.report.entries[key].main and _is_unreadable(value)]
+        found = {key: value for key, value in found.items() if key not in long}
         blocks = list((_side_by_side if section.across else _stacked)(section, results.report, found, style))
+        blocks += [
+            _pointer(results.report.entries[key].label, "is a very long formula", f"{key} --exact") for key in long
+        ]
         if blocks:
             yield Heading(section.title)
             yield from blocks
+
+
+def _is_unreadable(value: Value) -> bool:
+    formulas = (leaf.value for leaf in leaves(value) if isinstance(leaf, Scalar) and leaf.symbols)
+    return any(formula.terms > _MOST_TERMS for formula in formulas)
 
 
 def _statement(statement: Statement, style: Style) -> Iterator[Block]:
@@ -74,6 +86,8 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
         entry, flat = report.entries[key], leaves(value)
         if isinstance(value, dict):
             rows += [[[f"{entry.label} {name}"], style.cell(item)] for name, item in value.items()]
+        elif isinstance(value, list) and isinstance(value[0], dict):
+            matrices += _records(key, entry, value, style)
         elif not any(isinstance(leaf, Scalar | Combination) for leaf in flat):
             rows.append([[entry.label], [plain_text(value)]])
         elif len(flat) == 1:
@@ -91,6 +105,26 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
     if rows:
         yield Table(["", ""], rows)
     yield from matrices
+
+
+def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Style) -> Iterator[Block]:
+    """A row for each record. Its single values come first; its vector is spread under the entry's columns."""
+    vectors = [field for field in records[0] if any(isinstance(record[field], list) for record in records)]
+    singles = [field for field in records[0] if field not in vectors]
+    columns = entry.columns if len(entry.columns) <= _MOST_MATRIX_SIDE else ()
+
+    def brief(value: Scalar) -> Cell:
+        is_short = len(style.exact(value) or "") <= _MOST_SPREAD_EXACT or style.form == "exact"
+        return style.cell(value)[:1] if is_short and style.exact(value) else style.cell(value)[-1:]
+
+    rows = []
+    for name, record in zip(_names(entry, len(records)), records, strict=True):
+        spread = [brief(item) for field in vectors for item in record[field] or () if columns]
+        blanks = [[""]] * (len(columns) - len(spread))
+        rows.append([[name], *(style.cell(record[field]) for field in singles), *spread, *blanks])
+    yield Table([entry.label, *singles, *columns], rows)
+    if vectors and not columns:
+        yield _pointer(f"Each {vectors[0]}", "is too long to show", f"{key}.1.{vectors[0]}")
 
 
 def _matrix(key: str, label: str, rows: list[list[Scalar | None]], style: Style) -> Block:
@@ -111,6 +145,9 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
     if count > (_MOST_NAMED_ROWS if entries[0].names else _MOST_ROWS):
         yield _pointer(entries[0].label, f"has {count:,} entries", next(iter(found)))
         return
+    if len(entries) == 1 and (names := entries[0].columns):
+        yield Table([section.across, *names], list(_matrix_rows(entries[0], *found.values(), style)))
+        return
     # Exact forms fit beside their decimals in the first columns only.
     styles = [
         style if len(found) < 3 or not place or style.form == "exact" else style._replace(form="decimal")
@@ -119,6 +156,18 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
     columns = [[_short(item, own) for item in value] for value, own in zip(found.values(), styles, strict=True)]
     rows = [[[name], *cells] for name, *cells in zip(_names(entries[0], count), *columns, strict=True)]
     yield Table([section.across, *(entry.label for entry in entries)], rows)
+
+
+def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]]:
+    """A matrix as a table, a row that is None being undefined throughout."""
+    for name, row in zip(_names(entry, len(rows)), with_blank_rows(rows, len(entry.columns)), strict=True):
+        yield [[name], *(_narrow(value, style) for value in row)]
+
+
+def _narrow(value: Scalar | None, style: Style) -> Cell:
+    """A long exact form gives way to its decimal."""
+    is_long = value is not None and style.form == "both" and len(style.exact(value) or "") > _MOST_SPREAD_EXACT
+    return (style._replace(form="decimal") if is_long else style).cell(value)
 
 
 def _short(value: Value, style: Style) -> Cell:

@@ -1,16 +1,18 @@
 """A report and the user's requests, into finished output that holds only text and plain numbers."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
+from lmscli.algebra.deadline import within
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import Scalar, conditions, scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, NoAnswer
+from lmscli.errors import InputError, LimitError, NoAnswer
 from lmscli.inputs.given import Given
 from lmscli.report.data import bare_text, json_value, look_up
 from lmscli.report.document import Block, Heading, Paragraph
-from lmscli.report.entries import Report, Value
+from lmscli.report.entries import SIDE_SHARE, Report, Value, as_lists
 from lmscli.report.figures import Panel
 from lmscli.report.layout import Results, result_blocks, step_blocks
 from lmscli.report.style import Style
@@ -137,8 +139,9 @@ class _Conclusion:
         values = {}
         for key in self.report.entries:
             try:
-                values[key] = json_value(self.results.get(key), self.style.digits)
-            except NoAnswer as error:
+                write = partial(json_value, self.results.get(key), self.style.digits)
+                values[key] = write() if self.report.entries[key].main else within(SIDE_SHARE, write)
+            except (NoAnswer, LimitError) as error:
                 if self.report.entries[key].main:
                     raise
                 values[key] = None
@@ -150,7 +153,7 @@ class _Conclusion:
     def _one_value(self, outcome: Outcome) -> Outcome:
         name, report = self.requests.get, self.report
         for key, value in (self._extras() | self._homework()).items():
-            report.add(key, key, lambda value=value: value)  # type: ignore[misc]
+            report.add(key, key, partial(as_lists, value))
         found = look_up(report, name)
         if self.steps and found.key != "steps":
             raise InputError("--steps would show nothing beside --get.", "Leave one of them out.")

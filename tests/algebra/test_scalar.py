@@ -53,7 +53,7 @@ def test_signs_follow_the_conditions():
     assert value_of("1 - a^2").sign() == 1
     assert value_of("sqrt(4a^2)").text() == "2*a"
     assert not value_of("a - 2").require(NONNEGATIVE)
-    assert conditions() == ["a > 0", "a - 1 < 0"]
+    assert conditions() == ["a < 1", "a > 0"]
 
 
 def test_a_bound_that_may_be_reached_is_not_strict():

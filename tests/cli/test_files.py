@@ -26,7 +26,9 @@ def test_ways_to_write_a_matrix(write, matrix):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_as_editors_save_it(write, encoding):
-    result = solved("ls", write(f'title = "Größe"\n{LS}'.replace("\n", "\r\n"), encoding=encoding))
+    result = solved(
+        "ls", write(f'title = "Größe"\n{LS}'.replace("\n", "\r\n").replace(" =", "\u00a0="), encoding=encoding)
+    )
     assert (result["title"], exact(result["solution"])) == ("Größe", ["5", "-3"])
 
 
@@ -51,6 +53,8 @@ def test_decimals_keep_their_digits_for_checking(write):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
+        ("# nothing\n", "is empty"),
+        (f"```toml\n{LS}```\n", "Markdown"),
         (LS + "degre = 1\n", "Did you mean degree?"),
         (LS + "noise-var = 1\nnoise_var = 2\n", "twice"),
         (LS + "noise_var = 1/2\n", "line 4"),

@@ -56,6 +56,7 @@ def checks(command, *answers):
         (LINE, "covariance=[147 -63; -63 42]/100", "correct"),
         (LINE, "std_errors=sqrt(1.47) 0.648", "rounded"),
         (LINE, "p_values=0.535 0.163", "rounded"),
+        ('lmmse --R "2 1; 1 2" --g "1 1"', "weights=1/3 1/3 0", "wrong"),
         (LINE, "rank=2", "correct"),
         (LINE, "rank=3", "wrong"),
         (LINE, "unique=true", "correct"),

@@ -138,6 +138,12 @@ def test_printed_values_read_back_as_themselves(kind, shape):
         assert np.allclose(floats(result["solution"]), as_array(fit.solution).ravel(), rtol=1e-14, atol=0)
 
 
+def test_an_exact_problem_is_never_too_ill_conditioned():
+    x = range(1, 101)
+    result = solved("ls", "--x", typed(x), "--y", typed(k**2 for k in x), "--degree", 70, "--get", "std_errors.1")
+    assert result["value"] == 0
+
+
 def test_a_large_fit_is_certified_where_it_is_not_exact():
     generator = np.random.default_rng(1)
     table = generator.integers(-99, 100, (200, 101))

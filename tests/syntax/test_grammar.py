@@ -41,6 +41,7 @@ def rows_of(text):
         ("6x^2(1-x)/(1-x)", "6*x^2"),
         ("θ₁ - theta1", "0"),
         ("E + N + S + lambda + beta - E - N - S - beta", "lambda"),
+        ("{V_{in}} + 0", "{V_{in}}"),
         ("{time (s)}*2", "2*{time (s)}"),
     ],
 )
@@ -80,6 +81,9 @@ def test_ambiguous_text_shows_both_readings(text, readings):
         ("2024-02-27", "2024-02-27", "date"),
         ("log(0)", "log(0)", "not positive"),
         ("(-8)^(1/3)", "(-8)^(1/3)", "cbrt"),
+        ("min(a, i)", "min(a, i)", "real numbers"),
+        ("if(i < x, 1, 2)", "i < x", "cannot be compared"),
+        ("mod(b, 0)", "mod(b, 0)", "zero"),
         ("asin(2)", "asin(2)", "no real value"),
         ("__import__('os')", "_", "starts with a letter"),
     ],

@@ -184,6 +184,6 @@ def _from_sensors(options: LinearLms) -> LinearProblem:
     lines = (
         ("E[Xₖ] = E[Θ] = ", mean[0, 0]),
         ("cov(Θ, Xₖ) = var(Θ) = ", prior[0, 0]),
-        ("var(X) = var(Θ)·11ᵀ + var(W) = ", moments.var_x),
+        ("var(X) = var(Θ) in every entry + var(W) = ", moments.var_x),
     )
     return LinearProblem.of_names(moments)._replace(working=lambda: [step(text, *lines)], slips=slips)

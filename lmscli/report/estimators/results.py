@@ -105,11 +105,11 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
             if problem.as_correlations and not isinstance(coefficients[0], list)
             else as_matrix(coefficients)
         )
+        if matrix.shape != estimator.coefficients.shape:
+            raise NoAnswer("The coefficients have another shape.")
         return matrix, estimator.used.mean_theta - matrix @ estimator.used.mean_x
 
     def accepts(coefficients: Matrix, intercept: Matrix) -> str | None:
-        if coefficients.shape != estimator.coefficients.shape:
-            return None
         change = coefficients - estimator.coefficients
         is_same = (change @ estimator.used.var_x).is_zero() and (change @ estimator.used.mean_x + intercept).equals(
             estimator.intercept
