@@ -68,6 +68,7 @@ class Inference:
         return [variance.real.sqrt() if known else None for variance, known in pairs]
 
     def _need_a_parameter(self) -> None:
+        self._need_validity()
         if not any(self.determined):
             raise NoAnswer("The data do not determine any one parameter, so none has an error bar.")
 

@@ -62,7 +62,7 @@ def scipy_solves(path, known):
     columns = {Name(name): table[name] for name in table.dtype.names}
     names = [f"b{k + 1}" for k in range(len(known["estimates"]))]
     with Scope().entered(), warnings.catch_warnings(action="ignore"):
-        program = Program(names, columns)
+        program = Program(names, columns, table.dtype.names)
 
         def value(text, point):
             given = columns | dict(zip(map(Name, names), point, strict=False))

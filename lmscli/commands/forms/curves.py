@@ -17,7 +17,7 @@ from lmscli.commands.forms.designs import chosen_terms, note_columns, read_colum
 from lmscli.commands.forms.fits import note_weights, read_level
 from lmscli.commands.forms.weights import RowWeights
 from lmscli.commands.nls import Nls
-from lmscli.errors import InputError, LimitError, suggestion
+from lmscli.errors import InputError, LimitError, NoAnswer, suggestion
 from lmscli.inputs.designs import Design, points_at, take_notes
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import Model, Points, read_equation
@@ -28,6 +28,7 @@ from lmscli.report.nonlinear.results import curve_report
 from lmscli.solver.noise import Weighting
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.expansion import values_at
+from lmscli.solver.nonlinear.failures import NowhereDefined
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import minimise
 from lmscli.solver.nonlinear.observations import BLOCK_ROWS, Observations, Rows, as_balls
@@ -48,8 +49,15 @@ def nls_report(options: Nls) -> Report:
     columns = read_columns(options)
     is_large = current().is_large = not isinstance(columns, Points) and not columns.is_small
     with ctx.workprec(ctx.prec + _GUARD_BITS * (not is_large)):
-        problem = _problem(options, fit, columns)
-        located = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})
+        problem, rows = _problem(options, fit, columns)
+        try:
+            located = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})
+        except NowhereDefined as failure:
+            example = _why_undefined(problem.curve, rows, dict.fromkeys(problem.curve.parameters, ONE * 7 / 5))
+            where = f"With every parameter at 1.4, it has {example.message} " if example else ""
+            hint = f"{where}Leave such rows out, change the model, or give --start."
+            raise NoAnswer(failure.message, hint, example.span if example else None) from None
+        problem = problem._replace(curve=located.minimum.curve)
         report = curve_report(problem, located, LinearisedFit(located.minimum, problem.data))
     if options.residuals:
         from lmscli.report.nonlinear.residuals import curve_residual_writer
@@ -58,7 +66,7 @@ def nls_report(options: Nls) -> Report:
     return report
 
 
-def _problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProblem:
+def _problem(options: Nls, fit: Given, columns: "Points | Table") -> tuple[CurveProblem, list[Rows]]:
     weights = RowWeights.of(options)
     also = weights.terms_in(columns) if weights else []
     equation = read_equation(fit, columns)
@@ -76,8 +84,9 @@ def _problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProble
     note_columns(columns, response, [equation.right], also)
     rows = _read_rows(columns, [equation.right, response, *also])
     data, new_weight = _observations(curve, rows, response, weights)
-    if options.start and len(start) == len(curve.parameters):
-        _refuse_undefined_start(options.start, curve, rows, start)
+    if len(start) == len(curve.parameters) and (error := _why_undefined(curve, rows[:1], start)):
+        message = f"With this --start the model has {error.message}"
+        raise InputError(message, "Choose another start, or leave it out.", error.span)
     problem = CurveProblem(curve, data, columns, response, also, start, read_level(options), new_weight=new_weight)
     if weights:
         note_weights(weights)
@@ -86,7 +95,7 @@ def _problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProble
         points, labels = points_at(options.predict, predictors, columns)
         at = _typed_rows(points, points.names, f"point {{}} of {options.predict.origin}")
         problem = problem._replace(at=(_inputs(curve, at, at.columns()), labels))
-    return problem
+    return problem, rows
 
 
 def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
@@ -103,19 +112,19 @@ def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
     return start
 
 
-def _refuse_undefined_start(given: Given, curve: Curve, blocks: Sequence[Rows], start: dict[str, Scalar]) -> None:
-    """Only the first block is tried: this is to explain a slip, and the search copes with any start."""
-    rows, point = blocks[0], [start[name].ball().real for name in curve.parameters]
-    values = values_at(curve, [curve.value], point, _inputs(curve, rows, rows.columns()))[0]
-    for row in [row for row, value in enumerate(np.atleast_1d(values)) if not value.is_finite()][:1]:
-        cells = {name: rows.values[row, column] for column, name in enumerate(rows.names)}
-        try:
-            evaluate(curve.formula, numeric_constants() | cells | start, on_data=True)
-        except LimitError:
-            return
-        except InputError as error:
-            message = f"With this {given.origin} the model has no value at {rows.place(row)}. {error.message}"
-            raise InputError(message, "Choose another start, or leave it out.", error.span) from None
+def _why_undefined(curve: Curve, blocks: Sequence[Rows], values: dict[str, Scalar]) -> InputError | None:
+    """The first row in which the model has no value with these parameters, and the cause."""
+    point = [values[name].ball().real for name in curve.parameters]
+    for rows in blocks:
+        fitted = values_at(curve, [curve.value], point, _inputs(curve, rows, rows.columns()))[0]
+        for row in [row for row, value in enumerate(np.atleast_1d(fitted)) if not value.is_finite()][:1]:
+            try:
+                evaluate(curve.formula, numeric_constants() | rows.cells(row) | values, on_data=True)
+            except LimitError:
+                return None
+            except InputError as error:
+                return InputError(f"no value at {rows.place(row)}. {error.message}", span=error.span)
+    return None
 
 
 def _read_rows(columns: "Points | Table", terms: Sequence[Node]) -> list[Rows]:

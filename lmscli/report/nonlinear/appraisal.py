@@ -36,12 +36,12 @@ def why_equivalent(problem: CurveProblem, fit: LinearisedFit, values: Sequence[S
 
 
 def _rounds(value: Scalar, truth: arb) -> bool:
-    """Whether the value is the truth to as many digits as it has, and two at least."""
+    """Whether the value is the truth, rounded or cut, to as many digits as it has, and two at least."""
     error = abs(value.ball().real - truth)
     if error.contains(0) or not value.rational:
         return bool(error.contains(0))
     for digits in range(2, _LONGEST_DECIMAL):
         mantissa, exponent = rounded(value.rational, digits)
         if mantissa * (unit := fmpq(10) ** exponent) == value.rational:
-            return bool(error < unit)
+            return bool(error < (unit if abs(truth) > abs(value.rational) else unit / 2))
     return False

@@ -7,6 +7,7 @@ from flint import arb
 
 from lmscli import limits
 from lmscli.algebra.evaluate import evaluate
+from lmscli.errors import LimitError, NoAnswer
 from lmscli.report.entries import Identity, Report, leaves
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.expansion import column_lengths, expand, is_definite
@@ -28,7 +29,10 @@ def curve_identities(report: Report, problem: CurveProblem) -> Iterator[Identity
         names, known = problem.predictors, dict(zip(curve.parameters, report["solution"], strict=True))
         table = problem.columns.matrix([*map(Name, names), problem.response, *problem.also]).rows()
         for row, fitted, residual in zip(table, report["fitted"], report["residual"], strict=True):
-            value = evaluate(curve.formula, numeric_constants() | known | dict(zip(names, row, strict=False)), True)
+            try:
+                value = evaluate(curve.formula, numeric_constants() | known | dict(zip(names, row, strict=False)), True)
+            except LimitError as error:
+                raise NoAnswer(error.message) from None
             if not (value - fitted).ball().contains(0) or not (fitted + residual - row[len(names)]).ball().contains(0):
                 return False
         return True

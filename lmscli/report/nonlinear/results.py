@@ -10,7 +10,7 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
@@ -66,7 +66,10 @@ def _add_homework(report: Report, problem: CurveProblem, located: Located, infer
         from lmscli.report.fits.figures import formula_figure
 
         values = dict(zip(problem.curve.parameters, report["solution"], strict=True))
-        return formula_figure(problem.columns, problem.response, problem.curve.formula, values, problem.also)
+        try:
+            return formula_figure(problem.columns, problem.response, problem.curve.formula, values, problem.also)
+        except InputError as error:
+            raise NoAnswer(error.message) from None
 
     report.steps, report.identities, report.slips, report.figure = steps, identities, slips, figure
 
@@ -187,10 +190,12 @@ def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInfe
         point, rss = located.lower
         scope.caution(
             f"This minimum is only local: the rss is lower, {short(rss)}, at {point_text(names, point)}. "
-            "Leave out --start to fit there."
+            "Without --start, the search leads there."
         )
     if problem.curve.nonlinear and (inference.fit.dof > 0 or inference.is_known):
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
+    if problem.curve.branches_at and inference.is_known:
+        scope.caution("A corner of the curve lies on a data point: the error bars are those on one side of it.")
     if ignored := data.rows - data.count:
         scope.note(f"Rows of weight zero are not observations: {ignored:,} of {data.rows:,} do not count.")
     if collinear := [names[place] for place in inference.collinear_columns(problem.curve.intercept)]:

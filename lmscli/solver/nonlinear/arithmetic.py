@@ -10,8 +10,8 @@ from lmscli.algebra import balls
 from lmscli.solver.nonlinear.program import Arithmetic
 
 NAN = arb("nan")
-_ELEMENTARY = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-_ELEMENTARY += ("asin", "acos", "atan", "asinh", "acosh", "atanh")
+_ELEMENTARY = ["exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+_ELEMENTARY += ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "erf": lambda special, x: special.erf(x),
     "erfc": lambda special, x: special.erfc(x),

@@ -1,8 +1,11 @@
 """A model f(x; θ), taken apart: its terms in the data, its derivatives, and the parameters that it is linear in."""
 
+import copy
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+
+from flint import arb
 
 from lmscli.solver.nonlinear.program import Program, factors_of
 from lmscli.syntax.linear import NotLinear, Terms, linear_terms
@@ -15,18 +18,26 @@ class Curve:
     formula = Σ p·terms[p] + terms[None], over the `linear` parameters p; the terms hold only `nonlinear` ones.
     """
 
+    branches_at: Sequence[arb] = ()
+
     def __init__(self, formula: Node, parameters: Sequence[str], columns: Collection[str]) -> None:
         self.formula, self.parameters, self.columns = formula, list(parameters), set(columns)
         found = list(self._inputs(formula, False))
         self.inputs = list(dict.fromkeys(node for node, _ in found))
         # An input in a branch of `if` need have no value in the rows that take another branch.
         self.optional = set(self.inputs) - {node for node, is_optional in found if not is_optional}
-        self.program = Program(parameters, self.inputs)
+        self.program = Program(parameters, self.inputs, columns)
         self.value = self.program.slot(formula)
         self.slopes = [self.program.derivative(self.value, name) for name in parameters]
         self.terms = max((self._linear_from(first) for first in parameters), key=lambda terms: len({*terms, None}))
         self.linear = [name for name in parameters if name in self.terms]
         self.nonlinear = [name for name in parameters if name not in self.terms]
+
+    def with_branches_at(self, point: Sequence[arb]) -> "Curve":
+        """The smooth model that takes, in each row, the branches that this one takes at `point`."""
+        smooth = copy.copy(self)
+        smooth.branches_at = point
+        return smooth
 
     def has_data(self, node: Node) -> bool:
         return not self.columns.isdisjoint(names_in(node))

@@ -120,8 +120,13 @@ class Landscape:
                 jacobian[:, place] = np.where(is_noise[:, None] | ~np.isfinite(column), 0, column)
         return Projected(np.where(np.isnan(costs), np.inf, costs), residuals, coefficients, jacobian)
 
-    def descend(self, points: np.ndarray, rounds: int, tolerance: float = 1e-10, damping: float = 1e-2) -> Trials:
-        """Levenberg-Marquardt. A trial stops once a full step would gain under `tolerance` of its rss."""
+    def descend(
+        self, points: np.ndarray, rounds: int, tolerance: float = 1e-10, damping: float = 1e-2, reach: float = np.inf
+    ) -> Trials:
+        """Levenberg-Marquardt. A trial stops once a full step would gain under `tolerance` of its rss.
+
+        No step changes a parameter by more than `reach` times its size.
+        """
         points = points.copy()
         costs, residuals, _, jacobian = self.project(points, True)
         dampings, scales = np.full(len(points), damping), np.zeros(points.shape)
@@ -139,6 +144,7 @@ class Landscape:
             if not len(moving):
                 break
             here = points[moving]
+            steps /= np.fmax(1, np.abs(steps / np.where(here == 0, np.inf, here)).max(axis=1, keepdims=True) / reach)
             is_ratio = self._by_ratio & (steps / here > -1e3) & (steps / here < 1e3)
             tried = np.where(is_ratio, here * np.exp(steps / here), here + steps)
             there = self.project(tried, True)

@@ -46,7 +46,14 @@ class Expansion(NamedTuple):
 
 
 def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[Node, Any]) -> list[Any]:
-    return curve.program.run(slots, BALLS, {**given, **dict(zip(map(Name, curve.parameters), point, strict=True))})
+    def run(slots: Sequence[int], point: Point, done: dict[int, Any]) -> list[Any]:
+        parameters: dict[Node, arb] = dict(zip(map(Name, curve.parameters), point, strict=True))
+        return curve.program.run(slots, BALLS, {**given, **parameters}, done)
+
+    if not curve.branches_at:
+        return run(slots, point, {})
+    fixed = curve.program.comparisons
+    return run(slots, point, dict(zip(fixed, run(fixed, curve.branches_at, {}), strict=True)))
 
 
 def fitted_blocks(curve: Curve, data: Observations, point: Point) -> Iterator[tuple[np.ndarray, np.ndarray]]:

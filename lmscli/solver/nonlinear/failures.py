@@ -9,12 +9,17 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, is_definite, solved
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, solved
 from lmscli.solver.nonlinear.polish import Stop
 from lmscli.syntax.vocabulary import written_name
 
 _FLAT = 1e-13
+_CANCELLING = 1e5  # times the size of the response
 _FIX = "Simplify the model, or give a parameter its value with --set."
+
+
+class NowhereDefined(NoAnswer):
+    """The model had no value at any point that was tried."""
 
 
 def short(value: arb) -> str:
@@ -38,10 +43,14 @@ def no_fit(curve: Curve, stop: Stop, advice: str = "") -> NoAnswer:
 
 def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
     here, names = stop.expansion, curve.parameters
-    edge = "at a corner of the model, or at the edge of where it is defined"
+    edge = "at the edge of where the model is defined"
     if not here.is_finite:
         return f"the rss is least {edge}, so it has no derivative there.", _FIX
-    if is_definite(here.normal_matrix) and (drifts := _drifts(names, stop)):
+    shares = column_lengths(here.normal_matrix) * np.abs(stop.point) / here.response_size
+    has_lost_term = any(shares[names.index(name)] < _FLAT for name in curve.linear)
+    drifts = [] if has_lost_term or curve.program.comparisons else _drifts(names, stop)
+    cancelling = [name for name in curve.linear if shares[names.index(name)] > _CANCELLING]
+    if drifts := drifts or [f"{listed(cancelling)} grow in size and cancel"] * bool(cancelling):
         return (
             f"the rss has no minimum here. It keeps falling as {listed(drifts)}, so the fit does not converge.",
             "The data suit a limiting form of the model, with fewer parameters: fit that, or try another --start.",
@@ -51,6 +60,8 @@ def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
         what = listed([names[place] for place in loose])
         effect = "other values of them fit as well" if len(loose) > 1 else "it has no effect on the fit there"
         return f"the data do not determine {what}: {effect} (the Jacobian has rank {rank}, not {len(names)}).", _FIX
+    if curve.program.comparisons:
+        return "the rss is least at a corner of the model, where it has no derivative.", _FIX
     step = solved(here.normal_matrix, here.pull)
     if step is None or step @ here.pull > here.rss * 1e-20:
         return f"the search did not converge. The least rss may lie {edge}.", "Try another --start."

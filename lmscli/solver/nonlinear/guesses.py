@@ -5,6 +5,7 @@ cancel at a data point; an exponent is small. Only the shape of the formula is u
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ class Cycles:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self._found: dict[Node, tuple[np.ndarray, float]] = {}
+
+    @property
+    def most(self) -> float:
+        return max((most for _, most in self._found.values()), default=np.inf)
 
     def of(self, node: Node, column: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
         """The strongest counts, and the most that the spacing of the rows can show."""
@@ -107,7 +112,8 @@ class Draw:
 
     def _balance(self, node: Node) -> None:
         """Size each term of a sum by the terms that are already settled."""
-        has_data, settled = self.curve.has_data, []
+        has_data = self.curve.has_data
+        settled: list[Node] = []
         for part in sorted(self.curve.summands(node), key=lambda x: (self._is_adjustable(x), not has_data(x))):
             if self._open(part) and settled:
                 rows, others = self._rows(), self._value(Operation("+", tuple(settled)))
@@ -132,10 +138,10 @@ class Draw:
                 near = self.random.uniform(-np.pi, np.pi, self.shape) if centre is None else centre
                 self._aim(part, near - before, rows)
             elif name := self._carrier(part):
-                self._scale(part, name, lambda values, part=part: self._stretch(part, values, is_periodic))  # type: ignore[misc]
+                self._scale(part, name, partial(self._stretch, part, is_periodic))
             self._free(part)
 
-    def _stretch(self, node: Node, values: np.ndarray, is_periodic: bool) -> np.ndarray:
+    def _stretch(self, node: Node, is_periodic: bool, values: np.ndarray) -> np.ndarray:
         """The factor by which an argument should grow."""
         spread = np.ptp(values, axis=1, keepdims=True)
         if is_periodic:
@@ -202,7 +208,7 @@ class Draw:
             case Name(name):
                 return name if self._open(node) else None
             case Operation("*" | "neg" | "inv", parts) | Call("abs" | "sqrt" | "cbrt", parts):
-                found = [name for part in parts if (name := self._carrier(part))]
+                found = filter(None, map(self._carrier, parts))
                 alone = [name for name in found if sum(name in self._open(part) for part in parts) == 1]
                 return next(iter(alone), None)
             case Operation("^", (base, exponent)) if not self.curve.has_data(exponent):

@@ -11,7 +11,7 @@ from lmscli.errors import NoAnswer, counted
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start
 from lmscli.solver.nonlinear.expansion import Point, expand
-from lmscli.solver.nonlinear.failures import no_fit, point_text, short
+from lmscli.solver.nonlinear.failures import NowhereDefined, no_fit, point_text, short
 from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
 from lmscli.solver.nonlinear.search import MIDDLE_ROWS, is_lower, search, settled
@@ -63,10 +63,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
             other = f'--start "{point_text(curve.parameters, result.point)}"'
             raise no_fit(curve, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
     if best is None:
-        raise NoAnswer(
-            "No fit was found: at every value of the parameters that was tried, the model is undefined for some row.",
-            "Look for a logarithm, root or power of a negative number, or a division by zero; or give --start.",
-        )
+        raise NowhereDefined("No fit was found: for all the values tried, the model is undefined in some row.")
     raise no_fit(curve, best)
 
 
@@ -87,7 +84,8 @@ def _led_from(landscape: Landscape, start: Mapping[str, float]) -> Trials:
     if len(start) == len(curve.parameters):
         reached = from_start(curve, sample.thinned(MIDDLE_ROWS), [start[name] for name in curve.parameters])
         values = start if reached is None else dict(zip(curve.parameters, reached, strict=True))
-        return settled(landscape, np.array([values[name] for name in curve.nonlinear])).best(1)
+        # A long step from a flat place could land in any valley, such as that of an aliased frequency.
+        return settled(landscape, np.array([values[name] for name in curve.nonlinear]), reach=0.5).best(1)
     if fixed := {name: start[name] for name in curve.nonlinear if name in start}:
         return search(curve, sample, fixed).best(1)
     return Trials(np.empty(0), np.empty(0))

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import scalar
+from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError
 from lmscli.solver.nonlinear.arithmetic import BALLS, NAN
-from lmscli.solver.nonlinear.program import Program, numeric_constants
+from lmscli.solver.nonlinear.program import Program, numeric_constants, real_value
 from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
 
 BLOCK_ROWS = 2048
@@ -31,6 +30,9 @@ class Rows(NamedTuple):
     def columns(self) -> dict[Node, np.ndarray]:
         return dict(zip(map(Name, self.names), as_array(self.values.numeric().data.transpose()), strict=True))
 
+    def cells(self, row: int) -> dict[str, Scalar]:
+        return {name: self.values[row, column] for column, name in enumerate(self.names)}
+
     def term(self, node: Node, columns: Mapping[Node, np.ndarray], is_optional: bool = False) -> np.ndarray:
         """A term in every row, as balls. Exact arithmetic settles the rows that balls leave in doubt."""
         if node in columns:
@@ -39,17 +41,13 @@ class Rows(NamedTuple):
             node = Call("if", (node, ONE, Number("0")), span=node.span)
         values = np.full(self.values.height, NAN, object)
         with suppress(InputError):
-            program = Program([], columns)
+            program = Program([], columns, self.names)
             values[:] = program.run([program.slot(node)], BALLS, columns)[0]
         constants = numeric_constants()
         for row, ball in enumerate(values):
             if ball.contains(0) and not ball.is_zero():
-                cells = {name: self.values[row, column] for column, name in enumerate(self.names)}
                 try:
-                    value = evaluate(node, constants | cells, on_data=True)
-                    if value.symbols or not value.is_real():
-                        raise InputError("A nonlinear fit needs real numbers.", span=node.span)
-                    values[row] = value.ball().real
+                    values[row] = real_value(node, constants | self.cells(row)).ball().real
                 except InputError as error:
                     if not is_optional:
                         raise InputError(f"At {self.place(row)}: {error.message}", error.hint, error.span) from None

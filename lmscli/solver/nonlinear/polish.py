@@ -1,10 +1,12 @@
 """From a point near a minimum to balls that are proved to hold it."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
 
+from lmscli.algebra.balls import is_taken_for_zero
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, solved
 from lmscli.solver.nonlinear.observations import Observations
@@ -13,11 +15,13 @@ _SPARE_BITS = 40
 _SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
 _PATIENCE_ROWS = 30_000
 _HALVINGS = 6
+_NUDGE = 2.0**-44
 
 
 class Minimum(NamedTuple):
     """The balls of `point` hold exactly one stationary point, a strict local minimum. `expansion` is over them."""
 
+    curve: Curve
     point: Point
     expansion: Expansion
 
@@ -36,29 +40,58 @@ def polish(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
     The proof is the interval Newton test: if the Hessian is positive definite all over a box around θ, and θ + H⁻¹JᵀWr
     lies inside the box for each such H, then those points hold the box's one stationary point.
     """
+    result = _newton(curve, data, start)
+    return result if isinstance(result, Minimum) else _at_corner(curve, data, result) or result
+
+
+def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
     point = np.array(start, object)
     if not all(value.is_finite() for value in point):
         point = _with_best_linear(curve, data, point)[0]
     start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
-    patience, last = min(25, 3 + _PATIENCE_ROWS // data.rows), arb("inf")
+    patience, last, best = min(25, 3 + _PATIENCE_ROWS // data.rows), arb("inf"), None
     while True:
         here = expand(curve, data, list(point), "Polishing the fit", with_bends=True)
+        if best is None or here.rss.upper() < best.expansion.rss.upper():
+            best = Stop(list(point), here, start)
         newton = solved(here.hessian, here.pull) if here.is_finite else None
         step = solved(here.normal_matrix, here.pull) if newton is None and here.is_finite else newton
         if step is None:
-            return Stop(list(point), here, start)
+            return best
         units = here.response_size / column_lengths(here.normal_matrix)
         size, noise = _largest(_middles(step) / units), _largest(_radii(step) / units)
         is_last = size <= 4 * noise
         if newton is not None and (is_last or size * size < goal):
             box = _enclosure(curve, data, point, here, (4 * (size + noise) + goal * goal) * units)
             if box is not None and (is_last or _largest(_radii(box) / units) < goal):
-                return Minimum(list(box), expand(curve, data, list(box), "Finding the error bars"))
+                return Minimum(curve, list(box), expand(curve, data, list(box), "Finding the error bars"))
         patience -= not size < last / 16
+        if is_last or patience < 0:
+            return best
         moved = _middles(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, _middles(step), here)
-        if is_last or patience < 0 or moved is None:
-            return Stop(list(point), here, start)
+        if moved is None:
+            return best
         point, last = moved, size
+
+
+def _at_corner(curve: Curve, data: Observations, stop: Stop) -> Minimum | None:
+    """A perfect fit whose corner lies on a data point, as in a broken stick. The model on each side of the corner is
+    smooth, and must have this same perfect fit."""
+    if not curve.program.comparisons or not stop.expansion.rss < (_SAFE_STEP * stop.expansion.response_size) ** 2:
+        return None
+    sides: list[Minimum] = []
+    for place, sign in product(map(curve.parameters.index, curve.nonlinear), (-1, 1)):
+        # The others move too, by far less, so that no comparison is left a tie.
+        nudges = [_NUDGE * sign if k == place else _NUDGE**2 * (k + 1) for k in range(len(stop.point))]
+        beside = [
+            (value + nudge * (abs(value) + _NUDGE)).mid() for value, nudge in zip(stop.point, nudges, strict=True)
+        ]
+        side = _newton(curve.with_branches_at(beside), data, stop.point)
+        if isinstance(side, Stop) or not is_taken_for_zero(side.expansion.rss):
+            return None
+        sides.append(side)
+    is_shared = all(a.overlaps(b) for side in sides for a, b in zip(side.point, sides[0].point, strict=True))
+    return sides[0] if sides and is_shared else None
 
 
 def _enclosure(

@@ -76,20 +76,32 @@ def numeric_constants() -> dict[str, Scalar]:
     return {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())}
 
 
+def real_value(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
+    value = evaluate(node, variables, on_data=True)
+    if value.symbols or not value.is_real():
+        hint = "Here i and j are the imaginary unit: give a parameter another name." * (not value.symbols)
+        raise InputError("A nonlinear fit needs real numbers.", hint, node.span)
+    return value
+
+
 class Program:
     """A slot is the place of a step's result. Equal steps share one, so a derivative reuses the work of the value.
 
-    The values of the `parameters` and of the `inputs`, which are terms in the data, are given at each run.
+    The values of the `parameters` and of the `inputs`, which are terms in the `columns`, are given at each run.
     """
 
-    def __init__(self, parameters: Sequence[str], inputs: Collection[Node]) -> None:
+    def __init__(self, parameters: Sequence[str], inputs: Collection[Node], columns: Collection[str]) -> None:
         self.steps: list[tuple[str, tuple[Any, ...]]] = []
         self._slots: dict[Hashable, int] = {}
         self._derivatives: dict[tuple[int, str], int] = {}
         self._plans: dict[tuple[int, ...], list[int]] = {}
         self._given: dict[Node, int] = {node: self._step("given", node) for node in [*map(Name, parameters), *inputs]}
-        self._variables = {name for node in self._given for name in names_in(node)}
+        self._variables = {*parameters, *columns}
         self.zero, self.one = self._number(0), self._number(1)
+
+    @property
+    def comparisons(self) -> list[int]:
+        return [slot for slot, (operation, _) in enumerate(self.steps) if operation == "less"]
 
     def slot(self, node: Node) -> int:
         """Raises InputError at a part that has no derivative, or no real value."""
@@ -209,10 +221,7 @@ class Program:
         return opposite(less) if "=" in operator else less
 
     def _constant(self, node: Node) -> int:
-        value = evaluate(node, numeric_constants(), on_data=True)
-        if value.symbols or not value.is_real():
-            hint = "Here i and j are the imaginary unit: give a parameter another name." * (not value.symbols)
-            raise InputError("A nonlinear fit needs real numbers.", hint, node.span)
+        value = real_value(node, numeric_constants())
         if value.rational is not None:
             return self._number(value.rational)
         return self._step("constant", value, node, key=node)
@@ -292,7 +301,8 @@ def factors_of(node: Node) -> tuple[int, list[Node]]:
     """The sign and the factors of a product, however it is bracketed."""
     if not isinstance(node, Operation) or node.operator not in ("*", "neg"):
         return 1, [node] * (node != ONE)
-    sign, factors = -1 if node.operator == "neg" else 1, []
+    sign = -1 if node.operator == "neg" else 1
+    factors: list[Node] = []
     for operand in node.operands:
         own_sign, own = factors_of(operand)
         sign, factors = sign * own_sign, factors + own

@@ -11,11 +11,12 @@ from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.descent import Landscape, Trials
 from lmscli.solver.nonlinear.guesses import PERIODIC, Cycles, Draw
 from lmscli.solver.nonlinear.observations import Sample
-from lmscli.syntax.tree import Call, Name, Node, walk
+from lmscli.syntax.tree import Call, Node, names_in, walk
 
 SCOUTED_ROWS, MIDDLE_ROWS = 256, 4096
 _MOST_ROUNDS = 12
 _FINALISTS = 6
+_FAR_BETTER = 10
 _DRAWN_VALUES = 2_000_000  # in the basis of one round's trials
 
 
@@ -28,8 +29,7 @@ def search(curve: Curve, sample: Sample, fixed: Mapping[str, float]) -> Trials:
     """Distinct low points, the lowest first; none if the model has no value anywhere tried. Each trial sets out with
     the `fixed` values. The effort is a count, never a time, so the result is the same on every run."""
     scout, whole = Landscape(curve, sample.thinned(SCOUTED_ROWS)), Landscape(curve, sample)
-    found = _explore(scout, Cycles(sample), fixed)
-    found = _distinct(scout, found, is_free=not fixed)
+    found = _distinct(scout, _explore(scout, Cycles(sample), fixed), is_free=not fixed)
     if scout.sample is not sample and len(found.costs):
         middle = Landscape(curve, sample.thinned(MIDDLE_ROWS))
         found = _distinct(middle, middle.descend(found.points, 60), is_free=not fixed)
@@ -37,13 +37,13 @@ def search(curve: Curve, sample: Sample, fixed: Mapping[str, float]) -> Trials:
     result = Trials(found.points[:0], found.costs[:0])
     for point in found.points:
         result = result.joined(settled(whole, point))
-    return _distinct(whole, result, is_free=False)
+    return _distinct(whole, result, is_free=not fixed and len(sample.response) <= 2 * MIDDLE_ROWS)
 
 
-def settled(landscape: Landscape, point: np.ndarray) -> Trials:
+def settled(landscape: Landscape, point: np.ndarray, reach: float = np.inf) -> Trials:
     """The bottom of this valley, as nearly as floats can find it."""
     rounds = max(30, min(400, 2_000_000 // len(landscape.sample.response)))
-    return landscape.descend(point[None], rounds, tolerance=1e-28, damping=1e-8)
+    return landscape.descend(point[None], rounds, tolerance=1e-28, damping=1e-8, reach=reach)
 
 
 def _explore(landscape: Landscape, cycles: Cycles, fixed: Mapping[str, float]) -> Trials:
@@ -79,7 +79,23 @@ def _explore(landscape: Landscape, cycles: Cycles, fixed: Mapping[str, float]) -
         if len(found.costs) and idle >= min(len(unknown), 3):
             break
     current().progress("Looking for a start", _MOST_ROUNDS, _MOST_ROUNDS)
-    return found
+    # Among oscillations faster than the rows can show, some will always fit the noise a little better.
+    is_slow = _turning(landscape, found.points).max(axis=0, initial=0) <= 2 * np.pi * (1.1 * cycles.most + 1)
+    is_kept = is_slow | (found.costs <= found.costs[is_slow].min(initial=np.inf) / _FAR_BETTER)
+    return Trials(found.points[is_kept], found.costs[is_kept])
+
+
+def _angles(curve: Curve) -> list[Node]:
+    """The arguments of periodic functions that the parameters move."""
+    calls = [part for part in walk(curve.formula) if isinstance(part, Call) and part.function in PERIODIC]
+    return [call.arguments[0] for call in calls if curve.parameters_in(call)]
+
+
+def _turning(landscape: Landscape, points: np.ndarray) -> np.ndarray:
+    """How far each angle turns across the data, at each point."""
+    program, angles = landscape.curve.program, _angles(landscape.curve)
+    values = program.run([*map(program.slot, angles)], FLOATS, landscape.given(points))
+    return np.reshape([np.ptp(value, axis=1) for value in values], (len(angles), len(points)))
 
 
 def _groups(curve: Curve) -> list[tuple[str, ...]]:
@@ -104,16 +120,12 @@ def _natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarra
     """Of equally good points: the slowest oscillation, then positive scales, then positive amplitudes, then phases
     near zero, then like terms in rising order."""
     curve = landscape.curve
-    calls = [part for part in walk(curve.formula) if isinstance(part, Call) and part.function in PERIODIC]
-    angles = [call.arguments[0] for call in calls if curve.parameters_in(call)]
-    angles = [angle for angle in angles if not set(curve.parameters_in(angle)) & set(curve.linear)]
     best = points[0]
     for _ in range(2 * len(curve.nonlinear) + 2):
-        phases = _phases(landscape, angles, best)
+        phases = _phases(landscape, best)
         points = np.array([*points, *_images(curve, best, phases)])
         costs, _, coefficients, _ = landscape.project(points)
-        values = curve.program.run([*map(curve.program.slot, angles)], FLOATS, landscape.given(points))
-        turning = sum((np.ptp(np.atleast_2d(value), axis=1) for value in values), np.zeros(len(points)))
+        turning = _turning(landscape, points).sum(axis=0)
         is_tied = np.array([not is_lower(cost, other) for other in costs])
         is_tied &= turning <= 1.001 * turning[is_tied].min(initial=np.inf)
         ranks = {
@@ -132,26 +144,19 @@ def _natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarra
     return best
 
 
-def _phases(landscape: Landscape, angles: list[Node], point: np.ndarray) -> dict[int, tuple[float, float]]:
+def _phases(landscape: Landscape, point: np.ndarray) -> dict[int, tuple[float, float]]:
     """For each parameter that only shifts an angle: the change that makes one turn, and the value to stay near."""
     curve, program, found = landscape.curve, landscape.curve.program, {}
-    for angle in angles:
+    for angle in _angles(curve):
         for name in curve.parameters_in(angle):
             slots = [program.slot(angle), program.derivative(program.slot(angle), name)]
             values, slope = program.run(slots, FLOATS, landscape.given(point[None]))
             if np.size(slope) == 1 < np.size(values) and (rate := float(np.ravel(slope)[0])):
                 place = curve.nonlinear.index(name)
                 # In sin(w*(x - c)), c is a place on the x axis, and belongs at the start of the data.
-                is_place = Name(name) not in (part for each in curve.summands(angle) for part in _bare(each))
+                is_place = any(name in names_in(part) and curve.has_data(part) for part in curve.summands(angle))
                 found[place] = 2 * np.pi / abs(rate), (point[place] - values.flat[0] / rate) * is_place
     return found
-
-
-def _bare(summand: Node) -> Iterator[Node]:
-    """The parts of a summand that holds no name but one."""
-    parts = list(walk(summand))
-    if len({part.name for part in parts if isinstance(part, Name)} - {"pi"}) == 1:
-        yield from parts
 
 
 def _images(curve: Curve, point: np.ndarray, phases: Mapping[int, tuple[float, float]]) -> Iterator[np.ndarray]:
