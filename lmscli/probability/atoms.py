@@ -132,5 +132,10 @@ def is_defined(expr: Expr) -> bool:
     return not isinstance(expr, sympy.AccumBounds) and all(map(is_defined, expr.args))
 
 
+def outer_parts(expr: Expr, *kinds: type) -> set[Expr]:
+    """Like `atoms`, but not those that depend on the index of a pending integral."""
+    return {part for part in expr.atoms(*kinds) if not any(isinstance(own, Index) for own in part.free_symbols)}
+
+
 def by_name(symbols: Any) -> list[Expr]:
     return sorted(symbols, key=lambda symbol: (symbol.name, type(symbol).__name__))

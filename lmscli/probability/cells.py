@@ -28,6 +28,7 @@ from lmscli.probability.solving import Bound, Case, solved
 from lmscli.probability.switches import Largest, smallest
 
 _MOST_CASES = 2_000
+_SHORT = 12
 
 
 class Cell(NamedTuple):
@@ -169,7 +170,9 @@ def sign_in(region: Region, expr: Expr) -> int | None:
 def side_of(region: Region, expr: Expr) -> int | None:
     """Like `sign_in`, but the expression may also be zero."""
     region = linked(region, expr.free_symbols)
-    return next((side for side in (1, -1) if implies(region, nonnegative(side * expr))), None)
+    # Only tidiness depends on this, so a long expression gets the quick test alone.
+    test = is_possible if expr.count_ops() < _SHORT else could_hold
+    return next((side for side in (1, -1) if not test(joined(region, [positive(-side * expr)]))), None)
 
 
 def implies(region: Region, constraint: Constraint) -> bool:
@@ -216,7 +219,12 @@ def rule_out(region: Region) -> bool:
         if not is_possible(shadow):
             continue
         # A constraint that the region came with describes the case; one that was derived describes the fault.
-        open_parts = sorted((part for part in shadow if not implies((), part)), key=lambda part: part not in region)
+        # Of two remedies, that which lets every parameter be positive is likelier to be meant.
+        usual = tuple(map(positive, symbols_of(shadow)))
+        open_parts = sorted(
+            (part for part in shadow if not implies((), part)),
+            key=lambda part: (part not in region, could_hold((*usual, part.negated()))),
+        )
         equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(shadow)]
         if equalities and scalar(equalities[0]).require(NONZERO):
             continue

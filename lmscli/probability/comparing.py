@@ -2,20 +2,25 @@
 
 import random
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, product
 from math import prod
 
 import sympy
+from flint import arb_mat
 
-from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_whole
+from lmscli.errors import NoAnswer
+from lmscli.probability.atoms import ONE, Atom, Expr, Unsolvable, by_name, is_whole, variables_in
 from lmscli.probability.branches import Branch, pinned
 from lmscli.probability.cells import cells
 from lmscli.probability.constraints import NEVER, Region, known_facts, span, substituted, symbols_of
+from lmscli.probability.numeric import ball
 from lmscli.probability.points import points_in
 
 Point = dict[Expr, Expr]
 _MOST_LISTED = 300
 _SAMPLES = 10
+_MOST_BRANCHES = 8
 _NEAR = sympy.Rational(1, 10**9)
 
 
@@ -60,3 +65,28 @@ def _edges(region: Region, point: Point) -> Iterator[Point]:
                     )
                     if NEVER not in substituted(line, {own: near}):
                         yield point | {own: near}
+
+
+def is_curved(branches: list[Branch]) -> bool:
+    """Whether values at a few points prove that a function is not linear on its branches. Far quicker than algebra."""
+    generator = random.Random(0)
+    symbols = {own for region, value in branches for own in symbols_of(region) | value.free_symbols}
+    names = sorted({own.name for own in symbols if variables_in(own)})
+    parameters = {own for own in symbols if not variables_in(own)}
+    setting = next(points_in((), generator, _SAMPLES, parameters), None)
+    rows = []
+    for region, value in branches[:_MOST_BRANCHES] if setting is not None else ():
+        region, value = substituted(region, setting), value.xreplace(setting)
+        pins = pinned(region)
+        free = {own for own in symbols - parameters - pins.keys() if not isinstance(own, Atom)}
+        count = 1 if not free else len(names) + 2
+        for point in islice(points_in(substituted(region, pins), generator, 10 * count, free), count):
+            point |= {own: pin.xreplace(point) for own, pin in pins.items()}
+            places = {own.name: at for own, at in point.items()}
+            with suppress(NoAnswer):
+                row = [ball(each).real for each in (ONE, *map(places.get, names), value.xreplace(point))]
+                rows += [row] if all(each.is_finite() for each in row) else []
+    if len(rows) < len(names) + 2:
+        return False
+    table = arb_mat(rows)
+    return not (table.transpose() * table).det().contains(0)

@@ -1,6 +1,5 @@
 """The LMS estimator E[Θ | X] of a model, its error, and the linear estimator beside it."""
 
-import random
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -13,15 +12,13 @@ from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned, summed_layers
-from lmscli.probability.comparing import listed_points
+from lmscli.probability.comparing import is_curved, listed_points
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import between
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.modes import modes
-from lmscli.probability.numeric import ball
 from lmscli.probability.observing import Stratum
-from lmscli.probability.points import points_in
 from lmscli.probability.posterior import Posterior
 from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
 from lmscli.probability.second_moments import Derived, is_elliptical, is_jointly_normal, second_moments
@@ -94,9 +91,9 @@ class LeastMeanSquares:
 
     def estimator(self, place: int) -> Scalar:
         branches = self.functions[place]
-        if len(branches) > 1 or not branches[0].value.is_polynomial():
+        if len(branches) > 1 or (branches[0].region and not branches[0].value.is_polynomial()):
             try:
-                if within(_SHARE, lambda: self._lies_on_line(place)):
+                if within(_SHARE, lambda: not is_curved(branches) and self._lies_on_line(place)):
                     branches = [Branch((), self.line(place))]
             except (NoAnswer, LimitError):
                 pass
@@ -123,6 +120,8 @@ class LeastMeanSquares:
         places = range(len(self.targets))
         if all(len(own) == 1 and _is_affine(own[0].value) for own in self.functions):
             return True
+        if any(is_curved(self.regions(place)) for place in places):
+            return False
         try:
             self.linear  # noqa: B018
         except Diverges:
@@ -134,10 +133,7 @@ class LeastMeanSquares:
         for region, value in self.regions(place):
             gap = (value - line).xreplace(pinned(region))
             if is_numeric(gap):
-                points = list(points_in(region, random.Random(0), 4, gap.free_symbols))
-                if not points or all(ball(gap.xreplace(point)).contains(0) for point in points):
-                    raise NoAnswer("The two agree numerically, which proves nothing.")
-                return False
+                raise NoAnswer("The two agree numerically, which proves nothing.")
             gaps = [gap.xreplace(point) for point in listed_points(region, variables_in(gap), _FEW_POINTS) or [{}]]
             if not all(scalar(plain(each)).is_zero() for each in gaps if is_defined(each)):
                 return False
@@ -173,9 +169,12 @@ class LeastMeanSquares:
         weights = []
         for stratum in self.given.strata([target, target**2]):
             evidence, first, second = stratum.values
-            spread = tidy(second / evidence - (first / evidence) ** 2, stratum.region)
-            is_short = not is_numeric(spread) and not spread.has(sympy.erf) and not evidence.has(sympy.exp)
-            weights.append((stratum, tidy(spread * evidence, stratum.region) if is_short else spread * evidence))
+            weight = second - first**2 / evidence
+            # Only a rational variance is likely to have an integral in closed form, and so to be worth simplifying.
+            if not is_numeric(weight) and _is_rational(stratum.ratio(1)):
+                spread = tidy(second / evidence - stratum.ratio(1) ** 2, stratum.region)
+                weight = spread * evidence if evidence.has(sympy.exp) else tidy(spread * evidence, stratum.region)
+            weights.append((stratum, weight))
         pieces = self.over_observations(weights)
         self.error_pieces += pieces
         return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
@@ -236,6 +235,13 @@ class LeastMeanSquares:
         if self.is_by_moments:
             return self.estimator(place) if self.observed is None else self.estimates(self.observed)[place]
         return piecewise(modes(self.posterior(place)), self.shown_or_observed)
+
+
+def _is_rational(expr: Expr) -> bool:
+    """Or a rational function of one exponential, or of roots."""
+    own = variables_in(expr)
+    functions = [part for part in expr.atoms(sympy.Function) if part.free_symbols & own]
+    return all(isinstance(part, sympy.exp) for part in functions) and len(functions) < 3
 
 
 def _is_affine(expr: Expr) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.deadline import OutOfTime, within
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import (
@@ -19,6 +20,7 @@ from lmscli.probability.atoms import (
     Unsolvable,
     is_continuous,
     is_defined,
+    outer_parts,
     pending,
     variable,
     variables_in,
@@ -38,6 +40,7 @@ MOST_PIECES = 100_000
 FEW_VALUES = 24
 _MOST_RETRIED = 12
 _MOST_ORDERS = 3
+_RULE_SHARE = 0.2
 
 
 class Written(NamedTuple):
@@ -140,7 +143,7 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
             if part.weight != 0 and is_possible(part.region):
                 yield from _smooth(part)
         return
-    for part in sympy.ordered(set().union(*(expr.atoms(sympy.floor, sympy.ceiling) for expr in exprs))):
+    for part in sympy.ordered(set().union(*(outer_parts(expr, sympy.floor, sympy.ceiling) for expr in exprs))):
         (inner,) = part.args
         is_in_the_way = is_continuous(inner) or any(expr.has(part) for expr, _ in piece.region)
         if is_in_the_way and inner.free_symbols & own and not inner.has(sympy.floor, sympy.ceiling):
@@ -242,7 +245,8 @@ def _in_order(piece: Piece) -> list[Expr]:
         rising, falling = (sum(bool(slope.is_number and side * slope > 0) for slope in slopes) for side in (1, -1))
         return len(slopes) - rising - falling, max(rising * falling, 4)
 
-    return sorted(piece.variables[::-1], key=cost)
+    latest_first = piece.variables[::-1]
+    return sorted(latest_first, key=cost)
 
 
 def _depends_on_continuous(cell: Cell, piece: Piece) -> bool:
@@ -255,7 +259,9 @@ def _between_poles(piece: Piece, own: Expr) -> list[Piece]:
     if own.is_integer:
         return parts
     bases = {
-        part.base for part in piece.weight.atoms(sympy.Pow) if part.exp.is_negative and own in part.base.free_symbols
+        part.base
+        for part in outer_parts(piece.weight, sympy.Pow)
+        if part.exp.is_negative and own in part.base.free_symbols
     }
     for base in sympy.ordered(base for base in bases if base.is_polynomial(own)):
         for factor, _ in factored(base)[1]:
@@ -271,12 +277,26 @@ def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
         if not is_defined(weight):
             raise Diverges
         factor, rest = weight.as_independent(own, as_Add=False)
-        return factor * (summed if own.is_integer else integral)(rest, Stretch(own, low, high, cell.region))
+        return factor * _by_rules(rest, Stretch(own, low, high, cell.region))
     except Diverges:
         # It may be infinite for some values of the parameters only.
         if cell.region and not any(variables_in(expr) for expr, _ in cell.region) and rule_out(cell.region):
             return ZERO
         raise
+
+
+def _by_rules(expr: Expr, stretch: Stretch) -> Expr:
+    """A failure is remembered, for another order of the variables often leads to the same integral."""
+    scope, rule = current(), summed if stretch.variable.is_integer else integral
+    failures = scope.once("no closed form", set)
+    if (key := (expr, stretch, tuple(scope.facts.items()))) in failures:
+        raise NoClosedForm
+    try:
+        is_short = expr.is_polynomial(stretch.variable) or stretch.variable.is_integer
+        return rule(expr, stretch) if is_short else within(_RULE_SHARE, lambda: rule(expr, stretch))
+    except (NoClosedForm, OutOfTime):
+        failures.add(key)
+        raise NoClosedForm from None
 
 
 def _any_form(weight: Expr, own: Expr, cell: Cell) -> Expr:

@@ -5,13 +5,16 @@ then compared, wherever there are several.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import sympy
+from flint import arb, fmpq
 
+from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import INFINITY, ONE, Diverges, Expr, NoClosedForm, Pending, is_defined
+from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, Pending, Unsolvable, is_defined
 from lmscli.probability.branches import Branch, agree, merged, minimal, overlaid, pinned, plainly
 from lmscli.probability.cells import Cell, cells, is_possible
 from lmscli.probability.constraints import (
@@ -23,15 +26,20 @@ from lmscli.probability.constraints import (
     nonnegative,
     positive,
     substituted,
+    symbols_of,
     zero,
 )
 from lmscli.probability.expansion import cancels
 from lmscli.probability.measure import Piece, finite_values, smooth
+from lmscli.probability.numeric import ball
 from lmscli.probability.posterior import Part, Posterior
 from lmscli.probability.products import Stretch, value_at
+from lmscli.probability.quadrature import landmarks
+from lmscli.probability.roots import falling_roots
 from lmscli.probability.tidy import tidy
 
 _MOST_LISTED = 300
+_STEPS = 48
 
 
 class _Offer(NamedTuple):
@@ -76,11 +84,36 @@ def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[t
         for low, high, rest in cells(region, target):
             yield rest, _Offer(tidy((low + high) / 2), height, is_flat=True)
         return
-    for side in (1, -1):
-        for cell in cells(joined(region, [positive(side * slope)]), target):
-            end = cell.high if side == 1 else cell.low
-            if not end.is_infinite:
+    has_numbers = height.free_symbols | symbols_of(region) == {target}
+    try:
+        if has_numbers and len(slope.atoms(sympy.Function)) > 1:
+            raise Unsolvable
+        stretches = [(side, cells(joined(region, [positive(side * slope)]), target)) for side in (1, -1)]
+    except Unsolvable:
+        if not has_numbers:
+            raise NoAnswer(
+                "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
+            ) from None
+        yield from (((), offer) for cell in cells(region, target) for offer in _searched(height, target, cell))
+        return
+    for side, found in stretches:
+        for cell in found:
+            if not (end := cell.high if side == 1 else cell.low).is_infinite:
                 yield cell.region, _Offer(tidy(end, cell.region), _height_at(height, target, cell, side == 1))
+
+
+def _searched(height: Expr, target: Expr, cell: Cell) -> Iterator[_Offer]:
+    """The ends, and each top that shows on a grid, which is fine near the ends and near the middle of each bell."""
+    ends = [(end, is_high) for end, is_high in ((cell.low, False), (cell.high, True)) if not end.is_infinite]
+    yield from (_Offer(end, _height_at(height, target, cell, is_high)) for end, is_high in ends)
+    marks = [*(end for end, _ in ends), *landmarks(height, target)] or [ZERO]
+    anchors = sorted({exact_value(ball(mark).real.mid()) for mark in marks})
+    places = [a + (b - a) * fmpq(step, _STEPS) for a, b in pairwise(anchors) for step in range(_STEPS + 1)]
+    steps = [fmpq(5, 4) ** power for power in range(-100, 100)]
+    places += [anchor + side * step for anchor in {anchors[0], anchors[-1]} for side in (1, -1) for step in steps]
+    low, high = (ball(end).real if end.is_finite else arb(float(end)) for end in (cell.low, cell.high))
+    for top in falling_roots(height.diff(target), target, [place for place in places if low < place < high]):
+        yield _Offer(top, height.xreplace({target: top}))
 
 
 def _height_at(height: Expr, target: Expr, cell: Cell, is_high: bool) -> Expr:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
+import sympy
 from flint import acb, arb, ctx, fmpq
 
 from lmscli.algebra import balls
@@ -23,6 +24,10 @@ def compiled(expr: Expr, special: Callable[[Expr], Compiled | None], functions: 
         return operator.itemgetter(expr)
     if found := special(expr):
         return found
+    if isinstance(expr, sympy.floor | sympy.ceiling):
+        # One division, last, so that a whole quotient comes out exactly.
+        top, bottom = (compiled(part, special, functions) for part in expr.args[0].as_numer_denom())
+        return lambda point: functions[type(expr).__name__](top(point) / bottom(point))
     parts = [compiled(part, special, functions) for part in expr.args]
     if expr.is_Pow and expr.exp.is_Integer:
         base, power = parts[0], int(expr.exp)

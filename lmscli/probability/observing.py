@@ -16,6 +16,7 @@ from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.probability.atoms import (
     Expr,
     Observed,
+    Subject,
     Unsolvable,
     is_continuous,
     is_defined,
@@ -74,9 +75,12 @@ def observed_pieces(model: Model, weight: Expr, observations: Sequence[Expr], po
     """Each point is a number or an `Observed`. An output is that point, or else what the observation is pinned to."""
     direct = {own: point for own, point in zip(observations, points, strict=True) if own in model.places}
     pieces = model.pieces(weight, tuple(observations), direct.keys())
-    for place in sorted(range(len(points)), key=lambda place: observations[place] not in direct):
+    # A target comes last, so that it is the one to be pinned if it is a function of the observations.
+    for place in sorted(
+        range(len(points)), key=lambda k: (isinstance(points[k], Subject), observations[k] not in direct)
+    ):
         if observations[place] not in direct:
-            pieces = smooth(listed(pieces))
+            pieces = smooth(listed(pieces, direct.keys()))
         pieces = collected(part for piece in pieces for part in _observed(piece, place, points[place]))
     return integrated(pieces, as_extremes=sum(isinstance(point, Observed) for point in points) > 1)
 

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import sympy
 
-from lmscli.probability.atoms import ZERO, Expr, variable
+from lmscli.probability.atoms import ZERO, Expr, outer_parts, variable
 from lmscli.probability.constraints import Constraint, Region, between, joined, nonnegative
 from lmscli.probability.expansion import cancels, expand_in
 
@@ -13,9 +13,11 @@ _RADIUS = sympy.Dummy("radius", positive=True)
 
 def in_polar(weight: Expr, region: Region, variables: tuple[Expr, ...]) -> tuple[Expr, Region, tuple[Expr, ...]] | None:
     """The same integral, if it has a circle in it and each boundary is then a circle or a ray."""
-    curves = [expr for expr, _ in region] + [part.base for part in weight.atoms(sympy.Pow) if not part.exp.is_Integer]
-    curves += [part.base for part in weight.atoms(sympy.Pow) if part.exp.is_negative]
-    curves += [part.args[0] for part in weight.atoms(sympy.log)]
+    curves = [expr for expr, _ in region] + [
+        part.base for part in outer_parts(weight, sympy.Pow) if not part.exp.is_Integer
+    ]
+    curves += [part.base for part in outer_parts(weight, sympy.Pow) if part.exp.is_negative]
+    curves += [part.args[0] for part in outer_parts(weight, sympy.log)]
     for x, y in combinations([own for own in variables if not own.is_integer], 2):
         if any(_is_round(curve, x, y) for curve in curves) and (found := _changed(weight, region, x, y)):
             return found[0], found[1], (*(own for own in variables if own not in (x, y)), *found[2])

@@ -175,6 +175,8 @@ def value_at(expr: Expr, stretch: Stretch, is_high: bool) -> Expr:
     variable, point = stretch.variable, stretch.high if is_high else stretch.low
     if not point.is_infinite and (value := _by_substitution(expr, variable, point)) is not None:
         return value
+    if point.is_infinite and expr.has(sympy.erf):
+        expr = _without_erf(expr, stretch, point)
     total, unclear = ZERO, []
     for term in products(expr, stretch):
         value = _limit_of(term, stretch, point)
@@ -185,6 +187,18 @@ def value_at(expr: Expr, stretch: Stretch, is_high: bool) -> Expr:
     if len(unclear) == 1 and unclear[0][1] is INFINITY:
         raise Diverges
     return total + _by_sympy(sympy.Add(*(term for term, _ in unclear)), stretch, point, is_high) if unclear else total
+
+
+def _without_erf(expr: Expr, stretch: Stretch, point: Expr) -> Expr:
+    """erf reaches ±1 faster than any power or exp(c·x) grows, so it is replaced first and what cancels is dropped."""
+    variable, terms = stretch.variable, []
+    for term in products(expr, stretch):
+        is_slow = len(coefficients(term.exponent, variable) or [ZERO] * 3) < 3
+        lines = {other: linear_parts(other.args[0], variable) for other in term.others if isinstance(other, sympy.erf)}
+        ends = {erf: sympy.sign(point) * stretch.known_sign(line[0]) for erf, line in lines.items() if line and is_slow}
+        terms.append(term.whole().xreplace(ends))
+    found = expand_in(sympy.Add(*terms), {variable})
+    return sympy.Add(*(factor * term for term, factor in found.items() if not cancels(factor)))
 
 
 def _by_substitution(expr: Expr, variable: Expr, point: Expr) -> Expr | None:

@@ -26,10 +26,11 @@ from lmscli.probability.constraints import Region, span, symbols_of
 from lmscli.probability.expansion import cancels
 from lmscli.probability.numeric import ball
 from lmscli.probability.switches import in_sympy_terms
-from lmscli.probability.tidy import tidy
+from lmscli.probability.tidy import is_unwieldy, tidy
 from lmscli.probability.wording import condition, gathered, oriented
 
 Shown = Mapping[Expr, Expr]
+_TAKEN_FOR_ZERO = 1e-9
 
 
 class LeftOpen(NoAnswer):
@@ -110,15 +111,9 @@ def _without_redundant_points(branches: list[Branch]) -> list[Branch]:
 
 
 def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
-    for part in value.atoms(sympy.Pow):
-        if (
-            part.exp.is_negative
-            and part.base.free_symbols
-            and not variables_in(part.base)
-            and part.base.is_polynomial()
-        ):
-            if not region and can_vanish((), part.base):
-                scalar(part.base).require(NONZERO)
+    for divisor in (part.base for part in value.atoms(sympy.Pow) if part.exp.is_negative and not region):
+        if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
+            scalar(divisor).require(NONZERO)
     return gathered(plain(oriented(value, region), shown))
 
 
@@ -144,10 +139,10 @@ def _in_order(branches: list[Branch]) -> list[Branch]:
 
 def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:
     _refuse_unknown(value, is_alone=True)
-    if not is_numeric(value):
+    if not is_numeric(value) and (value.free_symbols or not is_unwieldy(value)):
         return scalar(_printed(value, tuple(part for part in region if variables_in(part.expr)), shown))
     number = ball(value)
-    if not number.is_finite():
+    if not number.is_finite() or (number.contains(0) and not number.rad() < _TAKEN_FOR_ZERO):
         raise NoAnswer("It could not be computed numerically.")
     return scalar(number.real)
 

@@ -1,5 +1,7 @@
 """Where a function of one variable changes sign, when no formula says."""
 
+from itertools import pairwise
+
 import sympy
 from flint import acb, arb, ctx, fmpq
 
@@ -9,14 +11,15 @@ from lmscli.algebra.symbolic import rational
 from lmscli.probability.atoms import Expr, NumericRoot, Pending, Unsolvable
 from lmscli.probability.numeric import in_balls
 
-_MOST_BOXES = 20_000
+_MOST_BOXES = 6_000
+_LONGEST = 120
 _FAR = 2**60  # stands for an infinite end
 _FINEST = fmpq(1, 2**24)
 
 
 def numeric_roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
     """In rising order. Interval arithmetic rules out each stretch, so none is missed unless two all but coincide."""
-    if expr.has(Pending):
+    if expr.has(Pending, sympy.floor, sympy.ceiling) or expr.count_ops() > _LONGEST:
         raise Unsolvable
     return current().once(("roots", expr, low, high), lambda: _roots(expr, unknown, low, high))
 
@@ -42,15 +45,38 @@ def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
                 # Off centre, so that a root at a round number is not the end of a box.
                 middle = exact_value(arb(start + (end - start) * fmpq(499, 1009)).mid())
                 boxes += [(middle, end), (start, middle)]
-            elif (first := sign(start, start)) * sign(end, end) < 0:
-                for _ in range(bits):
-                    middle = (start + end) / 2
-                    start, end = (middle, end) if sign(middle, middle) == first else (start, middle)
-                found.append(_root(expr, unknown, rational(start), rational(end)))
+            elif sign(start, start) * sign(end, end) < 0:
+                found.append(_bisected(expr, unknown, start, end))
     raise Unsolvable
 
 
+def falling_roots(expr: Expr, unknown: Expr, places: list[fmpq]) -> list[Expr]:
+    """Where the sign goes from plus to minus between neighbouring places."""
+    function = in_balls(expr)
+    with ctx.workprec(8 * current().digits + 160):
+        values = [(place, function({unknown: acb(place)}).real) for place in sorted(set(places))]
+        signed = [(place, value > 0) for place, value in values if value > 0 or value < 0]
+        return [_bisected(expr, unknown, a, b) for (a, rises), (b, still) in pairwise(signed) if rises and not still]
+
+
+def _bisected(expr: Expr, unknown: Expr, start: fmpq, end: fmpq) -> Expr:
+    function = in_balls(expr)
+    side = 1 if function({unknown: acb(start)}).real > 0 else -1
+    for _ in range(4 * current().digits + 100):
+        middle = start + (end - start) / 2
+        value = side * function({unknown: acb(middle)}).real
+        if not (value > 0 or value < 0):  # too near the root to tell: close in from both sides
+            quarter = (end - start) / 4
+            inner = [side * function({unknown: acb(middle + step)}).real for step in (-quarter, quarter)]
+            if not inner[0] > 0 > inner[1]:
+                break
+            start, end = middle - quarter, middle + quarter
+        else:
+            start, end = (middle, end) if value > 0 else (start, middle)
+    return _root(expr, unknown, rational(start), rational(end))
+
+
 def _root(expr: Expr, unknown: Expr, start: Expr, end: Expr) -> Expr:
-    simple = start.limit_denominator(1000)
+    simple = ((start + end) / 2).limit_denominator(1000)
     is_simple = start <= simple <= end and expr.xreplace({unknown: simple}) == 0
     return simple if is_simple else NumericRoot(start, end - start)

@@ -15,17 +15,29 @@ from lmscli.probability.sums import as_gammas
 _MOST_SHIFT = 60
 _MOST_MULTIPLE = 64
 _LONG = 400
+_MOST_FUNCTIONS = 4
 _ROOT = sympy.Dummy("root", positive=True)
 
 
 def tidy(expr: Expr, region: Region = ()) -> Expr:
     """An equal expression, within the region, that is in lowest terms and short."""
-    if expr.is_Atom or expr.has(Pending) or not is_defined(expr):
+    if expr.is_Atom or expr.has(Pending) or not is_defined(expr) or is_unwieldy(expr):
         return expr
     try:
         return _tidied(_inside_out(as_gammas(expr), region), region)
     except (LimitError, ZeroDivisionError):
         return expr
+
+
+def is_unwieldy(expr: Expr) -> bool:
+    """A quotient of sums of many different functions, which over one denominator would only swell."""
+    divisors = [part.base for part in expr.atoms(sympy.Pow) if part.exp.is_negative and part.base.is_Add]
+    kinds = (sympy.erf, sympy.log, sympy.Ei, sympy.expint, sympy.uppergamma, sympy.asin, sympy.atan)
+    return (
+        any(base.has(*kinds) for base in divisors)
+        and len(expr.atoms(*kinds)) > _MOST_FUNCTIONS
+        and expr.count_ops() > _LONG
+    )
 
 
 def _inside_out(expr: Expr, region: Region) -> Expr:

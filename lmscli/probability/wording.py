@@ -1,23 +1,31 @@
 """The last touches before printing: which way round a factor is written, and what a condition is about."""
 
+import random
+from itertools import islice
+
 import sympy
 
 from lmscli.probability.atoms import ONE, ZERO, Atom, Expr, Subject, by_name, is_continuous, variables_in
-from lmscli.probability.cells import side_of
-from lmscli.probability.constraints import Constraint, Region
+from lmscli.probability.cells import linked
+from lmscli.probability.constraints import Constraint, Region, number_sign
 from lmscli.probability.expansion import expand_in, linear_parts
+from lmscli.probability.points import points_in
 from lmscli.probability.switches import in_sympy_terms
+
+_LONG = 150
 
 
 def oriented(expr: Expr, region: Region) -> Expr:
     """With each factor written so that it is positive: p/(2 − p), not −p/(p − 2)."""
+    if expr.count_ops() > _LONG:
+        return expr
     if expr.is_Add:
         return sympy.Add(*(oriented(term, region) for term in expr.args))
     sign, factors, undecided = ONE, [], None
     for factor in sympy.Mul.make_args(expr):
         base, power = factor.as_base_exp()
         if base.is_Add and power.is_Integer:
-            side = side_of(region, base)
+            side = _usual_side(base, region)
             if side == -1:
                 sign, factor = sign * (-1) ** abs(power), (-base) ** power
             elif side is None and power % 2 and any(term.could_extract_minus_sign() for term in base.args):
@@ -27,6 +35,13 @@ def oriented(expr: Expr, region: Region) -> Expr:
         base, power = factors[undecided].as_base_exp()
         sign, factors[undecided] = -sign, (-base) ** power
     return sympy.Mul(sign, *factors)
+
+
+def _usual_side(expr: Expr, region: Region) -> int | None:
+    """The sign at a few points. A wrong guess costs only elegance."""
+    points = islice(points_in(linked(region, expr.free_symbols), random.Random(0), 30, expr.free_symbols), 8)
+    signs = {number_sign(expr.xreplace(point)) for point in points} - {0} if expr.free_symbols else {number_sign(expr)}
+    return signs.pop() if len(signs) == 1 else None
 
 
 def gathered(expr: Expr) -> Expr:
