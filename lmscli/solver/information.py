@@ -9,14 +9,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from flint import ctx
-
 from lmscli.algebra.elimination import row_reduce, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.solver.normal import NormalSystem, along
+
+# How far the weights within one layer may differ. It is fixed, so that each precision meets the same zeros.
+_LAYER_BITS = 32
 
 
 @dataclass
@@ -38,9 +39,8 @@ class Information:
             gram = prior.beside(Matrix.zeros(size, 1)).above(Matrix.zeros(1, size + 1))
             self._layers.append(_Layer(gram, Matrix.zeros(size, 0)))
         self._open_layer()
-        # The weights within one layer may differ by a quarter of the working precision.
         fading = 0.0 if forgetting.symbols else -float(forgetting.ball().real.log()) / math.log(2)
-        self.layer_rows = max(int(ctx.prec / 4 / max(fading, 1e-30)), 1)
+        self.layer_rows = max(int(_LAYER_BITS / max(fading, 1e-30)), 1)
 
     def _open_layer(self) -> None:
         self._layers.insert(0, _Layer(Matrix.zeros(self.size + 1, self.size + 1), Matrix.identity(self.size)))

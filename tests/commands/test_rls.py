@@ -132,7 +132,7 @@ def test_one_old_row_still_decides_what_no_later_row_does():
 
 def test_numeric_terms_do_not_wind_up():
     rows = [(0, 1), (1, 3), *[(2, 4)] * 400]
-    solution = solved("rls - --fit 'y = a + b*sin(x)' --forgetting 0.01", stdin=table(rows, "x,y"))["solution"]
+    solution = solved("rls - --fit 'y = a + b*sin(x)' --forgetting 0.01 --get solution", stdin=table(rows, "x,y"))
     gaps, rises = np.sin([0, 1]) - np.sin(2), np.array([-3, -1])
     assert floats(solution)[1] == pytest.approx(gaps * [1, 100] @ rises / (gaps * [1, 100] @ gaps), rel=1e-13)
 
