@@ -1,6 +1,7 @@
 """--constraint, into linear relations on the parameters."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lmscli.algebra.evaluate import evaluate, is_known
@@ -11,7 +12,7 @@ from lmscli.inputs.given import Given
 from lmscli.syntax.linear import linear_terms
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import Name, Node, Operation, rewritten, walk
+from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import written_name
 
 
@@ -25,8 +26,28 @@ class Constraint(NamedTuple):
 
 
 def read_constraints(givens: Sequence[Given], parameters: list[str]) -> list[Constraint]:
-    nodes = [node for given in givens for node in parse_formulas(given.source)]
-    return [_constraint(relation, parameters) for node in nodes for relation in _relations(node)]
+    constraints = []
+    for given in givens:
+        nodes = parse_formulas(given.source)
+        for first, second in pairwise(nodes):
+            _refuse_shared_bounds(first, second, parameters)
+        constraints += [_constraint(relation, parameters) for node in nodes for relation in _relations(node)]
+    return constraints
+
+
+def _refuse_shared_bounds(first: Node, second: Node, parameters: list[str]) -> None:
+    """Books write `0 <= a, b <= 1` for both bounds on both, which would be read as one bound on each."""
+    if not (isinstance(first, Operation) and isinstance(second, Operation) and first.span and second.span):
+        return
+    if first.operator != second.operator or first.operator not in ("<=", ">="):
+        return
+    outer, (a, b) = (first.operands[0], second.operands[1]), (first.operands[1], second.operands[0])
+    is_free = not {name for side in outer for name in names_in(side)} & set(parameters)
+    if is_free and a != b and to_text(a) in parameters and to_text(b) in parameters:
+        low, high, sign = *map(to_text, outer), first.operator
+        both = ", ".join(f"{low} {sign} {to_text(name)} {sign} {high}" for name in (a, b))
+        hint = f'For both bounds on both, write "{both}". For one on each, give each its own --constraint.'
+        raise InputError("This is ambiguous.", hint, first.span.through(second.span))
 
 
 def nonnegativity(parameters: list[str]) -> list[Constraint]:
@@ -48,7 +69,7 @@ def _relations(node: Node) -> list[Node]:
 def _constraint(node: Node, parameters: list[str]) -> Constraint:
     if not isinstance(node, Operation) or node.operator not in ("=", "<=", ">="):
         is_strict = isinstance(node, Operation) and node.operator in ("<", ">")
-        hint = "A strict one may have no best solution." if is_strict else 'Write one such as "a + b = 1".'
+        hint = "A strict one may have no best solution." if is_strict else 'Write each in full: "a >= 0, a + b = 1".'
         raise InputError("A constraint uses =, <= or >=.", hint, node.span)
     # A parameter may be called by its term, as x^2 is in a polynomial fit.
     named = rewritten(
@@ -65,7 +86,7 @@ def _constraint(node: Node, parameters: list[str]) -> Constraint:
         )
         if name.name not in parameters and not is_known(name.name) and not is_symbol:
             listed = ", ".join(map(written_name, parameters[:20]))
-            hint = f"{suggestion(name.name, parameters)} The parameters are {listed}."
+            hint = f"{suggestion(name.name, parameters)} The parameters are {listed}. A constant takes --set."
             raise InputError(f"There is no parameter {name.name}.", hint.strip(), name.span)
     if not any(name.name in parameters for name in names):
         raise InputError(

@@ -15,6 +15,7 @@ _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
 _MOST_MATRIX_SIDE = 24
 _MOST_SPREAD_EXACT = 12
+_MOST_EXACT_COLUMNS = 4
 
 
 class Results:
@@ -113,9 +114,13 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
     singles = [field for field in records[0] if field not in vectors]
     columns = entry.columns if len(entry.columns) <= _MOST_MATRIX_SIDE else ()
 
+    if len(columns) > _MOST_EXACT_COLUMNS and style.form == "both":
+        style = style._replace(form="decimal")
+
     def brief(value: Scalar) -> Cell:
-        is_short = len(style.exact(value) or "") <= _MOST_SPREAD_EXACT or style.form == "exact"
-        return style.cell(value)[:1] if is_short and style.exact(value) else style.cell(value)[-1:]
+        exact = style.exact(value)
+        is_short = exact and (len(exact) <= _MOST_SPREAD_EXACT or style.form == "exact")
+        return style.cell(value)[:1] if is_short else style.cell(value)[-1:]
 
     rows = []
     for name, record in zip(_names(entry, len(records)), records, strict=True):

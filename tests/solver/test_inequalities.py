@@ -158,5 +158,10 @@ def test_symbols_need_a_known_active_set():
     assert exact(solved(problem, "--assume", "c < -2")["solution"]) == ["17/6", "-3/2"]
 
 
+def test_bounds_that_may_be_meant_for_both_parameters_are_refused():
+    assert "0 <= a <= 1, 0 <= b <= 1" in refused(LINE, "--constraint", "0 <= a, b <= 1")
+    assert exact(solved(LINE, "--constraint", "0 <= a", "--constraint", "b <= 1")["solution"]) == ["3/2", "1"]
+
+
 def test_complex_data_are_refused():
     assert "real data" in refused('ls --A "eye(2)" --b "1 i" --nonnegative')

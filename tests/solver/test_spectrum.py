@@ -108,6 +108,8 @@ def test_error_bars_go_only_when_something_is_dropped():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
+        ("ls --ridge -1", "0 or more"),
+        ("ls --rcond -1", "from 0 to 1"),
         ("ls --rcond 2", "from 0 to 1"),
         ("ls --rcond 0.1 --ridge 1", "cannot be used together"),
         ("ls --rcond 0.1 --nonnegative", "cannot be used together"),

@@ -121,15 +121,17 @@ def _read_threshold(options: FitOptions, given: Given) -> Scalar:
             f"--rcond and --{other} cannot be used together: truncation is defined for the plain fit only.",
             "Keep one of them. --svd shows the singular values without dropping any.",
         )
-    threshold = read_nonnegative(given)
-    if threshold.symbols or not (1 - threshold).require(NONNEGATIVE):
+    threshold = read_scalar(given)
+    if threshold.symbols or not threshold.is_real() or not (threshold * (1 - threshold)).require(NONNEGATIVE):
         hint = "It is a share of the largest singular value: to cap the condition number at 1000, write 1e-3."
         raise given.error(f"{given.origin} must be a number from 0 to 1.", hint)
     return threshold
 
 
 def _read_penalty(given: Given, design: Design) -> Matrix | None:
-    strength, model = read_nonnegative(given), design.model
+    strength, model = read_scalar(given), design.model
+    if not strength.is_real() or not strength.require(NONNEGATIVE):
+        raise given.error(f"{given.origin} must be a real number, 0 or more.", "A negative one rewards a large θ.")
     if not strength.require(NONZERO):
         return None
     # In a formula the intercept may be any constant term, as it is in b*x - a.

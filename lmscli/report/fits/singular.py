@@ -97,7 +97,7 @@ def _truncated(
     def solving() -> Iterator[Step]:
         yield from variant.steps()
         yield step(
-            f"Keep the {counted(fit.rank, 'singular value')} not under T·σ₁, and take the rest as zero.",
+            f"Take the singular values under T·σ₁ as zero, which leaves {fit.rank}.",
             ("T·σ₁ = ", cut()),
         )
         yield step(
