@@ -4,7 +4,7 @@ from importlib import import_module
 
 from lmscli.commands.options import Command
 
-NAMES = ["linear-lms", "mmse", "expect", "lmmse", "ls", "wls", "project", "wiener", "ls-filter"]
+NAMES = ["linear-lms", "lmmse", "ls", "wls", "project", "mmse", "expect", "wiener", "ls-filter", "tls", "rls", "nls"]
 
 
 def load(name: str) -> type[Command]:
