@@ -151,7 +151,7 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         yield _pointer(entries[0].label, f"has {count:,} entries", next(iter(found)))
         return
     if len(entries) == 1 and (names := entries[0].columns):
-        yield Table([section.across, *names], list(_matrix_rows(entries[0], *found.values(), style)))
+        yield Table([section.across, *names], list(_matrix_rows(entries[0], next(iter(found.values())), style)))
         return
     # Exact forms fit beside their decimals in the first columns only.
     styles = [
