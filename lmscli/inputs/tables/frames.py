@@ -54,7 +54,7 @@ def line_ends(data: bytes) -> np.ndarray:
 
 
 def read_frame(
-    data: bytes, lines: int, separator: str, length: int, types: Mapping[int, type[pl.DataType]]
+    data: bytes, lines: int, separator: str, length: int, types: Mapping[str, pl.DataType]
 ) -> pl.DataFrame | None:
     """A row for each line, with null for empty and absent cells. None if a row is long or a cell not of its type."""
     # Polars counts the cells of the first line, so that must be a full one.
@@ -66,7 +66,7 @@ def read_frame(
             has_header=False,
             separator=separator,
             quote_char='"' if b'"' in data else None,
-            schema={str(position): types.get(position, pl.String) for position in range(length)},
+            schema={name: types.get(name, pl.String()) for name in map(str, range(length))},
         )
     except pl.exceptions.PolarsError:
         return None

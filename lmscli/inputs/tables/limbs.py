@@ -25,7 +25,7 @@ class Fixed(NamedTuple):
 
     @staticmethod
     def of_words(words: Sequence[np.ndarray], denominator: int) -> "Fixed":
-        """From int64 arrays that hold 63 bits each, lowest first. Only the last may be negative."""
+        """From int64 arrays, lowest first: the low 63 bits of each, and the whole of the last, with its sign."""
         top = words[-1]
         bits = max(int(top.max(initial=0)), ~int(top.min(initial=0))).bit_length()
         limbs = np.empty((3 * len(words) - 3 + max(-(-bits // BITS), 1), len(top)), np.int64)

@@ -24,6 +24,12 @@ class Values(NamedTuple):
     lines: list[int]
     columns: dict[str, list[Scalar]]
 
+    @staticmethod
+    def joined(parts: Sequence["Values"]) -> "Values":
+        names = parts[0].columns if parts else ()
+        columns = {name: [value for part in parts for value in part.columns[name]] for name in names}
+        return Values([line for part in parts for line in part.lines], columns)
+
 
 class RowReader:
     """One pass over a table, for the columns that `terms` name."""

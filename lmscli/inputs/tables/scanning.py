@@ -17,6 +17,7 @@ _FLOAT_DIGITS = 15  # no two decimals of this many digits have the same nearest 
 _LARGEST_EXACT_POWER = 22
 _MOST_PLACES = 28  # of the 38 digits that a Polars decimal holds
 _PLACES_OF_FLOATS = 23
+_CACHED_BYTES = 1 << 18
 _EXPONENT_SPREAD = 60
 _TIMESTAMP = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?"
 _PLAIN = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
@@ -51,7 +52,7 @@ class Scanner:
 
     def scan(self, block: Block, marks: dict[str, str | None]) -> Scan:
         data = prepared(block, self._separator) if self._length >= self._least else None
-        read = data and (self._with_floats(data, block, marks) or self._with_text(data, block, marks))
+        read = data and (self._with_numbers(data, block, marks) or self._with_text(data, block, marks))
         if not read or not data:
             return Scan(np.zeros(0, np.int64), {}, [block])
         frame, partials = read
@@ -80,26 +81,38 @@ class Scanner:
             good &= (frame[str(position)].str.strip_chars().fill_null("") == "").to_numpy()
         return good
 
-    def _with_floats(
+    def _with_numbers(
         self, data: bytes, block: Block, marks: dict[str, str | None]
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
-        """Polars reads floats fastest, and a short decimal can be recovered from its float."""
+        """Plain columns parsed as they are split: short cells as floats, the fastest, and longer ones as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
         if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
             data, marks = data.replace(b",", b"."), dict.fromkeys(marks, ".")
             if len(plain) < len(self._used):
                 return None
         plain = [each for each in plain if marks[each.name] == "."]
-        if not plain or _has_long_numbers(data[:10_000]) or _has_long_numbers(data):
+        if not plain:
             return None
-        types = {each.position: pl.Float64 for each in plain}
+        runs, suspects = _long_runs(data), None
+        number_type: pl.DataType
+        if not runs.any() and not _may_underflow(data):
+            number_type = pl.Float64()
+        elif not (runs & runs >> 9).any() and (suspects := _lines_with_exponents(data, block.line_count)) is not None:
+            number_type = pl.Decimal(38, _PLACES_OF_FLOATS)  # no run of 25, so no cell has over 23 places
+        else:
+            return None
+        names = [str(each.position) for each in plain]
+        types = dict.fromkeys(names, number_type)
         if (frame := read_frame(data, block.line_count, self._separator, self._length, types)) is None:
             return None
-        partials = {}
-        for each in plain:
-            if (partial := _from_floats(frame[str(each.position)].to_numpy())) is None:
-                return None
-            partials[each.name] = partial
+        if suspects is None:
+            found = [_from_floats(column.to_numpy()) for column in frame.select(names).get_columns()]
+        else:
+            scaled = _from_integers(frame.select(pl.col(names).to_physical()), [_PLACES_OF_FLOATS] * len(names))
+            found = [(values, is_read & ~suspects) for values, is_read in scaled]
+        partials = {each.name: partial for each, partial in zip(plain, found, strict=True) if partial}
+        if len(partials) < len(plain):
+            return None
         return frame, partials | _from_text(frame, [each for each in self._used if each not in plain], data, marks)
 
     def _with_text(
@@ -109,26 +122,31 @@ class Scanner:
         return None if frame is None else (frame, _from_text(frame, self._used, data, marks))
 
 
-def _has_long_numbers(data: bytes) -> bool:
-    """Whether there is a run of over 15 digits and points, or an exponent that could underflow to zero."""
-    for letter in b"eE":
-        if letter in data and re.search(bytes([letter]) + b"-[0-9]{3}", data):
-            return True
-    is_digit = (np.frombuffer(data, np.uint8) - ord(".")) <= ord("9") - ord(".")
-    bits = np.concatenate([np.packbits(is_digit, bitorder="little"), np.zeros(8, np.uint8)])
-    # Windows of 64 bits, 48 apart, so that each run of 16 lies wholly in one.
-    runs = np.ndarray(((len(bits) - 8) // 6 + 1,), "<u8", bits, strides=(6,)).copy()
+def _may_underflow(data: bytes) -> bool:
+    return any(letter in data and re.search(letter + b"-[0-9]{3}", data) for letter in (b"e", b"E"))
+
+
+def _long_runs(data: bytes) -> np.ndarray:
+    """Words with a bit set for each byte that starts a run of 16 digits and points."""
+    codes, flags = np.frombuffer(data, np.uint8), []
+    for start in range(0, len(codes), _CACHED_BYTES):
+        is_digit = codes[start : start + _CACHED_BYTES] - ord(".") <= ord("9") - ord(".")
+        flags.append(np.packbits(is_digit, bitorder="little"))
+    bits = np.concatenate([*flags, np.zeros(8, np.uint8)])
+    # Windows of 64 bits, 40 apart, so that even a run of 25 lies wholly in one.
+    runs = np.ndarray(((len(bits) - 8) // 5 + 1,), "<u8", bits, strides=(5,)).copy()
     for shift in (1, 2, 4, 8):
         runs &= runs >> shift
-    return bool(runs.any())
+    return runs
 
 
 def _from_floats(values: np.ndarray) -> Partial | None:
     """Each cell has at most 15 digits. If m/10^k has too, and rounds to the same float, it is the cell's value."""
-    is_finite = np.isfinite(values)
-    if not is_finite.all():
+    is_finite = np.ones(len(values), bool)
+    if not np.isfinite(largest := np.abs(values).max()):
+        is_finite = np.isfinite(values)
         values = np.where(is_finite, values, 0)
-    largest = max(values.max(), -values.min())
+        largest = np.abs(values).max()
     examples = values[:16].tolist()
     for places in range(_LARGEST_EXACT_POWER + 1):
         scale = float(10**places)
@@ -218,15 +236,22 @@ def _from_decimals(cells: pl.DataFrame, may_have_exponents: bool) -> list[Partia
         .to_physical()
         for cell, count in zip(map(pl.col, cells.columns), places, strict=True)
     )
-    low = integers.select((pl.all() & pl.lit(2**63 - 1, pl.Int128)).cast(pl.Int64))
-    high = integers.select((pl.all() // pl.lit(2**63, pl.Int128)).cast(pl.Int64, strict=False))
     partials = []
-    for name, count in zip(cells.columns, places, strict=True):
-        words, good = [low[name], high[name]], np.ones(cells.height, bool)
-        if high[name].has_nulls():
-            words, good = [word.fill_null(0) for word in words], high[name].is_not_null().to_numpy()
-        values = Fixed.of_words([word.to_numpy() for word in words], 10**count)
+    for name, (values, good) in zip(cells.columns, _from_integers(integers, places), strict=True):
         partials.append((values.times(powers[name][0]), good & powers[name][1]) if name in powers else (values, good))
+    return partials
+
+
+def _from_integers(integers: pl.DataFrame, places: Sequence[int]) -> list[Partial]:
+    """From 128-bit integers, which NumPy does not have."""
+    lows = integers.select(pl.all().cast(pl.Int64, wrap_numerical=True))
+    highs = integers.select((pl.all() // pl.lit(2**63, pl.Int128)).cast(pl.Int64, strict=False))
+    partials = []
+    for low, high, count in zip(lows.get_columns(), highs.get_columns(), places, strict=True):
+        good = np.ones(len(high), bool)
+        if high.has_nulls():
+            good, low, high = high.is_not_null().to_numpy(), low.fill_null(0), high.fill_null(0)
+        partials.append((Fixed.of_words([low.to_numpy(), high.to_numpy()], 10**count), good))
     return partials
 
 

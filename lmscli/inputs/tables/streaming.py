@@ -1,6 +1,5 @@
 """A large table into its sums of products, in flat memory: other threads scan blocks while this one multiplies."""
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,9 +28,10 @@ from lmscli.inputs.tables.terms import (
 )
 
 _BLOCK_ROWS = 30_000
-_BLOCK_BYTES = 3_000_000
+_BLOCK_BYTES = 4_000_000
 _SCALARS_AT_ONCE = 50_000
-_THREADS = min(os.cpu_count() or 1, 3)
+_STRAGGLERS = 200
+_THREADS = 2  # Polars spreads each block over the cores too; more blocks at once would only take memory
 
 
 def block_size(body: Body) -> int:
@@ -97,14 +97,19 @@ def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
     summation = Summation(reader, weight)
     adder = _Adder(summation)
+    stragglers: list[Values] = []  # each call of add_rows costs as much as many rows
     for block, scan in scans(body, reader):
         for values in unscanned(body, reader, scan):
-            summation.add_rows(values)
+            stragglers.append(values)
+            if sum(len(each.lines) + 1 for each in stragglers) > _STRAGGLERS:
+                summation.add_rows(Values.joined(stragglers))
+                stragglers.clear()
         reader.kept += len(scan.lines)
         for part in in_slices(scan):
             for values in as_scalars(part, adder.add(part)):
                 summation.add_rows(values)
         body.show_progress("Reading", block)
+    summation.add_rows(Values.joined(stragglers))
     adder.flush()
     reader.finish()
     current().is_large |= not summation.gram.is_exact

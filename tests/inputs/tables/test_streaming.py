@@ -97,7 +97,7 @@ def test_both_paths_give_the_exact_sums(table_of, as_large, seed):
     expected = as_matrix(values, 7)
 
     assert table_of(content, drop_missing=True).matrix(terms).equals(expected)
-    as_large(generator.choice([100, 1000, 10_000, 1_000_000]), head_lines=generator.choice([4, 500]))
+    as_large(generator.choice([300, 1000, 10_000, 1_000_000]), head_lines=generator.choice([4, 500]))
     sums = table_of(content, drop_missing=True).sums(terms, kind and Weight(Name("w"), kind))
     assert sums.gram.is_rational
     assert sums.gram.equals(expected.T @ as_matrix(weighted, 7))
@@ -131,6 +131,15 @@ def test_a_fault_on_the_last_line_is_reported(table_of, as_large, last, usual):
     as_large(1_000_000)
     with pytest.raises(InputError, match="line 1002"):
         table_of(long_table(last, row=f"1,{usual}\n")).sums(terms_of("x; y"))
+
+
+@pytest.mark.parametrize("length", [14, 15, 16, 17, 23, 24, 25, 26])
+def test_the_longest_cell_is_seen_wherever_it_falls(table_of, as_large, length):
+    as_large(1_000_000)
+    for padding in range(0, 41, 1 if length in (17, 25) else 8):
+        cell = "." + "7" * (length - 1)
+        sums = table_of(f"x,y,note\n1,0.5,{'a' * padding}\n1,{cell},b\n").sums(terms_of("x; y"))
+        assert Fraction(sums.gram[0, 1].text()) == Fraction(1, 2) + Fraction(cell)
 
 
 def test_a_short_row_is_reported_though_its_last_column_is_not_used(table_of, as_large):
