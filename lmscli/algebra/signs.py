@@ -10,7 +10,7 @@ from flint import acb, ctx, fmpq
 from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
 from lmscli.algebra.radicals import square_root
 from lmscli.algebra.scope import current
-from lmscli.algebra.symbolic import Expr, ball_of, expression_text, is_finite
+from lmscli.algebra.symbolic import Expr, ball_of, expression_text, holds_at, is_finite
 
 Signs = frozenset[int]
 ANY = frozenset({-1, 0, 1})
@@ -50,7 +50,7 @@ def _thin_cases(expr: Expr, point: dict[Expr, Expr]) -> Iterator[tuple[Expr, dic
         for value, when in cases.args:
             if equalities := when.atoms(sympy.Eq):
                 moved = point | {each.lhs: each.rhs.xreplace(point) for each in equalities if each.lhs.is_Symbol}
-                yield expr if when.xreplace(moved) is sympy.true else expr.xreplace({cases: value}), moved
+                yield expr if holds_at(when, moved) else expr.xreplace({cases: value}), moved
 
 
 def _is_prime_root(atom: Expr) -> bool:

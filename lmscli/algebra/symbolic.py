@@ -109,6 +109,14 @@ def expression_text(expr: Expr) -> str:
     return _Printer().doprint(expr).replace("**", "^")
 
 
+def holds_at(condition: Expr, values: Mapping[Expr, Expr]) -> bool:
+    """A comparison of something undefined or complex does not hold."""
+    try:
+        return condition.xreplace(values) is sympy.true
+    except TypeError:
+        return False
+
+
 def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None) -> acb:
     """The expression at the working precision, with rational `values` for its symbols. Undefined values are NaN."""
     values = values or {}
@@ -119,7 +127,7 @@ def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None) -> acb:
     if expr in _CONSTANTS:
         return _CONSTANTS[expr]()
     if isinstance(expr, sympy.Piecewise):
-        taken = next((value for value, when in expr.args if when.xreplace(values) is sympy.true), sympy.nan)
+        taken = next((value for value, when in expr.args if holds_at(when, values)), sympy.nan)
         return ball_of(taken, values)
     name = _OUR_NAMES.get(type(expr).__name__, type(expr).__name__)
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in balls.FUNCTIONS):

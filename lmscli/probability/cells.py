@@ -29,6 +29,7 @@ from lmscli.probability.switches import Largest, smallest
 
 _MOST_CASES = 2_000
 _SHORT = 12
+_MOST_CURVED = 2
 
 
 class Cell(NamedTuple):
@@ -136,6 +137,11 @@ def is_possible(region: Region) -> bool:
 @lru_cache(maxsize=20_000)
 def _is_possible(region: Region, facts: object) -> bool:
     symbols = symbols_of(region)
+    if (
+        sum(not variables_in(own) for own in symbols_of(tuple(part for part in region if not is_linear(part))))
+        > _MOST_CURVED
+    ):
+        return True  # eliminating so many parameters takes far longer than carrying an empty case
     region = joined((fact for fact in known_facts() if fact.expr.free_symbols <= symbols and is_linear(fact)), region)
     for unknown in easiest_first(region, symbols):
         try:

@@ -183,6 +183,7 @@ def _could_hold(region: frozenset[Constraint], facts: object) -> bool:
     rows = {_row(constraint) for constraint in (*region, *known_facts())}
     products = {term for row in rows for term, _ in row.factors if not term.is_Symbol}
     if products:
+        rows |= {_row(nonnegative(term - each)) for term in products for each in getattr(term, "at_least", ())}
         signed = signed_symbols(tuple(region))
         for term in products:
             value = term.xreplace(signed)

@@ -12,7 +12,7 @@ from lmscli.probability.atoms import INFINITY, Expr, Pending
 from lmscli.probability.numeric import Compiled, Point, ball, compiled
 from lmscli.probability.quadrature import landmarks, unsettled
 
-_MOST_POINTS = 6 * 10**7
+_MOST_POINTS = 3 * 10**7
 _CHUNK = 10**6
 _ROUNDING = 2e-14
 _DRIFT = 1e-2  # of the integral of the absolute value, which a pole would keep growing

@@ -4,10 +4,14 @@ The rules are chosen from the integrand's shape, so the same problem always give
 `integrate` is not used: it searches for seconds, and cannot use what the region says about signs.
 """
 
+import random
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 import sympy
 
+from lmscli.errors import NoAnswer
 from lmscli.probability.antiderivatives import (
     antiderivative,
     bell,
@@ -17,9 +21,23 @@ from lmscli.probability.antiderivatives import (
     polynomial_of,
     single_waves,
 )
-from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, Pending, is_defined, variable
+from lmscli.probability.atoms import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Diverges,
+    Expr,
+    NoClosedForm,
+    Pending,
+    is_defined,
+    pending,
+    variable,
+)
+from lmscli.probability.cells import linked
 from lmscli.probability.constraints import between
 from lmscli.probability.expansion import cancels, coefficients, expand_in, linear_parts, reduced
+from lmscli.probability.numeric import ball
+from lmscli.probability.points import points_in
 from lmscli.probability.products import Product, Stretch, products, value_at, vanishes_at
 from lmscli.probability.solving import square_root
 
@@ -40,6 +58,8 @@ def integral(integrand: Expr, stretch: Stretch, substitutions: int = 0) -> Expr:
         return sympy.Add(*(c * (high ** (k + 1) - low ** (k + 1)) / (k + 1) for k, c in enumerate(found)))
     if any(over in part.free_symbols for part in integrand.atoms(Pending)):
         raise NoClosedForm
+    if any(_is_hopeless(part.base, over) for part in integrand.atoms(sympy.Pow) if part.exp.is_negative):
+        raise NoClosedForm
     work = _Integral(stretch, substitutions)
     work.add(
         integrand.replace(lambda part: type(part) in _PLAINER and part.has(over), lambda p: _PLAINER[type(p)](*p.args))
@@ -47,7 +67,21 @@ def integral(integrand: Expr, stretch: Stretch, substitutions: int = 0) -> Expr:
     value = work.value()
     if not is_defined(value) or value.has(sympy.I):
         raise NoClosedForm
+    if work.is_roundabout and not substitutions and _is_contradicted(integrand, stretch, value):
+        raise NoClosedForm
     return value
+
+
+def _is_contradicted(integrand: Expr, stretch: Stretch, value: Expr) -> bool:
+    """A closed form that took limits of singular terms is tried against quadrature, at one value of each symbol."""
+    over, low, high, region = stretch
+    symbols = (integrand.free_symbols | low.free_symbols | high.free_symbols) - {over}
+    for point in islice(points_in(linked(region, symbols), random.Random(0), 10, symbols), 1):
+        with suppress(NoAnswer):
+            found = pending(integrand.xreplace(point), over, low.xreplace(point), high.xreplace(point))
+            gap = ball(found - value.xreplace(point))
+            return gap.is_finite() and not gap.contains(0)
+    return False
 
 
 _PLAINER = {
@@ -55,6 +89,12 @@ _PLAINER = {
     sympy.sinh: lambda x: (sympy.exp(x) - sympy.exp(-x)) / 2,
     sympy.cosh: lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2,
 }
+
+
+def _is_hopeless(divisor: Expr, over: Expr) -> bool:
+    """No rule divides by a logarithm or its kin, or by a sum of many exponentials."""
+    functions = [part for part in divisor.atoms(sympy.Function) if over in part.free_symbols]
+    return any(isinstance(part, _BY_PARTS) for part in functions) or (divisor.is_Add and len(functions) > 2)
 
 
 def _has_large_power(expr: Expr) -> bool:
@@ -68,6 +108,7 @@ class _Integral:
         self.stretch, self.substitutions = stretch, substitutions
         self.settled = self.primitive = ZERO
         self.infinite = 0
+        self.is_roundabout = False
 
     def value(self) -> Expr:
         try:
@@ -87,7 +128,7 @@ class _Integral:
                 try:
                     self._add_product(term, depth)
                 except NoClosedForm:
-                    self.settled, self.primitive = saved
+                    self.settled, self.primitive, self.is_roundabout = *saved, True
                     self.settled += self._by_substitution(term)
             except Diverges:
                 self.infinite += 1
@@ -110,6 +151,7 @@ class _Integral:
 
     def _by_parts(self, term: Product, depth: int) -> None:
         over = self.stretch.variable
+        self.is_roundabout |= not all(isinstance(other, sympy.erf | sympy.log) for other in term.others)
         special = sympy.Mul(*(other**power for other, power in term.others.items()))
         bare = Product(term.factor, term.exponent, term.plain, term.powers)
         if (value := _with_logarithm(term, self.stretch)) is not None:
@@ -155,7 +197,7 @@ class _Integral:
 
 def _end_of(kernel: Expr, stretch: Stretch, is_high: bool, side: int) -> Expr:
     try:
-        return value_at(kernel, stretch, is_high)
+        return sympy.expand_log(value_at(kernel, stretch, is_high), factor=True)
     except Diverges:
         return side * (INFINITY if is_high else -INFINITY)
 
@@ -166,6 +208,9 @@ _POSITIVE, _REAL = sympy.Dummy("u", positive=True), sympy.Dummy("u", real=True)
 def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr, Expr]]:
     """(u(x), x(u), u) for each change of variable that the term suggests."""
     over, whole = stretch.variable, term.whole()
+    divisors = [base for base, power in (term.powers | term.others).items() if power.is_negative]
+    if any(base.has(sympy.exp) for base in divisors) and (term.others or term.plain.has(over**2)):
+        return
     for inner in sympy.ordered(part.args[0] for part in whole.atoms(sympy.log)):
         if line := linear_parts(inner, over):
             yield sympy.log(inner), (sympy.exp(_REAL) - line[1]) / line[0], _REAL

@@ -1,14 +1,17 @@
 """The LMS estimator E[Θ | X] of a model, its error, and the linear estimator beside it."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import sympy
 
 from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ZERO, Scalar, scalar
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned, summed_layers
@@ -53,7 +56,22 @@ class LeastMeanSquares:
         self.is_normal = is_jointly_normal(means.model, together)
         self.is_by_moments = self.is_normal or self.is_elliptical
         self.error_pieces: list[Piece] = []
+        self.side_facts: dict[Expr, frozenset[int]] = {}
+        self._is_beside = False
         self._posteriors: dict[int, Posterior] = {}
+
+    @contextmanager
+    def beside(self) -> Iterator[None]:
+        """Work on a side result. A condition that it needs goes to `side_facts`, and does not restrict the estimator."""
+        scope, is_outermost = current(), not self._is_beside
+        main, self._is_beside = dict(scope.facts), True
+        scope.facts = main | self.side_facts if is_outermost else scope.facts
+        try:
+            yield
+        finally:
+            if is_outermost:
+                self.side_facts = {expr: signs for expr, signs in scope.facts.items() if main.get(expr) != signs}
+                scope.facts, self._is_beside = main, False
 
     @cached_property
     def derived(self) -> Derived:
@@ -92,11 +110,9 @@ class LeastMeanSquares:
     def estimator(self, place: int) -> Scalar:
         branches = self.functions[place]
         if len(branches) > 1 or (branches[0].region and not branches[0].value.is_polynomial()):
-            try:
+            with suppress(NoAnswer, LimitError), self.beside():
                 if within(_SHARE, lambda: not is_curved(branches) and self._lies_on_line(place)):
                     branches = [Branch((), self.line(place))]
-            except (NoAnswer, LimitError):
-                pass
         return piecewise(branches, self.shown)
 
     def estimates(self, observed: Sequence[Expr]) -> list[Scalar]:
@@ -153,7 +169,7 @@ class LeastMeanSquares:
         if self.is_by_moments:
             return self.linear_mse()
         try:
-            return sum((as_scalar(self._error_of(place)) for place in range(len(self.targets))), ZERO)
+            return reduce(operator.add, (as_scalar(self._error_of(place)) for place in range(len(self.targets))))
         except Diverges:
             raise NoAnswer("It is infinite.") from None
 
@@ -213,7 +229,7 @@ class LeastMeanSquares:
             if variance is None:
                 raise self.derived.no_variance or NoAnswer("It is left open.")
             return variance.trace()
-        return sum((as_scalar(self.means.covariance(target, target)) for target in self.targets), ZERO)
+        return as_scalar(sympy.Add(*(self.means.covariance(target, target) for target in self.targets)))
 
     def posterior(self, place: int) -> Posterior:
         if place not in self._posteriors:
@@ -234,7 +250,8 @@ class LeastMeanSquares:
     def mode(self, place: int) -> Scalar:
         if self.is_by_moments:
             return self.estimator(place) if self.observed is None else self.estimates(self.observed)[place]
-        return piecewise(modes(self.posterior(place)), self.shown_or_observed)
+        posterior = self.posterior(place)
+        return within(1 if self.has_numbers else _SHARE, lambda: piecewise(modes(posterior), self.shown_or_observed))
 
 
 def _is_rational(expr: Expr) -> bool:

@@ -18,6 +18,7 @@ from lmscli.probability.atoms import (
     NoClosedForm,
     Pending,
     Unsolvable,
+    by_name,
     is_continuous,
     is_defined,
     outer_parts,
@@ -27,7 +28,17 @@ from lmscli.probability.atoms import (
 )
 from lmscli.probability.branches import innermost_switch, minimal, pinned
 from lmscli.probability.cells import Cell, cells, is_possible, rule_out, sign_in
-from lmscli.probability.constraints import NEVER, Constraint, Region, joined, nonnegative, positive, span, substituted
+from lmscli.probability.constraints import (
+    NEVER,
+    Constraint,
+    Region,
+    joined,
+    nonnegative,
+    positive,
+    span,
+    substituted,
+    zero,
+)
 from lmscli.probability.expansion import coefficients, factored
 from lmscli.probability.integrals import integral
 from lmscli.probability.polar import in_polar
@@ -225,6 +236,8 @@ def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece
             continue
         if own.is_integer and any(_depends_on_continuous(cell, piece) for _, cell in found):
             continue
+        if own.is_integer:
+            found = [(part, each) for part, cell in found for each in _value_by_value(cell, part)]
         fallback = fallback or (own, found)
         try:
             return [_removed(part, own, cell, _closed_form(part.weight, own, cell)) for part, cell in found]
@@ -237,6 +250,15 @@ def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece
         raise Unsolvable
     own, found = fallback
     return [_removed(part, own, cell, _any_form(part.weight, own, cell)) for part, cell in found]
+
+
+def _value_by_value(cell: Cell, piece: Piece) -> list[Cell]:
+    """A cell that is only two values wide in an observation is cut in two: series are summed from a known start."""
+    for own in by_name(variables_in(piece.weight) - set(piece.variables)):
+        values = finite_values(Piece(region=cell.region), own, 2)
+        if values and len(values) == 2 and finite_values(piece, own, 2) is None:
+            return [cell._replace(region=joined(cell.region, zero(own - value))) for value in values]
+    return [cell]
 
 
 def _in_order(piece: Piece) -> list[Expr]:

@@ -5,6 +5,7 @@ then compared, wherever there are several.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,9 +15,20 @@ from flint import arb, fmpq
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, Pending, Unsolvable, is_defined
+from lmscli.probability.atoms import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Diverges,
+    Expr,
+    NoClosedForm,
+    Pending,
+    Unsolvable,
+    is_defined,
+    variables_in,
+)
 from lmscli.probability.branches import Branch, agree, merged, minimal, overlaid, pinned, plainly
-from lmscli.probability.cells import Cell, cells, is_possible
+from lmscli.probability.cells import Cell, cells, is_possible, rule_out, sign_in
 from lmscli.probability.constraints import (
     ALWAYS,
     NEVER,
@@ -29,7 +41,7 @@ from lmscli.probability.constraints import (
     symbols_of,
     zero,
 )
-from lmscli.probability.expansion import cancels
+from lmscli.probability.expansion import cancels, linear_parts
 from lmscli.probability.measure import Piece, finite_values, smooth
 from lmscli.probability.numeric import ball
 from lmscli.probability.posterior import Part, Posterior
@@ -40,6 +52,7 @@ from lmscli.probability.tidy import tidy
 
 _MOST_LISTED = 300
 _STEPS = 48
+_NO_FORMULA = "No formula was found for the posterior's highest point."
 
 
 class _Offer(NamedTuple):
@@ -84,6 +97,9 @@ def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[t
         for low, high, rest in cells(region, target):
             yield rest, _Offer(tidy((low + high) / 2), height, is_flat=True)
         return
+    if (top := _inside_top(slope, region, target)) is not None:
+        yield from ((cell.region, _Offer(top, height.xreplace({target: top}))) for cell in cells(region, target))
+        return
     has_numbers = height.free_symbols | symbols_of(region) == {target}
     try:
         if has_numbers and len(slope.atoms(sympy.Function)) > 1:
@@ -91,15 +107,33 @@ def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[t
         stretches = [(side, cells(joined(region, [positive(side * slope)]), target)) for side in (1, -1)]
     except Unsolvable:
         if not has_numbers:
-            raise NoAnswer(
-                "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
-            ) from None
+            raise NoAnswer(_NO_FORMULA, "Give numbers with --at and --set.") from None
         yield from (((), offer) for cell in cells(region, target) for offer in _searched(height, target, cell))
         return
     for side, found in stretches:
         for cell in found:
             if not (end := cell.high if side == 1 else cell.low).is_infinite:
                 yield cell.region, _Offer(tidy(end, cell.region), _height_at(height, target, cell, side == 1))
+
+
+def _inside_top(slope: Expr, region: Region, target: Expr) -> Expr | None:
+    """The one zero of a falling slope, where conditions on the parameters keep it in range: a > 1 for a beta, say."""
+    top, bottom = slope.as_numer_denom()
+    line, found, side = linear_parts(top, target), cells(region, target), sign_in(region, bottom)
+    if not line or not side or len(found) != 1 or slope.free_symbols == variables_in(slope):
+        return None
+    (low, high, rest), scope = found[0], current()
+    before = dict(scope.facts)
+    wrong = [
+        positive(-way * side * top.xreplace({target: end}))
+        for end, way in ((low, 1), (high, -1))
+        if not end.is_infinite
+    ]
+    with suppress(Unsolvable):
+        if all(rule_out(joined(rest, [part])) for part in [*wrong, nonnegative(side * line[0])]):
+            return tidy(-line[1] / line[0], rest)
+    scope.facts = before
+    return None
 
 
 def _searched(height: Expr, target: Expr, cell: Cell) -> Iterator[_Offer]:
@@ -140,7 +174,9 @@ def _whole_offers(height: Expr, region: Region, target: Expr) -> Iterator[tuple[
     for low, high, rest in cells(region, target):
         if not (high - low).has(INFINITY) and is_possible(alone := joined(rest, zero(high - low))):
             yield offer(low, alone)
-    yield from (offer(cell.high + 1, cell.region) for cell in cells(joined(has_next, [positive(gain)]), target))
+    tops = {cell.high for cell in cells(has_next, target)}
+    rising = cells(joined(has_next, [positive(gain)]), target)
+    yield from (offer(cell.high + 1, cell.region) for cell in rising if cell.high in tops and cell.high != INFINITY)
     for cell in cells(joined(has_next, [nonnegative(-gain)]), target):
         if not cell.region and gain != 0 and cancels(gain.xreplace({target: cell.low})):
             current().note(_TIE)
@@ -165,7 +201,14 @@ def _highest(region: Region, offers: list[_Offer]) -> Iterator[Branch]:
         distinct = best
     for place, offer in enumerate(distinct):
         others = [(other, index < place) for index, other in enumerate(distinct) if index != place]
-        for part in plainly(joined(region, (_is_above(offer, other, region, strict) for other, strict in others))):
+        wins = joined(region, (_is_above(offer, other, region, strict) for other, strict in others))
+        if any(
+            variables_in(part)
+            for expr, _ in wins
+            for part in expr.atoms(sympy.factorial, sympy.gamma, sympy.floor, sympy.ceiling)
+        ):
+            raise NoAnswer(_NO_FORMULA, "Give numbers with --at and --set.")
+        for part in plainly(wins):
             is_tied = any(o.value != offer.value and _is_above(o, offer, region, False) == ALWAYS for o, _ in others)
             if offer.is_flat or is_tied:
                 current().note(_FLAT if offer.is_flat else _TIE)
@@ -179,4 +222,10 @@ def _is_above(first: _Offer, second: _Offer, region: Region, strict: bool) -> Co
     above, below = (offer.height.xreplace(values) for offer in (first, second))
     if not (above - below).free_symbols or tidy(below, region) == 0:
         return Constraint.of(above - below, strict)
-    return Constraint.of(tidy(above / below, region) - 1, strict)
+    ratio = tidy(above / below, region)
+    powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(ratio)]
+    if any(variables_in(power) for _, power in powers) and not any(variables_in(base) for base, _ in powers):
+        factor = sympy.Mul(*(base**power for base, power in powers if not variables_in(power)))
+        logarithms = (power * sympy.log(base) for base, power in powers if variables_in(power))
+        return Constraint.of(sympy.Add(sympy.log(factor), *logarithms), strict)
+    return Constraint.of(ratio - 1, strict)

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import sympy
+
 from lmscli.probability.atoms import ZERO, Expr, Observed, Subject, is_defined, is_whole, variable
 from lmscli.probability.branches import Branch, merged, minimal, pinned
 from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import NEVER, Region, fixed, joined, substituted
 from lmscli.probability.expansion import cancels
+from lmscli.probability.measure import Piece, finite_values
 from lmscli.probability.observing import Stratum, observed_pieces, strata
 from lmscli.probability.tidy import tidy
+
+_FEW = 3
 
 
 class Part(NamedTuple):
@@ -34,7 +39,20 @@ class Posterior:
         evidence = conditioning.strata([], points)
         if not any(isinstance(point, Observed) for point in points):
             evidence = [stratum for stratum in evidence if stratum.order == evidence[0].order]
-        self.parts = [part for below in evidence for above in joint if (part := self._matched(below, above))]
+        found = (part for below in evidence for above in joint if (part := self._matched(below, above)))
+        self.parts = [own for part in found for own in self._value_by_value(part)]
+
+    def _value_by_value(self, part: Part) -> list[Part]:
+        """A whole target with very few values is best shown as a table."""
+        values = finite_values(Piece(region=part.region), self.symbol, _FEW) if part.atom is None else None
+        if values is None:
+            return [part]
+        pieces = (
+            (value, Piece(part.joint, part.region).at({self.symbol: value})) for value in map(sympy.Integer, values)
+        )
+        return [
+            part._replace(region=own.region, atom=value, joint=own.weight) for value, own in pieces if own.weight != 0
+        ]
 
     def _matched(self, below: Stratum, above: Stratum) -> Part | None:
         pins = dict(above.pins)

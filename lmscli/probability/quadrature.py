@@ -5,10 +5,11 @@ the last halving of the step, far more than the error of a rule that doubles its
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import sympy
-from flint import acb, arb, ctx
+from flint import acb, arb, ctx, fmpq
 
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
@@ -22,6 +23,7 @@ _MOST_DIGITS = 100
 _MOST_BITS = 8192
 _MOST_TERMS = 200_000
 _SPREAD = 6
+_MOST_MARKS = 4
 _DRIFT = 1e-4
 _MOST_BELLS = 16
 
@@ -71,9 +73,10 @@ def single(expr: Pending) -> arb:
     with ctx.workprec(4 * digits + 60):
         tolerance = arb(10) ** -digits
         if index.is_integer:
-            return _sum(lambda k: function({index: acb(k)}).real, low, high, tolerance)
+            return _sum(lambda k: _sharp(lambda: function({index: acb(k)}), arb(0)), low, high, tolerance)
         ends = [ball(end).real if end.is_finite else end for end in (low, high)]
         marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index)})
+        marks = _thinned(marks)
         inside = [
             sympy.Rational(int(mark.p), int(mark.q))
             for mark in marks
@@ -82,6 +85,30 @@ def single(expr: Pending) -> arb:
         cuts = [low, *(inside or [sympy.S.Zero] * (low == -INFINITY and high == INFINITY)), high]
         parts = [_Stretch(lambda x: function({index: acb(x)}), *pair) for pair in pairwise(cuts)]
         return _integral(parts, tolerance)
+
+
+def _thinned(marks: list[fmpq]) -> list[fmpq]:
+    """Of many marks, those in an evenly crowded stretch are dropped; one at the edge of a wide gap stays."""
+    finest = min((b - a for a, b in pairwise(marks)), default=0)
+    while len(marks) > _MOST_MARKS:
+        place = min(range(1, len(marks) - 1), key=lambda index: marks[index + 1] - marks[index - 1])
+        if marks[place + 1] - marks[place - 1] > 2 * _SPREAD * finest:
+            break
+        marks = marks[:place] + marks[place + 1 :]
+    return marks
+
+
+def _sharp(compute: Callable[[], acb], slack: arb) -> arb:
+    """Near an end, or where terms cancel, a value can need far more than the working precision."""
+    bits = wanted = ctx.prec
+    while True:
+        with ctx.workprec(bits):
+            value = compute()
+        if bits > _MOST_BITS or (
+            value.is_finite() and (value.rad() <= slack or value.rel_accuracy_bits() > wanted // 2)
+        ):
+            return value.real
+        bits *= 3
 
 
 class _Stretch:
@@ -110,18 +137,6 @@ class _Stretch:
             / swing.cosh() ** 2
         )
 
-    def term(self, place: float, slack: arb) -> arb:
-        """Near an end, or where terms cancel, a value can need far more than the working precision."""
-        bits = ctx.prec
-        while True:
-            with ctx.workprec(bits):
-                value = self._term(place)
-            if value.is_finite() and (value.rad() <= slack or value.rel_accuracy_bits() > ctx.prec // 2):
-                return value.real
-            if bits > _MOST_BITS:
-                return value.real
-            bits *= 3
-
     def refine(self, negligible: arb) -> None:
         """Halve the step. The first pass also finds how far out the terms matter."""
         self.level += 1
@@ -129,7 +144,7 @@ class _Stretch:
         for side in (1, -1):
             place, small, last = step if self.level or side < 0 else 0.0, 0, arb(0)
             while place <= self.reach[side]:
-                value = self.term(side * place, negligible * (self.size + size))
+                value = _sharp(partial(self._term, side * place), negligible * (self.size + size))
                 if not value.is_finite():
                     if self.level or place < 2:
                         raise unsettled()
@@ -171,7 +186,7 @@ def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> a
     start, total, size = int(low), arb(0), arb(0)
     if high.is_finite and high - low < _MOST_TERMS:
         return sum(map(term, range(start, int(high) + 1)), arb(0))
-    partial: list[arb] = []
+    sums: list[arb] = []
     block = 32
     while start - low < _MOST_TERMS:
         values = [term(k) for k in range(start, start + block)]
@@ -179,30 +194,30 @@ def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> a
         total, size, start = total + sum(values, arb(0)), size + added, start + block
         if not size.is_finite():
             break
-        if partial and added < tolerance * size:
+        if sums and added < tolerance * size:
             return total + arb(0, (2 * added).upper())
-        partial.append(total)
-        if high == INFINITY and len(partial) >= 9 and (found := _extrapolated(partial, tolerance)) is not None:
+        sums.append(total)
+        if high == INFINITY and len(sums) >= 9 and (found := _extrapolated(sums, tolerance)) is not None:
             return found
         block = start - int(low)
     raise unsettled()
 
 
-def _extrapolated(partial: list[arb], tolerance: arb) -> arb | None:
+def _extrapolated(sums: list[arb], tolerance: arb) -> arb | None:
     """The limit of sums of 2ⁿ terms whose tail falls as a power, by Richardson's method."""
-    ratio = (partial[-2] - partial[-3]) / (partial[-1] - partial[-2])
+    ratio = (sums[-2] - sums[-3]) / (sums[-1] - sums[-2])
     if not (ratio.is_finite() and 1.2 < ratio < 2**40):
         return None
     measured = float(ratio.log() / arb(2).log())
     order = round(2 * measured) / 2
     if abs(order - measured) > 0.05:
         return None
-    column, best = partial, None
+    column, best = sums, None
     while len(column) > 2:
         factor = arb(2) ** order
         column = [(factor * fine - coarse) / (factor - 1) for coarse, fine in pairwise(column)]
         error, order = 10 * abs(column[-1] - column[-2]).upper(), order + 1
         best = (error, column[-1]) if best is None or error < best[0] else best
-    if best is None or not best[0] < (tolerance if len(partial) < 11 else arb(1e-8)) * abs(best[1]):
+    if best is None or not best[0] < (tolerance if len(sums) < 11 else arb(1e-8)) * abs(best[1]):
         return None
     return best[1] + arb(0, best[0].upper())

@@ -72,6 +72,8 @@ def piecewise(
         found = merged(found)
     elif not keeps_ranges:
         found = _as_line(found) or _without_redundant_points(found)
+        if any(not pinned(region) for region, _ in found) and not any(c.expr.has(Atom) for r, _ in found for c in r):
+            found = merged(found)
     is_one_formula = all(value == found[0].value for _, value in found)
     if len(found) == 1 or (is_one_formula and (is_whole_range or (_are_ranges(found) and not keeps_ranges))):
         for constraint in found[0].region if len(found) == 1 else ():
@@ -81,7 +83,9 @@ def piecewise(
     for region, value in found:
         for expr in (value, *(constraint.expr for constraint in region)):
             _refuse_unknown(expr, is_alone=False)
-    pairs = [(_printed(value, region, shown), _condition(region, shown)) for region, value in _in_order(found)]
+    pairs = [
+        (_printed(_at_pins(*each), each.region, shown), _condition(each.region, shown)) for each in _in_order(found)
+    ]
     if is_whole_range:
         pairs[-1] = (pairs[-1][0], sympy.true)
     return scalar(sympy.Piecewise(*pairs, evaluate=False))
@@ -115,6 +119,11 @@ def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
         if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
             scalar(divisor).require(NONZERO)
     return gathered(plain(oriented(value, region), shown))
+
+
+def _at_pins(region: Region, value: Expr) -> Expr:
+    pins = pinned(region)
+    return tidy(value.xreplace(pins), region) if value.free_symbols & pins.keys() else value
 
 
 def _are_ranges(branches: list[Branch]) -> bool:
@@ -154,7 +163,7 @@ def _refuse_unknown(expr: Expr, is_alone: bool) -> None:
         hint = "Give it in Any(…), or give the variable a family." if is_given_by_keyword else ""
         raise LeftOpen(f"It needs a moment that the model leaves open: {names}.", hint)
     if is_numeric(expr) and (expr.free_symbols or not is_alone):
-        if variables_in(expr):
+        if variables_in(expr) or not expr.free_symbols:
             raise NoFormula("It has no closed form.", "Give the observed value with --at for a numeric answer.")
         raise NoFormula("It has no closed form, and depends on symbols.", "Give them values with --set.")
 

@@ -53,6 +53,10 @@ class IsZero(_Indicator):
 
 
 class Largest(Switch):
+    @property
+    def at_least(self) -> tuple[Expr, ...]:
+        return self.args
+
     @classmethod
     def eval(cls, *values: Expr) -> Expr:
         distinct = list(dict.fromkeys(values))

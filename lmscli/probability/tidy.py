@@ -155,7 +155,13 @@ def _masked(expr: Expr) -> tuple[Expr, dict[Expr, tuple[Expr, Expr]]]:
     split = {}
     for part in found:
         base, power = part.as_base_exp()
-        split[part] = [(base, *term.as_coeff_Mul(rational=True)) for term in sympy.Add.make_args(power)]
+        primes = sympy.factorint(base) if base.is_Integer and 1 < base < 10**12 else {base: 1}
+        terms = sympy.Add.make_args(power)
+        split[part] = [
+            (sympy.S(own), *(times * term).as_coeff_Mul(rational=True))
+            for own, times in primes.items()
+            for term in terms
+        ]
     multiples: dict[tuple[Expr, Expr], set[Expr]] = {}
     for base, multiple, rest in (term for terms in split.values() for term in terms):
         if rest != 1 or base is sympy.E:

@@ -21,20 +21,40 @@ def oriented(expr: Expr, region: Region) -> Expr:
         return expr
     if expr.is_Add:
         return sympy.Add(*(oriented(term, region) for term in expr.args))
-    sign, factors, undecided = ONE, [], None
+    sign, factors, either_way = ONE, [], []
     for factor in sympy.Mul.make_args(expr):
         base, power = factor.as_base_exp()
         if base.is_Add and power.is_Integer:
+            base = _with_one_logarithm(base)
             side = _usual_side(base, region)
             if side == -1:
-                sign, factor = sign * (-1) ** abs(power), (-base) ** power
-            elif side is None and power % 2 and any(term.could_extract_minus_sign() for term in base.args):
-                undecided = len(factors)
+                sign, base = sign * (-1) ** abs(power), -base
+            if (
+                power % 2
+                and (side is None or base.free_symbols)
+                and any(t.could_extract_minus_sign() for t in base.args)
+            ):
+                either_way.append((side is not None, len(factors)))
+            factor = base**power
         factors.append(factor)
-    if undecided is not None and (sign * expr.as_coeff_Mul()[0]).is_negative:
-        base, power = factors[undecided].as_base_exp()
-        sign, factors[undecided] = -sign, (-base) ** power
-    return sympy.Mul(sign, *factors)
+    if either_way and (sign * expr.as_coeff_Mul()[0]).is_negative:
+        base, power = factors[place := min(either_way)[1]].as_base_exp()
+        sign, factors[place] = -sign, (-base) ** power
+    roots = [f for f in factors if f.is_Pow and f.base.is_Add and f.exp in (ONE / 2, -ONE / 2) and variables_in(f)]
+    if len(roots) == 2 and roots[0].exp == roots[1].exp:
+        factors = [*(f for f in factors if f not in roots), sympy.expand(roots[0].base * roots[1].base) ** roots[0].exp]
+    return sympy.powsimp(sympy.Mul(sign, *factors), combine="exp") if variables_in(expr) else sympy.Mul(sign, *factors)
+
+
+def _with_one_logarithm(expr: Expr) -> Expr:
+    """log(1000) for 3·log(2) + 3·log(5)."""
+    parts = {term: term.as_coeff_Mul() for term in expr.args}
+    found = {
+        t: own.args[0] ** k
+        for t, (k, own) in parts.items()
+        if isinstance(own, sympy.log) and own.args[0].is_Integer and k.is_Integer and abs(k) < 9
+    }
+    return expr - sympy.Add(*found) + sympy.log(sympy.Mul(*found.values())) if len(found) > 1 else expr
 
 
 def _usual_side(expr: Expr, region: Region) -> int | None:

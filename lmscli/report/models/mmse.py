@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 
 from lmscli.algebra.evaluate import evaluate
-from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
+from lmscli.algebra.scalar import ZERO, Scalar, conditions, scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.inputs.models import Estimation
@@ -17,7 +17,7 @@ from lmscli.probability.comparing import telling_points
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.least_mean_squares import LeastMeanSquares
 from lmscli.probability.reading_back import are_equal, as_random
-from lmscli.probability.results import NoFormula, as_scalar, piecewise
+from lmscli.probability.results import NoFormula, as_scalar, piecewise, plain
 from lmscli.probability.working import range_text
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Report, Section, Statement, Value, absent
@@ -27,6 +27,7 @@ from lmscli.syntax.tree import ONE, Name
 
 _HEADLINE_TERMS = 24
 _TABULATED = 9
+_FURTHER = "Some results other than the estimate hold only if"
 
 
 class MmseReport(Report):
@@ -37,7 +38,8 @@ class MmseReport(Report):
         self.places = range(len(targets))
         # A posterior is a function of its target's value, which needs a name.
         self.values = [
-            name if name in estimation.means.model.values else f"value{place + 1}" for place, name in enumerate(targets)
+            name if name in estimation.means.model.values and name not in estimation.variables else f"value{place + 1}"
+            for place, name in enumerate(targets)
         ]
         self.variables = list(dict.fromkeys([*estimation.variables, *self.values]))
         self.solver = LeastMeanSquares(
@@ -53,6 +55,18 @@ class MmseReport(Report):
         self._add_posterior()
         self._add_errors()
         self._lay_out()
+
+    def __getitem__(self, key: str) -> Value:
+        if self.entries[key].main:
+            return super().__getitem__(key)
+        scope, own = current(), set(conditions())
+        with self.solver.beside():
+            value = super().__getitem__(key)
+            further = [line for line in conditions() if line not in own]
+        if further:
+            scope.cautions = [caution for caution in scope.cautions if not caution.startswith(_FURTHER)]
+            scope.caution(f"{_FURTHER} {', '.join(further)}.")
+        return value
 
     def each(self, compute: Callable[[int], Value]) -> Callable[[], Value]:
         return lambda: [compute(place) for place in self.places]
@@ -130,12 +144,12 @@ class MmseReport(Report):
                             for own, at in point.items()
                         }
                     )
-            expr = value.expr()
+            expr = as_random(value, {})
             found = [
                 expr.xreplace({free: point[free.name] for free in expr.free_symbols if free.name in point})
                 for point in points
             ]
-            return [scalar(each) if is_defined(each) else symbol("undefined") for each in found] or [value]
+            return [scalar(plain(each)) if is_defined(each) else symbol("undefined") for each in found] or [value]
 
         return components
 
@@ -261,8 +275,11 @@ class MmseReport(Report):
 
             return conditional_mean_figure(self.estimation, self.solver)
 
-        self.headline, self.figure = headline, figure
-        self.steps = lambda: homework().steps(self)
+        def steps() -> Value:
+            with self.solver.beside():
+                return list(homework().steps(self))
+
+        self.headline, self.figure, self.steps = headline, figure, steps
         self.identities = lambda: homework().identities(self)
         self.slips = lambda: homework().slips(self)
         self.chain = ["constants", "var_theta", "mse", "var_estimator"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 
 import sympy
 
@@ -23,8 +22,9 @@ from lmscli.report.models.linear import moment_steps
 from lmscli.report.models.mmse import MmseReport
 from lmscli.report.style import hatted, lettered
 from lmscli.solver.steps import Factor, Line, Step, step
+from lmscli.syntax.tree import Name
 
-_IDENTITY_SHARE = 0.3
+_IDENTITY_SHARE = 0.2
 
 
 def steps(report: MmseReport) -> Iterator[Step]:
@@ -165,47 +165,59 @@ def _linear_steps(report: MmseReport) -> Iterator[Step]:
 
 
 def identities(report: MmseReport) -> Iterator[Identity]:
-    """The printed estimator is put back into the model, so these test it by another route than the one that found it."""
+    """The printed estimator is averaged over the observations, and compared with moments found without it."""
     solver = report.solver
-    means = Expectations(solver.means.model)
-
-    @cache
-    def estimators() -> list[Expr]:
-        return [report.as_variable(each) for each in report["estimator"]]
-
-    def errors() -> list[Expr]:
-        return [target - own for target, own in zip(solver.targets, estimators(), strict=True)]
-
-    def is_zero(expr: Expr) -> bool:
-        return are_equal(as_scalar(expr), ZERO)
-
-    def total_variance() -> bool:
-        explained = sum((as_scalar(means.covariance(own, own)) for own in estimators()), ZERO)
-        return are_equal(explained + report["mse"], report["var_theta"])
+    means, names = Expectations(solver.means.model), report.estimation.variables
 
     def timed(name: str, holds: Callable[[], bool]) -> Identity:
-        return Identity(name, lambda: within(_IDENTITY_SHARE, holds))
+        def test() -> bool:
+            with solver.beside():
+                return within(_IDENTITY_SHARE, holds)
 
-    try:
-        estimators()
-    except NoAnswer:
-        yield timed("the observation's law has a total of 1", lambda: are_equal(_over_strata(report, 0), ONE))
-        yield timed(
-            "the error has mean zero",
-            lambda: are_equal(_over_strata(report, 1), as_scalar(means.mean(solver.targets[0]))),
+        return Identity(name, test)
+
+    def average(place: int, power: int, observation: int | None = None) -> Scalar:
+        """E[Θ̂ᵖ], or E[Θ̂·X] for one observation."""
+        is_plain = all(isinstance(term, Name) for term in report.estimation.terms)
+        if solver.is_by_moments or solver.given.directly(solver.targets[place]) is not None:
+            factor = 1 if observation is None else solver.observations[observation]
+            return as_scalar(means.mean(report.as_variable(report["estimator"][place]) ** power * factor))
+        given = solver.given
+        values = [scale * own + shift for own, (scale, shift) in zip(given.symbols, given.units, strict=True)]
+        printed = None
+        with suppress(NoAnswer):
+            printed = as_random(report["estimator"][place], dict(zip(names, values, strict=True))) if is_plain else None
+        weights = []
+        for stratum in given.strata([solver.targets[place]]):
+            formula = stratum.ratio(1) if printed is None else printed
+            weight = formula**power * (1 if observation is None else values[observation])
+            weights.append((stratum, weight.xreplace(stratum.pins) * stratum.values[0]))
+        return _total(solver.over_observations(weights))
+
+    def is_unbiased() -> bool:
+        return all(
+            are_equal(average(place, 1), as_scalar(means.mean(solver.targets[place]))) for place in report.places
         )
-    else:
-        yield timed("the error has mean zero", lambda: all(is_zero(means.mean(error)) for error in errors()))
-        yield timed(
-            "the error is uncorrelated with each observation",
-            lambda: all(is_zero(means.covariance(error, each)) for error in errors() for each in solver.observations),
+
+    def is_orthogonal() -> bool:
+        pairs = ((place, index) for place in report.places for index in range(len(solver.observations)))
+        return all(
+            are_equal(
+                as_scalar(means.mean(solver.targets[place] * solver.observations[index])), average(place, 1, index)
+            )
+            for place, index in pairs
         )
-        yield timed(
-            "the error is uncorrelated with the estimator",
-            lambda: all(is_zero(means.covariance(*pair)) for pair in zip(errors(), estimators(), strict=True)),
-        )
-        yield timed("var Θ = var Θ̂ + mse", total_variance)
+
+    def adds_up() -> bool:
+        squares = sum((as_scalar(means.mean(target) ** 2) for target in solver.targets), ZERO)
+        explained = sum((average(place, 2) for place in report.places), ZERO) - squares
+        return are_equal(explained + report["mse"], report["var_theta"])
+
+    yield timed("the error has mean zero", is_unbiased)
+    yield timed("the error is uncorrelated with each observation", is_orthogonal)
+    yield timed("var Θ = var Θ̂ + mse", adds_up)
     yield timed("no linear estimator has a smaller error", lambda: is_at_most(report["mse"], report["linear_mse"]))
+    yield timed("no constant has a smaller error", lambda: is_at_most(report["mse"], report["var_theta"]))
     if solver.has_numbers and not solver.is_by_moments:
         yield timed("the posterior has a total of 1", lambda: are_equal(_posterior_moment(report, 0), ONE))
         yield timed(
@@ -216,11 +228,6 @@ def identities(report: MmseReport) -> Iterator[Identity]:
 
 def _total(pieces: list[Piece]) -> Scalar:
     return as_scalar(summed_layers(Branch(piece.region, piece.weight) for piece in pieces))
-
-
-def _over_strata(report: MmseReport, index: int) -> Scalar:
-    found = report.solver.given.strata(report.solver.targets[:1])
-    return _total(report.solver.over_observations([(stratum, stratum.values[index]) for stratum in found]))
 
 
 def _posterior_moment(report: MmseReport, power: int) -> Scalar:
