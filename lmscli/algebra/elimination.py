@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from flint import ctx, fmpq_mat, nmod_mat
+from flint import arb_mat, ctx, fmpq_mat, nmod_mat
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
@@ -14,6 +14,7 @@ _PRIME = 2**61 - 1
 _EXACT_STEPS = 10**9
 _EXACT_ANSWER_BITS = 8 * 10**6
 _LARGE = 60
+_FLOAT_SIZE = 150  # from here on, refining a floating-point inverse repays loading NumPy
 
 
 class Echelon(NamedTuple):
@@ -76,7 +77,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
             pair = square.numeric().in_flint_with(right)
             assert pair
             try:
-                solution = Matrix(pair[0].solve(pair[1]))
+                solution = Matrix(_ball_solution(*pair))
             except ZeroDivisionError:
                 if not square.is_exact:
                     scope.missing_digits += scope.digits
@@ -85,6 +86,25 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
                 scope.needed_bits = max(scope.needed_bits, 2 * bits)
                 return solution
         bits *= 4
+
+
+def _ball_solution(square: Any, right: Any) -> Any:
+    if near := _near_inverse(square):
+        # Each step on a whole inverse is a matrix product, so the bits that a few digits do not need are spared.
+        spared = 64 if right.ncols() > _LARGE and current().digits <= 8 else 0
+        if (refined := near.solve(right, ctx.prec - spared)) is not None:
+            return refined
+    return square.solve(right)
+
+
+def _near_inverse(square: Any) -> Any:
+    """For a large real matrix, a floating-point inverse that is certified to be close; else None."""
+    if type(square) is not arb_mat or square.nrows() < _FLOAT_SIZE:
+        return None
+    from lmscli.algebra.refinement import NearInverse
+
+    near = NearInverse(square)
+    return near if near.is_certified else None
 
 
 def inverse(square: Matrix) -> Matrix:
@@ -105,6 +125,8 @@ def _is_surely_invertible(square: Matrix) -> bool:
         return nmod_mat(square.data.numer_denom()[0], _PRIME).rank() == square.height
     if square.is_exact or not square.height:
         return False
+    if _near_inverse(square.data):
+        return True
     try:
         square.data.solve(type(square.data)(square.height, 1))
     except ZeroDivisionError:
