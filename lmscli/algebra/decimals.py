@@ -85,7 +85,9 @@ def _agreed(ball: arb, digits: int) -> tuple[fmpz, int] | None:
     elif shift.bit_length() > 15:
         shift = int((abs(ball.mid()).log() / arb(10).log()).mid().floor().unique_fmpz())
     scaled = ball * arb(10) ** -shift if shift else ball
-    middle, radius = exact_value(scaled.mid()), exact_value(scaled.rad())
+    # A radius such as that of erf(1e9) is too small to write out as a fraction.
+    least = (abs(scaled.mid()) * arb(2) ** (-8 * digits - 4096)).mid()
+    middle, radius = exact_value(scaled.mid()), exact_value(max(scaled.rad(), least))
     if radius >= abs(middle):
         return None
     outward = radius if middle > 0 else -radius

@@ -58,3 +58,7 @@ def test_cancellation_raises_the_precision():
         return decimal_text((1 + tiny / 3) - 1, 17)
 
     assert settle(Scope, attempt)[0] == "3.3333333333333333e-71"
+
+
+def test_a_ball_with_a_vanishing_radius():
+    assert decimal_text(scalar(arb(3, arb(2) ** -(10**30))), 17) == "3"
