@@ -74,7 +74,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
     scope.is_large |= square.height > _LARGE
     while True:
         with ctx.workprec(bits):
-            pair = square.numeric().in_flint_with(right)
+            pair = _in_whole_numbers(square, right) or square.numeric().in_flint_with(right)
             assert pair
             try:
                 solution = Matrix(_ball_solution(*pair))
@@ -88,10 +88,18 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
         bits *= 4
 
 
+def _in_whole_numbers(square: Matrix, right: Matrix) -> tuple[Any, Any] | None:
+    """A large system of short decimals, scaled so that its balls are exact: they multiply four times as fast."""
+    if square.height < _FLOAT_SIZE or not square.is_rational or not right.is_rational:
+        return None
+    integers, denominator = square.data.numer_denom()
+    return (arb_mat(integers), arb_mat(right.data * denominator)) if denominator.bit_length() <= 64 else None
+
+
 def _ball_solution(square: Any, right: Any) -> Any:
     if near := _near_inverse(square):
-        # Each step on a whole inverse is a matrix product, so the bits that a few digits do not need are spared.
-        spared = 64 if right.ncols() > _LARGE and current().digits <= 8 else 0
+        # Each step on a whole inverse is a matrix product, so the bits that the digits do not need are spared.
+        spared = 0 if right.ncols() <= _LARGE else 64 if current().digits <= 8 else 24
         if (refined := near.solve(right, ctx.prec - spared)) is not None:
             return refined
     return square.solve(right)

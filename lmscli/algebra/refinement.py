@@ -10,8 +10,9 @@ import numpy as np
 from flint import arb, arb_mat
 
 _ROUNDING = 2.0**-52  # twice the unit roundoff, which leaves room for the rounding of the bounds themselves
-_UNDERFLOW = 2.0**-900
+_UNDERFLOW = 2.0**-700
 _RANGE = 2.0**200
+_STEP_BITS = 44
 _LARGEST_CONTRACTION = 2.0**-12
 
 
@@ -56,17 +57,20 @@ class NearInverse:
                 return None
             step, error = self._times(middle * self._scales, radius * self._scales)
             size = (np.abs(step) + error).max(axis=0)
-            bound = 2 * (self._contraction * size + error.max(axis=0))
+            # Steps on a common grid are short integers to Arb, which multiplies those fastest.
+            grid = np.ldexp(1.0, np.frexp(size)[1] - _STEP_BITS)
+            bound = 2 * (self._contraction * size + error.max(axis=0)) + grid
             unit = arb(2) ** -shift
-            correction = arb_mat(height, width, (step * self._scales).ravel().tolist())
-            solution = correction if solution is None else solution + correction * unit
+            correction = arb_mat(height, width, (np.rint(step / grid) * grid * self._scales).ravel().tolist())
+            correction = correction * unit if shift else correction
+            solution = correction if solution is None else solution + correction
             reached = np.log2(bound) - shift
             wanted = np.log2(size) - bits if wanted is None else wanted
             if ((reached <= wanted) | (reached > earlier - 4)).all():
                 balls = arb_mat(1, width, [arb(0, each) * unit for each in bound.tolist()])
                 return solution + arb_mat(height, 1, self._scales.ravel().tolist()) * balls
-            solution, earlier, shift = solution.mid(), reached, -math.ceil(reached.max())
-            residual = right - self._square * solution
+            earlier, shift = reached, -math.ceil(reached.max())
+            residual = residual - self._square * correction
 
 
 def _floats(matrix: arb_mat) -> tuple[np.ndarray, np.ndarray]:
