@@ -29,7 +29,7 @@ class Curve:
         self.program = Program(parameters, self.inputs, columns)
         self.value = self.program.slot(formula)
         self.slopes = [self.program.derivative(self.value, name) for name in parameters]
-        self.terms = max((self._linear_from(first) for first in parameters), key=lambda terms: len({*terms, None}))
+        self.terms = max(self._linear_forms(), key=lambda terms: len({*terms, None}))
         self.linear = [name for name in parameters if name in self.terms]
         self.nonlinear = [name for name in parameters if name not in self.terms]
 
@@ -52,12 +52,20 @@ class Curve:
         elif self.has_data(node):
             yield node, is_optional
 
-    def _linear_from(self, first: str) -> Terms:
-        terms: Terms = {None: self.formula}
-        for name in dict.fromkeys([first, *self.parameters]):
+    def _linear_forms(self) -> Iterator[Terms]:
+        """In a*(b + c*x), either a is linear or b and c are."""
+        tried: set[str | None] = set()
+        yield {None: self.formula}
+        for first in self.parameters:
+            if first in tried:
+                continue
             with suppress(NotLinear):
-                terms = linear_terms(self.formula, [*filter(None, terms), name])
-        return terms
+                terms = linear_terms(self.formula, [first])
+                for name in self.parameters:
+                    with suppress(NotLinear):
+                        terms = linear_terms(self.formula, [*filter(None, terms), name])
+                tried |= terms.keys()
+                yield terms
 
     @cached_property
     def bends(self) -> dict[tuple[int, int], int]:
@@ -66,6 +74,12 @@ class Curve:
         pairs = [(row, column) for row in places for column in places[row:]]
         slots = (self.program.derivative(self.slopes[row], self.parameters[column]) for row, column in pairs)
         return {pair: slot for pair, slot in zip(pairs, slots, strict=True) if slot != self.program.zero}
+
+    @cached_property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The nonlinear parameters of each term."""
+        parts = [part for term in self.terms.values() for part in self.summands(term)]
+        return [group for group in dict.fromkeys(tuple(self.parameters_in(part)) for part in parts) if group]
 
     @property
     def intercept(self) -> int | None:

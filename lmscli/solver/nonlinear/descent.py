@@ -14,6 +14,11 @@ from lmscli.syntax.tree import Name, Node, Operation, walk
 _NEGLIGIBLE = 1e-13
 
 
+def is_lower(cost: float, other: float) -> bool:
+    """By more than rounding. The costs are those of a Sample, whose response is at most 1."""
+    return bool(cost < other * (1 - 1e-7) - 1e-22)
+
+
 def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarray | None:
     """Where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
     from scipy.optimize import least_squares
@@ -65,6 +70,7 @@ class Landscape:
 
     def __init__(self, curve: Curve, sample: Sample) -> None:
         self.curve, self.sample = curve, sample
+        self.work = 0.0  # roughly the floats computed so far
         program = curve.program
         self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(curve.offset)
         scaled = [Operation("*", (Name(name), term)) for name, term in zip(curve.linear, curve.basis, strict=True)]
@@ -87,37 +93,31 @@ class Landscape:
         shape = len(points), len(sample.response)
         done: dict[int, Any] = {}
         offset, *basis = program.run([self._offset, *self._basis], FLOATS, given, done)
-        axes: list[np.ndarray] = []
-
-        def remainder(column: Any) -> tuple[np.ndarray, list[np.ndarray]]:
-            column, shares = np.array(np.broadcast_to(column, shape)), []
-            for axis in axes:
-                shares.append(np.vecdot(axis, column))
-                column -= shares[-1][:, None] * axis
-            return column, shares
-
-        triangle = []
-        for term in map(sample.whitened, basis):
-            size = np.abs(term).max(axis=-1)
-            size = np.where(size == 0, 1, size)
-            column, shares = remainder(term / size[..., None])
-            length = _length(column)
+        self.work += shape[0] * shape[1] * len(done) * (1 + with_jacobian * (1 + len(self._slopes) / 8))
+        axes, triangle = np.empty((shape[0], len(basis), shape[1])), np.zeros((shape[0], len(basis), len(basis)))
+        for place, term in enumerate(map(sample.whitened, basis)):
+            size = np.abs(term).max(axis=-1, keepdims=True)
+            size[size == 0] = 1
+            column, shares = _remainder(np.broadcast_to(term / size, shape)[:, None], axes[:, :place])
+            length = np.sqrt(np.vecdot(column, column))
             length[length < _NEGLIGIBLE] = np.inf
-            axes.append(column / length[:, None])
-            triangle.append([share * size for share in (*shares, length)])
-        residuals, shares = remainder(sample.whitened(sample.response - offset))
-        coefficients = np.zeros((len(points), len(basis)))
+            axes[:, place] = column[:, 0] / length
+            triangle[:, : place + 1, place] = np.hstack([shares[:, 0], length]) * size
+        target = np.broadcast_to(sample.whitened(sample.response - offset), shape)
+        residuals, coefficients = (part[:, 0] for part in _remainder(target[:, None], axes))
         for row in reversed(range(len(basis))):
-            later = sum(triangle[column][row] * coefficients[:, column] for column in range(row + 1, len(basis)))
-            coefficients[:, row] = (shares[row] - later) / triangle[row][row]
+            later = np.vecdot(triangle[:, row, row + 1 :], coefficients[:, row + 1 :])
+            coefficients[:, row] = (coefficients[:, row] - later) / triangle[:, row, row]
         costs = np.vecdot(residuals, residuals)
-        jacobian = np.zeros((shape[0], len(self._slopes) * with_jacobian, shape[1]))
+        jacobian = np.empty((shape[0], len(self._slopes) * with_jacobian, shape[1]))
         if with_jacobian:
             given |= {Name(name): coefficients[:, [k]] for k, name in enumerate(self.curve.linear)}
-            for place, slope in enumerate(map(sample.whitened, program.run(self._slopes, FLOATS, given, done))):
-                column = remainder(slope)[0]
-                is_noise = np.abs(column).max(axis=-1) <= _NEGLIGIBLE * np.abs(slope).max(axis=-1)
-                jacobian[:, place] = np.where(is_noise[:, None] | ~np.isfinite(column), 0, column)
+            for place, slope in enumerate(program.run(self._slopes, FLOATS, given, done)):
+                jacobian[:, place] = sample.whitened(slope)
+            before = np.abs(jacobian).max(axis=-1)
+            jacobian = _remainder(jacobian, axes)[0]
+            after = np.abs(jacobian).max(axis=-1)
+            jacobian[~(after > _NEGLIGIBLE * before) | np.isinf(after)] = 0
         return Projected(np.where(np.isnan(costs), np.inf, costs), residuals, coefficients, jacobian)
 
     def descend(
@@ -134,8 +134,10 @@ class Landscape:
         for _ in range(rounds if points.size else 0):
             scales[moving] = np.maximum(scales[moving] / 2, np.abs(jacobian[moving]).max(axis=-1))
             scale = np.where(scales[moving] > 0, scales[moving], 1)
-            across, sizes, down = np.linalg.svd((jacobian[moving] / scale[..., None]).mT, full_matrices=False)
-            pulls = np.vecdot(across.mT, residuals[moving, None]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
+            system = np.concatenate([jacobian[moving] / scale[..., None], residuals[moving, None]], axis=1)
+            triangle = np.linalg.qr(system.mT, "r")
+            across, sizes, down = np.linalg.svd(triangle[..., :-1], full_matrices=False)
+            pulls = np.vecdot(across.mT, triangle[:, None, :, -1]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
             gains = np.vecdot(pulls, pulls)
             lengths = np.nan_to_num(pulls * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
             steps = np.vecdot(down.mT, lengths[:, None]) / scale
@@ -169,5 +171,11 @@ class Landscape:
         return [values[name] for name in curve.parameters]
 
 
-def _length(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.vecdot(rows, rows))
+def _remainder(rows: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each trial, what is left of the rows beside the orthonormal axes, and their shares along them."""
+    shares = rows @ axes.mT
+    rows = rows - shares @ axes
+    if axes.shape[1] < 2:
+        return rows, shares
+    more = rows @ axes.mT  # a second sweep removes what rounding left among nearly parallel terms
+    return rows - more @ axes, shares + more

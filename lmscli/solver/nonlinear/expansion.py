@@ -104,6 +104,7 @@ def solved(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
     scaled = matrix / np.outer(lengths, lengths)
     if not is_definite(scaled):
         return None
-    found = as_balls(list(scaled), len(right)).solve(as_balls(list(right / lengths), 1), nonstop=True)
-    result = as_array(found)[:, 0] / lengths
-    return result if all(entry.is_finite() for entry in result) else None
+    columns = right.reshape(len(right), -1) / lengths[:, None]
+    found = as_balls(list(scaled), len(right)).solve(as_balls(list(columns), columns.shape[1]), nonstop=True)
+    result = (as_array(found) / lengths[:, None]).reshape(right.shape)
+    return result if all(entry.is_finite() for entry in result.flat) else None

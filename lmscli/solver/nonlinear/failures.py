@@ -15,6 +15,7 @@ from lmscli.syntax.vocabulary import written_name
 
 _FLAT = 1e-13
 _CANCELLING = 1e5  # times the size of the response
+_ELSEWHERE = "If you expect a fit elsewhere, point to it with --start."
 _FIX = "Simplify the model, or give a parameter its value with --set."
 
 
@@ -53,7 +54,7 @@ def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
     if drifts := drifts or [f"{listed(cancelling)} grow in size and cancel"] * bool(cancelling):
         return (
             f"the rss has no minimum here. It keeps falling as {listed(drifts)}, so the fit does not converge.",
-            "The data suit a limiting form of the model, with fewer parameters: fit that, or try another --start.",
+            f"The data may suit a limiting form of the model, with fewer parameters. {_ELSEWHERE}",
         )
     rank, loose = _undetermined(here, stop.point)
     if loose:
@@ -64,8 +65,8 @@ def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
         return "the rss is least at a corner of the model, where it has no derivative.", _FIX
     step = solved(here.normal_matrix, here.pull)
     if step is None or step @ here.pull > here.rss * 1e-20:
-        return f"the search did not converge. The least rss may lie {edge}.", "Try another --start."
-    return "the rss is stationary, but is not at a strict minimum.", "Try another --start."
+        return f"the search did not converge. The least rss may lie {edge}.", _ELSEWHERE
+    return "the rss is stationary, but is not at a strict minimum.", _ELSEWHERE
 
 
 def _drifts(names: Sequence[str], stop: Stop) -> list[str]:

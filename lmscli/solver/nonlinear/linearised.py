@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from flint import arb
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
@@ -25,11 +24,10 @@ class LinearisedFit(Fit):
     def __init__(self, minimum: Minimum, data: Observations) -> None:
         self.minimum = minimum
         size, expansion = len(minimum.point), minimum.expansion
-        units = np.where(np.eye(size, dtype=bool), arb(1), arb(0))
-        columns = [solved(expansion.normal_matrix, unit) for unit in units]
-        if any(column is None for column in columns):
+        inverse = solved(expansion.normal_matrix, np.eye(size, dtype=int).astype(object))
+        if inverse is None:
             raise NoAnswer("No fit was found: the rss is least where the Jacobian does not have full rank.")
-        self.spread = as_ball_matrix(np.array(columns))
+        self.spread = as_ball_matrix(inverse)
         self.rank, self.dof, self.rss = size, data.count - size, scalar(expansion.rss)
         super().__init__(
             Sums(as_ball_matrix(expansion.gram[:-1, :-1]), data.rows, data.count, Matrix.zeros(0, size + 2))

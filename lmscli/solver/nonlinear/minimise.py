@@ -9,14 +9,15 @@ from flint import arb
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer, counted
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start
+from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start, is_lower
 from lmscli.solver.nonlinear.expansion import Point, expand
 from lmscli.solver.nonlinear.failures import NowhereDefined, no_fit, point_text, short
 from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
-from lmscli.solver.nonlinear.search import MIDDLE_ROWS, is_lower, search, settled
+from lmscli.solver.nonlinear.search import MIDDLE_ROWS, search, settled
 
-_FEW_ROWS = 5_000
+_TRIED_SIZE = 50_000  # rows × parameters², over the further points that are polished if the best is no minimum
+_GLANCE = 0.05  # of the full search, to see whether the minimum that a start led to is beaten
 
 
 class Located(NamedTuple):
@@ -45,7 +46,8 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
 
     own = current().once("point from the start", lambda: _led_from(landscape, start))
     result = polish(curve, data, balls(own.points[0])) if len(own.costs) else None
-    found = current().once("points from the search", lambda: search(curve, data.sample, {}))
+    effort = _GLANCE if isinstance(result, Minimum) else 1
+    found = current().once(("points from the search", effort), lambda: search(curve, data.sample, {}, effort))
     if isinstance(result, Minimum):
         if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
             return Located(result, True)
@@ -53,7 +55,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
         rss = expand(curve, data, lower, "Comparing minima").rss
         return Located(result, True, (lower, rss) if rss < result.expansion.rss else None)
     best, least = result, own.costs[0] if result else np.inf
-    for point, cost in list(zip(*found, strict=True))[: None if data.rows <= _FEW_ROWS else 1]:
+    for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
         result = polish(curve, data, balls(point))
         if isinstance(result, Stop):
             best, least = (result, cost) if cost < least else (best, least)

@@ -8,12 +8,12 @@ from flint import arb, ctx
 
 from lmscli.algebra.balls import is_taken_for_zero
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, solved
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, is_definite, solved
 from lmscli.solver.nonlinear.observations import Observations
 
 _SPARE_BITS = 40
 _SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
-_PATIENCE_ROWS = 30_000
+_PATIENCE_SIZE = 300_000  # rows × parameters², over the steps that gain little
 _HALVINGS = 6
 _NUDGE = 2.0**-44
 
@@ -49,7 +49,7 @@ def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
     if not all(value.is_finite() for value in point):
         point = _with_best_linear(curve, data, point)[0]
     start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
-    patience, last, best = min(25, 3 + _PATIENCE_ROWS // data.rows), arb("inf"), None
+    patience, last, best = min(25, 3 + _PATIENCE_SIZE // (data.rows * len(point) ** 2)), arb("inf"), None
     while True:
         here = expand(curve, data, list(point), "Polishing the fit", with_bends=True)
         if best is None or here.rss.upper() < best.expansion.rss.upper():
@@ -121,10 +121,9 @@ def _with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tu
     point = point.copy()
     point[places] = arb(0)
     there = expand(curve, data, list(point), "Polishing the fit")
-    kept: list[int] = []
-    for place in places:
-        if solved(there.gram[np.ix_([*kept, place], [*kept, place])], there.pull[[*kept, place]]) is not None:
-            kept.append(place)
+    kept = places if is_definite(there.gram[np.ix_(places, places)]) else []
+    for place in places[len(kept) :]:
+        kept = [*kept, place] if is_definite(there.gram[np.ix_([*kept, place], [*kept, place])]) else kept
     values = solved(there.gram[np.ix_(kept, kept)], there.pull[kept]) if kept else None
     if values is None:
         return point, there.rss
