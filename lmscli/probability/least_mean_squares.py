@@ -24,7 +24,7 @@ from lmscli.probability.modes import modes
 from lmscli.probability.observing import Stratum
 from lmscli.probability.posterior import Posterior
 from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
-from lmscli.probability.second_moments import Derived, is_elliptical, is_jointly_normal, second_moments
+from lmscli.probability.second_moments import Derived, affine_parts, is_elliptical, is_jointly_normal, second_moments
 from lmscli.probability.tidy import tidy
 from lmscli.solver.linear_lms import LinearEstimator
 
@@ -263,8 +263,4 @@ def _is_rational(expr: Expr) -> bool:
 
 def _is_affine(expr: Expr) -> bool:
     own = variables_in(expr)
-    return (
-        not is_numeric(expr)
-        and all(not variables_in(tidy(expr.diff(symbol))) for symbol in own)
-        and expr.is_polynomial(*own)
-    )
+    return not is_numeric(expr) and bool(expr.is_polynomial(*own)) and affine_parts(expr) is not None

@@ -13,18 +13,23 @@ from lmscli.probability.numeric import in_balls
 
 _MOST_BOXES = 6_000
 _LONGEST = 120
+_JUMPY = (Pending, sympy.floor, sympy.ceiling, sympy.gamma, sympy.factorial, sympy.binomial, sympy.zeta)
 _FAR = 2**60  # stands for an infinite end
 _FINEST = fmpq(1, 2**24)
 
 
 def numeric_roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
     """In rising order. Interval arithmetic rules out each stretch, so none is missed unless two all but coincide."""
-    if expr.has(Pending, sympy.floor, sympy.ceiling) or expr.count_ops() > _LONGEST:
+    is_endless = expr.has(sympy.sin, sympy.cos, sympy.tan) and not (low.is_finite and high.is_finite)
+    if is_endless or expr.has(*_JUMPY) or expr.count_ops() > _LONGEST:
         raise Unsolvable
-    return current().once(("roots", expr, low, high), lambda: _roots(expr, unknown, low, high))
+    found = current().once(("roots", expr, low, high), lambda: _roots(expr, unknown, low, high))
+    if found is None:
+        raise Unsolvable
+    return found
 
 
-def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
+def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr] | None:
     function = in_balls(expr)
 
     def sign(start: fmpq, end: fmpq) -> int:
@@ -37,7 +42,7 @@ def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
         boxes, found = [(ends[0], ends[1])], []
         for _ in range(_MOST_BOXES):
             if not boxes:
-                return found
+                return [_bisected(expr, unknown, *box) for box in found]
             start, end = boxes.pop()
             if sign(start, end):
                 continue
@@ -46,8 +51,8 @@ def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
                 middle = exact_value(arb(start + (end - start) * fmpq(499, 1009)).mid())
                 boxes += [(middle, end), (start, middle)]
             elif sign(start, start) * sign(end, end) < 0:
-                found.append(_bisected(expr, unknown, start, end))
-    raise Unsolvable
+                found.append((start, end))
+    return None
 
 
 def falling_roots(expr: Expr, unknown: Expr, places: list[fmpq]) -> list[Expr]:

@@ -151,7 +151,10 @@ def random_model(generator):
     for name in names:
         earlier = Simulation("; ".join(statements), 2000).values if statements else {}
         laws = dict(statement.split(" ~ ") for statement in statements)
-        roles = {"r": list(earlier), "p": [own for own in earlier if earlier[own].min() >= 0 and "Normal" not in laws[own]]}
+        roles = {
+            "r": list(earlier),
+            "p": [own for own in earlier if earlier[own].min() >= 0 and "Normal" not in laws[own]],
+        }
         roles["p"] = [own for own in roles["p"] if laws[own] in ROOTS and "Laplace" not in laws[own]]
         roles["u"] = [own for own in roles["p"] if earlier[own].max() <= 1]
         roles["n"] = [own for own in roles["p"] if (earlier[own] % 1 == 0).all()]

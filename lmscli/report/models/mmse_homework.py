@@ -1,6 +1,6 @@
 """The steps, identities and usual mistakes of a conditional mean."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import sympy
@@ -208,13 +208,24 @@ def identities(report: MmseReport) -> Iterator[Identity]:
             for place, index in pairs
         )
 
+    def estimators() -> list[Expr]:
+        return [report.as_variable(each) for each in report["estimator"]]
+
+    def is_uncorrelated(others: Sequence[Expr]) -> bool:
+        errors = [target - own for target, own in zip(solver.targets, estimators(), strict=True)]
+        return all(as_scalar(means.covariance(error.expand(), other)).is_zero() for error in errors for other in others)
+
     def adds_up() -> bool:
         squares = sum((as_scalar(means.mean(target) ** 2) for target in solver.targets), ZERO)
         explained = sum((average(place, 2) for place in report.places), ZERO) - squares
         return are_equal(explained + report["mse"], report["var_theta"])
 
     yield timed("the error has mean zero", is_unbiased)
-    yield timed("the error is uncorrelated with each observation", is_orthogonal)
+    if solver.is_by_moments:
+        yield timed("the error is uncorrelated with each observation", lambda: is_uncorrelated(solver.observations))
+        yield timed("the error is uncorrelated with the estimator", lambda: is_uncorrelated(estimators()))
+    else:
+        yield timed("the error is uncorrelated with each observation", is_orthogonal)
     yield timed("var Θ = var Θ̂ + mse", adds_up)
     yield timed("no linear estimator has a smaller error", lambda: is_at_most(report["mse"], report["linear_mse"]))
     yield timed("no constant has a smaller error", lambda: is_at_most(report["mse"], report["var_theta"]))
