@@ -106,8 +106,8 @@ def _tightest(bounds: list[Bound], region: Region) -> Iterator[tuple[Bound | Non
         yield None, region
     for bound in bounds[::-1]:
         side = 1 if bound.is_lower else -1
-        rivals = (other for other in bounds if other != bound)
-        beaten = (Constraint.of(side * (bound.value - o.value), o.strict or not bound.strict) for o in rivals)
+        others = (other for other in bounds if other != bound)
+        beaten = (Constraint.of(side * (bound.value - o.value), o.strict or not bound.strict) for o in others)
         if not all(could_hold(joined(region, [wins])) for wins in beaten):
             bounds = [other for other in bounds if other != bound]
     for place, bound in enumerate(bounds):

@@ -74,8 +74,10 @@ def is_curved(branches: list[Branch]) -> bool:
     names = sorted({own.name for own in symbols if variables_in(own)})
     parameters = {own for own in symbols if not variables_in(own)}
     setting = next(points_in((), generator, _SAMPLES, parameters), None)
+    if setting is None:
+        return False
     rows = []
-    for region, value in branches[:_MOST_BRANCHES] if setting is not None else ():
+    for region, value in branches[:_MOST_BRANCHES]:
         region, value = substituted(region, setting), value.xreplace(setting)
         pins = pinned(region)
         free = {own for own in symbols - parameters - pins.keys() if not isinstance(own, Atom)}

@@ -103,7 +103,7 @@ class Conditioning:
 
     def function(self, quantities: Sequence[Expr]) -> list[tuple[Branch, ...]]:
         """For each part of the observations' range, the conditional mean of each quantity, in the `symbols`."""
-        direct = [self.directly(quantity) for quantity in quantities]
+        direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
             return [tuple(Branch((), value) for value in direct)]
         return [
@@ -115,7 +115,7 @@ class Conditioning:
         """Likewise at given values. The parts are then ranges of the parameters."""
         points = self.points(observed)
         values = dict(zip(self.symbols, points, strict=True))
-        direct = [self.directly(quantity) for quantity in quantities]
+        direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
             self.refuse_impossible(points)
             return [tuple(Branch((), value.xreplace(values)) for value in direct)]
@@ -134,13 +134,13 @@ class Conditioning:
         if all(own.is_integer for own in self.symbols):
             raise self._impossible()
         try:
-            found = self._from_formula(quantities, values)
+            limits = self._from_formula(quantities, values)
         except Unsolvable:
             raise self._impossible() from None
         current().note(
             "The observation's density is zero or infinite here, so the result is the limit from nearby values."
         )
-        return found
+        return limits
 
     def evidence_at(self, points: Sequence[Expr]) -> list[Stratum]:
         """Nothing, where the density is zero or infinite."""
@@ -245,7 +245,7 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
 
 
 def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
-    """(value, scale, shift), with a whole value if the observation is a rational multiple of one, such as an average."""
+    """(value, scale, shift). The value is whole if the observation is a multiple of a count, as an average is."""
     terms = expand_in(observation, observation.free_symbols)
     shift = terms.pop(ONE, 0 * ONE)
     if not terms or not all(is_whole(term) and factor.is_Rational for term, factor in terms.items()):

@@ -14,6 +14,7 @@ from lmscli.probability.laws import Law, Need
 from lmscli.probability.measure import Piece
 
 FAMILIES: dict[str, type["Family"]] = {}
+Spellings = tuple[Mapping[str, Any], ...]
 _HIGHEST_MOMENT = 200
 
 
@@ -24,7 +25,7 @@ class Family(Law):
     Where the keywords for one parameter mean different things, books disagree, and a bare value is not accepted.
     """
 
-    spellings: ClassVar[tuple[Mapping[str, Any], ...]]
+    spellings: ClassVar[Spellings]
     keyword_needs: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -147,7 +148,7 @@ class Normal(Family):
 class Gamma(Family):
     shape: Expr
     rate: Expr
-    spellings = (_named("shape", "k"), {"rate": _same, "scale": _inverse})
+    spellings: ClassVar[Spellings] = (_named("shape", "k"), {"rate": _same, "scale": _inverse})
     keyword_needs = {"scale": ">"}  # noqa: RUF012
 
     def needs(self) -> Iterator[Need]:
@@ -219,7 +220,7 @@ class Laplace(Family):
 class Binomial(Family):
     n: Expr
     p: Expr
-    spellings = (_named("n"), _named("p"))
+    spellings: ClassVar[Spellings] = (_named("n"), _named("p"))
     is_whole = True
 
     def needs(self) -> Iterator[Need]:
@@ -278,7 +279,7 @@ class Pascal(Family):
 
     r: Expr
     p: Expr
-    spellings = (_named("r", "k"), _named("p"))
+    spellings: ClassVar[Spellings] = (_named("r", "k"), _named("p"))
     is_whole = True
 
     def needs(self) -> Iterator[Need]:

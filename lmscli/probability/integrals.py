@@ -188,7 +188,9 @@ class _Integral:
                 moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
                 moved = moved.replace(sympy.exp, lambda inner: sympy.exp(sympy.expand(inner)))
                 return integral(
-                    moved.xreplace({stand_in: new}), Stretch(new, *ends, stretch.region), self.substitutions + 1
+                    moved.xreplace({stand_in: new}),
+                    Stretch(new, ends[0], ends[1], stretch.region),
+                    self.substitutions + 1,
                 )
             except NoClosedForm:
                 continue

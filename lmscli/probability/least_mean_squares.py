@@ -62,7 +62,7 @@ class LeastMeanSquares:
 
     @contextmanager
     def beside(self) -> Iterator[None]:
-        """Work on a side result. A condition that it needs goes to `side_facts`, and does not restrict the estimator."""
+        """Work on a side result. What it must assume goes to `side_facts`, and does not restrict the estimator."""
         scope, is_outermost = current(), not self._is_beside
         main, self._is_beside = dict(scope.facts), True
         scope.facts = main | self.side_facts if is_outermost else scope.facts
@@ -233,7 +233,7 @@ class LeastMeanSquares:
 
     def posterior(self, place: int) -> Posterior:
         if place not in self._posteriors:
-            points = self.given.points(self.observed) if self.has_numbers else self.given.symbols
+            points = self.given.points(self.observed) if self.observed and self.has_numbers else self.given.symbols
             if self.has_numbers and not self.given.evidence_at(points):
                 raise NoAnswer("The observation's density is zero or infinite at this value.")
             self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], points)

@@ -45,7 +45,7 @@ def _decided(test: Callable[[arb], bool], opposite: Callable[[arb], bool]) -> Ca
     return lambda x: acb(1) if test(x.real) else acb(0) if opposite(x.real) else acb(arb(0.5, 0.5))
 
 
-_FUNCTIONS = balls.FUNCTIONS | {
+_FUNCTIONS: dict[str, Any] = balls.FUNCTIONS | {
     "Pow": operator.pow,
     "Abs": balls.FUNCTIONS["abs"],
     "Max": balls.FUNCTIONS["max"],

@@ -4,7 +4,7 @@ An observation that is a function of a continuous variable takes that variable's
 a function of whole variables fixes one of them. One that is constant in a piece is an atom there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -16,6 +16,7 @@ from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.probability.atoms import (
     Expr,
     Observed,
+    Pending,
     Subject,
     Unsolvable,
     is_continuous,
@@ -36,6 +37,7 @@ from lmscli.probability.tidy import tidy
 
 _MOST_POINTS = 2_000
 _FEW_POINTS = 12
+_MOST_RETRIED = 40
 _HAS_DENSITY = sympy.Symbol("density′")
 
 
@@ -75,12 +77,28 @@ def observed_pieces(model: Model, weight: Expr, observations: Sequence[Expr], po
     """Each point is a number or an `Observed`. An output is that point, or else what the observation is pinned to."""
     direct = {own: point for own, point in zip(observations, points, strict=True) if own in model.places}
     pieces = model.pieces(weight, tuple(observations), direct.keys())
+    found = _all_observed(pieces, observations, points, direct.keys())
+    if any(piece.weight.has(Pending) for piece in found):
+        # With no one formula for all the values of a whole observation, there may yet be one for each.
+        counts = [
+            own for own, point in direct.items() if isinstance(point, Observed) and not isinstance(point, Subject)
+        ]
+        ranges = [span(model.hull(own), own) for own in counts if own.is_integer]
+        if ranges and prod(high - low + 1 for low, high in ranges) <= _MOST_RETRIED:
+            kept = direct.keys() - set(counts)
+            return _all_observed(listed(pieces, kept, _MOST_RETRIED + 1), observations, points, kept)
+    return found
+
+
+def _all_observed(
+    pieces: list[Piece], observations: Sequence[Expr], points: Sequence[Expr], direct: Set[Expr]
+) -> list[Piece]:
     # A target comes last, so that it is the one to be pinned if it is a function of the observations.
     for place in sorted(
         range(len(points)), key=lambda k: (isinstance(points[k], Subject), observations[k] not in direct)
     ):
         if observations[place] not in direct:
-            pieces = smooth(listed(pieces, direct.keys()))
+            pieces = smooth(listed(pieces, direct))
         pieces = collected(part for piece in pieces for part in _observed(piece, place, points[place]))
     return integrated(pieces, as_extremes=sum(isinstance(point, Observed) for point in points) > 1)
 

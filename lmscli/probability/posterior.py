@@ -19,7 +19,7 @@ _FEW = 3
 
 
 class Part(NamedTuple):
-    """In `region` the posterior is `joint`/`evidence`. It is a probability if the target is whole, or is at an `atom`."""
+    """In `region` the posterior is `joint`/`evidence`. It is a probability for a whole target, or an `atom`."""
 
     given: Region
     region: Region

@@ -31,7 +31,7 @@ EXAMPLE = 'Write one such as "E[X*Y]", "var(X)", "cov(X, Y)" or "P(X > 1 | Y = 2
 
 
 class Answer(NamedTuple):
-    """One call in a query. `means` are those of its `quantities`; a condition's probability or density is `evidence`."""
+    """One call in a query. `means` are those of its `quantities`, and `points` the values that it is given."""
 
     call: Call
     kind: str
@@ -109,7 +109,8 @@ class Queries:
 
     def _given(self, conditions: list[Node], translator: Translator) -> tuple[list[tuple[Node, Expr, Expr]], Expr]:
         """The observations, each with its value or None, and the indicator of the other conditions."""
-        given, event = [], ONE
+        given: list[tuple[Node, Expr, Expr]] = []
+        event = ONE
         for node in conditions:
             is_event = isinstance(node, Operation) and node.operator in {*COMPARISONS, "or", "not"}
             if isinstance(node, Operation) and node.operator == "=":

@@ -39,7 +39,7 @@ class RandomSum(Law):
         (power,), term = powers, (variable(f"{variables[0].name}_term"),)
         if not (power.is_Integer and 0 <= power <= _HIGHEST_MOMENT):
             return None
-        own = [ONE, *(self.summand.moment(term, (sympy.Integer(order),)) for order in range(1, power + 1))]
+        own: list[Expr] = [ONE, *(self.summand.moment(term, (sympy.Integer(order),)) for order in range(1, power + 1))]
         cumulants, found = [ZERO], [ONE]
         for n in range(1, power + 1):
             ways = [sympy.binomial(n - 1, k - 1) for k in range(n + 1)]
@@ -61,7 +61,7 @@ class RandomSum(Law):
         if self.most > _MOST_COPIES:
             raise NoDensity(
                 f"The distribution of {name} was not found: sums of its terms have no named family, "
-                f"and there can be more than {_MOST_COPIES} of them.",
+                f"and their number is not known to be at most {_MOST_COPIES}.",
                 "Its moments are known, so linear-lms works.",
             )
         found = [empty]

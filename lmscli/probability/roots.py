@@ -39,7 +39,8 @@ def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr] | Non
     bits = 4 * current().digits + 80
     with ctx.workprec(2 * bits):
         ends = [fmpq(end.p, end.q) if end.is_finite else fmpq(_FAR * int(sympy.sign(end))) for end in (low, high)]
-        boxes, found = [(ends[0], ends[1])], []
+        boxes = [(ends[0], ends[1])]
+        found: list[tuple[fmpq, fmpq]] = []
         for _ in range(_MOST_BOXES):
             if not boxes:
                 return [_bisected(expr, unknown, *box) for box in found]

@@ -104,7 +104,7 @@ class _Inequalities:
                 raise Unsolvable
             return self._through(unknown ** (len(found) - 1), found[-1] * _INNER + found[0], strict)
         if (pair := _two_exponentials(expr, unknown)) is not None:
-            return self._exponentials(*pair, strict)
+            return self._exponentials(pair[0], pair[1], strict)
         kernels = _kernels(expr, unknown)
         if len(kernels) == 1 and unknown not in (outer := expr.xreplace({kernels[0]: _INNER})).free_symbols:
             return self._through(kernels[0], outer, strict)
@@ -166,7 +166,7 @@ class _Inequalities:
         """Solve for the one function that holds the unknown, and then undo that function."""
         cases = []
         for case in solved(Constraint.of(outer, strict), _INNER, (-INFINITY, INFINITY)):
-            options = [
+            options: list[list[Case]] = [
                 [found for region in self._undone(kernel, part) for found in self._all(*region)]
                 if isinstance(part, Bound)
                 else [[part]]
@@ -223,9 +223,8 @@ class _Inequalities:
                 (start + end) / 2 if start.is_finite and end.is_finite else start + 1 if start.is_finite else end - 1
             )
             if number_sign(expr.xreplace({self.unknown: inside if inside.is_finite else ZERO})) == 1:
-                cases.append(
-                    [Bound(start, strict, True)] * (start != low) + [Bound(end, strict, False)] * (end != high)
-                )
+                bounds = (Bound(start, strict, True), Bound(end, strict, False))
+                cases.append([bound for bound in bounds if bound.value not in self.span])
         return cases
 
 
@@ -298,7 +297,7 @@ def _turns(angle: Expr, unknown: Expr, span: Span) -> list[Expr]:
 
 
 def solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> list[tuple[Expr, Region]]:
-    """Each real solution of expr = value, with the region in which it is one. A leading factor is taken not to vanish."""
+    """Each real solution of expr = value, and where it is one. A leading factor is taken not to vanish."""
     try:
         return [(root, region) for root, region in _solutions(expr, value, unknown, span) if NEVER not in region]
     except Unsolvable:

@@ -1,4 +1,4 @@
-"""Conditions as arithmetic. An event is its indicator, so `and` is a product; each switch picks one of several values."""
+"""Conditions as arithmetic. An event is its indicator, so `and` is a product; a switch picks one of several values."""
 
 from collections.abc import Iterator
 

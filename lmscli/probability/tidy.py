@@ -166,7 +166,8 @@ def _masked(expr: Expr) -> tuple[Expr, dict[Expr, tuple[Expr, Expr]]]:
     for base, multiple, rest in (term for terms in split.values() for term in terms):
         if rest != 1 or base is sympy.E:
             multiples.setdefault((base, rest), set()).add(abs(multiple))
-    meanings, masks = {}, {}
+    meanings: dict[Expr, tuple[Expr, Expr]] = {}
+    masks = {}
     for (base, rest), sizes in sorted(multiples.items(), key=lambda item: sympy.default_sort_key(item[0])):
         unit = reduce(sympy.gcd, sizes)
         for size in sorted(sizes):
@@ -212,7 +213,8 @@ def _restored(expr: Expr, meanings: dict[Expr, tuple[Expr, Expr]]) -> Expr:
             if not (factor.is_Rational or base.is_Atom):
                 base = _restored(base, meanings)
             powers[base] = powers.get(base, ZERO) + unit * power
-        result, numbers = ONE, {}
+        numbers: dict[Expr, Expr] = {}
+        result = ONE
         for base, power in powers.items():
             if base is sympy.E:
                 result *= sympy.exp(min(power, reduced(power), key=_length))

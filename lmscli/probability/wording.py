@@ -21,7 +21,8 @@ def oriented(expr: Expr, region: Region) -> Expr:
         return expr
     if expr.is_Add:
         return sympy.Add(*(oriented(term, region) for term in expr.args))
-    sign, factors, either_way = ONE, [], []
+    factors: list[Expr] = []
+    sign, either_way = ONE, []
     for factor in sympy.Mul.make_args(expr):
         base, power = factor.as_base_exp()
         if base.is_Add and power.is_Integer:

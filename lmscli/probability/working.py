@@ -86,7 +86,7 @@ def _term(expr: Expr, shown: Shown | None) -> Part:
 
 def limited(text: str, lines: Iterable[Line]) -> Iterator[Step]:
     """A step, if it has any lines; of very many, the first."""
-    found = []
+    found: list[Line] = []
     for line in lines:
         if len(found) == MOST_LINES:
             text += f" The first {MOST_LINES} are shown."
@@ -160,7 +160,8 @@ def central_steps(means: Expectations, targets: dict[str, Expr], observed: dict[
                     formula = f"var({first}) = E[{bracketed(first)}²] − E[{first}]² = "
                     taken: Line = (factor_part(left), "²")
                 else:
-                    formula = f"cov({first}, {second}) = E[{bracketed(first)}·{bracketed(second)}] − E[{first}]·E[{second}] = "
+                    both = f"{bracketed(first)}·{bracketed(second)}"
+                    formula = f"cov({first}, {second}) = E[{both}] − E[{first}]·E[{second}] = "
                     taken = (factor_part(left), "·", factor_part(right))
                 yield (formula, value_part(raw), " − ", *taken, " = ", value_part(raw - left * right))
 

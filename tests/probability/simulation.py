@@ -121,7 +121,8 @@ ROOTS = [
 ]  # fmt: skip
 # {r} is any earlier variable; {p} is one that is not negative, {u} one from 0 to 1, and {n} a count.
 CHILDREN = [
-    "Uniform({r}, {r}+1)", "Uniform({r}-1, {r}+2)", "Normal({r}, var=1)", "Normal(2*{r}, var=1/4)", "Laplace({r}, scale=1)",
+    "Uniform({r}, {r}+1)", "Uniform({r}-1, {r}+2)", "Normal({r}, var=1)", "Normal(2*{r}, var=1/4)",
+    "Laplace({r}, scale=1)",
     "Uniform(0, {p})", "Uniform(-{p}, 1)", "Exponential(rate={p}+1)", "Exponential(rate=1/({p}+1))", "Poisson({p})",
     "Normal(0, var={p})", "Gamma(2, rate={p}+2)", "Bernoulli({u})", "Binomial(4, {u})", "Geometric(({u}+1)/2)",
     "Binomial({n}, 1/3)", "DiscreteUniform(0, {n})", "Sum({n}, Exponential(rate=1))", "Sum({n}, Normal(1, var=1))",
@@ -129,7 +130,8 @@ CHILDREN = [
     "Normal(if({r}>1/2, 1, -1), var=1)", "Uniform(0, max({r}, 1))",
 ]  # fmt: skip
 FORMULAS = [
-    "{a}", "{a}", "{a}+{b}", "{a}+{b}", "{a}-{b}", "2*{a}+{b}", "{a}*{b}", "max({a},{b})", "min({a},{b})", "abs({a}-{b})",
+    "{a}", "{a}", "{a}+{b}", "{a}+{b}", "{a}-{b}", "2*{a}+{b}", "{a}*{b}", "max({a},{b})", "min({a},{b})",
+    "abs({a}-{b})",
     "{a}^2", "abs({a})", "sign({a}-1/2)", "if({a}>{b}, {a}, 0)", "min({a},1)", "floor({a})", "exp(-abs({a}))",
     "{a}/(1+abs({b}))", "sqrt(abs({a}))", "max({a}+{b},0)", "{a}^2+{b}", "1/(1+{a}^2)",
 ]  # fmt: skip

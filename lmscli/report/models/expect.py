@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import sympy
 
@@ -99,7 +100,7 @@ def _conditioning_steps(answer: Answer) -> Iterator[Step]:
                 )
             )
     yield from limited(
-        f"For {to_text(answer.call)}, sum or integrate over all that is not given. Each mean is a ratio to the first line.",
+        f"For {to_text(answer.call)}, sum or integrate over the rest. Each mean is a ratio to the first line.",
         lines,
     )
 
@@ -275,9 +276,9 @@ def _slips(values: list[Scalar], means: Expectations, nodes: list[Node]) -> Iter
             for name, constant in constants_of(means.model).items():
                 yield f"The constant {name} was left out.", lambda constant=constant: value / constant  # type: ignore[misc]
 
+    def with_one(place: int, compute: Callable[[], Scalar]) -> dict[str, Value]:
+        return {"values": [*values[:place], compute(), *values[place + 1 :]]}
+
     for place, node in enumerate(nodes):
         for hint, compute in mistakes(node, values[place]) if isinstance(node, Call) and kind_of(node) else ():
-            yield Slip(
-                hint,
-                lambda place=place, compute=compute: {"values": [*values[:place], compute(), *values[place + 1 :]]},
-            )  # type: ignore[misc]
+            yield Slip(hint, partial(with_one, place, compute))

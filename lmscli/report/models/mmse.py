@@ -9,6 +9,7 @@ import sympy
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import ZERO, Scalar, conditions, scalar, symbol
 from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import NoAnswer
 from lmscli.inputs.models import Estimation
 from lmscli.probability.atoms import Expr, is_defined
@@ -27,6 +28,7 @@ from lmscli.syntax.tree import ONE, Name
 
 _HEADLINE_TERMS = 24
 _TABULATED = 9
+_ALIGNED = 36
 _FURTHER = "Some results other than the estimate hold only if"
 
 
@@ -261,7 +263,8 @@ class MmseReport(Report):
         def headline() -> list[Statement]:
             try:
                 is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
-                return [] if is_long else list(map(Statement, map(hatted, self.targets), self["estimator"]))
+                pairs = [] if is_long else zip(map(hatted, self.targets), self["estimator"], strict=True)
+                return [statement for name, value in pairs for statement in _case_by_case(name, value)]
             except NoAnswer:
                 return []
 
@@ -293,6 +296,14 @@ class MmseReport(Report):
         ]
         if len(self.targets) > 1:
             current().note("With several targets, each error and variance is the sum of theirs.")
+
+
+def _case_by_case(name: str, value: Value) -> list[Statement]:
+    if not (isinstance(value, Scalar) and value.is_formula and value.expr().is_Piecewise):
+        return [Statement(name, value)]
+    cases = [(f"for {expression_text(when)}:" if when.args else "otherwise:", own) for own, when in value.expr().args]
+    width = min(max(len(words) for words, _ in cases), _ALIGNED)
+    return [Statement(f"{words:{width}}  {name}", scalar(own)) for words, own in cases]
 
 
 def _scalar_of(combination: Combination) -> Scalar:

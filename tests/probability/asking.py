@@ -1,0 +1,27 @@
+"""Questions put to the probability package in this process, which is quicker than through the command line."""
+
+from lmscli.algebra.scalar import scalar
+from lmscli.errors import Source
+from lmscli.inputs.given import Given
+from lmscli.inputs.models import read_estimation
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.queries import CALLS, Queries
+from lmscli.probability.reading import read_model
+from lmscli.report.models.mmse import MmseReport
+from lmscli.syntax.parser import parse_formula
+from tests.support import value_of
+
+
+def ask(model, query):
+    return Queries(Expectations(read_model(Source(model)))).value(parse_formula(Source(query), CALLS))
+
+
+def estimated(model, target, observations, *at):
+    estimation = read_estimation(*(Given(text, "") for text in (model, target, observations)))
+    return MmseReport(
+        estimation, [value_of(value) if isinstance(value, str) else scalar(value) for value in at] or None
+    )
+
+
+def is_exactly(value, text):
+    return value.is_exact and value.equals(value_of(text))
