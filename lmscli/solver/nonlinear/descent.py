@@ -135,7 +135,7 @@ class Landscape:
             scales[moving] = np.maximum(scales[moving] / 2, np.abs(jacobian[moving]).max(axis=-1))
             scale = np.where(scales[moving] > 0, scales[moving], 1)
             system = np.concatenate([jacobian[moving] / scale[..., None], residuals[moving, None]], axis=1)
-            triangle = np.linalg.qr(system.mT, "r")
+            triangle = np.asarray(np.linalg.qr(system.mT, "r"))
             across, sizes, down = np.linalg.svd(triangle[..., :-1], full_matrices=False)
             pulls = np.vecdot(across.mT, triangle[:, None, :, -1]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
             gains = np.vecdot(pulls, pulls)
