@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import sympy
@@ -99,8 +100,7 @@ class MmseReport(Report):
         else:
             label = f"E[{self.theta} | {self.at_text()}]" if len(names) == 1 else "estimate of"
             self.add("estimate", label, lambda: solver.estimates(observed), names=names, main=True)
-        if not has_formula:
-            self.add("estimates", "estimate at", self._tabulated, main=True)
+        self.add("estimates", "estimate at", self._listed if has_formula else self._tabulated, main=not has_formula)
 
     def at_text(self) -> str:
         if self.observed is None or len(self.observed) > 3:
@@ -116,6 +116,14 @@ class MmseReport(Report):
                 raise
             return False
         return True
+
+    def _listed(self) -> dict[str, Scalar]:
+        """An estimator that is a table of numbers, entry by entry."""
+        with suppress(NoAnswer):
+            cases = _cases(self["estimator"][0]) if len(self.targets) == 1 else []
+            if cases and all(when and not value.symbols for when, value in cases):
+                return dict(cases)
+        return {}
 
     def _tabulated(self) -> dict[str, Scalar]:
         from lmscli.report.models.figures import typical_values
@@ -260,10 +268,13 @@ class MmseReport(Report):
             raise
 
     def _lay_out(self) -> None:
+        is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
+
         def headline() -> list[Statement]:
             try:
-                is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
-                pairs = [] if is_long else zip(map(hatted, self.targets), self["estimator"], strict=True)
+                if is_long or self["estimates"]:
+                    return []
+                pairs = zip(map(hatted, self.targets), self["estimator"], strict=True)
                 return [statement for name, value in pairs for statement in _case_by_case(name, value)]
             except NoAnswer:
                 return []
@@ -286,7 +297,6 @@ class MmseReport(Report):
         self.identities = lambda: homework().identities(self)
         self.slips = lambda: homework().slips(self)
         self.chain = ["constants", "var_theta", "mse", "var_estimator"]
-        is_long = len(self.targets) * len(self.estimation.terms) > _HEADLINE_TERMS
         self.sections = [
             Section("Estimator", ["estimator"] * is_long + ["estimates"]),
             Section("Given the observation", ["estimate", "conditional_mse", "map", "posterior", "posterior_support"]),
@@ -298,12 +308,17 @@ class MmseReport(Report):
             current().note("With several targets, each error and variance is the sum of theirs.")
 
 
-def _case_by_case(name: str, value: Value) -> list[Statement]:
+def _cases(value: Value) -> list[tuple[str, Scalar]]:
+    """Each condition and value of a piecewise result. The condition of a last resort is empty."""
     if not (isinstance(value, Scalar) and value.is_formula and value.expr().is_Piecewise):
-        return [Statement(name, value)]
-    cases = [(f"for {expression_text(when)}:" if when.args else "otherwise:", own) for own, when in value.expr().args]
-    width = min(max(len(words) for words, _ in cases), _ALIGNED)
-    return [Statement(f"{words:{width}}  {name}", scalar(own)) for words, own in cases]
+        return []
+    return [(expression_text(when) if when.args else "", scalar(own)) for own, when in value.expr().args]
+
+
+def _case_by_case(name: str, value: Value) -> list[Statement]:
+    cases = [(f"for {when}:" if when else "otherwise:", own) for when, own in _cases(value)]
+    width = min(max((len(words) for words, _ in cases), default=0), _ALIGNED)
+    return [Statement(f"{words:{width}}  {name}", own) for words, own in cases] or [Statement(name, value)]
 
 
 def _scalar_of(combination: Combination) -> Scalar:
