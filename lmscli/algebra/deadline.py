@@ -2,14 +2,16 @@
 
 import ctypes
 import math
+import sys
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
 T = TypeVar("T")
+_SHORTEST = 0.01
 
 
 class OutOfTime(NoAnswer):
@@ -34,15 +36,30 @@ def within(share: float, compute: Callable[[], T]) -> T:
         if lock.acquire(blocking=False):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupt))
 
-    timer = threading.Timer(max(seconds, 0.01), interrupt)
-    timer.daemon = True
+    def arm(delay: float) -> None:
+        timers.append(threading.Timer(delay, interrupt))
+        timers[-1].daemon = True
+        timers[-1].start()
+
+    def rearm(lost: Any) -> None:
+        """An interrupt that lands in a finaliser is printed and dropped by Python, so it is sent again."""
+        if lost.exc_type is not Interrupt:
+            outer_hook(lost)
+            return
+        lock.release()
+        arm(_SHORTEST)
+
+    timers: list[threading.Timer] = []
+    outer_hook, sys.unraisablehook = sys.unraisablehook, rearm
     try:
         try:
-            timer.start()
+            arm(max(seconds, _SHORTEST))
             return compute()
         finally:
-            timer.cancel()
+            timers[-1].cancel()
             if not lock.acquire(blocking=False):
-                timer.join()  # the interrupt is on its way, and must land inside this function
+                timers[-1].join()  # the interrupt is on its way, and must land inside this function
     except Interrupt:
         raise OutOfTime("It was not found in the time allowed.", "Raise --timeout, or use --set.") from None
+    finally:
+        sys.unraisablehook = outer_hook

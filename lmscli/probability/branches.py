@@ -25,6 +25,7 @@ from lmscli.probability.switches import Choose, cases_of, indicator, is_switch
 T = TypeVar("T")
 _MOST_REGIONS = 2_000
 _MOST_MERGED = 40
+_LONG = 200
 
 
 class Branch(NamedTuple):
@@ -109,6 +110,8 @@ def agree(first: Expr, second: Expr, region: Region) -> bool:
     """Whether two formulas are plainly equal throughout a region."""
     if first == second:
         return True
+    if first.count_ops() + second.count_ops() > _LONG:
+        return False
     values = pinned(region)
     difference = first.xreplace(values) - second.xreplace(values)
     if difference.has(sympy.nan, sympy.zoo) or not is_possible(substituted(region, values)):

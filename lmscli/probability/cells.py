@@ -1,6 +1,7 @@
 """A region cut into cells, in each of which one variable runs between plain limits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import sympy
 
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, scalar
 from lmscli.algebra.scope import current
-from lmscli.probability.atoms import INFINITY, Expr, Unsolvable, by_name, is_continuous, is_whole, variables_in
+from lmscli.probability.atoms import INFINITY, ZERO, Expr, Unsolvable, by_name, is_continuous, is_whole, variables_in
 from lmscli.probability.constraints import (
     NEVER,
     Constraint,
@@ -24,6 +25,7 @@ from lmscli.probability.constraints import (
     symbols_of,
     zero,
 )
+from lmscli.probability.expansion import factored
 from lmscli.probability.solving import Bound, Case, solved
 from lmscli.probability.switches import Largest, smallest
 
@@ -202,7 +204,7 @@ def shadows(region: Region, hidden: set[Expr]) -> Iterator[Region]:
     """Regions, in the other symbols, whose union is where some value of the hidden ones is in this one."""
     present = hidden & symbols_of(region)
     if not present:
-        yield region
+        yield from _as_intervals(region)
         return
     for unknown in easiest_first(region, present):
         try:
@@ -213,6 +215,14 @@ def shadows(region: Region, hidden: set[Expr]) -> Iterator[Region]:
             yield from shadows(cell.region, hidden)
         return
     raise Unsolvable
+
+
+def _as_intervals(region: Region) -> list[Region]:
+    """Solved, if it has one symbol."""
+    if len(symbols := symbols_of(region)) == 1 and not all(map(is_linear, region)):
+        with suppress(Unsolvable):
+            return [as_region(case, own) for own in symbols for case in cases(region, own)]
+    return [region]
 
 
 def rule_out(region: Region) -> bool:
@@ -227,11 +237,15 @@ def rule_out(region: Region) -> bool:
         # A constraint that the region came with describes the case; one that was derived describes the fault.
         # Of two remedies, that which lets every parameter be positive is likelier to be meant.
         usual = tuple(map(positive, symbols_of(shadow)))
+        needed = list(shadow)
+        for part in shadow:
+            if implies(tuple(other for other in needed if other != part), part):
+                needed.remove(part)
         open_parts = sorted(
-            (part for part in shadow if not implies((), part)),
+            needed,
             key=lambda part: (part not in region, could_hold((*usual, part.negated()))),
         )
-        equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(shadow)]
+        equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(needed)]
         if equalities and scalar(equalities[0]).require(NONZERO):
             continue
         if not open_parts or not require(open_parts[-1].negated()):
@@ -244,5 +258,26 @@ def require(constraint: Constraint) -> bool:
     """Make a constraint on the parameters a condition of the answer. False if it cannot hold."""
     if implies((), constraint):
         return True
+    if (interval := _as_interval(constraint)) is not None:
+        return all(map(require, interval))
     allowed = POSITIVE if constraint.strict else NONNEGATIVE
     return is_possible((constraint,)) and scalar(constraint.expr).require(allowed)
+
+
+def _as_interval(constraint: Constraint) -> Region | None:
+    """s²·(1 − r²) > 0 as −1 < r < 1, from which signs follow. That s is not zero becomes a condition here."""
+    if is_linear(constraint) or not constraint.expr.is_polynomial():
+        return None
+    constant, parts = factored(constraint.expr)
+    odd = Constraint.of(constant * sympy.Mul(*(part for part, power in parts if power % 2)), constraint.strict)
+    if len(odd.expr.free_symbols) != 1:
+        return None
+    (own,) = odd.expr.free_symbols
+    try:
+        options = [region for case in cases((odd,), own) if could_hold(region := as_region(case, own))]
+    except Unsolvable:
+        return None
+    if len(options) != 1 or not all(part.expr.xreplace({own: ZERO}).is_Rational for part in options[0]):
+        return None
+    squares = [part for part, power in parts if power % 2 == 0 and constraint.strict]
+    return options[0] if all(scalar(part).require(NONZERO) for part in squares) else None

@@ -85,7 +85,7 @@ def is_curved(branches: list[Branch]) -> bool:
         for point in islice(points_in(substituted(region, pins), generator, 10 * count, free), count):
             point |= {own: pin.xreplace(point) for own, pin in pins.items()}
             places = {own.name: at for own, at in point.items()}
-            if len(places) < len(names):
+            if not places.keys() >= set(names):
                 continue
             with suppress(NoAnswer):
                 row = [ball(each).real for each in (ONE, *map(places.get, names), value.xreplace(point))]

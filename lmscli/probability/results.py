@@ -27,7 +27,7 @@ from lmscli.probability.expansion import cancels
 from lmscli.probability.numeric import ball
 from lmscli.probability.switches import in_sympy_terms
 from lmscli.probability.tidy import is_unwieldy, tidy
-from lmscli.probability.wording import condition, gathered, oriented
+from lmscli.probability.wording import condition, gathered, oriented, under_one_root
 
 Shown = Mapping[Expr, Expr]
 _TAKEN_FOR_ZERO = 1e-9
@@ -118,7 +118,7 @@ def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
     for divisor in (part.base for part in value.atoms(sympy.Pow) if part.exp.is_negative and not region):
         if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
             scalar(divisor).require(NONZERO)
-    return gathered(plain(oriented(value, region), shown))
+    return gathered(plain(under_one_root(oriented(value, region)), shown))
 
 
 def _at_pins(region: Region, value: Expr) -> Expr:

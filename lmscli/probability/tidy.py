@@ -1,10 +1,11 @@
 """An expression as a textbook would print it."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 
 import sympy
 
 from lmscli.algebra.formulas import Formula
+from lmscli.algebra.scope import current
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, is_defined, is_whole
 from lmscli.probability.cells import side_of, sign_in
@@ -15,6 +16,7 @@ from lmscli.probability.sums import as_gammas
 _MOST_SHIFT = 60
 _MOST_MULTIPLE = 64
 _LONG = 400
+_MOST_EXPONENTIALS = 12
 _MOST_FUNCTIONS = 4
 _ROOT = sympy.Dummy("root", positive=True)
 
@@ -23,6 +25,11 @@ def tidy(expr: Expr, region: Region = ()) -> Expr:
     """An equal expression, within the region, that is in lowest terms and short."""
     if expr.is_Atom or expr.has(Pending) or not is_defined(expr) or is_unwieldy(expr):
         return expr
+    return _remembered(expr, region, tuple(current().facts.items()), frozenset(current().integers))
+
+
+@lru_cache(maxsize=2_000)
+def _remembered(expr: Expr, region: Region, facts: object, integers: object) -> Expr:
     try:
         return _tidied(_inside_out(as_gammas(expr), region), region)
     except (LimitError, ZeroDivisionError):
@@ -33,11 +40,10 @@ def is_unwieldy(expr: Expr) -> bool:
     """A quotient of sums of many different functions, which over one denominator would only swell."""
     divisors = [part.base for part in expr.atoms(sympy.Pow) if part.exp.is_negative and part.base.is_Add]
     kinds = (sympy.erf, sympy.log, sympy.Ei, sympy.expint, sympy.uppergamma, sympy.asin, sympy.atan)
-    return (
-        any(base.has(*kinds) for base in divisors)
-        and len(expr.atoms(*kinds)) > _MOST_FUNCTIONS
-        and expr.count_ops() > _LONG
-    )
+    if any(len(base.atoms(sympy.exp)) > _MOST_EXPONENTIALS for base in divisors):
+        return True
+    has_many = len(expr.atoms(*kinds)) > _MOST_FUNCTIONS and any(base.has(*kinds) for base in divisors)
+    return has_many and expr.count_ops() > _LONG
 
 
 def _inside_out(expr: Expr, region: Region) -> Expr:

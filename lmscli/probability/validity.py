@@ -10,7 +10,16 @@ from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import InputError, Span
 from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_whole, variables_in
 from lmscli.probability.cells import require, rule_out, sign_in
-from lmscli.probability.constraints import Constraint, Region, is_linear, joined, nonnegative, span, symbols_of
+from lmscli.probability.constraints import (
+    Constraint,
+    Region,
+    is_linear,
+    joined,
+    nonnegative,
+    positive,
+    span,
+    symbols_of,
+)
 from lmscli.probability.expansion import linear_parts
 from lmscli.probability.laws import KnownByMoments, Law
 from lmscli.probability.model import Model
@@ -74,10 +83,19 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
 
 def _undecided_part(model: Model, expr: Expr) -> Expr:
     """Without the factors that are plainly positive, such as Xᵃ for X > 1, which could not be solved for a symbol."""
-    hull, factors = model.hull(expr), sympy.Mul.make_args(expr)
-    powers = [part for part in factors if part.is_Pow and part.exp.free_symbols and not part.base.has(Choose, Switch)]
-    inside = [part for part in powers if not model.has_atoms(part.base) and sign_in(hull, part.base) == 1]
-    return sympy.Mul(*(part for part in factors if part not in inside))
+    hull = model.hull(expr)
+
+    def is_positive(part: Expr) -> bool:
+        base, power = part.as_base_exp()
+        if isinstance(base, sympy.factorial | sympy.gamma):
+            return sign_in(hull, base.args[0] + int(isinstance(base, sympy.factorial))) == 1
+        if not power.free_symbols or base.has(Choose, Switch):
+            return False
+        if not variables_in(base):  # as in pᴷ, where p is meant to be positive
+            return bool(variables_in(power)) and require(positive(base))
+        return not model.has_atoms(base) and sign_in(hull, base) == 1
+
+    return sympy.Mul(*(part for part in sympy.Mul.make_args(expr) if not is_positive(part)))
 
 
 def is_ruled_out(region: Region) -> bool:

@@ -41,10 +41,21 @@ def oriented(expr: Expr, region: Region) -> Expr:
     if either_way and (sign * expr.as_coeff_Mul()[0]).is_negative:
         base, power = factors[place := min(either_way)[1]].as_base_exp()
         sign, factors[place] = -sign, (-base) ** power
-    roots = [f for f in factors if f.is_Pow and f.base.is_Add and f.exp in (ONE / 2, -ONE / 2) and variables_in(f)]
-    if len(roots) == 2 and roots[0].exp == roots[1].exp:
-        factors = [*(f for f in factors if f not in roots), sympy.expand(roots[0].base * roots[1].base) ** roots[0].exp]
-    return sympy.powsimp(sympy.Mul(sign, *factors), combine="exp") if variables_in(expr) else sympy.Mul(sign, *factors)
+    product = sympy.Mul(sign, *factors)
+    return sympy.powsimp(product, combine="exp") if variables_in(expr) else product
+
+
+def under_one_root(expr: Expr) -> Expr:
+    """√(1 − x²) for √(1 − x)·√(1 + x)."""
+
+    def joined(product: Expr) -> Expr:
+        for power in (ONE / 2, -ONE / 2):
+            roots = [part for part in product.args if part.is_Pow and part.base.is_Add and part.exp == power]
+            if len(roots) == 2 and len(sympy.Add.make_args(both := sympy.expand(roots[0].base * roots[1].base))) == 2:
+                return sympy.Mul(*(part for part in product.args if part not in roots), both**power)
+        return product
+
+    return expr.replace(lambda part: part.is_Mul, joined)
 
 
 def _with_one_logarithm(expr: Expr) -> Expr:

@@ -171,3 +171,15 @@ def test_numeric_sums(query, event):
 def test_numeric_bounds_hold_the_true_value():
     found = ask("V ~ Exponential(1); X ~ Normal(0, var=V)", "P(X > 1)").ball().real
     assert found.overlaps((-arb(2).sqrt()).exp() / 2) and found.rad() < 1e-12
+
+
+def test_a_condition_on_a_correlation_is_an_interval():
+    found = ask("X, Y ~ MultiNormal([0, 0], [[1, r], [r, 1]])", "E[max(X, Y)]")
+    assert is_exactly(found, "sqrt((1 - r)/pi)") and sorted(conditions()) == ["r < 1", "r > -1"]
+
+
+def test_a_mixture_of_many_bells():
+    weights = [stats.binom.pmf(k, 30, 0.5) * bell((16.2 - k) / 2) for k in range(31)]
+    mean = sum(k * weight for k, weight in enumerate(weights)) / sum(weights)
+    report = estimated("T ~ Binomial(30, 1/2); X ~ Normal(T, var=4)", "T", "X", "16.2")
+    assert float(report["estimate"][0]) == pytest.approx(mean, rel=1e-12) and report["map"] == [16]

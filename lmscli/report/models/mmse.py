@@ -62,13 +62,16 @@ class MmseReport(Report):
     def __getitem__(self, key: str) -> Value:
         if self.entries[key].main:
             return super().__getitem__(key)
-        scope, own = current(), set(conditions())
+        scope, known = current(), self.solver.side_facts
         with self.solver.beside():
             value = super().__getitem__(key)
-            further = [line for line in conditions() if line not in own]
-        if further:
+        if self.solver.side_facts != known or (known and not any(_FURTHER in each for each in scope.cautions)):
+            own = conditions()
+            with self.solver.beside():
+                further = [line for line in conditions() if line not in own]
             scope.cautions = [caution for caution in scope.cautions if not caution.startswith(_FURTHER)]
-            scope.caution(f"{_FURTHER} {', '.join(further)}.")
+            if further:
+                scope.caution(f"{_FURTHER} {', '.join(further)}.")
         return value
 
     def each(self, compute: Callable[[int], Value]) -> Callable[[], Value]:
