@@ -10,6 +10,7 @@ from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, ZERO, Expr
 
 MOST_TERMS = 50_000
+_HIGHEST_POWER = 200
 Terms = dict[Expr, Expr]
 
 
@@ -28,6 +29,8 @@ def expand_in(expr: Expr, symbols: Set[Expr], keep: Callable[[Expr], bool] | Non
             return product
         if part.is_Pow and part.base.is_Add and part.exp.is_Integer and part.exp > 0 and not (keep and keep(part.base)):
             base, product = terms(part.base, True), {ONE: ONE}
+            if len(base) > 1 and part.exp > _HIGHEST_POWER:
+                raise LimitError(f"A sum is multiplied out up to the power {_HIGHEST_POWER}, and this has {part.exp}.")
             for _ in range(part.exp):
                 product = _times(product, base)
             return product

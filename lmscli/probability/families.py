@@ -8,6 +8,7 @@ import sympy
 from sympy import binomial, exp, factorial, gamma, sqrt
 from sympy.functions.combinatorial.numbers import stirling
 
+from lmscli.errors import LimitError
 from lmscli.probability.atoms import INFINITY, ONE, ZERO, Expr, variables_in
 from lmscli.probability.constraints import Region, between, positive, zero
 from lmscli.probability.laws import Law, Need
@@ -16,6 +17,7 @@ from lmscli.probability.measure import Piece
 FAMILIES: dict[str, type["Family"]] = {}
 Spellings = tuple[Mapping[str, Any], ...]
 _HIGHEST_MOMENT = 200
+_MOST_TRIALS = 20_000
 
 
 @dataclass(frozen=True)
@@ -231,6 +233,11 @@ class Binomial(Family):
         return ZERO, self.n
 
     def density(self, x: Expr) -> Expr:
+        if self.n.is_number and self.n > _MOST_TRIALS:
+            raise LimitError(
+                f"The probabilities of a Binomial are found for up to {_MOST_TRIALS:,} trials.",
+                "Its moments have no limit.",
+            )
         return (ONE if self.n == 1 else binomial(self.n, x)) * self.p**x * (1 - self.p) ** (self.n - x)
 
     def raw(self, k: int) -> Expr:

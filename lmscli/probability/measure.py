@@ -316,7 +316,7 @@ def _by_rules(expr: Expr, stretch: Stretch) -> Expr:
     try:
         is_short = expr.is_polynomial(stretch.variable) or stretch.variable.is_integer
         return rule(expr, stretch) if is_short else within(_RULE_SHARE, lambda: rule(expr, stretch))
-    except (NoClosedForm, OutOfTime):
+    except (NoClosedForm, OutOfTime, LimitError):
         failures.add(key)
         raise NoClosedForm from None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, Expr, is_whole, variables_in
 from lmscli.probability.constraints import Region, joined
 from lmscli.probability.laws import Elliptical, KnownByMoments, Law, NoDensity
@@ -117,7 +118,7 @@ class _Anywhere(Law):
 def _with_density(draw: Draw) -> Draw:
     try:
         draw.law.pieces(draw.variables)
-    except NoDensity:
+    except (NoDensity, LimitError):
         return draw._replace(law=_Anywhere(draw.law.hull(draw.variables)))
     return draw
 

@@ -14,7 +14,7 @@ from flint import acb, arb, ctx, fmpq
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import INFINITY, Expr, Pending
-from lmscli.probability.expansion import coefficients, reduced
+from lmscli.probability.expansion import coefficients, linear_parts, reduced
 from lmscli.probability.numeric import ball, in_balls
 
 _LEVELS = 10
@@ -23,6 +23,9 @@ _MOST_DIGITS = 100
 _MOST_BITS = 8192
 _MOST_TERMS = 200_000
 _SPREAD = 6
+_HIGH_POWER = 20
+_WOBBLE = 1000  # terms may rise by this factor without being a new hump
+_FARTHEST = 10**7
 _MOST_MARKS = 4
 _DRIFT = 1e-4
 _MOST_BELLS = 16
@@ -42,12 +45,28 @@ def landmarks(integrand: Expr, index: Expr) -> list[Expr]:
     for part in sympy.ordered(integrand.atoms(sympy.erf, sympy.erfc)):
         if len(found := coefficients(part.args[0], index) or []) == 2:
             bells.append((reduced(-found[0] / found[1]), 1 / abs(found[1])))
+    for product in sympy.ordered(integrand.atoms(sympy.Mul)):
+        bells += _power_bell(product, index)
     marks = [middle + side * _SPREAD * width for middle, width in bells for side in (-1, 0, 1)]
     sharp = [part.base for part in integrand.atoms(sympy.Pow) if not (part.exp.is_Integer and part.exp > 0)]
     for inner in sympy.ordered({*sharp, *(part.args[0] for part in integrand.atoms(sympy.log, sympy.Abs))}):
         if len(found := coefficients(inner, index) or []) in (2, 3):
             marks.append(reduced(-found[-2] / ((len(found) - 1) * found[-1])))
     return list(dict.fromkeys(marks))
+
+
+def _power_bell(product: Expr, index: Expr) -> list[tuple[Expr, Expr]]:
+    """The middle and width of a gamma or beta density with a high power."""
+    powers = [(part.base, part.exp) for part in product.args if part.is_Pow and part.exp.is_number]
+    high = [(base, power) for base, power in powers if power > _HIGH_POWER and linear_parts(base, index)]
+    if not high:
+        return []
+    rate = sympy.Add(*(part.args[0].diff(index) for part in product.args if isinstance(part, sympy.exp)))
+    slope = reduced(rate + sympy.Add(*(power * base.diff(index) / base for base, power in high)))
+    if not (line := linear_parts(slope.as_numer_denom()[0], index)):
+        return []
+    middle = -line[1] / line[0]
+    return [(middle, 1 / sympy.sqrt(abs(slope.diff(index).xreplace({index: middle}))))]
 
 
 def _exponents(expr: Expr, index: Expr) -> set[Expr]:
@@ -194,13 +213,24 @@ def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> a
         total, size, start = total + sum(values, arb(0)), size + added, start + block
         if not size.is_finite():
             break
-        if sums and added < tolerance * size:
+        if sums and added < tolerance * size and _stays_small(term, start, high, tolerance * size):
             return total + arb(0, (2 * added).upper())
         sums.append(total)
         if high == INFINITY and len(sums) >= 9 and (found := _extrapolated(sums, tolerance)) is not None:
             return found
         block = start - int(low)
-    raise unsettled()
+    raise unsettled() if high == INFINITY else NoAnswer(f"It has no closed form, and more than {_MOST_TERMS:,} terms.")
+
+
+def _stays_small(term: Callable[[int], arb], start: int, high: Expr, negligible: arb) -> bool:
+    """A mixture can have a second hump far beyond the first. Its flank shows as a rise, however small."""
+    place, previous = max(start, 20), negligible
+    while place < min(high, _FARTHEST):
+        value = abs(term(place))
+        if value > previous and not previous.is_zero():
+            return False
+        place, previous = place * 5 // 4, value.upper() * _WOBBLE if value.is_finite() else previous
+    return True
 
 
 def _extrapolated(sums: list[arb], tolerance: arb) -> arb | None:

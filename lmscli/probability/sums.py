@@ -10,7 +10,7 @@ from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClos
 from lmscli.probability.expansion import cancels, expand_in, factored, linear_parts, reduced
 from lmscli.probability.products import Stretch
 
-MOST_LISTED = 20_000
+MOST_LISTED = 3_000
 _FEW = 30
 _MOST_DEGREE = 40
 
@@ -191,7 +191,7 @@ def _fractions(term: _Term, stretch: Stretch) -> Expr:
         if not (line := linear_parts(bottom, index)) or index in top.free_symbols:
             raise NoClosedForm
         factor, shift = top / line[0] ** power, reduced(line[1] / line[0])
-        if stretch.sign(low + shift) != 1 or ((low + shift).is_number and low + shift > MOST_LISTED // 10):
+        if stretch.sign(low + shift) != 1 or ((low + shift).is_number and low + shift > MOST_LISTED):
             raise NoClosedForm
         if term.ratio != 1:
             if high != INFINITY or not (low + shift).is_Integer or low + shift > _FEW:

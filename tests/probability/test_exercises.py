@@ -183,3 +183,12 @@ def test_a_mixture_of_many_bells():
     mean = sum(k * weight for k, weight in enumerate(weights)) / sum(weights)
     report = estimated("T ~ Binomial(30, 1/2); X ~ Normal(T, var=4)", "T", "X", "16.2")
     assert float(report["estimate"][0]) == pytest.approx(mean, rel=1e-12) and report["map"] == [16]
+
+
+@pytest.mark.parametrize("law", ["Poisson(M)", "Gamma(M, rate=1)"])
+def test_a_far_narrow_hump_is_not_missed(law):
+    near, far, both = (
+        float(ask(f"M ~ Choice({means}); X ~ {law}", "E[(1 + X^2)^(1/3)]")) for means in ("2", "3000", "2, 3000")
+    )
+    assert far == pytest.approx(3000 ** (2 / 3), rel=1e-4)
+    assert both == pytest.approx((near + far) / 2, rel=1e-12)
