@@ -1,17 +1,14 @@
-"""Hermitian positive semidefinite matrices: telling them, mending rounded ones, and factoring them."""
+"""Hermitian positive semidefinite matrices: telling them and factoring them."""
 
 from typing import NamedTuple
 
-from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz
+from flint import arb, arb_mat, fmpq_mat
 
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONNEGATIVE, ONE, ZERO, Scalar, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scalar import NONNEGATIVE, ONE, ZERO, Scalar
 from lmscli.errors import InputError
 
-_ROUNDING = scalar(fmpq(1, 10**12))
-_FLOAT_DIGITS = 15
 _BY_HAND = 40  # larger matrices try a floating-point certificate first
 
 
@@ -55,13 +52,16 @@ def semidefinite(matrix: Matrix, what: str, hint: str = "") -> Matrix:
     reason = _fault(matrix)
     if not reason:
         return matrix
-    if _is_from_floating_point(matrix) and (mended := _mended(matrix)) is not None:
-        current().caution(
-            f"{what} missed being Hermitian and positive semidefinite by under 1e-12, as floating-point output does, "
-            "and was repaired."
-        )
+    from lmscli.algebra import repair
+
+    if repair.may_be_rounded(matrix) and (mended := repair.mended(matrix, _is_semidefinite)) is not None:
+        repair.report(f"{what} missed being Hermitian and positive semidefinite")
         return mended
     raise InputError(f"{what} {reason}", hint)
+
+
+def _is_semidefinite(matrix: Matrix) -> bool:
+    return not _fault(matrix)
 
 
 def _fault(matrix: Matrix) -> str:
@@ -105,41 +105,3 @@ def _is_certified(matrix: Matrix) -> bool:
     whitener = arb_mat(factor.tolist())
     rows = (whitener * core * whitener.transpose()).tolist()
     return all(2 * row[index] > sum(map(abs, row), arb(0)) for index, row in enumerate(rows))
-
-
-def _is_from_floating_point(matrix: Matrix) -> bool:
-    parts = [part.rational for entry in matrix.entries() if not entry.symbols for part in (entry.real, entry.imag)]
-    return not matrix.symbols and None not in parts and any(map(_has_float_digits, parts))
-
-
-def _has_float_digits(value: fmpq) -> bool:
-    scaled = value * fmpz(10) ** value.q.bit_length()
-    return scaled.q == 1 and len(str(abs(scaled.p)).rstrip("0")) >= _FLOAT_DIGITS
-
-
-def _mended(matrix: Matrix) -> Matrix | None:
-    """Eliminate on the relatively largest pivot until only rounding is left, and drop that."""
-    diagonal = [entry.real for entry in matrix.diagonal_entries()]
-    largest = max(map(abs, diagonal), key=float)
-    scales = [entry if entry.sign() == 1 else largest for entry in diagonal]
-    if scales[0].is_zero():
-        return None
-
-    def is_rounding(difference: Matrix) -> bool:
-        rows = enumerate(difference.rows())
-        slack = (x.squared_size() - _ROUNDING**2 * scales[r] * scales[c] for r, row in rows for c, x in enumerate(row))
-        return all(value.sign() != 1 for value in slack)
-
-    hermitian = (matrix + matrix.H) * (ONE / 2)
-    if not is_rounding(matrix - hermitian):
-        return None
-    rest = hermitian
-    if not factorise(hermitian).failure:
-        return hermitian
-    while True:
-        ratios = [entry.real / scale for entry, scale in zip(rest.diagonal_entries(), scales, strict=True)]
-        best = max(range(matrix.height), key=lambda index: float(ratios[index]))
-        if (ratios[best] - _ROUNDING).sign() != 1:
-            return hermitian - rest if is_rounding(rest) else None
-        column = rest.take(columns=[best])
-        rest -= column @ column.H * (1 / rest[best, best])

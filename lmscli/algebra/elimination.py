@@ -53,6 +53,13 @@ def rank(matrix: Matrix) -> int:
 
 def solve(square: Matrix, right: Matrix) -> Matrix:
     """X with square·X = right, for an invertible matrix. An answer too large to be of use exactly is numeric."""
+    try:
+        return _solve(square, right)
+    except ZeroDivisionError:
+        raise NoAnswer("The matrix is singular.") from None
+
+
+def _solve(square: Matrix, right: Matrix) -> Matrix:
     size = square.height
     if not size or not right.width:
         return Matrix.zeros(size, right.width)
@@ -62,7 +69,10 @@ def solve(square: Matrix, right: Matrix) -> Matrix:
     elif square.is_exact and right.is_exact:
         left, blocks = square.as_real_blocks(), right.as_real_blocks()
         if left is None or blocks is None:
-            return _gauss_jordan(square.beside(right))[0].rows.take(columns=range(size, size + right.width))
+            echelon = _gauss_jordan(square.beside(right))[0]
+            if echelon.pivots != list(range(size)):
+                raise ZeroDivisionError
+            return echelon.rows.take(columns=range(size, size + right.width))
         if _is_affordable(left, right.width):
             return Matrix.from_real_blocks(left.solve(blocks))
     return _solve_with_balls(square, right)
@@ -70,7 +80,8 @@ def solve(square: Matrix, right: Matrix) -> Matrix:
 
 def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
     """An exact matrix can be had at any precision, so it is solved however ill-conditioned it is."""
-    scope, bits = current(), ctx.prec
+    scope = current()
+    bits = first_bits = ctx.prec
     scope.is_large |= square.height > _LARGE
     while True:
         with ctx.workprec(bits):
@@ -79,6 +90,8 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
             try:
                 solution = Matrix(_ball_solution(*pair))
             except ZeroDivisionError:
+                if square.is_exact and bits == first_bits and rank(square) < square.height:
+                    raise
                 if not square.is_exact:
                     scope.missing_digits += scope.digits
                     raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None

@@ -1,5 +1,6 @@
 """A syntax tree into a scalar."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -42,9 +43,23 @@ def refuse_slip(node: Name) -> None:
         raise InputError(f"{name} is not a finite number.", "Give a number, or leave this observation out.", node.span)
     if name == "I":
         raise InputError("I is ambiguous.", "Write i for the imaginary unit, or eye(3) for an identity.", node.span)
+    if re.fullmatch(r"[-\d.\s]*|.*\d\s*,\s*[-\d].*", name):
+        raise InputError("Braces hold a name, not numbers.", "Write a matrix as [[1, 2], [3, 4]].", node.span)
+    if meant := _meant_by(name):
+        raise InputError(
+            f"{node.span.text or name} would be a symbol.", f"Write {meant}, or use another name.", node.span
+        )
     word = ALIASES.get(name, name)
     if (word in FUNCTIONS or word in MATRIX_FUNCTIONS) and word not in ("beta", "gamma", "zeta"):
         raise InputError(f"{name} is a function.", f"Put its argument in brackets: {name}(2).", node.span)
+
+
+def _meant_by(name: str) -> str:
+    if glued := re.fullmatch(r"(sqrt|exp|log|ln|sin|cos|tan)(\d+|pi)", name):
+        return f"{glued[1]}({glued[2]})"
+    if imaginary := re.fullmatch(r"j(\d+)|[ij](pi)", name):
+        return f"{imaginary[1] or imaginary[2]}*i"
+    return "pi" if name in ("Pi", "PI") else ""
 
 
 def is_known(name: str) -> bool:
@@ -99,7 +114,7 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
                 return chosen(arguments)
             case Call(name, arguments) if name in FUNCTIONS:
                 return functions.apply(name, [value(argument) for argument in arguments], on_data)
-            case Array() | Call() | Operation("," | "'"):
+            case Array() | Call() | Operation("," | "'" | "T"):
                 raise InputError("A single number is needed here, not a list or a matrix.")
         raise InputError("A number is needed here, not a condition.")
 

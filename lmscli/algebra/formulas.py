@@ -6,6 +6,7 @@ FLINT keeps each quotient in lowest terms, so equal rational functions have equa
 import re
 from collections import defaultdict
 from functools import cache, cached_property
+from itertools import permutations
 from typing import Any
 
 import sympy
@@ -132,11 +133,24 @@ class Formula:
         powers = [*top, *((factor, -power) for factor, power in bottom)]
         return top_factor / bottom_factor, [(expanded(factor), int(power)) for factor, power in powers]
 
+    def _with_pythagoras(self) -> "Formula":
+        """Rewritten by sin² + cos² = 1, if that is shorter."""
+        sines = [atom for atom in self.atoms if isinstance(atom, sympy.sin) and "expr" not in vars(self)]
+        for sine in (atom for atom in sines if sympy.cos(atom.args[0]) in self.atoms):
+            for atom, other in permutations((sine, sympy.cos(sine.args[0]))):
+                index = self.quotient[0].context().names().index(_variable(atom))
+                top, bottom = (_lowered(part, index, 2, 1 - other**2) for part in self.quotient)
+                if not bottom.quotient[0].is_zero() and (candidate := top / bottom).terms < self.terms:
+                    return candidate
+        return self
+
     def simplest(self) -> "fmpq | Radical | Formula":
         """The value as a rational or a sum of surds, if it is one."""
         top, bottom = self.quotient
         if top.is_constant() and bottom.is_constant():
             return top.leading_coefficient() / bottom.leading_coefficient() if not top.is_zero() else fmpq(0)
+        if (shorter := self._with_pythagoras()) is not self:
+            return shorter.simplest()
         if not all(map(is_surd, self.atoms)):
             return self
         numerator, denominator = _radical(top), _radical(bottom)

@@ -43,6 +43,7 @@ class Scope:
         self.cautions: list[str] = []
         self.assumed_zeros: list[arb] = []  # the bound on each ball that was taken for zero
         self.missing_digits = 0
+        self.was_repaired = False  # a covariance from floating point; see repair.py
         self.is_large = False  # then a further attempt raises the precision gently
         self.needed_bits = 0  # the least for a further attempt, if one is made
         self.kept: dict[Hashable, Any] = {}
@@ -72,11 +73,11 @@ class Scope:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Work whose notes and conditions are not about the answer, such as re-solving with a slip."""
-        saved = dict(self.facts), list(self.notes), list(self.cautions), set(self.symbols)
+        saved = dict(self.facts), list(self.notes), list(self.cautions), set(self.symbols), dict(self.settings)
         try:
             yield
         finally:
-            self.facts, self.notes, self.cautions, self.symbols = saved
+            self.facts, self.notes, self.cautions, self.symbols, self.settings = saved
 
     @contextmanager
     def entered(self) -> Iterator["Scope"]:

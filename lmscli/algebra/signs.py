@@ -15,7 +15,7 @@ from lmscli.algebra.symbolic import Expr, ball_of, expression_text, holds_at, is
 Signs = frozenset[int]
 ANY = frozenset({-1, 0, 1})
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
-_PRECISIONS = (256, 4096)
+_PRECISIONS = (256, 4096, 32768)  # the last only for a constant, which is evaluated once
 _SAMPLES = 24
 
 
@@ -58,7 +58,7 @@ def _is_prime_root(atom: Expr) -> bool:
 
 
 def _sharp_ball(expr: Expr, point: dict[Expr, Expr]) -> acb:
-    for bits in _PRECISIONS:
+    for bits in _PRECISIONS[: 2 if point else None]:
         with ctx.workprec(bits):
             value = ball_of(expr, point)
         if value.is_finite() and not value.contains(0):
@@ -204,9 +204,9 @@ def _shifted(symbol: Expr) -> Expr:
 
 
 def require(formula: Formula, allowed: Signs) -> bool:
-    """Make it a fact that the sign is one of `allowed`. False if it cannot be."""
+    """Make it a fact that the sign is one of `allowed`. False if it cannot be, or only where the value is 0."""
     possible = possible_signs(formula)
-    if possible <= allowed or not possible & allowed:
+    if possible <= allowed or possible & allowed <= {0}:
         return possible <= allowed
     factor, parts = formula.factors()
     flip, odd = 1 if factor > 0 else -1, []

@@ -10,6 +10,8 @@ from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
 
 _PAIRS = ("set", "check")
+_SYNONYMS = {"W": "weights", "weights": "W"}
+_SEVERAL = dict.fromkeys(["VALUES", "NAMES"], ", with commas between its values.") | {"KEY": ", or use --json."}
 
 
 class Job(NamedTuple):
@@ -34,7 +36,7 @@ def from_flags(command: str, flags: Mapping[str, Any]) -> Job:
     for key, option in commands.load(command).declared().items():
         texts = ["true"] if flags.get(key) is True else flags.get(key) or []
         if isinstance(option, Value) and len(set(texts)) > 1:
-            raise InputError(f"{option.flag} is given twice.", "Give it once, with commas between several values.")
+            raise InputError(f"{option.flag} is given twice.", "Give it once" + _SEVERAL.get(option.metavar, "."))
         if texts:
             unique = texts if isinstance(option, Repeated) else texts[:1]
             values[key] = [_check_flag(text) if key == "check" else Given(text, option.flag) for text in unique]
@@ -116,7 +118,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def overridden(job: Job, flags: Job) -> Job:
     """Flags replace the file's values; --set and --check replace only the names that they give."""
-    values = job.values | flags.values
+    values = {key: each for key, each in job.values.items() if _SYNONYMS.get(key) not in flags.values} | flags.values
     for key in _PAIRS:
         if key in job.values and key in flags.values:
             taken = {name for given in flags.values[key] for name in _names_given(given)}

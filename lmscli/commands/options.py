@@ -108,7 +108,9 @@ class Command:
 
     def need(self, key: str, purpose: str) -> Given:
         if not self.values.get(key):
-            raise InputError(f"--{key.replace('_', '-')} is missing.", f"It gives {purpose}.")
+            is_misplaced = any(given.origin.endswith(f"check.{key}") for given in self.check)
+            hint = "In the file it stands under [check]: move it above." if is_misplaced else f"It gives {purpose}."
+            raise InputError(f"--{key.replace('_', '-')} is missing.", hint)
         return self.values[key][0]
 
 

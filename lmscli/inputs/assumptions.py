@@ -42,7 +42,7 @@ def _assume(node: Node) -> None:
         case Operation(relation, (left, right)) if relation in SIGNS_OF:
             difference = evaluate(left) - evaluate(right)
             if not difference.is_real() or not difference.require(frozenset(SIGNS_OF[relation])):
-                hint = "It contradicts a --set value or another assumption."
+                hint = "It contradicts a --set value or another assumption, or leaves one value: give that with --set."
                 raise InputError("This assumption cannot hold.", hint, node.span)
         case _:
             raise InputError("An assumption is an inequality.", 'Write one such as "0 < a < 1".', node.span)

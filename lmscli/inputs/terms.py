@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from lmscli.algebra.evaluate import RowError, evaluate_column, is_known
+from lmscli.algebra.evaluate import RowError, evaluate_column, is_known, refuse_slip
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
@@ -14,8 +14,10 @@ from lmscli.inputs.values import read_terms
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import ONE, Name, Node, Number, Operation, names_in, renamed, walk
-from lmscli.syntax.vocabulary import written_name
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, children, names_in, renamed, walk
+from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, GREEK, written_name
+
+_SHORT_NAME = rf"(?:[^\W\d]|{'|'.join(GREEK.values())})[\d_]*"
 
 
 class Columns(Protocol):
@@ -101,9 +103,15 @@ def resolved(term: Node, columns: Columns) -> Node:
             if found := _column_for(part.name, columns):
                 names[part.name] = found
             elif not is_known(part.name):
+                _refuse_bare_function(part)
                 message = f"There is no column {part.name} in {columns.label}."
                 raise InputError(message, _columns_hint(part.name, columns), part.span)
     return renamed(term, names)
+
+
+def _refuse_bare_function(name: Name) -> None:
+    if ALIASES.get(name.name, name.name) in FUNCTIONS:
+        refuse_slip(name)
 
 
 def _column_for(name: str, columns: Columns) -> str | None:
@@ -148,6 +156,9 @@ def read_equation(given: Given, columns: Columns) -> Equation:
     own = {name: found for name, found in names.items() if found}
     parameters = [name for name in names_in(right) if name not in own and not is_known(name)]
     _refuse_slips(right, parameters, columns, set(own))
+    _refuse_glued_calls(right, parameters)
+    if not parameters and left and any(name not in own and not is_known(name) for name in names_in(left)):
+        raise given.error("The parameters must be on the right side.", "Solve for the response: y = a + b*x.")
     if not parameters:
         taken = ", ".join(f"{name} is the column {own[name]}" for name in names_in(right) if name in own)
         raise given.error("This formula has no parameter to fit.", f"Here {taken or 'every name has a value'}.")
@@ -161,20 +172,40 @@ def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_n
     for part in walk(right):
         if not isinstance(part, Name) or part.name in column_names:
             continue
+        if part.name in parameters and part.name not in ("min", "max"):
+            _refuse_bare_function(part)
         if part.name == "e" and not any(part is base for base in bases):
             hint = "Give the parameter another name, or write exp(1) for the constant."
             raise InputError("e is Euler's number, not a parameter.", hint, part.span)
         for column in columns.names if part.name in parameters else ():
-            glued = re.fullmatch(rf"([^\W\d][\d_]*){re.escape(column)}(\d?)", part.name)
-            if glued and not _multiplies_a_column(part, right, column_names):
-                product = f"{glued[1]}*{column}" + (f"^{glued[2]}" if glued[2] else "")
+            glued = re.fullmatch(rf"({_SHORT_NAME})(sin|cos|tan|exp|log|ln|sqrt)?{re.escape(column)}(\d?)", part.name)
+            if glued and part.name not in GREEK.values() and not _multiplies_a_column(part, right, column_names):
+                factor = f"{glued[2]}({column})" if glued[2] else column
+                product = f"{glued[1]}*{factor}" + (f"^{glued[3]}" if glued[3] else "")
                 hint = f"For a product write {product}; for a parameter, choose another name."
                 raise InputError(f"{part.name} is one name, so it does not use {column}.", hint, part.span)
 
 
+def _summands(node: Node) -> list[Node]:
+    is_sum = isinstance(node, Operation) and node.operator in ("+", "neg")
+    return [part for child in children(node) for part in _summands(child)] if is_sum else [node]
+
+
 def _multiplies_a_column(name: Name, right: Node, column_names: set[str]) -> bool:
-    summands = right.operands if isinstance(right, Operation) and right.operator == "+" else (right,)
-    return any(name.name in names_in(summand) and column_names & set(names_in(summand)) for summand in summands)
+    return any(name.name in names and column_names & set(names) for names in map(names_in, _summands(right)))
+
+
+def _refuse_glued_calls(right: Node, parameters: list[str]) -> None:
+    """A term with no coefficient, whose function could be a coefficient and something else."""
+    for call in (part for part in _summands(right) if isinstance(part, Call)):
+        word, inside = call.span.text.partition("(")[0].strip(), ", ".join(map(to_text, call.arguments))
+        if word in ("asin", "acos", "atan") and "a" not in parameters:
+            hint = f"Write a*{word[1:]}({inside}) for a product, or arc{word[1:]}({inside}) for the inverse function."
+        elif word in ("gamma", "zeta", "γ", "ζ"):
+            hint = f"Write {word}*({inside}) for a product, or 1*{word}({inside}) for the function."
+        else:
+            continue
+        raise InputError(f"{call.span.text} is ambiguous.", hint, call.span)
 
 
 def linear_model(equation: Equation, response: Node | None, columns: Columns) -> Model:

@@ -28,7 +28,15 @@ def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
         if all(row.shape == (1, 1) for row in rows):
             return Matrix.of([[row[0, 0] for row in rows]])
         return matrix_of(parse_array(Source("\n".join(given.items), given.origin)))
-    return matrix_of(parse_array(given.source), is_vector)
+    return matrix_of(parse_array(_as_pasted(given.source)), is_vector)
+
+
+def _as_pasted(source: Source) -> Source:
+    """Less what MATLAB and NumPy print round a matrix: `A =`, a common factor on its own line, and a dtype."""
+    text = re.sub(r",\s*dtype=[\w.']+", lambda found: " " * len(found[0]), source.text)
+    text = re.sub(r"\A\s*\w+\s*=(?=\s*(\[|\n|np\.|array))", lambda found: " " * len(found[0]), text)
+    text = re.sub(r"\A(\s*1\.0e[-+]\d+ \*)\s*\n(.*)", r"\1[\n\2]", text, flags=re.DOTALL)
+    return Source(text, source.origin)
 
 
 def _from_file(given: Given, is_vector: bool) -> Matrix:
@@ -119,7 +127,7 @@ def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
         return nonnegative(read_vector(given).entries(), given)
     hint = f"Give one number, one for each {each}, or a {size}×{size} matrix."
     found = f"has {max(matrix.shape)} entries" if 1 in matrix.shape else f"is {shape_text(matrix)}"
-    raise given.error(f"{given.origin} {found}, but there {'is' if size == 1 else 'are'} {counted(size, each)}.", hint)
+    raise given.error(f"{given.origin} {found}, but needs {size}.", hint)
 
 
 def read_noise_matrix(given: Given, size: int, each: str) -> Matrix:
@@ -190,8 +198,10 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
                     return stacked(Array((entries,), span=node.span))
                 case Call(name, arguments) if name in MATRIX_FUNCTIONS:
                     return _constructed(name, value(Array((arguments,), span=node.span)))
-                case Operation("'", (operand,)):
+                case Operation("'", (operand,)) | Operation("^", (operand, Name("H"))):
                     return value(operand).H
+                case Operation("T", (operand,)) | Operation("^", (operand, Name("T"))):
+                    return value(operand).T
                 case Operation("neg", (operand,)):
                     return -value(operand)
                 case Operation("+" | "*" as operator, (first, *rest)):
@@ -205,7 +215,7 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
         rows: list[tuple[list[Scalar], Node]] = []
         for row in array.rows:
             if any(map(is_matrix, row)):
-                rows += [(part, entry) for entry in row for part in inner_rows(entry)]
+                rows += inner_rows(row)
             else:
                 rows.append(([entry_value(entry) for entry in row], Node(span=row[0].span.through(row[-1].span))))
         is_flat = not any(is_matrix(entry) for entry in children(array))
@@ -219,13 +229,17 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
         _refuse_large(len(rows), len(rows[0][0]))
         return Matrix.of([entries for entries, _ in rows])
 
-    def inner_rows(entry: Node) -> list[list[Scalar]]:
-        if not is_matrix(entry):
-            raise InputError("This row mixes numbers with bracketed rows.", "Bracket every row.", entry.span)
-        inner = matrix_of(entry, isinstance(entry, Array), variables)
-        if inner.height > 1:
-            raise InputError("A matrix cannot be an entry of another.", "Write all the entries out.", entry.span)
-        return inner.rows()
+    def inner_rows(entries: Sequence[Node]) -> list[tuple[list[Scalar], Node]]:
+        """Bracketed rows go one under another, as in NumPy, and taller blocks side by side, as in MATLAB."""
+        if bare := next((entry for entry in entries if not is_matrix(entry)), None):
+            hint = "Bracket every row, or write * for a multiple of a matrix."
+            raise InputError("This row mixes numbers with matrices.", hint, bare.span)
+        blocks = [matrix_of(entry, isinstance(entry, Array), variables) for entry in entries]
+        if len({block.height for block in blocks}) > 1:
+            raise InputError("These blocks differ in height.", span=entries[0].span.through(entries[-1].span))
+        if blocks[0].height == 1:
+            return [(block.entries(), entry) for block, entry in zip(blocks, entries, strict=True)]
+        return [(row, entries[0]) for row in blocks[0].beside(*blocks[1:]).rows()]
 
     def entry_value(entry: Node) -> Scalar:
         if isinstance(entry, Number) and len(entry.text) < 100 and "e" not in entry.text.lower():
@@ -243,7 +257,7 @@ def _is_folded(lengths: list[int], array: Array) -> bool:
 
 def is_matrix(node: Node) -> bool:
     if isinstance(node, Operation):
-        return node.operator in (",", "'") or any(map(is_matrix, node.operands))
+        return node.operator in (",", "'", "T") or any(map(is_matrix, node.operands))
     return isinstance(node, Array) or (isinstance(node, Call) and node.function in MATRIX_FUNCTIONS)
 
 
@@ -271,6 +285,8 @@ def _constructed(name: str, arguments: Matrix) -> Matrix:
     sizes = [entry.integer or 0 for entry in entries]
     if min(sizes) < 1 or len(sizes) != (1 if name == "eye" else 2):
         example = "eye(3)" if name == "eye" else f"{name}(3, 1), with the rows and then the columns"
-        raise InputError(f"{name} needs its size in whole numbers.", f"Write {example}.")
+        raise InputError(
+            f"{name} takes {'one whole number' if name == 'eye' else 'two whole numbers'}.", f"Write {example}."
+        )
     _refuse_large(sizes[0], sizes[-1])
     return Matrix.identity(sizes[0]) if name == "eye" else ones(*sizes) * (ONE if name == "ones" else 0)

@@ -9,6 +9,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LimitError, LmsError, NoAnswer
 from lmscli.report.figures import Panel
 from lmscli.solver.steps import Step
+from lmscli.syntax.tree import Node
 
 # A Scalar, a Combination, a count, a flag, a word, None, or lists and dicts of these. A Matrix stands for its rows.
 Value = Any
@@ -26,6 +27,9 @@ class Entry(NamedTuple):
     - `accepts` is for a key with many right answers: it says why another answer is right, or returns None.
     - `appraise` says what a wrong answer would cost.
     - `derive` gives the value from the keys before it in `Report.chain`, to see whether an error was carried forward.
+      `other_ways` are further formulas for the same.
+    - `directions` are the columns along which each row of the value can move and stay right.
+    - `subject` is the left side of an equation.
     - `components` turns a function into the values that decide whether two are the same, such as those on a support.
     """
 
@@ -38,6 +42,9 @@ class Entry(NamedTuple):
     accepts: Callable[[Value], str | None] | None = None
     appraise: Callable[[Value], str] | None = None
     derive: Callable[[Lookup], Value] | None = None
+    other_ways: Sequence[Callable[[Lookup], Value]] = ()
+    directions: Callable[[], Matrix] | None = None
+    subject: Node | None = None
     components: Callable[[Scalar], list[Scalar]] | None = None
 
 

@@ -127,7 +127,7 @@ class _Conclusion:
         if self.requests.verify:
             found["properties"] = self.properties
         if self.checks:
-            from lmscli.report.checks import check_data
+            from lmscli.report.verdicts import check_data
 
             found["checks"] = [check_data(check) for check in self.checks]
         return found
@@ -187,7 +187,7 @@ class _Conclusion:
         if notes:
             blocks += [Heading("Notes"), *notes]
         if self.checks:
-            from lmscli.report.checks import check_blocks
+            from lmscli.report.verdicts import check_blocks
 
             blocks += check_blocks(self.checks, self.style)
         return blocks

@@ -6,8 +6,11 @@ from typing import NamedTuple
 from lmscli.algebra.definite import semidefinite
 from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer
 from lmscli.solver.normal import NormalSystem
+
+_EXAMINED = 100
 
 
 class Moments(NamedTuple):
@@ -43,12 +46,8 @@ class Moments(NamedTuple):
 def possible(moments: Moments, what: str) -> Moments:
     """Moments that some random variables have, or an InputError. Each variance is known to be valid alone."""
     if moments.var_theta is None:
-        if not NormalSystem(moments.var_x).spans(moments.cov.H):
-            raise InputError(
-                f"{what} cannot be part of a positive semidefinite matrix.",
-                "A combination of the observations has no variance, so its covariance with the target must be 0.",
-            )
-        return moments
+        system = NormalSystem(moments.var_x)
+        return moments if system.spans(moments.cov.H) else _with_mended_cov(moments, system, what)
     joint = moments.var_x.beside(moments.cov.H).above(moments.cov.beside(moments.var_theta))
     hint = "No random variables have these moments: the covariance is too large for the variances."
     mended = semidefinite(joint, what, hint)
@@ -57,6 +56,27 @@ def possible(moments: Moments, what: str) -> Moments:
     count = moments.var_x.height
     mean = moments.mean_x.above(moments.mean_theta)
     return Moments.split(mean, mended, list(range(count, joint.height)), list(range(count)))
+
+
+def _with_mended_cov(moments: Moments, system: NormalSystem, what: str) -> Moments:
+    from lmscli.algebra import repair
+
+    current().was_repaired = repair.may_be_rounded(moments.cov)
+    if not _lies_in_range(system, moments.cov.H):
+        hint = "A combination of the observations has no variance, so its covariance with the target must be 0."
+        raise InputError(f"{what} cannot be positive semidefinite.", hint)
+    repair.report(f"{what} missed being positive semidefinite")
+    return moments._replace(cov=system.projected(moments.cov.H).H)
+
+
+def _lies_in_range(system: NormalSystem, *parts: Matrix) -> bool:
+    """Whether the sum of the parts does, but for rounding if the matrix was repaired."""
+    if system.is_regular:
+        return True
+    from lmscli.algebra.repair import without_rounding
+
+    across = system.null_space.H
+    return without_rounding(across.beside(*[across] * (len(parts) - 1)), parts[0].above(*parts[1:])).is_zero()
 
 
 def from_correlations(matrix: Matrix, cross: Matrix, power: Scalar | None) -> Moments:
@@ -99,6 +119,16 @@ class LinearEstimator:
     def var_estimator(self) -> Matrix:
         return self.coefficients @ self.moments.var_x @ self.coefficients.H
 
+    def is_nearly_singular(self) -> bool:
+        """Whether floating-point digits leave var(X) invertible by no more than their own rounding."""
+        from lmscli.algebra.repair import has_float_digits
+
+        variance = self.used.var_x
+        if not self.system.is_regular or not 1 < variance.height <= _EXAMINED or not has_float_digits(variance):
+            return False
+        pairs = zip(variance.diagonal_entries(), self.system.pseudo_inverse.diagonal_entries(), strict=True)
+        return any(float(own * inverse) > 1e12 for own, inverse in pairs)
+
     def rho(self) -> Scalar:
         moments = self.moments
         if moments.cov.shape != (1, 1):
@@ -112,7 +142,7 @@ class LinearEstimator:
 
     def estimate(self, observed: Matrix) -> Matrix:
         system = self.system if self.has_intercept else NormalSystem(self.moments.var_x)
-        if not system.spans(observed - self.moments.mean_x):
+        if not _lies_in_range(system, observed, -self.moments.mean_x):
             raise NoAnswer(
                 "This observation cannot occur: var(X) is singular, so a combination of the observations is constant, "
                 "and these values break that.",

@@ -63,7 +63,11 @@ class Weighting:
         """The combinations of the rows that carry no noise."""
         if not self.is_covariance:
             return matrix.take([])
-        return self._system.null_space.H @ matrix if self.full else matrix.take(sorted(self._zero_rows))
+        if not self.full:
+            return matrix.take(sorted(self._zero_rows))
+        from lmscli.algebra.repair import without_rounding
+
+        return without_rounding(self._system.null_space.H, matrix)
 
     @cached_property
     def whitener(self) -> Matrix:

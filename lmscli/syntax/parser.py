@@ -1,5 +1,6 @@
 """Tokens into formulas. Where two readings are likely, the parser shows both and takes neither."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -147,6 +148,8 @@ class Parser:
                 self.advance()
                 factor = self._signed()
                 factors.append(_prefixed("inv", token, factor) if token.kind == "/" else factor)
+            elif token.kind == "[" and not token.after_space and not isinstance(factors[-1], Array | Name):
+                factors.append(self._power())
             elif self._juxtaposed():
                 factor = self._power()
                 self._refuse_ambiguous(factors, token, factor)
@@ -167,6 +170,8 @@ class Parser:
         if isinstance(before, Number) and factor == Name("e") and not first.after_space:
             hint = f"Write {before.text}*e for the product, or give the exponent: {before.text}e3."
             raise InputError(f"{before.text}e is ambiguous.", hint, before.span.through(factor.span))
+        if hint := _misspelt_number(before, factor, first):
+            raise InputError(f"{span.text} is ambiguous.", hint, span)
         while isinstance(before, Operation) and before.operator == "neg" and not before.span.text.endswith(")"):
             before = before.operands[0]
         inner = _open_ended_part(before, first)
@@ -195,7 +200,7 @@ class Parser:
     def _postfixed(self) -> Node:
         node = self.atom()
         for _ in range(limits.NESTING):
-            if self.next.kind not in ("superscript", "!", "'"):
+            if self.next.kind not in ("superscript", "!", "'", "T"):
                 break
             mark = self.advance()
             span = node.span.through(mark.span)
@@ -203,8 +208,8 @@ class Parser:
                 if self.next.kind == "!":
                     raise InputError("!! is ambiguous.", "Write the product out, or use (n!)!.", self.next.span)
                 node = Call("factorial", (node,), span=span)
-            elif mark.kind == "'":
-                node = Operation("'", (node,), span=span)
+            elif mark.kind in ("'", "T"):
+                node = Operation(mark.kind, (node,), span=span)
             else:
                 exponent: Node = Number(mark.text.lstrip("+-"), span=mark.span)
                 node = operation("^", node, operation("neg", exponent) if mark.text[0] == "-" else exponent)
@@ -302,6 +307,26 @@ def _prefixed(operator: str, token: Token, operand: Node) -> Node:
 def _respanned(node: Node, span: Span) -> Node:
     """The same node, its span taking in its brackets."""
     return type(node)(**{**vars(node), "span": span})
+
+
+def _misspelt_number(before: Node, factor: Node, first: Token) -> str:
+    """Advice, if this product is likelier a number or a vector written as another language or a book would."""
+    if isinstance(before, Name) and isinstance(factor, Operation) and factor.operator == ",":
+        return f"For a vector leave out {before.name}; for a multiple of one write {before.name}*{factor.span.text}."
+    if isinstance(before, Operation) and before.operator == "neg":
+        before = before.operands[0]
+    if not isinstance(before, Number) or first.after_space:
+        return ""
+    rest = factor.span.source.text[factor.span.start :]
+    if re.match(r"[xX]10(\^|\*\*|[⁻⁰¹²³⁴-⁹])", rest) or (
+        re.match(r"[dD][-+]\d", rest) and (before.text == "1" or "." in before.text)
+    ):
+        return f"Write a power of ten as {before.text}e-3, and a product with *."
+    if before.text == "0" and first.kind == "name" and first.text not in ("i", "j"):
+        return "Write numbers in decimal, and a product with *."
+    if "." in before.text and re.match(r"\(\d+\)", rest):
+        return "Write a repeating decimal as a fraction, leave out an uncertainty, and write a product with *."
+    return ""
 
 
 def _open_ended_part(before: Node, following: Token) -> Node | None:

@@ -40,8 +40,8 @@ def _bare(node: Node) -> str:
             return "-" + to_text(operand, PRODUCT)
         case Operation("not", (operand,)):
             return "not " + to_text(operand, binding(node))
-        case Operation("'", (operand,)):
-            return to_text(operand, ATOM) + "'"
+        case Operation("'" | "T" as mark, (operand,)):
+            return to_text(operand, ATOM) + mark.replace("T", ".T")
         case Operation("^", (base, exponent)):
             return f"{to_text(base, ATOM)}^{to_text(exponent, ATOM)}"
         case Operation(",", items):

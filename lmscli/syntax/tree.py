@@ -32,7 +32,7 @@ class Operation(Node):
     | operator | operands |
     |---|---|
     | `+`, `*`, `and`, `or` | two or more |
-    | `neg`, `inv`, `not`, `'` | one; a − b is a + neg(b), and a/b is a * inv(b) |
+    | `neg`, `inv`, `not`, `'`, `T` | one; a − b is a + neg(b), and a/b is a * inv(b) |
     | `^`, `=`, `!=`, `<`, `<=`, `>`, `>=` | two; `a < b < c` is an `and` of two comparisons |
     | `,` | a tuple in round brackets |
     | `:`, `given` | two, only as an argument: `key: value` and `quantity | condition` |

@@ -35,8 +35,10 @@ GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK_NAMES.
 GREEK |= {letter: GREEK[letter.lower()].capitalize() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
 _VARIANTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉\u00b5ϑϕϵ\u2126", "0123456789μθφεΩ")
 
-# Superscripts are powers, not parts of a name, though Unicode calls some of them digits.
-NAME = r"π|[^\W\d_π⁰¹²³⁴-⁹¼-¾⅐-⅞][^\Wπ⁰¹²³⁴-⁹¼-¾⅐-⅞]*"
+# Superscripts are powers, though Unicode calls some of them digits. As in print, a subscript ends a name and a Greek
+# letter starts one, so β₁x and ρσ_x are products; Δθ and σ_θ are single names.
+_NEVER = "⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞ᵀᴴ"
+NAME = rf"π|[^\W\d_{_NEVER}](?:[^\W{_NEVER}Α-ω]|(?<=[_Δ])[Α-ω])*[₀-₉]*"
 
 
 def canonical_name(name: str) -> str:

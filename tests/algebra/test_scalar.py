@@ -39,6 +39,7 @@ def test_arithmetic_agrees_with_sympy():
         ("abs(x) - x", False),
         ("if(x < 100, 0, x < 100.001, 1, 0)", False),
         ("exp(1e-200) - 1", False),
+        ("(tanh(1000) - 1)^2", False),
     ],
 )
 def test_zeros(text, is_zero):

@@ -55,6 +55,7 @@ def test_decimals_keep_their_digits_for_checking(write):
     [
         ("# nothing\n", "is empty"),
         (f"```toml\n{LS}```\n", "Markdown"),
+        ("A = 1\n[check]\nb = 2\n", "move it above"),
         (LS + "degre = 1\n", "Did you mean degree?"),
         (LS + "noise-var = 1\nnoise_var = 2\n", "twice"),
         (LS + "noise_var = 1/2\n", "line 4"),

@@ -56,6 +56,7 @@ def test_a_constant_observation():
         ("linear-lms --var-x a --cov 1 --assume a<0", "negative"),
         ("linear-lms --var-x a --cov 1 --assume b>0", "no symbol b"),
         ("linear-lms --var-x a --cov 1 --assume a>2 --set a=1", "cannot hold"),
+        ("linear-lms --var-x a --cov 1 --assume 1<=a<=1", "--set"),
         ("linear-lms --R 1 --g 1", "lmscli lmmse"),
         ("lmmse --var-x 1", "lmscli linear-lms"),
         ("lmmse --R 1 --g 2 --power 1", "semidefinite"),

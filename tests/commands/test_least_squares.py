@@ -106,6 +106,46 @@ def test_a_covariance_from_floating_point_is_repaired():
     assert "semidefinite" in refused('linear-lms --joint-cov "1 1.0001; 1.0001 1" --estimate X1 --from X2')
 
 
+@pytest.mark.parametrize("ratio", [3, np.pi])
+def test_a_repair_keeps_a_redundant_observation_redundant(ratio):
+    generator, repaired = np.random.default_rng(1), 0
+    for _ in range(12):
+        x, other = generator.normal(size=(2, 7))
+        joint = np.cov([x + other, x, ratio * x])
+        wanted = joint[0, 0] - joint[0, 1] ** 2 / joint[1, 1]
+        at = ["--at", typed([0.7, ratio * 0.7])]
+        blocks = ["--var-x", typed(joint[1:, 1:].tolist()), "--cov", typed(joint[0, 1:].tolist()), *at]
+        for arguments in (
+            [*blocks, "--var-theta", joint[0, 0]],
+            blocks,
+            ["--joint-cov", typed(joint.tolist()), "--estimate", "X1", "--from", "X2,X3", *at],
+        ):
+            result = solved("linear-lms", *arguments)
+            assert floats(result["estimate"]) == [pytest.approx(0.7 * joint[0, 1] / joint[1, 1])]
+            assert floats(result["mse"]) in (None, pytest.approx(wanted))
+            assert any("Caution" in note for note in result["notes"])
+            repaired += not result["unique"]
+    assert repaired > 5
+
+
+def test_a_repair_invents_no_constraint():
+    noise = "0.1 0.30000000000000004; 0.30000000000000004 0.9"
+    assert "infeasible" in refused('wls --A "1; 3" --b "1 3.1" --noise-cov', noise, status=3)
+    assert "negative" in refused('linear-lms --var-x "1e20 0; 0 -0.123456789012345678" --cov "1 0"')
+
+
+@pytest.mark.parametrize(
+    "pasted", ["A =\n\n   1.0e+03 *\n\n    0.0010    0\n    0    0.0020\n", "A = array([[1, 0], [0, 2]], dtype=int64)"]
+)
+def test_pasted_matrices(pasted):
+    assert exact(solved('ls --b "1 1" --A', pasted)["solution"]) == ["1", "1/2"]
+
+
+def test_points_that_could_mean_something_else():
+    assert "decimal commas" in refused('ls --y "1 2 4" --x', "1,5\n2,5\n3,7")
+    assert "variable of the fit" in refused('ls --x "1 2 3" --y "2 3 x"')
+
+
 def test_a_large_covariance_is_checked():
     rows = "--A ones(60,1) --b ones(60,1) --V"
     assert exact(solved(f"wls {rows}", "toeplitz(2, 1" + ", 0" * 58 + ")")["solution"]) == ["1"]
@@ -117,6 +157,13 @@ def test_a_large_covariance_is_checked():
     [
         ('--fit "y = ax + b"', "a*x"),
         ('--fit "y = a + bx + c*x^2"', "b*x"),
+        ('--fit "y = beta1x + c*x^2"', "beta1*x"),
+        ('--fit "y = a*x + bsinx"', "b*sin(x)"),
+        ('--fit "y = asin(x/9) + b*x"', "a*sin("),
+        ('--fit "y = alpha + gamma(x + 1)"', "gamma*("),
+        ('--fit "y = a sin x + b"', "sin is a function"),
+        ('--fit "ln y = a + b*x"', "ln is a function"),
+        ('--fit "a*x + b*y = 1"', "right side"),
         ('--fit "y = a*t + b"', "nls"),
         ('--fit "y = d*x + e"', "Euler"),
         ('--fit "y = h*x + i*x^2"', "imaginary"),

@@ -7,6 +7,9 @@ SMALL = "linear-lms --mean-theta 1 --mean-x 2 --var-theta 5 --var-x 4 --cov 3"
 LINE = 'ls --x "0 1 2 3" --y "1 3 2 6"'
 WEIGHTED = 'wls --A "1; 1" --b "0 10" --sigma "1 2"'
 DEFICIENT = 'ls --A "1 0 1; 1 1 -1; 1 2 -3" --b "6 0 0"'
+SQUARED = 'ls --x "1 2 3" --y "1 2 3" --fit "y^2 = a + b*x"'
+PAIR = 'linear-lms --var-x "2 1; 1 2" --cov "eye(2)"'
+FAR = "linear-lms --var-x 3 --cov 2 --mean-x 70 --mean-theta 48"
 SYMBOLIC = "linear-lms --var-theta v --var-x 3v --cov v --mean-theta m/3"
 
 
@@ -57,6 +60,35 @@ def checks(command, *answers):
         (LINE, "std_errors=sqrt(1.47) 0.648", "rounded"),
         (LINE, "p_values=0.535 0.163", "rounded"),
         ('lmmse --R "2 1; 1 2" --g "1 1"', "weights=1/3 1/3 0", "wrong"),
+        (LINE, "equation=y - 3 = 1.4(x - 1.5)", "correct"),
+        (LINE, "equation=10ŷ = 9 + 14x", "correct"),
+        (LINE, "equation=0.9 + 1.4x = y", "correct"),
+        (LINE, "equation=2y = 0.9 + 1.4x", "wrong"),
+        (LINE, "equation=y - 5 = 0.9 + 1.4x", "wrong"),
+        (SQUARED, "equation=y^2 = 4x - 10/3", "correct"),
+        (SQUARED, "equation=y = sqrt(4x - 10/3)", "correct"),
+        (SQUARED, "equation=y = 4x - 10/3", "wrong"),
+        (SMALL, "estimator=Theta - 1 = (3/4)(X - 2)", "correct"),
+        (SMALL, "estimator=Theta + 3 = (3/4)X - 1/2", "wrong"),
+        (PAIR, "estimator=Theta2 = (2X2 - X1)/3; Θ̂1 = (2X1 - X2)/3", "correct"),
+        (PAIR, "estimator=Theta2 = (2X1 - X2)/3, Theta1 = (2X2 - X1)/3", "wrong"),
+        (FAR, "estimator=48 + 0.67(X - 70)", "rounded"),
+        (FAR, "estimator=48.2 + 0.67(X - 70)", "wrong"),
+        (FAR + ".2", "estimator=48 + 0.67(X - 70)", "wrong"),
+        ('ls --A "1; 2i; 2" --b "1 2 0"', "solution=0.458*exp(-1.33i)", "rounded"),
+        ('ls --A "1 2 3; 4 5 6" --b "1 1"', "null_space=0.4082 -0.8165 0.4082", "rounded"),
+        ('ls --A "1 2 3; 4 5 6" --b "1 1"', "null_space=0.4082 -0.8175 0.4082", "wrong"),
+        ('ls --A "3 1" --b 1', "solution=0.333 0", "rounded"),
+        ('ls --A "3 1" --b 1', "solution=0.335 0", "wrong"),
+        ('linear-lms --var-x "9 9; 9 9" --cov "1 1"', "estimator=0.111X1", "rounded"),
+        ('ls --A "1; i" --b "1 2"', "solution=1/2+i", "wrong"),
+        ('project --A "1; i"', "P=1 0; 0 1", "wrong"),
+        ('project --A "1; 1"', "P=(1/2)[1 1; 1 1]", "correct"),
+        (LINE, "solution=x=1.4, intercept=0.9", "correct"),
+        (LINE, "solution=x=0.9, intercept=1.4", "wrong"),
+        (LINE, "rss=21/5 = 4.2", "correct"),
+        (LINE, "rss=21/5 = 4.4", "wrong"),
+        ('ls --A "1" --b 1', "residual_sd=null", "correct"),
         (LINE, "rank=2", "correct"),
         (LINE, "rank=3", "wrong"),
         (LINE, "unique=true", "correct"),
@@ -98,6 +130,9 @@ def test_verdicts(command, answer, verdict):
         (LINE, "residual=-0.1 -0.7 1.7 -0.9", "sign"),
         (LINE, "residual_sd=1.183", "degrees of freedom"),
         (LINE, "residual_sd=2.1", "variance"),
+        ('ls --x "1 2 3 5" --y "2 3 7 8"', "residual_sd=1.8", "variance in place"),
+        ('lmmse --H "1; 2" --prior-cov 4 --noise-cov 9 --at "1 3"', "estimate=14/19", "prior variances"),
+        ("linear-lms --var-theta 9 --var-x 16 --rho 0.5", "coefficients=9/32", "ratio of the variances"),
         (WEIGHTED, "solution=5", "ignored"),
         (WEIGHTED, "solution=8", "inverted"),
         (WEIGHTED, "solution=10/3", "not squared"),
@@ -128,7 +163,36 @@ def test_an_error_is_traced_to_its_first_value():
     assert "does not follow" in last["hint"]
 
 
+@pytest.mark.parametrize(
+    ("command", "answers"),
+    [
+        (LINE, ["dof=3", "residual_sd=sqrt(4.2/3)"]),
+        ('lmmse --R "2 1; 1 2" --g "1 0" --power 3', ["weights=2 1", "mse=1"]),
+        (SMALL, ["var_estimator=4", "mse=1"]),
+        (SMALL, ["rho=1/2", "mse=15/4"]),
+        (SMALL, ["coefficients=1/2", "mse=3"]),
+    ],
+)
+def test_an_error_is_carried_by_any_usual_formula(command, answers):
+    assert "It follows from" in checks(command, *answers)[-1]["hint"]
+
+
+@pytest.mark.parametrize(("intercept", "verdict"), [("-1", "correct"), ("-3/2", "wrong")])
+def test_other_coefficients_need_their_own_intercept(intercept, verdict):
+    command = 'linear-lms --var-x "1 1; 1 1" --cov "1 1" --mean-x "1 2"'
+    assert [each["verdict"] for each in checks(command, f"intercept={intercept}", "coefficients=1 0")] == [
+        verdict,
+        "correct",
+    ]
+
+
+def test_dividing_samples_by_n_less_one():
+    result = solved("linear-lms - --estimate y --from x --check var_x=1", stdin="x,y\n0,1\n1,3\n2,2\n", status=1)
+    assert "N − 1" in result["checks"][0]["hint"]
+
+
 def test_what_cannot_be_checked():
     assert "solution" in refused(f"{LINE} --check soluton=1")
+    assert "what is estimated" in refused(f"{LINE} --check 'equation=x = 0.9 + 1.4x'")
     assert "needs a key" in refused(f"{LINE} --check 4.2")
     assert "--var-theta" in refused("linear-lms --var-x 4 --cov 3 --check mse=1", status=3)

@@ -46,6 +46,8 @@ def _from_linear_model(options: Lmmse) -> LinearProblem:
     gain = read_matrix(options.need("H", "the matrix of the model"))
     prior = read_noise_matrix(options.need("prior_cov", "the covariance of θ"), gain.width, "column of H")
     noise = read_noise_matrix(options.need("noise_cov", "the covariance of the noise"), gain.height, "row of H")
+    if gain.height == 1 < gain.width:
+        current().note(f"H is one row: one observation of {gain.width} unknowns. A column has ; between its entries.")
     mean = read_mean(options.prior_mean, gain.width, "--prior-mean", "column of H")
     noise_mean = read_mean(options.noise_mean, gain.height, "--noise-mean", "row of H")
     moments = linear_model(gain, mean, prior, noise_mean, noise)
@@ -58,8 +60,8 @@ def _from_linear_model(options: Lmmse) -> LinearProblem:
         (f"var(X) = H·var(Θ)·H{mark} + var(w) = ", moments.var_x - noise, " + ", noise, " = ", moments.var_x),
     )
 
-    def with_noise(other: Matrix) -> Moments:
-        return linear_model(gain, mean, prior, noise_mean, other)
+    def with_noise(other: Matrix, variance: Matrix = prior) -> Moments:
+        return linear_model(gain, mean, variance, noise_mean, other)
 
     def slips() -> Iterator[tuple[str, Callable[[], Moments]]]:
         yield "The noise was left out of var(X).", lambda: with_noise(noise * 0)
@@ -76,6 +78,10 @@ def _from_linear_model(options: Lmmse) -> LinearProblem:
                 "The noise variances were squared, as if they were standard deviations.",
                 lambda: with_noise(noise @ noise),
             )
+        if prior.is_diagonal() and noise.is_diagonal():
+            roots = prior.map(Scalar.sqrt), noise.map(Scalar.sqrt)
+            yield "Standard deviations were used in place of the prior variances.", lambda: with_noise(noise, roots[0])
+            yield "Standard deviations were used in place of all the variances.", lambda: with_noise(*roots[::-1])
         if mark == "ᴴ":
             yield (
                 "H was transposed without conjugating.",

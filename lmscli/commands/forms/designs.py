@@ -1,5 +1,6 @@
 """Matrices, points or a data table, into a design."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,9 @@ def read_points(options: Command, needs_y: bool = True) -> Points:
     given = options.need("x", "the x value of each point")
     x = read_matrix(given, is_vector=True)
     y = read_vector(options.need("y", "the y value of each point")) if needs_y or options.given("y") else None
+    if re.fullmatch(r"([-+]?\d+,\d+\s*\n\s*)+[-+]?\d+,\d+", given.text):
+        hint = "Write decimals with a point, or put a space after each comma if there are two x's."
+        raise given.error(f"{given.origin} is ambiguous: its commas could be decimal commas.", hint)
     if x.height == 1 and not (y and y.height == 1):
         x = x.T
     if y and x.height != y.height:
@@ -47,7 +51,12 @@ def read_points(options: Command, needs_y: bool = True) -> Points:
             f"{given.origin} has {found}, but y has {y.height}.", "Give one x, or row of x's, for each y."
         )
     names = ["x"] if x.width == 1 else [f"x{k + 1}" for k in range(x.width)]
-    return Points(dict(zip(names, x.T.rows(), strict=True)) | ({"y": y.entries()} if y else {}))
+    points = Points(dict(zip(names, x.T.rows(), strict=True)) | ({"y": y.entries()} if y else {}))
+    if clash := points.symbols & set(names):
+        raise InputError(
+            f"{min(clash)} is the variable of the fit, so it cannot be a symbol in the data.", "Rename the symbol."
+        )
+    return points
 
 
 def read_columns(options: TableOptions, needs_y: bool = True) -> "Points | Table":

@@ -24,7 +24,7 @@ from lmscli.report.entries import Report
 from lmscli.report.estimators.problem import LinearProblem, numbered
 from lmscli.report.estimators.results import estimator_report
 from lmscli.solver.linear_lms import Moments, linear_model, possible
-from lmscli.solver.steps import Step, adjoint_mark, step
+from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
 
 
 def linear_lms_report(options: LinearLms) -> Report:
@@ -84,7 +84,28 @@ def _from_moments(options: LinearLms) -> LinearProblem:
     mean_theta = read_mean(options.mean_theta, count, "--mean-theta", "target")
     mean_x = read_mean(options.mean_x, var_x.height, "--mean-x", "observation")
     moments = possible(Moments(mean_theta, mean_x, var_theta, var_x, cov), "The joint covariance matrix")
-    return LinearProblem.of_names(moments)
+
+    def working() -> Iterator[Step]:
+        spreads = [("Θ", options.sd_theta, var_theta), ("X", options.sd_x, var_x)]
+        lines: list[Line] = [
+            (f"var({name}) = σ² = ", Factor(v[0, 0].sqrt()), "² = ", v[0, 0]) for name, sd, v in spreads if sd and v
+        ]
+        if options.rho and var_theta and cov.shape == (1, 1):
+            factors: list[Part] = [
+                Factor(read_matrix(given)[0, 0]),
+                "·",
+                Factor(var_theta[0, 0].sqrt()),
+                "·",
+                Factor(var_x[0, 0].sqrt()),
+            ]
+            lines.append(("cov(Θ, X) = ρ·sd(Θ)·sd(X) = ", *factors, " = ", cov[0, 0]))
+        elif options.rho:
+            lines.append(("cov(Θ, X) = ", cov))
+        yield step("Turn standard deviations and correlations into variances and covariances.", *lines)
+
+    return LinearProblem.of_names(moments)._replace(
+        working=working if options.given("rho", "sd_x", "sd_theta") else None
+    )
 
 
 def _from_correlations(given: Given, rho: Matrix, var_theta: Matrix | None, var_x: Matrix) -> Matrix:

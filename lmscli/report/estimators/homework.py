@@ -252,6 +252,10 @@ def _of_variances(moments: Moments, slip: Callable[[str, Callable[[], Moments]],
     )
     if var_x.shape == (1, 1):
         yield slip(
+            "ρ was multiplied by the ratio of the variances, not of the standard deviations.",
+            lambda: moments._replace(cov=moments.cov * (var_theta[0, 0] / var_x[0, 0]).sqrt()),
+        )
+        yield slip(
             "The correlation ρ was used as the slope, without the ratio of the standard deviations.",
             lambda: moments._replace(var_x=(var_x @ var_theta).map(Scalar.sqrt)),
         )

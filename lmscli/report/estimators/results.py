@@ -59,6 +59,11 @@ def estimator_report(problem: LinearProblem, kind: str = "Linear LMS") -> Report
         report.sections.append(Section("Moments", ["constants", "mean_theta", "mean_x", "var_theta", "var_x", "cov"]))
     if not estimator.system.is_regular:
         current().note("The observations are redundant, so many coefficients do equally well; these have minimum norm.")
+    if estimator.is_nearly_singular():
+        current().caution(
+            "The observations are collinear but for the last digits of var(X), and those digits decide the "
+            "coefficients. Leave out the redundant observation."
+        )
     if not problem.has_intercept:
         current().note("With no intercept the error may have a mean: error_cov is E[eeᴴ], not its covariance.")
     _add_homework(report, problem, estimator)
@@ -147,7 +152,17 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         coefficients, intercept = parts(get("estimator"))
         return (coefficients @ problem.observed + intercept).entries() if problem.observed else None
 
+    def free_coefficients() -> Matrix:
+        return estimator.system.null_space.conjugate()
+
+    def free_estimators() -> Matrix:
+        return free_coefficients().above(-(estimator.used.mean_x.T @ free_coefficients()))
+
+    def slope_from_rho(get: Lookup) -> Value:
+        return [[get("rho") * (get("var_theta")[0][0] / get("var_x")[0][0]).sqrt()]]
+
     by_coefficients = {
+        "directions": free_coefficients,
         "accepts": lambda answer: accepts(*with_best_intercept(answer)),
         "appraise": lambda answer: appraise(*with_best_intercept(answer)),
     }
@@ -158,6 +173,7 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         names=targets,
         main=True,
         derive=combinations,
+        directions=free_estimators,
         accepts=lambda answer: accepts(*parts(answer)),
         appraise=lambda answer: appraise(*parts(answer)),
     )
@@ -170,7 +186,8 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         lambda: estimator.coefficients,
         names=targets,
         columns=observed,
-        derive=coefficients_from,
+        derive=(lambda get: [get("weights")]) if problem.as_correlations else coefficients_from,
+        other_ways=[slope_from_rho],
         **by_coefficients,
     )
     report.add("intercept", "intercept", estimator.intercept.entries, names=targets, derive=intercept_from)
@@ -206,6 +223,7 @@ def _add_error(report: Report, problem: LinearProblem, estimator: LinearEstimato
         return as_matrix(get("var_theta")) - as_matrix(get("coefficients")) @ as_matrix(get("cov")).H
 
     def rho_from(get: Lookup) -> Value:
+        estimator.rho()
         return get("cov")[0][0] / (get("var_theta")[0][0] * get("var_x")[0][0]).sqrt()
 
     report.add(
@@ -213,6 +231,11 @@ def _add_error(report: Report, problem: LinearProblem, estimator: LinearEstimato
         "mean squared error",
         lambda: error_cov().trace().real,
         derive=lambda get: as_matrix(get("error_cov")).trace(),
+        other_ways=[
+            lambda get: (as_matrix(get("var_theta")) - as_matrix(get("var_estimator"))).trace(),
+            lambda get: (1 - get("rho").squared_size()) * get("var_theta")[0][0],
+            lambda get: moments.error_moment(as_matrix(get("coefficients")), as_matrix(get("intercept"))).trace(),
+        ],
     )
     report.add("error_cov", "error covariance", error_cov, names=targets, columns=targets, derive=error_from)
     label = "power of the estimator" if problem.as_correlations else "variance of the estimator"

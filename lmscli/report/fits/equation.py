@@ -38,5 +38,6 @@ def add_equation(report: Report, design: Design) -> None:
         accepts=lambda answer: accepts(parameters_of(answer)),
         appraise=lambda answer: appraise(parameters_of(answer)),
         derive=lambda get: equation(get("solution")),
+        subject=model.response,
     )
     report.headline = lambda: [Statement(response, report["equation"])] * (len(model.terms) <= _HEADLINE_TERMS)

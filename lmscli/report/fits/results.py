@@ -206,6 +206,7 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
         accepts=accepts,
         appraise=appraise,
         derive=from_normal_equations,
+        directions=lambda: fit.null_space,
     )
     add_equation(report, design)
     report.add("case", "case", lambda: fit.case)
@@ -215,7 +216,9 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
     report.add("normal_matrix", f"A{mark}A", lambda: sums.normal_matrix, names=names, columns=names)
     report.add("normal_rhs", f"A{mark}b", sums.normal_rhs.entries, names=names)
     report.add("whitener", "L", whitener, wanted=bool(problem.weight_kind), accepts=is_factor)
-    report.add("null_space", "N", lambda: fit.null_space.T, columns=names, accepts=is_basis)
+    report.add(
+        "null_space", "N", lambda: fit.null_space.T, columns=names, accepts=is_basis, directions=lambda: fit.null_space
+    )
     report.add("rows", "rows", lambda: sums.rows)
     rss = "weighted rss" if problem.weight_kind else "rss"
     report.add("rss", rss, lambda: fit.rss, derive=lambda get: _rss_of(problem, get))

@@ -44,7 +44,8 @@ def fit_steps(
     if problem.rcond is None or fit.is_plain:
         yield step(f"The rank is {fit.rank}, with {counted(sums.size, 'unknown')}. {_CASES[fit.case]}")
     own = next((variant.solving for variant in variants if variant.solving), None)
-    yield from own() if own else _solution(fit, gram, f"{product}b", mark)
+    is_wide = fit.case == "underdetermined" and is_short and not fit.penalty and sums.observations == sums.rows
+    yield from own() if own else _solution(fit, gram, f"{product}b", mark, problem.design if is_wide else None)
     weighted = f"e{mark}We" if problem.weight_kind else f"e{mark}e"
     rows: list[Line] = []
     if is_short:
@@ -110,12 +111,20 @@ def _whitening(problem: FitProblem, mark: str, is_short: bool) -> Iterator[Step]
     )
 
 
-def _solution(fit: Fit, gram: str, right: str, mark: str) -> Iterator[Step]:
+def _solution(fit: Fit, gram: str, right: str, mark: str, wide: Design | None) -> Iterator[Step]:
     if fit.exact_rows.left.height:
         yield step(
             f"Impose Cθ = d, with multipliers μ: {f'({gram})' if fit.penalty else gram} θ − C{mark}μ = {right}.",
             ("C = ", fit.exact_rows.left, ",   d = ", fit.exact_rows.right),
             ("θ̂ = ", fit.solution, ",   μ = ", fit.multipliers()),
+        )
+    elif wide:
+        outer = wide.matrix @ wide.matrix.H
+        multipliers = solve(outer, wide.response)
+        yield step(
+            f"Aθ = b has many solutions. That of minimum norm lies in the row space: θ̂ = A{mark}z, with AA{mark}z = b.",
+            (f"AA{mark} = ", outer, ",   z = ", multipliers),
+            (f"θ̂ = A{mark}(AA{mark})⁻¹b = ", wide.matrix.H, " ", multipliers, " = ", fit.solution),
         )
     else:
         text = (
@@ -127,7 +136,7 @@ def _solution(fit: Fit, gram: str, right: str, mark: str) -> Iterator[Step]:
         working: Line = (fit.spread, " ", fit.sums.normal_rhs, " = ") if fit.sums.size <= 4 else ()
         yield step(text, (inverse, *working, fit.solution))
     if not fit.is_unique:
-        yield step("Every solution is θ̂ + Nt, where the columns of N span the null space.", ("N = ", fit.null_space))
+        yield step("Every solution is θ̂ + Nᵀt, where the rows of N span the null space.", ("N = ", fit.null_space.T))
 
 
 def uncertainty_steps(report: Report, inference: Inference, inverse: str, mark: str) -> Iterator[Step]:

@@ -101,6 +101,7 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
         accepts=lambda answer: accepts(answer.coefficients),
         appraise=lambda answer: appraise(answer.coefficients),
         derive=equation,
+        subject=problem.response,
     )
     unproved = "Only the minimum's own neighbourhood is examined: another, far off, may be as low."
     normal = "JᵀWJ" if problem.weight_kind else "JᵀJ"

@@ -101,6 +101,7 @@ def _add_solution(report: Report, problem: RecursiveProblem, final: Recursion) -
         lambda: equation(report["solution"]),
         accepts=lambda answer: accepts(parameters_of(answer)),
         appraise=lambda answer: appraise(parameters_of(answer)),
+        subject=model.response,
     )
     if len(model.terms) <= _HEADLINE_TERMS:
         report.headline = lambda: [Statement(response, report["equation"])]

@@ -1,0 +1,164 @@
+"""Whether an answer with decimals in it is a rounding of the truth.
+
+A decimal stands for every number that rounds, or is cut, to it. Integers and fractions stand for themselves.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from flint import fmpq
+
+from lmscli.algebra.evaluate import number_value
+from lmscli.algebra.scalar import ZERO, Scalar, scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import InputError
+from lmscli.syntax.tree import Name, Node, Number, rewritten, walk
+
+Verdict = Literal["correct", "rounded", "wrong"]
+Reader = Callable[[Node], list[Scalar]]
+_WORST_LAST: tuple[Verdict, ...] = ("correct", "rounded", "wrong")
+
+
+class Leeway(NamedTuple):
+    """With `is_lenient`, a single significant digit counts as a rounding too."""
+
+    tolerance: Scalar | None = None
+    is_lenient: bool = False
+
+
+class _Swing(NamedTuple):
+    """The answer's values with one decimal at each end of what it stands for."""
+
+    literal: Number
+    low: list[Scalar]
+    high: list[Scalar]
+    counts: bool
+
+    def moves(self, place: int) -> bool:
+        return not self.low[place].equals(self.high[place])
+
+
+def worst(verdicts: list[Verdict]) -> Verdict:
+    return max(verdicts, key=_WORST_LAST.index)
+
+
+def has_coarse_decimal(node: Node) -> bool:
+    return any(_significant_digits(literal.text) < 2 for literal in _decimals_in(node))
+
+
+def verdicts_of(
+    node: Node, read: Reader, truths: list[Scalar], leeway: Leeway, is_capped: bool = True
+) -> list[Verdict]:
+    """One for each value that `read` gets from the node."""
+    values = read(node)
+    if len(values) != len(truths):
+        return ["wrong"]
+    equal = [_is_equal(value, truth) for value, truth in zip(values, truths, strict=True)]
+    swings = [] if all(equal) else _swings(node, read, len(values), leeway)
+    verdicts: list[Verdict] = []
+    for place, (value, truth) in enumerate(zip(values, truths, strict=True)):
+        is_rounded = not equal[place] and bool(swings) and _is_rounding(value, truth, place, swings, leeway, is_capped)
+        verdicts.append("correct" if equal[place] else "rounded" if is_rounded else "wrong")
+    return verdicts
+
+
+def joint_verdict(node: Node, read: Reader, truths: list[Scalar], leeway: Leeway) -> Verdict:
+    """For the coefficients of one expression, which may share a decimal.
+
+    In 48 + 0.67(X − 70) the slope fixes what 0.67 stands for, and with that value the intercept must be right.
+    """
+    plain = worst(verdicts_of(node, read, truths, leeway))
+    if plain == "correct" or (plain == "rounded" and leeway.tolerance):
+        return plain
+    swings, places = _swings(node, read, len(truths), leeway), range(len(truths))
+    for place in places:
+        moving = [swing for swing in swings if swing.counts and swing.moves(place)]
+        if len(moving) == 1 and sum(map(moving[0].moves, places)) > 1:
+            swing, (least, most) = moving[0], _stands_for(moving[0].literal.text)
+            share = (truths[place] - swing.low[place]) / (swing.high[place] - swing.low[place])
+            if share.symbols or not share.is_real() or (share * (1 - share)).sign() == -1:
+                continue
+            pinned = _with_value(node, swing.literal, least + share * (most - least))
+            if _is_equal(read(pinned)[place], truths[place]):
+                return worst(["rounded", *verdicts_of(pinned, read, truths, leeway, is_capped=False)])
+    return plain
+
+
+def _swings(node: Node, read: Reader, count: int, leeway: Leeway) -> list[_Swing]:
+    swings = []
+    for literal in _decimals_in(node):
+        try:
+            low, high = (read(_with_value(node, literal, end)) for end in _stands_for(literal.text))
+        except InputError:
+            continue
+        if len(low) == len(high) == count:
+            swings.append(_Swing(literal, low, high, leeway.is_lenient or _significant_digits(literal.text) > 1))
+    return swings
+
+
+def _is_rounding(
+    value: Scalar, truth: Scalar, place: int, swings: list[_Swing], leeway: Leeway, is_capped: bool
+) -> bool:
+    samples = _real_samples([value, truth, *(end[place] for swing in swings for end in (swing.low, swing.high))])
+    size = max((abs(sample[1]) for sample in samples), key=float, default=ZERO)
+    for mine, right, *moved in samples:
+        ends = zip(moved[::2], moved[1::2], swings, strict=True)
+        shifts = [(a - mine, b - mine, swing.counts) for a, b, swing in ends if not (a.equals(mine) and b.equals(mine))]
+        error = right - mine
+        if error.is_zero() or (shifts and leeway.tolerance and (abs(error) - leeway.tolerance * size).sign() != 1):
+            continue
+        ranges = [sorted((a, b), key=lambda end: end.sign() or 0) for a, b, counts in shifts if counts]
+        below, above = (sum((pair[side] for pair in ranges), ZERO) for side in (0, 1))
+        if (error - below).sign() == -1 or (error - above).sign() == 1:
+            return False
+        # Loose decimals that cancel, as in 10.0 − 9.9, could otherwise stretch to cover a plainly wrong answer.
+        loosest = size / (2 if leeway.is_lenient else 10 if len(ranges) == 1 else 100)
+        if is_capped and (abs(error) - loosest).sign() == 1:
+            return False
+    return bool(samples)
+
+
+def _is_equal(value: Scalar, truth: Scalar) -> bool:
+    return not (value.symbols and not truth.is_exact) and value.equals(truth)
+
+
+def _real_samples(values: list[Scalar]) -> list[list[Scalar]]:
+    """The values' real and imaginary parts; with symbols, at each of many points."""
+    samples = [values]
+    if any(value.symbols for value in values):
+        if not all(value.is_exact for value in values):
+            return []
+        import sympy
+
+        from lmscli.algebra.signs import sample_points
+        from lmscli.algebra.symbolic import ball_of
+
+        points = sample_points(sympy.Tuple(values[0].expr(), values[1].expr()))
+        balls = [[ball_of(value.expr(), point) for value in values] for point in points]
+        samples = [list(map(scalar, row)) for row in balls if row[1].is_finite()]
+        if not all(value.value.is_finite() for sample in samples for value in sample):
+            return []
+    return [[getattr(value, part) for value in sample] for sample in samples for part in ("real", "imag")]
+
+
+def _decimals_in(node: Node) -> list[Number]:
+    return [part for part in walk(node) if isinstance(part, Number) and not part.text.isdigit()]
+
+
+def _significant_digits(text: str) -> int:
+    return len(text.lower().partition("e")[0].replace(".", "").lstrip("0"))
+
+
+def _stands_for(text: str) -> tuple[Scalar, Scalar]:
+    """From half a unit in the last place below, which rounds up to it, to just under one above, which is cut to it."""
+    figures, _, exponent = text.lower().partition("e")
+    unit = fmpq(10) ** (int(exponent or 0) - len(figures.partition(".")[2]))
+    return scalar(number_value(text) - unit / 2), scalar(number_value(text) + unit * (1 - fmpq(1, 10**30)))
+
+
+def _with_value(node: Node, literal: Node, value: Scalar) -> Node:
+    """The value stands under a name that cannot be typed, until the check's `aside` ends."""
+    settings = current().settings
+    name = Name(f"\t{len(settings)}")
+    settings[name.name] = value
+    return rewritten(node, lambda part: name if part is literal else None)
