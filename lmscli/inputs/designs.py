@@ -137,6 +137,8 @@ def points_of_width(given: Given, width: int, each: str) -> Matrix:
 
 def points_at(given: Given, names: list[str], columns: "Points | Table") -> tuple[Points, list[str]]:
     """Values of the named columns, in order or as `x=3`, and a label for each point."""
+    if not isinstance(columns, Points):
+        given = _with_dates_as_days(given, names, columns)
     if "=" in given.text:
         typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
         if set(typed) != set(names):
@@ -155,6 +157,18 @@ def points_at(given: Given, names: list[str], columns: "Points | Table") -> tupl
         "at " + ", ".join(f"{name} = {short(x)}" for name, x in zip(names, row, strict=False)) for row in values.rows()
     ]
     return Points(dict(zip(names or [""], values.T.rows(), strict=True))), labels
+
+
+def _with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
+    def days(found: re.Match[str]) -> str:
+        values = {value for name in names if (value := table.days_until(name, found[0].strip())) is not None}
+        if len(values) > 1:
+            raise given.error("With several columns of dates, give each as a number of days.")
+        return f" {values.pop().text()} " if values else found[0]
+
+    # First whole entries, which may hold a time after the date, and then single words.
+    text = re.sub(r"[^,;=\s]+", days, re.sub(r"[^,;=]+", days, given.text))
+    return given if text == given.text else Given(text, given.origin)
 
 
 def default_columns(

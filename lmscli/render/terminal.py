@@ -23,7 +23,6 @@ _STYLES = {
     "bad": "bold red",
     "caution": "bold yellow",
 }
-_INDENT = 3
 _GAP = 2
 
 
@@ -111,9 +110,10 @@ class Page:
         return [line.plain.rstrip() for line in Text(text).wrap(self.console, width, overflow="fold")]
 
     def _equation(self, equation: Equation) -> Iterator[Text]:
-        style, room = _STYLES[equation.tone], self.width - _INDENT
+        style, room = _STYLES[equation.tone], self.width - equation.indent
+        self.margin = " " * equation.indent
         if not any(isinstance(part, Grid) for part in equation.parts):
-            yield from self._wrapped(self._text(equation.as_text(), style), Text(" " * _INDENT), hanging=2)
+            yield from self._wrapped(self._text(equation.as_text(), style), Text(self.margin), hanging=2)
             return
         # Each matrix stays with the text before it; a row of such pieces breaks where it would pass the edge.
         row: list[list[Text]] = []
@@ -124,17 +124,17 @@ class Page:
                 continue
             piece = [[self._text(pending)], *([self._grid(part, range(len(part.rows[0])))] if part else [])]
             if row and _width(row + piece) > room:
-                yield from _joined(row)
+                yield from _joined(row, self.margin)
                 yield Text()
                 row, piece[0] = [], [self._text(pending.lstrip())]
             if _width(piece) <= room:
                 row += piece
             else:
-                yield from self._wrapped(self._text(pending.strip()), Text(" " * _INDENT))
+                yield from self._wrapped(self._text(pending.strip()), Text(self.margin))
                 yield from self._in_slices(part, room) if part else ()
             pending = ""
         if _width(row):
-            yield from _joined(row)
+            yield from _joined(row, self.margin)
 
     def _grid(self, grid: Grid, columns: Sequence[int]) -> list[Text]:
         cells = [[self._entry(grid, row, column) for column in columns] for row in range(len(grid.rows))]
@@ -157,15 +157,15 @@ class Page:
         if max(widths) > room - 4:
             for row, column in ((row, column) for row in rows for column in columns):
                 yield from self._wrapped(
-                    self._entry(grid, row, column), Text(f"{' ' * _INDENT}({row + 1}, {column + 1}): ")
+                    self._entry(grid, row, column), Text(f"{self.margin}({row + 1}, {column + 1}): ")
                 )
             return
         groups = grouped(widths, room - 4, 2)
         for group in groups:
             if len(groups) > 1:
                 which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
-                yield self._text(" " * _INDENT + which, "dim")
-            yield from _joined([self._grid(grid, group)])
+                yield self._text(self.margin + which, "dim")
+            yield from _joined([self._grid(grid, group)], self.margin)
 
 
 def _tall_cell(lines: list[str]) -> Segments:
@@ -181,7 +181,7 @@ def _needs_gap(before: Block, block: Block) -> bool:
         for each in (before, block)
     ]
     if isinstance(before, Equation) and isinstance(block, Paragraph):
-        return bool(block.lead.strip()) or is_tall[0]
+        return is_tall[0] or (bool(block.lead.strip()) and before.indent < 4)
     return any(is_tall) and not isinstance(before, Paragraph)
 
 
@@ -189,11 +189,11 @@ def _width(pieces: list[list[Text]]) -> int:
     return sum(piece[0].cell_len for piece in pieces)
 
 
-def _joined(pieces: list[list[Text]]) -> Iterator[Text]:
+def _joined(pieces: list[list[Text]], margin: str) -> Iterator[Text]:
     """Blocks of lines side by side, centred on one another."""
     height = max(map(len, pieces))
     for number in range(height):
-        line = Text(" " * _INDENT)
+        line = Text(margin)
         for piece in pieces:
             own = number - ((height - 1) // 2 - (len(piece) - 1) // 2)
             line += piece[own] if 0 <= own < len(piece) else Text(" " * piece[0].cell_len)

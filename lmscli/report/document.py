@@ -51,8 +51,11 @@ class Paragraph(NamedTuple):
 
 
 class Equation(NamedTuple):
+    """`indent` is for a terminal."""
+
     parts: Sequence[Inline]
     tone: Tone = "plain"
+    indent: int = 3
 
     def as_text(self) -> str:
         return cell_text(self.parts)

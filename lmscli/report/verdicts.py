@@ -9,6 +9,7 @@ from lmscli.report.entries import Value, leaves, with_blank_rows
 from lmscli.report.style import Style
 
 _SHOWN_SIDE = 12
+_INDENT = len("correct ")
 
 
 def check_data(check: Check) -> Mapping[str, Value]:
@@ -22,24 +23,24 @@ def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
     yield Heading("Your answers")
     for check in checks:
         is_wrong, answer = check.verdict == "wrong", " ".join(check.answer.split())
-        yield Paragraph(f"{check.key} = {answer}", check.verdict.ljust(7), "bad" if is_wrong else "good")
+        yield Paragraph(f"{check.key} = {answer}", check.verdict.ljust(_INDENT - 1), "bad" if is_wrong else "good")
         if is_wrong:
             yield from _comparison(check, style)
         if check.hint:
-            yield Paragraph(check.hint, " " * 7, "quiet")
+            yield Paragraph(check.hint, " " * (_INDENT - 1), "quiet")
 
 
 def _comparison(check: Check, style: Style) -> Iterator[Block]:
     check = check._replace(truth=with_blank_rows(check.truth))
     flat, mine = leaves(check.truth), check.judgement.value
     if len(flat) < 2 or not any(isinstance(leaf, Scalar) for leaf in flat):
-        shown = [[style.words(leaf) for leaf in flat]] if flat else [["empty"]]
-        yield Paragraph(f"The right value is {', '.join(shown[0])}.", " " * 7)
+        parts = [part for leaf in flat for part in (", ", *style.cell(leaf))][1:]
+        yield Equation(["The right value is ", *(parts or ["empty"])], indent=_INDENT)
         return
     rows = check.truth if any(isinstance(item, list) for item in check.truth) else [[leaf] for leaf in flat]
     if not all(isinstance(row, list) for row in rows) or max(len(rows), len(rows[0])) > _SHOWN_SIDE:
         for place in check.judgement.wrong[:_SHOWN_SIDE]:
-            yield Paragraph(f"Entry {place + 1} should be {style.words(flat[place])}.", " " * 7)
+            yield Paragraph(f"Entry {place + 1} should be {style.words(flat[place])}.", " " * (_INDENT - 1))
         return
     width = len(rows[0])
     marked = frozenset(divmod(place, width) for place in check.judgement.wrong)
@@ -48,5 +49,5 @@ def _comparison(check: Check, style: Style) -> Iterator[Block]:
         own = [typed[start : start + width] for start in range(0, len(flat), width)]
         form = style._replace(form="decimal", digits=15) if "." in check.answer else style
         yours: list[Inline] = [Notation("yours"), *form.grids(own, marked)[:2]]
-        yield Equation(yours)
-    yield Equation([Notation("right"), *style.grids(rows)])
+        yield Equation(yours, indent=_INDENT)
+    yield Equation([Notation("right"), *style.grids(rows)], indent=_INDENT)

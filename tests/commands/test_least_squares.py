@@ -204,6 +204,12 @@ def test_columns(table, command, parameters):
     assert solved(command, table)["parameters"] == parameters
 
 
+@pytest.mark.parametrize("at", ["2024-03-02", "02.03.2024", "day=2024-03-02", "4"])
+def test_predicting_at_a_date(at):
+    rows = "day,y\n27.02.2024,1\n28.02.2024,3\n29.02.2024,2\n01.03.2024,6\n"
+    assert exact(solved("ls - --predict", at, stdin=rows)["prediction"]) == ["13/2"]
+
+
 def test_residuals_file(table, tmp_path):
     solved("ls --x t", table, "--residuals", tmp_path / "out.csv")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))

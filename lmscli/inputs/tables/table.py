@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.columns import Columns
-from lmscli.inputs.tables.dates import formats_named
+from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY, formats_named
 from lmscli.inputs.tables.layout import value_test
 from lmscli.inputs.tables.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.sums import Summation, Sums, Weight
@@ -38,6 +39,14 @@ class NamedColumns:
     def usable(self) -> list[str]:
         """The columns that are neither an unnamed index, nor empty, nor wholly textual."""
         return self._columns.usable
+
+    def days_until(self, name: str, text: str) -> Scalar | None:
+        """The value that a column of dates would give this text, if it is a date in that column's format or in ISO's."""
+        calendar = self._columns.by_name[name].calendar
+        for pattern in (calendar.pattern, "%Y-%m-%d") if calendar else ():
+            if calendar and (elapsed := calendar._replace(pattern=pattern).nanoseconds_since_first(text)) is not None:
+                return scalar(elapsed) / NANOSECONDS_A_DAY
+        return None
 
     def _reader(self, terms: Sequence[Node]) -> RowReader:
         return RowReader(self._columns, terms, self._drop_missing)
