@@ -10,7 +10,7 @@ from lmscli.algebra.decimals import _written
 from lmscli.algebra.matrix import Matrix
 from lmscli.inputs.tables.limbs import BITS
 from lmscli.inputs.tables.scanning import Scan
-from lmscli.inputs.tables.terms import NeedsScalars, Rounded, real_number, term_column
+from lmscli.inputs.tables.terms import NeedsScalars, Rounded, real_number, term_columns
 from lmscli.syntax.tree import Node
 
 _SPARE_DIGITS = 20
@@ -22,7 +22,7 @@ def fitted_texts(
     """The two texts for each line, and the rows that were left out because a digit is in doubt."""
     count = len(scan.lines)
     try:
-        columns = [term_column(term, scan.columns) for term in terms]
+        columns = term_columns(terms, scan.columns)
         factors = list(map(real_number, solution.entries()))
     except NeedsScalars:
         return {}, np.arange(count)

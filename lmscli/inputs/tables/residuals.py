@@ -62,7 +62,7 @@ def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> It
         results: ByLine = {}
         for values in streaming.unscanned(body, reader, scan):
             results |= by_scalars(values)
-        for part in streaming.in_slices(scan):
+        for part in streaming.in_slices(scan, reader.terms):
             certain, doubtful = fitted_texts(part, reader.terms, solution, digits)
             results |= certain
             for values in streaming.as_scalars(part, doubtful):

@@ -1,7 +1,7 @@
 """A large table into its sums of products, in flat memory: other threads scan blocks while this one multiplies."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
@@ -24,13 +24,15 @@ from lmscli.inputs.tables.terms import (
     distinct_values,
     polynomial,
     rounded_reciprocals,
-    term_column,
+    term_columns,
 )
+from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000
 _BLOCK_BYTES = 4_000_000
 _SCALARS_AT_ONCE = 50_000
 _STRAGGLERS = 200
+_LONG_VALUES = 100_000
 _THREADS = 2  # Polars spreads each block over the cores too; more blocks at once would only take memory
 
 
@@ -58,10 +60,12 @@ def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:
             yield block, scan.result()
 
 
-def in_slices(scan: Scan) -> Iterator[Scan]:
-    """The scanned rows, in parts of bounded length."""
-    for start in range(0, len(scan.lines), 2 * _BLOCK_ROWS):
-        span = slice(start, start + 2 * _BLOCK_ROWS)
+def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False) -> Iterator[Scan]:
+    """The scanned rows in parts of bounded length: short ones, if powers or weights will lengthen the values."""
+    is_plain = not is_weighted and all(isinstance(term, Name | Number) for term in terms)
+    step = 2 * _BLOCK_ROWS if is_plain else max(_LONG_VALUES // len(terms), 2048)
+    for start in range(0, len(scan.lines), step):
+        span = slice(start, start + step)
         columns = {name: Fixed(each.limbs[:, span], each.denominator) for name, each in scan.columns.items()}
         yield Scan(scan.lines[span], columns, [])
 
@@ -105,7 +109,7 @@ def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summati
                 summation.add_rows(Values.joined(stragglers))
                 stragglers.clear()
         reader.kept += len(scan.lines)
-        for part in in_slices(scan):
+        for part in in_slices(scan, reader.terms, weight is not None):
             for values in as_scalars(part, adder.add(part)):
                 summation.add_rows(values)
         body.show_progress("Reading", block)
@@ -128,7 +132,7 @@ class _Adder:
         """Gives back the rows that it could not add."""
         count = len(scan.lines)
         try:
-            terms = [term_column(term, scan.columns) for term in self._summation.terms]
+            terms = term_columns(self._summation.terms, scan.columns)
             weights, error, left_over = self._weights(scan)
         except NeedsScalars:
             return np.arange(count)

@@ -1,7 +1,7 @@
 """Terms evaluated on whole columns: polynomials in limbs, and the rest once for each distinct value."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import LmsError
 from lmscli.inputs.tables.limbs import Fixed
 from lmscli.inputs.tables.sums import common_denominator
-from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
+from lmscli.syntax.tree import Call, Name, Node, Number, Operation, names_in
 
 MOST_LIMBS = 200
 _FEW_VALUES = 200
@@ -42,7 +42,23 @@ class Distinct(NamedTuple):
     choices: np.ndarray
 
 
-def term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
+def term_columns(nodes: Sequence[Node], columns: Mapping[str, Fixed]) -> list[Rounded]:
+    """The terms' values. A power that follows the one below it, as under --degree, takes one multiplication."""
+    known: dict[Node, Rounded] = {}
+    for node in nodes:
+        match node:
+            case Operation("^", (Name(name) as base, Number(text))) if (
+                name in columns and text.isdigit() and len(text) < 9
+            ):
+                lower = known.get(Operation("^", (base, Number(str(int(text) - 1)))))
+                if lower and lower.radius.is_zero() and len(lower.values.limbs) < MOST_LIMBS:
+                    known[node] = Rounded(lower.values.times(columns[name]), lower.radius)
+        if node not in known:
+            known[node] = _term_column(node, columns)
+    return [known[node] for node in nodes]
+
+
+def _term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
     if (exact := polynomial(node, columns)) is not None:
         return Rounded(exact, arb(0))
     values, index = distinct_values(node, columns)

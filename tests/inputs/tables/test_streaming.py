@@ -88,19 +88,19 @@ def test_both_paths_give_the_exact_sums(table_of, as_large, seed):
     generator = random.Random(seed)
     text, rows = random_table(generator)
     content = text.encode(generator.choice(["utf-8", "utf-8", "utf-16"]))
-    terms = terms_of("1; a; b^3; a*c - b/3 + 0.5; abs(a); 1/(w + 1); c")
-    values = [[1, a, b**3, a * c - b / 3 + Fraction(1, 2), abs(a), 1 / (w + 1), c] for a, b, c, w in rows]
+    terms = terms_of("1; a; b^2; b^3; a*c - b/3 + 0.5; abs(a); 1/(w + 1); c")
+    values = [[1, a, b**2, b**3, a * c - b / 3 + Fraction(1, 2), abs(a), 1 / (w + 1), c] for a, b, c, w in rows]
     kind = generator.choice([None, "weight", "variance", "sigma"])
     power = {None: 0, "weight": 1, "variance": -1, "sigma": -2}[kind]
     weights = [row[3] ** power if row[3] or power >= 0 else None for row in rows]
     weighted = [[value * (weight or 0) for value in row] for row, weight in zip(values, weights, strict=True)]
-    expected = as_matrix(values, 7)
+    expected = as_matrix(values, 8)
 
     assert table_of(content, drop_missing=True).matrix(terms).equals(expected)
     as_large(generator.choice([300, 1000, 10_000, 1_000_000]), head_lines=generator.choice([4, 500]))
     sums = table_of(content, drop_missing=True).sums(terms, kind and Weight(Name("w"), kind))
     assert sums.gram.is_rational
-    assert sums.gram.equals(expected.T @ as_matrix(weighted, 7))
+    assert sums.gram.equals(expected.T @ as_matrix(weighted, 8))
     assert (sums.rows, sums.observations) == (len(rows), sum(map(bool, weights)))
     assert sums.noise_free.equals(expected.take(row for row, weight in enumerate(weights) if weight is None))
 
