@@ -100,14 +100,16 @@ def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T,
     """Run `attempt` at rising precision until its digits are certain and its zeros are confirmed at two precisions."""
     scope, earlier = new_scope(), None
     for remaining in reversed(range(_ATTEMPTS)):
-        failure = None
+        failure, started = None, time.monotonic()
         with scope.entered():
             try:
                 result = attempt()
             except LmsError as error:
                 failure = error
         doubts = len(scope.assumed_zeros), scope.missing_digits
-        if doubts in ((0, 0), earlier) or not remaining:
+        # An attempt that is short of time would lose results that this one has.
+        is_late = not failure and scope.seconds_left() < time.monotonic() - started
+        if doubts in ((0, 0), earlier) or not remaining or is_late:
             break
         bits = max(scope.needed_bits, 2 * scope.bits if scope.is_large else max(4 * scope.bits, _ZERO_BITS))
         earlier, kept, scope = doubts, scope.kept, new_scope()

@@ -77,7 +77,8 @@ class _Printer(StrPrinter):
         return f"{self._print(expr.lhs)} {'=' if expr.rel_op == '==' else expr.rel_op} {self._print(expr.rhs)}"
 
     def _print_And(self, expr: Expr) -> str:
-        rest, chains = list(expr.args), []
+        rest = list(expr.args)
+        chains: list[str] = []
         # A pair about the same left side is tried first: that side is what the condition is about.
         for pair in sorted(combinations(expr.args, 2), key=lambda pair: pair[0].args[:1] != pair[1].args[:1]):
             if all(part in rest for part in pair) and (chain := _chained(self, pair)):

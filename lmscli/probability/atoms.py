@@ -72,6 +72,12 @@ def pending(integrand: Expr, over: Expr, low: Expr, high: Expr) -> Expr:
     return factor * Pending(rest.xreplace({over: index}), index, low, high)
 
 
+class Stepped(sympy.Function):
+    """A function of ours that has a different formula in different places."""
+
+    is_real = True
+
+
 class NumericRoot(sympy.Function):
     """A root with no closed form: (midpoint, radius)."""
 
@@ -108,9 +114,11 @@ def variables_in(expr: Expr) -> set[Expr]:
 
 
 def is_continuous(expr: Expr) -> bool:
-    """Whether it involves a variable that takes each value with probability zero."""
+    """Whether it takes each value with probability zero. With a step or a corner in it, it may be flat somewhere."""
     found = variables_in(expr)
-    return any(not free.is_integer for free in found) and not any(isinstance(free, Atom) for free in found)
+    if all(free.is_integer for free in found) or any(isinstance(free, Atom) for free in found):
+        return False
+    return not expr.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Abs, Stepped)
 
 
 def is_whole(expr: Expr) -> bool:

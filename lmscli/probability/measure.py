@@ -161,7 +161,8 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
             whole = variable(f"{type(part).__name__}({inner})", whole=True)
             gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
             cut = piece.at({part: whole}).within([nonnegative(gap), positive(1 - gap)])
-            yield from _smooth(replace(cut, variables=(whole, *cut.variables)))
+            for each in listed([replace(cut, variables=(whole, *cut.variables))], set(cut.variables)):
+                yield from _smooth(each)
             return
     if is_possible(piece.region):
         yield piece

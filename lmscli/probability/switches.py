@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 import sympy
 
-from lmscli.probability.atoms import ONE, ZERO, Expr
+from lmscli.probability.atoms import ONE, ZERO, Expr, Stepped
 from lmscli.probability.constraints import Constraint, Region, nonnegative, number_sign, positive, zero
 
 
-class Switch(sympy.Function):
-    is_real = True
-
+class Switch(Stepped):
     def cases(self) -> Iterator[tuple[Region, Expr]]:
         """Each value, and where it is taken. The regions do not overlap."""
         raise NotImplementedError
@@ -72,10 +70,8 @@ class Largest(Switch):
             yield tuple(Constraint.of(value - other, strict) for other, strict in others), value
 
 
-class Choose(sympy.Function):
+class Choose(Stepped):
     """(indicator, value, otherwise). Unlike a product, it ignores a value that is undefined where it is not chosen."""
-
-    is_real = True
 
     @classmethod
     def eval(cls, indicator: Expr, value: Expr, otherwise: Expr) -> Expr:

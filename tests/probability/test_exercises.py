@@ -50,6 +50,8 @@ QUERIES = [
     ("X, Y ~ Density(X + Y, 0 < X < 1, 0 < Y < 1)", "E[var(X | Y)]", "1/12 - log(3)/144"),
     ("J, K ~ Mass(d, 1 <= J <= K <= n)", "E[J]", "(n + 2)/3"),
     ("K ~ Mass(c/K^2, K >= 1)", "P(K = 1)", "6/pi^2"),
+    ("X ~ Uniform(0, 2)", "E[X | floor(X) < 1/2]", "1/2"),
+    ("A, B ~ Uniform(-1, 1); X ~ Normal(0, var=max(A, 0)*max(B, 0))", "P(X = 0)", "3/4"),
     ("K ~ Choice(0, 1, 2)", "E[1/K | K != 0]", "3/4"),
     ("N ~ Geometric(p); T ~ Sum(N, Exponential(rate=a))", "P(T > 1)", "exp(-a p)"),
     ("N ~ DiscreteUniform(1, 4); T ~ Sum(N, DiscreteUniform(1, 6))", "E[N | T = 4]", "10/7"),
@@ -192,3 +194,13 @@ def test_a_far_narrow_hump_is_not_missed(law):
     )
     assert far == pytest.approx(3000 ** (2 / 3), rel=1e-4)
     assert both == pytest.approx((near + far) / 2, rel=1e-12)
+
+
+def test_an_estimator_whose_cases_use_different_symbols():
+    model = "T ~ Bernoulli(p); W ~ Normal(if(T = 1, 2, 0), sd=if(T = 1, 1, 3)); X = T*W"
+    assert estimated(model, "T", "X")["mse"] == 0
+
+
+def test_a_periodic_function_of_a_symbol_is_left_as_a_condition():
+    assert is_exactly(ask("X, Y ~ Density(c, 0 < Y < X < sin(a))", "E[X]"), "2 sin(a)/3")
+    assert conditions() == ["sin(a) > 0"]
