@@ -43,7 +43,7 @@ def decimal_text(value: Scalar, digits: int) -> str:
 
 def _real_text(value: Scalar, digits: int) -> str:
     if value.rational is not None:
-        return _written(*rounded(value.rational, digits), digits) if value.rational else "0"
+        return written_decimal(*rounded(value.rational, digits), digits) if value.rational else "0"
     if not value.is_exact:
         return _ball_text(value.ball().real, digits)
     if value.is_zero():
@@ -52,7 +52,7 @@ def _real_text(value: Scalar, digits: int) -> str:
     while bits < _MOST_BITS:
         with ctx.workprec(bits):
             if found := _agreed(value.ball().real, digits):
-                return _written(*found, digits)
+                return written_decimal(*found, digits)
         bits *= 4
     raise NoAnswer(f"Cannot compute {value.text()} to certain digits.")
 
@@ -67,7 +67,7 @@ def _ball_text(ball: arb, digits: int) -> str:
     for count in range(most, 0, -1):
         if found := _agreed(ball, count):
             current().missing_digits += digits - count
-            return _written(*found, count)
+            return written_decimal(*found, count)
     current().missing_digits += digits
     current().assumed_zeros.append(ball.abs_upper())
     return "0"
@@ -107,7 +107,7 @@ def rounded(value: fmpq, digits: int) -> tuple[fmpz, int]:
     return (mantissa if value > 0 else -mantissa), exponent
 
 
-def _written(mantissa: fmpz, exponent: int, digits: int) -> str:
+def written_decimal(mantissa: fmpz, exponent: int, digits: int) -> str:
     sign, figures = "-" * (mantissa < 0), str(abs(mantissa)).rstrip("0")
     point = digits + exponent
     # Zeros that only hold places would pass for digits, so a large number takes an exponent.

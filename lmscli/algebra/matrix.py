@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat
+from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat, fmpz
 
 from lmscli.algebra.radicals import Radical, field_degree
 from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
@@ -11,6 +11,8 @@ from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
 # Past these an exact answer would be too long to read and slow to find.
 _MOST_SURD_TERMS = 16
 _MOST_CONSTANTS = 3
+_ALWAYS_EXACT_ROWS = 1000
+_MOST_SUMMED_BITS = 5 * 10**7
 _MOST_IRRATIONAL_COLUMNS = 12
 
 
@@ -231,6 +233,18 @@ def _dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:
 
 def ones(height: int, width: int = 1) -> Matrix:
     return Matrix.filled(height, width, [ONE] * (height * width))
+
+
+def with_short_sums(matrix: Matrix) -> Matrix:
+    """As balls, if its many different denominators would make every sum down a column as long as all of them."""
+    if not matrix.is_rational or matrix.height <= _ALWAYS_EXACT_ROWS:
+        return matrix
+    common = fmpz(1)
+    for denominator in {entry.q for entry in matrix.data.entries()}:
+        common = common.lcm(denominator)
+        if common.bit_length() * matrix.height > _MOST_SUMMED_BITS:
+            return matrix.numeric()
+    return matrix
 
 
 def manageable(*matrices: Matrix) -> list[Matrix]:

@@ -26,11 +26,11 @@ def _t_quantile(level: Scalar, dof: int | None, bits: int) -> Scalar:
     tail = _squared_t_tail(dof)
     with ctx.workprec(2 * bits + 64):
         target = (1 - level).ball().real
-        low, high = arb(2) ** -2000, arb(2) ** 2000
+        low, high = arb(2) ** -150, arb(2) ** 2000
         with ctx.workprec(256):
             for _ in range(48):
                 middle = (low * high).sqrt().mid()
-                low, high = (middle, high) if tail(middle).mid() > target.mid() else (low, middle)
+                low, high = (low, middle) if tail(middle) < target else (middle, high)
         before, square = low, high
         while abs(square - before).mid() > (square * arb(2) ** -bits).mid():
             slope = (tail(square).mid() - tail(before).mid()) / (square - before)
@@ -52,7 +52,26 @@ def chi2_tail(value: Scalar, dof: int) -> Scalar:
 def _squared_t_tail(dof: int | None) -> Tail:
     if dof is None:
         return lambda square: (square / 2).sqrt().erfc()
-    return lambda square: _beta_tail(square, 1, dof)
+    return lambda square: _beta_tail(square, 1, dof) if dof < 100 else _t_tail_by_series(square, dof)
+
+
+def _t_tail_by_series(square: arb, dof: int) -> arb:
+    """With many degrees of freedom, Arb's incomplete beta falls back on quadrature, which is 100 times slower."""
+    bits, half = ctx.prec, arb(1) / 2
+    lost = float((square / dof).log1p()) * dof * 0.7214  # the tail is about 2^-lost
+    is_far = lost > bits + 32
+    with ctx.workprec(bits + 48 + (0 if is_far else int(lost))):
+        a, y = arb(dof) / 2, square / (dof + square)
+        front = ((a + half).lgamma() - a.lgamma() - a * (square / dof).log1p()).exp() * (y / arb.pi()).sqrt()
+        if not is_far:
+            return 1 - 2 * front * y.hypgeom([a + half, 1], [1 + half])
+        # The series of 2F1(1/2, 1; a + 1; −dof/t²) need not converge, but its error is under its first omitted term.
+        total, term, ratio, small = arb(0), arb(1), -dof / square, arb(2) ** -bits
+        for k in range(2 * bits):
+            total, term = total + term, term * ratio * (2 * k + 1) / (dof + 2 * k + 2)
+            if abs(term) < small:
+                break
+        return front / (a * y) * (total + arb(0, term.abs_upper()))
 
 
 def _beta_tail(square: arb, model_dof: int, dof: int) -> arb:

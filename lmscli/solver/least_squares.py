@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lmscli.algebra.elimination import rank as rank_of
-from lmscli.algebra.matrix import Matrix, manageable, ones
+from lmscli.algebra.matrix import Matrix, manageable, ones, with_short_sums
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.noise import Weighting
@@ -52,9 +52,11 @@ class Sums:
     @staticmethod
     def of(design: Matrix, response: Matrix, weighting: Weighting | None = None) -> "Sums":
         (table,) = manageable(design.beside(ones(design.height), response))
+        table = with_short_sums(table)
         if weighting is None:
             return Sums(table.H @ table, table.height, table.height, table.take([]))
         table, weighted = manageable(table, weighting.times(table))
+        weighted = with_short_sums(weighted)
         return Sums(table.H @ weighted, table.height, weighting.rank, weighting.noise_free(table))
 
     def first(self, count: int) -> "Sums":

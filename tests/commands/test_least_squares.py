@@ -90,6 +90,13 @@ def test_a_singular_full_covariance_is_a_constraint():
     assert "infeasible" in refused('wls --A "1; 1" --b "1 2" --noise-cov "1 1; 1 1"', status=3)
 
 
+def test_thousands_of_different_sigmas_turn_numeric():
+    sigmas = [1 + k / 4096 for k in range(4000)]
+    result = solved('wls --A "ones(4000,1)" --get solution', "--b", typed(range(4000)), "--sigma", typed(sigmas))
+    assert exact(result) == [None]
+    assert floats(result) == [pytest.approx(np.average(range(4000), weights=np.power(sigmas, -2)))]
+
+
 def test_gauss_markov():
     result = solved('ls --A "1; 1" --b "1 4" --noise-cov "1 9"')
     assert exact([result["covariance"][0][0], result["wls_covariance"][0][0]]) == ["5/2", "9/10"]

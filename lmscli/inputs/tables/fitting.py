@@ -6,7 +6,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from lmscli.algebra.balls import exact_value
-from lmscli.algebra.decimals import _written
+from lmscli.algebra.decimals import written_decimal
 from lmscli.algebra.matrix import Matrix
 from lmscli.inputs.tables.limbs import BITS
 from lmscli.inputs.tables.scanning import Scan
@@ -68,4 +68,4 @@ def _text(value: int, error: int, places: int, digits: int) -> str | None:
         return None
     if mantissa == 10**digits:
         mantissa, dropped = mantissa // 10, dropped + 1
-    return _written(mantissa if value > 0 else -mantissa, dropped - places, digits)
+    return written_decimal(mantissa if value > 0 else -mantissa, dropped - places, digits)

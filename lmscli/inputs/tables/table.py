@@ -41,7 +41,7 @@ class NamedColumns:
         return self._columns.usable
 
     def days_until(self, name: str, text: str) -> Scalar | None:
-        """The value that a column of dates would give this text, if it is a date in that column's format or in ISO's."""
+        """The value that a column of dates would give this text, if it is a date in its format or in ISO's."""
         calendar = self._columns.by_name[name].calendar
         for pattern in (calendar.pattern, "%Y-%m-%d") if calendar else ():
             if calendar and (elapsed := calendar._replace(pattern=pattern).nanoseconds_since_first(text)) is not None:
