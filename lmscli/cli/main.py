@@ -1,6 +1,7 @@
 """The entry point, and the one place where a failure becomes a message and an exit status."""
 
 import codecs
+import gc
 import io
 import os
 import signal
@@ -16,6 +17,8 @@ INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
 def main() -> None:
     # Leaving by an exception removes temporary files and ends the worker.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(TERMINATED))
+    # Imports and large results make many objects and few cycles, so collecting them often only costs time.
+    gc.set_threshold(100_000)
     codecs.register_error("spelled", _spelled)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -9,6 +9,7 @@ from flint import arb, fmpq
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope, settle
+from lmscli.errors import NoAnswer
 from tests.support import value_of
 
 
@@ -50,6 +51,11 @@ def test_three_hundred_digits_agree_with_mpmath():
 def test_a_ball_gives_only_the_digits_that_it_holds(scope):
     assert decimal_text(scalar(arb("3.14159 +/- 2e-4")), 10) == "3.14"
     assert scope.missing_digits == 7
+
+
+def test_a_ball_with_no_certain_digit_is_not_printed():
+    with pytest.raises(NoAnswer):
+        decimal_text(scalar(arb("0.95 +/- 0.02")), 6)
 
 
 def test_cancellation_raises_the_precision():
