@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import sympy
@@ -135,6 +136,12 @@ def _product(left: Signs, right: Signs) -> Signs:
 
 
 def _factor_signs(part: Expr) -> Signs:
+    return _signs_under(part, frozenset(current().facts.items()))
+
+
+@lru_cache(maxsize=4096)
+def _signs_under(part: Expr, facts: frozenset[tuple[Expr, Signs]]) -> Signs:
+    """`facts` are the scope's. They are an argument so that the answer is remembered for those alone."""
     if not part.free_symbols:
         return _constant_signs(part, {})
     known = current().facts.get(part, ANY)
@@ -179,6 +186,7 @@ def _signs_without_roots(part: Expr) -> Signs:
     return _constant_signs(part, {symbol: sum(_stretches(symbol, symbol)[0]) / 2})
 
 
+@lru_cache(maxsize=4096)
 def _linear_root(fact: Expr, symbol: Expr) -> Expr | None:
     if fact.free_symbols != {symbol} or not fact.is_polynomial(symbol) or sympy.degree(fact, symbol) != 1:
         return None

@@ -1,7 +1,7 @@
 """--check: a verdict on each answer, and for a wrong one the slip that explains it."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from lmscli.algebra.deadline import within
@@ -9,7 +9,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.inputs.given import Given
-from lmscli.report.alternatives import nearest_valid
+from lmscli.report.alternatives import nearest_to
 from lmscli.report.data import Found, look_up
 from lmscli.report.entries import Lookup, Report, Slip, Value, as_lists, leaves
 from lmscli.report.judging import UNDEFINED, Judge, Judgement
@@ -45,6 +45,10 @@ def run_checks(
     order = sorted(range(len(answers)), key=lambda number: rank.get(truths[number].key, len(rank)))
     checks: dict[int, Check] = {}
     chosen: dict[str, Value] = {}
+    # Each slip is solved once, however many answers it is tried on.
+    slips = cache(
+        lambda: [slip._replace(solve=cache(slip.solve)) for slip in _attempt(lambda: list(report.slips())) or []]
+    )
     with current().aside():
         for number in order:
             found, entry = truths[number], judges[number].entry
@@ -52,7 +56,7 @@ def run_checks(
             if chosen and entry.derive and not entry.accepts and found.value is not None:
                 whole = _attempt(partial(entry.derive, _lookup(report, chosen)))
                 found = found if whole is None else found._replace(value=_at(as_lists(whole), found.path))
-            checks[number] = _check(report, answers[number][0], found, judges[number], style)
+            checks[number] = _check(report, answers[number][0], found, judges[number], slips, style)
             if checks[number].alternative is not None:
                 chosen[found.key] = checks[number].alternative
         _trace(report, truths, judges, checks, [number for number in order if truths[number].key in rank])
@@ -77,7 +81,9 @@ def _attempt(compute: Callable[[], Value]) -> Value:
         return None
 
 
-def _check(report: Report, key: str, found: Found, judge: Judge, style: Style) -> Check:
+def _check(
+    report: Report, key: str, found: Found, judge: Judge, slips: Callable[[], list[Slip]], style: Style
+) -> Check:
     judgement = judge.against(found.value)
     check = Check(key, judgement.verdict, "", judge.answer.text, found.value, judgement)
     if check.verdict == "rounded":
@@ -86,7 +92,7 @@ def _check(report: Report, key: str, found: Found, judge: Judge, style: Style) -
         return check
     if not found.path and (accepted := _attempt(partial(_as_alternative, check, judge))):
         return accepted
-    hints = [judgement.remark, _slip(report, found, judge)]
+    hints = [judgement.remark, _slip([*slips(), *general_slips(report, found.key)], found, judge)]
     if not hints[1] and judgement.is_coarse:
         lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
         if _match(lenient, [], lambda: found.value) != "wrong":
@@ -104,12 +110,9 @@ def _as_alternative(check: Check, judge: Judge) -> Check | None:
         return None
     if reason := entry.accepts(offered):
         return check._replace(verdict="correct", hint=reason, alternative=mine)
-    if mine and entry.directions and (directions := entry.directions()).width:
-        nearest = nearest_valid(mine, check.truth, directions)
-        if (reason := entry.accepts(nearest)) and judge.against(nearest).verdict != "wrong":
-            return check._replace(
-                verdict="rounded", hint=f"It is right to the digits given. {reason}", alternative=nearest
-            )
+    nearest = nearest_to(entry, mine, check.truth) if mine else None
+    if nearest and (reason := entry.accepts(nearest)) and judge.against(nearest).verdict != "wrong":
+        return check._replace(verdict="rounded", hint=f"It is right to the digits given. {reason}", alternative=nearest)
     return None
 
 
@@ -138,14 +141,14 @@ def _match(judge: Judge, path: Sequence[int | str], compute: Callable[[], Value]
     return _attempt(verdict) or "wrong"
 
 
-def _slip(report: Report, found: Found, judge: Judge) -> str:
+def _slip(slips: list[Slip], found: Found, judge: Judge) -> str:
     """The mistake that, made on purpose, gives this very answer; failing that, the first that rounds to it."""
 
     def value_after(slip: Slip) -> Value:
         return slip.solve().get(found.key)
 
     near = ""
-    for slip in [*(_attempt(lambda: list(report.slips())) or []), *general_slips(report, found.key)]:
+    for slip in slips:
         verdict = _match(judge, found.path, partial(value_after, slip))
         if verdict == "correct":
             return slip.hint

@@ -21,6 +21,12 @@ class Moments(NamedTuple):
     var_theta: Matrix | None
     var_x: Matrix
     cov: Matrix
+    no_variance: str = "Give --var-theta."  # why var_theta is None, or how to supply it
+
+    def target_variance(self) -> Matrix:
+        if self.var_theta is None:
+            raise NoAnswer("It needs the variance of the target.", self.no_variance)
+        return self.var_theta
 
     @staticmethod
     def split(mean: Matrix, joint: Matrix, targets: list[int], observed: list[int]) -> "Moments":
@@ -32,15 +38,14 @@ class Moments(NamedTuple):
         """The second moments about zero in place of the central ones, and zero means."""
         theta, x = self.mean_theta, self.mean_x
         power = None if self.var_theta is None else self.var_theta + theta @ theta.H
-        return Moments(theta * 0, x * 0, power, self.var_x + x @ x.H, self.cov + theta @ x.H)
+        return Moments(theta * 0, x * 0, power, self.var_x + x @ x.H, self.cov + theta @ x.H, self.no_variance)
 
     def error_moment(self, coefficients: Matrix, intercept: Matrix) -> Matrix:
         """E[e·eᴴ] for the error e = Θ − (K·X + c) of any estimator."""
-        if self.var_theta is None:
-            raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
         cross = coefficients @ self.cov.H
         bias = self.mean_theta - coefficients @ self.mean_x - intercept
-        return self.var_theta - cross - cross.H + coefficients @ self.var_x @ coefficients.H + bias @ bias.H
+        explained = cross + cross.H - coefficients @ self.var_x @ coefficients.H
+        return self.target_variance() - explained + bias @ bias.H
 
 
 def possible(moments: Moments, what: str) -> Moments:
@@ -82,7 +87,7 @@ def _lies_in_range(system: NormalSystem, *parts: Matrix) -> bool:
 def from_correlations(matrix: Matrix, cross: Matrix, power: Scalar | None) -> Moments:
     """The problem R·w = g, with Rₘₖ = E[xₘ* xₖ] and gₘ = E[θ xₘ*]: its coefficients are wᵀ."""
     variance = None if power is None else Matrix.column([power])
-    return Moments(Matrix.zeros(1, 1), Matrix.zeros(matrix.height, 1), variance, matrix.T, cross.T)
+    return Moments(Matrix.zeros(1, 1), Matrix.zeros(matrix.height, 1), variance, matrix.T, cross.T, "Give --power.")
 
 
 def linear_model(gain: Matrix, mean: Matrix, prior: Matrix, noise_mean: Matrix, noise: Matrix) -> Moments:
@@ -107,9 +112,7 @@ class LinearEstimator:
     @cached_property
     def error_cov(self) -> Matrix:
         """E[e·eᴴ], which is the covariance of the error when there is an intercept."""
-        if self.used.var_theta is None:
-            return self.moments.error_moment(self.coefficients, self.intercept)
-        return self.used.var_theta - self.coefficients @ self.used.cov.H
+        return self.used.target_variance() - self.coefficients @ self.used.cov.H
 
     @property
     def mse(self) -> Scalar:
@@ -133,9 +136,7 @@ class LinearEstimator:
         moments = self.moments
         if moments.cov.shape != (1, 1):
             raise NoAnswer("It is defined for one target and one observation.")
-        if moments.var_theta is None:
-            raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
-        product = moments.var_theta[0, 0] * moments.var_x[0, 0]
+        product = moments.target_variance()[0, 0] * moments.var_x[0, 0]
         if product.is_zero():
             raise NoAnswer("A variance is zero.")
         return moments.cov[0, 0] / product.sqrt()

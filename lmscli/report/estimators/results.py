@@ -209,14 +209,6 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
 def _add_error(report: Report, problem: LinearProblem, estimator: LinearEstimator) -> None:
     targets, moments = problem.targets, problem.moments
 
-    def need_power() -> None:
-        if problem.as_correlations and moments.var_theta is None:
-            raise NoAnswer("It needs the power of the target.", "Give --power.")
-
-    def error_cov() -> Matrix:
-        need_power()
-        return estimator.error_cov
-
     def error_from(get: Lookup) -> Matrix:
         if not problem.has_intercept:
             return moments.error_moment(as_matrix(get("coefficients")), estimator.intercept)
@@ -229,7 +221,7 @@ def _add_error(report: Report, problem: LinearProblem, estimator: LinearEstimato
     report.add(
         "mse",
         "mean squared error",
-        lambda: error_cov().trace().real,
+        lambda: estimator.mse,
         derive=lambda get: as_matrix(get("error_cov")).trace(),
         other_ways=[
             lambda get: (as_matrix(get("var_theta")) - as_matrix(get("var_estimator"))).trace(),
@@ -237,7 +229,9 @@ def _add_error(report: Report, problem: LinearProblem, estimator: LinearEstimato
             lambda get: moments.error_moment(as_matrix(get("coefficients")), as_matrix(get("intercept"))).trace(),
         ],
     )
-    report.add("error_cov", "error covariance", error_cov, names=targets, columns=targets, derive=error_from)
+    report.add(
+        "error_cov", "error covariance", lambda: estimator.error_cov, names=targets, columns=targets, derive=error_from
+    )
     label = "power of the estimator" if problem.as_correlations else "variance of the estimator"
     report.add(
         "var_estimator",
@@ -267,9 +261,7 @@ def _add_moments(report: Report, problem: LinearProblem, observed: list[str]) ->
 
     def add_pair(key: str, raw_key: str, label: str, central: Matrix | None, left: str, right: str) -> None:
         def value() -> Matrix:
-            if central is None:
-                raise NoAnswer("It needs the variance of the target.", "Give --var-theta.")
-            return central
+            return central or moments.target_variance()
 
         def outer(get: Lookup) -> Matrix:
             return as_matrix(get(left)) @ as_matrix(get(right)).H

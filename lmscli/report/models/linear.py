@@ -31,7 +31,7 @@ def linear_problem(estimation: Estimation, has_intercept: bool) -> LinearProblem
     if derived.is_scaled:
         moments = _with_named_scale(moments, means.model)
     elif derived.no_variance:
-        current().note(f"The variance of the target, and so the error, is not known. {derived.no_variance}")
+        moments = moments._replace(no_variance=str(derived.no_variance))
 
     def scenery() -> list[Series]:
         from lmscli.report.models.figures import support_series
@@ -62,7 +62,7 @@ def _with_named_scale(moments: Moments, model: Model) -> Moments:
     current().note(
         f"Elliptical leaves h open: the covariances share a factor {name} that depends on it, and there is no mse."
     )
-    return moments._replace(var_x=moments.var_x * scale, cov=moments.cov * scale)
+    return moments._replace(var_x=moments.var_x * scale, cov=moments.cov * scale, no_variance="That depends on h.")
 
 
 def moment_steps(estimation: Estimation, derived: Derived) -> Iterator[Step]:
