@@ -18,14 +18,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
-def sessions(page):
+def examples(page):
     """Each command in a console block with the output under it, and each `lmscli` line of a sh block with None."""
     for kind, block in re.findall(r"^```(console|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
         if kind == "sh":
             yield from ((line, None) for line in block.replace("\\\n", "").splitlines() if line.startswith("lmscli "))
             continue
-        for session in re.split(r"^\$ ", block, flags=re.M)[1:]:
-            command, output = re.match(r"((?:\\\n|'[^']*'|\"[^\"]*\"|[^\n])*)\n(.*)", session, re.S).groups()
+        for example in re.split(r"^\$ ", block, flags=re.M)[1:]:
+            command, output = re.match(r"((?:\\\n|'[^']*'|\"[^\"]*\"|[^\n])*)\n(.*)", example, re.S).groups()
             yield command.replace("\\\n", ""), output
 
 
@@ -54,7 +54,7 @@ def matches(expected, found):
 def test_commands_print_what_is_shown(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
-    for command, expected in sessions(page):
+    for command, expected in examples(page):
         status, found = shown_by(command)
         assert status == 0 if expected is None else matches(expected, found), f"$ {command}\n{found}"
 
