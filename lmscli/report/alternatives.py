@@ -7,11 +7,20 @@ from flint import fmpq, fmpz
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Value, leaves
+from lmscli.report.entries import Entry, Value, leaves
 from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.noise import Weighting
 
 _MOST_PLACES = 20
+
+
+def nearest_to(entry: Entry, answer: Value, truth: Value) -> Value:
+    """None if the entry has no other right value to offer."""
+    if entry.nearest:
+        return entry.nearest(answer)
+    if entry.directions and (directions := entry.directions()).width:
+        return nearest_valid(answer, truth, directions)
+    return None
 
 
 def nearest_valid(answer: Value, truth: Value, directions: Matrix) -> Value:

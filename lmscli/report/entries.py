@@ -28,7 +28,8 @@ class Entry(NamedTuple):
     - `appraise` says what a wrong answer would cost.
     - `derive` gives the value from the keys before it in `Report.chain`, to see whether an error was carried forward.
       `other_ways` are further formulas for the same.
-    - `directions` are the columns along which each row of the value can move and stay right.
+    - `directions` are the columns along which each row of the value can move and stay right. Where the right
+      answers lie otherwise, `nearest` gives the one that an answer may have been rounded from.
     - `subject` is the left side of an equation.
     - `components` turns a function into the values that decide whether two are the same, such as those on a support.
     """
@@ -44,6 +45,7 @@ class Entry(NamedTuple):
     derive: Callable[[Lookup], Value] | None = None
     other_ways: Sequence[Callable[[Lookup], Value]] = ()
     directions: Callable[[], Matrix] | None = None
+    nearest: Callable[[Value], Value] | None = None
     subject: Node | None = None
     components: Callable[[Scalar], list[Scalar]] | None = None
 
