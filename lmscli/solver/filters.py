@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import Scalar
 from lmscli.solver.linear_lms import LinearEstimator, Moments, from_correlations
+from lmscli.solver.normal import NormalSystem
 
 # r[k] = E[x[n]·x*[n−k]], for k ≥ 0.
 Autocorrelation = Callable[[int], Scalar]
@@ -64,6 +65,10 @@ class Filter:
     def error_of(self, taps: Matrix) -> Scalar:
         """The squared error of any filter."""
         return self._estimator.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
+
+    def directions(self) -> Matrix:
+        """The columns along which the other minimisers lie."""
+        return NormalSystem(self.correlations.matrix).null_space
 
     def is_minimiser(self, taps: Matrix) -> bool:
         return taps.shape == self.taps.shape and (self.correlations.matrix @ taps).equals(self.correlations.cross)

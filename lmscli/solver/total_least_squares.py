@@ -49,12 +49,21 @@ class TotalFit:
         """[θ; −1] is an eigenvector, whose first rows read (AᴴA − σ²I)·θ = Aᴴb."""
         (shifted,) = manageable(self.scatter - Matrix.identity(size + 1) * self.rss)
         system, right = NormalSystem(shifted.take(range(size), range(size))), shifted.take(range(size), [size])
-        self.is_unique = system.is_regular
+        self._system, self.is_unique = system, system.is_regular
         if system.is_regular or rank(shifted) == system.rank:
             return system.solve(right)
         normal = row_reduce(system.null_space.T).rows.take([0])
         level = (normal @ self.means.take(columns=range(size)).T)[0, 0]
         raise Vertical(normal.entries(), level, system.null_space.width == 1)
+
+    def directions(self) -> Matrix:
+        """The columns along which the other solutions lie."""
+        free = self._system.null_space
+        if self.intercept is None or not free.width:
+            return free
+        rows = free.rows()
+        rows.insert(self.intercept, (-self.means.take(columns=range(free.height)) @ free).entries())
+        return Matrix.of(rows)
 
     def stretch(self, candidate: Matrix) -> Scalar:
         """1 + ‖slopes‖²: the ratio of a squared vertical distance to a perpendicular one."""

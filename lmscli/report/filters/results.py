@@ -77,7 +77,7 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
         return NormalSystem(matrix.H @ matrix).solve(matrix.H @ right).entries()
 
     names = [f"w{delay}" for delay in range(best.taps.height)]
-    details = {"accepts": accepts, "appraise": appraise, "derive": from_equations}
+    details = {"accepts": accepts, "appraise": appraise, "derive": from_equations, "directions": best.directions}
     report.add("taps", "weight", best.taps.entries, names=names, main=True, **details)
     report.add("unique", "unique", lambda: best.is_unique)
 

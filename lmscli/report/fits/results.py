@@ -10,8 +10,8 @@ from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix
-from lmscli.report.fits.equation import add_equation
 from lmscli.report.fits.problem import FitProblem
+from lmscli.report.fits.solution import add_solution
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
 from lmscli.report.fits.variant import Variant
 from lmscli.report.style import Style
@@ -151,12 +151,6 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
 
     is_truncated = _is_truncated(problem, fit)
 
-    def accepts(answer: Value) -> str | None:
-        mine = as_matrix(answer)
-        if mine.shape == fit.solution.shape and fit.is_minimiser(mine):
-            return "It is one of the many solutions, though not the minimum-norm one."
-        return None
-
     def appraise(answer: Value) -> str:
         mine, style = as_matrix(answer), Style()
         if not fit.is_feasible(mine):
@@ -196,19 +190,16 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
             raise NoAnswer("It is given for weighted fits of few rows.")
         return weighting.whitener
 
-    report.add("parameters", "parameters", lambda: names)
-    report.add(
-        "solution",
-        "estimate",
-        fit.solution.entries,
-        names=names,
-        main=True,
-        accepts=accepts,
+    add_solution(
+        report,
+        design.model,
+        design.columns,
+        fit.solution,
+        is_best=fit.is_minimiser,
+        directions=lambda: fit.null_space,
         appraise=appraise,
         derive=from_normal_equations,
-        directions=lambda: fit.null_space,
     )
-    add_equation(report, design)
     report.add("case", "case", lambda: fit.case)
     report.add("consistent", "Aθ = b has a solution", is_consistent)
     report.add("rank", "rank", lambda: fit.rank)
@@ -273,10 +264,10 @@ def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
             raise NoAnswer(f"Projectors are given for up to {limits.PROJECTOR_SIDE:,} rows.")
         if problem.sums.noise_free.left.height:
             raise NoAnswer("With noise-free rows there is no inner product to project in.")
-        if problem.penalty or problem.constraints or problem.rcond is not None:
-            current().note("P projects onto all the columns of A, whatever the constraints, ridge or truncation.")
         return Projector(problem.design.matrix, problem.weighting())
 
+    if problem.projectors and (problem.penalty or problem.constraints or problem.rcond is not None):
+        current().note("P projects onto all the columns of A, whatever the constraints, ridge or truncation.")
     report.add("P", "P", lambda: projector().onto, wanted=problem.projectors)
     report.add("P_perp", "P⊥", lambda: projector().away, wanted=problem.projectors)
     yield Section("Projectors", ["P", "P_perp"])

@@ -2,17 +2,12 @@
 
 from collections.abc import Sequence
 
-from flint import arb, fmpq
-
-from lmscli.algebra.decimals import rounded
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.report.style import Style
 from lmscli.solver.nonlinear.expansion import expand
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import nearest_minimum
-
-_LONGEST_DECIMAL = 60
 
 
 def appraisal(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar]) -> str:
@@ -23,25 +18,16 @@ def appraisal(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar
     return f"Its rss is {own}, against {'the least' if not rss < fit.rss.ball().real else 'this fit’s'}, {best}."
 
 
+def minimum_near(problem: CurveProblem, values: Sequence[Scalar]) -> list[Scalar]:
+    return [scalar(value) for value in nearest_minimum(problem.curve, problem.data, real_balls(values)).point]
+
+
 def why_equivalent(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar]) -> str | None:
     """Symmetric models have several best fits, such as with two like terms swapped or the sign of a width changed."""
     if len(values) != len(problem.curve.parameters):
         return None
-    other = nearest_minimum(problem.curve, problem.data, real_balls(values))
-    is_same = all(a.overlaps(b) for a, b in zip(other.point, fit.minimum.point, strict=True))
-    if is_same or other.expansion.rss > fit.minimum.expansion.rss or not all(map(_rounds, values, other.point)):
+    mine = real_balls(values)
+    other, least = nearest_minimum(problem.curve, problem.data, mine), fit.minimum.expansion.rss
+    if other.expansion.rss > least or not all(a.overlaps(b) for a, b in zip(other.point, mine, strict=True)):
         return None
-    how = "a lower rss" if other.expansion.rss < fit.minimum.expansion.rss else "the same rss"
-    return f"To the digits given it is another minimum, with {how}."
-
-
-def _rounds(value: Scalar, truth: arb) -> bool:
-    """Whether the value is the truth, rounded or cut, to as many digits as it has, and two at least."""
-    error = abs(value.ball().real - truth)
-    if error.contains(0) or not value.rational:
-        return bool(error.contains(0))
-    for digits in range(2, _LONGEST_DECIMAL):
-        mantissa, exponent = rounded(value.rational, digits)
-        if mantissa * (unit := fmpq(10) ** exponent) == value.rational:
-            return bool(error < (unit if abs(truth) > abs(value.rational) else unit / 2))
-    return False
+    return f"It is another minimum, with {'a lower rss' if other.expansion.rss < least else 'the same rss'}."

@@ -82,6 +82,11 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
 
         return why_equivalent(problem, fit, as_matrix(answer).entries())
 
+    def nearest(answer: Value) -> Value:
+        from lmscli.report.nonlinear.appraisal import minimum_near
+
+        return minimum_near(problem, as_matrix(answer).entries())
+
     def appraise(answer: Value) -> str:
         from lmscli.report.nonlinear.appraisal import appraisal
 
@@ -93,12 +98,14 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
     report.variables = problem.predictors
     report.headline = lambda: [Statement(label_of(problem.response), report["equation"])]
     report.add("parameters", "parameters", lambda: names)
-    report.add("solution", "estimate", fit.solution.entries, names=names, main=True, accepts=accepts, appraise=appraise)
+    details = {"accepts": accepts, "nearest": nearest, "appraise": appraise}
+    report.add("solution", "estimate", fit.solution.entries, names=names, main=True, **details)
     report.add(
         "equation",
         "fitted equation",
         lambda: equation(report.__getitem__),
         accepts=lambda answer: accepts(answer.coefficients),
+        nearest=lambda answer: answer.with_coefficients(nearest(answer.coefficients)),
         appraise=lambda answer: appraise(answer.coefficients),
         derive=equation,
         subject=problem.response,

@@ -3,19 +3,17 @@
 from functools import cache
 
 from lmscli import limits
-from lmscli.algebra.scalar import ONE
+from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.inputs.terms import label_of
-from lmscli.report.combination import Combination
-from lmscli.report.entries import Report, Section, Statement, Value, absent, as_matrix
+from lmscli.report.entries import Report, Section, Value, as_matrix
+from lmscli.report.fits.solution import add_solution
 from lmscli.report.recursive import homework
 from lmscli.report.recursive.problem import RecursiveProblem
 from lmscli.report.style import Style
 from lmscli.solver.normal import along
 from lmscli.solver.recursive import Recursion, Update
 
-_HEADLINE_TERMS = 12
 _SHOWN_ROWS = 40
 # An exact history holds rows·size fractions, each as long as the size; any history costs rows·size³ steps.
 _EXACT_HISTORY = 250_000
@@ -57,15 +55,13 @@ def recursive_report(problem: RecursiveProblem) -> Report:
 
 
 def _add_solution(report: Report, problem: RecursiveProblem, final: Recursion) -> None:
-    model, solution = problem.model, final.solution()
+    solution = final.solution()
 
-    def accepts(answer: Value) -> str | None:
-        mine = as_matrix(answer)
-        if final.is_determined or mine.shape != solution.shape:
-            return None
-        null_space = final.information.null_space
-        is_best = along(null_space, mine - solution).equals(mine - solution)
-        return "It is one of the many solutions, though not the minimum-norm one." if is_best else None
+    def directions() -> Matrix:
+        return Matrix.zeros(solution.height, 0) if final.is_determined else final.information.null_space
+
+    def is_best(mine: Matrix) -> bool:
+        return not final.is_determined and along(directions(), mine - solution).equals(mine - solution)
 
     def appraise(answer: Value) -> str:
         try:
@@ -74,37 +70,10 @@ def _add_solution(report: Report, problem: RecursiveProblem, final: Recursion) -
             return error.message
         return f"Its {'rss with the prior term' if problem.prior else 'rss'} is {own}, against the least, {best}."
 
-    report.add("parameters", "parameters", lambda: model.parameters)
-    details = {"names": model.parameters, "accepts": accepts, "appraise": appraise}
-    report.add("solution", "estimate", solution.entries, main=True, **details)
-    report.add("unique", "unique", lambda: final.is_determined)
-    if not (model.response and problem.columns):
-        report.add("equation", "", absent("It is given for points and tables."), wanted=False)
-        return
-    offset = [model.offset] if model.offset else []
-    response, variables = label_of(model.response), problem.columns.names
-    report.variables = model.predictors(problem.columns)
-
-    def equation(values: Value) -> Combination:
-        return Combination([*values, *[ONE] * len(offset)], [*model.terms, *offset], variables)
-
-    def parameters_of(answer: Combination) -> Value:
-        """Only if the answer has the model's form: no other constant, and the same offset."""
-        values = [answer.coefficient(term) for term in model.terms]
-        if not as_matrix(equation(values).coefficients).equals(as_matrix(answer.coefficients)):
-            raise NoAnswer("The equation does not give the parameters.")
-        return values
-
-    report.add(
-        "equation",
-        "fitted equation",
-        lambda: equation(report["solution"]),
-        accepts=lambda answer: accepts(parameters_of(answer)),
-        appraise=lambda answer: appraise(parameters_of(answer)),
-        subject=model.response,
+    add_solution(
+        report, problem.model, problem.columns, solution, is_best=is_best, directions=directions, appraise=appraise
     )
-    if len(model.terms) <= _HEADLINE_TERMS:
-        report.headline = lambda: [Statement(response, report["equation"])]
+    report.add("unique", "unique", lambda: final.is_determined)
 
 
 def _add_history(report: Report, problem: RecursiveProblem, final: Recursion) -> None:

@@ -9,7 +9,7 @@ from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix
-from lmscli.report.fits.equation import add_equation
+from lmscli.report.fits.solution import add_solution
 from lmscli.report.style import Style
 from lmscli.report.total.homework import total_identities, total_slips, total_steps
 from lmscli.solver.least_squares import Fit, Sums
@@ -23,12 +23,6 @@ def total_report(design: Design, sums: Sums) -> Report:
     except Vertical as vertical:
         raise _explained(vertical, design) from None
     report, names = Report("Total least squares"), design.model.parameters
-
-    def accepts(answer: Value) -> str | None:
-        mine = as_matrix(answer)
-        if not fit.is_unique and mine.shape == fit.solution.shape and fit.objective(mine).equals(fit.rss):
-            return "It is one of the many solutions, though not the minimum-norm one."
-        return None
 
     def appraise(answer: Value) -> str:
         own, best = map(Style().words, (fit.objective(as_matrix(answer)), fit.rss))
@@ -54,18 +48,16 @@ def total_report(design: Design, sums: Sums) -> Report:
         *(names[place] for place in fit.noisy),
         label_of(design.model.response) if design.model.response else "b",
     ]
-    report.add("parameters", "parameters", lambda: names)
-    report.add(
-        "solution",
-        "estimate",
-        fit.solution.entries,
-        names=names,
-        main=True,
-        accepts=accepts,
+    add_solution(
+        report,
+        design.model,
+        design.columns,
+        fit.solution,
+        is_best=lambda mine: not fit.is_unique and fit.objective(mine).equals(fit.rss),
+        directions=fit.directions,
         appraise=appraise,
         derive=from_rss,
     )
-    add_equation(report, design)
     report.add("unique", "unique", lambda: fit.is_unique)
     report.add("rows", "rows", lambda: sums.rows)
     report.add("scatter", "S", lambda: fit.scatter, names=columns, columns=columns)
@@ -120,8 +112,8 @@ def _add_notes(fit: TotalFit) -> None:
         scope.note("The intercept is free of error: the fit passes through the means.")
     if not fit.is_unique:
         what = "the one" if fit.intercept is None else "the one with the slopes"
-        scope.caution(
-            f"The solution is not unique, for the smallest singular value repeats; this is {what} of minimum norm."
-        )
+        is_wide = fit.sums.rows < fit.sums.size
+        why = "there are fewer rows than unknowns" if is_wide else "the smallest singular value repeats"
+        scope.caution(f"The solution is not unique, for {why}; this is {what} of minimum norm.")
     if fit.sums.gram.is_complex:
         scope.note("The data are complex, so every transpose is a conjugate transpose.")
