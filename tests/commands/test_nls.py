@@ -225,7 +225,7 @@ def test_the_equation_reads_back():
 
 
 def test_a_symmetric_twin_is_accepted():
-    assert solved(WAVE, "--check", "solution=-1.0007 -1.999")["checks"][0]["verdict"] == "correct"
+    assert solved(WAVE, "--check", "solution=-1.0007 -1.999")["checks"][0]["verdict"] == "rounded"
     assert "Its rss is" in hint(WAVE, "solution=-1.1 -1.999")
 
 
@@ -264,3 +264,17 @@ def test_every_format_shows_the_working(form):
     result = lmscli(DECAY, "--steps", "--verify", "--plot", "--predict", "5", "--format", form)
     assert result.status == 0 and "Gauss-Newton" in result.out and "9.82848" in result.out
     assert "Data and fit" in result.text
+
+
+def test_a_minimum_that_is_no_fit_is_given_with_its_cause():
+    said = refused("nls --x '1 2 3' --y '-1 -2 -3' --fit 'y = a^2*x'", status=3)
+    assert "rank 0, not 1" in said and "a=0, with rss 14" in said
+    assert "rank 1, not 2" in refused("nls --x '1 2 3 4' --y '4 3 2 1.1' --fit 'y = c + a^2*x'", status=3)
+    said = refused("nls --x '1 2 3 4 5' --y '0 0 1 1.4 1.7' --fit 'y = a*sqrt(x - b)'", status=3)
+    assert "least at the edge" in said and "b=1," in said
+
+
+def test_a_start_may_be_a_toml_array(tmp_path):
+    problem = tmp_path / "growth.toml"
+    problem.write_text('x = [1, 2, 3]\ny = [6, 12, 24]\nfit = "y = a*b^x"\nstart = ["b=1.5", "a=1"]\n')
+    assert floats(solved("nls", problem)["solution"]) == pytest.approx([2, 3])

@@ -102,7 +102,8 @@ def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
     if "=" not in given.text:
         example = ", ".join(f"{name}=1" for name in parameters[:3])
         raise given.error(f"{given.origin} names the parameter of each value.", f'Write it like this: "{example}".')
-    start = read_assignments(given, "a=1, b=0.5")
+    listed = Given(", ".join(given.items), given.origin) if given.items else given
+    start = read_assignments(listed, "a=1, b=0.5")
     for name, value in start.items():
         if name not in parameters:
             hint = f"{suggestion(name, parameters)} The parameters are {', '.join(parameters)}."

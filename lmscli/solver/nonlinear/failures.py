@@ -9,11 +9,13 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, solved
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, solved
+from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Stop
 from lmscli.syntax.vocabulary import written_name
 
 _FLAT = 1e-13
+_NEARBY = 1e-12  # of a parameter's size
 _CANCELLING = 1e5  # times the size of the response
 _ELSEWHERE = "If you expect a fit elsewhere, point to it with --start."
 _FIX = "Simplify the model, or give a parameter its value with --set."
@@ -36,17 +38,18 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def no_fit(curve: Curve, stop: Stop, advice: str = "") -> NoAnswer:
-    cause, hint = _cause(curve, stop)
+def no_fit(curve: Curve, data: Observations, stop: Stop, advice: str = "") -> NoAnswer:
+    cause, hint = _cause(curve, data, stop)
     best = f"The best point found is {point_text(curve.parameters, stop.point)}, with rss {short(stop.expansion.rss)}."
     return NoAnswer(f"No fit was found: {cause} {best}", advice or hint)
 
 
-def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
+def _cause(curve: Curve, data: Observations, stop: Stop) -> tuple[str, str]:
     here, names = stop.expansion, curve.parameters
     edge = "at the edge of where the model is defined"
+    at_edge = f"the rss is least {edge}, so it has no derivative there.", _FIX
     if not here.is_finite:
-        return f"the rss is least {edge}, so it has no derivative there.", _FIX
+        return at_edge
     shares = column_lengths(here.normal_matrix) * np.abs(stop.point) / here.response_size
     has_lost_term = any(shares[names.index(name)] < _FLAT for name in curve.linear)
     drifts = [] if has_lost_term or curve.program.comparisons else _drifts(names, stop)
@@ -63,10 +66,18 @@ def _cause(curve: Curve, stop: Stop) -> tuple[str, str]:
         return f"the data do not determine {what}: {effect} (the Jacobian has rank {rank}, not {len(names)}).", _FIX
     if curve.program.comparisons:
         return "the rss is least at a corner of the model, where it has no derivative.", _FIX
+    if _is_at_edge(curve, data, stop.point):
+        return at_edge
     step = solved(here.normal_matrix, here.pull)
     if step is None or step @ here.pull > here.rss * 1e-20:
         return f"the search did not converge. The least rss may lie {edge}.", _ELSEWHERE
     return "the rss is stationary, but is not at a strict minimum.", _ELSEWHERE
+
+
+def _is_at_edge(curve: Curve, data: Observations, point: Point) -> bool:
+    """Whether the model is undefined somewhere in a tiny box around the point."""
+    box = [arb(value.mid(), (abs(value) * _NEARBY).abs_upper()) for value in point]
+    return not expand(curve, data, box, "Looking for the cause").rss.is_finite()
 
 
 def _drifts(names: Sequence[str], stop: Stop) -> list[str]:
@@ -89,7 +100,8 @@ def _undetermined(here: Expansion, point: Point) -> tuple[int, list[int]]:
     lengths = column_lengths(here.normal_matrix)
     scaled = (here.normal_matrix / np.outer(lengths, lengths)).astype(float)
     for place, value in enumerate(point):
-        if abs(value) > _FLAT and lengths[place] * abs(value) < here.response_size * _FLAT:
+        reach = abs(value) if abs(value) > _FLAT else 1  # a parameter at 0 has no size of its own to go by
+        if lengths[place] * reach < here.response_size * _FLAT:
             scaled[place, :] = scaled[:, place] = 0
     sizes, axes = np.linalg.eigh(scaled)
     flat = axes[:, sizes < _FLAT]

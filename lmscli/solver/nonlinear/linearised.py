@@ -25,8 +25,7 @@ class LinearisedFit(Fit):
         self.minimum = minimum
         size, expansion = len(minimum.point), minimum.expansion
         inverse = solved(expansion.normal_matrix, np.eye(size, dtype=int).astype(object))
-        if inverse is None:
-            raise NoAnswer("No fit was found: the rss is least where the Jacobian does not have full rank.")
+        assert inverse is not None, "a fit is only returned where the Jacobian has full rank"
         self.spread = as_ball_matrix(inverse)
         self.rank, self.dof, self.rss = size, data.count - size, scalar(expansion.rss)
         super().__init__(

@@ -10,7 +10,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer, counted
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start, is_lower
-from lmscli.solver.nonlinear.expansion import Point, expand
+from lmscli.solver.nonlinear.expansion import Point, expand, solved
 from lmscli.solver.nonlinear.failures import NowhereDefined, no_fit, point_text, short
 from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
@@ -45,7 +45,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
         return [arb(value) for value in landscape.completed(point)]
 
     own = current().once("point from the start", lambda: _led_from(landscape, start))
-    result = polish(curve, data, balls(own.points[0])) if len(own.costs) else None
+    result = _polished(curve, data, balls(own.points[0])) if len(own.costs) else None
     effort = _GLANCE if isinstance(result, Minimum) else 1
     found = current().once(("points from the search", effort), lambda: search(curve, data.sample, {}, effort))
     if isinstance(result, Minimum):
@@ -56,17 +56,17 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
         return Located(result, True, (lower, rss) if rss < result.expansion.rss else None)
     best, least = result, own.costs[0] if result else np.inf
     for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
-        result = polish(curve, data, balls(point))
+        result = _polished(curve, data, balls(point))
         if isinstance(result, Stop):
             best, least = (result, cost) if cost < least else (best, least)
         elif best is None or not is_lower(least, cost):
             return Located(result, False)
         else:
             other = f'--start "{point_text(curve.parameters, result.point)}"'
-            raise no_fit(curve, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
+            raise no_fit(curve, data, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
     if best is None:
         raise NowhereDefined("No fit was found: for all the values tried, the model is undefined in some row.")
-    raise no_fit(curve, best)
+    raise no_fit(curve, data, best)
 
 
 @np.errstate(all="ignore")
@@ -74,9 +74,18 @@ def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
     """The minimum downhill from `start`, with no search."""
     landscape, values = Landscape(curve, data.sample), dict(zip(curve.parameters, start, strict=True))
     reached = settled(landscape, np.array([float(values[name]) for name in curve.nonlinear]))
-    result = polish(curve, data, [arb(value) for value in landscape.completed(reached.points[0])])
+    result = _polished(curve, data, [arb(value) for value in landscape.completed(reached.points[0])])
     if isinstance(result, Stop):
-        raise no_fit(curve, result)
+        raise no_fit(curve, data, result)
+    return result
+
+
+def _polished(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
+    """A strict minimum at which the Jacobian loses rank, as a² has at a = 0, is no fit."""
+    result = polish(curve, data, start)
+    if isinstance(result, Minimum) and solved(result.expansion.normal_matrix, result.expansion.pull) is None:
+        point = [arb(0) if value.contains(0) else value.mid() for value in result.point]
+        return Stop(point, expand(curve, data, point, "Polishing the fit", with_bends=True), point)
     return result
 
 
