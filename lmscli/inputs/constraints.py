@@ -9,6 +9,7 @@ from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
+from lmscli.inputs.terms import Columns, Points
 from lmscli.syntax.linear import linear_terms
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.printing import to_text
@@ -25,13 +26,13 @@ class Constraint(NamedTuple):
     text: str
 
 
-def read_constraints(givens: Sequence[Given], parameters: list[str]) -> list[Constraint]:
+def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Columns | None) -> list[Constraint]:
     constraints = []
     for given in givens:
         nodes = parse_formulas(given.source)
         for first, second in pairwise(nodes):
             _refuse_shared_bounds(first, second, parameters)
-        constraints += [_constraint(relation, parameters) for node in nodes for relation in _relations(node)]
+        constraints += [_constraint(part, parameters, columns) for node in nodes for part in _relations(node)]
     return constraints
 
 
@@ -66,28 +67,29 @@ def _relations(node: Node) -> list[Node]:
     )
 
 
-def _constraint(node: Node, parameters: list[str]) -> Constraint:
+def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> Constraint:
     if not isinstance(node, Operation) or node.operator not in ("=", "<=", ">="):
         is_strict = isinstance(node, Operation) and node.operator in ("<", ">")
         hint = "A strict one may have no best solution." if is_strict else 'Write each in full: "a >= 0, a + b = 1".'
         raise InputError("A constraint uses =, <= or >=.", hint, node.span)
-    # A parameter may be called by its term, as x^2 is in a polynomial fit.
-    named = rewritten(
-        node,
-        lambda part: (
-            Name(to_text(part), span=part.span) if not isinstance(part, Name) and to_text(part) in parameters else None
-        ),
-    )
+
+    def as_column(part: Node) -> Node | None:
+        """A parameter that is called after a column matches, as the column does, without regard to case."""
+        if not (columns and isinstance(part, Name)) or part.name in parameters or is_known(part.name):
+            return None
+        column = columns.find(part.name)
+        return Name(column, span=part.span) if column in parameters and column else None
+
+    def as_parameter(part: Node) -> Node | None:
+        """A parameter may be called by its term, as x^2 is in a polynomial fit."""
+        is_term = not isinstance(part, Name) and to_text(part) in parameters
+        return Name(to_text(part), span=part.span) if is_term else None
+
+    named = rewritten(rewritten(node, as_column), as_parameter)
     names = [part for part in walk(named) if isinstance(part, Name)]
     for name in names:
-        # A lone letter is a symbol; anything longer is far likelier a mistyped parameter.
-        is_symbol = name.name in current().symbols or (
-            len(name.name) == 1 and not any(len(own) == 1 for own in parameters)
-        )
-        if name.name not in parameters and not is_known(name.name) and not is_symbol:
-            listed = ", ".join(map(written_name, parameters[:20]))
-            hint = f"{suggestion(name.name, parameters)} The parameters are {listed}. A constant takes --set."
-            raise InputError(f"There is no parameter {name.name}.", hint.strip(), name.span)
+        if name.name not in parameters:
+            _require_constant(name, parameters, columns)
     if not any(name.name in parameters for name in names):
         raise InputError(
             "This constraint has no parameter in it.", f"They are {', '.join(parameters[:20])}.", node.span
@@ -101,3 +103,19 @@ def _constraint(node: Node, parameters: list[str]) -> Constraint:
     return Constraint(
         [values.get(name, ZERO) for name in parameters], -values.get(None, ZERO), node.operator == "=", to_text(node)
     )
+
+
+def _require_constant(name: Name, parameters: list[str], columns: Columns | None) -> None:
+    listed = f"The parameters are {', '.join(map(written_name, parameters[:20]))}."
+    if columns and name.name in columns.names:
+        hint = f"{listed} To make the fit pass through a point, write that point's numbers in."
+        raise InputError(f"{name.name} is a column of the data, not a parameter.", hint, name.span)
+    takes_symbols = columns is None or isinstance(columns, Points)
+    # A lone letter is a symbol; anything longer is far likelier a mistyped parameter.
+    is_letter = len(name.name) == 1 and not any(len(own) == 1 for own in parameters)
+    if is_known(name.name) or name.name in current().symbols or (takes_symbols and is_letter):
+        return
+    rename = " To call them otherwise, give --names." * (columns is None)
+    constant = "A constant takes --set" + ", or --assume to stay a symbol" * takes_symbols
+    hint = f"{suggestion(name.name, parameters)} {listed}{rename} {constant}."
+    raise InputError(f"There is no parameter {name.name}.", hint.strip(), name.span)

@@ -110,7 +110,7 @@ def _problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
         bounds = nonnegativity(names) if options.nonnegative else []
         if bounds and design.model.intercept is not None:
             current().note("--nonnegative bounds the intercept too. To leave it free, use --constraint for the others.")
-        problem = problem._replace(constraints=[*read_constraints(options.constraint, names), *bounds])
+        problem = problem._replace(constraints=[*read_constraints(options.constraint, names, design.columns), *bounds])
     return problem._replace(penalty=_read_penalty(options.ridge, design) if options.ridge else None)
 
 

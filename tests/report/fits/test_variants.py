@@ -126,3 +126,19 @@ def test_slips_are_named(problem, answer, hint):
 def test_other_valid_answers(problem, right, wrong):
     checks = solved(problem, "--check", right, "--check", wrong, status=1)["checks"]
     assert [check["verdict"] for check in checks] == ["correct", "wrong"]
+
+
+def test_a_name_in_a_constraint_is_not_taken_for_a_symbol_by_mistake():
+    line, table = "--fit 'y = b0 + b1*Temp'", "Temp,y\n1,1\n2,3\n3,2\n"
+    points = "ls --x '1 2 3' --y '1 3 2' --fit 'y = b0 + b1*x'"
+    assert "x is a column" in refused(points, "--constraint", "b0 + b1*x = 2")
+    assert "y is a column" in refused(f"ls - {line}", "--constraint", "b0 + b1 = y", stdin=table)
+    assert "no parameter c" in refused(f"ls - {line}", "--constraint", "b0 + b1 = c", stdin=table)
+    assert solved(points, "--constraint", "b0 = c")["symbols"] == ["c"]
+    assert exact(solved("ls - --constraint 'temp >= 1'", stdin=table)["solution"]) == ["0", "1"]
+
+
+@pytest.mark.parametrize("more", ["", "--verify"])
+def test_the_projector_of_a_ridge_fit_is_explained(more):
+    notes = solved(f"ls --x '1 2 3' --y '1 3 2' --ridge 1 --projectors {more}")["notes"]
+    assert any("P projects onto all the columns" in note for note in notes)
