@@ -27,7 +27,7 @@ class Wiener(SignalOptions):
     signal_acf = Value('The autocorrelation of s: a vector from lag 0, or a formula such as "0.8^k".', SIGNAL, "VALUES")
     noise_var = Value("The variance of white noise v.", SIGNAL, "NUMBER")
     noise_acf = Value("The autocorrelation of coloured noise v.", SIGNAL, "VALUES")
-    ahead = Value("Estimate s[n+K]: K > 0 predicts, K < 0 smooths; 0 by default.", SIGNAL, "K")
+    ahead = Value("Estimate s[n+K]: K > 0 predicts, K < 0 smooths. With only --rx or --x, predict x[n+K].", SIGNAL, "K")
 
     def report(self) -> "Report":
         from lmscli.commands.forms.filters import wiener_report

@@ -51,7 +51,8 @@ class Lags:
             try:
                 self._values[lag] = _in_one_angle(evaluate(self._formula, {"k": scalar(lag)}), lag)
             except InputError as error:
-                raise type(error)(f"At lag k = {lag}: {error.message}", error.hint, error.span) from None
+                hint = error.hint or 'Give lag 0 its own value, as in "if(k = 0, 1, sin(k)/k)".' * (not lag)
+                raise type(error)(f"At lag k = {lag}: {error.message}", hint, error.span) from None
         return self._values[lag]
 
 

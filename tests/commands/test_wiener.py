@@ -113,7 +113,11 @@ def test_the_lag_convention_is_printed():
         ("--rx '1 0.5' --rdx '1 0' --power 1", "would be negative"),
         ("--rx '1 1' --rdx '1 0'", "joint matrix"),
         ("--rx '2 1 0' --rdx '1 0'", "--taps"),
-        ("--rx '2 1' --ahead 1", "--signal-acf"),
+        ("--rx '2 1' --rdx '1 0' --ahead 1", "cannot be used together"),
+        ("--rx '2 1' --ahead 0", "--ahead"),
+        ("--rx '2 1' --ahead 1 --noise-var 1", "no effect"),
+        ("--x '1 2' --taps 1 --ahead -1", "--ahead"),
+        ("--signal-acf 'sin(k)/k' --noise-var 1 --taps 2", "if(k = 0, 1, sin(k)/k)"),
         ("--signal-acf '1 0.9 0' --noise-var 5 --taps 2 --ahead 1", "--signal-acf is not positive semidefinite"),
         ("--signal-acf '1.1^k' --noise-var 5 --taps 2", "not positive semidefinite"),
         ("--signal-acf '9 1' --noise-acf '1 2'", "--noise-acf is not positive semidefinite"),
@@ -175,3 +179,24 @@ def test_a_long_numeric_filter_needs_no_caution():
 def test_a_symbolic_sinusoid_is_predicted_without_error():
     result = solved("wiener --signal-acf 'cos(w*k)' --taps 2 --ahead 1")
     assert (exact(result["taps"]), exact(result["mse"])) == (["2*cos(w)", "-1"], "0")
+
+
+@pytest.mark.parametrize("ahead", [1, 3])
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_an_input_predicts_itself_as_yule_and_walker_have_it(ahead, is_complex):
+    x = samples(np.random.default_rng(ahead), 12, is_complex)
+    sums = lagged(x, x, 3 + ahead)
+    taps = solve_toeplitz(sums[:3], sums[ahead:])
+    error = (sums[0] - sums[ahead:].conj() @ taps).real
+    for option, values, count in (("--x", x, len(x)), ("--rx", sums, 1)):
+        result = solved(f"wiener --taps 3 --ahead {ahead} --verify --steps", option, vector(values))
+        assert floats(result["taps"]) == pytest.approx(taps)
+        assert floats(result["mse"]) == pytest.approx(error / count)
+        assert all(identity["holds"] for identity in result["properties"])
+
+
+def test_a_column_predicts_itself():
+    command = "wiener - --taps 1 --ahead 1"
+    assert exact(solved(command, stdin="level\n1\n2\n3\n")["taps"]) == ["4/7"]
+    assert exact(solved(command, "--x", "level", stdin="t,level\n7,1\n8,2\n9,3\n")["taps"]) == ["4/7"]
+    assert "--x" in refused(command, stdin="t,level\n7,1\n8,2\n9,3\n")

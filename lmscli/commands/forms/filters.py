@@ -30,15 +30,18 @@ def wiener_report(options: Wiener) -> Report:
     options.one_of("rx", "signal_acf", "x")
     options.one_of("rx", "signal_acf", "data")
     if options.given("x", "d", "data") and not options.given("rx", "signal_acf"):
-        from lmscli.commands.forms.signals import wiener_from_samples
+        from lmscli.commands.forms.signals import predictor_from_samples, wiener_from_samples
 
-        return filter_report(wiener_from_samples(options))
+        is_predictor = options.ahead and not options.d
+        return filter_report(predictor_from_samples(options) if is_predictor else wiener_from_samples(options))
+    if options.rx and options.ahead and not options.rdx:
+        return filter_report(_from_signal(options, Lags(options.rx), "x"))
     if options.given("rx", "rdx") and not options.signal_acf:
         return filter_report(_from_correlations(options))
     if not options.signal_acf:
         hint = "Give --rx and --rdx; or --signal-acf, --noise-var and --taps; or --x, --d and --taps."
         raise InputError("wiener needs correlations, a signal in noise, or samples.", hint)
-    return filter_report(_from_signal(options))
+    return filter_report(_from_signal(options, Lags(options.signal_acf), "s"))
 
 
 def _tap_count(options: Wiener, default: int | None) -> int:
@@ -62,8 +65,8 @@ def _valid_matrix(lags: Lags, delays: Sequence[int]) -> Matrix:
 
 def _from_correlations(options: Wiener) -> FilterProblem:
     if options.ahead or not options.rdx:
-        problem = "--ahead belongs with --signal-acf." if options.ahead else "--rdx is missing."
-        hint = "To predict x itself, give its autocorrelation as --signal-acf, with --ahead and no --rdx."
+        problem = "--ahead and --rdx cannot be used together." if options.ahead and options.rdx else "--rdx is missing."
+        hint = "To predict x itself, give --ahead and no --rdx."
         raise InputError(problem, f"--rdx gives E[d[n] x*[n−k]] for k = 0, 1, … {hint}")
     auto, cross = Lags(options.need("rx", "the autocorrelation of the input")), Lags(options.rdx)
     if not options.taps and auto.length and cross.length and auto.length != cross.length:
@@ -87,22 +90,24 @@ def _from_correlations(options: Wiener) -> FilterProblem:
     return FilterProblem(Correlations.of(moments))
 
 
-def _from_signal(options: Wiener) -> FilterProblem:
-    signal = Lags(options.need("signal_acf", "the autocorrelation of the signal"))
-    ahead = read_integer(options.ahead, -_FURTHEST_AHEAD, _FURTHEST_AHEAD) if options.ahead else 0
+def _from_signal(options: Wiener, signal: Lags, name: str) -> FilterProblem:
+    """`name` is s for a signal in noise, and x for an input that is to predict itself."""
+    least = 1 if name == "x" else -_FURTHEST_AHEAD
+    ahead = read_integer(options.ahead, least, _FURTHEST_AHEAD) if options.ahead else 0
     length = signal.length or 0
     taps = _tap_count(options, max(length - max(ahead, 0), 0) if length > 1 else None)
     if not options.taps:
         current().note(f"--taps was left out: the lags of {signal.given.origin} allow {counted(taps, 'tap')}.")
     purpose = f"a filter of {counted(taps, 'tap')}"
     delays = sorted({*range(taps), -ahead})
-    signal.require(delays[-1] - delays[0] + 1, f"{purpose} for {shifted('s', ahead)}")
+    signal.require(delays[-1] - delays[0] + 1, f"{purpose} for {shifted(name, ahead)}")
     places = range(delays.index(0), delays.index(0) + taps)
-    joint, noise = manageable(_valid_matrix(signal, delays), _noise(options, taps, ahead, purpose))
+    valid = _valid_matrix(signal, delays)
+    joint, noise = manageable(valid, _noise(options, taps, ahead, purpose) if name == "s" else Matrix.zeros(taps, taps))
     clean = Correlations.split(joint, places, delays.index(-ahead))
-    heard = "x[n] = s[n] + v[n], with v uncorrelated with s"
-    heard = heard if options.given("noise_var", "noise_acf") else "No noise was given, so x[n] = s[n]"
-    current().note(f"{heard}, and d[n] = {shifted('s', ahead)}.")
+    is_noisy = bool(options.given("noise_var", "noise_acf"))
+    heard = "x[n] = s[n] + v[n], with v uncorrelated with s" if is_noisy else "No noise was given, so x[n] = s[n]"
+    current().note(f"{heard if name == 's' else 'The input predicts itself'}, and d[n] = {shifted(name, ahead)}.")
 
     def with_noise(other: Matrix) -> Correlations:
         return clean._replace(matrix=clean.matrix + other)
@@ -110,7 +115,7 @@ def _from_signal(options: Wiener) -> FilterProblem:
     def with_ahead(other: int) -> Correlations:
         return with_noise(noise)._replace(cross=Matrix.column([at_lag(signal, lag + other) for lag in range(taps)]))
 
-    def slips() -> Iterator[Variant]:
+    def noise_slips() -> Iterator[Variant]:
         noisy, first, variance = with_noise(noise), noise.take(columns=[0]), noise[0, 0]
         yield "The noise was forgotten: r_x[k] = r_s[k] + r_v[k].", lambda: clean
         yield (
@@ -124,28 +129,34 @@ def _from_signal(options: Wiener) -> FilterProblem:
             yield "The noise variance was squared.", lambda: with_noise(noise @ noise)
         else:
             yield "The noise was taken for white.", lambda: with_noise(Matrix.identity(taps) * variance)
+
+    def slips() -> Iterator[Variant]:
+        if is_noisy:
+            yield from noise_slips()
         if ahead:
-            yield f"This estimates s[n], not {shifted('s', ahead)}.", lambda: with_ahead(0)
-            reversed_lag = f"The lag has the wrong sign: this estimates {shifted('s', -ahead)}."
-            yield f"{reversed_lag} The cross-correlation is r_s[k{ahead:+}].", lambda: with_ahead(-ahead)
+            yield f"This estimates {name}[n], not {shifted(name, ahead)}.", lambda: with_ahead(0)
+            reversed_lag = f"The lag has the wrong sign: this estimates {shifted(name, -ahead)}."
+            yield f"{reversed_lag} The cross-correlation is r_{name}[k{ahead:+}].", lambda: with_ahead(-ahead)
         for other in {ahead - 1, ahead + 1} - {0, -ahead}:
-            hint = f"The lags are off by one: this estimates {shifted('s', other)}, not {shifted('s', ahead)}."
+            hint = f"The lags are off by one: this estimates {shifted(name, other)}, not {shifted(name, ahead)}."
             yield hint, lambda other=other: with_ahead(other)  # type: ignore[misc]
 
     def working() -> Iterator[Step]:
         own, added = clean.matrix.take(columns=[0]).T, noise.take(columns=[0]).T
         lag = f"k{ahead:+}" if ahead else "k"
+        if is_noisy:
+            yield step(
+                "The signal and the noise are uncorrelated, so their autocorrelations add. For k = 0, 1, …:",
+                ("r_x[k] = r_s[k] + r_v[k] = ", own, " + ", added, " = ", own + added),
+            )
+        alone = ", and only the signal in x is correlated with it" * is_noisy
         yield step(
-            "The signal and the noise are uncorrelated, so their autocorrelations add. For k = 0, 1, …:",
-            ("r_x[k] = r_s[k] + r_v[k] = ", own, " + ", added, " = ", own + added),
-        )
-        yield step(
-            f"The desired signal is {shifted('s', ahead)}, and only the signal in x is correlated with it.",
-            (f"r_dx[k] = r_s[{lag}] = ", clean.cross.T),
-            ("E[|d|²] = r_s[0] = ", clean.power or ZERO),
+            f"The desired signal is {shifted(name, ahead)}{alone}.",
+            (f"r_dx[k] = r_{name}[{lag}] = ", clean.cross.T),
+            (f"E[|d|²] = r_{name}[0] = ", clean.power or ZERO),
         )
 
-    return FilterProblem(with_noise(noise), estimate=shifted("s\u0302", ahead), working=working, slips=slips)
+    return FilterProblem(with_noise(noise), estimate=shifted(f"{name}\u0302", ahead), working=working, slips=slips)
 
 
 def _noise(options: Wiener, taps: int, ahead: int, purpose: str) -> Matrix:

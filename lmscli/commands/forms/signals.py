@@ -10,15 +10,15 @@ from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.forms.designs import read_table
 from lmscli.commands.ls_filter import WINDOW_NAMES, LsFilter
-from lmscli.commands.wiener import SignalOptions
+from lmscli.commands.wiener import SignalOptions, Wiener
 from lmscli.errors import InputError, counted
 from lmscli.inputs.designs import take_notes
 from lmscli.inputs.terms import column_terms, label_of
 from lmscli.inputs.values import read_integer, read_vector
 from lmscli.report.entries import Report
-from lmscli.report.filters.problem import FilterProblem, Variant
+from lmscli.report.filters.problem import FilterProblem, Variant, shifted
 from lmscli.report.filters.results import filter_report
-from lmscli.solver.filters import Correlations
+from lmscli.solver.filters import Correlations, delayed_correlations
 from lmscli.solver.signals import WINDOWS, Signals, Window
 from lmscli.solver.steps import Step, adjoint_mark, step
 from lmscli.syntax.tree import Name, Node, names_in
@@ -63,7 +63,7 @@ def wiener_from_samples(options: SignalOptions) -> FilterProblem:
     count = signals.count
     sums = signals.sums(WINDOWS["autocorrelation"])
     averages = sums.scaled(ONE / count)
-    current().note(f"The correlations are sums over the samples divided by N = {count:,}, with no mean taken out.")
+    _note_averaging(count)
 
     def working() -> Iterator[Step]:
         star = "*" * (adjoint_mark(sums.matrix, sums.cross) == "ᴴ")
@@ -89,6 +89,39 @@ def wiener_from_samples(options: SignalOptions) -> FilterProblem:
     return FilterProblem(averages, signals, working=working, slips=slips)
 
 
+def predictor_from_samples(options: Wiener) -> FilterProblem:
+    """x[n+K] from x[n], x[n−1], …, by the autocorrelation of the samples."""
+    taps = _tap_count(options)
+    ahead = read_integer(options.need("ahead", "how far ahead to predict"), 1, limits.TAPS)
+    if options.data:
+        signals = _from_table(options, taps + ahead, is_alone=True)
+    else:
+        x = _summable(manageable(read_vector(options.need("x", "the input signal")))[0])
+        signals = Signals([(x, x)], taps + ahead)
+    count, target = signals.count, shifted("x", ahead)
+    lags = signals.auto * (ONE / count)
+    joint = delayed_correlations(lags.entries().__getitem__, [-ahead, *range(taps)])
+    correlations = Correlations.split(joint, range(1, taps + 1), 0)
+    _note_averaging(count)
+    current().note(f"The input predicts itself, and d[n] = {target}.")
+
+    def working() -> Iterator[Step]:
+        yield step(
+            f"Estimate the autocorrelation from the N = {count:,} samples, for k = 0, 1, …",
+            (f"r_x[k] = (1/N) ∑ x[n] x{'*' * lags.is_complex}[n−k] = ", lags.T),
+        )
+        yield step(f"The desired signal is {target}.", (f"r_dx[k] = r_x[k+{ahead}] = ", correlations.cross.T))
+
+    def slips() -> Iterator[Variant]:
+        yield "The sums were not divided by N.", lambda: correlations.scaled(ONE * count)
+
+    return FilterProblem(correlations, estimate=shifted("x\u0302", ahead), working=working, slips=slips)
+
+
+def _note_averaging(count: int) -> None:
+    current().note(f"The correlations are sums over the samples divided by N = {count:,}, with no mean taken out.")
+
+
 def _slips(signals: Signals, name: str) -> Iterator[Variant]:
     def rearranged(window: Window, backwards: bool, swapped: bool) -> Correlations:
         pairs = [signals.sample(time) for time in range(signals.count)][:: -1 if backwards else 1]
@@ -104,10 +137,14 @@ def _slips(signals: Signals, name: str) -> Iterator[Variant]:
         yield "The roles are swapped: this filters d to match x.", partial(rearranged, WINDOWS[name], False, True)
 
 
-def _read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
-    taps = read_integer(options.need("taps", "the number of taps"), 1, limits.TAPS)
+def _tap_count(options: SignalOptions) -> int:
     if options.drop_missing:
         raise InputError("--drop-missing cannot be used here.", _EVERY_SAMPLE)
+    return read_integer(options.need("taps", "the number of taps"), 1, limits.TAPS)
+
+
+def _read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
+    taps = _tap_count(options)
     if options.data:
         return _from_table(options, taps)
     given = options.need("d", "the desired signal")
@@ -130,9 +167,10 @@ def _summable(signal: Matrix) -> Matrix:
     return signal if common_denominator(list(map(Scalar, examples.values()))) else signal.numeric()
 
 
-def _from_table(options: SignalOptions, taps: int) -> Signals:
+def _from_table(options: SignalOptions, taps: int, is_alone: bool = False) -> Signals:
+    """If x `is_alone`, it is its own desired signal."""
     table = read_table(options)
-    terms = _chosen_columns(options, table)
+    terms = _chosen_columns(options, table, "x") * 2 if is_alone else _chosen_columns(options, table, "xd")
 
     def parts() -> Iterator[tuple[Matrix, Matrix]]:
         for chunk in table.chunks(terms):
@@ -150,16 +188,15 @@ def _from_table(options: SignalOptions, taps: int) -> Signals:
         current().kept["signals"] = signals
     current().is_large |= not table.is_small
     take_notes(table)
-    current().note(
-        f"From {table.label}: the input x is {label_of(terms[0])}, and the desired d is {label_of(terms[1])}."
-    )
+    desired = "" if is_alone else f", and the desired d is {label_of(terms[1])}"
+    current().note(f"From {table.label}: the input x is {label_of(terms[0])}{desired}.")
     return signals
 
 
-def _chosen_columns(options: SignalOptions, table: "Table") -> list[Node]:
-    """By default x is the column x, and d the column d or y; or they are the first and second of exactly two."""
+def _chosen_columns(options: SignalOptions, table: "Table", keys: str) -> list[Node]:
+    """By default x is the column x, and d the column d or y; or they are all the columns, in that order."""
     chosen: dict[str, Node] = {}
-    for key, names in (("x", "x"), ("d", "dy")):
+    for key, names in zip(keys, ("x", "dy"), strict=False):
         if given := getattr(options, key):
             chosen[key], *more = column_terms(given, table)
             if more or not set(names_in(chosen[key])) & set(table.names):
@@ -168,16 +205,16 @@ def _chosen_columns(options: SignalOptions, table: "Table") -> list[Node]:
             chosen[key] = Name(name)
     taken = {name for term in chosen.values() for name in names_in(term)}
     free = [name for name in table.usable if name not in taken]
-    missing = [key for key in "xd" if key not in chosen]
-    if missing and (len(table.usable) != 2 or len(free) != len(missing)):
+    missing = [key for key in keys if key not in chosen]
+    if missing and (len(table.usable) != len(keys) or len(free) != len(missing)):
         role = "input" if missing[0] == "x" else "desired signal"
         raise InputError(
             f"It is not clear which column of {table.label} is the {role}.",
             f"Name it with --{missing[0]}. The numeric columns are {', '.join(table.usable[:20]) or 'none'}.",
         )
     chosen |= {key: Name(name) for key, name in zip(missing, free, strict=False)}
-    if chosen["x"] == chosen["d"] and not (options.x and options.d):
+    if chosen["x"] == chosen.get("d") and not (options.x and options.d):
         raise InputError(
             f"{label_of(chosen['x'])} would be both the input and the desired signal.", "Give --x and --d."
         )
-    return [chosen["x"], chosen["d"]]
+    return [chosen[key] for key in keys]
