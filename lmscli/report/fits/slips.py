@@ -1,8 +1,9 @@
 """The usual mistakes in a least-squares problem, each made on purpose."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TypeVar
 
 from lmscli.algebra.elimination import inverse
 from lmscli.algebra.matrix import Matrix, ones
@@ -13,6 +14,7 @@ from lmscli.report.projection import swapped_projectors
 from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.noise import Weighting
 
+AnyFit = TypeVar("AnyFit", bound=Fit)
 Reporter = Callable[..., Report]
 _MOST_ENTRIES = 20_000
 
@@ -128,26 +130,26 @@ def _of_the_model(report: Report, problem: FitProblem, reporter: Reporter) -> It
         )
 
 
-def _of_the_noise(problem: FitProblem, fit: Fit, reporter: Reporter) -> Iterator[Slip]:
+def miscounted_dof(
+    fit: AnyFit, counts: Sequence[int], rule: str, reported: Callable[[AnyFit], Report]
+) -> Iterator[Slip]:
+    """The fit with each of these wrong degrees of freedom, and with one too few or too many."""
+
     def with_dof(dof: int) -> Report:
         miscounted = copy.copy(fit)
         miscounted.dof = dof
-        return reporter(problem, miscounted)
+        return reported(miscounted)
 
-    sums = problem.sums
-    for dof in dict.fromkeys(
-        [
-            sums.observations,
-            sums.observations - 1,
-            sums.rows - sums.size,
-            sums.rows - fit.rank,
-            fit.dof - 1,
-            fit.dof + 1,
-        ]
-    ):
+    for dof in dict.fromkeys([*counts, fit.dof - 1, fit.dof + 1]):
         if 0 < dof != fit.dof:
-            hint = f"The degrees of freedom are wrong: {dof} were used, but there are {fit.dof} (observations − rank)."
+            hint = f"The degrees of freedom are wrong: {dof} were used, but there are {fit.dof} ({rule})."
             yield Slip(hint, partial(with_dof, dof))
+
+
+def _of_the_noise(problem: FitProblem, fit: Fit, reporter: Reporter) -> Iterator[Slip]:
+    sums = problem.sums
+    counts = [sums.observations, sums.observations - 1, sums.rows - sums.size, sums.rows - fit.rank]
+    yield from miscounted_dof(fit, counts, "observations − rank", partial(reporter, problem))
     if problem.known_scale is None and not problem.noise:
         yield Slip("The factor s² = rss/dof was left out.", lambda: reporter(problem._replace(known_scale=ONE), fit))
         yield Slip(

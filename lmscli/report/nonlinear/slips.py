@@ -1,6 +1,5 @@
 """The usual mistakes in a nonlinear fit, each made on purpose."""
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
@@ -10,6 +9,7 @@ from lmscli import limits
 from lmscli.algebra.scalar import ONE, scalar
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Report, Slip, Value, as_matrix
+from lmscli.report.fits.slips import miscounted_dof
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.expansion import Point, expand, solved
@@ -90,16 +90,9 @@ def _of_the_method(report: Report, problem: CurveProblem, fit: LinearisedFit, re
 
 
 def _of_the_noise(problem: CurveProblem, fit: LinearisedFit, reporter: Reporter) -> Iterator[Slip]:
-    def with_dof(dof: int) -> Report:
-        miscounted = copy.copy(fit)
-        miscounted.dof = dof
-        return reporter(problem, miscounted)
-
     data = problem.data
-    for dof in dict.fromkeys([data.count, data.count - 1, data.rows - fit.rank, fit.dof - 1, fit.dof + 1]):
-        if 0 < dof != fit.dof:
-            hint = f"The degrees of freedom are wrong: {dof} were used, but there are {fit.dof}"
-            yield Slip(f"{hint} (observations − parameters).", partial(with_dof, dof))
+    counts = [data.count, data.count - 1, data.rows - fit.rank]
+    yield from miscounted_dof(fit, counts, "observations − parameters", partial(reporter, problem))
     if problem.known_scale is None:
         yield Slip("The factor s² = rss/dof was left out.", lambda: reporter(problem._replace(known_scale=ONE), fit))
         yield Slip(
