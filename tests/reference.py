@@ -52,7 +52,8 @@ def page():
         option_table(Command.declared().values()),
         *(part for name in commands.NAMES for part in section(name)),
         "## run",
-        f"`lmscli run FILE...` solves each TOML file, or each in a folder, by its `command` key.\nIt takes {run_flags}.",
+        "`lmscli run FILE...` solves each TOML file, or each in a folder, by its `command` key.\n"
+        f"It takes {run_flags}.",
         "## example",
         "`lmscli example [NAME]` lists the worked problems that ship with the package, or prints one.",
     ]
