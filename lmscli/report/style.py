@@ -163,3 +163,16 @@ def hatted(name: str) -> str:
     """The estimate of a quantity, in notation."""
     short = lettered(name)
     return f"{short[0]}\u0302{short[1:]}" if len(short.rstrip("0123456789")) == 1 else f"estimate of {name}"
+
+
+def side_names(targets: list[str], observations: list[str]) -> tuple[str, str]:
+    """What the working calls the targets and the observations. Several are Θ or X, unless that names one variable."""
+    taken = set(map(lettered, (*targets, *observations)))
+
+    def name(names: list[str], usual: str) -> str:
+        if len(names) == 1:
+            return lettered(names[0])
+        listed = names if len(names) < 4 else [names[0], "…", names[-1]]
+        return f"({', '.join(map(lettered, listed))})" if usual in taken else usual
+
+    return name(targets, "Θ"), name(observations, "X")

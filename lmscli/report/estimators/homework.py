@@ -8,7 +8,7 @@ from lmscli.errors import NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.report.estimators.problem import LinearProblem
-from lmscli.report.style import hatted, lettered
+from lmscli.report.style import hatted, side_names
 from lmscli.solver.linear_lms import LinearEstimator, Moments
 from lmscli.solver.normal import NormalSystem
 from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
@@ -29,8 +29,7 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
         yield from problem.working()
     used, system, gain = estimator.used, estimator.system, estimator.coefficients
     mark = adjoint_mark(used.var_x, used.cov)
-    theta = lettered(problem.targets[0]) if gain.height == 1 else "Θ"
-    x = lettered(label_of(problem.terms[0])) if gain.width == 1 else "X"
+    theta, x = side_names(list(problem.targets), [label_of(term) for term in problem.terms])
     rank = (
         ""
         if system.is_regular
