@@ -14,7 +14,7 @@ from lmscli.probability.reading import quantity_in, read_model
 from lmscli.probability.results import plain
 from lmscli.probability.translation import Translator
 from lmscli.syntax.parser import parse_formulas
-from lmscli.syntax.tree import Node, names_in
+from lmscli.syntax.tree import COMPARISONS, Node, names_in
 
 
 class Estimation(NamedTuple):
@@ -53,9 +53,19 @@ def read_estimation(model: Given, targets: Given, observations: Given) -> Estima
             raise given.error(f"{given.origin} names no variable.")
         return found
 
-    estimated, terms = labelled(read_terms(targets), targets), read_terms(observations)
+    estimated, terms = labelled(_read_quantities(targets), targets), _read_quantities(observations)
     variables = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in means.model.values))
     return Estimation(means, estimated, labelled(terms, observations), terms, variables)
+
+
+def _read_quantities(given: Given) -> list[Node]:
+    try:
+        return read_terms(given)
+    except InputError as error:
+        if error.span and error.span.text in COMPARISONS:
+            hint = f"For whether it holds, write if({given.text}, 1, 0)."
+            raise InputError(f"{given.origin} takes quantities, not conditions.", hint, error.span) from None
+        raise
 
 
 def read_queries(queries: Sequence[Given]) -> list[Node]:

@@ -1,5 +1,7 @@
 """Antiderivatives of the products that densities are made of."""
 
+from functools import cache
+
 import sympy
 from sympy.simplify.fu import TR8
 
@@ -185,8 +187,10 @@ def _with_root(plain: Expr, powers: dict[Expr, Expr], stretch: Stretch) -> Expr:
     variable = stretch.variable
     radicand = sympy.expand(sympy.Mul(*powers))
     quadratic = polynomial_of(radicand, variable)
-    if len(quadratic) != 3 or min(powers.values()) < -ONE / 2:
+    if len(quadratic) != 3:
         raise NoClosedForm
+    if min(powers.values()) < -ONE / 2:
+        return _over_root(plain, powers, quadratic, stretch)
     constant, slope, curve = quadratic
     rest = polynomial_of(plain * sympy.Mul(*(base ** (power + ONE / 2) for base, power in powers.items())), variable)
     outside = ZERO
@@ -206,6 +210,73 @@ def _with_root(plain: Expr, powers: dict[Expr, Expr], stretch: Stretch) -> Expr:
         return outside + rest[0] * sympy.asin(shifted / radius) / square_root(-curve)
     side = 1 if stretch.sign(gap) == 1 else stretch.known_sign(shifted)
     return outside + rest[0] * side * sympy.log(side * shifted + sympy.sqrt(radicand / curve)) / square_root(curve)
+
+
+def _over_root(plain: Expr, powers: dict[Expr, Expr], quadratic: list[Expr], stretch: Stretch) -> Expr:
+    """∫ P·Qᵖ for p < −1, from one with p + 1. Q is curve·u² + floor, and P is divided by it."""
+    variable, power, (constant, slope, curve) = stretch.variable, min(powers.values()), quadratic
+    middle = reduced(-slope / (2 * curve))
+    floor = reduced(constant - curve * middle**2)
+    if power < -_MOST_DEGREE or stretch.is_zero(floor):
+        raise NoClosedForm
+    plain *= sympy.Mul(*(base ** (own - power) for base, own in powers.items()))
+    shifted = variable - middle
+    rest, quotient = [*in_powers_of(shifted, plain, variable), ZERO], ZERO
+    for place in reversed(range(2, len(rest))):
+        quotient += rest[place] / curve * shifted ** (place - 2)
+        rest[place - 2] -= rest[place] * floor / curve
+    even, odd = rest[0] / (2 * (power + 1) * floor), rest[1] / (2 * (power + 1) * curve)
+    outside = (odd - even * shifted) * polynomial(quadratic, variable) ** (power + 1)
+    left = sympy.expand(quotient + (2 * power + 3) * even)
+    return outside + (_with_root(left, dict.fromkeys(powers, power + 1), stretch) if left != 0 else ZERO)
+
+
+def _wave_quotient(sines: int, cosines: int, angle: Expr, stretch: Stretch) -> Expr:
+    """∫ sinᵐ·cosⁿ d(angle) for whole m and n, by reduction. A divisor must keep its sign."""
+    sine, cosine = sympy.sin(angle), sympy.cos(angle)
+
+    def log_size(wave: Expr) -> Expr:
+        return sympy.log(stretch.known_sign(wave) * wave)
+
+    @cache
+    def of(m: int, n: int) -> Expr:
+        if m < 0 and n < 0:
+            return of(m + 2, n) + of(m, n + 2)
+        if m == 1:
+            return -log_size(cosine) if n == -1 else -(cosine ** (n + 1)) / (n + 1)
+        if n == 1:
+            return log_size(sine) if m == -1 else sine ** (m + 1) / (m + 1)
+        if m > 1 and n < 0:
+            return of(m - 2, n) - of(m - 2, n + 2)
+        if n > 1 and m < 0:
+            return of(m, n - 2) - of(m + 2, n - 2)
+        if m > 1:
+            return ((m - 1) * of(m - 2, n) - sine ** (m - 1) * cosine ** (n + 1)) / (m + n)
+        if n > 1:
+            return ((n - 1) * of(m, n - 2) + sine ** (m + 1) * cosine ** (n - 1)) / (m + n)
+        if n < 0:
+            if n == -1:
+                return sympy.log(1 + sine) - log_size(cosine)
+            return ((n + 2) * of(0, n + 2) - sine * cosine ** (n + 1)) / (n + 1)
+        if m == -1:
+            return log_size(sine) - sympy.log(1 + cosine)
+        return ((m + 2) * of(m + 2, 0) + cosine * sine ** (m + 1)) / (m + 1) if m else angle
+
+    for wave, power in ((sine, sines), (cosine, cosines)):
+        if power < 0:
+            stretch.known_sign(wave)
+    return of(sines, cosines)
+
+
+def of_wave_quotient(term: Product, stretch: Stretch) -> Expr:
+    """Of whole powers of the sine and cosine of one linear angle, such as tan."""
+    angle = next(iter(term.others)).args[0]
+    line, powers = linear_parts(angle, stretch.variable), dict(term.others)
+    sines, cosines = (powers.pop(wave(angle), ZERO) for wave in (sympy.sin, sympy.cos))
+    is_alone = not powers and stretch.variable not in term.without_others().free_symbols
+    if not (line and is_alone and all(power.is_Integer and abs(power) <= 16 for power in (sines, cosines))):
+        raise NoClosedForm
+    return term.without_others() * _wave_quotient(int(sines), int(cosines), angle, stretch) / line[0]
 
 
 def of_waves(term: Product, stretch: Stretch) -> Expr:

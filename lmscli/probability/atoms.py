@@ -105,6 +105,15 @@ class Diverges(NoAnswer):
         super().__init__(message or "It is infinite, or does not exist.", hint, span)
 
 
+class Unsettled(NoAnswer):
+    """A numeric rule gives a different value each time that it is refined."""
+
+
+def timed_out() -> set[object]:
+    """The integrals that were left pending for want of time, and not of a rule."""
+    return current().once("integrals that timed out", set)
+
+
 def variable(name: str, whole: bool = False, kind: type = Variable) -> Expr:
     return kind(name, integer=True) if whole else kind(name, real=True)
 

@@ -26,6 +26,7 @@ T = TypeVar("T")
 _MOST_REGIONS = 2_000
 _MOST_MERGED = 40
 _LONG = 200
+_ARCS = (sympy.asin, sympy.acos, sympy.atan)
 
 
 class Branch(NamedTuple):
@@ -67,7 +68,7 @@ def plainly(region: Region) -> list[Region]:
         symbol
         for part in region
         if not is_linear(part) and len(part.expr.free_symbols) == 1
-        for symbol in variables_in(part.expr)
+        for symbol in (part.expr.free_symbols if part.expr.has(*_ARCS) else variables_in(part.expr))
     }
     for symbol in by_name(curved):
         own = tuple(part for part in region if part.expr.free_symbols == {symbol})

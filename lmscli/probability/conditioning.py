@@ -75,6 +75,8 @@ class Conditioning:
         """The values are those of 1, and then of each quantity."""
         points = self.symbols if points is None else points
         reduced = [self.means.reduced(quantity, self.kept) for quantity in quantities]
+        for quantity in reduced:
+            self.means.check_exists_given(quantity, lambda size: self.layer(size, points))
         return strata([self.layer(quantity, points) for quantity in (ONE, *reduced)], points)
 
     def directly(self, quantity: Expr) -> Expr | None:

@@ -6,6 +6,7 @@ moments, which are formulas in earlier variables, and so on upwards. Only what i
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import sympy
@@ -14,7 +15,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import LimitError, NoAnswer
-from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Open, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Open, Unsettled, variables_in
 from lmscli.probability.branches import Branch, summed_layers
 from lmscli.probability.cells import implies
 from lmscli.probability.constraints import nonnegative, span
@@ -24,11 +25,12 @@ from lmscli.probability.measure import Piece, integrated, smooth
 from lmscli.probability.model import Draw, Model
 from lmscli.probability.numeric import ball
 from lmscli.probability.results import is_numeric, plain
-from lmscli.probability.switches import Choose, Switch
+from lmscli.probability.switches import Choose, IsNonnegative, IsPositive, IsZero, Switch
 from lmscli.probability.tidy import tidy
 
 _SLOWLY_GROWING = (Switch, Choose, sympy.Abs, sympy.floor, sympy.ceiling)
-_BOUNDED = (sympy.sign, sympy.sin, sympy.cos, sympy.atan, sympy.tanh, sympy.erf, sympy.erfc)
+_STEPS = (IsPositive, IsNonnegative, IsZero, sympy.sign)
+_BOUNDED = (*_STEPS, sympy.sin, sympy.cos, sympy.atan, sympy.tanh, sympy.erf, sympy.erfc)
 
 
 class Derivation(NamedTuple):
@@ -84,11 +86,14 @@ class Expectations:
             return sympy.Add(*parts)
         # Several parts may be infinite, and yet have a finite sum.
         try:
-            return self._integrated(expr).value
+            value = self._integrated(expr).value
         except NoDensity:
             if infinite:
                 raise Diverges from None
             return sympy.Add(*parts)
+        if self._is_iterated(expr) and (infinite or not _grows_as_a_power(expr)):
+            self._check_sum_exists(expr, [] if infinite else parts)
+        return value
 
     def _of_product(self, product: Expr) -> Expr:
         if product == 1:
@@ -179,9 +184,32 @@ class Expectations:
         moments = (draw.law.moment(draw.variables, (power * ONE,) * len(draw.variables)) for power in (1, 2))
         return all(moment is not None and _grows_as_a_power(moment) for moment in moments)
 
+    def check_exists_given(self, expr: Expr, pieces_of: Callable[[Expr], list[Piece]]) -> None:
+        """Raises Diverges if a conditional mean, whose integrals `pieces_of` finds, converges only by cancelling."""
+        if len(self.model.drawn_in(expr)) < 2 or _grows_as_a_power(expr):
+            return
+        if len(self._terms(expr)) > 1 and not implies(self.model.hull(expr), nonnegative(expr)):
+            _confirm(expr, lambda: pieces_of(sympy.Abs(expr, evaluate=False)))
+
+    def _is_iterated(self, expr: Expr) -> bool:
+        return sum(len(draw.variables) for draw in self.model.ancestry(expr)) > 1
+
+    def _check_sum_exists(self, expr: Expr, parts: list[Expr]) -> None:
+        """Infinite parts can cancel in an inner integral, and the result then depends on the order of integration."""
+
+        def size() -> None:
+            with suppress(Unsettled):
+                if parts and all(part.free_symbols or ball(part).is_finite() for part in parts):
+                    return
+            value = self._integrated(sympy.Abs(expr, evaluate=False)).value
+            if not value.free_symbols:
+                ball(value)
+
+        _confirm(expr, size)
+
     def _check_exists(self, product: Expr, whole: Expr) -> None:
         """A mean exists only if that of the absolute value does."""
-        if product in self._checked or sum(len(draw.variables) for draw in self.model.ancestry(product)) < 2:
+        if product in self._checked or not self._is_iterated(product):
             return
         hull = self.model.hull(product)
         if not implies(hull, nonnegative(product)):
@@ -201,13 +229,18 @@ class Expectations:
             if not value.free_symbols:
                 ball(value)
 
-        try:
-            within(0.2, size)
-        except Diverges:
-            raise
-        except (NoAnswer, LimitError):
-            text = expression_text(plain(product))
-            current().caution(f"E[{text}] was found by iterated expectation; that it exists could not be confirmed.")
+        _confirm(product, size)
+
+
+def _confirm(expr: Expr, size: Callable[[], object]) -> None:
+    """`size` finds the mean of the absolute value, and raises Diverges if that is infinite."""
+    try:
+        within(0.2, size)
+    except Diverges:
+        raise
+    except (NoAnswer, LimitError):
+        text = expression_text(plain(expr))
+        current().caution(f"E[{text}] was found by iterated expectation; that it exists could not be confirmed.")
 
 
 def restricted(quantity: Expr, event: Expr) -> Expr:

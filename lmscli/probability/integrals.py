@@ -17,6 +17,7 @@ from lmscli.probability.antiderivatives import (
     bell,
     gaussian_parts,
     in_powers_of,
+    of_wave_quotient,
     of_waves,
     polynomial_of,
     single_waves,
@@ -142,6 +143,8 @@ class _Integral:
         elif all(isinstance(other, sympy.sin | sympy.cos) for other in term.others):
             if len(polynomial_of(term.exponent, self.stretch.variable)) == 3:
                 self.settled += _bell_with_waves(term, self.stretch)
+            elif any(power.is_negative for power in term.others.values()):
+                self.primitive += of_wave_quotient(term, self.stretch)
             else:
                 self.primitive += of_waves(term, self.stretch)
         elif all(isinstance(o, _BY_PARTS) and p.is_Integer and p > 0 for o, p in term.others.items()):
@@ -173,7 +176,7 @@ class _Integral:
             outer = antiderivative(bare, self.stretch)
         if outer != 0:
             self.primitive += outer * special
-            self.add(-outer * special.diff(over), depth + 1)
+            self.add(-outer * _without_roots_below(special.diff(over), over), depth + 1)
 
     def _by_substitution(self, term: Product) -> Expr:
         if self.substitutions >= _MOST_SUBSTITUTIONS:
@@ -195,6 +198,22 @@ class _Integral:
             except NoClosedForm:
                 continue
         raise NoClosedForm
+
+
+def _without_roots_below(expr: Expr, over: Expr) -> Expr:
+    """1/(a + b·√Q) as (a − b·√Q)/(a² − b²·Q), for a quadratic Q. A linear one is left for a substitution."""
+
+    def is_root(part: Expr) -> bool:
+        return part.exp == ONE / 2 and len(coefficients(part.base, over) or ()) == 3
+
+    changes = {}
+    for part in expr.atoms(sympy.Pow):
+        roots = list(filter(is_root, part.base.atoms(sympy.Pow))) if part.exp == -1 and part.base.is_Add else []
+        if len(roots) == 1:
+            conjugate = part.base.xreplace({roots[0]: -roots[0]})
+            if (norm := sympy.expand(part.base * conjugate)) != 0:
+                changes[part] = conjugate / norm
+    return expr.xreplace(changes)
 
 
 def _end_of(kernel: Expr, stretch: Stretch, is_high: bool, side: int) -> Expr:
@@ -221,8 +240,10 @@ def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr
     for base, power in [part.as_base_exp() for part in parts if len(parts) == 1] + [
         (r.base, ONE / r.exp.q) for r in roots
     ]:
-        if power != 1 and (line := linear_parts(base, over)) and stretch.sign(base) == 1:
-            yield base**power, (_POSITIVE ** (1 / power) - line[1]) / line[0], _POSITIVE
+        if power != 1 and (line := linear_parts(base, over)):
+            side = stretch.sign(base)
+            if side == 1 or (side == -1 and power.is_Integer):
+                yield (side * base) ** power, (side * _POSITIVE ** (1 / power) - line[1]) / line[0], _POSITIVE
     lines = [linear_parts(part.args[0], over) for base in term.powers for part in sympy.ordered(base.atoms(sympy.exp))]
     if lines and all(lines):
         rates = [line[0] for line in lines if line] + polynomial_of(term.exponent, over)[1:2]

@@ -13,7 +13,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
-from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, is_defined, variables_in, with_atoms
+from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, Unsettled, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned, summed_layers
 from lmscli.probability.comparing import is_curved, listed_points
 from lmscli.probability.conditioning import Conditioning
@@ -23,7 +23,7 @@ from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.modes import modes
 from lmscli.probability.observing import Stratum
 from lmscli.probability.posterior import Posterior
-from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
+from lmscli.probability.results import GIVE_AT, as_scalar, is_numeric, piecewise, plain
 from lmscli.probability.second_moments import Derived, affine_parts, is_elliptical, is_jointly_normal, second_moments
 from lmscli.probability.tidy import tidy
 from lmscli.solver.linear_lms import LinearEstimator
@@ -68,6 +68,10 @@ class LeastMeanSquares:
         scope.facts = main | self.side_facts if is_outermost else scope.facts
         try:
             yield
+        except NoAnswer as error:
+            if self.has_numbers and error.hint == GIVE_AT:
+                raise type(error)(error.message) from None
+            raise
         finally:
             if is_outermost:
                 self.side_facts = {expr: signs for expr, signs in scope.facts.items() if main.get(expr) != signs}
@@ -113,7 +117,7 @@ class LeastMeanSquares:
             with suppress(NoAnswer, LimitError), self.beside():
                 if within(_SHARE, lambda: not is_curved(branches) and self._lies_on_line(place)):
                     branches = [Branch((), self.line(place))]
-        return piecewise(branches, self.shown)
+        return piecewise(branches, self.shown, subject="The estimator")
 
     def estimates(self, observed: Sequence[Expr]) -> list[Scalar]:
         if self.is_by_moments:
@@ -172,6 +176,12 @@ class LeastMeanSquares:
             return reduce(operator.add, (as_scalar(self._error_of(place)) for place in range(len(self.targets))))
         except Diverges:
             raise NoAnswer("It is infinite.") from None
+        except Unsettled as unsettled:
+            try:
+                self.var_theta()
+            except NoAnswer:
+                raise unsettled from None
+            raise NoAnswer("It is finite, but no closed form was found, and the numeric rule did not settle.") from None
 
     def _error_of(self, place: int) -> Expr:
         target, ((_, formula), *others) = self.targets[place], self.functions[place]
@@ -246,6 +256,10 @@ class LeastMeanSquares:
     @property
     def shown_or_observed(self) -> dict[Expr, Expr]:
         return self.shown if self.observed is None else self.given.shown(self.observed)
+
+    @property
+    def shown_values(self) -> Sequence[Expr]:
+        return self.in_own_names if self.observed is None else self.observed
 
     def mode(self, place: int) -> Scalar:
         if self.is_by_moments:

@@ -21,8 +21,10 @@ from lmscli.probability.atoms import (
     by_name,
     is_continuous,
     is_defined,
+    is_whole,
     outer_parts,
     pending,
+    timed_out,
     variable,
     variables_in,
 )
@@ -277,14 +279,14 @@ def _depends_on_continuous(cell: Cell, piece: Piece) -> bool:
 
 
 def _between_poles(piece: Piece, own: Expr) -> list[Piece]:
-    """Cut where a divisor changes sign, so that each pole is at an end, where its effect is seen."""
+    """Cut where a divisor changes sign, so that each pole is at an end; likewise the base of a symbolic power."""
     parts = [piece]
     if own.is_integer:
         return parts
     bases = {
         part.base
         for part in outer_parts(piece.weight, sympy.Pow)
-        if part.exp.is_negative and own in part.base.free_symbols
+        if (part.exp.is_negative or (part.exp.free_symbols and is_whole(part.exp))) and own in part.base.free_symbols
     }
     for base in sympy.ordered(base for base in bases if base.is_polynomial(own)):
         for factor, _ in factored(base)[1]:
@@ -317,8 +319,10 @@ def _by_rules(expr: Expr, stretch: Stretch) -> Expr:
     try:
         is_short = expr.is_polynomial(stretch.variable) or stretch.variable.is_integer
         return rule(expr, stretch) if is_short else within(_RULE_SHARE, lambda: rule(expr, stretch))
-    except (NoClosedForm, OutOfTime, LimitError):
+    except (NoClosedForm, OutOfTime, LimitError) as error:
         failures.add(key)
+        if isinstance(error, OutOfTime):
+            timed_out().add(key)
         raise NoClosedForm from None
 
 

@@ -1,5 +1,7 @@
 """Densities, mass formulas and tables: nonnegative, and with a total of 1."""
 
+from itertools import pairwise
+
 import sympy
 
 from lmscli.algebra.scalar import scalar
@@ -9,7 +11,7 @@ from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Pending, by_name
 from lmscli.probability.branches import Branch, branches_of, summed_layers
 from lmscli.probability.cells import implies, rule_out
 from lmscli.probability.constraints import Region, number_sign, symbols_of
-from lmscli.probability.expansion import cancels, reduced
+from lmscli.probability.expansion import cancels, linear_parts, reduced
 from lmscli.probability.laws import Density, Table
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import Draw, Model, Normalisation
@@ -18,7 +20,7 @@ from lmscli.probability.switches import Choose, IsNonnegative, IsPositive, indic
 from lmscli.probability.tidy import tidy
 from lmscli.probability.translation import Translator
 from lmscli.probability.validity import holds, meet_demands
-from lmscli.syntax.tree import Call, Operation, names_in
+from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
 
 
 def draw_density(model: Model, names: list[str], call: Call) -> None:
@@ -45,21 +47,46 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
             "=" in map(_operator, conditions)
         )
         raise InputError(f"The region of this {kind} is empty.", hint, call.span)
+    _refuse_shared_range(model, translator, conditions, names)
     meet_demands(model, translator.demands)
 
     constant, shape, power = _scale_of(formula, earlier | {free.name for free in inside.free_symbols}, call.span)
-    if not any(holds(model, side * shape, ">=", ONE, call.span) for side in ((1,) if constant is None else (1, -1))):
-        raise InputError(
-            f"This {'density' if kind == 'Density' else 'mass'} is negative in part of its region.", span=first.span
-        )
+    sides = (1,) if constant is None else (1, -1)
+    is_negative = not any(holds(model, side * shape, ">=", ONE, call.span) for side in sides)
+    what = "density" if kind == "Density" else "mass"
+    if is_negative and shape.free_symbols == variables_in(shape):
+        raise InputError(f"This {what} is negative in part of its region.", span=first.span)
     try:
         pieces = integrated(piece.within(context) for piece in Density(variables, shape, inside).pieces(variables))
     except Diverges:
         hint = "Bound each variable, or make the formula decay."
         raise InputError(f"The total of this {kind} is infinite.", hint, call.span) from None
     factor = _scaling(model, pieces, context, constant, power, kind, call.span)
+    if is_negative:
+        message = f"No values of its symbols were found that keep this {what} from being negative."
+        raise InputError(message, "Bound them with --assume, or give them values with --set.", first.span)
     model.draws[-1] = model.draws[-1]._replace(law=Density(variables, factor * shape, inside))
     model.values |= local
+
+
+def _refuse_shared_range(model: Model, translator: Translator, conditions: list[Node], names: list[str]) -> None:
+    """Books write 0 < X, Y < 1 for a square, and it is also two conditions with a comma between."""
+    for pair in pairwise(conditions):
+        match pair:
+            case (
+                Operation("<" | "<=" as above, (low, Name(first))),
+                Operation("<" | "<=" as below, (Name(second), high)),
+            ) if first != second and {first, second} <= set(names):
+                start, end = translator.value(low), translator.value(high)
+                if variables_in(start) or variables_in(end) or (end - start).is_nonpositive:
+                    continue
+                outside = IsPositive(translator.names[first] - end), IsPositive(start - translator.names[second])
+                if all(map(model.outcomes, outside)):
+                    a, b = low.span.text, high.span.text
+                    both = ", ".join(f"{a} {above} {name} {below} {b}" for name in (first, second))
+                    apart = f"{first} {above.replace('<', '>')} {a}, {second} {below} {b}"
+                    hint = f"Write {both} to bound both, or {apart} for one bound each."
+                    raise InputError("This range can be read in two ways.", hint, low.span.through(high.span))
 
 
 def _take_ends_as_whole(inside: Expr) -> None:
@@ -165,11 +192,11 @@ def _wrong_total(total: Expr, kind: str, where: Span) -> InputError:
     what = "The probabilities add up to" if kind != "Density" else "This density integrates to"
     hint = "Multiply it by a new symbol, such as c, to have the constant found." if total != 0 else ""
     parameters = by_name(total.free_symbols - variables_in(total))
-    if len(parameters) == 1 and total.is_polynomial(parameters[0]) and sympy.degree(total, parameters[0]) == 1:
-        (root,) = sympy.solve(total - 1, parameters[0])
-        hint = (
-            f"It is 1 with --set {parameters[0].name}={in_words(root).partition(' ≈')[0]}." if root.is_number else hint
-        )
+    if parameters and not variables_in(total) and (line := linear_parts(total, parameters[0])):
+        root = reduced((1 - line[1]) / line[0])
+        text = in_words(root).partition(" ≈")[0].replace(" ", "")
+        setting = f"{parameters[0].name}={text}"
+        hint = f"It is 1 with --set {setting}." if root.is_number else f'It is 1 with --set "{setting}".'
     elif kind == "Table" and not parameters:
         hint = "Check the entries, or multiply each by a new symbol, such as c, to have them scaled."
     return InputError(f"{what} {in_words(total)}, not 1.", hint, where)

@@ -13,7 +13,7 @@ from flint import acb, arb, ctx, fmpq
 
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import INFINITY, Expr, Pending
+from lmscli.probability.atoms import INFINITY, Expr, Pending, Unsettled
 from lmscli.probability.expansion import coefficients, linear_parts, reduced
 from lmscli.probability.numeric import ball, in_balls
 
@@ -29,10 +29,12 @@ _FARTHEST = 10**7
 _MOST_MARKS = 4
 _DRIFT = 1e-4
 _MOST_BELLS = 16
+_LEAST_FALL = 1.2  # from one block of terms to the next, which is twice as long
+_NARROW = fmpq(1, 10)
 
 
 def unsettled() -> NoAnswer:
-    return NoAnswer("It has no closed form, and numerically it does not settle: it may be infinite, or not exist.")
+    return Unsettled("No closed form was found, and numerically it does not settle: it may be infinite, or not exist.")
 
 
 def landmarks(integrand: Expr, index: Expr) -> list[Expr]:
@@ -95,15 +97,21 @@ def single(expr: Pending) -> arb:
             return _sum(lambda k: _sharp(lambda: function({index: acb(k)}), arb(0)), low, high, tolerance)
         ends = [ball(end).real if end.is_finite else end for end in (low, high)]
         marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index)})
-        marks = _thinned(marks)
+        unit, marks = _tail_unit(marks), _thinned(marks)
         inside = [
             sympy.Rational(int(mark.p), int(mark.q))
             for mark in marks
             if (low == -INFINITY or ends[0] < mark) and (high == INFINITY or mark < ends[1])
         ]
         cuts = [low, *(inside or [sympy.S.Zero] * (low == -INFINITY and high == INFINITY)), high]
-        parts = [_Stretch(lambda x: function({index: acb(x)}), *pair) for pair in pairwise(cuts)]
+        parts = [_Stretch(lambda x: function({index: acb(x)}), pair, unit) for pair in pairwise(cuts)]
         return _integral(parts, tolerance)
+
+
+def _tail_unit(marks: list[fmpq]) -> fmpq:
+    """The scale of an endless stretch. Beside narrow bells, one of 1 would put its first node far past them."""
+    width = max(marks[1] - marks[0], marks[-1] - marks[-2]) / _SPREAD if len(marks) > 2 else _NARROW
+    return width if fmpq(1, 10**12) < width < _NARROW else fmpq(1)
 
 
 def _thinned(marks: list[fmpq]) -> list[fmpq]:
@@ -133,9 +141,9 @@ def _sharp(compute: Callable[[], acb], slack: arb) -> arb:
 class _Stretch:
     """The rule on one interval with at least one finite end."""
 
-    def __init__(self, function: Callable[[arb], acb], low: Expr, high: Expr) -> None:
-        self.function = function
-        self.ends = [in_balls(end) if end.is_finite else None for end in (low, high)]
+    def __init__(self, function: Callable[[arb], acb], ends: tuple[Expr, Expr], unit: fmpq) -> None:
+        self.function, self.unit = function, unit
+        self.ends = [in_balls(end) if end.is_finite else None for end in ends]
         self.total = self.size = self.tail = self.growth = arb(0)
         self.change = arb("inf")
         self.level = -1
@@ -145,7 +153,7 @@ class _Stretch:
         low, high = (end({}).real if end else None for end in self.ends)
         swing, pace = arb.pi() / 2 * arb(place).sinh(), arb.pi() / 2 * arb(place).cosh()
         if low is None or high is None:
-            distance = swing.exp()
+            distance = swing.exp() * self.unit
             return self.function(high - distance if low is None else low + distance) * distance * pace
         distance = (high - low) / (1 + (2 * abs(swing)).exp())
         return (
@@ -206,7 +214,7 @@ def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> a
     if high.is_finite and high - low < _MOST_TERMS:
         return sum(map(term, range(start, int(high) + 1)), arb(0))
     sums: list[arb] = []
-    block = 32
+    block, before = 32, arb(0)
     while start - low < _MOST_TERMS:
         values = [term(k) for k in range(start, start + block)]
         added = sum((abs(value).upper() for value in values), arb(0))
@@ -216,7 +224,14 @@ def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> a
         if sums and added < tolerance * size and _stays_small(term, start, high, tolerance * size):
             return total + arb(0, (2 * added).upper())
         sums.append(total)
-        if high == INFINITY and len(sums) >= 9 and (found := _extrapolated(sums, tolerance)) is not None:
+        # Alternating terms can settle where their sizes do not, and the mean then does not exist.
+        is_shrinking, before = before > _LEAST_FALL * added, added
+        if (
+            high == INFINITY
+            and len(sums) >= 9
+            and is_shrinking
+            and (found := _extrapolated(sums, tolerance)) is not None
+        ):
             return found
         block = start - int(low)
     raise unsettled() if high == INFINITY else NoAnswer(f"It has no closed form, and more than {_MOST_TERMS:,} terms.")
@@ -236,7 +251,7 @@ def _stays_small(term: Callable[[int], arb], start: int, high: Expr, negligible:
 def _extrapolated(sums: list[arb], tolerance: arb) -> arb | None:
     """The limit of sums of 2ⁿ terms whose tail falls as a power, by Richardson's method."""
     ratio = (sums[-2] - sums[-3]) / (sums[-1] - sums[-2])
-    if not (ratio.is_finite() and 1.2 < ratio < 2**40):
+    if not (ratio.is_finite() and _LEAST_FALL < ratio < 2**40):
         return None
     measured = float(ratio.log() / arb(2).log())
     order = round(2 * measured) / 2

@@ -13,7 +13,7 @@ from lmscli.probability.branches import Branch, as_switch, branches_of
 from lmscli.probability.conditioning import Conditioning, Impossible
 from lmscli.probability.constraints import number_sign
 from lmscli.probability.expectation import Expectations, Infinite, restricted
-from lmscli.probability.reading import is_defined_in, unknown_name
+from lmscli.probability.reading import is_defined_in, refuse_product, unknown_name
 from lmscli.probability.results import as_scalar, piecewise, plain
 from lmscli.probability.switches import IsZero
 from lmscli.probability.tidy import tidy
@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     value: Expr
     conditioning: Conditioning | None
     points: list[Expr] | None
+    shown: Sequence[Expr] = ()  # the observations as a result that is a function writes them
 
 
 class Queries:
@@ -68,6 +69,7 @@ class Queries:
         assumed = {free.name for fact in current().facts for free in fact.free_symbols}
         for part in walk(node):
             if isinstance(part, Name) and not is_defined_in(self.model, part.name) and part.name not in assumed:
+                refuse_product(self.model, part, node)
                 is_twin = any(part.name.casefold() == name.casefold() for name in self.model.values)
                 if (part.name[0].isupper() and part.name not in ("Inf", "Infinity")) or (
                     is_twin and not _is_compared(part, node)
@@ -155,10 +157,11 @@ class Queries:
         conditioning = Conditioning(self.means, [value for _, value, _ in given], names, event)
         points = [point for _, _, point in given]
         if None not in points:
-            parts, values = conditioning.at(quantities, points), {}
+            parts, values, shown = conditioning.at(quantities, points), {}, []
         else:
             parts = conditioning.function(quantities)
-            values = conditioning.shown([self._stand_in(*each) for each in given])
+            shown = [self._stand_in(*each) for each in given]
+            values = conditioning.shown(shown)
         means = [as_switch([part[place] for part in parts]).xreplace(values) for place in range(len(quantities))]
         results = [
             Branch(part[0].region, tidy(combine(*(own.value for own in part)), part[0].region)) for part in parts
@@ -166,10 +169,11 @@ class Queries:
         if None not in points:
             return Answer(call, kind, quantities, means, _checked(as_switch(results)), conditioning, points)
         if not self._depth and call is self._whole_query:
-            self._function = piecewise(results, {own: plain(value) for own, value in values.items()})
+            names_shown = {own: plain(value) for own, value in values.items()}
+            self._function = piecewise(results, names_shown, subject=to_text(call))
         # The observations never leave their support, so the last case needs no test.
         value = as_switch(results[:-1], results[-1].value).xreplace(values)
-        return Answer(call, kind, quantities, means, value, conditioning, None)
+        return Answer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
 
     def _stand_in(self, node: Node, value: Expr, point: Expr) -> Expr:
         """What a conditional mean is a function of: inside another mean the observation itself, and else its name."""

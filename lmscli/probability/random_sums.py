@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import comb, factorial
 
 import sympy
 
-from lmscli.probability.atoms import ONE, ZERO, Expr, variable
-from lmscli.probability.constraints import Region, nonnegative, positive, span, zero
+from lmscli.algebra.scope import current
+from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, variable, variables_in
+from lmscli.probability.branches import overlaid
+from lmscli.probability.constraints import Constraint, Region, between, joined, nonnegative, positive, span, zero
+from lmscli.probability.expansion import expand_in, reduced
+from lmscli.probability.families import Uniform
 from lmscli.probability.laws import Law, Need, NoDensity
-from lmscli.probability.measure import Piece
+from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import Draw, joint
 
 _MOST_COPIES = 30
+_FEW_COPIES = 3
 _HIGHEST_MOMENT = 20
 
 
@@ -67,6 +73,49 @@ class RandomSum(Law):
         found = [empty]
         for count in [self.count] if self.count.is_Integer else range(1, self.most + 1):
             terms = [variable(f"{name}_{place + 1}", self.is_whole) for place in range(count)]
-            parts = joint([Draw.of((term,), self.summand) for term in terms], Piece(outputs=(sympy.Add(*terms),)))
+            parts = _convolved(self.summand, int(count), variables[0]) if count > _FEW_COPIES else ()
+            parts = parts or joint([Draw.of((t,), self.summand) for t in terms], Piece(outputs=(sympy.Add(*terms),)))
             found += [part.within(zero(self.count - count)) for part in parts]
         return found
+
+
+def _sum_of_uniforms(summand: Uniform, count: int, total: Expr) -> Iterator[Piece]:
+    """The Irwin-Hall density: one polynomial between each two multiples of the width."""
+    width, start = summand.high - summand.low, count * summand.low
+    steps, density = sympy.Poly(total), sympy.Poly(0, total)
+    for k in range(count):
+        density += (-1) ** k * comb(count, k) * (steps - k) ** (count - 1)
+        weight = density.as_expr().xreplace({total: (total - start) / width}) / (width * factorial(count - 1))
+        yield Piece(weight, between(start + k * width, total, start + (k + 1) * width), (total,), (total,))
+
+
+def _gathered(weights: list[Expr], total: Expr) -> Expr:
+    weight = sympy.Add(*weights)
+    if weight.is_polynomial(total):
+        return reduced(weight)
+    return sympy.Add(*(factor * term for term, factor in expand_in(weight, {total}).items()))
+
+
+def _convolved(summand: Law, count: int, total: Expr) -> list[Piece]:
+    """The density of the sum, a term at a time, so that its pieces do not multiply. Nothing, if it has no formula."""
+    term = variable(f"{total.name}_term")
+    single = [] if summand.is_whole else summand.pieces((term,))
+    if not single or any(part.variables != (term,) for part in single) or any(map(variables_in, summand.parameters())):
+        return []
+    if isinstance(summand, Uniform):
+        return list(_sum_of_uniforms(summand, count, total))
+    key = "partial sums", total, tuple(single), tuple(current().facts.items())
+    known: list[list[Piece]] = current().once(key, list)
+    if not known:
+        known.append([Piece(part.weight, part.region).at({term: total}) for part in single])
+    while len(known) < count and known[-1]:
+        before = [piece.at({total: term}) for piece in known[-1]]
+        last = [piece.at({total: total - term}) for piece in known[0]]
+        pieces = integrated(
+            Piece(old.weight * new.weight, joined(old.region, new.region), (term,)) for old in before for new in last
+        )
+        # Single points carry nothing, and with every end open, like stretches coincide.
+        layers = ((joined(Constraint.of(expr, True) for expr, _ in piece.region), piece.weight) for piece in pieces)
+        sums = [Piece(_gathered(weights, total), region) for region, weights in overlaid(layers) if weights]
+        known.append([] if any(piece.weight.has(Pending) for piece in sums) else sums)
+    return [Piece(piece.weight, piece.region, (total,), (total,)) for piece in known[min(count, len(known)) - 1]]

@@ -9,6 +9,7 @@ from lmscli.probability.constraints import Constraint, joined
 from lmscli.probability.drawings import NAMES, draw
 from lmscli.probability.laws import KnownByMoments
 from lmscli.probability.model import Model
+from lmscli.probability.run_together import refuse_run_together
 from lmscli.probability.validity import moments_fit_bounds
 from lmscli.syntax.models import Definition, Drawing, Statement, parse_model
 from lmscli.syntax.tree import Name, Node, Operation, children, names_in, walk
@@ -37,6 +38,7 @@ def quantity_in(model: Model, node: Node) -> Expr:
     """A target or an observation: a formula in the model's own names, with at least one variable."""
     for part in walk(node):
         if isinstance(part, Name) and not is_defined_in(model, part.name):
+            refuse_product(model, part, node)
             raise unknown_name(model, part)
     if model.values.keys().isdisjoint(names_in(node)):
         raise InputError("This is not a random variable.", f"The model has {', '.join(model.values)}.", node.span)
@@ -45,6 +47,10 @@ def quantity_in(model: Model, node: Node) -> Expr:
 
 def is_defined_in(model: Model, name: str) -> bool:
     return name in model.values or name in model.parameters or name in model.constants or is_known(name)
+
+
+def refuse_product(model: Model, name: Name, within: Node) -> None:
+    refuse_run_together(name, within, {own: own for own in model.values}, {*model.parameters, *model.constants})
 
 
 def unknown_name(model: Model, name: Name) -> InputError:
@@ -85,6 +91,9 @@ def _check_names(statements: list[Statement]) -> None:
                 raise InputError(f"{name.name} is used before it is drawn or defined.", hint, name.span)
             if name.name not in places and name.name not in seen and not is_known(name.name):
                 earlier = [other for other, own in places.items() if own < place]
+                spellings = {other: other for other in earlier} | _own_spellings(statement)
+                whole = statement.law if isinstance(statement, Drawing) else statement.formula
+                refuse_run_together(name, whole, spellings, everywhere - places.keys())
                 _doubt_symbol(name, earlier, everywhere, isinstance(statement, Definition))
             seen.add(name.name)
         if isinstance(statement, Definition):
@@ -92,6 +101,16 @@ def _check_names(statements: list[Statement]) -> None:
             if size > _MOST_NODES:
                 message = f"Written out in full, this has more than the limit of {_MOST_NODES:,} parts."
                 raise LimitError(message, span=statement.span)
+
+
+def _own_spellings(statement: Statement) -> dict[str, str]:
+    """A density's own variables. A formula with none of them may have them in the wrong case, as cx has X."""
+    if not isinstance(statement, Drawing) or statement.law.function not in _JOINT:
+        return {}
+    own = [name.name for name in statement.names]
+    present = [word for formula in statement.law.arguments[:1] for word in names_in(formula)]
+    is_constant = set(own).isdisjoint(present)
+    return {name.lower(): name for name in own if is_constant} | {name: name for name in own}
 
 
 def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_formula: bool) -> None:

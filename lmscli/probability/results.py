@@ -1,11 +1,13 @@
 """The package's expressions as the scalars that are printed."""
 
+import random
 from collections.abc import Mapping
 
 import sympy
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
+from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import (
@@ -18,19 +20,26 @@ from lmscli.probability.atoms import (
     Variable,
     by_name,
     is_defined,
+    timed_out,
     variables_in,
 )
 from lmscli.probability.branches import Branch, agree, branches_of, merged, minimal, pinned
 from lmscli.probability.cells import can_vanish, is_possible, require
-from lmscli.probability.constraints import Region, span, symbols_of
+from lmscli.probability.constraints import Constraint, Region, could_hold, span, substituted, symbols_of, zero
 from lmscli.probability.expansion import cancels
+from lmscli.probability.jumps import jumps
 from lmscli.probability.numeric import ball
+from lmscli.probability.points import points_in
+from lmscli.probability.shortening import shortened
 from lmscli.probability.switches import in_sympy_terms
 from lmscli.probability.tidy import is_unwieldy, tidy
 from lmscli.probability.wording import condition, gathered, oriented, under_one_root
 
 Shown = Mapping[Expr, Expr]
+_MOST_JUMPS = 4
+GIVE_AT = "Give the observed value with --at for a numeric answer."
 _TAKEN_FOR_ZERO = 1e-9
+_ORDER_TRIALS = 5
 
 
 class LeftOpen(NoAnswer):
@@ -61,9 +70,16 @@ def as_scalar(expr: Expr, shown: Shown | None = None) -> Scalar:
 
 
 def piecewise(
-    branches: list[Branch], shown: Shown | None = None, is_whole_range: bool = False, keeps_ranges: bool = False
+    branches: list[Branch],
+    shown: Shown | None = None,
+    is_whole_range: bool = False,
+    keeps_ranges: bool = False,
+    subject: str = "",
 ) -> Scalar:
-    """The first branch that holds gives the value. One that is alone is given without its range."""
+    """The first branch that holds gives the value. One that is alone is given without its range.
+
+    A note says where the `subject`, if one is named, jumps.
+    """
     found = [Branch(region, tidy(value, region)) for region, value in branches if is_possible(region)]
     found = [branch for branch in found if is_defined(branch.value)]
     if not found:
@@ -74,6 +90,7 @@ def piecewise(
         found = _as_line(found) or _without_redundant_points(found)
         if any(not pinned(region) for region, _ in found) and not any(c.expr.has(Atom) for r, _ in found for c in r):
             found = merged(found)
+    found = _either_sign(found, is_whole_range) or found
     is_one_formula = all(value == found[0].value for _, value in found)
     if len(found) == 1 or (is_one_formula and (is_whole_range or (_are_ranges(found) and not keeps_ranges))):
         for constraint in found[0].region if len(found) == 1 else ():
@@ -83,12 +100,49 @@ def piecewise(
     for region, value in found:
         for expr in (value, *(constraint.expr for constraint in region)):
             _refuse_unknown(expr, is_alone=False)
+    found = _in_order(found)
+    steps = list(jumps(found))
     pairs = [
-        (_printed(_at_pins(*each), each.region, shown), _condition(each.region, shown)) for each in _in_order(found)
+        (
+            _printed(_at_pins(*each), each.region, shown),
+            _condition(each.region, shown, [step.edge for step in steps if step.place == place]),
+        )
+        for place, each in enumerate(found)
     ]
+    if subject:
+        _note_jumps(subject, [step.edge for step in steps if step.is_certain], shown)
     if is_whole_range:
         pairs[-1] = (pairs[-1][0], sympy.true)
     return scalar(sympy.Piecewise(*pairs, evaluate=False))
+
+
+def _note_jumps(subject: str, edges: list[Constraint], shown: Shown | None) -> None:
+    places = list(dict.fromkeys(expression_text(plain(condition(zero(edge.expr)), shown)) for edge in edges))
+    if places:
+        where = ", ".join(places[:_MOST_JUMPS] + ["…"] * (len(places) > _MOST_JUMPS))
+        current().note(f"{subject} jumps at {where}. That has probability zero, so the value there is a convention.")
+
+
+def _either_sign(branches: list[Branch], is_whole_range: bool) -> list[Branch]:
+    """One formula for the two signs of a parameter, if they give the same value or opposite multiples of it."""
+    if len(branches) != 2 or any(variables_in(part.expr) for region, _ in branches for part in region):
+        return []
+    branches = [Branch(minimal(region), value) for region, value in branches]
+    if any(len(region) != 1 for region, _ in branches):
+        return []
+    ((first,), value), ((second,), other) = branches
+    gap = first.expr
+    if gap + second.expr != 0 or is_numeric(value) or is_numeric(other):
+        return []
+    if value == other:
+        found = value
+    elif cancels(value + other) and (factor := tidy(value / gap)).free_symbols.isdisjoint(gap.free_symbols):
+        found = factor * abs(gap)
+    else:
+        return []
+    if first.strict and second.strict and not is_whole_range:
+        scalar(gap).require(NONZERO)
+    return [Branch((), found)]
 
 
 def _as_line(branches: list[Branch]) -> list[Branch]:
@@ -118,7 +172,7 @@ def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
     for divisor in (part.base for part in value.atoms(sympy.Pow) if part.exp.is_negative and not region):
         if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
             scalar(divisor).require(NONZERO)
-    return gathered(plain(under_one_root(oriented(value, region)), shown))
+    return gathered(plain(under_one_root(oriented(shortened(value, region), region)), shown))
 
 
 def _at_pins(region: Region, value: Expr) -> Expr:
@@ -130,8 +184,8 @@ def _are_ranges(branches: list[Branch]) -> bool:
     return all(variables_in(constraint.expr) for region, _ in branches for constraint in region)
 
 
-def _condition(region: Region, shown: Shown | None) -> Expr:
-    return plain(condition(minimal(region) if len(pinned(region)) * 2 < len(region) else region), shown)
+def _condition(region: Region, shown: Shown | None, left_out: list[Constraint]) -> Expr:
+    return plain(condition(minimal(region) if len(pinned(region)) * 2 < len(region) else region, left_out), shown)
 
 
 def _in_order(branches: list[Branch]) -> list[Branch]:
@@ -139,9 +193,15 @@ def _in_order(branches: list[Branch]) -> list[Branch]:
     symbols = by_name(set().union(*(symbols_of(region) for region, _ in branches)))
     symbols.sort(key=lambda own: (not variables_in(own), isinstance(own, Subject)))
 
+    # Ends that are formulas are compared at one value of the parameters, at which every branch can occur.
+    parameters = {own for own in symbols if not variables_in(own)}
+    trials = points_in((), random.Random(0), _ORDER_TRIALS, parameters) if set() < parameters < set(symbols) else ()
+    sample = next((at for at in trials if all(could_hold(substituted(region, at)) for region, _ in branches)), {})
+
     def place(branch: Branch) -> tuple:
         points = sum(isinstance(own, Atom) for own in pinned(branch.region))
-        return -points, [span(branch.region, own) for own in symbols[:3]]
+        region = substituted(branch.region, sample) if sample else branch.region
+        return -points, [span(region, own) for own in symbols[:3]]
 
     return sorted(branches, key=place)
 
@@ -163,9 +223,11 @@ def _refuse_unknown(expr: Expr, is_alone: bool) -> None:
         hint = "Give it in Any(…), or give the variable a family." if is_given_by_keyword else ""
         raise LeftOpen(f"It needs a moment that the model leaves open: {names}.", hint)
     if is_numeric(expr) and (expr.free_symbols or not is_alone):
+        if timed_out():
+            raise NoFormula("No closed form was found in the time allowed.", "Raise --timeout.")
         if variables_in(expr) or not expr.free_symbols:
-            raise NoFormula("It has no closed form.", "Give the observed value with --at for a numeric answer.")
-        raise NoFormula("It has no closed form, and depends on symbols.", "Give them values with --set.")
+            raise NoFormula("No closed form was found.", GIVE_AT)
+        raise NoFormula("No closed form was found, and it depends on symbols.", "Give them values with --set.")
 
 
 def in_words(expr: Expr) -> str:

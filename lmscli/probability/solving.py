@@ -8,11 +8,11 @@ import sympy
 
 from lmscli.probability.atoms import INFINITY, ONE, ZERO, Expr, Unsolvable, is_continuous
 from lmscli.probability.constraints import NEVER, Constraint, Region, nonnegative, number_sign, positive, zero
-from lmscli.probability.expansion import coefficients, expand_in, factored, polynomial, reduced
+from lmscli.probability.expansion import coefficients, expand_in, factored, reduced
 from lmscli.probability.roots import numeric_roots
+from lmscli.probability.waves import WAVES, in_tangent, wave_preimages, wave_regions
 
 Span = tuple[Expr, Expr]
-_MOST_PERIODS = 40
 _MOST_FACTORS = 8
 
 
@@ -72,6 +72,8 @@ class _Inequalities:
         return [] if NEVER in constraints else _combined([self.solved(part) for part in constraints])
 
     def _product(self, expr: Expr, strict: bool) -> list[Case]:
+        if found := in_tangent(expr, self.unknown, _INNER):
+            return self._through(*found, strict)
         constant, parts = factored(expr)
         parts = [(part, power) for part, power in parts if not part.is_positive]
         if not parts:
@@ -178,8 +180,8 @@ class _Inequalities:
     def _undone(self, kernel: Expr, bound: Bound) -> Iterator[Region]:
         """The regions, in terms of its argument, where the kernel meets the bound."""
         value, strict, is_lower = bound
-        if isinstance(kernel, sympy.sin | sympy.cos):
-            yield from self._undone_wave(kernel, bound)
+        if isinstance(kernel, WAVES):
+            yield from wave_regions(kernel, bound, self.unknown, self.span)
             return
         if isinstance(kernel, sympy.Abs) or (kernel.is_Pow and kernel.exp.is_Integer):
             inner, order = (kernel.base, kernel.exp) if kernel.is_Pow else (kernel.args[0], ZERO)
@@ -205,15 +207,6 @@ class _Inequalities:
             yield *domain, *above, *below, Bound(inverse(value), strict, is_lower == rising).on(inner)
         for outside in above if is_lower else below:
             yield *domain, outside.negated()
-
-    def _undone_wave(self, kernel: Expr, bound: Bound) -> Iterator[Region]:
-        angle = kernel.args[0] - (sympy.pi / 2 if isinstance(kernel, sympy.sin) else 0)
-        angle, value = (angle, bound.value) if bound.is_lower else (angle - sympy.pi, -bound.value)
-        yield (positive(-1 - value),)
-        if NEVER not in (inside := (nonnegative(value + 1), nonnegative(1 - value))):
-            for turn in _turns(angle, self.unknown, self.span):
-                gaps = (sympy.acos(value) - side * (angle - turn) for side in (1, -1))
-                yield *inside, *(Constraint.of(gap, bound.strict) for gap in gaps)
 
     def _numeric(self, expr: Expr, strict: bool) -> list[Case]:
         cases: list[Case] = []
@@ -285,17 +278,6 @@ def _is_positive(number: Expr) -> bool:
     return number.is_positive
 
 
-def _turns(angle: Expr, unknown: Expr, span: Span) -> list[Expr]:
-    """The multiples of 2π that come within π of the angle."""
-    found = coefficients(angle, unknown)
-    if not found or len(found) != 2 or angle.free_symbols != {unknown} or not all(end.is_finite for end in span):
-        raise Unsolvable
-    first, last = sorted(round(float(polynomial(found, end) / (2 * sympy.pi))) for end in span)
-    if last - first > _MOST_PERIODS:
-        raise Unsolvable
-    return [2 * sympy.pi * turn for turn in range(first - 1, last + 2)]
-
-
 def solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> list[tuple[Expr, Region]]:
     """Each real solution of expr = value, and where it is one. A leading factor is taken not to vanish."""
     try:
@@ -324,21 +306,19 @@ def _solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> Iterator[t
             power = -power if order % 2 else power
             yield -(power ** (ONE / order)), (positive(power),)
         return
-    outer = expr.xreplace({kernels[0]: _INNER})
+    kernel, outer = in_tangent(expr, unknown, _INNER) or (kernels[0], expr.xreplace({kernels[0]: _INNER}))
     if unknown in outer.free_symbols:
         raise Unsolvable
     for level, region in _solutions(outer, value, _INNER, span):
-        for inner, target, reached in _preimages(kernels[0], level, unknown, span):
+        for inner, target, reached in _preimages(kernel, level, unknown, span):
             if NEVER not in reached:
                 for root, rest in _solutions(inner, target, unknown, span):
                     yield root, (*region, *reached, *rest)
 
 
 def _preimages(kernel: Expr, level: Expr, unknown: Expr, span: Span) -> Iterator[tuple[Expr, Expr, Region]]:
-    if isinstance(kernel, sympy.sin | sympy.cos):
-        angle = kernel.args[0] - (sympy.pi / 2 if isinstance(kernel, sympy.sin) else 0)
-        for turn, side in product(_turns(angle, unknown, span), (1, -1)):
-            yield angle, turn + side * sympy.acos(level), (positive(level + 1), positive(1 - level))
+    if isinstance(kernel, WAVES):
+        yield from wave_preimages(kernel, level, unknown, span)
         return
     inner, inverse, low, high, _ = _monotone(kernel, unknown)
     yield inner, inverse(level), tuple(positive(gap) for gap in (level - low, high - level) if not gap.has(INFINITY))

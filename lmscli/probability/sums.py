@@ -158,14 +158,19 @@ def _converges(ratio: Expr, stretch: Stretch) -> None:
     stretch.needs_positive(1 + ratio)
 
 
+def _degree(rational: Expr, index: Expr) -> int:
+    top, bottom = (len(polynomial_of(part, index)) for part in rational.as_numer_denom())
+    return top - bottom
+
+
 def _without_gammas(term: _Term, stretch: Stretch) -> Expr:
     index, low, high, _ = stretch
     is_plain = term.rational.is_polynomial(index)
     if not cancels(term.ratio - 1):
         if high == INFINITY and term.ratio != -1:
             _converges(term.ratio, stretch)
-        elif is_plain and high == INFINITY:
-            raise Diverges
+        elif high == INFINITY and (is_plain or _degree(term.rational, index) > -2):
+            raise Diverges  # with alternating signs it may settle, but a mean needs absolute convergence
         stretch.is_zero(term.ratio - 1)
         if is_plain:
             series = (_RATIO**low - (0 if high == INFINITY else _RATIO ** (high + 1))) / (1 - _RATIO)

@@ -12,7 +12,8 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import function
 from lmscli.errors import InputError, LimitError, Span
-from lmscli.probability.atoms import ONE, Expr, is_defined, is_whole, variables_in
+from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_defined, is_whole, variable, variables_in
+from lmscli.probability.cells import rule_out
 from lmscli.probability.model import Model
 from lmscli.probability.switches import Choose, Largest, comparison, negation, smallest
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, names_in, walk
@@ -100,10 +101,35 @@ class Translator:
         if base is sympy.E:
             return sympy.exp(exponent)
         if not is_whole(exponent) and not (variables_in(exponent) and self._is_whole(exponent)):
-            self._demand(base, ">=", "can be negative, and is raised to a power that need not be whole", node)
+            if self._needs_whole_power(base, exponent):
+                for own in by_name(exponent.free_symbols):
+                    _take_as_whole(own)
+            else:
+                self._demand(base, ">=", "can be negative, and is raised to a power that need not be whole", node)
         if exponent.is_negative:
             self._demand(base, "!=", "can be zero, and is a divisor", node)
         return base**exponent
+
+    def _needs_whole_power(self, base: Expr, exponent: Expr) -> bool:
+        """In Xⁿ for an X that can be negative, n is meant to be whole."""
+        symbols, own = exponent.free_symbols, variables_in(base)
+        if not symbols or variables_in(exponent) or not own or not own <= self.model.places.keys():
+            return False
+        if base.free_symbols != own or self.model.without_density([base]):
+            return False
+        if not is_whole(exponent.xreplace({free: variable(free.name, whole=True) for free in symbols})):
+            return False
+        with current().aside():
+            outcomes = self.model.outcomes(self.guard * comparison("<", base, 0 * ONE))
+            try:
+                return not all(rule_out(piece.region) for piece in outcomes)
+            except Unsolvable:
+                return False
+
+    def _by_parity(self, expr: Expr) -> Expr:
+        """(−1)ᴷ as 1 − 2·mod(K, 2), which an inequality can be solved for."""
+        signs = [part for part in expr.atoms(sympy.Pow) if part.base == -1 and variables_in(part.exp)]
+        return expr.xreplace({part: 1 - 2 * part.exp + 4 * sympy.floor(part.exp / 2) for part in signs})
 
     def _is_whole(self, expr: Expr) -> bool:
         return variables_in(expr) <= self.model.places.keys() and self.model.is_whole_valued(expr)
@@ -170,8 +196,7 @@ class Translator:
             and variables_in(value)
             and self._is_whole(value)
         ):
-            current().integers.add(other.name)
-            current().note(f"{other.name} is taken to be a whole number.")
+            _take_as_whole(other)
 
     def event(self, node: Node) -> Expr:
         """The indicator of a condition."""
@@ -183,7 +208,7 @@ class Translator:
                 if relation in ("=", "!="):
                     self.take_as_whole(first, second)
                     self.take_as_whole(second, first)
-                return comparison(relation, first, second)
+                return comparison(relation, self._by_parity(first), self._by_parity(second))
             case Operation("not", (operand,)):
                 return negation(self.event(operand))
             case Operation("and" | "or" as operator, operands):
@@ -193,6 +218,11 @@ class Translator:
                         so_far *= self.event(operand) if operator == "and" else negation(self.event(operand))
                 return so_far if operator == "and" else negation(so_far)
         raise InputError("A condition is needed here.", "Write one such as X > 0 or X = 1.", node.span)
+
+
+def _take_as_whole(symbol: Expr) -> None:
+    current().integers.add(symbol.name)
+    current().note(f"{symbol.name} is taken to be a whole number.")
 
 
 def _infinite_side(node: Node) -> int:

@@ -1,16 +1,18 @@
 """The last touches before printing: which way round a factor is written, and what a condition is about."""
 
 import random
+from collections.abc import Collection
 from itertools import islice
 
 import sympy
 
 from lmscli.probability.atoms import ONE, ZERO, Atom, Expr, Subject, by_name, is_continuous, variables_in
-from lmscli.probability.cells import linked
+from lmscli.probability.cells import linked, sign_in
 from lmscli.probability.constraints import Constraint, Region, number_sign
 from lmscli.probability.expansion import expand_in, linear_parts
 from lmscli.probability.points import points_in
 from lmscli.probability.switches import in_sympy_terms
+from lmscli.probability.tidy import tidy
 
 _LONG = 150
 
@@ -84,13 +86,14 @@ def gathered(expr: Expr) -> Expr:
     return expr
 
 
-def condition(region: Region) -> Expr:
-    """As a SymPy condition, with any boundary of probability zero included."""
+def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
+    """As a SymPy condition, with any boundary of probability zero included, but for those `left_out`."""
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
         if strict or (opposite := Constraint.of(-expr, False)) not in region:
-            relation = ("<" if is_flipped else ">") + "=" * (not strict or is_continuous(expr))
+            is_closed = (not strict or is_continuous(expr)) and region[place] not in left_out
+            relation = ("<" if is_flipped else ">") + "=" * is_closed
             parts.append(sympy.Rel(left, right, relation, evaluate=False))
         elif region.index(opposite) > place:
             parts.append(sympy.Eq(left, right, evaluate=False))
@@ -107,6 +110,8 @@ def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:
     for symbol in reversed(sorted(by_name(expr.free_symbols), key=claim)):  # noqa: C413
         if (line := linear_parts(expr, symbol)) and line[0].is_number and line[0].is_nonzero:
             return symbol, sympy.expand(-line[1] / line[0], deep=False), bool(line[0].is_negative)
+        if line and variables_in(symbol) and variables_in(expr) == {symbol} and (side := sign_in((), line[0])):
+            return symbol, tidy(-line[1] / line[0]), side == -1
     constant = expand_in(expr, expr.free_symbols).get(ONE, ZERO)
     rest = expr - constant
     return (-rest, constant, True) if rest.could_extract_minus_sign() else (rest, -constant, False)

@@ -119,19 +119,26 @@ def mean_steps(means: Expectations) -> Iterator[Step]:
     yield from limited(text, (_derivation_line(*each) for each in found))
 
 
+def _mean_text(product: Expr) -> str:
+    """The mean of an indicator is written as a probability."""
+    parts = [plain(part) for part in sympy.Mul.make_args(product)]
+    if all(part.is_Piecewise and [value for value, _ in part.args] == [1, 0] for part in parts):
+        return f"P({', '.join(expression_text(part.args[0].cond) for part in parts)})"
+    return f"E[{text_of(product)}]"
+
+
 def _derivation_line(product: Expr, derivation: Derivation) -> Line:
     value, last, inner, factors, pieces = derivation
-    name = text_of(product)
     middle: Line = integrals_of(pieces)
     if factors:
-        middle = ("·".join(f"E[{text_of(factor)}]" for factor in factors), " = ")
+        middle = ("·".join(map(_mean_text, factors)), " = ")
     elif inner is not None and inner != tidy(value) and not inner.has(Open) and (last is None or last.parents):
         rest, own = product.as_independent(*last.variables, as_Add=False) if last else (1, product)
         if last:
             given = ", ".join(sorted(parent.name for parent in last.parents))
             middle = (f"E[{'' if rest == 1 else text_of(rest) + '·'}E[{text_of(own)} | {given}]] = ",)
         middle += (f"E[{text_of(inner)}] = ",)
-    return (f"E[{name}] = ", *middle, value_part(value))
+    return (f"{_mean_text(product)} = ", *middle, value_part(value))
 
 
 def central_steps(means: Expectations, targets: dict[str, Expr], observed: dict[str, Expr]) -> Iterator[Step]:

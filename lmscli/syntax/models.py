@@ -85,6 +85,7 @@ class _ModelParser(Parser):
         if token.text not in self.families:
             guess = _OTHER_NAMES.get(token.text.casefold())
             hint = f"Did you mean {guess}?" if guess else suggestion(token.text, self.families)
+            hint = _WRITTEN_OUT.get(token.text.casefold(), hint)
             what = f"There is no family called {token.text}." if token.kind == "name" else "A family is needed here."
             raise InputError(what, hint or f"The families are {', '.join(sorted(self.families))}.", token.span)
         if self.next.kind not in ("(", "["):
@@ -97,6 +98,14 @@ class _ModelParser(Parser):
         return law
 
 
+_WRITTEN_OUT = {
+    "hypergeometric": "For 3 drawn from 4 good and 6 bad, write X ~ Mass(c*binomial(4,X)*binomial(6,3-X), 0<=X<=3).",
+    "cauchy": "Write X ~ Density(c/(1 + X^2)).",
+    "rayleigh": "Write X ~ Density(c*X*exp(-X^2/2), X > 0).",
+    "pareto": "Write X ~ Density(c/X^(a + 1), X > 1).",
+    "lognormal": "Write Z ~ Normal(0, 1); X = exp(Z).",
+    "chisquare": "For n degrees of freedom write Gamma(n/2, scale=2).",
+}
 _OTHER_NAMES = {
     "n": "Normal", "gaussian": "Normal", "u": "Uniform", "exp": "Exponential", "bin": "Binomial", "geo": "Geometric",
     "erlang": "Gamma", "negativebinomial": "Pascal", "pdf": "Density", "pmf": "Mass",

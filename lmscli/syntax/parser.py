@@ -13,6 +13,20 @@ from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS
 FACTOR_STARTS = frozenset({"number", "name", "braced", "(", "√"})
 
 
+def _normal_distribution(call: Call) -> Node:
+    """Φ(x) as (1 + erf(x/√2))/2, so that nothing further on needs to know it."""
+    span = call.span
+    if len(call.arguments) != 1:
+        raise InputError(f"Phi takes 1 argument, not {len(call.arguments)}.", span=span)
+
+    def over(top: Node, bottom: Node) -> Node:
+        return Operation("*", (top, Operation("inv", (bottom,), span=span)), span=span)
+
+    one, two = Number("1", span=span), Number("2", span=span)
+    erf = Call("erf", (over(call.arguments[0], Call("sqrt", (two,), span=span)),), span=span)
+    return over(Operation("+", (one, erf), span=span), two)
+
+
 def parse_formula(source: Source, callables: Collection[str] = ()) -> Node:
     """One expression or condition. `callables` are further names that may take arguments."""
     parser = Parser(source, callables)
@@ -268,6 +282,8 @@ class Parser:
                 hint = f"For a product write {word}*(…)." if word in ("beta", "gamma", "zeta") else ""
                 raise InputError(f"{word} takes {wanted}, not {len(call.arguments)}.", hint, call.span)
             return call
+        if opener.kind == "(" and not opener.after_space and word == "Phi":
+            return _normal_distribution(self.call(word, token))
         if opener.kind == "(" and not opener.after_space and len(token.span.text) > 1:
             guess = suggestion(word, [*FUNCTIONS, *ALIASES, *self.callables])
             hint = f"{guess} For a product write {token.span.text}*(…).".strip()

@@ -93,7 +93,7 @@ def test_estimators(model, observed, estimator, mse):
     [
         ("T ~ Uniform(0, 1); X ~ Binomial(10, T)", "estimator", "(X + 1)/12"),
         ("T ~ Choice(-1, 1); X ~ Normal(T, var=1)", "estimator", "tanh(X)"),
-        ("T ~ Choice(-1, 1); X ~ Normal(T, var=1)", "map", "if(X <= 0, -1, X >= 0, 1)"),
+        ("T ~ Choice(-1, 1); X ~ Normal(T, var=1)", "map", "if(X <= 0, -1, X > 0, 1)"),
         ("T ~ Uniform(0, 1); X ~ Uniform(0, T)", "estimator", "(X - 1)/log(X)"),
         ("T ~ Uniform(0, 1); X ~ Binomial(n, T)", "map", "X/n"),
         ("T ~ Beta(a, b); X ~ Binomial(n, T)", "map", "(X + a - 1)/(a + b + n - 2)"),
