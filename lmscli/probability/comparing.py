@@ -1,27 +1,43 @@
 """The points of a support at which two formulas must agree to be the same function."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from math import prod
 
 import sympy
 from flint import arb_mat
 
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import ONE, Atom, Expr, Unsolvable, by_name, is_whole, variables_in
-from lmscli.probability.branches import Branch, pinned
+from lmscli.probability.atoms import ONE, Atom, Expr, Observed, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.branches import Branch, innermost_switch, pinned
 from lmscli.probability.cells import cells
-from lmscli.probability.constraints import NEVER, Region, known_facts, span, substituted, symbols_of
+from lmscli.probability.constraints import (
+    NEVER,
+    Region,
+    could_hold,
+    joined,
+    known_facts,
+    nonnegative,
+    number_sign,
+    positive,
+    span,
+    substituted,
+    symbols_of,
+)
 from lmscli.probability.numeric import ball
 from lmscli.probability.points import points_in
+from lmscli.probability.switches import cases_of, is_switch
 
 Point = dict[Expr, Expr]
 _MOST_LISTED = 300
 _SAMPLES = 10
 _MOST_BRANCHES = 8
-_NEAR = sympy.Rational(1, 10**9)
+_MOST_CASES = 200
+_MOST_LINES = 8
+_NEAR = sympy.Rational(1, 10**40)  # nearer than a decimal that is cut can come to the next one
+_STAIRS = (sympy.floor, sympy.ceiling, sympy.Mod)
 
 
 def listed_points(region: Region, symbols: set[Expr], most: int) -> list[Point] | None:
@@ -35,36 +51,110 @@ def listed_points(region: Region, symbols: set[Expr], most: int) -> list[Point] 
     return [point for point in points if NEVER not in substituted(region, point)]
 
 
-def telling_points(branches: list[Branch], generator: random.Random, symbols: Iterable[Expr] = ()) -> Iterator[Point]:
-    """All of a small support. Else some in each branch, and some at its edges, which show a misplaced breakpoint."""
-    for region, value in branches:
+def telling_points(regions: Iterable[Region], functions: Sequence[Expr], generator: random.Random) -> Iterator[Point]:
+    """All of a small support. Else some in each case of the functions, and some on both sides of each breakpoint."""
+    symbols = set().union(*(function.free_symbols for function in functions))
+    for region in regions:
+        everything = symbols | symbols_of(region)
         pins = pinned(region)
-        rest = substituted(region, pins)
-        free = (symbols_of(region) | value.free_symbols | set(symbols)) - pins.keys()
-        found = listed_points(rest, free, _MOST_LISTED)
+        atoms = {own.name: pin for own, pin in pins.items() if isinstance(own, Atom)}
+        pins |= {own: atoms[own.name] for own in everything if isinstance(own, Observed) and own.name in atoms}
+        rest, free = substituted(region, pins), everything - pins.keys()
+        found = listed_points(rest, free, _MOST_LISTED) if free else [{}] * (NEVER not in rest)
         if found is None:
-            found = list(islice(points_in(rest, generator, 20 * _SAMPLES, free), _SAMPLES))
-            found += [edge for point in found[:2] for edge in _edges(rest, point)]
-        yield from (point | {own: pin.xreplace(point) for own, pin in pins.items()} for point in found)
+            found = _spread(rest, free, [function.xreplace(pins) for function in functions], generator)
+        for point in {frozenset(point.items()): point for point in found}.values():
+            point = point | {own: pin.xreplace(point) for own, pin in pins.items()}
+            if all(is_whole(at) for own, at in point.items() if own.is_integer):
+                yield point
 
 
-def _edges(region: Region, point: Point) -> Iterator[Point]:
-    for own in by_name(point):
-        line = substituted((*region, *known_facts()), {other: at for other, at in point.items() if other != own})
-        try:
-            found = cells(line, own)
-        except Unsolvable:
-            continue
-        for low, high, _ in found:
-            for end, side in ((low, 1), (high, -1)):
-                if end.is_finite:
-                    near = (
-                        sympy.ceiling(side * end) * side
-                        if is_whole(own)
-                        else sympy.Rational(str((end + side * _NEAR).evalf(25)))
-                    )
-                    if NEVER not in substituted(line, {own: near}):
-                        yield point | {own: near}
+def switches_in(functions: Iterable[Expr]) -> list[Expr]:
+    """The parts that have breakpoints."""
+    parts = (part for function in functions for part in sympy.preorder_traversal(function))
+    return list(dict.fromkeys(part for part in parts if is_switch(part) or isinstance(part, _STAIRS)))
+
+
+def _spread(region: Region, free: set[Expr], functions: list[Expr], generator: random.Random) -> list[Point]:
+    samples = list(islice(points_in(region, generator, 20 * _SAMPLES, free), _SAMPLES))
+    inner = [
+        point
+        for case in islice(_cases(sympy.Tuple(*functions), region), _MOST_CASES)
+        for point in islice(points_in(case, generator, _SAMPLES, free), 2)
+    ]
+    switches, found = switches_in(functions), samples + inner
+    for point in found[: 1 if len(free) == 1 else 2]:
+        for own in by_name(free)[:_MOST_LINES]:
+            others = {other: at for other, at in point.items() if other != own}
+            line = substituted((*region, *known_facts()), others)
+            places = {point[own], *_near_ends(line, own), *(each[own] for each in found if len(free) == 1)}
+            if is_whole(own):
+                places |= {min(places) + step for step in range(2 * _SAMPLES)}
+            for edge in _edges([switch.xreplace(others) for switch in switches], own, sorted(places)[:_SAMPLES]):
+                places |= _beside(edge, line, own, sorted(places))
+            found += [point | {own: at} for at in sorted(places) if NEVER not in substituted(line, {own: at})]
+    return found
+
+
+def _cases(functions: Expr, region: Region) -> Iterator[Region]:
+    """The parts of the region in which no function has a breakpoint. Some may be empty."""
+    switch = innermost_switch([functions], lambda part: True)
+    if switch is None:
+        yield region
+        return
+    for case, value in cases_of(switch) or ():
+        if could_hold(inside := joined(region, case)):
+            yield from _cases(functions.xreplace({switch: value}), inside)
+
+
+def _edges(switches: list[Expr], own: Expr, places: list[Expr]) -> list[Expr]:
+    """Expressions that change sign at a breakpoint. Of a staircase, the steps next to the places."""
+    found = []
+    for switch in (switch for switch in switches if own in switch.free_symbols):
+        if isinstance(switch, _STAIRS):
+            height = switch.args[0] / switch.args[1] if isinstance(switch, sympy.Mod) else switch.args[0]
+            levels = [level for at in places if (level := sympy.floor(height.xreplace({own: at}))).is_Integer]
+            found += [height - level - step for level in levels for step in (0, 1)]
+        else:
+            found += [part.expr for case, _ in (cases_of(switch) or ())[:-1] for part in case]
+    return list(dict.fromkeys(found))
+
+
+def _beside(edge: Expr, line: Region, own: Expr, places: list[Expr]) -> set[Expr]:
+    """Values on both sides of each change of sign: by algebra, or failing that by bisection between the places."""
+    if not switches_in([edge]):
+        with suppress(Unsolvable):
+            sides = (joined(line, [part]) for part in (positive(edge), positive(-edge), nonnegative(edge)))
+            return {at for side in sides for at in _ends(side, own)}
+
+    def sign(at: Expr) -> int | None:
+        return number_sign(edge.xreplace({own: at}))
+
+    found = set()
+    for low, high in pairwise(places):
+        if (first := sign(low)) != sign(high):
+            while high - low > (1 if is_whole(own) else _NEAR):
+                middle = (low + high) // 2 if is_whole(own) else (low + high) / 2
+                low, high = (middle, high) if sign(middle) == first else (low, middle)
+            found |= {low, high}
+    return found
+
+
+def _near_ends(line: Region, own: Expr) -> list[Expr]:
+    try:
+        return list(_ends(line, own))
+    except Unsolvable:
+        return []
+
+
+def _ends(line: Region, own: Expr) -> Iterator[Expr]:
+    for low, high, _ in cells(line, own):
+        for end, side in ((low, 1), (high, -1)):
+            if end.is_number and end.is_finite and end.is_real:
+                if is_whole(own):
+                    yield from (sympy.ceiling(side * end) * side + step for step in (0, side))
+                else:
+                    yield (end if end.is_Rational else sympy.Rational(str(end.evalf(60)))) + side * _NEAR
 
 
 def is_curved(branches: list[Branch]) -> bool:

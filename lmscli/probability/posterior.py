@@ -1,11 +1,21 @@
 """The distribution of a target, given the observations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import sympy
 
-from lmscli.probability.atoms import ZERO, Expr, Observed, Subject, is_defined, is_whole, variable
+from lmscli.probability.atoms import (
+    ZERO,
+    Expr,
+    Observed,
+    Subject,
+    is_continuous,
+    is_defined,
+    is_whole,
+    variable,
+    with_atoms,
+)
 from lmscli.probability.branches import Branch, merged, minimal, pinned
 from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning
@@ -13,6 +23,7 @@ from lmscli.probability.constraints import NEVER, Region, fixed, joined, substit
 from lmscli.probability.expansion import cancels
 from lmscli.probability.measure import Piece, finite_values
 from lmscli.probability.observing import Stratum, observed_pieces, strata
+from lmscli.probability.switches import Largest
 from lmscli.probability.tidy import tidy
 
 _FEW = 3
@@ -79,13 +90,20 @@ class Posterior:
                 found.append(Branch(joined(given, at, minimal(region)), value))
         return found if any(pinned(region) for region, _ in found) else merged(found)
 
-    def height(self, value: Expr) -> Expr:
-        """At one value of the target, for observations that are numbers."""
-        for _, region, atom, joint, evidence in self.parts:
-            is_there = is_whole(value) or not self.symbol.is_integer if atom is None else cancels(atom - value)
-            if is_there and NEVER not in substituted(region, {self.symbol: value}):
-                return joint.xreplace({self.symbol: value}) / evidence
-        return ZERO
+    def height(self, value: Expr, point: Mapping[Expr, Expr]) -> Expr:
+        """At one value of the target, and a `point` that fixes all else. At a jump, it is the higher side's."""
+        values = with_atoms({**point, self.symbol: value})
+        parts = [part for part in self.parts if NEVER not in substituted(part.given, values)]
+        most_fixed, heights = max((len(part.given) for part in parts), default=0), []
+        for given, region, atom, joint, evidence in parts:
+            if atom is None:
+                is_there = is_whole(value) or not self.symbol.is_integer
+            else:
+                is_there = cancels(atom.xreplace(values) - value)
+            closed = tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in region)
+            if is_there and len(given) == most_fixed and NEVER not in substituted(closed, values):
+                heights.append((joint / evidence).xreplace(values))
+        return Largest(ZERO, *heights) if all(map(is_defined, heights)) else sympy.nan
 
     @property
     def is_mixed(self) -> bool:

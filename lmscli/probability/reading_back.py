@@ -11,14 +11,14 @@ from lmscli.probability.atoms import ONE, ZERO, Expr
 from lmscli.probability.switches import Choose, Largest, comparison, negation, smallest
 
 
-def as_random(value: Scalar, names: Mapping[str, Expr]) -> Expr:
-    """With each name replaced by what it stands for. Where none of its cases holds, it is 0."""
+def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) -> Expr:
+    """With each name replaced by what it stands for. Where none of its cases holds, it is `otherwise`."""
 
     def changed(expr: Expr) -> Expr:
         if expr.is_Symbol:
             return names.get(expr.name, expr)
         if isinstance(expr, sympy.Piecewise):
-            result = ZERO
+            result = otherwise
             for own, when in reversed(expr.args):
                 result = Choose(event(when), changed(own), result)
             return result

@@ -18,6 +18,14 @@ Lookup = Callable[[str], Value]
 SIDE_SHARE = 0.4
 
 
+class Comparison(NamedTuple):
+    """A function is right if `read` gives the `truths` for it. A decimal in its conditions may round a threshold."""
+
+    read: Callable[[Scalar], list[Scalar]]
+    truths: list[Scalar]
+    thresholds: Sequence[Scalar] = ()
+
+
 class Entry(NamedTuple):
     """One key of the result.
 
@@ -31,7 +39,8 @@ class Entry(NamedTuple):
     - `directions` are the columns along which each row of the value can move and stay right. Where the right
       answers lie otherwise, `nearest` gives the one that an answer may have been rounded from.
     - `subject` is the left side of an equation.
-    - `components` turns a function into the values that decide whether two are the same, such as those on a support.
+    - `compare` takes an answer and the truth, and gives the values that decide whether they are the same function.
+    - `cases` splits a piecewise value into labelled rows.
     """
 
     label: str
@@ -47,7 +56,8 @@ class Entry(NamedTuple):
     directions: Callable[[], Matrix] | None = None
     nearest: Callable[[Value], Value] | None = None
     subject: Node | None = None
-    components: Callable[[Scalar], list[Scalar]] | None = None
+    compare: Callable[[Scalar, Scalar], Comparison] | None = None
+    cases: Callable[[Value], list[tuple[str, Scalar]]] | None = None
 
 
 class Section(NamedTuple):

@@ -1,21 +1,32 @@
 """One answer against a value of any shape: the true one, or one reached by a slip."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar, scalar, symbol
+from lmscli.algebra.scope import current
 from lmscli.errors import Source, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
 from lmscli.report.answers import number_texts, own_names, read_expressions, strangers
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Entry, Value, leaves, with_blank_rows
-from lmscli.report.rounding import Leeway, Verdict, has_coarse_decimal, joint_verdict, verdicts_of, worst
+from lmscli.report.entries import Comparison, Entry, Value, leaves, with_blank_rows
+from lmscli.report.rounding import (
+    Leeway,
+    Verdict,
+    has_coarse_decimal,
+    joint_verdict,
+    verdicts_of,
+    with_exact_thresholds,
+    worst,
+)
 from lmscli.report.style import plain_text
 from lmscli.syntax.arrays import parse_array
-from lmscli.syntax.tree import Array, Node, children, names_in
+from lmscli.syntax.tree import Array, Name, Node, children, names_in
 
 UNDEFINED = re.compile(r"\b(null|none|undefined)\b", re.IGNORECASE)
 
@@ -57,7 +68,7 @@ class Judge(NamedTuple):
             return self._numbers(scalar(truth))
         if flat and not any(isinstance(leaf, Scalar) for leaf in flat):
             return self._words(truth)
-        if len(flat) == 1 and (flat[0].symbols or self.entry.components) and "[" not in self.answer.text:
+        if len(flat) == 1 and (flat[0].symbols or self.entry.compare) and "[" not in self.answer.text:
             return self._expressions(truth)
         return self._numbers(truth)
 
@@ -68,7 +79,12 @@ class Judge(NamedTuple):
         return Judgement("correct" if fold("".join(mine)) == fold("".join(right)) else "wrong")
 
     def _value(self, node: Node) -> Scalar:
-        return evaluate(node, {name: symbol(name) for name in names_in(node) if name in self.variables})
+        with self._reading():
+            return evaluate(node, {name: symbol(name) for name in names_in(node) if name in self.variables})
+
+    def _reading(self) -> AbstractContextManager[None]:
+        """What a function needs to be defined, as log(X) needs X > 0, must not narrow where it is compared."""
+        return current().aside() if self.entry.compare else nullcontext()
 
     def _strangers(self, node: Node) -> str:
         names = [name for name in strangers(node, self.names) if name != "?"]
@@ -95,8 +111,18 @@ class Judge(NamedTuple):
         return joint_verdict(node, lambda tree: truth.coefficients_of(tree) or [], truth.coefficients, self.leeway)
 
     def _scalar_verdict(self, node: Node, truth: Scalar) -> Verdict:
-        components = self.entry.components or (lambda value: [value])
-        return worst(verdicts_of(node, lambda tree: components(self._value(tree)), components(truth), self.leeway))
+        if not self.entry.compare:
+            return worst(verdicts_of(node, lambda tree: [self._value(tree)], [truth], self.leeway))
+        verdict, thresholds = self._function_verdict(node, truth, self.entry.compare)
+        if verdict == "wrong" and (moved := with_exact_thresholds(node, thresholds, self.leeway)):
+            return worst(["rounded", self._function_verdict(moved, truth, self.entry.compare)[0]])
+        return verdict
+
+    def _function_verdict(
+        self, node: Node, truth: Scalar, compare: Callable[[Scalar, Scalar], Comparison]
+    ) -> tuple[Verdict, Sequence[Scalar]]:
+        read, truths, thresholds = compare(self._value(node), truth)
+        return worst(verdicts_of(node, lambda tree: read(self._value(tree)), truths, self.leeway)), thresholds
 
     def _numbers(self, truth: Value) -> Judgement:
         if not leaves(truth):
@@ -109,7 +135,10 @@ class Judge(NamedTuple):
     def _one_form(self, text: str, truth: Value) -> Judgement:
         tree = own_names(parse_array(Source(UNDEFINED.sub("{?}", text), self.answer.origin)), self.names)
         blanks = {"?": symbol("?")} if "?" in names_in(tree) else {}
-        matrix = matrix_of(tree, variables=blanks)
+        if blanks and isinstance(truth, list) and isinstance(truth[0], list):
+            tree = _with_wide_blanks(tree, len(truth[0]))
+        with self._reading():
+            matrix = matrix_of(tree, variables=blanks)
         flat = [symbol("?") if leaf is None else leaf for leaf in leaves(truth)]
         shape = (len(truth), len(flat) // len(truth)) if isinstance(truth, list) else (1, 1)
         is_vector = 1 in shape and sorted(shape) == sorted(matrix.shape)
@@ -127,6 +156,20 @@ class Judge(NamedTuple):
         wrong = tuple(place for place, verdict in enumerate(verdicts) if verdict == "wrong")
         remark = self._strangers(tree) if wrong else ""
         return Judgement(worst(verdicts), value, wrong, remark, is_coarse=has_coarse_decimal(tree))
+
+
+def _with_wide_blanks(tree: Node, width: int) -> Node:
+    """One null may stand for a whole row, as it does in JSON."""
+    if not isinstance(tree, Array):
+        return tree
+    if len(tree.rows) > 1:
+        return replace(tree, rows=tuple(row * width if row == (Name("?"),) else row for row in tree.rows))
+    if len(children(tree)) == 1:
+        return _with_wide_blanks(children(tree)[0], width)
+    if not any(isinstance(entry, Array) for entry in children(tree)):
+        return tree
+    rows = tuple(Array(((row,) * width,)) if row == Name("?") else row for row in children(tree))
+    return replace(tree, rows=(rows,))
 
 
 def _size_text(shape: tuple[int, int]) -> str:

@@ -11,6 +11,7 @@ from lmscli.report.style import Style, plain_text
 from lmscli.solver.steps import Step
 
 _MOST_ROWS = 40
+_MOST_ALIGNED = 28
 _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
 _MOST_MATRIX_SIDE = 24
@@ -92,7 +93,7 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
         elif not any(isinstance(leaf, Scalar | Combination) for leaf in flat):
             rows.append([[entry.label], [plain_text(value)]])
         elif len(flat) == 1:
-            rows.append([[entry.label], style.cell(flat[0])])
+            rows += _value_rows(entry.label, flat[0], entry, style)
         elif len(value) == 1 == len(entry.names) and entry.columns:
             pairs = zip(entry.columns, flat, strict=True)
             rows += [[[f"{entry.label.removesuffix('s')} for {name}"], style.cell(item)] for name, item in pairs]
@@ -102,10 +103,20 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
             matrices.append(_pointer(entry.label, f"has {len(value):,} entries", key))
         else:
             pairs = zip(_names(entry, len(value)), value, strict=True)
-            rows += [[[f"{entry.label} {name}".strip()], style.cell(item)] for name, item in pairs]
+            rows += [
+                row for name, item in pairs for row in _value_rows(f"{entry.label} {name}".strip(), item, entry, style)
+            ]
     if rows:
         yield Table(["", ""], rows)
     yield from matrices
+
+
+def _value_rows(label: str, value: Value, entry: Entry, style: Style) -> list[list[Cell]]:
+    """One row, or one for each case of a piecewise value."""
+    cases = entry.cases(value) if entry.cases else []
+    width = min(max((len(words) for words, _ in cases), default=0), _MOST_ALIGNED)
+    cells: list[Cell] = [[Notation(f"{words:{width}} "), *style.cell(own)] for words, own in cases]
+    return [[["" if place else label], cell] for place, cell in enumerate(cells or [style.cell(value)])]
 
 
 def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Style) -> Iterator[Block]:

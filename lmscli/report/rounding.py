@@ -3,16 +3,16 @@
 A decimal stands for every number that rounds, or is cut, to it. Integers and fractions stand for themselves.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from flint import fmpq
 
-from lmscli.algebra.evaluate import number_value
+from lmscli.algebra.evaluate import evaluate, number_value
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError
-from lmscli.syntax.tree import Name, Node, Number, rewritten, walk
+from lmscli.syntax.tree import COMPARISONS, Name, Node, Number, Operation, rewritten, walk
 
 Verdict = Literal["correct", "rounded", "wrong"]
 Reader = Callable[[Node], list[Scalar]]
@@ -82,6 +82,18 @@ def joint_verdict(node: Node, read: Reader, truths: list[Scalar], leeway: Leeway
             if _is_equal(read(pinned)[place], truths[place]):
                 return worst(["rounded", *verdicts_of(pinned, read, truths, leeway, is_capped=False)])
     return plain
+
+
+def with_exact_thresholds(node: Node, thresholds: Sequence[Scalar], leeway: Leeway) -> Node | None:
+    """With each decimal in a comparison replaced by the threshold that it rounds. None if no decimal does."""
+    moved = node
+    for part in walk(node):
+        is_comparison = isinstance(part, Operation) and part.operator in COMPARISONS
+        for literal in _decimals_in(part) if is_comparison else ():
+            for threshold in thresholds:
+                if verdicts_of(literal, lambda tree: [evaluate(tree)], [threshold], leeway) == ["rounded"]:
+                    moved = _with_value(moved, literal, threshold)
+    return None if moved is node else moved
 
 
 def _swings(node: Node, read: Reader, count: int, leeway: Leeway) -> list[_Swing]:

@@ -26,12 +26,14 @@ def _estimation(options: Command) -> "Estimation":
 
 def problem_from_model(options: "LinearLms") -> LinearProblem:
     estimation = _estimation(options)
-    from lmscli.commands.forms.observed import with_observation
-    from lmscli.report.models.linear import caution_if_impossible, linear_problem
+    from lmscli.commands.forms.observed import observed_values, with_observation
+    from lmscli.report.models.linear import linear_problem
+    from lmscli.report.models.observation import caution_if_impossible
 
     problem = with_observation(linear_problem(estimation, not options.no_intercept), options.at)
-    if problem.observed:
-        caution_if_impossible(estimation, problem.observed.entries())
+    if problem.observed and options.at:
+        variables = {} if problem.are_terms_names else observed_values(options.at, problem.used_variables)
+        caution_if_impossible(estimation, problem.observed.entries(), variables)
     return problem
 
 
@@ -41,6 +43,7 @@ def mmse_report(options: "Mmse") -> Report:
     from lmscli.commands.forms.observed import observed_values
     from lmscli.inputs.values import read_vector
     from lmscli.report.models.mmse import MmseReport
+    from lmscli.report.models.observation import refuse_impossible_variables
     from lmscli.syntax.tree import Name
 
     at, terms, observed = options.at, estimation.terms, None
@@ -48,6 +51,8 @@ def mmse_report(options: "Mmse") -> Report:
         observed = read_vector(at, len(terms), f"of {', '.join(estimation.observations)}").entries()
     elif at:
         values = observed_values(at, estimation.variables, may_be_bare=False)
+        if not all(isinstance(term, Name) for term in terms):
+            refuse_impossible_variables(estimation, values)
         observed = [evaluate(term, values) for term in terms]
     if at and observed:
         if not all(value.is_real() for value in observed):

@@ -12,12 +12,13 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr
 from lmscli.probability.branches import Branch, summed_layers
+from lmscli.probability.domains import Domain, domain_of
 from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import joint
 from lmscli.probability.queries import Answer, Queries, kind_of, split_call
 from lmscli.probability.reading_back import are_equal, is_at_most
-from lmscli.probability.results import as_scalar
+from lmscli.probability.results import as_scalar, plain
 from lmscli.probability.working import (
     constant_steps,
     factor_part,
@@ -28,7 +29,8 @@ from lmscli.probability.working import (
     text_of,
     value_part,
 )
-from lmscli.report.entries import Identity, Report, Section, Slip, Value
+from lmscli.report.entries import Comparison, Identity, Report, Section, Slip, Value
+from lmscli.report.models.functions import case_rows, compared
 from lmscli.report.models.linear import constants_of
 from lmscli.solver.steps import Line, Step
 from lmscli.syntax.printing import to_text
@@ -40,10 +42,28 @@ _TWO = Number("2")
 
 def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
     queries, labels = Queries(means), [to_text(node) for node in nodes]
-    values = [_value(queries, node) for node in nodes]
+    values, functions = [], []
+    for node in nodes:
+        start = len(queries.answers)
+        values.append(_value(queries, node))
+        functions.append([answer for answer in queries.answers[start:] if answer.shown])
+
+    def compare(answer: Scalar, truth: Scalar) -> Comparison:
+        own = next((own for value, own in zip(values, functions, strict=True) if value is truth), functions[0])
+        with current().aside():
+            return compared(_domain(own), answer, truth)
+
     report = Report("Moments and probabilities")
     report.variables = queries.variables
-    report.add("values", labels[0] if len(labels) == 1 else "", lambda: values, names=labels, main=True)
+    report.add(
+        "values",
+        labels[0] if len(labels) == 1 else "",
+        lambda: values,
+        names=labels,
+        main=True,
+        compare=compare if any(functions) or any(value.symbols for value in values) else None,
+        cases=case_rows,
+    )
     report.add("constants", "constant", lambda: constants_of(means.model))
     report.sections = [Section("Values", ["values"]), Section("Model", ["constants"])]
     report.steps = lambda: _steps(queries)
@@ -57,6 +77,18 @@ def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
 
     report.figure = figure
     return report
+
+
+def _domain(functions: list[Answer]) -> Domain:
+    """Where all the conditional means in a query have values."""
+    domains = [
+        domain_of(each.conditioning, [plain(own) for own in each.shown]) for each in functions if each.conditioning
+    ]
+    if len(domains) < 2 or all(domain == domains[0] for domain in domains):
+        return domains[0] if domains else Domain()
+    model = functions[0].conditioning.model  # type: ignore[union-attr]
+    names = {name: model.values[name] for domain in domains for name in domain.names}
+    return Domain([model.hull(*names.values())], names)
 
 
 def _value(queries: Queries, node: Node) -> Scalar:

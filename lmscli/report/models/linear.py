@@ -1,16 +1,12 @@
 """A model as a linear estimation problem, with the working and the slips of deriving its moments."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import count
 
-from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import POSITIVE, Scalar, symbol
 from lmscli.algebra.scope import current
-from lmscli.errors import LimitError, NoAnswer
 from lmscli.inputs.models import Estimation
-from lmscli.probability.conditioning import Conditioning, Impossible
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.model import Model
 from lmscli.probability.results import as_scalar
@@ -18,10 +14,9 @@ from lmscli.probability.second_moments import Derived, second_moments
 from lmscli.probability.working import central_steps, constant_steps, mean_steps
 from lmscli.report.estimators.problem import LinearProblem
 from lmscli.report.figures import Series
+from lmscli.report.style import side_names
 from lmscli.solver.linear_lms import Moments
 from lmscli.solver.steps import Step, step
-
-_CAUTION_SHARE = 0.05
 
 
 def linear_problem(estimation: Estimation, has_intercept: bool) -> LinearProblem:
@@ -66,45 +61,25 @@ def _with_named_scale(moments: Moments, model: Model) -> Moments:
 
 
 def moment_steps(estimation: Estimation, derived: Derived) -> Iterator[Step]:
+    theta, x = side_names(list(estimation.targets), list(estimation.observations))
     if derived.is_by_matrices:
         text = "Each variable is a constant plus a combination, a row of L, of independent errors with variances D."
         yield step(
             f"{text} Their covariance is L·D·Lᵀ.",
-            ("var(X) = ", derived.moments.var_x),
-            ("cov(Θ, X) = ", derived.moments.cov),
+            (f"var({x}) = ", derived.moments.var_x),
+            (f"cov({theta}, {x}) = ", derived.moments.cov),
         )
     elif derived.is_scaled:
         text = "The density is symmetric about the centre of the form, and its covariance is a multiple of Q⁻¹,"
         moments = derived.moments
         yield step(
             f"{text} the inverse of the form's matrix.",
-            ("E[Θ] = ", moments.mean_theta, ",   E[X] = ", moments.mean_x),
-            ("var(X) ∝ ", moments.var_x, ",   cov(Θ, X) ∝ ", moments.cov),
+            (f"E[{theta}] = ", moments.mean_theta, f",   E[{x}] = ", moments.mean_x),
+            (f"var({x}) ∝ ", moments.var_x, f",   cov({theta}, {x}) ∝ ", moments.cov),
         )
     else:
         yield from mean_steps(estimation.means)
         yield from central_steps(estimation.means, estimation.targets, estimation.observations)
-
-
-def caution_if_impossible(estimation: Estimation, observed: list[Scalar]) -> None:
-    """A linear estimator has a value everywhere, so this is not an error."""
-    if any(value.symbols or not value.is_exact or not value.is_real() for value in observed):
-        return
-    observations = estimation.observations
-
-    def is_impossible() -> bool:
-        given = Conditioning(Expectations(estimation.means.model), list(observations.values()), list(observations))
-        try:
-            given.refuse_impossible(given.points([value.expr() for value in observed]))
-        except Impossible:
-            return True
-        return False
-
-    found = False
-    with suppress(NoAnswer, LimitError), current().aside():
-        found = len(observations) < 4 and within(_CAUTION_SHARE, is_impossible)
-    if found:
-        current().caution("This observation is outside the support of the model: it cannot occur.")
 
 
 def _slips(estimation: Estimation, moments: Moments) -> Iterator[tuple[str, Callable[[], Moments]]]:
@@ -124,7 +99,12 @@ def _slips(estimation: Estimation, moments: Moments) -> Iterator[tuple[str, Call
 
     for name, value in constants_of(model).items():
         yield f"The constant {name} was left out of the integrals.", lambda value=value: unscaled(value)  # type: ignore[misc]
-    law = "the law of total variance is var(X) = E[var(X | Θ)] + var(E[X | Θ])"
-    yield f"The term var(E[X | Θ]) was left out: {law}.", lambda: moments._replace(var_x=moments.var_x - explained())
-    yield f"The term E[var(X | Θ)] was left out: {law}.", lambda: moments._replace(var_x=explained())
-    yield "E[ΘX] was taken as E[Θ]·E[X], but they are not independent.", lambda: moments._replace(cov=moments.cov * 0)
+    theta, x = side_names(list(estimation.targets), list(estimation.observations))
+    between, inside = f"var(E[{x} | {theta}])", f"E[var({x} | {theta})]"
+    law = f"the law of total variance is var({x}) = {inside} + {between}"
+    yield f"The term {between} was left out: {law}.", lambda: moments._replace(var_x=moments.var_x - explained())
+    yield f"The term {inside} was left out: {law}.", lambda: moments._replace(var_x=explained())
+    yield (
+        f"E[{theta}·{x}] was taken as E[{theta}]·E[{x}], but they are not independent.",
+        lambda: moments._replace(cov=moments.cov * 0),
+    )

@@ -1,6 +1,5 @@
 """The entries of the conditional mean's report."""
 
-import random
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,19 +12,26 @@ from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import NoAnswer
 from lmscli.inputs.models import Estimation
-from lmscli.probability.atoms import Expr, is_defined
-from lmscli.probability.branches import Branch
-from lmscli.probability.comparing import telling_points
+from lmscli.probability.atoms import Expr
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.least_mean_squares import LeastMeanSquares
 from lmscli.probability.reading_back import are_equal, as_random
-from lmscli.probability.results import NoFormula, as_scalar, piecewise, plain
+from lmscli.probability.results import NoFormula, as_scalar, piecewise
 from lmscli.probability.working import range_text
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Report, Section, Statement, Value, absent
+from lmscli.report.entries import Comparison, Report, Section, Statement, Value, absent
+from lmscli.report.models.functions import (
+    case_rows,
+    compared,
+    compared_posterior,
+    is_mode,
+    observation_domain,
+    pieces_of,
+    through_point,
+)
 from lmscli.report.models.linear import constants_of
-from lmscli.report.style import Style, hatted, lettered
-from lmscli.syntax.tree import ONE, Name
+from lmscli.report.style import Style, hatted, lettered, side_names
+from lmscli.syntax.tree import ONE
 
 _HEADLINE_TERMS = 24
 _TABULATED = 9
@@ -52,8 +58,8 @@ class MmseReport(Report):
             estimation.in_own_names(),
             None if observed is None else [value.expr() for value in observed],
         )
-        self.theta = lettered(targets[0]) if len(targets) == 1 else "Θ"
-        self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else "X"
+        self.theta, vector = side_names(targets, observations)
+        self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else vector
         self._add_estimator()
         self._add_posterior()
         self._add_errors()
@@ -85,9 +91,16 @@ class MmseReport(Report):
             estimation.variables,
         )
 
+    def _estimator(self, place: int) -> Scalar:
+        solver, function = self.solver, self.solver.estimator(place)
+        if not (solver.has_numbers and pieces_of(function) and all(own.is_Symbol for own in solver.in_own_names)):
+            return function
+        point = dict(zip(solver.in_own_names, solver.shown_values, strict=True))
+        return through_point(function, point, self["estimate"][place])
+
     def _add_estimator(self) -> None:
         solver, names = self.solver, self.targets
-        estimator = self.each(self._linear_estimator if solver.is_by_moments else solver.estimator)
+        estimator = self.each(self._linear_estimator if solver.is_by_moments else self._estimator)
         has_formula = self.observed is not None or self._has_formula(estimator)
         self.add(
             "estimator",
@@ -95,7 +108,7 @@ class MmseReport(Report):
             estimator,
             names=names,
             main=has_formula and self.observed is None,
-            components=self._on_support(lambda: [branch for place in self.places for branch in solver.regions(place)]),
+            compare=self._compare_estimator,
             appraise=self._appraise,
         )
         if (observed := solver.observed) is None:
@@ -123,9 +136,9 @@ class MmseReport(Report):
     def _listed(self) -> dict[str, Scalar]:
         """An estimator that is a table of numbers, entry by entry."""
         with suppress(NoAnswer):
-            cases = _cases(self["estimator"][0]) if len(self.targets) == 1 else []
-            if cases and all(when and not value.symbols for when, value in cases):
-                return dict(cases)
+            cases = pieces_of(self["estimator"][0]) if len(self.targets) == 1 else []
+            if cases and all(when.args and not value.symbols for when, value in cases):
+                return {expression_text(when): value for when, value in cases}
         return {}
 
     def _tabulated(self) -> dict[str, Scalar]:
@@ -136,35 +149,18 @@ class MmseReport(Report):
             found[f"{self.x} = {float(value):g}"] = self.solver.estimates([value])[0]
         return found
 
-    def _on_support(
-        self, branches: Callable[[], list[Branch]], more: Expr = None
-    ) -> Callable[[Scalar], list[Scalar]] | None:
-        """Two functions of the observations are the same if they agree wherever the observations can fall."""
-        if not all(isinstance(term, Name) for term in self.estimation.terms) or self.solver.is_by_moments:
-            return None
-        given = self.solver.given
-        points: list[dict[str, Expr]] = []
+    def _compare_estimator(self, answer: Scalar, truth: Scalar) -> Comparison:
+        with current().aside():
+            return compared(observation_domain(self.solver, False), answer, truth)
 
-        def components(value: Scalar) -> list[Scalar]:
-            if not points:
-                units = dict(zip(given.symbols, given.units, strict=True))
-                for point in telling_points(
-                    branches(), random.Random(0), given.symbols if self.observed is None or more is None else ()
-                ):
-                    points.append(
-                        {
-                            own.name: units.get(own, (1, 0))[0] * at + units.get(own, (1, 0))[1]
-                            for own, at in point.items()
-                        }
-                    )
-            expr = as_random(value, {})
-            found = [
-                expr.xreplace({free: point[free.name] for free in expr.free_symbols if free.name in point})
-                for point in points
-            ]
-            return [scalar(plain(each)) if is_defined(each) else symbol("undefined") for each in found] or [value]
+    def _compare_given(self, answer: Scalar, truth: Scalar) -> Comparison:
+        with self.solver.beside(), current().aside():
+            return compared(observation_domain(self.solver, True), answer, truth)
 
-        return components
+    def _compare_posterior(self, answer: Scalar, truth: Scalar) -> Comparison:
+        place = next((place for place, own in enumerate(self["posterior"]) if own is truth), 0)
+        with self.solver.beside(), current().aside():
+            return compared_posterior(self.solver, place, answer, truth)
 
     def as_variable(self, value: Value) -> Expr:
         """A function of the observations, as a random variable of the model."""
@@ -181,30 +177,28 @@ class MmseReport(Report):
 
     def _add_posterior(self) -> None:
         solver, names = self.solver, self.targets
-        is_function = self.observed is None
-        regions = (
-            self._on_support(lambda: [branch for place in self.places for branch in solver.regions(place)])
-            if is_function
-            else None
-        )
+        compare = None if solver.has_numbers and not current().symbols else self._compare_given
         self.add(
             "posterior",
             "posterior",
             self.each(self._posterior),
             names=names,
-            components=self._on_support(
-                lambda: [b for place in self.places for b in solver.posterior(place).branches()], True
-            ),
+            compare=self._compare_posterior,
+            cases=self._posterior_rows,
         )
         self.add("posterior_support", "which holds for", self.each(self._posterior_support), names=names)
         label = f"var({self.theta} | {self.at_text()})" if len(names) == 1 else "conditional mse"
-        self.add("conditional_mse", label, solver.conditional_mse, components=regions)
-        self.add("map", "MAP estimate", self._map, names=names, components=regions, accepts=self._accepts_map)
+        self.add("conditional_mse", label, solver.conditional_mse, compare=compare, cases=case_rows)
+        self.add(
+            "map", "MAP estimate", self._map, names=names, compare=compare, cases=case_rows, accepts=self._accepts_map
+        )
 
     def _posterior(self, place: int) -> Scalar:
         solver = self.solver
         if solver.is_elliptical:
             raise NoAnswer("It depends on the function h, which Elliptical leaves open.")
+        if self.values[place] != self.targets[place]:
+            current().note(f"In the posterior, {self.values[place]} stands for the value of {self.targets[place]}.")
         if not solver.is_normal:
             posterior = solver.posterior(place)
             if posterior.is_mixed:
@@ -217,6 +211,20 @@ class MmseReport(Report):
         gap = symbol(self.values[place]).expr() - solver.mode(place).expr()
         return scalar(sympy.exp(-(gap**2) / (2 * variance.expr())) / sympy.sqrt(2 * sympy.pi * variance.expr()))
 
+    def _posterior_rows(self, value: Value) -> list[tuple[str, Scalar]]:
+        """A table of probabilities as P(A = 1 | S = 3), and any other case by its condition."""
+        rows = []
+        targets = dict(zip(self.values, map(lettered, self.targets), strict=True))
+        for (when, _), (words, own) in zip(pieces_of(value), case_rows(value), strict=True):
+            parts = sympy.And.make_args(when)
+            fixing = [part for part in parts if isinstance(part, sympy.Eq) and str(part.lhs) in targets]
+            given = [part for part in parts if part not in fixing]
+            if len(fixing) == 1 and not any(part.has(fixing[0].lhs) for part in given):
+                event = f"{targets[str(fixing[0].lhs)]} = {expression_text(fixing[0].rhs)}"
+                words = f"P({event} | {expression_text(sympy.And(*given)) if given else self.at_text()}) ="
+            rows.append((words, own))
+        return rows
+
     def _posterior_support(self, place: int) -> str:
         self["posterior"]
         solver, name = self.solver, self.values[place]
@@ -224,7 +232,7 @@ class MmseReport(Report):
             return f"all {name}"
         branches = solver.posterior(place).branches()
         if len(branches) > 1:
-            return "the cases shown, and is 0 elsewhere"
+            return "the cases shown (it is 0 elsewhere)"
         whole = " (whole numbers)" * bool(solver.posterior(place).symbol.is_integer)
         return (range_text(branches[0].region, solver.shown_or_observed) or f"all {name}") + whole
 
@@ -239,17 +247,17 @@ class MmseReport(Report):
         return [solver.mode(place) for place in self.places]
 
     def _accepts_map(self, answer: Value) -> str | None:
-        if self.observed is None or self.solver.is_by_moments or len(answer) != len(self.targets):
+        if self.solver.is_by_moments or len(answer) != len(self.targets):
             return None
-        for place, (theirs, ours) in enumerate(zip(answer, self["map"], strict=True)):
-            height = self.solver.posterior(place).height
-            if theirs.symbols or not are_equal(as_scalar(height(theirs.expr())), as_scalar(height(ours.expr()))):
+        pairs = list(zip(self.places, answer, self["map"], strict=True))
+        with self.solver.beside(), current().aside():
+            if not all(isinstance(each[1], Scalar) and is_mode(self.solver, *each) for each in pairs):
                 return None
         return "The posterior is as high there, so it is a MAP estimate too."
 
     def _add_errors(self) -> None:
         solver, theta = self.solver, self.theta
-        self.add("mse", "mean squared error", solver.mse)
+        self.add("mse", "mean squared error", self._mse)
         self.add(
             "var_estimator",
             "variance of the estimator",
@@ -261,6 +269,13 @@ class MmseReport(Report):
         self.add("linear_mse", "mean squared error", solver.linear_mse)
         self.add("is_linear", "the same as the LMS estimator", self._is_linear)
         self.add("constants", "constant", lambda: constants_of(self.estimation.means.model))
+
+    def _mse(self) -> Scalar:
+        try:
+            return self.solver.mse()
+        except BaseException:  # or is interrupted: the variance then stands alone, as the sum of nothing shown
+            self.entries["var_theta"] = self.entries["var_theta"]._replace(label=f"var({self.theta})")
+            raise
 
     def _is_linear(self) -> bool:
         try:
@@ -311,15 +326,8 @@ class MmseReport(Report):
             current().note("With several targets, each error and variance is the sum of theirs.")
 
 
-def _cases(value: Value) -> list[tuple[str, Scalar]]:
-    """Each condition and value of a piecewise result. The condition of a last resort is empty."""
-    if not (isinstance(value, Scalar) and value.is_formula and value.expr().is_Piecewise):
-        return []
-    return [(expression_text(when) if when.args else "", scalar(own)) for own, when in value.expr().args]
-
-
 def _case_by_case(name: str, value: Value) -> list[Statement]:
-    cases = [(f"for {when}:" if when else "otherwise:", own) for when, own in _cases(value)]
+    cases = case_rows(value)
     width = min(max((len(words) for words, _ in cases), default=0), _ALIGNED)
     return [Statement(f"{words:{width}}  {name}", own) for words, own in cases] or [Statement(name, value)]
 

@@ -20,7 +20,7 @@ from lmscli.probability.working import constant_steps, factor_part, integrals_of
 from lmscli.report.entries import Identity, Slip, Value
 from lmscli.report.models.linear import moment_steps
 from lmscli.report.models.mmse import MmseReport
-from lmscli.report.style import hatted, lettered
+from lmscli.report.style import hatted, lettered, side_names
 from lmscli.solver.steps import Factor, Line, Step, step
 from lmscli.syntax.tree import Name
 
@@ -130,7 +130,7 @@ def _error_steps(report: MmseReport) -> Iterator[Step]:
 
 
 def _linear_steps(report: MmseReport) -> Iterator[Step]:
-    solver, theta, x = report.solver, report.theta, report.x
+    solver, (theta, x) = report.solver, side_names(report.targets, list(report.estimation.observations))
     estimators = report["linear_estimator"]
     yield from moment_steps(report.estimation, solver.derived)
     moments, linear = solver.derived.moments, solver.linear
@@ -148,7 +148,7 @@ def _linear_steps(report: MmseReport) -> Iterator[Step]:
         )
     ]
     for name, estimator in zip(report.targets[:4], estimators, strict=False):
-        lines.append((f"{hatted(name)} = E[{lettered(name)}] + K·(X − E[X]) = ", estimator))
+        lines.append((f"{hatted(name)} = E[{lettered(name)}] + K·({x} − E[{x}]) = ", estimator))
     with suppress(NoAnswer):
         explained = Factor(linear.var_estimator.trace())
         lines.append(
@@ -288,7 +288,8 @@ def slips(report: MmseReport) -> Iterator[Slip]:
     def prior_means() -> Value:
         return [as_scalar(means.mean(target)) for target in solver.targets]
 
-    linear = "This is the linear LMS estimator, and here E[Θ | X] is not linear."
+    theta, x = report.theta, report.x
+    linear = f"This is the linear LMS estimator, and here E[{theta} | {x}] is not linear."
     yield swapped(linear, "estimator", lines)
     yield swapped(linear, "estimate", line_values)
     yield swapped("This is the MAP estimate: the mode of the posterior, not its mean.", mean_key, lambda: report["map"])
@@ -303,7 +304,9 @@ def slips(report: MmseReport) -> Iterator[Slip]:
             "The roles are swapped: this is the mean of the observation, given the target.", mean_key, reversed_roles
         )
     yield swapped(
-        "This is the raw moment E[Θ² | X]: the squared mean was not subtracted.", "conditional_mse", second_moment
+        f"This is the raw moment E[{theta}² | {x}]: the squared mean was not subtracted.",
+        "conditional_mse",
+        second_moment,
     )
     yield swapped(
         "This is the overall error, not that given the observation.", "conditional_mse", lambda: report["mse"]
@@ -311,10 +314,12 @@ def slips(report: MmseReport) -> Iterator[Slip]:
     yield swapped("This is the error of the linear estimator.", "mse", lambda: report["linear_mse"])
     yield swapped("This is the error of the LMS estimator, not of the linear one.", "linear_mse", lambda: report["mse"])
     yield swapped(
-        "This is the variance of the estimator: the error is var(Θ) less that.", "mse", lambda: report["var_estimator"]
+        f"This is the variance of the estimator: the error is var({theta}) less that.",
+        "mse",
+        lambda: report["var_estimator"],
     )
     yield swapped(
-        "This is the mean squared error: the estimator's variance is var(Θ) less that.",
+        f"This is the mean squared error: the estimator's variance is var({theta}) less that.",
         "var_estimator",
         lambda: report["mse"],
     )
