@@ -241,3 +241,18 @@ def test_an_irrational_forgetting_factor_turns_numeric():
 
 def test_a_wrong_equation_is_appraised():
     assert "Its rss is 10," in solved(f"{LINE} --check 'equation=y = 1 + 2x'", status=1)["checks"][0]["hint"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("null; -1 2; 1 0.5", "correct"),
+        ("null null; -1 2; 1 0.5", "correct"),
+        ("[null, [-1, 2], [1, 0.5]]", "correct"),
+        ("null; null; 1 0.5", "wrong"),
+        ("[null, [-1, 2], [1, 0.6]]", "wrong"),
+    ],
+)
+def test_one_null_stands_for_a_row_of_the_history(answer, verdict):
+    result = solved("rls --x '1 2 3' --y '1 3 2' --check", f"history={answer}", status=int(verdict == "wrong"))
+    assert result["checks"][0]["verdict"] == verdict
