@@ -177,7 +177,7 @@ def _trace(
     for number in chained:
         check, found, entry = checks[number], truths[number], judges[number].entry
         ways = [partial(way, _lookup(report, theirs)) for way in (entry.derive, *entry.other_ways) if way]
-        if check.verdict != "wrong":
+        if check.verdict != "wrong" or (number != wrong[0] and found.key == truths[wrong[0]].key):
             remark = ""
         elif number == wrong[0]:
             remark = "This is the first wrong value in the working: mend it first."

@@ -46,7 +46,9 @@ def look_up(report: Report, text: str, span: Span | None = None) -> Found:
     typed, _, rest = text.strip().partition(".")
     key = typed if typed in report else typed.replace("-", "_")
     if key not in report:
-        hint = f"{suggestion(key, report.entries)} The keys are {', '.join(report.entries)}."
+        owner = next((own for own, entry in report.entries.items() if typed in entry.names), "")
+        guess = f"Did you mean {owner}.{typed}?" if owner else suggestion(key, report.entries)
+        hint = f"{guess} The keys are {', '.join(report.entries)}."
         raise InputError(f"There is no key {typed}.", hint.strip(), span)
     try:
         value = report[key]

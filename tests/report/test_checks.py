@@ -194,5 +194,6 @@ def test_dividing_samples_by_n_less_one():
 def test_what_cannot_be_checked():
     assert "solution" in refused(f"{LINE} --check soluton=1")
     assert "what is estimated" in refused(f"{LINE} --check 'equation=x = 0.9 + 1.4x'")
+    assert "Did you mean solution.x?" in refused(f"{LINE} --check x=1.4")
     assert "needs a key" in refused(f"{LINE} --check 4.2")
     assert "--var-theta" in refused("linear-lms --var-x 4 --cov 3 --check mse=1", status=3)
