@@ -73,6 +73,8 @@ def test_a_closed_pipe(flags):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interrupt_leaves_nothing_behind(tmp_path, stop, status):
     settings = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    # A test run in the background of a shell would pass on an ignored SIGINT.
+    settings["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*PROGRAM, "ls", "-"], **settings) as process:
         # More than a pipe holds, so that it is being read by the time this returns.
         process.stdin.write(b"1,2\n" * 100_000)

@@ -240,3 +240,12 @@ def test_residuals_never_replace_an_input(tmp_path):
 )
 def test_matrix_from_a_file(content):
     assert exact(solved('ls --A @- --b "6 0 0"', stdin=content)["solution"]) == ["5", "-3"]
+
+
+@pytest.mark.parametrize("header", ["", "x{0}y\n"])
+@pytest.mark.parametrize("row", ["{x},{y}", "{x};{y},0", "{x},0 {y},0", "{x}\t{y}", "{x}, {y}.0"])
+@pytest.mark.parametrize("count", [5, 400, 3000, 30_000])
+def test_a_table_is_split_alike_at_any_length(header, row, count):
+    separator = next(each for each in (";", "\t", ",0 ", ",") if each in row)[-1]
+    text = header.format(separator) + "".join(row.format(x=k, y=2 * k + 1) + "\n" for k in range(count))
+    assert lmscli("ls - --get solution", stdin=text) == (0, "1 2\n", "")

@@ -16,7 +16,7 @@ from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR, is_missing, is_numbe
 COLUMNS = 20_000
 
 _SEPARATORS = ("\t", ";", "|", WHITESPACE, ",")  # the first wins a tie
-_CELLS_JUDGED = 600
+_BYTES_JUDGED = 4000
 _COMMENT_MARKS = ("#", "% ", "// ")
 _UNIT = (
     r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|T|C|[lL]|mol|Ω|[oO]hms?|bar|eV|Wh|B)|°[CF]?|deg ?[CF]?|rad|%|1"
@@ -97,8 +97,9 @@ class _Reading:
         return bool(self.shape.value_positions), fits_header, self.shape.digits, width > 1
 
     def _shape(self) -> _Shape:
-        longest = max((len(row.cells) for row in self.rows), default=1)
-        judged = [row.cells for row in self.rows[-max(_CELLS_JUDGED // longest, 3) :]]
+        # The count must not depend on the separator, or the reading with fewest cells would find most digits.
+        count = max(_BYTES_JUDGED * self.head.line_count // max(len(self.head.data), 1), 3)
+        judged = [row.cells for row in self.rows[-count:]]
         judged = [cells for cells in judged if any(map(self.is_value, cells))]
         if not judged:
             return _Shape(0, [], 0)
