@@ -18,12 +18,14 @@ def main() -> None:
     # Leaving by an exception removes temporary files and ends the worker.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(TERMINATED))
     # Imports and large results make many objects and few cycles, so collecting them often only costs time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     codecs.register_error("spelled", _spelled)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="spelled")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # the last collection would only free what the system is about to
+    sys.exit(status)
 
 
 def _spelled(error: Any) -> tuple[str, int]:
