@@ -1,5 +1,6 @@
 """rls --follow: one line of output for each row of input, as soon as it arrives."""
 
+import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ from lmscli.report.recursive.problem import RecursiveProblem
 
 # Rows that have gone by cannot be read again at a higher precision, so there is plenty from the start.
 _SPARE_BITS = 900
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000  # each row leaves a few cycles, and memory must stay flat
 _VECTOR = re.compile(r"@.*|[^a-df-hk-z]*\d[^a-df-hk-z]*", re.IGNORECASE)
 _NEEDS_ALL_ROWS = ("steps", "verify", "check", "tolerance", "plot", "plot_file", "timeout", "assume", "sheet")
 
@@ -38,6 +40,7 @@ def follow(job: Job, presentation: Presentation) -> int:
         options.one_of("follow", key)
     if presentation.format not in ("table", "json"):
         raise InputError("--follow prints plain lines or JSON.", "Leave out --format.")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     scope = Scope(presentation.style.digits)
     scope.bits += _SPARE_BITS
     with ExitStack() as stack:
