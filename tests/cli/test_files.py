@@ -83,9 +83,10 @@ def test_one_bad_problem_does_not_stop_a_run(write):
 
 
 def test_a_run_goes_on_after_a_timeout(write):
-    hard = "; ".join(" ".join(f"a{row}{column}" for column in range(6)) for row in range(7))
-    sheet = write(f'[[problem]]\ncommand = "ls"\nA = "{hard}"\nb = "ones(7,1)"\n[[problem]]\n{LS}')
-    statuses = [problem["status"] for problem in solved("run --timeout 3", sheet, status=3)["problems"]]
+    points = list(range(600))
+    endless = f'command = "ls"\nx = {points}\ny = {points}\ndegree = 200\ndigits = 10000\n'
+    sheet = write(f"[[problem]]\n{endless}[[problem]]\n{LS}")
+    statuses = [problem["status"] for problem in solved("run --timeout 4", sheet, status=3)["problems"]]
     assert statuses == [3, 0]
 
 
