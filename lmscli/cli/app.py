@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperArgument, TyperOption
 
 from lmscli import __version__, commands
+from lmscli.cli.failures import USE_QUOTES
 from lmscli.commands.jobs import unknown_option_hint
 from lmscli.commands.options import Command, Flag, Option
 from lmscli.errors import InputError
@@ -48,13 +49,10 @@ def _usage_error(error: Any, name: str) -> InputError:
     if name in commands.NAMES and type(error).__name__ == "NoSuchOption":
         hint = unknown_option_hint(name, flag.lstrip("-").replace("-", "_"), as_flag=True)
         is_number = flag[1:2].isdigit() or flag[1:2] == "."
-        return InputError(f"lmscli {name} has no option {flag}.", _QUOTE if is_number else hint)
+        return InputError(f"lmscli {name} has no option {flag}.", USE_QUOTES if is_number else hint)
     where = f"lmscli {name}" if name in (*commands.NAMES, "run", "example") else "lmscli"
     message = error.format_message()
-    return InputError(message, _QUOTE if "extra argument" in message else f"See {where} --help.")
-
-
-_QUOTE = 'Put a value that has spaces in quotes: --b "1 -2 3".'
+    return InputError(message, USE_QUOTES if "extra argument" in message else f"See {where} --help.")
 
 
 def build(names: Iterable[str]) -> typer.Typer:

@@ -4,6 +4,8 @@ import os
 
 from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
 
+USE_QUOTES = 'Put a value that has spaces in quotes: --b "1 -2 3".'
+
 
 def explained(failure: Exception) -> LmsError:
     """Any failure as one that the user can read. LMSCLI_DEBUG=1 shows the traceback of an unforeseen one."""

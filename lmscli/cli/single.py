@@ -7,6 +7,7 @@ from typing import Any
 
 from lmscli import commands
 from lmscli.cli import plotting
+from lmscli.cli.failures import USE_QUOTES
 from lmscli.cli.output import print_blocks, print_text, progress_bar
 from lmscli.cli.pipes import pipes_copied
 from lmscli.cli.worker import Solver
@@ -44,11 +45,11 @@ def _job(command: str, file: str | None, flags: Mapping[str, Any]) -> Job:
         return job
     if not file.casefold().endswith(".toml"):
         if "data" not in commands.load(command).declared():
-            raise InputError(f"lmscli {command} reads no data table, and {file} is not a .toml file.", _QUOTES)
+            raise InputError(f"lmscli {command} reads no data table, and {file} is not a .toml file.", USE_QUOTES)
         if "data" in job.values:
             raise InputError(f"Both {file} and --data name a table.", "Keep one of them.")
         if not Path(file).exists() and file.lstrip("-").replace(".", "").isdigit():
-            raise InputError(f"{file} belongs to no option.", _QUOTES)
+            raise InputError(f"{file} belongs to no option.", USE_QUOTES)
         return job._replace(values=job.values | {"data": [Given(file, f"The file {file}")]})
     from lmscli.inputs.specs import read_problems
 
@@ -56,9 +57,6 @@ def _job(command: str, file: str | None, flags: Mapping[str, Any]) -> Job:
     if len(problems) > 1:
         raise InputError(f"{file} holds {len(problems)} problems.", f"Solve them all with: lmscli run {file}")
     return overridden(from_fields(command, problems[0], file, Path(file)), job)
-
-
-_QUOTES = 'Put a value that has spaces in quotes: --b "1 -2 3".'
 
 
 def print_outcome(outcome: Outcome, presentation: Presentation) -> None:

@@ -34,7 +34,7 @@ from lmscli.probability.products import Stretch, value_at
 from lmscli.probability.results import as_scalar
 from lmscli.probability.second_moments import is_elliptical, is_jointly_normal, second_moments
 from lmscli.probability.tidy import tidy
-from lmscli.solver.linear_lms import linear_lms
+from lmscli.solver.linear_lms import LinearEstimator
 
 
 class Impossible(NoAnswer):
@@ -94,7 +94,9 @@ class Conditioning:
         together = [*variables, *self.values]
         if is_jointly_normal(self.model, together) or is_elliptical(self.model, [*together, reduced]):
             # What is left of each variable after its linear estimate does not depend on the observations.
-            gains = linear_lms(second_moments(Expectations(self.model), variables, self.values).moments).coefficients
+            gains = LinearEstimator(
+                second_moments(Expectations(self.model), variables, self.values).moments
+            ).coefficients
             gaps = [own - value for own, value in zip(self.symbols, self.values, strict=True)]
             moved = {
                 own: sympy.expand(own + sympy.Add(*(gain.expr() * gap for gain, gap in zip(row, gaps, strict=True))))
@@ -179,7 +181,7 @@ class Conditioning:
         if any(point.free_symbols for point in points):
             return
         if is_jointly_normal(self.model, self.values) or is_elliptical(self.model, self.values):
-            estimator = linear_lms(second_moments(Expectations(self.model), self.values[:1], self.values).moments)
+            estimator = LinearEstimator(second_moments(Expectations(self.model), self.values[:1], self.values).moments)
             estimator.estimate(Matrix.column([as_scalar(point) for point in points]))
             return
         values = dict(zip(self.symbols, points, strict=True))

@@ -150,7 +150,3 @@ class LinearEstimator:
                 "Check --at, or allow for some noise.",
             )
         return self.coefficients @ observed + self.intercept
-
-
-def linear_lms(moments: Moments, intercept: bool = True) -> LinearEstimator:
-    return LinearEstimator(moments, intercept)
