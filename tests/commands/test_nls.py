@@ -278,3 +278,8 @@ def test_a_start_may_be_a_toml_array(tmp_path):
     problem = tmp_path / "growth.toml"
     problem.write_text('x = [1, 2, 3]\ny = [6, 12, 24]\nfit = "y = a*b^x"\nstart = ["b=1.5", "a=1"]\n')
     assert floats(solved("nls", problem)["solution"]) == pytest.approx([2, 3])
+
+
+def test_a_weight_that_is_zero_only_in_theory_is_no_observation():
+    assert solved(DECAY, "--weights", "sin(pi*x/4)")["dof"] == 1
+    assert "do not determine b" in refused(POINTS, "--fit", "y = a*exp(-k*x) + b*sin(pi*x)", status=3)

@@ -47,7 +47,8 @@ class Rows(NamedTuple):
         for row, ball in enumerate(values):
             if ball.contains(0) and not ball.is_zero():
                 try:
-                    values[row] = real_value(node, constants | self.cells(row)).ball().real
+                    value = real_value(node, constants | self.cells(row))
+                    values[row] = arb(0) if value.is_zero() else value.ball().real
                 except InputError as error:
                     if not is_optional:
                         raise InputError(f"At {self.place(row)}: {error.message}", error.hint, error.span) from None
