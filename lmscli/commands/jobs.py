@@ -137,6 +137,9 @@ def _names_given(given: Given) -> set[str]:
 def unknown_option_hint(command: str, key: str, as_flag: bool) -> str:
     """The neighbouring command that has this option, or else the nearest of this command's own."""
     own = commands.load(command)
+    if key in own.misnomers:
+        meant = own.declared()[own.misnomers[key]]
+        return f"Did you mean {meant.flag if as_flag else meant.key}? {meant.help}"
     for other in own.neighbours:
         if other in commands.NAMES and key in commands.load(other).declared():
             return f"It belongs to lmscli {other}: {(commands.load(other).__doc__ or '').splitlines()[0]}"

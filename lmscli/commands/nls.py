@@ -15,6 +15,7 @@ class Nls(PointOptions, WeightOptions, InferenceOptions, TableOptions):
 
     example = 'lmscli nls --x "0 1 2 3 4" --y "9.8 6.1 3.7 2.2 1.4" --fit "y = a*exp(-k*x)"'
     neighbours = ("ls", "wls")
+    misnomers = dict.fromkeys(["p0", "x0", "guess", "initial"], "start") | dict.fromkeys(["model", "formula"], "fit")
 
     fit = Value('The formula: "y = a*exp(-k*x) + c".', POINTS, "FORMULA")
     start = Value(

@@ -54,6 +54,8 @@ class Command:
     example: ClassVar[str]
     # Options that belong to a neighbouring command, which a user who gives one is pointed to.
     neighbours: ClassVar[Sequence[str]] = ()
+    # Names that books or other programs give to an option, and its key here. They are suggested, never accepted.
+    misnomers: ClassVar[Mapping[str, str]] = {}
 
     set = Repeated("Give a symbol a value before solving: n=10.", SYMBOLS, "NAME=VALUE")
     assume = Repeated('A condition on symbols: "0 < a < 1".', SYMBOLS, "CONDITION")

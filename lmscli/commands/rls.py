@@ -18,6 +18,7 @@ class Rls(DesignOptions):
 
     example = 'lmscli rls --x "0 1 2 3" --y "1 3 2 6" --forgetting 0.9'
     neighbours = ("ls", "wls", "lmmse")
+    misnomers = dict.fromkeys(["lambda", "λ"], "forgetting") | {"P0": "prior_cov"}
 
     forgetting = Value("λ, above 0 and at most 1; 1 by default.", RECURSION, "λ")
     prior_mean = Value("θ₀, the start; 0 if left out.", RECURSION, "VECTOR")

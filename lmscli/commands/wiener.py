@@ -10,6 +10,8 @@ SIGNAL, SAMPLES = "From a signal in noise: x = s + v", "From samples"
 
 
 class SignalOptions(TableOptions):
+    misnomers = dict.fromkeys(["order", "length", "M", "N", "p"], "taps")
+
     taps = Value("The number of taps, which is the order plus 1.", FILTER, "N")
     x = Value("The input: a vector, or with a table a column.", SAMPLES, "VALUES")
     d = Value("The desired signal: a vector, or with a table a column.", SAMPLES, "VALUES")

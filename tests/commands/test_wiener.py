@@ -200,3 +200,9 @@ def test_a_column_predicts_itself():
     assert exact(solved(command, stdin="level\n1\n2\n3\n")["taps"]) == ["4/7"]
     assert exact(solved(command, "--x", "level", stdin="t,level\n7,1\n8,2\n9,3\n")["taps"]) == ["4/7"]
     assert "--x" in refused(command, stdin="t,level\n7,1\n8,2\n9,3\n")
+
+
+@pytest.mark.parametrize("command", ["wiener", "ls-filter"])
+def test_the_order_points_to_the_taps_and_says_how_they_differ(command):
+    said = refused(f"{command} --x '1 2 3' --d '1 0 1' --order 1")
+    assert "Did you mean --taps?" in said and "the order plus 1" in said
