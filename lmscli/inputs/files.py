@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from lmscli.errors import InputError
 
@@ -14,6 +14,19 @@ class File(NamedTuple):
 
     path: Path
     label: str
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self.path.open("rb") as stream:
+                yield stream
+        except OSError as error:
+            raise InputError(f"Cannot read {self.label}: {error.strerror or error}.") from None
+
+    def is_workbook(self) -> bool:
+        """By the signature of a zip archive, or of an old or encrypted Office file."""
+        with self.opened() as stream:
+            return stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:

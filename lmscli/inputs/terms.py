@@ -121,7 +121,8 @@ def _column_for(name: str, columns: Columns) -> str | None:
 
 def _columns_hint(name: str, columns: Columns) -> str:
     listed = ", ".join(map(written_name, columns.names[:20])) + (", …" if len(columns.names) > 20 else "")
-    return f"{suggestion(name, columns.names)} The columns are {listed}.".strip()
+    advice = " If those are garbled, save the file as UTF-8." * (not name.isascii() and not listed.isascii())
+    return f"{suggestion(name, columns.names)} The columns are {listed}.{advice}".strip()
 
 
 def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> Model:

@@ -44,9 +44,8 @@ def _from_file(given: Given, is_vector: bool) -> Matrix:
     from lmscli.inputs.tables import open_table
 
     file = given.file(given.text[1:].strip())
-    with file.path.open("rb") as stream:
-        is_workbook = stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-    if not is_workbook and file.path.stat().st_size <= limits.TEXT_LENGTH and _TYPED.search(text := read_text(file)):
+    may_be_typed = not file.is_workbook() and file.path.stat().st_size <= limits.TEXT_LENGTH
+    if may_be_typed and _TYPED.search(text := read_text(file)):
         return matrix_of(parse_array(Source(text, file.label)), is_vector)
     table = open_table(file)
     if not table.has_header and len(table.usable) < len(table.names):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from lmscli.errors import LimitError
-from lmscli.inputs.decoding import encoding_of, is_wide
+from lmscli.inputs.decoding import decoded, encoding_of
 
 LINE_BYTES = 16_000_000
 _LINES_IN_A_CELL = 200
@@ -70,7 +70,7 @@ def read_blocks(stream: BinaryIO, label: str, size: int) -> Iterator[Block]:
 def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Block:
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
-        data = data.decode(encoding_of(data, label)).replace("\ufeff", "").encode()
+        data = decoded(data, label).encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
@@ -80,15 +80,13 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Blo
 
 def _as_utf8(stream: BinaryIO, label: str, size: int) -> Iterator[bytes]:
     """The stream in pieces, in which a line feed is one byte."""
-    start = stream.read(4096)
+    encoding = encoding_of(stream.read(4096), label)
     stream.seek(0)
     # Ending each piece with its line spares copying it again.
     pieces = iter(lambda: stream.read(size) + stream.readline(4096), b"")
-    if not is_wide(start):
+    if not encoding.startswith(("utf-16", "utf-32")):
         return pieces
-    # Cut after a line feed's byte and its partner, if there is one, so as not to split a surrogate pair.
-    whole = start[: (start.rfind(b"\n") + 4) // 4 * 4] if len(start) == 4096 and b"\n" in start else start
-    return (text.encode() for text in codecs.iterdecode(pieces, encoding_of(whole, label), errors="replace"))
+    return (text.encode() for text in codecs.iterdecode(pieces, encoding, errors="replace"))
 
 
 def _last_record_end(data: bytes) -> int:

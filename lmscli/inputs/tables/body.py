@@ -3,13 +3,12 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import BinaryIO
 
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError
-from lmscli.inputs.decoding import unreadable
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.blocks import Block, joined, read_blocks
 from lmscli.inputs.tables.dialect import Row, rows_in
@@ -19,7 +18,6 @@ from lmscli.inputs.tables.layout import IsValue, find_layout, no_data
 SMALL_BYTES = 100_000  # fitted row by row in about the time that Polars and NumPy take to load
 HEAD_BYTES = 100_000
 HEAD_LINES = 500
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Body:
@@ -27,8 +25,7 @@ class Body:
         self.file, self.label, self._is_value = file, file.label, is_value
         self.notes: list[str] = []
         self._sheet_text: bytes | None = None
-        with self._opened() as stream:
-            is_workbook = stream.read(4) in _WORKBOOK_SIGNATURES
+        is_workbook = file.is_workbook()
         if is_workbook:
             from lmscli.inputs.tables.workbooks import read_sheet
 
@@ -52,13 +49,8 @@ class Body:
         if not self.sample:
             raise no_data(head, self.label)
 
-    @contextmanager
-    def _opened(self) -> Iterator[BinaryIO]:
-        try:
-            with self.file.path.open("rb") if self._sheet_text is None else io.BytesIO(self._sheet_text) as stream:
-                yield stream
-        except OSError as error:
-            raise unreadable(self.file, error) from None
+    def _opened(self) -> AbstractContextManager[BinaryIO]:
+        return self.file.opened() if self._sheet_text is None else io.BytesIO(self._sheet_text)
 
     def _head(self) -> Block:
         """The first lines: enough of them to get past a long preamble, if there is one."""

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import BinaryIO
 
 from lmscli.errors import InputError, LimitError
-from lmscli.inputs.decoding import is_wide
 from lmscli.inputs.tables.blocks import LINE_BYTES, Block, as_block, joined
 from lmscli.inputs.tables.body import HEAD_LINES
 from lmscli.inputs.tables.columns import Columns
@@ -65,7 +64,7 @@ def _lines(stream: BinaryIO, label: str) -> Iterator[Block]:
     while line := stream.readline(LINE_BYTES):
         if len(line) == LINE_BYTES:
             raise LimitError(f"{label}, line {number}: a line is limited to {LINE_BYTES:,} bytes.")
-        if number == 1 and is_wide(line):
+        if number == 1 and 0 in line:
             raise InputError(f"{label} cannot be followed line by line.", "Send UTF-8 text, or leave out --follow.")
         block = as_block(line, number, label)
         number += block.line_count

@@ -8,6 +8,7 @@ import pytest
 
 from lmscli.errors import InputError
 from lmscli.syntax.tree import Name
+from tests.support import lmscli, refused
 
 POINTS = [["0", "1"], ["1", "7/2"], ["2", "-2"], ["3", "6"]]
 CLEAN = "x,y\n0,1\n1,3.5\n2,-2\n3,6\n"
@@ -93,9 +94,22 @@ def test_encodings(table_of, encoding, rows):
     assert values(table) == [["2469/2", "-2"]] * rows
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
-def test_cyrillic_names(table_of, encoding):
-    assert table_of("время;высота\n1;2\n".encode(encoding)).names == ["время", "высота"]
+@pytest.mark.parametrize("header", ["x;µm", "t;T (°C)", "£;¥", "año;y", "x;−√2×θ", "время;высота", "時間;温度"])
+@pytest.mark.parametrize("rows", [1, 2000])
+def test_a_few_letters_among_many_digits(table_of, header, rows):
+    for encoding in ("utf-8", "utf-16", "cp1252"):
+        if header.encode(encoding, "ignore").decode(encoding) == header:
+            assert table_of((header + "\n1;2" * rows).encode(encoding)).names == header.split(";")
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [("время;высота", "cp1251"), ("時間;温度", "cp932"), ("时间;温度", "gbk")]
+)
+def test_other_code_pages_keep_their_numbers(tmp_path, names, encoding):
+    path = tmp_path / "d.csv"
+    path.write_bytes(f"{names}\n0;1,5\n2;2,5\n".encode(encoding))
+    assert lmscli("ls", str(path), "--get", "solution").out.split() == ["1.5", "0.5"]
+    assert "UTF-8" in refused("ls", str(path), "--y", names.split(";")[1])
 
 
 @pytest.mark.parametrize(
