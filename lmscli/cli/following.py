@@ -68,7 +68,7 @@ def _problem(job: Job, options: Rls, stack: ExitStack) -> RecursiveProblem:
     is_typed = not options.data and (options.given("A", "b") or (options.y and _VECTOR.fullmatch(options.y.peek())))
     table = None if is_typed else options.data or Given("-", "standard input")
     others = {key: givens for key, givens in job.values.items() if key != "data"}
-    if table and table.peek() == "-" and any(given.peek() == "@-" for givens in others.values() for given in givens):
+    if table and table.peek() == "-" and any(given.reference == "-" for givens in others.values() for given in givens):
         raise InputError("Two options read the same pipe.", "Put one of them in a file.")
     stack.enter_context(pipes_copied(job._replace(values=others)))
     if table is None:

@@ -15,8 +15,7 @@ def pipes_copied(job: Job) -> Iterator[None]:
     with ExitStack() as stack:
         for key, givens in job.values.items():
             for given in givens:
-                text = given.peek()
-                name = text if key == "data" else text[1:].strip() if text.startswith("@") else ""
+                name = given.peek() if key == "data" else given.reference
                 if name == "-" or (name and _is_pipe(given.base / name)):
                     if name in copies:
                         raise given.error("Two options read the same pipe.", "Put one of them in a file.")

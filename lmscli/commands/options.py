@@ -78,10 +78,9 @@ class Command:
 
     def input_paths(self) -> list[Path]:
         """Every file that the problem is read from, and that no output may replace."""
-        givens = [
-            given for key, each in self.values.items() for given in each if key == "data" or given.peek()[:1] == "@"
-        ]
-        return [given.base / given.peek().removeprefix("@") for given in givens] + ([self.spec] if self.spec else [])
+        paths = [given.base / given.peek() for given in self.given("data")]
+        paths += [given.base / given.reference for each in self.values.values() for given in each if given.reference]
+        return paths + ([self.spec] if self.spec else [])
 
     @classmethod
     @cache

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from lmscli.errors import InputError
+
+_STANDARD_INPUT = 0
 
 
 class File(NamedTuple):
@@ -30,10 +32,12 @@ class File(NamedTuple):
 
 
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
-    """An output may not replace an input, by whatever path or link it is named."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
-        raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
+    """An output may not replace an input, by whatever path or link it is named, nor the file behind `< file`."""
+    sources: list[Path | int] = [*inputs, _STANDARD_INPUT]
+    for source in sources:
+        with suppress(OSError):  # one of the two does not exist
+            if os.path.samefile(os.path.realpath(path), source):
+                raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
 
 
 @contextmanager
@@ -41,9 +45,9 @@ def replacing(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
     """An empty draft, which takes the place of `path` only if the block ends well."""
     try:
         target = Path(os.path.realpath(path))
-        refuse_overwrite(path, inputs)
         if any(each.exists() and not each.is_file() for each in (path, target)):
             raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
+        refuse_overwrite(path, inputs)
         draft = target.with_name(f".lmscli-{os.urandom(6).hex()}.tmp")
         try:
             draft.touch(exist_ok=False)

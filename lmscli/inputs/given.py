@@ -32,12 +32,18 @@ class Given:
         """The text, without counting as a use."""
         return self._source.text.strip()
 
+    @property
+    def reference(self) -> str:
+        """The name of the file in `@name`; empty for any other text."""
+        return self.peek()[1:].strip() if self.peek().startswith("@") else ""
+
     def error(self, message: str, hint: str = "") -> InputError:
         return InputError(message, hint, self._source.whole())
 
     def file(self, name: str | None = None) -> File:
         """The file of this name, which by default is the whole text."""
         name = self.text if name is None else name
+        self.is_used = True
         if name in self.copies:
             return File(self.copies[name], "standard input" if name == "-" else name)
         path = self.base / name

@@ -21,7 +21,7 @@ class Lags:
         self.given = given
         self._formula: Node | None = None
         self._values: dict[int, Scalar] = {}
-        if given.text.startswith("@") or not _LAG.search(given.text):
+        if given.reference or not _LAG.search(given.text):
             self._values = dict(enumerate(read_vector(given).entries()))
             return
         formula, *more = parse_formulas(given.source, ("delta",))

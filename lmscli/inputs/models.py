@@ -32,10 +32,10 @@ class Estimation(NamedTuple):
 
 
 def read_means(given: Given) -> Expectations:
-    if given.text.startswith("@"):
+    if given.reference:
         from lmscli.inputs.decoding import read_text
 
-        file = given.file(given.text[1:])
+        file = given.file(given.reference)
         return Expectations(read_model(Source(read_text(file), file.label)))
     return Expectations(read_model(given.source))
 

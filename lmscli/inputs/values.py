@@ -21,7 +21,7 @@ _TYPED = re.compile(r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij
 
 
 def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
-    if given.text.startswith("@"):
+    if given.reference:
         return _from_file(given, is_vector)
     if given.items:
         rows = [matrix_of(parse_array(Source(item, given.origin))) for item in given.items]
@@ -43,7 +43,7 @@ def _from_file(given: Given, is_vector: bool) -> Matrix:
     from lmscli.inputs.decoding import read_text
     from lmscli.inputs.tables import open_table
 
-    file = given.file(given.text[1:].strip())
+    file = given.file(given.reference)
     may_be_typed = not file.is_workbook() and file.path.stat().st_size <= limits.TEXT_LENGTH
     if may_be_typed and _TYPED.search(text := read_text(file)):
         return matrix_of(parse_array(Source(text, file.label)), is_vector)

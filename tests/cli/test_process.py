@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,17 @@ def imported(*arguments, stdin=""):
 def test_a_rational_problem_loads_no_heavy_library():
     assert imported(*SMALL, "--steps", "--verify", "--check", "rss=6") & {"flint", *HEAVY} == {"flint"}
     assert imported("ls", "-", stdin="x,y\n0,1\n1,3\n2,2\n") & {"flint", *HEAVY} == {"flint"}
+
+
+@pytest.mark.parametrize("problem", [["-"], ["-", "--timeout", "60"], ["--A", "1; 1", "--b", "@ d.csv"]])
+def test_residuals_never_replace_an_input(tmp_path, problem):
+    path = tmp_path / "d.csv"
+    path.write_text("y\n1\n2\n")
+    with (path if "-" in problem else Path(os.devnull)).open() as stdin:
+        command = [*PROGRAM, "ls", *problem, "--residuals", "d.csv"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, cwd=tmp_path, timeout=120)
+    assert (done.returncode, path.read_text()) == (2, "y\n1\n2\n")
+    assert b"is an input" in done.stderr
 
 
 def test_help_loads_no_algebra():

@@ -43,7 +43,7 @@ class RowWeights:
     def terms_in(self, columns: "Points | Table") -> list[Node]:
         """Decide whether the option is a term in these columns."""
         text = self.given.text
-        if text.startswith("@"):
+        if self.given.reference:
             return []
         if not columns.find(text):
             terms = read_terms(self.given)
