@@ -175,6 +175,11 @@ def _named(node: Name) -> Scalar:
     return symbol(node.name)
 
 
+def numeric_constants() -> dict[str, Scalar]:
+    """pi and e as balls, for work that would load SymPy only to round them."""
+    return {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())}
+
+
 def evaluate_column(
     node: Node, columns: Mapping[str, Sequence[Scalar]], count: int, exact: bool = False
 ) -> list[Scalar]:
@@ -184,7 +189,7 @@ def evaluate_column(
     used = [name for name in names_in(node) if name in columns]
     if not used:
         return [evaluate(node, on_data=not exact)] * count
-    constants = {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())} if count > _EXACT_ROWS and not exact else {}
+    constants = numeric_constants() if count > _EXACT_ROWS and not exact else {}
     values = []
     for row in range(count):
         try:

@@ -10,10 +10,10 @@ from flint import acb, ctx, fmpq
 
 from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
 from lmscli.algebra.radicals import square_root
+from lmscli.algebra.scalar import Signs
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import Expr, ball_of, expression_text, holds_at, is_finite
 
-Signs = frozenset[int]
 ANY = frozenset({-1, 0, 1})
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
 _PRECISIONS = (256, 4096, 32768)  # the last only for a constant, which is evaluated once

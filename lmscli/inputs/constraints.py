@@ -59,12 +59,9 @@ def nonnegativity(parameters: list[str]) -> list[Constraint]:
 
 
 def _relations(node: Node) -> list[Node]:
-    is_chain = isinstance(node, Operation) and node.operator == "and"
-    return (
-        [part for operand in node.operands for part in _relations(operand)]
-        if is_chain and isinstance(node, Operation)
-        else [node]
-    )
+    if isinstance(node, Operation) and node.operator == "and":
+        return [part for operand in node.operands for part in _relations(operand)]
+    return [node]
 
 
 def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> Constraint:

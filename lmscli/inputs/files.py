@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -33,10 +34,10 @@ class File(NamedTuple):
 
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
     """An output may not replace an input, by whatever path or link it is named, nor the file behind `< file`."""
-    sources: list[Path | int] = [*inputs, _STANDARD_INPUT]
-    for source in sources:
+    target = Path(os.path.realpath(path))
+    for status_of in (*(source.stat for source in inputs), partial(os.fstat, _STANDARD_INPUT)):
         with suppress(OSError):  # one of the two does not exist
-            if os.path.samefile(os.path.realpath(path), source):
+            if os.path.samestat(target.stat(), status_of()):
                 raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")
 
 

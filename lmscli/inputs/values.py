@@ -24,6 +24,7 @@ def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
     if given.reference:
         return _from_file(given, is_vector)
     if given.items:
+        given.is_used = True
         rows = [matrix_of(parse_array(Source(item, given.origin))) for item in given.items]
         if all(row.shape == (1, 1) for row in rows):
             return Matrix.of([[row[0, 0] for row in rows]])

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from flint import acb, arb, fmpq
+from flint import arb, fmpq
 
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
@@ -68,8 +68,7 @@ def paired(across: Axis, xs: Sequence[Scalar], up: Axis, ys: Sequence[Scalar | N
 
 
 def value_at(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
-    # Exact pi and e would load SymPy, only to be rounded.
-    return evaluate(node, {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp()), **variables}, on_data=True)
+    return evaluate(node, {**numeric_constants(), **variables}, on_data=True)
 
 
 @contextmanager

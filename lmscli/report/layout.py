@@ -10,7 +10,7 @@ from lmscli.report.entries import Entry, Report, Section, Statement, Value, leav
 from lmscli.report.style import Style, plain_text
 from lmscli.solver.steps import Step
 
-_MOST_ROWS = 40
+MOST_ROWS = 40
 _MOST_ALIGNED = 28
 _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
@@ -158,7 +158,7 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         return
     entries = [report.entries[key] for key in found]
     count = len(next(iter(found.values())))
-    if count > (_MOST_NAMED_ROWS if entries[0].names else _MOST_ROWS):
+    if count > (_MOST_NAMED_ROWS if entries[0].names else MOST_ROWS):
         yield _pointer(entries[0].label, f"has {count:,} entries", next(iter(found)))
         return
     if len(entries) == 1 and (names := entries[0].columns):

@@ -30,7 +30,7 @@ def _normal_distribution(call: Call) -> Node:
 def parse_formula(source: Source, callables: Collection[str] = ()) -> Node:
     """One expression or condition. `callables` are further names that may take arguments."""
     parser = Parser(source, callables)
-    parser.drop_newlines()
+    parser.newline_is_space = True
     node = parser.formula()
     parser.finish()
     return node
@@ -80,9 +80,6 @@ class Parser:
             self.advance()
             found = True
         return found
-
-    def drop_newlines(self) -> None:
-        self.newline_is_space = True
 
     def finish(self) -> None:
         if self.next.kind != "end":

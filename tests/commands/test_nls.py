@@ -217,6 +217,39 @@ def test_an_equation_is_judged_in_any_order(answer):
     assert solved(DECAY, "--check", f"equation={answer}")["checks"][0]["verdict"] == "rounded"
 
 
+HALVING = "nls --x '0 1 2 3' --y '8 4 2 1' --fit 'y = a*exp(-k*x)'"
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "verdict", "words"),
+    [
+        (DECAY, "9.83*0.613^x", "rounded", ""),
+        (DECAY, "exp(2.285 - 0.4886x)", "rounded", ""),
+        (DECAY, "2.1*4.68*2^(-x/1.42)", "rounded", ""),
+        (DECAY, "9.83*0.62^x", "wrong", f"9.82848*{np.exp(-0.4885848):.6f}^x"),
+        (DECAY, "9.84*0.6119^x", "wrong", "logarithms"),
+        (DECAY, "9.83*0.613^x + 0.12", "wrong", "^x + 0."),
+        (DECAY, "10*0.613^x", "wrong", "another curve"),
+        (DECAY, "9.8*0.6^x", "wrong", "rounded too far"),
+        (DECAY, "9.83*0.613^x + sin(pi*x)", "wrong", "another curve"),
+        (DECAY, "9.83*0.613^t", "wrong", "It uses t"),
+        (HALVING, "2^(3 - x)", "correct", ""),
+        (HALVING, "8.0*0.50^x", "correct", ""),
+        (HALVING, "8.0/2.01^x", "wrong", "8/2^x"),
+        ("nls --x '0 1 3' --y '0 2.5 3.75' --fit 'y = a*x/(b + x)'", "1/(0.20 + 0.20/x)", "correct", ""),
+    ],
+)
+def test_an_equation_is_judged_in_any_form(command, answer, verdict, words):
+    (check,) = solved(command, "--check", f"equation={answer}", status=int(verdict == "wrong"))["checks"]
+    assert check["verdict"] == verdict and words in check["hint"]
+
+
+def test_a_column_named_e_is_not_the_base_of_exp():
+    command, table = "nls - --fit 'y = a*sqrt(e)' --check", "e,y\n1,2.1\n2,2.9\n3,3.4\n4,4.1\n"
+    assert lmscli(command, "equation=2.03*sqrt(e)", stdin=table).status == 0
+    assert lmscli(command, "equation=2.03*log(e)", stdin=table).status == 1
+
+
 def test_the_equation_reads_back():
     command = f"{POINTS} --fit 'y = c - a*exp(-k*(x - m))' --set m=-1/2"
     equation = lmscli(command, "--get", "equation").out.strip()

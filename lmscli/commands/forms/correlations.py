@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.forms.moments import read_mean
+from lmscli.commands.forms.moments import COMPLEX_CONVENTION, read_mean
 from lmscli.commands.forms.observed import refuse_shadowing, with_observation
 from lmscli.commands.lmmse import Lmmse
 from lmscli.errors import InputError
@@ -53,7 +53,7 @@ def _from_linear_model(options: Lmmse) -> LinearProblem:
     moments = linear_model(gain, mean, prior, noise_mean, noise)
     mark = adjoint_mark(gain, prior, noise)
     if mark == "ᴴ":
-        current().note("For complex variables cov(U, V) = E[(U − EU)(V − EV)ᴴ].")
+        current().note(COMPLEX_CONVENTION)
     lines = (
         ("E[X] = H·E[Θ] + E[w] = ", moments.mean_x),
         (f"cov(Θ, X) = var(Θ)·H{mark} = ", moments.cov),

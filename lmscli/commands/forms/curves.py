@@ -153,8 +153,8 @@ def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
 
     count = 0
     for lines, values in table.chunks([Name(name) for name in names]):
-        if (count := count + len(lines)) * len(names) > limits.NONLINEAR_VALUES:
-            message = f"{table.label} is too large for nls: the limit is {limits.NONLINEAR_VALUES:,} values."
+        if (count := count + len(lines)) * len(names) > limits.HELD_VALUES:
+            message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
             raise LimitError(message, "Fit a sample of its rows, or their means.")
         for first in range(0, len(lines), BLOCK_ROWS):
             kept = range(first, min(first + BLOCK_ROWS, len(lines)))

@@ -90,17 +90,17 @@ def read_level(options: InferenceOptions) -> Scalar:
 
 
 def _problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
-    problem = FitProblem(design, sums, read_level(options), orders=options.orders, projectors=options.projectors)
-    problem = problem._replace(svd=options.svd)
+    problem = FitProblem(
+        design, sums, read_level(options), orders=options.orders, projectors=options.projectors, svd=options.svd
+    )
     if options.predict:
         problem = problem._replace(at=design.rows_at(options.predict))
     if options.orders and sums.size > limits.ORDERS:
         raise LimitError(f"--orders takes up to {limits.ORDERS} terms, and this model has {sums.size:,}.")
     if (options.svd or options.rcond) and sums.noise_free.left.height:
-        raise InputError(
-            "Rows with no noise have infinite weight, so the whitened A has no singular values.",
-            "Leave out --svd and --rcond, or give those rows some noise.",
-        )
+        from lmscli.solver.truncation import NOT_WHITENED
+
+        raise InputError(NOT_WHITENED, "Leave out --svd and --rcond, or give those rows some noise.")
     if options.rcond:
         return problem._replace(rcond=_read_threshold(options, options.rcond))
     if options.constraint or options.nonnegative:

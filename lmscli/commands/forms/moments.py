@@ -26,6 +26,8 @@ from lmscli.report.estimators.results import estimator_report
 from lmscli.solver.linear_lms import Moments, linear_model, possible
 from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
 
+COMPLEX_CONVENTION = "For complex variables cov(U, V) = E[(U − EU)(V − EV)ᴴ]."
+
 
 def linear_lms_report(options: LinearLms) -> Report:
     form = options.one_of("model", "data", "joint_cov", "joint_moments", "noise_var", "var_x", "sd_x")
@@ -46,7 +48,7 @@ def linear_lms_report(options: LinearLms) -> Report:
     if problem.observed is None:
         problem = with_observation(problem, options.at)
     if problem.moments.cov.is_complex or problem.moments.var_x.is_complex:
-        current().note("For complex variables cov(U, V) = E[(U − EU)(V − EV)ᴴ].")
+        current().note(COMPLEX_CONVENTION)
     return estimator_report(problem._replace(has_intercept=not options.no_intercept))
 
 

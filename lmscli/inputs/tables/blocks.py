@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from lmscli import limits
 from lmscli.errors import LimitError
 from lmscli.inputs.decoding import decoded, encoding_of
 
-LINE_BYTES = 16_000_000
 _LINES_IN_A_CELL = 200
 _QUOTES_JUDGED = 1000
 
@@ -57,14 +57,18 @@ def read_blocks(stream: BinaryIO, label: str, size: int) -> Iterator[Block]:
         data = pending + piece
         end = _last_record_end(data)
         data, pending = data[:end], data[end:]
-        if len(pending) > LINE_BYTES:
-            raise LimitError(f"{label}, line {line}: a line is limited to {LINE_BYTES:,} bytes.")
+        if len(pending) > limits.LINE_BYTES:
+            raise long_line(label, line)
         if data:
             block = as_block(data, line, label, stream.tell())
             line += block.line_count
             yield block
     if pending:
         yield as_block(pending, line, label, stream.tell())
+
+
+def long_line(label: str, line: int) -> LimitError:
+    return LimitError(f"{label}, line {line}: a line is limited to {limits.LINE_BYTES:,} bytes.")
 
 
 def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Block:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import BinaryIO
 
-from lmscli.errors import InputError, LimitError
-from lmscli.inputs.tables.blocks import LINE_BYTES, Block, as_block, joined
+from lmscli import limits
+from lmscli.errors import InputError
+from lmscli.inputs.tables.blocks import Block, as_block, joined, long_line
 from lmscli.inputs.tables.body import HEAD_LINES
 from lmscli.inputs.tables.columns import Columns
 from lmscli.inputs.tables.dates import formats_named
@@ -61,9 +62,9 @@ class _Arriving:
 
 def _lines(stream: BinaryIO, label: str) -> Iterator[Block]:
     number = 1
-    while line := stream.readline(LINE_BYTES):
-        if len(line) == LINE_BYTES:
-            raise LimitError(f"{label}, line {number}: a line is limited to {LINE_BYTES:,} bytes.")
+    while line := stream.readline(limits.LINE_BYTES):
+        if len(line) == limits.LINE_BYTES:
+            raise long_line(label, number)
         if number == 1 and 0 in line:
             raise InputError(f"{label} cannot be followed line by line.", "Send UTF-8 text, or leave out --follow.")
         block = as_block(line, number, label)

@@ -7,13 +7,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from lmscli import limits
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.tables.blocks import Block
 from lmscli.inputs.tables.dates import is_date, moment_of
 from lmscli.inputs.tables.dialect import WHITESPACE, Row, rows_in, split_line
 from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR, is_missing, is_number
-
-COLUMNS = 20_000
 
 _SEPARATORS = ("\t", ";", "|", WHITESPACE, ",")  # the first wins a tie
 _BYTES_JUDGED = 4000
@@ -83,8 +82,8 @@ class _Reading:
     def __init__(self, head: Block, separator: str, label: str, is_value: IsValue) -> None:
         self.head, self.separator, self.label, self.is_value = head, separator, label, is_value
         self.rows = list(rows_in(head, separator, label, strict=False))
-        if any(len(row.cells) > COLUMNS for row in self.rows[-1:]):
-            raise LimitError(f"{label} has a row of over {COLUMNS:,} cells, the limit.")
+        if any(len(row.cells) > limits.ROW_CELLS for row in self.rows[-1:]):
+            raise LimitError(f"{label} has a row of over {limits.ROW_CELLS:,} cells, the limit.")
         self.shape = self._shape()
         self.start = next((index for index, row in enumerate(self.rows) if self._is_whole(row)), None)
         if self.start is None:

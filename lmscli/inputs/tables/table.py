@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import InputError, LimitError
@@ -15,8 +16,6 @@ from lmscli.inputs.tables.layout import value_test
 from lmscli.inputs.tables.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.sums import Summation, Sums, Weight
 from lmscli.syntax.tree import Node, names_in
-
-MATRIX_CELLS = 5_000_000
 
 
 class NamedColumns:
@@ -63,7 +62,7 @@ class Table(NamedColumns):
         self._summations: dict[object, Summation] = {}
 
     def matrix(self, terms: Sequence[Node]) -> Matrix:
-        """A row for each row of the table and a column for each term, up to `MATRIX_CELLS` entries."""
+        """A row for each row of the table and a column for each term."""
         return self._reader(terms).chunk(self._all_values(terms)).values
 
     def lines(self, terms: Sequence[Node]) -> list[int]:
@@ -116,10 +115,10 @@ class Table(NamedColumns):
                 whole.lines.extend(part.lines)
                 for name in names:
                     whole.columns[name] += part.columns[name]
-                if len(whole.lines) * max(len(terms), len(names)) > MATRIX_CELLS:
+                if len(whole.lines) * max(len(terms), len(names)) > limits.HELD_VALUES:
                     raise LimitError(
-                        f"{self.label} is too large for this: the limit is {MATRIX_CELLS:,} values held at once.",
-                        "ls, wls and rls take tables of any length.",
+                        f"{self.label} is too large for this: the limit is {limits.HELD_VALUES:,} values held at once.",
+                        "ls, wls, linear-lms and rls take tables of any length.",
                     )
             self._held = names, whole
         return self._held[1]

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from lmscli.algebra.evaluate import evaluate, evaluate_column
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.evaluate import evaluate, evaluate_column, numeric_constants
+from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError
-from lmscli.inputs.tables.limbs import Fixed
+from lmscli.inputs.tables.limbs import BITS, Fixed
 from lmscli.inputs.tables.sums import common_denominator
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, names_in
 
@@ -113,14 +113,14 @@ def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
     """The values exactly, if their common denominator is short; else rounded far below `size_of` their sizes."""
     common = common_denominator(list(map(Scalar, values))) if all(type(each) is fmpq for each in values) else None
     if common is not None:
-        if max(each.p.bit_length() for each in values) + common.bit_length() > 21 * MOST_LIMBS:
+        if max(each.p.bit_length() for each in values) + common.bit_length() > BITS * MOST_LIMBS:
             raise NeedsScalars
         return Rounded(Fixed.of_integers([int(each.p * (common // each.q)) for each in values], int(common)), arb(0))
     balls = [each if type(each) is arb else arb(each) for each in values]
     middles = list(map(arb.mid, balls))
     sizes = [size for size in map(abs, middles) if not size.is_zero()] or [arb(1)]
     shift = max(ctx.prec - _magnitude(size_of(sizes)), 0)
-    if shift > 21 * MOST_LIMBS or shift + _magnitude(max(sizes)) > 21 * MOST_LIMBS:
+    if shift > BITS * MOST_LIMBS or shift + _magnitude(max(sizes)) > BITS * MOST_LIMBS:
         raise NeedsScalars
     numerators = [_floor(middle, shift) for middle in middles]
     return Rounded(Fixed.of_integers(numerators, 1 << shift), max(map(arb.rad, balls)) + arb(2) ** -shift)
@@ -159,8 +159,7 @@ def real_number(value: Scalar) -> Any:
 
 
 def _constant(node: Node) -> Any:
-    # Exact pi and e would load SymPy, only to be rounded.
-    return real_number(evaluate(node, {"pi": scalar(arb.pi()), "e": scalar(arb.const_e())}, on_data=True))
+    return real_number(evaluate(node, numeric_constants(), on_data=True))
 
 
 def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:

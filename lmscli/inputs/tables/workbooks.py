@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from lmscli import limits
 from lmscli.errors import InputError, LimitError, suggestion
 from lmscli.inputs.files import File
-
-SHEET_CELLS = 50_000_000
 
 
 class Sheet(NamedTuple):
@@ -58,8 +57,8 @@ def _text(workbook: CalamineWorkbook, name: str, file: File) -> tuple[bytes, int
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return b"", 0
-    if sheet.height * sheet.width > SHEET_CELLS:
-        raise LimitError(f"{file.label}: a sheet is limited to {SHEET_CELLS:,} cells.", "Save it as CSV.")
+    if sheet.height * sheet.width > limits.SHEET_CELLS:
+        raise LimitError(f"{file.label}: a sheet is limited to {limits.SHEET_CELLS:,} cells.", "Save it as CSV.")
     text = io.StringIO()
     text.write("\n" * sheet.start[0])
     writer = csv.writer(text, lineterminator="\n")

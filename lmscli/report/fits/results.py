@@ -14,6 +14,7 @@ from lmscli.report.fits.problem import FitProblem
 from lmscli.report.fits.solution import add_solution
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
 from lmscli.report.fits.variant import Variant
+from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
@@ -44,7 +45,7 @@ def fit_report(problem: FitProblem, fit: Fit | None = None) -> Report:
         quality._replace(keys=["rows", "rank", *quality.keys]),
         *uncertainty,
         *_add_comparison(report, problem, fit),
-        *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= 40 else []),
+        *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= MOST_ROWS else []),
         *_add_projectors(report, problem),
     ]
     if problem.at:
