@@ -8,6 +8,7 @@ from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
 from lmscli.errors import InputError, Source
+from lmscli.report.rounding import Leeway, Verdict
 from lmscli.solver.normal import NormalSystem
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
@@ -82,6 +83,10 @@ class Combination:
                 return self._interpolated(node)
             return [evaluate(found[key]) if (key := places.get(term)) in found else ZERO for term in self.terms]
         return self._interpolated(node)
+
+    def in_another_form(self, node: Node, leeway: Leeway) -> tuple[Verdict, str]:
+        """The verdict on an expression that has no coefficients, and a remark."""
+        return "wrong", "It is not linear in the problem's terms."
 
     def _interpolated(self, node: Node) -> list[Scalar] | None:
         """Solve for the coefficients at some points, then prove that they give the expression."""

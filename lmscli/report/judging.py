@@ -101,7 +101,10 @@ class Judge(NamedTuple):
                 values.append(self._value(node))
                 verdicts.append(self._scalar_verdict(node, right))
             elif (found := right.coefficients_of(node)) is None:
-                return Judgement("wrong", remark=self._strangers(node) or "It is not linear in the problem's terms.")
+                if remark := self._strangers(node):
+                    return Judgement("wrong", remark=remark)
+                verdict, remark = right.in_another_form(node, self.leeway)
+                return Judgement(verdict, remark=remark, is_coarse=has_coarse_decimal(node))
             else:
                 values.append(right.with_coefficients(found))
                 verdicts.append(self._combination_verdict(node, right))

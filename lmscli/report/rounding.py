@@ -43,7 +43,7 @@ def worst(verdicts: list[Verdict]) -> Verdict:
 
 
 def has_coarse_decimal(node: Node) -> bool:
-    return any(_significant_digits(literal.text) < 2 for literal in _decimals_in(node))
+    return any(_significant_digits(literal.text) < 2 for literal in decimals_in(node))
 
 
 def verdicts_of(
@@ -89,7 +89,7 @@ def with_exact_thresholds(node: Node, thresholds: Sequence[Scalar], leeway: Leew
     moved = node
     for part in walk(node):
         is_comparison = isinstance(part, Operation) and part.operator in COMPARISONS
-        for literal in _decimals_in(part) if is_comparison else ():
+        for literal in decimals_in(part) if is_comparison else ():
             for threshold in thresholds:
                 if verdicts_of(literal, lambda tree: [evaluate(tree)], [threshold], leeway) == ["rounded"]:
                     moved = _with_value(moved, literal, threshold)
@@ -98,7 +98,7 @@ def with_exact_thresholds(node: Node, thresholds: Sequence[Scalar], leeway: Leew
 
 def _swings(node: Node, read: Reader, count: int, leeway: Leeway) -> list[_Swing]:
     swings = []
-    for literal in _decimals_in(node):
+    for literal in decimals_in(node):
         try:
             low, high = (read(_with_value(node, literal, end)) for end in _stands_for(literal.text))
         except InputError:
@@ -153,7 +153,7 @@ def _real_samples(values: list[Scalar]) -> list[list[Scalar]]:
     return [[getattr(value, part) for value in sample] for sample in samples for part in ("real", "imag")]
 
 
-def _decimals_in(node: Node) -> list[Number]:
+def decimals_in(node: Node) -> list[Number]:
     return [part for part in walk(node) if isinstance(part, Number) and not part.text.isdigit()]
 
 
@@ -161,10 +161,14 @@ def _significant_digits(text: str) -> int:
     return len(text.lower().partition("e")[0].replace(".", "").lstrip("0"))
 
 
+def last_place(text: str) -> fmpq:
+    figures, _, exponent = text.lower().partition("e")
+    return fmpq(10) ** (int(exponent or 0) - len(figures.partition(".")[2]))
+
+
 def _stands_for(text: str) -> tuple[Scalar, Scalar]:
     """From half a unit in the last place below, which rounds up to it, to just under one above, which is cut to it."""
-    figures, _, exponent = text.lower().partition("e")
-    unit = fmpq(10) ** (int(exponent or 0) - len(figures.partition(".")[2]))
+    unit = last_place(text)
     return scalar(number_value(text) - unit / 2), scalar(number_value(text) + unit * (1 - fmpq(1, 10**30)))
 
 

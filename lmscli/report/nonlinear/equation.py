@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from lmscli.algebra.evaluate import evaluate, is_known
+from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
-from lmscli.errors import InputError, Source
+from lmscli.errors import Source
+from lmscli.report.answers import strangers
 from lmscli.report.combination import Combination
-from lmscli.solver.nonlinear.curve import Curve
+from lmscli.report.nonlinear.problem import CurveProblem
+from lmscli.report.rounding import Leeway, Verdict
 from lmscli.solver.nonlinear.program import factors_of, numeric_constants
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import Call, Name, Node, Operation, children, names_in, rewritten
+from lmscli.syntax.tree import Call, Name, Node, Operation, children, rewritten
 
 Found = dict[str, Scalar]
 
@@ -18,11 +20,12 @@ Found = dict[str, Scalar]
 class FittedFormula(Combination):
     """It is shown and judged as a Combination is, with the parameters as its coefficients."""
 
-    def __init__(self, curve: Curve, values: Sequence[Scalar], variables: Sequence[str]) -> None:
-        self.curve, self.coefficients, self.variables = curve, list(values), list(variables)
+    def __init__(self, problem: CurveProblem, values: Sequence[Scalar]) -> None:
+        self.problem, self.curve = problem, problem.curve
+        self.coefficients, self.variables = list(values), problem.predictors
 
     def with_coefficients(self, coefficients: Sequence[Scalar]) -> "FittedFormula":
-        return FittedFormula(self.curve, coefficients, self.variables)
+        return FittedFormula(self.problem, coefficients)
 
     @property
     def constant(self) -> None:
@@ -38,14 +41,15 @@ class FittedFormula(Combination):
 
         return to_text(_with_tidy_signs(rewritten(self.curve.formula, filled)))
 
-    def coefficients_of(self, node: Node) -> list[Scalar]:
-        found = None
-        if all(name in self.variables or is_known(name) for name in names_in(node)):
-            found = self._matched(self.curve.formula, node, {})
-        if found is None:
-            hint = f"Write it as {to_text(self.curve.formula)} with numbers for the parameters, or check solution."
-            raise InputError("This equation does not have the form of the fitted one.", hint, node.span)
-        return [found[name] for name in self.curve.parameters]
+    def coefficients_of(self, node: Node) -> list[Scalar] | None:
+        """None unless it is the formula with numbers for the parameters."""
+        found = None if strangers(node, self.variables) else self._matched(self.curve.formula, node, {})
+        return None if found is None else [found[name] for name in self.curve.parameters]
+
+    def in_another_form(self, node: Node, leeway: Leeway) -> tuple[Verdict, str]:
+        from lmscli.report.nonlinear.other_forms import verdict_in_form
+
+        return verdict_in_form(node, self.problem, self.coefficients, leeway)
 
     def _matched(self, pattern: Node, node: Node, found: Found) -> Found | None:
         """The parameters that make the pattern this node. Terms and factors may come in any order."""
@@ -68,20 +72,26 @@ class FittedFormula(Combination):
                 return self._paired(patterns[1:], nodes[:place] + nodes[place + 1 :], more, match)
         return None
 
-    def _same_shape(self, pattern: Node, node: Node, found: Found | None) -> Found | None:
-        pattern, node = (
-            Call("exp", children(x)[1:]) if children(x)[:1] == (Name("e"),) else x for x in (pattern, node)
-        )
+    def _same_shape(self, pattern: Node, node: Node, found: Found) -> Found | None:
+        pattern, node = self._with_exp(pattern), self._with_exp(node)
         if pattern == node and not self.curve.parameters_in(pattern):
             return found
         heads = [(getattr(x, "operator", ""), getattr(x, "function", ""), len(children(x))) for x in (pattern, node)]
-        if heads[0] != heads[1] or not children(pattern) or found is None:
+        if heads[0] != heads[1] or not children(pattern):
             return None
         if heads[0][0] == "+" and pattern not in self.curve.inputs:
             return self._matched(pattern, node, found)
         for part, own in zip(children(pattern), children(node), strict=True):
-            found = None if found is None else self._matched(part, own, found)
+            if (more := self._matched(part, own, found)) is None:
+                return None
+            found = more
         return found
+
+    def _with_exp(self, node: Node) -> Node:
+        match node:
+            case Operation("^", (Name("e"), exponent)) if "e" not in self.variables:
+                return Call("exp", (exponent,))
+        return node
 
     def _factors(self, node: Node) -> tuple[Node, list[Node]]:
         """The product of the factors that hold no data, and the others."""

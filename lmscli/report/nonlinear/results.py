@@ -93,7 +93,7 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
         return appraisal(problem, fit, as_matrix(answer).entries())
 
     def equation(get: Lookup) -> FittedFormula:
-        return FittedFormula(problem.curve, get("solution"), problem.predictors)
+        return FittedFormula(problem, get("solution"))
 
     report.variables = problem.predictors
     report.headline = lambda: [Statement(label_of(problem.response), report["equation"])]

@@ -1,6 +1,6 @@
 """The model and the rss around a point, in balls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +82,10 @@ def expand(curve: Curve, data: Observations, point: Point, task: str, with_bends
     for (row, column), total in zip(bends, bending.entries(), strict=True):
         hessian[row, column] = hessian[column, row] = hessian[row, column] - total
     return Expansion(sums, hessian)
+
+
+def middles(balls: Iterable[arb]) -> np.ndarray:
+    return np.array([ball.mid() for ball in balls], object)
 
 
 def is_definite(matrix: np.ndarray) -> bool:

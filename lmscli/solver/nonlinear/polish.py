@@ -8,7 +8,7 @@ from flint import arb, ctx
 
 from lmscli.algebra.balls import is_taken_for_zero
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, is_definite, solved
+from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, is_definite, middles, solved
 from lmscli.solver.nonlinear.observations import Observations
 
 _SPARE_BITS = 40
@@ -59,7 +59,7 @@ def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
         if step is None:
             return best
         units = here.response_size / column_lengths(here.normal_matrix)
-        size, noise = _largest(_middles(step) / units), _largest(_radii(step) / units)
+        size, noise = _largest(middles(step) / units), _largest(_radii(step) / units)
         is_last = size <= 4 * noise
         if newton is not None and (is_last or size * size < goal):
             box = _enclosure(curve, data, point, here, (4 * (size + noise) + goal * goal) * units)
@@ -68,7 +68,7 @@ def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
         patience -= not size < last / 16
         if is_last or patience < 0:
             return best
-        moved = _middles(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, _middles(step), here)
+        moved = middles(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, middles(step), here)
         if moved is None:
             return best
         point, last = moved, size
@@ -109,7 +109,7 @@ def _downhill(
     curve: Curve, data: Observations, point: np.ndarray, step: np.ndarray, here: Expansion
 ) -> np.ndarray | None:
     for halvings in range(_HALVINGS):
-        moved, rss = _with_best_linear(curve, data, _middles(point + step / 4**halvings))
+        moved, rss = _with_best_linear(curve, data, middles(point + step / 4**halvings))
         if rss.is_finite() and not rss > here.rss:
             return moved
     return None
@@ -127,12 +127,8 @@ def _with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tu
     values = solved(there.gram[np.ix_(kept, kept)], there.pull[kept]) if kept else None
     if values is None:
         return point, there.rss
-    point[kept] = _middles(values)
+    point[kept] = middles(values)
     return point, there.rss - values @ there.pull[kept]
-
-
-def _middles(balls: np.ndarray) -> np.ndarray:
-    return np.array([ball.mid() for ball in balls], object)
 
 
 def _radii(balls: np.ndarray) -> np.ndarray:
