@@ -69,6 +69,41 @@ def test_estimates_and_inference_agree_with_scipy(option, seed):
     assert len(result["properties"]) == 7
 
 
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_row_with_no_noise_is_met_as_if_a_parameter_were_eliminated(row):
+    x, y, sigma = np.arange(5.0), np.array(Y.split(), float), np.array([1, 2, 1, 3, 2]) / 10
+    others = x != row
+    (k,), ((variance,),) = curve_fit(
+        lambda x, k: y[row] * np.exp(-k * (x - row)), x[others], y[others], [0.5], sigma[others], True, **TIGHT
+    )
+    a = y[row] * np.exp(k * row)
+    result = solved(DECAY, "--sigma", spaced(sigma * others), "--verify", "--steps")
+    assert floats(result["solution"]) == pytest.approx([a, k], rel=1e-7)
+    np.testing.assert_allclose(floats(result["covariance"]), np.outer([a * row, 1], [a * row, 1]) * variance, rtol=1e-5)
+    assert result["dof"] == 3 and result["residual"][row]["value"] == 0
+    assert all(identity["holds"] for identity in result["properties"])
+
+
+@pytest.mark.parametrize(
+    "noise", ["x", "0 1 0 1 2", "0 1 0 1 0", "1 1 0 0 0; 1 1 0 0 0; 0 0 2 1 0; 0 0 1 2 0; 0 0 0 0 1"]
+)
+def test_singular_noise_has_the_digits_of_wls(noise):
+    command = f"{POINTS} --fit 'y = a + b*x + c*x^2' --V '{noise}' --digits 40"
+    ours, exact = solved(command), solved(command.replace("nls", "wls"))
+    for key in ("solution", "std_errors", "residual"):
+        assert [each["value"] for each in ours[key]] == [each["value"] for each in exact[key]]
+    assert all(ours[key] == exact[key] for key in ("dof", "case", "rank", "r_squared"))
+
+
+def test_a_row_with_no_noise_that_every_curve_meets_changes_nothing():
+    command = "nls --fit 'y = a*x^b' --sigma 'sqrt(y)'"
+    ours, plain = (
+        solved(f"{command} --x '0 1 2 3' --y '0 1.1 3.9 9.2'"),
+        solved(f"{command} --x '1 2 3' --y '1.1 3.9 9.2'"),
+    )
+    assert all(ours[key] == plain[key] for key in ("solution", "covariance", "dof"))
+
+
 def test_prediction_interval_and_r_squared():
     result, y = solved(DECAY, "--predict", "2.5"), np.array(Y.split(), float)
     (centre,), (error,) = floats(result["prediction"]), floats(result["prediction_std_errors"])
@@ -172,8 +207,8 @@ def test_what_is_no_fit_is_exit_3(x, y, formula, cause):
         ("--fit 'y = a*x^b' --start 'q=1'", 2, "q is not a parameter"),
         ("--fit 'y = a*x^b' --start '1 2'", 2, "a=1, b=1"),
         ("--fit 'y = a*x^b' --start 'a=z'", 2, "real number"),
-        ("--fit 'y = a*b^x' --sigma '1 1 0 1 1'", 2, "no noise"),
-        ("--fit 'y = a*b^x' --sigma x", 2, "zero at point 1"),
+        ("--fit 'y = a*b^x' --sigma '0 1 0 1 0'", 3, "meets the rows with no noise"),
+        ("--fit 'y - 1.4 = a*b^x' --V 'y - 1.4'", 3, "No fit was found"),
         ("--fit 'y = a*b^x' --weights 'x - 1'", 2, "negative at point 1"),
         ("--fit 'y = a*b^x' --weights 0", 2, "Every weight is zero"),
         ("--fit 'y = a*b^x' --weights '1 0 0 0 0'", 3, "1 observation cannot determine 2"),

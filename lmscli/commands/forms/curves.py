@@ -31,7 +31,7 @@ from lmscli.solver.nonlinear.expansion import values_at
 from lmscli.solver.nonlinear.failures import NowhereDefined
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import minimise
-from lmscli.solver.nonlinear.observations import BLOCK_ROWS, Observations, Rows, as_balls
+from lmscli.solver.nonlinear.observations import BLOCK_ROWS, NoiseFree, Observations, Rows, as_balls
 from lmscli.solver.nonlinear.program import numeric_constants
 from lmscli.syntax.tree import Name, Node, names_in
 
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
 
 _GUARD_BITS = 64  # a nonlinear fit is often ill-conditioned, and a small one can afford them
-_NO_NOISE = "nls takes no row as exact. Give it a small variance, or solve the formula for one parameter."
 
 
 def nls_report(options: Nls) -> Report:
@@ -173,7 +172,7 @@ def _observations(
     typed = _typed_weighting(weights, total) if weights and not weights.term else None
     matrix = typed.times(Matrix.identity(total)) if typed and typed.full else None
     listed = typed.times(Matrix.column([ONE] * total)).numeric().data.entries() if typed and not matrix else None
-    tables, count, done, first, is_even = [], 0, 0, None, not matrix
+    tables, weightless, done, first, is_even = [], [], 0, None, not matrix
     for rows in blocks:
         columns, height = rows.columns(), rows.values.height
         own = listed[done : done + height] if listed else [arb(1)] * height
@@ -181,13 +180,17 @@ def _observations(
             own = _row_weights(weights, rows, rows.term(weights.term, columns))
         first = own[0] if first is None else first
         is_even = is_even and (not weights or all(weight.overlaps(first) for weight in own))
-        count, done = count + sum(not weight.is_zero() for weight in own), done + height
+        weightless += [row for row, weight in enumerate(own, done) if weight.is_zero()]
+        done += height
         parts = [*_inputs(curve, rows, columns).values(), rows.term(response, columns), np.array(own, object)]
         tables.append(as_balls(parts, height))
-    count = typed.rank if typed else count
-    if not count:
+    count, noise_free = typed.rank if typed else total - len(weightless), None
+    if weights and weights.kind != "weight" and count < total:
+        mixing = typed.noise_free(Matrix.identity(total)) if typed and matrix else None
+        noise_free = NoiseFree(range(total) if mixing else weightless, mixing)
+    elif not count:
         raise InputError("Every weight is zero, so there is nothing to fit.")
-    data = Observations(curve.inputs, tables, weights is not None, matrix, count)
+    data = Observations(curve.inputs, tables, weights is not None, matrix, count, noise_free)
     return data.joined() if matrix else data, scalar(first) if is_even else None
 
 
@@ -196,16 +199,13 @@ def _typed_weighting(weights: RowWeights, count: int) -> Weighting:
     values = weighting.full or Matrix.column(weighting.diagonal)
     if values.symbols or values.is_complex:
         raise weights.given.error("A nonlinear fit needs real numbers as weights.", "Give a symbol a value with --set.")
-    if weighting.is_covariance and weighting.rank < count:
-        raise weights.given.error(f"{weights.given.origin} leaves a row, or a sum of rows, with no noise.", _NO_NOISE)
     return weighting
 
 
 def _row_weights(weights: RowWeights, rows: Rows, values: np.ndarray) -> list[arb]:
-    origin = weights.given.origin
     for row, value in enumerate(values):
         if value < 0:
-            raise weights.given.error(f"{origin} is negative at {rows.place(row)}.")
-        if weights.kind != "weight" and not value > 0:
-            raise weights.given.error(f"{origin} is zero at {rows.place(row)}.", _NO_NOISE)
-    return list(values if weights.kind == "weight" else 1 / (values * values if weights.kind == "sigma" else values))
+            raise weights.given.error(f"{weights.given.origin} is negative at {rows.place(row)}.")
+    if weights.kind == "weight":
+        return list(values)
+    return [x if x.is_zero() else 1 / x for x in (values * values if weights.kind == "sigma" else values)]

@@ -8,12 +8,16 @@ from lmscli.report.style import Style
 from lmscli.solver.nonlinear.expansion import expand
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import nearest_minimum
+from lmscli.solver.nonlinear.noise_free import misses
 
 
 def appraisal(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar]) -> str:
-    rss = expand(problem.curve, problem.data, real_balls(values), "Judging your answer").rss
+    point = real_balls(values)
+    rss = expand(problem.curve, problem.data, point, "Judging your answer").rss
     if not rss.is_finite():
         return "With it, the model has no value in some row."
+    if problem.data.noise_free and not all(x.contains(0) for x in misses(problem.curve, problem.data, point)[0]):
+        return "With it, the curve misses a row that has no noise."
     own, best = (Style().words(each) for each in (scalar(rss), fit.rss))
     return f"Its rss is {own}, against {'the least' if not rss < fit.rss.ball().real else 'this fit’s'}, {best}."
 

@@ -11,6 +11,8 @@ from lmscli.errors import LimitError, NoAnswer
 from lmscli.report.entries import Identity, Report, leaves
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.expansion import column_lengths, expand, is_definite
+from lmscli.solver.nonlinear.noise_free import misses
+from lmscli.solver.nonlinear.polish import Minimum
 from lmscli.solver.nonlinear.program import numeric_constants
 from lmscli.syntax.tree import Name
 
@@ -18,9 +20,9 @@ _TASK = "Verifying"
 _NUDGE = arb(2) ** -20  # of the response
 
 
-def curve_identities(report: Report, problem: CurveProblem) -> Iterator[Identity]:
+def curve_identities(report: Report, problem: CurveProblem, minimum: Minimum) -> Iterator[Identity]:
     """Each reported ball holds the true value, so an identity that holds has sides that overlap."""
-    curve, data = problem.curve, problem.data
+    curve, data, free = problem.curve, problem.data, minimum.free
     point, mark = real_balls(report["solution"]), "ᵀW" if problem.weight_kind else "ᵀ"
     here, rss = expand(curve, data, point, _TASK, with_bends=True), report["rss"].ball().real
 
@@ -49,17 +51,27 @@ def curve_identities(report: Report, problem: CurveProblem) -> Iterator[Identity
     def covariance_inverts() -> bool:
         covariance = np.reshape(real_balls(leaves(report["covariance"])), here.normal_matrix.shape)
         scale = arb(1) if problem.known_scale else rss / report["dof"]
-        return all(x.overlaps(scale * (r == c)) for (r, c), x in np.ndenumerate(covariance @ here.normal_matrix))
+        return _are_zero(covariance @ here.normal_matrix @ free - free * scale)
 
     if data.rows <= limits.LISTED_ROWS:
         yield Identity("fitted = f(x; θ), and fitted + residual = y", rows_agree)
-        yield Identity("a small change in any one parameter does not lower the rss", nudges_cost)
+    where = ", along the constraints" * bool(data.noise_free)
     yield Identity(
-        f"J{mark}e = 0: the residual is orthogonal to each derivative",
-        lambda: all(pull.is_finite() and pull.contains(0) for pull in here.pull),
+        f"J{mark}e = 0{where}: the residual is orthogonal to each derivative", lambda: _are_zero(here.pull @ free)
     )
     yield Identity(f"rss = e{mark}e", lambda: here.rss.overlaps(rss))
-    yield Identity("the Hessian of the rss is positive definite: a minimum", lambda: is_definite(here.hessian))
-    yield Identity("J has full rank: each parameter is determined", lambda: is_definite(here.normal_matrix))
+    if data.noise_free:
+        yield Identity("the rows with no noise are met", lambda: _are_zero(misses(curve, data, point)))
+    else:
+        yield Identity("the Hessian of the rss is positive definite: a minimum", lambda: is_definite(here.hessian))
+        if data.rows <= limits.LISTED_ROWS:
+            yield Identity("a small change in any one parameter does not lower the rss", nudges_cost)
+    yield Identity(
+        "J has full rank: each parameter is determined", lambda: is_definite(minimum.along_free(here.normal_matrix))
+    )
     if problem.known_scale or report["dof"] > 0:
-        yield Identity(f"cov(θ̂) J{mark}J = " + ("I" if problem.known_scale else "s² I"), covariance_inverts)
+        yield Identity(f"cov(θ̂) J{mark}J = {'I' if problem.known_scale else 's² I'}{where}", covariance_inverts)
+
+
+def _are_zero(balls: np.ndarray) -> bool:
+    return all(ball.is_finite() and ball.contains(0) for ball in balls.flat)

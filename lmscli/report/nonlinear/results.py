@@ -55,7 +55,7 @@ def _add_homework(report: Report, problem: CurveProblem, located: Located, infer
     def identities() -> Value:
         from lmscli.report.nonlinear.identities import curve_identities
 
-        return curve_identities(report, problem)
+        return curve_identities(report, problem, located.minimum)
 
     def slips() -> Value:
         from lmscli.report.nonlinear.slips import curve_slips
@@ -204,7 +204,10 @@ def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInfe
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
     if problem.curve.branches_at and inference.is_known:
         scope.caution("A corner of the curve lies on a data point: the error bars are those on one side of it.")
-    if ignored := data.rows - data.count:
+    if data.noise_free:
+        exact = f"{data.noise_free.size:,}"
+        scope.note(f"The noise covariance is singular: {exact} of the equations, having no noise, must hold exactly.")
+    elif ignored := data.rows - data.count:
         scope.note(f"Rows of weight zero are not observations: {ignored:,} of {data.rows:,} do not count.")
     if collinear := [names[place] for place in inference.collinear_columns(problem.curve.intercept)]:
         scope.caution(

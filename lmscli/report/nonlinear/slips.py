@@ -23,7 +23,7 @@ _REWEIGHTS = "That weights the points differently, so it does not minimise this 
 
 
 def curve_slips(report: Report, problem: CurveProblem, fit: LinearisedFit, reporter: Reporter) -> Iterator[Slip]:
-    if problem.data.rows <= limits.LISTED_ROWS:
+    if problem.data.rows <= limits.LISTED_ROWS and not problem.data.noise_free:
         yield from _of_the_method(report, problem, fit, reporter)
     yield from _of_the_noise(problem, fit, reporter)
     yield Slip("This is the residual, y − f.", lambda: {"fitted": report["residual"]})
@@ -92,7 +92,12 @@ def _of_the_method(report: Report, problem: CurveProblem, fit: LinearisedFit, re
 def _of_the_noise(problem: CurveProblem, fit: LinearisedFit, reporter: Reporter) -> Iterator[Slip]:
     data = problem.data
     counts = [data.count, data.count - 1, data.rows - fit.rank]
-    yield from miscounted_dof(fit, counts, "observations − parameters", partial(reporter, problem))
+    yield from miscounted_dof(
+        fit,
+        counts,
+        "observations − " + "free " * bool(fit.minimum.gradients) + "parameters",
+        partial(reporter, problem),
+    )
     if problem.known_scale is None:
         yield Slip("The factor s² = rss/dof was left out.", lambda: reporter(problem._replace(known_scale=ONE), fit))
         yield Slip(

@@ -12,17 +12,16 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import NoAnswer, Source
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Report, as_matrix
-from lmscli.report.fits.working import uncertainty_steps
+from lmscli.report.fits.working import SHOWN_ROWS, uncertainty_steps
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.expansion import Point, expand, solved
 from lmscli.solver.nonlinear.failures import listed
-from lmscli.solver.nonlinear.linearised import NonlinearInference, as_ball_matrix
+from lmscli.solver.nonlinear.linearised import NonlinearInference
 from lmscli.solver.nonlinear.minimise import Located
+from lmscli.solver.nonlinear.observations import as_ball_matrix
 from lmscli.solver.steps import Line, Step, step
 from lmscli.syntax.parser import parse_formula
 
-_SHOWN_ROWS = 12
-_SHOWN_ITERATIONS = 3
 _HALVINGS = 30
 _WEIGHTS = {"weight": "the weights W", "variance": "W = V⁻¹", "sigma": "W = diag(1/σ²)"}
 
@@ -30,7 +29,7 @@ _WEIGHTS = {"weight": "the weights W", "variance": "W = V⁻¹", "sigma": "W = d
 def curve_steps(
     report: Report, problem: CurveProblem, located: Located, inference: NonlinearInference
 ) -> Iterator[Step]:
-    curve, fit, is_short = problem.curve, inference.fit, problem.data.rows <= _SHOWN_ROWS
+    curve, fit, is_short = problem.curve, inference.fit, problem.data.rows <= SHOWN_ROWS
     mark = "ᵀW" if problem.weight_kind else "ᵀ"
     weights = f", with {_WEIGHTS[problem.weight_kind]}" if problem.weight_kind else ""
     yield step(
@@ -43,13 +42,21 @@ def curve_steps(
         "Differentiate. Each row of the Jacobian J holds the derivatives of f at one point.",
         *((f"∂f/∂{name} = ", tree) for name, tree in trees if tree),
     )
-    yield from _iterations(problem, report["solution"], located.is_from_start, mark)
+    ending = f"In the limit J{mark}e = 0. The Hessian of the rss is positive definite there, so this is a minimum."
+    if gradients := fit.minimum.gradients:
+        yield step(
+            "The rows with no noise are constraints, and carry no weight. The rows of C are their gradients at θ̂.",
+            ("C = ", gradients),
+        )
+        ending = f"Solve Lagrange's conditions by Newton's method: the constraints hold, and J{mark}e = Cᵀλ."
+    else:
+        yield from _iterations(problem, report["solution"], located.is_from_start, mark)
     rows: list[Line] = []
     if is_short:
         with suppress(NoAnswer):
             rows = [("e = ", as_matrix(report["residual"]), ",   J = ", as_matrix(report["jacobian"]))]
     yield step(
-        f"In the limit J{mark}e = 0. The Hessian of the rss is positive definite there, so this is a minimum.",
+        ending,
         ("θ̂ = ", fit.solution),
         *rows,
         (f"rss = e{mark}e = ", fit.rss),
@@ -78,7 +85,7 @@ def _iterations(problem: CurveProblem, solution: list[Scalar], is_from_start: bo
         return
     yield step(text, ("θ₀ = ", Matrix.column(start), ",   rss = ", scalar(here.rss)))
     lines: list[Line] = []
-    for number in "₁₂₃"[:_SHOWN_ITERATIONS]:
+    for number in "₁₂₃":
         if (move := solved(here.normal_matrix, here.pull)) is None or all(part.contains(0) for part in move):
             break
         if not lines:

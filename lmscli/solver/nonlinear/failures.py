@@ -39,12 +39,15 @@ def listed(words: Sequence[str]) -> str:
 
 
 def no_fit(curve: Curve, data: Observations, stop: Stop, advice: str = "") -> NoAnswer:
-    cause, hint = _cause(curve, data, stop)
-    best = f"The best point found is {point_text(curve.parameters, stop.point)}, with rss {short(stop.expansion.rss)}."
+    cause, hint = _cause(curve, data.softened, stop)
+    rss = "" if data.noise_free else f", with rss {short(stop.expansion.rss)}"
+    best = f"The best point found is {point_text(curve.parameters, stop.point)}{rss}."
     return NoAnswer(f"No fit was found: {cause} {best}", advice or hint)
 
 
 def _cause(curve: Curve, data: Observations, stop: Stop) -> tuple[str, str]:
+    if stop.misses:
+        return "no minimum was reached at which the curve meets the rows with no noise.", "Give those rows some noise."
     here, names = stop.expansion, curve.parameters
     edge = "at the edge of where the model is defined"
     at_edge = f"the rss is least {edge}, so it has no derivative there.", _FIX

@@ -2,35 +2,34 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.nonlinear.expansion import solved
-from lmscli.solver.nonlinear.observations import Observations, as_balls
+from lmscli.solver.nonlinear.observations import Observations, as_ball_matrix
 from lmscli.solver.nonlinear.polish import Minimum
 
 
-def as_ball_matrix(array: np.ndarray) -> Matrix:
-    return Matrix(as_balls(list(array), array.shape[1]))
-
-
 class LinearisedFit(Fit):
-    """`sums` are those of [J 1 r], while `solution` is the minimum itself and not the step δ = 0."""
+    """`sums` are those of [J 1 r], while `solution` is the minimum itself and not the step δ = 0.
+
+    The minimum has already met the rows with no noise, so `sums` only counts them.
+    """
 
     def __init__(self, minimum: Minimum, data: Observations) -> None:
         self.minimum = minimum
         size, expansion = len(minimum.point), minimum.expansion
-        inverse = solved(expansion.normal_matrix, np.eye(size, dtype=int).astype(object))
-        assert inverse is not None, "a fit is only returned where the Jacobian has full rank"
-        self.spread = as_ball_matrix(inverse)
-        self.rank, self.dof, self.rss = size, data.count - size, scalar(expansion.rss)
-        super().__init__(
-            Sums(as_ball_matrix(expansion.gram[:-1, :-1]), data.rows, data.count, Matrix.zeros(0, size + 2))
-        )
+        free = minimum.free
+        self.spread = Matrix.zeros(size, size)
+        if free.size:
+            inverse = solved(minimum.along_free(expansion.normal_matrix), free.T)
+            assert inverse is not None, "a fit is only returned where the Jacobian has full rank"
+            self.spread = as_ball_matrix(free) @ as_ball_matrix(inverse)
+        self.rank, self.dof, self.rss = size, data.count - free.shape[1], scalar(expansion.rss)
+        noise_free = Matrix.zeros(data.noise_free.size if data.noise_free else 0, size + 2)
+        super().__init__(Sums(as_ball_matrix(expansion.gram[:-1, :-1]), data.rows, data.count, noise_free))
 
     def _solve(self) -> None:
         self.solution = Matrix.column([scalar(value) for value in self.minimum.point])
@@ -49,6 +48,8 @@ class NonlinearInference(Inference):
 
     @cached_property
     def total_squares(self) -> Scalar:
+        if self.fit.exact_rows.left.height:
+            raise NoAnswer("With noise-free rows there is no weighted total to compare with.")
         gram = self.fit.minimum.expansion.gram
         weight, total, square = map(scalar, (gram[-3, -3], gram[-3, -1], gram[-1, -1]))
         centred = square if weight.is_zero() else square - total * total / weight

@@ -12,6 +12,7 @@ from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.descent import Landscape, Trials, from_start, is_lower
 from lmscli.solver.nonlinear.expansion import Point, expand, solved
 from lmscli.solver.nonlinear.failures import NowhereDefined, no_fit, point_text, short
+from lmscli.solver.nonlinear.noise_free import constrained
 from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
 from lmscli.solver.nonlinear.search import MIDDLE_ROWS, search, settled
@@ -32,14 +33,16 @@ class Located(NamedTuple):
 def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Located:
     """A strict local minimum of (y − f)ᵀW(y − f), at which the Jacobian has full rank, as balls that hold it.
 
-    It is the one that `start` leads to, which may name only some parameters. With no start, or one that leads to no
-    minimum, it is the lowest that the search finds; that no lower one exists is not proved.
+    It is subject to the rows with no noise. It is the one that `start` leads to, which may name only some parameters.
+    With no start, or one that leads to no minimum, it is the lowest that the search finds; that no lower one exists is
+    not proved.
     Raises NoAnswer, with the best point and the cause, if the lowest point found is not such a minimum.
     """
-    if data.count < len(curve.parameters):
-        counts = f"{counted(data.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
+    soft = data.softened
+    if soft.count < len(curve.parameters):
+        counts = f"{counted(soft.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
         raise NoAnswer(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
-    landscape = Landscape(curve, data.sample)
+    landscape = Landscape(curve, soft.sample)
 
     def balls(point: np.ndarray) -> Point:
         return [arb(value) for value in landscape.completed(point)]
@@ -47,11 +50,14 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
     own = current().once("point from the start", lambda: _led_from(landscape, start))
     result = _polished(curve, data, balls(own.points[0])) if len(own.costs) else None
     effort = _GLANCE if isinstance(result, Minimum) else 1
-    found = current().once(("points from the search", effort), lambda: search(curve, data.sample, {}, effort))
+    found = current().once(("points from the search", effort), lambda: search(curve, soft.sample, {}, effort))
     if isinstance(result, Minimum):
         if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
             return Located(result, True)
         lower = balls(found.points[0])
+        if data.noise_free:
+            met = _polished(curve, data, lower)
+            lower = (met if isinstance(met, Minimum) else result).point
         rss = expand(curve, data, lower, "Comparing minima").rss
         return Located(result, True, (lower, rss) if rss < result.expansion.rss else None)
     best, least = result, own.costs[0] if result else np.inf
@@ -59,7 +65,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
         result = _polished(curve, data, balls(point))
         if isinstance(result, Stop):
             best, least = (result, cost) if cost < least else (best, least)
-        elif best is None or not is_lower(least, cost):
+        elif best is None or best.misses or not is_lower(least, cost):
             return Located(result, False)
         else:
             other = f'--start "{point_text(curve.parameters, result.point)}"'
@@ -72,7 +78,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
 @np.errstate(all="ignore")
 def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
     """The minimum downhill from `start`, with no search."""
-    landscape, values = Landscape(curve, data.sample), dict(zip(curve.parameters, start, strict=True))
+    landscape, values = Landscape(curve, data.softened.sample), dict(zip(curve.parameters, start, strict=True))
     reached = settled(landscape, np.array([float(values[name]) for name in curve.nonlinear]))
     result = _polished(curve, data, [arb(value) for value in landscape.completed(reached.points[0])])
     if isinstance(result, Stop):
@@ -82,10 +88,12 @@ def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
 
 def _polished(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
     """A strict minimum at which the Jacobian loses rank, as a² has at a = 0, is no fit."""
-    result = polish(curve, data, start)
+    result = polish(curve, data.softened, start)
     if isinstance(result, Minimum) and solved(result.expansion.normal_matrix, result.expansion.pull) is None:
         point = [arb(0) if value.contains(0) else value.mid() for value in result.point]
-        return Stop(point, expand(curve, data, point, "Polishing the fit", with_bends=True), point)
+        return Stop(point, expand(curve, data.softened, point, "Polishing the fit", with_bends=True), point)
+    if isinstance(result, Minimum) and data.noise_free:
+        return constrained(result, data) or Stop(result.point, result.expansion, start, misses=True)
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,10 +15,12 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError
 from lmscli.solver.nonlinear.arithmetic import BALLS, NAN
 from lmscli.solver.nonlinear.program import Program, numeric_constants, real_value
+from lmscli.solver.normal import along
 from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
 
 BLOCK_ROWS = 2048
 _EXTREME_ROWS = 12
+_HEAVY = 10_000  # times the weight of all the other rows
 
 
 class Rows(NamedTuple):
@@ -67,6 +70,21 @@ def as_balls(rows: Sequence[Any], width: int) -> arb_mat:
     return arb_mat(len(rows), width, entries)
 
 
+def as_ball_matrix(array: np.ndarray) -> Matrix:
+    return Matrix(as_balls(list(array), array.shape[1]))
+
+
+class NoiseFree(NamedTuple):
+    """Rows that the curve must meet. With `mixing`, only the combinations of them in its rows must hold."""
+
+    rows: Sequence[int]
+    mixing: Matrix | None = None
+
+    @property
+    def size(self) -> int:
+        return self.mixing.height if self.mixing else len(self.rows)
+
+
 class Block(NamedTuple):
     given: dict[Node, Any]
     response: np.ndarray
@@ -100,17 +118,30 @@ class Sample(NamedTuple):
         return Sample({node: x[rows] for node, x in self.given.items()}, self.response[rows], self.whitener[rows])
 
 
+@dataclass
 class Observations:
     """Each stored matrix has a column for each row of data, and a row for each input, the response and the weight.
 
-    With a full weight `matrix` there is one block. `count` is the rank of the weights.
+    With a full weight `matrix` there is one block. `count` is the rank of the weights, which are zero where
+    there is no noise.
     """
 
-    def __init__(
-        self, inputs: Sequence[Node], stored: Sequence[arb_mat], is_weighted: bool, matrix: Matrix | None, count: int
-    ) -> None:
-        self.inputs, self.stored, self.is_weighted, self.matrix, self.count = inputs, stored, is_weighted, matrix, count
-        self.rows = sum(block.ncols() for block in stored)
+    inputs: Sequence[Node]
+    stored: Sequence[arb_mat]
+    is_weighted: bool
+    matrix: Matrix | None
+    count: int
+    noise_free: NoiseFree | None = None
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(block.ncols() for block in self.stored)
+
+    def _table(self) -> np.ndarray:
+        return np.concatenate([as_array(block) for block in self.stored], axis=1)
+
+    def _block(self, table: np.ndarray) -> Block:
+        return Block(dict(zip(self.inputs, table[:-2], strict=True)), table[-2], table[-1])
 
     def blocks(self, task: str, with_weightless: bool = False) -> Iterator[Block]:
         done = 0
@@ -118,7 +149,7 @@ class Observations:
             table = as_array(stored)
             if self.count < self.rows and not self.matrix and not with_weightless:
                 table = table[:, [not weight.is_zero() for weight in table[-1]]]
-            yield Block(dict(zip(self.inputs, table[:-2], strict=True)), table[-2], table[-1])
+            yield self._block(table)
             done += stored.ncols()
             current().progress(task, done, self.rows)
 
@@ -131,13 +162,30 @@ class Observations:
     def weighted_square(self, values: Sequence[arb]) -> arb:
         """vᵀWv, for a value in each row."""
         row = arb_mat(1, self.rows, list(values))
-        (block,) = self.joined().blocks("Adding the squares", with_weightless=True)
-        return (self.weighted(row, block) * row.transpose())[0, 0]
+        return (self.weighted(row, self._block(self._table())) * row.transpose())[0, 0]
 
     def joined(self) -> "Observations":
         """With all the rows in one block."""
-        table = np.concatenate([as_array(block) for block in self.stored], axis=1)
-        return Observations(self.inputs, [as_balls(list(table), self.rows)], self.is_weighted, self.matrix, self.count)
+        return replace(self, stored=[as_balls(list(self._table()), self.rows)])
+
+    @cached_property
+    def noise_free_block(self) -> Block:
+        assert self.noise_free
+        return self._block(self._table()[:, self.noise_free.rows])
+
+    @cached_property
+    def softened(self) -> "Observations":
+        """With a great weight in place of no noise, which a search can follow."""
+        if not self.noise_free:
+            return self
+        (rows, mixing), soft = self.noise_free, replace(self, count=self.count + self.noise_free.size, noise_free=None)
+        if self.matrix and mixing:
+            onto = along(mixing.T, Matrix.identity(self.rows))
+            return replace(soft, matrix=self.matrix + onto * (self.matrix.trace() * _HEAVY))
+        table = self._table()
+        table[-1, rows] = table[-1].sum() * _HEAVY if self.count else arb(1)
+        parts = np.split(table, range(BLOCK_ROWS, self.rows, BLOCK_ROWS), axis=1)
+        return replace(soft, stored=[as_balls(list(part), part.shape[1]) for part in parts])
 
     def reweighted(self, change: Callable[[arb], arb]) -> "Observations":
         """With each nonzero weight on the diagonal changed, and none off it."""
@@ -146,7 +194,7 @@ class Observations:
             weights = [x.ball().real for x in self.matrix.diagonal_entries()] if self.matrix else table[-1]
             table[-1] = [weight if weight.is_zero() else change(weight) for weight in weights]
             stored.append(as_balls(list(table), table.shape[1]))
-        return Observations(self.inputs, stored, True, None, self.count)
+        return replace(self, stored=stored, is_weighted=True, matrix=None)
 
     def transformed(self, change: Callable[[arb], arb]) -> "Observations":
         """With each response changed."""
@@ -154,7 +202,7 @@ class Observations:
         for table in map(as_array, self.stored):
             table[-2] = [change(response) for response in table[-2]]
             stored.append(as_balls(list(table), table.shape[1]))
-        return Observations(self.inputs, stored, self.is_weighted, self.matrix, self.count)
+        return replace(self, stored=stored)
 
     @cached_property
     def sample(self) -> Sample:

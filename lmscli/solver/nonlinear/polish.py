@@ -7,9 +7,11 @@ import numpy as np
 from flint import arb, ctx
 
 from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra.elimination import row_reduce
+from lmscli.algebra.matrix import Matrix
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, is_definite, middles, solved
-from lmscli.solver.nonlinear.observations import Observations
+from lmscli.solver.nonlinear.observations import Observations, as_array
 
 _SPARE_BITS = 40
 _SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
@@ -19,19 +21,33 @@ _NUDGE = 2.0**-44
 
 
 class Minimum(NamedTuple):
-    """The balls of `point` hold exactly one stationary point, a strict local minimum. `expansion` is over them."""
+    """The balls of `point` hold exactly one stationary point, a strict local minimum. `expansion` is over them.
+
+    If rows with no noise constrain it, the rows of `gradients` are theirs, and are independent.
+    """
 
     curve: Curve
     point: Point
     expansion: Expansion
+    gradients: Matrix | None = None
+
+    @property
+    def free(self) -> np.ndarray:
+        """The columns along which the constraints let θ move."""
+        basis = row_reduce(self.gradients).null_space() if self.gradients else Matrix.identity(len(self.point))
+        return as_array(basis.numeric().data)
+
+    def along_free(self, matrix: np.ndarray) -> np.ndarray:
+        return self.free.T @ matrix @ self.free if self.gradients else matrix
 
 
 class Stop(NamedTuple):
-    """Where the polish gave up, and where it had set out from."""
+    """Where the polish gave up, and where it had set out from. If it `misses`, it failed at the rows with no noise."""
 
     point: Point
     expansion: Expansion
     start: Point
+    misses: bool = False
 
 
 def polish(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
