@@ -93,7 +93,7 @@ _PLAINER = {
 
 
 def _is_hopeless(divisor: Expr, over: Expr) -> bool:
-    """No rule divides by a logarithm or its kin, or by a sum of many exponentials."""
+    """Dividing by a logarithm or its kin, or by a sum of many exponentials, gives no short closed form."""
     functions = [part for part in divisor.atoms(sympy.Function) if over in part.free_symbols]
     return any(isinstance(part, _BY_PARTS) for part in functions) or (divisor.is_Add and len(functions) > 2)
 
@@ -124,12 +124,13 @@ class _Integral:
         if depth > _MOST_DEPTH:
             raise NoClosedForm
         for term in products(integrand, self.stretch):
-            saved = self.settled, self.primitive
+            saved = self.settled, self.primitive, self.infinite
             try:
                 try:
                     self._add_product(term, depth)
                 except NoClosedForm:
-                    self.settled, self.primitive, self.is_roundabout = *saved, True
+                    self.settled, self.primitive, self.infinite = saved
+                    self.is_roundabout = True
                     self.settled += self._by_substitution(term)
             except Diverges:
                 self.infinite += 1

@@ -45,7 +45,7 @@ from lmscli.probability.expansion import coefficients, factored
 from lmscli.probability.integrals import integral
 from lmscli.probability.polar import in_polar
 from lmscli.probability.products import Stretch
-from lmscli.probability.sums import MOST_LISTED, summed
+from lmscli.probability.sums import MOST_LISTED, most_listed, summed
 from lmscli.probability.switches import cases_of, is_switch
 from lmscli.probability.tidy import tidy
 
@@ -247,7 +247,8 @@ def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece
         except NoClosedForm:
             scope.facts = facts
     for own in piece.variables:
-        if (values := finite_values(piece, own, MOST_LISTED)) is not None:
+        most = most_listed(piece.weight, own) if fallback else MOST_LISTED
+        if (values := finite_values(piece, own, most)) is not None:
             return smooth(piece.at({own: sympy.Integer(value)}) for value in values)
     if fallback is None:
         raise Unsolvable

@@ -204,7 +204,8 @@ def strata(layers: Sequence[list[Piece]], points: Sequence[Expr]) -> list[Stratu
         order = outputs.count(_HAS_DENSITY) + sum(not point.is_integer and point not in pins for _, point in symbols)
         for region, items in overlaid(group):
             values = [sympy.Add(*(weight for own, weight in items if own == index)) for index in range(len(layers))]
-            if len(sympy.Add.make_args(values[0])) > _FEW_POINTS or tidy(values[0], region) != 0:
+            is_long = any(len(part.args) > _FEW_POINTS for part in sympy.Mul.make_args(values[0]) if part.is_Add)
+            if is_long or tidy(values[0], region) != 0:
                 found.append(Stratum(pins, region, order, values))
     return sorted(found, key=lambda stratum: stratum.order)
 

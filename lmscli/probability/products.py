@@ -211,9 +211,13 @@ def _by_substitution(expr: Expr, variable: Expr, point: Expr) -> Expr | None:
             if not is_defined(value):
                 return None
             if cancels(value):
-                if part.is_Pow and not part.exp.is_positive:
+                # SymPy leaves Γ(0, 0) and its kin as they are, though they are infinite, and two would cancel.
+                order = part.exp if part.is_Pow else part.args[0] if isinstance(part, sympy.uppergamma) else ONE
+                if not order.is_positive or isinstance(part, sympy.expint):
                     return None
                 zeros[part] = ZERO if part.is_Pow else part.func(*part.args[:-1], ZERO)
+            elif value.is_Add and value.has(sympy.Function) and not value.has(Pending) and scalar(value).is_zero():
+                raise NoClosedForm  # a pole in disguise, as at log(10) − log(2) − log(5), misleads every rule
             elif isinstance(part, sympy.asin | sympy.acos) and cancels(value**2 - 1):
                 zeros[part] = part.func(reduced(value))
     value = expr.xreplace(zeros).xreplace({variable: point})
@@ -239,9 +243,7 @@ def _limit_of(term: Product, stretch: Stretch, point: Expr) -> Expr | None:
     if growth is None:
         return None
     if any(isinstance(other, sympy.uppergamma | sympy.expint) for other in term.others):
-        (other, power), *rest = term.others.items()
-        line = linear_parts(other.args[1], variable)
-        return ZERO if point.is_infinite and line and power.is_positive and not rest else None
+        return _limit_with_gamma(term, stretch, point)
     if not all(isinstance(other, _SLOW) and other.args[0].is_rational_function(variable) for other in term.others):
         return None
     if not cancels(growth):
@@ -252,6 +254,19 @@ def _limit_of(term: Product, stretch: Stretch, point: Expr) -> Expr | None:
     if isinstance(other, sympy.log) or not (line := linear_parts(other.args[0], variable)):
         return None
     return term.without_others() * other.func(side * stretch.known_sign(line[0]) * INFINITY) ** power
+
+
+def _limit_with_gamma(term: Product, stretch: Stretch, point: Expr) -> Expr | None:
+    """Γ(a, z) falls to 0 faster than any power grows, and is Γ(a) at z = 0 if a is positive."""
+    variable, ((other, power), *rest) = stretch.variable, term.others.items()
+    if rest or not linear_parts(other.args[1], variable):
+        return None
+    if point.is_infinite:
+        return ZERO
+    order, inner = other.args
+    if isinstance(other, sympy.uppergamma) and vanishes_at(inner, variable, point) and stretch.can_be_positive(order):
+        return _by_substitution(term.without_others() * sympy.gamma(order) ** power, variable, point)
+    return None
 
 
 _SLOW = (sympy.log, sympy.erf, sympy.atan, sympy.sin, sympy.cos)
@@ -271,6 +286,8 @@ def _growth(term: Product, stretch: Stretch, point: Expr) -> Expr | None:
 
 
 def _by_sympy(expr: Expr, stretch: Stretch, point: Expr, is_high: bool) -> Expr:
+    if expr.has(sympy.uppergamma):  # SymPy takes the limit of Γ(−1/3, z) − 3/∛z at 0 for infinite
+        raise NoClosedForm
     signed = signed_symbols(stretch.region)
     step = sympy.Dummy(positive=True)
     place = sympy.sign(point) * step if point.is_infinite else point + (-1 if is_high else 1) / step

@@ -11,6 +11,7 @@ from lmscli.probability.expansion import cancels, expand_in, factored, linear_pa
 from lmscli.probability.products import Stretch
 
 MOST_LISTED = 3_000
+_MOST_BELLS = 128
 _FEW = 30
 _MOST_DEGREE = 40
 
@@ -45,9 +46,15 @@ def summed(summand: Expr, stretch: Stretch) -> Expr:
             return value
     except NoClosedForm:
         pass
-    if count.is_Integer and count <= MOST_LISTED:
+    if count.is_Integer and count <= most_listed(summand, index):
         return _listed(summand, stretch)
     raise NoClosedForm
+
+
+def most_listed(summand: Expr, index: Expr) -> int:
+    """How many terms are worth writing out. Bells never combine, so a long sum of them is better done numerically."""
+    exponents = (part.args[0] for part in summand.atoms(sympy.exp) if index in part.free_symbols)
+    return MOST_LISTED if all(linear_parts(exponent, index) for exponent in exponents) else _MOST_BELLS
 
 
 def _listed(summand: Expr, stretch: Stretch) -> Expr:

@@ -176,3 +176,38 @@ def test_plain_forms():
     assert "factorial" not in coin["posterior"][0].text()
     (rule,) = estimated("T ~ Bernoulli(p); X ~ Normal(2T - 1, var=s)", "T", "X")["map"]
     assert rule.text().startswith("if(X <")
+
+
+@pytest.mark.parametrize(
+    ("formula", "function"),
+    [
+        ("(exp(-X) - exp(-2X))/X", lambda x: (mpmath.exp(-x) - mpmath.exp(-2 * x)) / x),
+        ("(1 - exp(-X))/X", lambda x: -mpmath.expm1(-x) / x),
+        ("exp(-X)*log(X)", lambda x: mpmath.exp(-x) * mpmath.log(x)),
+        ("(exp(-X) - exp(-2X))/X^(4/3)", lambda x: -mpmath.exp(-x) * mpmath.expm1(-x) / mpmath.cbrt(x) ** 4),
+    ],
+)
+def test_poles_that_cancel_leave_a_finite_part(formula, function):
+    with mpmath.workdps(30):
+        area = float(mpmath.quad(function, [0, 1]))
+    assert float(ask("X ~ Uniform(0, 1)", f"E[{formula}]")) == pytest.approx(area, rel=1e-12)
+
+
+def test_a_pole_in_disguise():
+    found = ask("X ~ Uniform(0, log(2) + log(5))", "E[(exp(X) - 10)/(X - log(10))]")
+    end = mpmath.log(10)
+    assert float(found) == pytest.approx(float(mpmath.quad(lambda u: -10 * mpmath.expm1(-u) / u, [0, end]) / end))
+
+
+def test_an_incomplete_gamma_function_at_zero():
+    assert "uppergamma(a, 0)" not in ask("X ~ Gamma(a, rate=1)", "P(X < 1)").text()
+    for model in ("X ~ Exponential(rate=1)", "X ~ Gamma(1/3, rate=1)"):
+        with pytest.raises(NoAnswer, match="infinite"):
+            ask(model, "E[1/X | X < 1]")
+
+
+def test_a_prior_of_many_values_in_normal_noise():
+    weights = {k: mpmath.npdf(998, k, 5) for k in range(1, 1001)}
+    mean = sum(k * weight for k, weight in weights.items()) / sum(weights.values())
+    report = estimated("T ~ DiscreteUniform(1, 1000); X ~ Normal(T, sd=5)", "T", "X", 998)
+    assert float(report["estimate"][0]) == pytest.approx(float(mean), rel=1e-13)
