@@ -123,11 +123,28 @@ def variables_in(expr: Expr) -> set[Expr]:
 
 
 def is_continuous(expr: Expr) -> bool:
-    """Whether it takes each value with probability zero. With a step or a corner in it, it may be flat somewhere."""
+    """Whether it is zero with probability zero. With a step, a corner or a whole factor, it may be flat somewhere."""
     found = variables_in(expr)
-    if all(free.is_integer for free in found) or any(isinstance(free, Atom) for free in found):
+    whole = {free for free in found if free.is_integer}
+    if whole == found or any(isinstance(free, Atom) for free in found):
         return False
-    return not expr.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Abs, Stepped)
+    if expr.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Abs, Stepped):
+        return False
+    return not whole or _is_never_flat(expr, whole, found - whole)
+
+
+def _is_never_flat(expr: Expr, whole: set[Expr], continuous: set[Expr]) -> bool:
+    """N·X is zero whenever N is, but N·X + Y and N·X + 1 are not."""
+    factors: dict[Expr, Expr] = {}
+    for term in sympy.Add.make_args(expr):
+        factor, shape = term.as_independent(*continuous, as_Add=False)
+        factors[shape] = factors.get(shape, ZERO) + factor
+    alone = {shape: factor for shape, factor in factors.items() if whole.isdisjoint((shape * factor).free_symbols)}
+    mixed = [shape for shape in factors if whole & shape.free_symbols]
+    return any(
+        shape.free_symbols.difference(*(other.free_symbols for other in mixed)) or (factor.is_number and not mixed)
+        for shape, factor in alone.items()
+    )
 
 
 def is_whole(expr: Expr) -> bool:

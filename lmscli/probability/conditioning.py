@@ -55,6 +55,7 @@ class Conditioning:
             self.units.append((scale, shift))
             self.symbols.append(variable(name, self.model.is_whole_valued(value), Observed))
         self.kept = self.model.ancestry(event, *self.values)
+        self._reduced: dict[Expr, Expr] = {}
         self._layers: dict[tuple[Expr, tuple[Expr, ...]], list[Piece]] = {}
 
     def points(self, observed: Sequence[Expr]) -> list[Expr]:
@@ -66,6 +67,14 @@ class Conditioning:
     def shown(self, observed: Sequence[Expr]) -> dict[Expr, Expr]:
         return with_atoms(dict(zip(self.symbols, self.points(observed), strict=True)))
 
+    def reduced(self, quantity: Expr) -> Expr:
+        """A quantity with the same conditional mean, in as few variables as moments allow."""
+        if quantity not in self._reduced:
+            if (found := self.means.reduced(quantity, self.kept)) != quantity:
+                self.means.check_reduction(quantity, self.values, lambda size: self.layer(size, self.symbols))
+            self._reduced[quantity] = found
+        return self._reduced[quantity]
+
     def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
         if (key := (quantity, tuple(points))) not in self._layers:
             self._layers[key] = observed_pieces(self.model, restricted(quantity, self.event), self.values, points)
@@ -74,7 +83,7 @@ class Conditioning:
     def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:
         """The values are those of 1, and then of each quantity."""
         points = self.symbols if points is None else points
-        reduced = [self.means.reduced(quantity, self.kept) for quantity in quantities]
+        reduced = [self.reduced(quantity) for quantity in quantities]
         for quantity in reduced:
             self.means.check_exists_given(quantity, lambda size: self.layer(size, points))
         return strata([self.layer(quantity, points) for quantity in (ONE, *reduced)], points)
@@ -83,7 +92,7 @@ class Conditioning:
         """The conditional mean as one formula, if it can be had without the observations' density."""
         if self.event != 1:
             return None
-        reduced = self.means.reduced(quantity, self.kept)
+        reduced = self.reduced(quantity)
         known = {value: own for value, own in zip(self.values, self.symbols, strict=True) if value.is_Symbol}
         if self.model.drawn_in(reduced) <= known.keys():
             return reduced.xreplace(known)

@@ -5,8 +5,9 @@ moments, which are formulas in earlier variables, and so on upwards. Only what i
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import sympy
@@ -175,14 +176,29 @@ class Expectations:
             return False
         if all(self._is_light(draw) for draw in self.model.ancestry(expr)):
             return True
-        hull = self.model.hull(expr)
-        return all(end.is_finite for own in self.model.drawn_in(expr) for end in span(hull, own))
+        return self._is_bounded(expr)
+
+    def _is_bounded(self, *exprs: Expr) -> bool:
+        hull = self.model.hull(*exprs)
+        return all(end.is_finite for own in self.model.drawn_in(*exprs) for end in span(hull, own))
 
     def _is_light(self, draw: Draw) -> bool:
+        if isinstance(draw.law, Density):
+            return self._is_bounded(*draw.variables)
         if isinstance(draw.law, KnownByMoments | Elliptical) or not draw.parents:
-            return not isinstance(draw.law, Density) or len(draw.variables) == 1
+            return True
         moments = (draw.law.moment(draw.variables, (power * ONE,) * len(draw.variables)) for power in (1, 2))
         return all(moment is not None and _grows_as_a_power(moment) for moment in moments)
+
+    def check_reduction(self, expr: Expr, known: Sequence[Expr], pieces_of: Callable[[Expr], list[Piece]]) -> None:
+        """Raises Diverges if `reduced` hides, behind an inner mean of zero, one given `known` that does not exist."""
+        for product in self._terms(expr):
+            draws = (self.model.draws[self.model.places[own]] for own in self.model.drawn_in(product) - set(known))
+            if all(draw.parents <= set(known) for draw in draws) or self._has_all_moments(product):
+                continue
+            is_signed = not implies(self.model.hull(product), nonnegative(product))
+            if is_signed and not _settles(partial(Expectations(self.model).mean, product)):
+                _confirm(product, partial(pieces_of, sympy.Abs(product, evaluate=False)))
 
     def check_exists_given(self, expr: Expr, pieces_of: Callable[[Expr], list[Piece]]) -> None:
         """Raises Diverges if a conditional mean, whose integrals `pieces_of` finds, converges only by cancelling."""

@@ -1,8 +1,10 @@
 """Integration over a model: a joint law as a sum of pieces, from which variables are removed one at a time."""
 
+import random
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import sympy
@@ -13,6 +15,7 @@ from lmscli.errors import LimitError
 from lmscli.probability.atoms import (
     ONE,
     ZERO,
+    Atom,
     Diverges,
     Expr,
     NoClosedForm,
@@ -29,13 +32,14 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.branches import innermost_switch, minimal, pinned
-from lmscli.probability.cells import Cell, cells, is_possible, rule_out, sign_in
+from lmscli.probability.cells import Cell, cells, is_possible, linked, rule_out, sign_in
 from lmscli.probability.constraints import (
     NEVER,
     Constraint,
     Region,
     joined,
     nonnegative,
+    number_sign,
     positive,
     span,
     substituted,
@@ -43,10 +47,11 @@ from lmscli.probability.constraints import (
 )
 from lmscli.probability.expansion import coefficients, factored
 from lmscli.probability.integrals import integral
+from lmscli.probability.points import points_in
 from lmscli.probability.polar import in_polar
 from lmscli.probability.products import Stretch
 from lmscli.probability.sums import MOST_LISTED, most_listed, summed
-from lmscli.probability.switches import cases_of, is_switch
+from lmscli.probability.switches import IsZero, cases_of, is_switch
 from lmscli.probability.tidy import tidy
 
 MOST_PIECES = 100_000
@@ -151,6 +156,9 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
         return not isinstance(part, sympy.Abs | sympy.sign) or bool(variables_in(part))
 
     if (switch := innermost_switch(exprs, matters)) is not None:
+        if isinstance(switch, IsZero) and _is_identity(switch.args[0], piece.region):
+            yield from _smooth(piece.at({switch: ONE}))
+            return
         for region, value in cases_of(switch) or ():
             part = piece.at({switch: value}).within(region)
             if part.weight != 0 and is_possible(part.region):
@@ -158,7 +166,8 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
         return
     for part in sympy.ordered(set().union(*(outer_parts(expr, sympy.floor, sympy.ceiling) for expr in exprs))):
         (inner,) = part.args
-        is_in_the_way = is_continuous(inner) or any(expr.has(part) for expr, _ in piece.region)
+        is_spread = any(not (free.is_integer or isinstance(free, Atom)) for free in variables_in(inner))
+        is_in_the_way = is_spread or any(expr.has(part) for expr, _ in piece.region)
         if is_in_the_way and inner.free_symbols & own and not inner.has(sympy.floor, sympy.ceiling):
             whole = variable(f"{type(part).__name__}({inner})", whole=True)
             gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
@@ -168,6 +177,18 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
             return
     if is_possible(piece.region):
         yield piece
+
+
+def _is_identity(gap: Expr, region: Region) -> bool:
+    """An equation in continuous variables has probability zero, unless its sides are one function in two forms."""
+    if gap.is_polynomial() or gap.has(Pending) or not is_continuous(gap):
+        return False
+    points = islice(points_in(linked(region, gap.free_symbols), random.Random(0), 60, gap.free_symbols), 20)
+    if sum(number_sign(gap.xreplace(point)) == 0 for point in points) < 3:
+        return False
+    if tidy(gap, region) != 0:
+        raise Unsolvable("The two sides of an equation agree over a range of values, and that range was not found.")
+    return True
 
 
 def _by_switches(weight: Expr) -> list[Expr]:

@@ -14,7 +14,7 @@ from lmscli.probability.conditioning import Conditioning, Impossible
 from lmscli.probability.constraints import number_sign
 from lmscli.probability.expectation import Expectations, Infinite, restricted
 from lmscli.probability.reading import is_defined_in, refuse_product, unknown_name
-from lmscli.probability.results import as_scalar, piecewise, plain
+from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
 from lmscli.probability.switches import IsZero
 from lmscli.probability.tidy import tidy
 from lmscli.probability.translation import Translator
@@ -147,7 +147,7 @@ class Queries:
     ) -> Answer:
         if not given:
             evidence = self.means.mean(event)
-            if tidy(evidence) == 0 or (not evidence.free_symbols and not number_sign(evidence)):
+            if tidy(evidence) == 0 or (not evidence.free_symbols and _is_nothing(evidence)):
                 hint = "To condition on values of a continuous variable, give one value: | X = 1."
                 raise Impossible("The condition has probability zero.", hint if event.has(IsZero) else "")
             means = [self.means.mean(restricted(quantity, event)) / evidence for quantity in quantities]
@@ -183,6 +183,11 @@ class Queries:
         self.variables += [name for name in names if name not in self.variables]
         own = {name: variable(name, self.model.is_whole_valued(self.model.values[name]), Observed) for name in names}
         return Translator(self.model, own).value(node)
+
+
+def _is_nothing(probability: Expr) -> bool:
+    """A far tail, such as 1 − Φ(100), needs more digits than a quick test of its sign has."""
+    return not number_sign(probability) and (is_numeric(probability) or as_scalar(probability).is_zero())
 
 
 def _checked(value: Expr) -> Expr:

@@ -211,3 +211,45 @@ def test_a_prior_of_many_values_in_normal_noise():
     mean = sum(k * weight for k, weight in weights.items()) / sum(weights.values())
     report = estimated("T ~ DiscreteUniform(1, 1000); X ~ Normal(T, sd=5)", "T", "X", 998)
     assert float(report["estimate"][0]) == pytest.approx(float(mean), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "answer"),
+    [
+        ("N ~ Poisson(1); X ~ Normal(0, 1)", "P(N*X = 0)", "1/e"),
+        ("N ~ Poisson(1); X ~ Normal(0, 1)", "P(exp(N*X) = 1)", "1/e"),
+        ("N ~ Poisson(1); X ~ Uniform(0, 1)", "P(N*X <= 0)", "1/e"),
+        ("N ~ Poisson(1); X ~ Uniform(0, 1)", "P(N*X = X)", "1/e"),
+        ("N ~ Poisson(1); X ~ Uniform(0, 1)", "E[floor(N*X)]", "1/(2*e)"),
+        ("N ~ Binomial(100, 1/100); X ~ Uniform(0, 1)", "P(N*X = 0)", "(99/100)^100"),
+        (SQUARE + "; U = X/(X + Y); V = Y/(X + Y)", "P(U + V = 1)", "1"),
+        (SQUARE, "P(log(X*Y) = log(X) + log(Y))", "1"),
+        (SQUARE, "P(sin(X) = Y)", "0"),
+    ],
+)
+def test_an_equation_in_continuous_variables_can_have_probability(model, query, answer):
+    assert is_exactly(ask(model, query), answer)
+
+
+def test_an_equation_that_holds_on_a_range_is_not_given_probability_zero():
+    with pytest.raises(NoAnswer, match="over a range"):
+        ask("X ~ Uniform(0, 3)", "P(asin(sin(X)) = X)")
+
+
+HEAVY = "X ~ Density(1/X^2, X > 1); Y ~ Uniform(-X, X)"
+STUDENT = "T ~ Gamma(1/2, rate=1); X, Y ~ Normal(0, var=1/T); Z ~ Normal(0, 1)"
+
+
+@pytest.mark.parametrize(
+    ("model", "missing", "present"),
+    [(HEAVY, "E[Y]", "E[Y | X < 3]"), (STUDENT, "E[X | Z]", "E[X | T]"), (STUDENT, "E[X + Z | Z = 1]", "E[X | Y = 1]")],
+)
+def test_an_inner_mean_of_zero_does_not_hide_a_heavy_tail(model, missing, present):
+    assert is_exactly(ask(model, present), "0")
+    with pytest.raises(NoAnswer, match="does not exist"):
+        ask(model, missing)
+
+
+def test_a_far_tail_is_a_possible_condition():
+    """By the series x + 1/x − 2/x³ + 10/x⁵."""
+    assert float(ask("X ~ Normal(0, 1)", "E[X | X > 100]")) == pytest.approx(100.009998001, rel=1e-13)

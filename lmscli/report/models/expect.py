@@ -118,7 +118,7 @@ def _conditioning_steps(answer: Answer) -> Iterator[Step]:
     found = given.strata(answer.quantities, points)
     lines: list[Line] = []
     for index, quantity in enumerate([sympy.S.One, *answer.quantities]):
-        layer = given.layer(given.means.reduced(quantity, given.kept), points)
+        layer = given.layer(given.reduced(quantity), points)
         for stratum in found:
             label = f"E[{text_of(quantity)}; {condition}]" if index else f"{'f' if stratum.order else 'P'}({condition})"
             where = range_text(stratum.whole_region())

@@ -49,7 +49,7 @@ def _mean_steps(report: MmseReport) -> Iterator[Step]:
             points, at = given.symbols, report.x
         found = given.strata([target], points)
         law = "P" if all(stratum.order == 0 for stratum in found) else "f"
-        reduced = solver.means.reduced(target, given.kept)
+        reduced = given.reduced(target)
 
         def lines(
             label: str, index: int, quantity: Expr, found: list[Stratum] = found, points: list[Expr] = points
