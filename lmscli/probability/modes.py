@@ -52,7 +52,9 @@ from lmscli.probability.tidy import tidy
 
 _MOST_LISTED = 300
 _STEPS = 48
-_NO_FORMULA = "No formula was found for the posterior's highest point."
+_NO_FORMULA = "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
+_TIE = "Several values share the highest posterior probability; the MAP estimate shown is one of them."
+_FLAT = "The posterior is flat at its top, so every value there is a MAP estimate; the one shown is typical of them."
 
 
 class _Offer(NamedTuple):
@@ -74,6 +76,12 @@ def modes(posterior: Posterior) -> list[Branch]:
         best = [branch for region, rivals in overlaid(offers) for branch in _highest(region, rivals)]
         found += [Branch(joined(given, region), value) for region, value in merged(best)]
     return found
+
+
+def tied_tops(posterior: Posterior) -> list[Expr]:
+    """The tops of a posterior that has no symbols. Of a flat one, only the middle."""
+    offers = (pair for part in posterior.parts for pair in _offers(part, posterior.symbol))
+    return [offer.value for offer in _tallest((), [offer for region, offer in offers if is_possible(region)])]
 
 
 def _offers(part: Part, target: Expr) -> Iterator[tuple[Region, _Offer]]:
@@ -107,7 +115,7 @@ def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[t
         stretches = [(side, cells(joined(region, [positive(side * slope)]), target)) for side in (1, -1)]
     except Unsolvable:
         if not has_numbers:
-            raise NoAnswer(_NO_FORMULA, "Give numbers with --at and --set.") from None
+            raise NoAnswer(*_NO_FORMULA) from None
         yield from (((), offer) for cell in cells(region, target) for offer in _searched(height, target, cell))
         return
     for side, found in stretches:
@@ -183,10 +191,6 @@ def _whole_offers(height: Expr, region: Region, target: Expr) -> Iterator[tuple[
         yield offer(cell.low, cell.region)
 
 
-_TIE = "Several values share the highest posterior probability; the MAP estimate shown is one of them."
-_FLAT = "The posterior is flat at its top, so every value there is a MAP estimate; the one shown is typical of them."
-
-
 def _highest(region: Region, offers: list[_Offer]) -> Iterator[Branch]:
     distinct: list[_Offer] = []
     for offer in sorted(offers, key=lambda offer: (not offer.is_flat, sympy.default_sort_key(offer.value))):
@@ -194,11 +198,7 @@ def _highest(region: Region, offers: list[_Offer]) -> Iterator[Branch]:
         if twin is None or (len(offers) > 2 and _is_above(offer, twin, region, True) != NEVER):
             distinct.append(offer)
     if not any(offer.height.free_symbols for offer in distinct):
-        best = distinct[:1]
-        for offer in distinct[1:]:
-            if _is_above(offer, best[0], region, False) == ALWAYS:
-                best = [offer] if _is_above(offer, best[0], region, True) == ALWAYS else [*best, offer]
-        distinct = best
+        distinct = _tallest(region, distinct)
     for place, offer in enumerate(distinct):
         others = [(other, index < place) for index, other in enumerate(distinct) if index != place]
         wins = joined(region, (_is_above(offer, other, region, strict) for other, strict in others))
@@ -207,12 +207,20 @@ def _highest(region: Region, offers: list[_Offer]) -> Iterator[Branch]:
             for expr, _ in wins
             for part in expr.atoms(sympy.factorial, sympy.gamma, sympy.floor, sympy.ceiling)
         ):
-            raise NoAnswer(_NO_FORMULA, "Give numbers with --at and --set.")
+            raise NoAnswer(*_NO_FORMULA)
         for part in plainly(wins):
             is_tied = any(o.value != offer.value and _is_above(o, offer, region, False) == ALWAYS for o, _ in others)
             if offer.is_flat or is_tied:
                 current().note(_FLAT if offer.is_flat else _TIE)
             yield Branch(minimal(part), offer.value)
+
+
+def _tallest(region: Region, offers: list[_Offer]) -> list[_Offer]:
+    best = offers[:1]
+    for offer in offers[1:]:
+        if _is_above(offer, best[0], region, False) == ALWAYS:
+            best = [offer] if _is_above(offer, best[0], region, True) == ALWAYS else [*best, offer]
+    return best
 
 
 def _is_above(first: _Offer, second: _Offer, region: Region, strict: bool) -> Constraint:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.probability.atoms import (
+    INFINITY,
     ZERO,
     Expr,
     Observed,
@@ -102,8 +103,10 @@ class Posterior:
                 is_there = cancels(atom.xreplace(values) - value)
             closed = tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in region)
             if is_there and len(given) == most_fixed and NEVER not in substituted(closed, values):
-                heights.append((joint / evidence).xreplace(values))
-        return Largest(ZERO, *heights) if all(map(is_defined, heights)) else sympy.nan
+                heights.append(tidy((joint / evidence).xreplace(with_atoms(point))).xreplace(values))
+        if all(map(is_defined, heights)):
+            return Largest(ZERO, *heights)
+        return INFINITY if any(height.has(sympy.zoo) for height in heights) else sympy.nan
 
     @property
     def is_mixed(self) -> bool:

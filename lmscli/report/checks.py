@@ -4,20 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from lmscli.algebra.deadline import within
+from lmscli.algebra.deadline import OutOfTime, within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import LmsError, NoAnswer
+from lmscli.errors import LimitError, LmsError, NoAnswer
 from lmscli.inputs.given import Given
 from lmscli.report.alternatives import nearest_to
 from lmscli.report.data import Found, look_up
-from lmscli.report.entries import Lookup, Report, Slip, Value, as_lists, leaves
+from lmscli.report.entries import Lookup, Report, Slip, Undecided, Value, as_lists, leaves
 from lmscli.report.judging import UNDEFINED, Judge, Judgement
 from lmscli.report.rounding import Leeway, Verdict
 from lmscli.report.slips import general_slips
 from lmscli.report.style import Style
 
 _HINT_SHARE = 0.1
+_VERDICT_SHARE = 0.9
 
 
 class Check(NamedTuple):
@@ -90,7 +91,7 @@ def _check(
         return check._replace(hint=f"It is right to the digits given{_exactly(found.value, style)}.")
     if check.verdict == "correct":
         return check
-    if not found.path and (accepted := _attempt(partial(_as_alternative, check, judge))):
+    if not found.path and (accepted := _decided_alternative(check, judge)):
         return accepted
     hints = [judgement.remark, _slip([*slips(), *general_slips(report, found.key)], found, judge)]
     if not hints[1] and judgement.is_coarse:
@@ -101,6 +102,18 @@ def _check(
     if appraise and mine and not found.path and all(leaf.symbols <= set(judge.names) for leaf in leaves(mine)):
         hints.append(_attempt(partial(appraise, mine)) or "")
     return check._replace(hint=" ".join(filter(None, hints)))
+
+
+def _decided_alternative(check: Check, judge: Judge) -> Check | None:
+    """Unlike a hint, this decides the verdict, so it is not left out when it is slow."""
+    try:
+        with current().aside():
+            return within(_VERDICT_SHARE, partial(_as_alternative, check, judge))
+    except (OutOfTime, LimitError, Undecided) as error:
+        message = f"No verdict on {check.key}: it is not the value found, but it may be another right one."
+        raise NoAnswer(message, str(error)) from None
+    except LmsError:
+        return None
 
 
 def _as_alternative(check: Check, judge: Judge) -> Check | None:

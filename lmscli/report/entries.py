@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from lmscli import limits
 from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
@@ -16,6 +17,11 @@ Value = Any
 Lookup = Callable[[str], Value]
 
 SIDE_SHARE = 0.4
+TABLE_ROWS = 40  # the most for a section with a line for each row
+
+
+class Undecided(NoAnswer):
+    """`accepts` could not tell whether an answer is right."""
 
 
 class Comparison(NamedTuple):
@@ -151,6 +157,12 @@ def with_blank_rows(value: Value, width: int = 0) -> Value:
         return value
     width = width or max((len(row) for row in value if isinstance(row, list)), default=0)
     return [[None] * width if row is None and width else row for row in value]
+
+
+def require_listed(rows: int, hint: str = "") -> None:
+    """For an entry with a value in each row."""
+    if rows > limits.LISTED_ROWS:
+        raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", hint)
 
 
 def absent(reason: str, hint: str = "") -> Callable[[], Value]:

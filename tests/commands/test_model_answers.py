@@ -3,6 +3,12 @@
 import pytest
 import sympy  # noqa: F401  (loaded once here, so that each worker process starts with it)
 
+from lmscli.algebra.deadline import OutOfTime
+from lmscli.errors import NoAnswer
+from lmscli.inputs.given import Given
+from lmscli.report.checks import run_checks
+from lmscli.report.style import Style
+from tests.probability.asking import estimated
 from tests.support import exact, lmscli, refused, solved
 
 
@@ -90,6 +96,41 @@ def test_a_threshold_may_be_rounded():
     answers = [f"if(X>{threshold},1,0)" for threshold in ("1/2+log(2)", "1.193", "1.2", "1.3", "1", "1.195")]
     found = verdicts(mmse("T ~ Bernoulli(1/3); X ~ Normal(T,1)"), "map", answers)
     assert found == ["correct", "rounded", "rounded", "wrong", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("model", "at", "answers", "expected"),
+    [
+        ("T ~ Beta(1/2,1/2); X ~ Normal(T,1)", "1/2", ["0", "1", "1/2"], ["correct", "correct", "wrong"]),
+        (
+            "T ~ Normal(0,1); X ~ Normal(T^2,1)",
+            "2",
+            ["sqrt(3/2)", "1.22", "-1.22", "1.3", "a"],
+            ["correct", "rounded", "rounded", "wrong", "wrong"],
+        ),
+        ("T ~ Normal(0,1); X ~ Normal(cosh(T),1)", "4", ["1.90", "-1.90", "2"], ["rounded", "rounded", "wrong"]),
+    ],
+)
+def test_each_of_two_tops_is_a_map_estimate(model, at, answers, expected):
+    assert verdicts(f"{mmse(model)} --at {at}", "map", answers) == expected
+
+
+def test_a_rule_that_picks_an_infinite_top():
+    assert verdicts(mmse("T ~ Beta(1/2,1/2); X ~ Bernoulli(T)"), "map", ["X", "1-X"]) == ["correct", "wrong"]
+
+
+def test_a_check_that_runs_out_of_time_is_not_called_wrong(monkeypatch):
+    def too_late(*arguments):
+        raise OutOfTime("late")
+
+    monkeypatch.setattr("lmscli.report.models.mmse.is_mode", too_late)
+    report = estimated(DICE, "A", "A+B")
+    with pytest.raises(NoAnswer, match="No verdict on map"):
+        run_checks(report, [("map", Given("min(4,A+B-1)", ""))], None, Style())
+
+
+def test_a_value_given_twice_is_refused():
+    assert "gives X twice" in refused(mmse(ROMEO), "--at=x=1/2,X=1/3")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from lmscli.algebra.deadline import OutOfTime
 from lmscli.errors import InputError, NoAnswer
 from lmscli.probability import measure
 from tests.probability.asking import ask, estimated, is_exactly
-from tests.support import value_of
+from tests.support import floats, solved, value_of
 
 SQUARE = "X, Y ~ Uniform(0, 1)"
 CAUCHY = "X ~ Uniform(-pi/2, pi/2); Y = tan(X)"
@@ -252,4 +252,5 @@ def test_an_inner_mean_of_zero_does_not_hide_a_heavy_tail(model, missing, presen
 
 def test_a_far_tail_is_a_possible_condition():
     """By the series x + 1/x − 2/x³ + 10/x⁵."""
-    assert float(ask("X ~ Normal(0, 1)", "E[X | X > 100]")) == pytest.approx(100.009998001, rel=1e-13)
+    found = solved("expect --model 'X ~ Normal(0, 1)' --of 'E[X | X > 100]'")
+    assert floats(found["values"]) == pytest.approx([100.009998001], rel=1e-13)

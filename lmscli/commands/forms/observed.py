@@ -25,6 +25,8 @@ def observed_values(given: Given, names: list[str], may_be_bare: bool = True) ->
         matches = [typed] if typed in names else [name for name in names if name.casefold() == typed.casefold()]
         if len(matches) != 1:
             raise given.error(f"{typed} is not observed.", suggestion(typed, names) or f"Give {', '.join(names)}.")
+        if matches[0] in values:
+            raise given.error(f"{given.origin} gives {matches[0]} twice.")
         values[matches[0]] = value
     if missing := [name for name in names if name not in values]:
         raise given.error(f"{given.origin} has no value for {', '.join(missing)}.")

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 import sympy
 
 from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
+from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text, holds_at
+from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr, by_name, is_defined, with_atoms
 from lmscli.probability.branches import branches_of
 from lmscli.probability.comparing import Point, switches_in
@@ -13,7 +15,9 @@ from lmscli.probability.constraints import NEVER, substituted, symbols_of
 from lmscli.probability.domains import Domain, domain_of, value_at
 from lmscli.probability.expansion import linear_parts
 from lmscli.probability.least_mean_squares import LeastMeanSquares
+from lmscli.probability.modes import tied_tops
 from lmscli.probability.reading_back import are_equal
+from lmscli.probability.results import as_scalar
 from lmscli.probability.switches import indicator
 from lmscli.report.entries import Comparison, Value
 
@@ -78,8 +82,10 @@ def compared_posterior(solver: LeastMeanSquares, place: int, answer: Scalar, tru
 
 
 def is_mode(solver: LeastMeanSquares, place: int, answer: Scalar, truth: Scalar) -> bool:
-    """Whether the posterior is as high at the answer as at its top, whatever is observed."""
-    if not _uses_only_observations(solver, answer):
+    """Whether the posterior is as high at the answer as at its top, whatever is observed. NoAnswer if not known."""
+    if not answer.symbols and any(are_equal(answer, top) for top in _tops(solver, place)):
+        return True
+    if not (answer.is_exact and truth.is_exact and _uses_only_observations(solver, answer)):
         return False
     posterior, domain = solver.posterior(place), observation_domain(solver, True)
     mine, right = domain.function(answer), domain.function(truth)
@@ -97,10 +103,32 @@ def is_mode(solver: LeastMeanSquares, place: int, answer: Scalar, truth: Scalar)
         if theirs is None or not theirs.is_real():
             return False
         where = point | {own: value.xreplace(point) for own, value in domain.observed.items()}
-        first, second = (value_at(posterior.height(each.expr(), where), {}) for each in (theirs, ours))
-        if first is None or second is None or first.is_zero() or not are_equal(first, second):
+        if not _are_level(*(posterior.height(each.expr(), where) for each in (theirs, ours))):
             return False
-    return bool(points)
+    if not points:
+        raise NoAnswer("No observed values were found at which to compare them.")
+    return True
+
+
+def _are_level(first: Expr, second: Expr) -> bool:
+    if is_defined(first) and is_defined(second):
+        return first != 0 and are_equal(as_scalar(first), as_scalar(second))
+    if is_defined(first) or is_defined(second):
+        return False
+    if sympy.nan in (first, second):
+        raise NoAnswer("The posterior's height there was not found.")
+    return True
+
+
+def _tops(solver: LeastMeanSquares, place: int) -> list[Scalar]:
+    is_one_posterior = solver.has_numbers and not solver.means.model.parameters & current().symbols
+    return list(map(as_scalar, tied_tops(solver.posterior(place)))) if is_one_posterior else []
+
+
+def nearest_mode(solver: LeastMeanSquares, place: int, answer: Scalar) -> Scalar:
+    """The top that a decimal may have been rounded from."""
+    tops = _tops(solver, place) if not answer.symbols and answer.is_real() else []
+    return min(tops, key=lambda top: abs(float(top) - float(answer)), default=answer)
 
 
 def _uses_only_observations(solver: LeastMeanSquares, answer: Scalar) -> bool:

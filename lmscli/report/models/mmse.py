@@ -19,12 +19,13 @@ from lmscli.probability.reading_back import are_equal, as_random
 from lmscli.probability.results import NoFormula, as_scalar, piecewise
 from lmscli.probability.working import range_text
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Comparison, Report, Section, Statement, Value, absent
+from lmscli.report.entries import Comparison, Report, Section, Statement, Undecided, Value, absent
 from lmscli.report.models.functions import (
     case_rows,
     compared,
     compared_posterior,
     is_mode,
+    nearest_mode,
     observation_domain,
     pieces_of,
     through_point,
@@ -189,9 +190,8 @@ class MmseReport(Report):
         self.add("posterior_support", "which holds for", self.each(self._posterior_support), names=names)
         label = f"var({self.theta} | {self.at_text()})" if len(names) == 1 else "conditional mse"
         self.add("conditional_mse", label, solver.conditional_mse, compare=compare, cases=case_rows)
-        self.add(
-            "map", "MAP estimate", self._map, names=names, compare=compare, cases=case_rows, accepts=self._accepts_map
-        )
+        others = {} if solver.is_by_moments else {"accepts": self._accepts_map, "nearest": self._nearest_map}
+        self.add("map", "MAP estimate", self._map, names=names, compare=compare, cases=case_rows, **others)
 
     def _posterior(self, place: int) -> Scalar:
         solver = self.solver
@@ -247,13 +247,19 @@ class MmseReport(Report):
         return [solver.mode(place) for place in self.places]
 
     def _accepts_map(self, answer: Value) -> str | None:
-        if self.solver.is_by_moments or len(answer) != len(self.targets):
+        if len(answer) != len(self.targets):
             return None
         pairs = list(zip(self.places, answer, self["map"], strict=True))
+        try:
+            with self.solver.beside(), current().aside():
+                is_right = all(isinstance(each[1], Scalar) and is_mode(self.solver, *each) for each in pairs)
+        except NoAnswer as error:
+            raise Undecided(error.message, error.hint) from None
+        return "The posterior is as high there, so it is a MAP estimate too." if is_right else None
+
+    def _nearest_map(self, answer: Value) -> Value:
         with self.solver.beside(), current().aside():
-            if not all(isinstance(each[1], Scalar) and is_mode(self.solver, *each) for each in pairs):
-                return None
-        return "The posterior is as high there, so it is a MAP estimate too."
+            return [nearest_mode(self.solver, place, each) for place, each in enumerate(answer)]
 
     def _add_errors(self) -> None:
         solver, theta = self.solver, self.theta
