@@ -157,6 +157,16 @@ def is_whole(expr: Expr) -> bool:
     return expr.is_Integer or isinstance(expr, sympy.floor | sympy.ceiling)
 
 
+def has_fraction(point: Mapping[Expr, Expr]) -> bool:
+    """Whether it gives a whole variable a value that is not whole."""
+    return any(own.is_integer and not is_whole(value) for own, value in point.items())
+
+
+def take_as_whole(symbol: Expr) -> None:
+    current().integers.add(symbol.name)
+    current().note(f"{symbol.name} is taken to be a whole number.")
+
+
 def is_defined(expr: Expr) -> bool:
     """Whether it is free of infinities, but for those that are limits of a pending integral."""
     if isinstance(expr, Pending):

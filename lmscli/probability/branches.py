@@ -153,7 +153,7 @@ def innermost_switch(exprs: Iterable[Expr], matters: Callable[[Expr], bool]) -> 
         for inner in part.args:
             if (found := search(inner)) is not None:
                 return found
-        is_free = not any(isinstance(symbol, Index) for symbol in part.free_symbols) if is_switch(part) else False
+        is_free = is_switch(part) and not any(isinstance(symbol, Index) for symbol in part.free_symbols)
         return part if is_free and matters(part) else None
 
     return next((found for expr in exprs if (found := search(expr)) is not None), None)

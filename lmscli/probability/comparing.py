@@ -10,7 +10,17 @@ import sympy
 from flint import arb_mat
 
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import ONE, Atom, Expr, Observed, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.atoms import (
+    ONE,
+    Atom,
+    Expr,
+    Observed,
+    Unsolvable,
+    by_name,
+    has_fraction,
+    is_whole,
+    variables_in,
+)
 from lmscli.probability.branches import Branch, innermost_switch, pinned
 from lmscli.probability.cells import cells
 from lmscli.probability.constraints import (
@@ -65,7 +75,7 @@ def telling_points(regions: Iterable[Region], functions: Sequence[Expr], generat
             found = _spread(rest, free, [function.xreplace(pins) for function in functions], generator)
         for point in {frozenset(point.items()): point for point in found}.values():
             point = point | {own: pin.xreplace(point) for own, pin in pins.items()}
-            if all(is_whole(at) for own, at in point.items() if own.is_integer):
+            if not has_fraction(point):
                 yield point
 
 

@@ -11,14 +11,17 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import (
     ONE,
+    ZERO,
     Diverges,
     Expr,
     NoClosedForm,
     Observed,
     Unsolvable,
     by_name,
+    has_fraction,
     is_defined,
     is_whole,
+    take_as_whole,
     variable,
     with_atoms,
 )
@@ -35,6 +38,8 @@ from lmscli.probability.results import as_scalar
 from lmscli.probability.second_moments import is_elliptical, is_jointly_normal, second_moments
 from lmscli.probability.tidy import tidy
 from lmscli.solver.linear_lms import LinearEstimator
+
+CANNOT_OCCUR = "This observation cannot occur: it is outside the support of the model."
 
 
 class Impossible(NoAnswer):
@@ -133,7 +138,9 @@ class Conditioning:
             self.refuse_impossible(points)
             return [tuple(Branch((), value.xreplace(values)) for value in direct)]
         if any(point.free_symbols for point in points):
-            self._note_whole(points)
+            for own, point in values.items():
+                if own.is_integer and point.is_Symbol:
+                    take_as_whole(point)
             return self._from_formula(quantities, values)
         if found := self.evidence_at(points):
             found = [
@@ -142,9 +149,7 @@ class Conditioning:
                 if stratum.order == found[0].order or stratum.region
             ]
             return [tuple(Branch(own.region, value / own.values[0]) for value in own.values[1:]) for own in found]
-        if not all(is_whole(point) for point, own in zip(points, self.symbols, strict=True) if own.is_integer):
-            raise self._impossible()
-        if all(own.is_integer for own in self.symbols):
+        if all(own.is_integer for own in self.symbols) or has_fraction(values):
             raise self._impossible()
         try:
             limits = self._from_formula(quantities, values)
@@ -162,12 +167,6 @@ class Conditioning:
         except Diverges:
             return []
         return found if all(is_defined(stratum.values[0]) for stratum in found) else []
-
-    def _note_whole(self, points: Sequence[Expr]) -> None:
-        for own, point in zip(self.symbols, points, strict=True):
-            if own.is_integer and point.is_Symbol:
-                current().integers.add(point.name)
-                current().note(f"{point.name} is taken to be a whole number.")
 
     def _from_formula(self, quantities: Sequence[Expr], values: dict[Expr, Expr]) -> list[tuple[Branch, ...]]:
         found = []
@@ -194,7 +193,7 @@ class Conditioning:
             estimator.estimate(Matrix.column([as_scalar(point) for point in points]))
             return
         values = dict(zip(self.symbols, points, strict=True))
-        if not all(is_whole(point) for own, point in values.items() if own.is_integer):
+        if has_fraction(values):
             raise self._impossible()
         try:
             if self.evidence_at(points) or any(
@@ -224,7 +223,7 @@ class Conditioning:
         hint = ""
         if len(self.values) == 1 and self.event == 1 and self.units == [(1, 0)]:
             hint = self._range()
-        return Impossible("This observation cannot occur: it is outside the support of the model.", hint)
+        return Impossible(CANNOT_OCCUR, hint)
 
     def _range(self) -> str:
         (own,) = self.symbols
@@ -260,10 +259,10 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
 def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
     """(value, scale, shift). The value is whole if the observation is a multiple of a count, as an average is."""
     terms = expand_in(observation, observation.free_symbols)
-    shift = terms.pop(ONE, 0 * ONE)
+    shift = terms.pop(ONE, ZERO)
     if not terms or not all(is_whole(term) and factor.is_Rational for term, factor in terms.items()):
-        return observation, ONE, 0 * ONE
+        return observation, ONE, ZERO
     scale = sympy.Rational(gcd(*(factor.p for factor in terms.values())), lcm(*(factor.q for factor in terms.values())))
     if scale == 1 and shift.is_Integer:
-        return observation, ONE, 0 * ONE
+        return observation, ONE, ZERO
     return sympy.expand((observation - shift) / scale), scale, shift

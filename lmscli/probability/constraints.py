@@ -12,6 +12,7 @@ from lmscli.algebra.balls import exact_value
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.scope import current
 from lmscli.algebra.signs import possible_signs
+from lmscli.algebra.symbolic import rational
 from lmscli.probability.atoms import (
     INFINITY,
     ONE,
@@ -80,6 +81,11 @@ def substituted(region: Region, values: Mapping[Expr, Expr]) -> Region:
         part if part.expr.free_symbols.isdisjoint(values) else Constraint.of(part.expr.xreplace(values), part.strict)
         for part in region
     )
+
+
+def closure(region: Region) -> Region:
+    """With each boundary of probability zero included."""
+    return tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in region)
 
 
 def symbols_of(region: Region) -> set[Expr]:
@@ -160,10 +166,11 @@ def is_linear(constraint: Constraint) -> bool:
 
 def known_facts() -> Region:
     """What has been assumed of the parameters."""
-    found = []
-    for expr, signs in current().facts.items():
-        found += [Constraint.of(side * expr, 0 not in signs) for side in (1, -1) if -side not in signs]
-    return joined(found)
+    return joined(*(with_signs(expr, signs) for expr, signs in current().facts.items()))
+
+
+def with_signs(expr: Expr, signs: frozenset[int]) -> Region:
+    return tuple(Constraint.of(side * expr, 0 not in signs) for side in (1, -1) if -side not in signs)
 
 
 def could_hold(region: Region) -> bool:
@@ -217,8 +224,7 @@ def span(region: Region, symbol: Expr) -> tuple[Expr, Expr]:
     low, high = -INFINITY, INFINITY
     for factors, constant, _ in _projected({_row(part) for part in region if is_linear(part)}, symbol) or ():
         if len(factors) == 1 and (pair := next(iter(factors)))[0] == symbol:
-            bound = -constant / pair[1]
-            bound = sympy.Rational(int(bound.p), int(bound.q))
+            bound = rational(-constant / pair[1])
             low, high = (max(low, bound), high) if pair[1] > 0 else (low, min(high, bound))
     return (sympy.ceiling(low), sympy.floor(high)) if symbol.is_integer else (low, high)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Set
 import sympy
 
 from lmscli.algebra.formulas import Formula
+from lmscli.algebra.symbolic import rational
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, ZERO, Expr
 
@@ -88,7 +89,7 @@ def reduced(expr: Expr) -> Expr:
 def factored(expr: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     """A rational, and the irreducible factors with their powers."""
     constant, parts = Formula(expr).factors()
-    return sympy.Rational(int(constant.p), int(constant.q)), parts
+    return rational(constant), parts
 
 
 def polynomial(factors: list[Expr], symbol: Expr) -> Expr:

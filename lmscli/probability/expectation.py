@@ -17,12 +17,11 @@ from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Open, Unsettled, variables_in
-from lmscli.probability.branches import Branch, summed_layers
 from lmscli.probability.cells import implies
 from lmscli.probability.constraints import nonnegative, span
 from lmscli.probability.expansion import expand_in
 from lmscli.probability.laws import Density, Elliptical, KnownByMoments, NoDensity
-from lmscli.probability.measure import Piece, integrated, smooth
+from lmscli.probability.measure import Piece, integrated, smooth, total_of
 from lmscli.probability.model import Draw, Model
 from lmscli.probability.numeric import ball
 from lmscli.probability.results import is_numeric, plain
@@ -154,7 +153,7 @@ class Expectations:
 
     def _integrated(self, expr: Expr) -> Derivation:
         pieces = integrated(self.model.pieces(expr))
-        return Derivation(summed_layers(Branch(piece.region, piece.weight) for piece in pieces), pieces=tuple(pieces))
+        return Derivation(total_of(pieces), pieces=tuple(pieces))
 
     def reduced(self, expr: Expr, kept: list[Draw]) -> Expr:
         """An expression with the same mean given the kept draws, and with as few other variables as moments allow."""
@@ -217,9 +216,7 @@ class Expectations:
             with suppress(Unsettled):
                 if parts and all(part.free_symbols or ball(part).is_finite() for part in parts):
                     return
-            value = self._integrated(sympy.Abs(expr, evaluate=False)).value
-            if not value.free_symbols:
-                ball(value)
+            _work_out(self._integrated(sympy.Abs(expr, evaluate=False)).value)
 
         _confirm(expr, size)
 
@@ -242,10 +239,15 @@ class Expectations:
                 )
             except Diverges:
                 value = spare._integrated(sympy.Abs(whole, evaluate=False)).value
-            if not value.free_symbols:
-                ball(value)
+            _work_out(value)
 
         _confirm(product, size)
+
+
+def _work_out(value: Expr) -> None:
+    """A pending integral shows that it does not settle only when it is computed."""
+    if not value.free_symbols:
+        ball(value)
 
 
 def _confirm(expr: Expr, size: Callable[[], object]) -> None:

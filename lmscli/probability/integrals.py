@@ -39,7 +39,7 @@ from lmscli.probability.constraints import between
 from lmscli.probability.expansion import cancels, coefficients, expand_in, linear_parts, reduced
 from lmscli.probability.numeric import ball
 from lmscli.probability.points import points_in
-from lmscli.probability.products import Product, Stretch, products, value_at, vanishes_at
+from lmscli.probability.products import LARGE_POWER, Product, Stretch, products, value_at, vanishes_at
 from lmscli.probability.solving import square_root
 
 _MOST_DEPTH = 8
@@ -80,8 +80,8 @@ def _is_contradicted(integrand: Expr, stretch: Stretch, value: Expr) -> bool:
     for point in islice(points_in(linked(region, symbols), random.Random(0), 10, symbols), 1):
         with suppress(NoAnswer):
             found = pending(integrand.xreplace(point), over, low.xreplace(point), high.xreplace(point))
-            gap = ball(found - value.xreplace(point))
-            return gap.is_finite() and not gap.contains(0)
+            truth, claim = ball(found), ball(value.xreplace(point))
+            return truth.is_finite() and not (claim.is_finite() and claim.overlaps(truth))
     return False
 
 
@@ -99,7 +99,7 @@ def _is_hopeless(divisor: Expr, over: Expr) -> bool:
 
 
 def _has_large_power(expr: Expr) -> bool:
-    return any(part.exp.is_Integer and part.exp > 12 and part.base.is_Add for part in expr.atoms(sympy.Pow))
+    return any(part.exp.is_Integer and part.exp > LARGE_POWER and part.base.is_Add for part in expr.atoms(sympy.Pow))
 
 
 class _Integral:

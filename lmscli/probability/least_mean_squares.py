@@ -14,12 +14,12 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, Unsettled, is_defined, variables_in, with_atoms
-from lmscli.probability.branches import Branch, pinned, summed_layers
+from lmscli.probability.branches import Branch, pinned
 from lmscli.probability.comparing import is_curved, listed_points
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import between
 from lmscli.probability.expectation import Expectations
-from lmscli.probability.measure import Piece, integrated
+from lmscli.probability.measure import Piece, integrated, total_of
 from lmscli.probability.modes import modes
 from lmscli.probability.observing import Stratum
 from lmscli.probability.posterior import Posterior
@@ -203,7 +203,7 @@ class LeastMeanSquares:
             weights.append((stratum, weight))
         pieces = self.over_observations(weights)
         self.error_pieces += pieces
-        return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
+        return total_of(pieces)
 
     def over_observations(self, weights: list[tuple[Stratum, Expr]]) -> list[Piece]:
         """The integral or sum of each weight over its stratum."""
@@ -243,10 +243,9 @@ class LeastMeanSquares:
 
     def posterior(self, place: int) -> Posterior:
         if place not in self._posteriors:
-            points = self.given.points(self.observed) if self.observed and self.has_numbers else self.given.symbols
-            if self.has_numbers and not self.given.evidence_at(points):
+            if self.has_numbers and not self.given.evidence_at(self.points):
                 raise NoAnswer("The observation's density is zero or infinite at this value.")
-            self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], points)
+            self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], self.points)
         return self._posteriors[place]
 
     @property
@@ -254,8 +253,13 @@ class LeastMeanSquares:
         return self.observed is not None and not any(value.free_symbols for value in self.observed)
 
     @property
+    def points(self) -> list[Expr]:
+        """The observed numbers in the conditioning's units; without numbers, its symbols."""
+        return self.given.points(self.shown_values) if self.has_numbers else self.given.symbols
+
+    @property
     def shown_or_observed(self) -> dict[Expr, Expr]:
-        return self.shown if self.observed is None else self.given.shown(self.observed)
+        return self.given.shown(self.shown_values)
 
     @property
     def shown_values(self) -> Sequence[Expr]:

@@ -31,7 +31,7 @@ from lmscli.probability.atoms import (
     variable,
     variables_in,
 )
-from lmscli.probability.branches import innermost_switch, minimal, pinned
+from lmscli.probability.branches import Branch, innermost_switch, minimal, pinned, summed_layers
 from lmscli.probability.cells import Cell, cells, is_possible, linked, rule_out, sign_in
 from lmscli.probability.constraints import (
     NEVER,
@@ -217,6 +217,11 @@ def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece
             break
     scope.facts = after
     return found
+
+
+def total_of(pieces: Iterable[Piece]) -> Expr:
+    """The sum of pieces that have no variables left."""
+    return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
 
 
 def _pending_depth(pieces: list[Piece]) -> int:

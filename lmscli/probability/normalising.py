@@ -7,7 +7,18 @@ import sympy
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer, Span
-from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Pending, by_name, is_whole, variable, variables_in
+from lmscli.probability.atoms import (
+    ONE,
+    ZERO,
+    Diverges,
+    Expr,
+    Pending,
+    by_name,
+    is_whole,
+    take_as_whole,
+    variable,
+    variables_in,
+)
 from lmscli.probability.branches import Branch, branches_of, summed_layers
 from lmscli.probability.cells import implies, rule_out
 from lmscli.probability.constraints import Region, number_sign, symbols_of
@@ -95,8 +106,7 @@ def _take_ends_as_whole(inside: Expr) -> None:
         (gap,) = event.args
         for own in by_name(gap.free_symbols - variables_in(gap)):
             if gap.diff(own).is_Integer and not is_whole(own):
-                current().integers.add(own.name)
-                current().note(f"{own.name} is taken to be a whole number.")
+                take_as_whole(own)
 
 
 def _operator(node: object) -> str:

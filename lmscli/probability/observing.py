@@ -27,7 +27,7 @@ from lmscli.probability.atoms import (
 )
 from lmscli.probability.branches import overlaid
 from lmscli.probability.cells import can_vanish, is_possible, sign_in
-from lmscli.probability.constraints import NEVER, Region, fixed, joined, positive, span, substituted, zero
+from lmscli.probability.constraints import NEVER, Region, closure, fixed, joined, positive, span, substituted, zero
 from lmscli.probability.expansion import cancels, factored, linear_parts, reduced
 from lmscli.probability.measure import Piece, collected, finite_values, integrated, listed, smooth
 from lmscli.probability.model import Model
@@ -269,7 +269,4 @@ def _require_distinct(groups: list[tuple[Expr, ...]], symbols: list[tuple[int, E
 
 def at_point(stratum: Stratum, values: dict[Expr, Expr]) -> Region:
     """What the parameters must meet for the point to be in the stratum or on its edge."""
-    closed = tuple(
-        part._replace(strict=part.strict and not is_continuous(part.expr)) for part in stratum.whole_region()
-    )
-    return substituted(closed, with_atoms(values))
+    return substituted(closure(stratum.whole_region()), with_atoms(values))

@@ -11,7 +11,6 @@ from lmscli.probability.atoms import (
     Expr,
     Observed,
     Subject,
-    is_continuous,
     is_defined,
     is_whole,
     variable,
@@ -20,7 +19,7 @@ from lmscli.probability.atoms import (
 from lmscli.probability.branches import Branch, merged, minimal, pinned
 from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning
-from lmscli.probability.constraints import NEVER, Region, fixed, joined, substituted
+from lmscli.probability.constraints import NEVER, Region, closure, fixed, joined, substituted
 from lmscli.probability.expansion import cancels
 from lmscli.probability.measure import Piece, finite_values
 from lmscli.probability.observing import Stratum, observed_pieces, strata
@@ -101,8 +100,7 @@ class Posterior:
                 is_there = is_whole(value) or not self.symbol.is_integer
             else:
                 is_there = cancels(atom.xreplace(values) - value)
-            closed = tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in region)
-            if is_there and len(given) == most_fixed and NEVER not in substituted(closed, values):
+            if is_there and len(given) == most_fixed and NEVER not in substituted(closure(region), values):
                 heights.append(tidy((joint / evidence).xreplace(with_atoms(point))).xreplace(values))
         if all(map(is_defined, heights)):
             return Largest(ZERO, *heights)

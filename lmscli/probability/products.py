@@ -86,7 +86,7 @@ class Product:
         return self.without_others() * sympy.Mul(*(other**power for other, power in self.others.items()))
 
 
-_LARGE_POWER = 12
+LARGE_POWER = 12
 
 
 def products(expr: Expr, stretch: Stretch) -> list[Product]:
@@ -117,7 +117,7 @@ def _product(term: Expr, factor: Expr, stretch: Stretch) -> Product:
                 else:
                     powers[piece] = powers.get(piece, ZERO) + times * power
     for base, power in powers.items():
-        is_small = power.is_Integer and 0 <= power <= _LARGE_POWER
+        is_small = power.is_Integer and 0 <= power <= LARGE_POWER
         if (
             power.is_Integer
             and power >= 0
@@ -140,7 +140,7 @@ def _pieces(base: Expr, power: Expr, stretch: Stretch) -> list[tuple[Expr, Expr]
     variable = stretch.variable
     if line := linear_parts(base, variable):
         root = reduced(-line[1] / line[0])
-        side = stretch.sign(variable - root) if not (power.is_Integer and 0 <= power <= _LARGE_POWER) else 1
+        side = stretch.sign(variable - root) if not (power.is_Integer and 0 <= power <= LARGE_POWER) else 1
         if side is None and not (power.is_Integer and power > 0):
             raise NoClosedForm
         return [((side or 1) * line[0], ONE), ((side or 1) * (variable - root), ONE)]

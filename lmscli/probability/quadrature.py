@@ -12,6 +12,7 @@ import sympy
 from flint import acb, arb, ctx, fmpq
 
 from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import rational
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import INFINITY, Expr, Pending, Unsettled
 from lmscli.probability.expansion import coefficients, linear_parts, reduced
@@ -99,7 +100,7 @@ def single(expr: Pending) -> arb:
         marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index)})
         unit, marks = _tail_unit(marks), _thinned(marks)
         inside = [
-            sympy.Rational(int(mark.p), int(mark.q))
+            rational(mark)
             for mark in marks
             if (low == -INFINITY or ends[0] < mark) and (high == INFINITY or mark < ends[1])
         ]

@@ -8,7 +8,17 @@ import sympy
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer, counted
-from lmscli.probability.atoms import ONE, Diverges, Expr, Observed, is_continuous, is_defined, variable, variables_in
+from lmscli.probability.atoms import (
+    ONE,
+    ZERO,
+    Diverges,
+    Expr,
+    Observed,
+    is_continuous,
+    is_defined,
+    variable,
+    variables_in,
+)
 from lmscli.probability.branches import Branch, as_switch, branches_of
 from lmscli.probability.conditioning import Conditioning, Impossible
 from lmscli.probability.constraints import number_sign
@@ -118,7 +128,7 @@ class Queries:
             if isinstance(node, Operation) and node.operator == "=":
                 (left, right), (first, second) = node.operands, map(translator.value, node.operands)
                 if variables_in(first) and variables_in(second):
-                    given.append((node, first - second, 0 * ONE))
+                    given.append((node, first - second, ZERO))
                     if is_continuous(first - second):
                         current().note(
                             f"{to_text(node)} has probability zero, and is read as a difference observed to be 0."
@@ -207,13 +217,8 @@ def _recipe(kind: str, values: Sequence[Expr]) -> tuple[list[Expr], Callable[...
         case "cov":
             return [x, y, x * y], lambda first, second, both: both - first * second
         case "rho":
-            return [
-                x,
-                y,
-                x**2,
-                y**2,
-                x * y,
-            ], lambda a, b, aa, bb, ab: (ab - a * b) / sympy.sqrt(tidy((aa - a**2) * (bb - b**2)))
+            moments = [x, y, x**2, y**2, x * y]
+            return moments, lambda a, b, aa, bb, ab: (ab - a * b) / sympy.sqrt(tidy((aa - a**2) * (bb - b**2)))
     return [x], lambda mean: mean
 
 

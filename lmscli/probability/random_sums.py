@@ -63,7 +63,7 @@ class RandomSum(Law):
             return [empty]
         if law := self.summand.summed(self.count):
             return [empty, *(part.within([positive(self.count)]) for part in law.pieces(variables))]
-        self.summand.pieces((variable(f"each term of {name}"),))
+        self.summand.pieces((variable(f"each term of {name}"),))  # raises NoDensity if the terms have none
         if self.most > _MOST_COPIES:
             raise NoDensity(
                 f"The distribution of {name} was not found: sums of its terms have no named family, "

@@ -5,7 +5,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError, Source, suggestion
 from lmscli.probability.arguments import value_of
 from lmscli.probability.atoms import Expr, variables_in
-from lmscli.probability.constraints import Constraint, joined
+from lmscli.probability.constraints import joined, with_signs
 from lmscli.probability.drawings import NAMES, draw
 from lmscli.probability.laws import KnownByMoments
 from lmscli.probability.model import Model
@@ -151,8 +151,7 @@ def _apply_assumptions(model: Model, assumed: dict[Expr, frozenset[int]], statem
             assumed[expr] = signs
     for fact, signs in assumed.items():
         if variables_in(fact):
-            sides = [Constraint.of(side * fact, 0 not in signs) for side in (1, -1) if -side not in signs]
-            model.bounds = joined(model.bounds, sides)
+            model.bounds = joined(model.bounds, with_signs(fact, signs))
     if assumed and not moments_fit_bounds(model):
         raise InputError(
             "--assume restricts this variable to a range that its moments do not fit.", span=statement.span

@@ -12,7 +12,18 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import function
 from lmscli.errors import InputError, LimitError, Span
-from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_defined, is_whole, variable, variables_in
+from lmscli.probability.atoms import (
+    ONE,
+    ZERO,
+    Expr,
+    Unsolvable,
+    by_name,
+    is_defined,
+    is_whole,
+    take_as_whole,
+    variable,
+    variables_in,
+)
 from lmscli.probability.cells import rule_out
 from lmscli.probability.model import Model
 from lmscli.probability.switches import Choose, Largest, comparison, negation, smallest
@@ -103,7 +114,7 @@ class Translator:
         if not is_whole(exponent) and not (variables_in(exponent) and self._is_whole(exponent)):
             if self._needs_whole_power(base, exponent):
                 for own in by_name(exponent.free_symbols):
-                    _take_as_whole(own)
+                    take_as_whole(own)
             else:
                 self._demand(base, ">=", "can be negative, and is raised to a power that need not be whole", node)
         if exponent.is_negative:
@@ -120,7 +131,7 @@ class Translator:
         if not is_whole(exponent.xreplace({free: variable(free.name, whole=True) for free in symbols})):
             return False
         with current().aside():
-            outcomes = self.model.outcomes(self.guard * comparison("<", base, 0 * ONE))
+            outcomes = self.model.outcomes(self.guard * comparison("<", base, ZERO))
             try:
                 return not all(rule_out(piece.region) for piece in outcomes)
             except Unsolvable:
@@ -162,7 +173,7 @@ class Translator:
             case "abs" | "sign" if first.free_symbols:
                 return function(name)(first, evaluate=not first.has(sympy.Function))
             case "conj" | "re" | "im":
-                return first if name != "im" else 0 * ONE
+                return first if name != "im" else ZERO
         if not any(value.free_symbols for value in values):
             names = [Name(f"#{place}", span=node.span) for place in range(len(values))]
             known = {own.name: scalar(value) for own, value in zip(names, values, strict=True)}
@@ -178,7 +189,7 @@ class Translator:
     def _chosen(self, arguments: Sequence[Node], node: Node) -> Expr:
         if not arguments:
             self._demand(-ONE, ">", "has no value when none of its conditions holds", node)
-            return 0 * ONE
+            return ZERO
         if len(arguments) == 1:
             return self.value(arguments[0])
         event = self.event(arguments[0])
@@ -187,7 +198,7 @@ class Translator:
         with self.guarded(negation(event)):
             return Choose(event, value, self._chosen(arguments[2:], node) if event != 1 else ONE)
 
-    def take_as_whole(self, value: Expr, other: Expr) -> None:
+    def _match_whole(self, value: Expr, other: Expr) -> None:
         """In P(X = k) for a whole X, k is meant to be whole too."""
         if (
             other.is_Symbol
@@ -196,7 +207,7 @@ class Translator:
             and variables_in(value)
             and self._is_whole(value)
         ):
-            _take_as_whole(other)
+            take_as_whole(other)
 
     def event(self, node: Node) -> Expr:
         """The indicator of a condition."""
@@ -206,8 +217,8 @@ class Translator:
                     return comparison(relation, *map(sympy.Integer, sides))
                 first, second = self.value(left), self.value(right)
                 if relation in ("=", "!="):
-                    self.take_as_whole(first, second)
-                    self.take_as_whole(second, first)
+                    self._match_whole(first, second)
+                    self._match_whole(second, first)
                 return comparison(relation, self._by_parity(first), self._by_parity(second))
             case Operation("not", (operand,)):
                 return negation(self.event(operand))
@@ -218,11 +229,6 @@ class Translator:
                         so_far *= self.event(operand) if operator == "and" else negation(self.event(operand))
                 return so_far if operator == "and" else negation(so_far)
         raise InputError("A condition is needed here.", "Write one such as X > 0 or X = 1.", node.span)
-
-
-def _take_as_whole(symbol: Expr) -> None:
-    current().integers.add(symbol.name)
-    current().note(f"{symbol.name} is taken to be a whole number.")
 
 
 def _infinite_side(node: Node) -> int:

@@ -8,7 +8,7 @@ import sympy
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import InputError, Span
-from lmscli.probability.atoms import ONE, Expr, Unsolvable, by_name, is_whole, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Expr, Unsolvable, by_name, is_whole, variables_in
 from lmscli.probability.cells import require, rule_out, sign_in
 from lmscli.probability.constraints import (
     Constraint,
@@ -69,7 +69,7 @@ def _is_whole(model: Model, expr: Expr) -> bool:
 def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> bool:
     """Whether `expr relation 0` has probability one where the guard is 1."""
     expr = _undecided_part(model, expr)
-    bad = guard * comparison(_OPPOSITE[relation], expr, 0 * ONE)
+    bad = guard * comparison(_OPPOSITE[relation], expr, ZERO)
     if bad == 0:
         return True
     if not variables_in(bad) and guard == 1 and relation != "!=" and expr.is_rational_function():
@@ -105,7 +105,7 @@ def is_ruled_out(region: Region) -> bool:
     except Unsolvable:
         if next(points_in(region, random.Random(0), _TRIALS), None) is None:
             return True
-        parameters = by_name(symbols_of(region) - variables_in(sympy.Tuple(*symbols_of(region))))
+        parameters = by_name(own for own in symbols_of(region) if not variables_in(own))
         if parameters:
             names = ", ".join(own.name for own in parameters)
             current().caution(
@@ -138,7 +138,7 @@ def _assume(model: Model, expr: Expr, unknown: set[Expr], bad: Expr, guard: Expr
 
 def moments_fit_bounds(model: Model) -> bool:
     """A mean lies strictly inside the range unless the variance is zero, and E[(X − a)(b − X)] is not negative."""
-    for own in by_name(variables_in(sympy.Tuple(*symbols_of(model.bounds)))):
+    for own in by_name(symbols_of(model.bounds)):
         draw = model.draws[model.places[own]] if own in model.places else None
         if not draw or draw.parents or not isinstance(draw.law, KnownByMoments) or 1 not in draw.law.raw:
             continue

@@ -65,7 +65,6 @@ def mmse_report(options: "Mmse") -> Report:
 def expect_report(options: "Expect") -> Report:
     model = options.need("model", 'the variables and their laws, as in "X ~ Uniform(0,1); Y ~ Uniform(0, X)"')
     options.need("of", 'what to find, such as "E[X*Y]" or "P(X > 1)"')
-    current().begin_symbolic()
     from lmscli.inputs.models import read_means, read_queries
     from lmscli.report.models.expect import expectation_report
 

@@ -11,11 +11,10 @@ from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr
-from lmscli.probability.branches import Branch, summed_layers
 from lmscli.probability.domains import Domain, domain_of
 from lmscli.probability.expectation import Expectations, restricted
-from lmscli.probability.measure import Piece, integrated
-from lmscli.probability.model import joint
+from lmscli.probability.measure import Piece, integrated, total_of
+from lmscli.probability.model import Model, joint
 from lmscli.probability.queries import Answer, Queries, kind_of, split_call
 from lmscli.probability.reading_back import are_equal, is_at_most
 from lmscli.probability.results import as_scalar, plain
@@ -160,11 +159,10 @@ def _answer_line(answer: Answer, means: Expectations) -> Line:
     return (answer.call, " = ", *middle, value_part(answer.value))
 
 
-def _query(kind: str, subjects: list[Node], conditions: list[Node]) -> Call:
+def _ask(model: Model, kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
     *others, last = subjects
-    return Call(
-        kind, (*others, Operation("given", (last, conditions[0])), *conditions[1:]) if conditions else tuple(subjects)
-    )
+    arguments = (*others, Operation("given", (last, conditions[0])), *conditions[1:]) if conditions else subjects
+    return Queries(Expectations(model)).value(Call(kind, tuple(arguments)))
 
 
 def _squared(node: Node) -> Node:
@@ -176,14 +174,11 @@ def _times(*nodes: Node) -> Node:
 
 
 def _identities(report: Report, means: Expectations, nodes: list[Node]) -> Iterator[Identity]:
-    model = means.model
-
-    def ask(kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
-        return Queries(Expectations(model)).value(_query(kind, subjects, conditions))
+    model, ask = means.model, partial(_ask, means.model)
 
     def by_integration(expr: Expr) -> Scalar:
         """With no use of the families' formulas for their moments."""
-        return as_scalar(summed_layers(Branch(piece.region, piece.weight) for piece in integrated(model.pieces(expr))))
+        return as_scalar(total_of(integrated(model.pieces(expr))))
 
     def timed(name: str, holds: Callable[[], bool]) -> Identity:
         return Identity(name, lambda: within(_IDENTITY_SHARE, holds))
@@ -233,14 +228,13 @@ def _identities(report: Report, means: Expectations, nodes: list[Node]) -> Itera
         found = [by_integration(quantity) for quantity in answer.quantities]
         if answer.kind == "E":
             return found[0]
-        spreads = [found[-1] - found[0] * found[0 if len(found) == 2 else 1]]
+        spread = found[-1] - found[0] * found[0 if len(found) == 2 else 1]
         if answer.kind == "rho":
-            return spreads[0] / ((found[2] - found[0] ** 2) * (found[3] - found[1] ** 2)).sqrt()
-        return spreads[0].sqrt() if answer.kind == "sd" else spreads[0]
+            return spread / ((found[2] - found[0] ** 2) * (found[3] - found[1] ** 2)).sqrt()
+        return spread.sqrt() if answer.kind == "sd" else spread
 
     def has_total_one() -> bool:
-        pieces = integrated(joint(model.draws, Piece()))
-        return are_equal(as_scalar(summed_layers(Branch(piece.region, piece.weight) for piece in pieces)), ONE)
+        return are_equal(as_scalar(total_of(integrated(joint(model.draws, Piece())))), ONE)
 
     yield timed("the model's total probability is 1", has_total_one)
     for node, value in zip(nodes, report["values"], strict=True):
@@ -250,10 +244,7 @@ def _identities(report: Report, means: Expectations, nodes: list[Node]) -> Itera
 
 def _slips(values: list[Scalar], means: Expectations, nodes: list[Node]) -> Iterator[Slip]:
     """Each changes one value, and leaves the others right."""
-
-    def ask(kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
-        with current().aside():
-            return Queries(Expectations(means.model)).value(_query(kind, subjects, conditions))
+    ask = partial(_ask, means.model)
 
     def mistakes(node: Call, value: Scalar) -> Iterator[tuple[str, Callable[[], Scalar]]]:
         kind, (subjects, conditions) = kind_of(node), split_call(node)

@@ -9,10 +9,10 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr
-from lmscli.probability.branches import Branch, summed_layers
+from lmscli.probability.branches import Branch
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.expectation import Expectations
-from lmscli.probability.measure import Piece, integrated
+from lmscli.probability.measure import Piece, integrated, total_of
 from lmscli.probability.observing import Stratum
 from lmscli.probability.reading_back import are_equal, as_random, is_at_most
 from lmscli.probability.results import as_scalar, piecewise
@@ -44,7 +44,7 @@ def _mean_steps(report: MmseReport) -> Iterator[Step]:
             text = "Given the observations, the rest of the model has known moments, so no density is needed."
             yield step(text, (f"E[{name} | {report.x}] = ", value_part(direct, solver.shown)))
             continue
-        points = given.points(solver.observed) if solver.observed and solver.has_numbers else given.symbols
+        points = solver.points
         if solver.has_numbers and not given.evidence_at(points):
             points, at = given.symbols, report.x
         found = given.strata([target], points)
@@ -192,7 +192,7 @@ def identities(report: MmseReport) -> Iterator[Identity]:
             formula = stratum.ratio(1) if printed is None else printed
             weight = formula**power * (1 if observation is None else values[observation])
             weights.append((stratum, weight.xreplace(stratum.pins) * stratum.values[0]))
-        return _total(solver.over_observations(weights))
+        return as_scalar(total_of(solver.over_observations(weights)))
 
     def is_unbiased() -> bool:
         return all(
@@ -237,10 +237,6 @@ def identities(report: MmseReport) -> Iterator[Identity]:
         )
 
 
-def _total(pieces: list[Piece]) -> Scalar:
-    return as_scalar(summed_layers(Branch(piece.region, piece.weight) for piece in pieces))
-
-
 def _posterior_moment(report: MmseReport, power: int) -> Scalar:
     posterior = report.solver.posterior(0)
     own, pieces = posterior.symbol, []
@@ -251,7 +247,7 @@ def _posterior_moment(report: MmseReport, power: int) -> Scalar:
     for part in posterior.parts:
         piece = Piece(own**power * (part.joint / part.evidence if printed is None else printed), part.region, (own,))
         pieces.append(piece if part.atom is None else piece.at({own: part.atom}))
-    return _total(integrated(pieces))
+    return as_scalar(total_of(integrated(pieces)))
 
 
 def slips(report: MmseReport) -> Iterator[Slip]:
@@ -269,10 +265,8 @@ def slips(report: MmseReport) -> Iterator[Slip]:
         return [as_scalar(solver.line(place), solver.shown_or_observed) for place in report.places]
 
     def unnormalised() -> Value:
-        points = given.points(solver.observed) if solver.observed and solver.has_numbers else None
-        parts = [
-            [Branch(s.whole_region(), s.values[1]) for s in given.strata([target], points)] for target in solver.targets
-        ]
+        layers = (given.strata([target], solver.points) for target in solver.targets)
+        parts = ([Branch(stratum.whole_region(), stratum.values[1]) for stratum in layer] for layer in layers)
         return [piecewise(branches, solver.shown_or_observed) for branches in parts]
 
     def second_moment() -> Value:
@@ -280,10 +274,9 @@ def slips(report: MmseReport) -> Iterator[Slip]:
         return piecewise([part[0] for part in parts], solver.shown)
 
     def reversed_roles() -> Value:
-        (target,), (observation,), (shown,) = solver.targets, solver.observations, solver.in_own_names
+        (target,), (observation,) = solver.targets, solver.observations
         other = Conditioning(means, [target], ["target"])
-        at = shown if solver.observed is None else solver.observed[0]
-        return [piecewise([part[0] for part in other.function([observation])], other.shown([at]))]
+        return [piecewise([part[0] for part in other.function([observation])], other.shown(solver.shown_values))]
 
     def prior_means() -> Value:
         return [as_scalar(means.mean(target)) for target in solver.targets]

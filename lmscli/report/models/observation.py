@@ -8,9 +8,9 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.inputs.models import Estimation
-from lmscli.probability.atoms import Expr, is_continuous, is_whole
-from lmscli.probability.conditioning import Conditioning, Impossible
-from lmscli.probability.constraints import NEVER, substituted
+from lmscli.probability.atoms import Expr, has_fraction
+from lmscli.probability.conditioning import CANNOT_OCCUR, Conditioning, Impossible
+from lmscli.probability.constraints import NEVER, closure, substituted
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.model import Model
 
@@ -56,7 +56,6 @@ def _impossibility(model: Model, quantities: Mapping[str, Expr], values: Mapping
         except Impossible as error:
             return error
     drawn = {quantities[name]: value for name, value in numbers.items() if quantities[name] in model.places}
-    hull = tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in model.hull(*drawn))
-    if NEVER in substituted(hull, drawn) or any(own.is_integer and not is_whole(at) for own, at in drawn.items()):
-        return Impossible("This observation cannot occur: it is outside the support of the model.")
+    if NEVER in substituted(closure(model.hull(*drawn)), drawn) or has_fraction(drawn):
+        return Impossible(CANNOT_OCCUR)
     return None
