@@ -17,7 +17,6 @@ Value = Any
 Lookup = Callable[[str], Value]
 
 SIDE_SHARE = 0.4
-TABLE_ROWS = 40  # the most for a section with a line for each row
 
 
 class Undecided(NoAnswer):

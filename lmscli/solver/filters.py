@@ -62,6 +62,10 @@ class Filter:
     def error(self) -> Scalar:
         return self._estimator.mse
 
+    @property
+    def output_power(self) -> Scalar:
+        return (self.correlations.cross.H @ self.taps)[0, 0].real
+
     def error_of(self, taps: Matrix) -> Scalar:
         """The squared error of any filter."""
         return self._estimator.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real

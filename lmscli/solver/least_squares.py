@@ -9,7 +9,7 @@ from lmscli.algebra.matrix import Matrix, manageable, ones, with_short_sums
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.noise import Weighting
-from lmscli.solver.normal import NormalSystem, along
+from lmscli.solver.normal import NormalSystem, along, best_solution
 
 
 class Equations(NamedTuple):
@@ -176,4 +176,4 @@ class Fit:
 
 def balancing(rows: Matrix, force: Matrix) -> Matrix:
     """λ of least norm that brings rowsᴴ·λ nearest to `force`."""
-    return NormalSystem(rows @ rows.H).solve(rows @ force)
+    return best_solution(rows.H, force)

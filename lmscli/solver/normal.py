@@ -47,6 +47,11 @@ class NormalSystem:
         return inverse(self.matrix) if self.is_regular else self.solve(self.projected(Matrix.identity(self.size)))
 
 
+def best_solution(matrix: Matrix, right: Matrix) -> Matrix:
+    """Of matrix·θ = right, for any matrix: the shortest θ with the least residual."""
+    return NormalSystem(matrix.H @ matrix).solve(matrix.H @ right)
+
+
 def along(basis: Matrix, vectors: Matrix) -> Matrix:
     """The orthogonal projection of each column onto the span of independent columns."""
     if not basis.width:

@@ -45,8 +45,12 @@ class TotalFit:
             entries.insert(self.intercept, self.means[0, slopes.height] - (means @ slopes)[0, 0])
         return Matrix.column(entries)
 
+    def equations(self, rss: Scalar) -> tuple[Matrix, Matrix]:
+        """[θ; −1] is an eigenvector, whose first rows read (AᴴA − rss·I)·θ = Aᴴb."""
+        places = range(size := len(self.noisy))
+        return self.scatter.take(places, places) - Matrix.identity(size) * rss, self.scatter.take(places, [size])
+
     def _slopes(self, size: int) -> Matrix:
-        """[θ; −1] is an eigenvector, whose first rows read (AᴴA − σ²I)·θ = Aᴴb."""
         (shifted,) = manageable(self.scatter - Matrix.identity(size + 1) * self.rss)
         system, right = NormalSystem(shifted.take(range(size), range(size))), shifted.take(range(size), [size])
         self._system, self.is_unique = system, system.is_regular

@@ -58,7 +58,7 @@ def ls_filter_report(options: LsFilter) -> Report:
     return filter_report(FilterProblem(signals.sums(window), signals, name, working=working, slips=slips))
 
 
-def wiener_from_samples(options: SignalOptions) -> FilterProblem:
+def wiener_from_samples(options: Wiener) -> FilterProblem:
     signals = _read_signals(options, may_overhang=False)
     count = signals.count
     sums = signals.sums(WINDOWS["autocorrelation"])

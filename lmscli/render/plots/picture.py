@@ -119,11 +119,9 @@ def _shade(axes: Any, series: Series, extents: Sequence[Range]) -> None:
 
 def _draw_tip(axes: Any, series: Series, colour: str) -> None:
     start, end = series.points
-    label = f" {_text(series.label)}"
     if len(end) == 3:
         axes.plot(*zip(end), "o", color=colour, markersize=4)
-        axes.text(*end, label, color=colour, verticalalignment="bottom")
     else:
         head = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 16}
         axes.annotate("", end, start, arrowprops=head)
-        axes.text(*end, label, color=colour, verticalalignment="bottom")
+    axes.text(*end, f" {_text(series.label)}", color=colour, verticalalignment="bottom")

@@ -14,7 +14,7 @@ from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.report.figures import Panel, Series
 from lmscli.report.filters.problem import FilterProblem
 from lmscli.solver.filters import Correlations, Filter
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import NormalSystem, best_solution
 from lmscli.solver.signals import lagged_sums
 from lmscli.solver.steps import Step, adjoint_mark, step
 
@@ -44,8 +44,7 @@ def filter_steps(report: Report, problem: FilterProblem, best: Filter) -> Iterat
         yield step(text, ("w = ", best.taps))
     if power is None:
         return
-    explained = (cross.H @ best.taps)[0, 0].real
-    numbers = (power, " − ", explained, " = ", best.error)
+    numbers = (power, " − ", best.output_power, " = ", best.error)
     if not problem.window:
         yield step(
             "The error is the power that the filter does not explain.", (f"mse = E[|d|²] − r_dx{mark} w = ", *numbers)
@@ -55,7 +54,7 @@ def filter_steps(report: Report, problem: FilterProblem, best: Filter) -> Iterat
     yield step("Find what is left over.", *lines, (f"rss = d{mark}d − ({right}){mark} w = ", *numbers))
 
 
-def filter_identities(report: Report, problem: FilterProblem, best: Filter) -> Iterator[Identity]:
+def filter_identities(report: Report, problem: FilterProblem) -> Iterator[Identity]:
     matrix, cross, power = problem.correlations
     taps, key, mark = as_matrix(report["taps"]), problem.error_key, adjoint_mark(matrix, cross)
     explained = (taps.H @ matrix @ taps)[0, 0]
@@ -97,9 +96,6 @@ def filter_slips(
     def changed(hint: str, **changes: Matrix | Scalar) -> Slip:
         return Slip(hint, partial(solved, lambda: correlations._replace(**changes)))  # type: ignore[arg-type]
 
-    def explained() -> Scalar:
-        return (cross.H @ best.taps)[0, 0].real
-
     def taps(hint: str, compute: Callable[[], Matrix]) -> Slip:
         return Slip(hint, lambda: {"taps": compute().entries()})
 
@@ -123,9 +119,13 @@ def filter_slips(
     )
     yield taps("This is the right-hand side of the equations: they were not solved.", lambda: cross)
     yield taps("The matrix was multiplied in, not inverted.", lambda: matrix @ cross)
-    yield Slip("This is the power of the output; the error is what is left of that of d.", lambda: {key: explained()})
+    yield Slip(
+        "This is the power of the output; the error is what is left of that of d.", lambda: {key: best.output_power}
+    )
     if power is not None:
-        yield Slip("The part that the filter explains was added, not subtracted.", lambda: {key: power + explained()})
+        yield Slip(
+            "The part that the filter explains was added, not subtracted.", lambda: {key: power + best.output_power}
+        )
         yield changed("The power of x was used in place of that of d.", power=matrix[0, 0])
     if problem.window:
         for count in {len(problem.times), problem.signals.count if problem.signals else 1}:
@@ -143,7 +143,7 @@ def _unconjugated(problem: FilterProblem, best: Filter) -> Iterator[Slip]:
         return Matrix.of([[matrix[abs(row - column), 0] for column in places] for row in places])
 
     def solving(left: Matrix, right: Matrix) -> dict[str, Value]:
-        taps = NormalSystem(left.H @ left).solve(left.H @ right).entries()
+        taps = best_solution(left, right).entries()
         return {"R": left, "normal_matrix": left, "normal_rhs": right.entries(), "taps": taps}
 
     def transposed() -> dict[str, Value]:

@@ -8,17 +8,18 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer, counted
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Lookup, Report, Section, Statement, Value, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Statement, Value, as_matrix, require_listed
+from lmscli.report.filters import homework
 from lmscli.report.filters.problem import FilterProblem, shifted
+from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
 from lmscli.solver.filters import Filter
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import best_solution
 from lmscli.solver.signals import Signals
 from lmscli.solver.steps import adjoint_mark
 from lmscli.syntax.tree import Name
 
 _HEADLINE_TAPS = 8
-_SHOWN_ROWS = 40
 
 
 class _Convolution(Combination):
@@ -51,7 +52,10 @@ def filter_report(problem: FilterProblem) -> Report:
     if best.taps.height <= _HEADLINE_TAPS:
         report.headline = lambda: [Statement(problem.estimate, _Convolution(report["taps"]))]
     _add_notes(problem, best)
-    _add_homework(report, problem, best)
+    report.steps = lambda: homework.filter_steps(report, problem, best)
+    report.identities = lambda: homework.filter_identities(report, problem)
+    report.slips = lambda: homework.filter_slips(report, problem, best, filter_report)
+    report.figure = lambda: homework.filter_figure(problem, best)
     return report
 
 
@@ -74,7 +78,7 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
 
     def from_equations(get: Lookup) -> Value:
         matrix, right = (as_matrix(get(key)) for key in report.chain[report.chain.index("taps") - 2 :][:2])
-        return NormalSystem(matrix.H @ matrix).solve(matrix.H @ right).entries()
+        return best_solution(matrix, right).entries()
 
     names = [f"w{delay}" for delay in range(best.taps.height)]
     details = {"accepts": accepts, "appraise": appraise, "derive": from_equations, "directions": best.directions}
@@ -97,7 +101,7 @@ def _add_correlations(report: Report, problem: FilterProblem, best: Filter) -> N
     report.add("mse", "mean squared error", lambda: power() and best.error, derive=error_from)
     report.add("power", "E[|d|²]", power)
     report.add("rx", "r_x[k]", matrix.take(columns=[0]).entries, names=lags)
-    is_small = matrix.height <= _SHOWN_ROWS
+    is_small = matrix.height <= MOST_ROWS
     report.add("R", "R", lambda: matrix, wanted=is_small, derive=lambda get: Matrix.toeplitz(get("rx")))
     report.add("rdx", "r_dx[k]", cross.entries, names=lags)
     report.chain = ["power", "rx", "R", "rdx", "taps", "mse"]
@@ -110,16 +114,12 @@ def _add_sums(report: Report, problem: FilterProblem, best: Filter, signals: Sig
     times, (matrix, cross, _) = problem.times, problem.correlations
     is_listed = len(times) <= limits.LISTED_ROWS
 
-    def require_listed() -> None:
-        if not is_listed:
-            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.")
-
     def data_matrix() -> Matrix:
-        require_listed()
+        require_listed(len(times))
         return signals.data_matrix(times)
 
     def fitted(get: Lookup) -> Value:
-        require_listed()
+        require_listed(len(times))
         return signals.filtered(as_matrix(get("taps")), times).entries()
 
     def residual(get: Lookup) -> Value:
@@ -128,8 +128,8 @@ def _add_sums(report: Report, problem: FilterProblem, best: Filter, signals: Sig
     def rss(get: Lookup) -> Value:
         return as_matrix(get("residual")).squared_norm() if is_listed else best.error_of(as_matrix(get("taps")))
 
-    is_short, mark = len(times) <= _SHOWN_ROWS, adjoint_mark(matrix, cross)
-    is_small, names = signals.taps <= _SHOWN_ROWS, [str(time) for time in times] if is_short else ()
+    is_short, mark = len(times) <= MOST_ROWS, adjoint_mark(matrix, cross)
+    is_small, names = signals.taps <= MOST_ROWS, [str(time) for time in times] if is_short else ()
     report.add("rss", "rss", lambda: best.error, derive=rss)
     report.add("rows", "rows", lambda: len(times))
     report.add("rank", "rank", lambda: best.rank)
@@ -154,12 +154,3 @@ def _add_notes(problem: FilterProblem, best: Filter) -> None:
         scope.note("The taps are not conjugated. A book that writes the output as wᴴx has their conjugates.")
     if not best.is_unique:
         scope.note("Many filters do equally well; this is the one of minimum norm.")
-
-
-def _add_homework(report: Report, problem: FilterProblem, best: Filter) -> None:
-    from lmscli.report.filters import homework
-
-    report.steps = lambda: homework.filter_steps(report, problem, best)
-    report.identities = lambda: homework.filter_identities(report, problem, best)
-    report.slips = lambda: homework.filter_slips(report, problem, best, filter_report)
-    report.figure = lambda: homework.filter_figure(problem, best)

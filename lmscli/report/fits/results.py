@@ -9,7 +9,7 @@ from lmscli.algebra.elimination import rank
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix, require_listed
 from lmscli.report.fits.problem import FitProblem
 from lmscli.report.fits.solution import add_solution
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
@@ -18,7 +18,7 @@ from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import best_solution
 from lmscli.solver.projection import Projector
 from lmscli.solver.steps import adjoint_mark
 
@@ -163,8 +163,7 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
     def from_normal_equations(get: Lookup) -> Value:
         if fit.exact_rows.left.height or fit.why_no_error_bars or not fit.is_unique:
             return report["solution"]
-        matrix = as_matrix(get("normal_matrix"))
-        return NormalSystem(matrix.H @ matrix).solve(matrix.H @ as_matrix(get("normal_rhs"))).entries()
+        return best_solution(as_matrix(get("normal_matrix")), as_matrix(get("normal_rhs"))).entries()
 
     def is_basis(answer: Value) -> str | None:
         basis = fit.null_space
@@ -227,8 +226,7 @@ def _add_rows(report: Report, problem: FitProblem) -> None:
     design = problem.design
 
     def fitted(get: Lookup) -> Value:
-        if problem.sums.rows > limits.LISTED_ROWS:
-            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", "Use --residuals PATH.")
+        require_listed(problem.sums.rows, "Use --residuals PATH.")
         return (design.matrix @ as_matrix(get("solution")) + design.offsets).entries()
 
     def residual(get: Lookup) -> Value:

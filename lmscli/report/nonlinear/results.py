@@ -1,28 +1,26 @@
 """The entries of a nonlinear fit's report."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb, arb_mat, ctx
 
-from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.terms import label_of
-from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix, require_listed
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
+from lmscli.report.layout import MOST_ROWS
 from lmscli.report.nonlinear.equation import FittedFormula
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
-from lmscli.solver.nonlinear.expansion import Point, fitted_blocks, values_at
+from lmscli.solver.nonlinear.expansion import Point, values_at
 from lmscli.solver.nonlinear.failures import listed, point_text, short
 from lmscli.solver.nonlinear.linearised import LinearisedFit, NonlinearInference
 from lmscli.solver.nonlinear.minimise import Located
 from lmscli.solver.nonlinear.observations import as_balls
 
-_SHOWN_ROWS = 40
 _CHAIN = ["solution", "equation", "fitted", "residual", "rss", "dof", "residual_sd", "covariance", "std_errors"]
 _CHAIN += ["r_squared", "prediction"]
 
@@ -38,7 +36,7 @@ def curve_report(problem: CurveProblem, located: Located, fit: LinearisedFit) ->
         *_add_predictions(report, problem, inference),
         quality._replace(keys=["rows", *quality.keys]),
         *uncertainty,
-        *([Section("Rows", ["fitted", "residual"], "row")] if problem.data.rows <= _SHOWN_ROWS else []),
+        *([Section("Rows", ["fitted", "residual"], "row")] if problem.data.rows <= MOST_ROWS else []),
     ]
     report.chain = list(_CHAIN)
     _add_notes(problem, located, inference)
@@ -123,33 +121,25 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
 def _add_rows(report: Report, problem: CurveProblem, fit: LinearisedFit) -> None:
     curve, data, bits = problem.curve, problem.data, ctx.prec
 
-    def need_few() -> None:
-        if data.rows > limits.LISTED_ROWS:
-            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", "Use --residuals PATH.")
-
-    @cache
-    def responses() -> list[Scalar]:
-        return _scalars(value for block in data.blocks("Listing the rows", True) for value in block.response)
+    def listed_values(slots: list[int], point: Point) -> arb_mat:
+        return as_balls(values_at(curve, slots, point, data.whole.given), data.rows)
 
     def fitted(get: Lookup) -> Value:
-        need_few()
+        require_listed(data.rows, "Use --residuals PATH.")
         with ctx.workprec(bits):
-            blocks = fitted_blocks(curve, data, real_balls(get("solution")))
-            return _scalars(value for values, _ in blocks for value in values)
+            return _scalars(listed_values([curve.value], real_balls(get("solution"))).entries())
 
     def residual(get: Lookup) -> Value:
-        return [response - value for value, response in zip(get("fitted"), responses(), strict=True)]
+        return [
+            response - value for value, response in zip(get("fitted"), map(scalar, data.whole.response), strict=True)
+        ]
 
     def rss(get: Lookup) -> Value:
         return scalar(data.weighted_square(real_balls(get("residual"))))
 
     def jacobian() -> Value:
-        need_few()
-        parts = []
-        for block in data.blocks("Listing the rows", True):
-            slopes = values_at(curve, curve.slopes, fit.minimum.point, block.given)
-            parts.append(Matrix(as_balls(slopes, len(block.response)).transpose()))
-        return parts[0].above(*parts[1:])
+        require_listed(data.rows)
+        return Matrix(listed_values(curve.slopes, fit.minimum.point).transpose())
 
     report.add("fitted", "fitted", lambda: fitted(report.__getitem__), derive=fitted)
     report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)

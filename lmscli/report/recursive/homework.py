@@ -12,7 +12,7 @@ from lmscli.errors import NoAnswer, counted
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix, leaves
 from lmscli.report.figures import Panel, Series
 from lmscli.report.recursive.problem import RecursiveProblem
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import NormalSystem, best_solution
 from lmscli.solver.recursive import Prior, Recursion, Rows, Update
 from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, step
 
@@ -97,16 +97,15 @@ def _row_step(recursion: Recursion, row: Rows, before: Update, update: Update, h
 
 def _faded_sums(problem: RecursiveProblem, final: Recursion) -> tuple[Matrix, Scalar]:
     """The Gram matrix of [A b] by the plain formula, apart from the recursion, and λⁿ."""
+    factor = problem.forgetting if final.information.gram.is_exact else problem.forgetting.numeric()
     if final.rows > limits.LISTED_ROWS:
-        return problem._replace(prior=None).solved().information.gram, _factor(problem, final) ** final.rows
+        return problem._replace(prior=None).solved().information.gram, factor**final.rows
     values, weights = problem.all_rows()
-    factor = _factor(problem, final)
-    faded = [weight * factor**age for age, weight in enumerate(reversed(weights.entries()))]
-    return values.H @ values.rows_scaled(faded[::-1]), factor**final.rows
+    return values.H @ _faded(values, weights, factor), factor**final.rows
 
 
-def _factor(problem: RecursiveProblem, final: Recursion) -> Scalar:
-    return problem.forgetting if final.information.gram.is_exact else problem.forgetting.numeric()
+def _faded(values: Matrix, weights: Matrix, factor: Scalar) -> Matrix:
+    return values.rows_scaled([x * factor ** (values.height - row) for row, x in enumerate(weights.entries(), 1)])
 
 
 def recursive_identities(report: Report, problem: RecursiveProblem, final: Recursion) -> Iterator[Identity]:
@@ -179,7 +178,9 @@ def recursive_slips(
         mean, spread = prior
         yield slip("The prior was ignored.", lambda: {"prior": None})
         yield slip("The prior mean was taken as 0.", lambda: {"prior": Prior(mean * 0, spread)})
-        yield slip("P₀ was confused with its inverse.", lambda: {"prior": Prior(mean, _inverted(spread))})
+        yield slip(
+            "P₀ was confused with its inverse.", lambda: {"prior": Prior(mean, NormalSystem(spread).pseudo_inverse)}
+        )
         if forgetting != 1:
             hint = "The prior was not forgotten: it fades by λⁿ."
             yield slip(hint, lambda: {"prior": Prior(mean, spread * forgetting**count)})
@@ -209,10 +210,6 @@ def recursive_slips(
         yield Slip("A was transposed without conjugating.", lambda: _unconjugated(values, weights, forgetting))
 
 
-def _inverted(matrix: Matrix) -> Matrix:
-    return NormalSystem(matrix).pseudo_inverse
-
-
 def _undivided_gains(problem: RecursiveProblem) -> Iterator[Value]:
     recursion, spread = problem.start(), problem.prior.covariance if problem.prior else None
     for row in problem.single_rows():
@@ -221,10 +218,8 @@ def _undivided_gains(problem: RecursiveProblem) -> Iterator[Value]:
 
 
 def _unconjugated(values: Matrix, weights: Matrix, forgetting: Scalar) -> dict[str, Value]:
-    faded = [weight * forgetting ** (values.height - 1 - row) for row, weight in enumerate(weights.entries())]
-    gram, places = values.T @ values.rows_scaled(faded), range(values.width - 1)
-    matrix, right = gram.take(places, places), gram.take(places, [values.width - 1])
-    return {"solution": NormalSystem(matrix.H @ matrix).solve(matrix.H @ right).entries()}
+    gram, places = values.T @ _faded(values, weights, forgetting), range(values.width - 1)
+    return {"solution": best_solution(gram.take(places, places), gram.take(places, [values.width - 1])).entries()}
 
 
 def recursive_figure(report: Report) -> list[Panel]:

@@ -8,13 +8,13 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Report, Section, Value, as_matrix
 from lmscli.report.fits.solution import add_solution
+from lmscli.report.layout import MOST_ROWS
 from lmscli.report.recursive import homework
 from lmscli.report.recursive.problem import RecursiveProblem
 from lmscli.report.style import Style
 from lmscli.solver.normal import along
 from lmscli.solver.recursive import Recursion, Update
 
-_SHOWN_ROWS = 40
 # An exact history holds rows·size fractions, each as long as the size; any history costs rows·size³ steps.
 _EXACT_HISTORY = 250_000
 _HISTORY_STEPS = 10**8
@@ -38,7 +38,7 @@ def recursive_report(problem: RecursiveProblem) -> Report:
     problem.note_conventions()
     noise = "" if problem.has_noise else " for a noise variance of 1"
     current().note(f"P is the inverse of the information matrix{noise}; the residuals do not scale it.")
-    if final.rows <= _SHOWN_ROWS:
+    if final.rows <= MOST_ROWS:
         report.sections.append(Section("Estimate after each row", ["history"], "row"))
         report.sections.append(Section("Gain at each row", ["gains"], "row"))
     elif final.rows <= limits.LISTED_ROWS:

@@ -29,11 +29,11 @@ def total_steps(report: Report, design: Design, fit: TotalFit) -> Iterator[Step]
     with suppress(NoAnswer):
         yield singular_value_step(fit.spectrum, report["singular_values"], "S")
     yield step("The least squared correction is the smallest eigenvalue of S.", ("rss = σ² = ", fit.rss))
-    shifted = fit.scatter.take(range(size), range(size)) - Matrix.identity(size) * fit.rss
+    shifted, right = fit.equations(fit.rss)
     yield step(
         f"Scale its eigenvector to [θ; −1]. That is, solve (A{mark}A − σ²I) θ = A{mark}b"
         + ("." if fit.is_unique else ", taking the minimum norm, for σ repeats."),
-        (shifted, " θ = ", fit.scatter.take(range(size), [size])),
+        (shifted, " θ = ", right),
         ("θ̂ = ", fit.slopes),
     )
     if fit.intercept is not None:

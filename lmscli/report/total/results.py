@@ -1,6 +1,5 @@
 """The entries of a total least-squares report."""
 
-from lmscli import limits
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
@@ -8,12 +7,12 @@ from lmscli.errors import NoAnswer
 from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, require_listed
 from lmscli.report.fits.solution import add_solution
 from lmscli.report.style import Style
 from lmscli.report.total.homework import total_identities, total_slips, total_steps
 from lmscli.solver.least_squares import Fit, Sums
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import best_solution
 from lmscli.solver.total_least_squares import TotalFit, Vertical
 
 
@@ -29,14 +28,10 @@ def total_report(design: Design, sums: Sums) -> Report:
         return f"Its squared correction is {own}, against the least, {best}."
 
     def from_rss(get: Lookup) -> Value:
-        slopes = range(len(fit.noisy))
-        shifted = fit.scatter.take(slopes, slopes) - Matrix.identity(len(slopes)) * get("rss")
-        right = fit.scatter.take(slopes, [len(slopes)])
-        return fit.through_means(NormalSystem(shifted.H @ shifted).solve(shifted.H @ right)).entries()
+        return fit.through_means(best_solution(*fit.equations(get("rss")))).entries()
 
     def residual(get: Lookup) -> Value:
-        if sums.rows > limits.LISTED_ROWS:
-            raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.")
+        require_listed(sums.rows)
         return (design.response - design.matrix @ as_matrix(get("solution"))).entries()
 
     def correction(get: Lookup) -> Matrix:

@@ -1,6 +1,6 @@
 """The model and the rss around a point, in balls."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,14 +54,6 @@ def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[N
         return run(slots, point, {})
     fixed = curve.program.comparisons
     return run(slots, point, dict(zip(fixed, run(fixed, curve.branches_at, {}), strict=True)))
-
-
-def fitted_blocks(curve: Curve, data: Observations, point: Point) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The fitted values and the residuals of every row, some at a time."""
-    for block in data.blocks("Finding the residuals", with_weightless=True):
-        fitted = np.full(len(block.response), None, object)
-        fitted[:] = values_at(curve, [curve.value], point, block.given)[0]
-        yield fitted, block.response - fitted
 
 
 def expand(curve: Curve, data: Observations, point: Point, task: str, with_bends: bool = False) -> Expansion:

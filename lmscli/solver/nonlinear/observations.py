@@ -143,11 +143,17 @@ class Observations:
     def _block(self, table: np.ndarray) -> Block:
         return Block(dict(zip(self.inputs, table[:-2], strict=True)), table[-2], table[-1])
 
-    def blocks(self, task: str, with_weightless: bool = False) -> Iterator[Block]:
+    @cached_property
+    def whole(self) -> Block:
+        """Every row, whatever its weight."""
+        return self._block(self._table())
+
+    def blocks(self, task: str) -> Iterator[Block]:
+        """The rows that have weight."""
         done = 0
         for stored in self.stored:
             table = as_array(stored)
-            if self.count < self.rows and not self.matrix and not with_weightless:
+            if self.count < self.rows and not self.matrix:
                 table = table[:, [not weight.is_zero() for weight in table[-1]]]
             yield self._block(table)
             done += stored.ncols()
@@ -162,7 +168,7 @@ class Observations:
     def weighted_square(self, values: Sequence[arb]) -> arb:
         """vᵀWv, for a value in each row."""
         row = arb_mat(1, self.rows, list(values))
-        return (self.weighted(row, self._block(self._table())) * row.transpose())[0, 0]
+        return (self.weighted(row, self.whole) * row.transpose())[0, 0]
 
     def joined(self) -> "Observations":
         """With all the rows in one block."""
