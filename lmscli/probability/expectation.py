@@ -224,8 +224,10 @@ class Expectations:
         """A mean exists only if that of the absolute value does."""
         if product in self._checked or not self._is_iterated(product):
             return
-        hull = self.model.hull(product)
-        if not implies(hull, nonnegative(product)):
+        if len(factors := self._independent(product)) > 1:
+            for factor in factors:
+                self._check_exists(factor, whole)
+        elif not implies(self.model.hull(product), nonnegative(product)):
             spare = Expectations(self.model)
             if not _settles(lambda: spare._mean(product**2)):
                 self._check_absolute(spare, product, whole)

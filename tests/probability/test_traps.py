@@ -254,3 +254,8 @@ def test_a_far_tail_is_a_possible_condition():
     """By the series x + 1/x − 2/x³ + 10/x⁵."""
     found = solved("expect --model 'X ~ Normal(0, 1)' --of 'E[X | X > 100]'")
     assert floats(found["values"]) == pytest.approx([100.009998001], rel=1e-13)
+
+
+def test_independent_factors_need_no_caution():
+    found = solved("expect --model 'T ~ Density(c*exp(-T^4)); W ~ Any(mean=0, var=1)' --of 'E[T*W]'")
+    assert (floats(found["values"]), found["notes"]) == ([0], [])
