@@ -9,12 +9,13 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, counted
+from lmscli.errors import counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Model, Points
+from lmscli.inputs.terms import Model, Points, label_of
 from lmscli.inputs.values import read_assignments, read_matrix, shape_text
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
+from lmscli.syntax.vocabulary import written_name
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table, Weight
@@ -113,14 +114,24 @@ class ColumnDesign(Design):
         take_notes(self.columns)
         return Sums(sums.gram.take(order, order), sums.rows, sums.observations, sums.noise_free.take(columns=order))
 
+    def is_uniform(self, term: Node) -> bool:
+        """Whether a real term is the same in every row of a streamed table: then (Σt)² = n·Σt²."""
+        assert not isinstance(self.columns, Points)
+        # The other columns are read too, so that the same rows are dropped.
+        used = {name for each in self.read_terms for name in names_in(each)}
+        gram = self.columns.sums([term, ONE, *(Name(name) for name in self.columns.names if name in used)]).gram
+        return (gram[0, 1] ** 2).equals(gram[0, 0] * gram[1, 1])
+
     def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
-        points, labels = points_at(given, self.model.predictors(self.columns), self.columns)
+        model = self.model
+        is_listed = model.parameters[-1:] == [label_of(term) for term in model.terms[-1:]]
+        points, labels = points_at(given, [*model.terms, model.offset or ONE], self.columns, is_listed)
         return points.matrix(self.model.terms), points.matrix([self.model.offset or Number("0")]), labels
 
 
 def take_notes(columns: "Points | Table") -> None:
-    for note in getattr(columns, "notes", ()):
-        current().note(note)
+    if not isinstance(columns, Points):
+        columns.notes.report()
 
 
 def points_of_width(given: Given, width: int, each: str) -> Matrix:
@@ -135,10 +146,23 @@ def points_of_width(given: Given, width: int, each: str) -> Matrix:
     return points
 
 
-def points_at(given: Given, names: list[str], columns: "Points | Table") -> tuple[Points, list[str]]:
-    """Values of the named columns, in order or as `x=3`, and a label for each point."""
-    if not isinstance(columns, Points):
-        given = _with_dates_as_days(given, names, columns)
+def points_at(
+    given: Given, terms: Sequence[Node], columns: "Points | Table", is_listed: bool = False
+) -> tuple[Points, list[str]]:
+    """Values of the terms' columns, in order or as `x=3`, and a label for each point.
+
+    The order is that of the terms if they are `listed`, as by --x. A formula may have another order than the data.
+    """
+    names = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
+    in_data = [name for name in columns.names if name in names]
+    if isinstance(columns, Points):
+        names = in_data
+    else:
+        given = with_dates_as_days(given, names, columns)
+    if names != in_data and not is_listed and "=" not in given.text:
+        example = ", ".join(f"{written_name(name)}=1" for name in names)
+        message = f"{given.origin} is ambiguous: the formula and the table have their columns in different orders."
+        raise given.error(message, f'Name the values: "{example}".')
     if "=" in given.text:
         typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
         if set(typed) != set(names):
@@ -159,7 +183,7 @@ def points_at(given: Given, names: list[str], columns: "Points | Table") -> tupl
     return Points(dict(zip(names or [""], values.T.rows(), strict=True))), labels
 
 
-def _with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
+def with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
     def days(found: re.Match[str]) -> str:
         values = {value for name in names if (value := table.days_until(name, found[0].strip())) is not None}
         if len(values) > 1:
@@ -169,30 +193,3 @@ def _with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given
     # First whole entries, which may hold a time after the date, and then single words.
     text = re.sub(r"[^,;=\s]+", days, re.sub(r"[^,;=]+", days, given.text))
     return given if text == given.text else Given(text, given.origin)
-
-
-def default_columns(
-    table: "Table", response: Node | None, predictors: list[Node] | None, reserved: set[str]
-) -> tuple[Node, list[Node]]:
-    """The y and the x's of a table, where the user left them out. `reserved` columns hold weights."""
-    is_x = re.compile(r"x\d*", re.IGNORECASE).fullmatch
-    free = [name for name in table.usable if name not in reserved]
-    if response is None:
-        taken = {name for term in predictors or () for name in names_in(term)}
-        named = [name for name in free if name.casefold() == "y"]
-        second = [name for name in free[::-1] if name not in taken][:1] if len(free) == 2 else []
-        if not named and second and is_x(second[0]) and not is_x(free[0]) and not predictors:
-            second = []
-        if len(named) > 1:
-            named = [name for name in named if name == "y"]
-        if not named and not second:
-            listed = ", ".join(free[:20]) or "none"
-            raise InputError(
-                f"It is not clear which column of {table.label} to fit.",
-                f"Name it with --y. The numeric columns are {listed}.",
-            )
-        response = Name((named or second)[0])
-    if predictors is None:
-        others = [name for name in free if name not in names_in(response)]
-        predictors = [Name(name) for name in [name for name in others if is_x(name)] or others]
-    return response, predictors

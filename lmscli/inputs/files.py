@@ -35,7 +35,7 @@ class File(NamedTuple):
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
     """An output may not replace an input, by whatever path or link it is named, nor the file behind `< file`."""
     target = Path(os.path.realpath(path))
-    for status_of in (*(source.stat for source in inputs), partial(os.fstat, _STANDARD_INPUT)):
+    for status_of in [partial(os.fstat, _STANDARD_INPUT), *(partial(Path.stat, source) for source in inputs)]:
         with suppress(OSError):  # one of the two does not exist
             if os.path.samestat(target.stat(), status_of()):
                 raise InputError(f"{path} is an input, and would be overwritten.", "Choose another name.")

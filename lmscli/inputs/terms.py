@@ -1,7 +1,7 @@
 """A linear model of named columns: its parameters, the term that each multiplies, and the response."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from lmscli.algebra.evaluate import RowError, evaluate_column, is_known, refuse_slip
@@ -28,6 +28,9 @@ class Columns(Protocol):
 
     def find(self, name: str) -> str | None: ...
 
+    def share_origin(self, names: Iterable[str]) -> None:
+        """Called for the columns that meet in one expression, in case they hold dates."""
+
 
 class Points:
     """Columns that were typed as vectors. Unlike a table's, they may hold symbols."""
@@ -42,6 +45,9 @@ class Points:
 
     def find(self, name: str) -> str | None:
         return next((own for own in self.names if own.casefold() == name.casefold()), None)
+
+    def share_origin(self, names: Iterable[str]) -> None:
+        """Typed points hold no dates."""
 
     def matrix(self, terms: Sequence[Node]) -> Matrix:
         exact = bool(self.symbols or current().symbols)
@@ -79,7 +85,7 @@ def label_of(term: Node) -> str:
     return term.name if isinstance(term, Name) else to_text(term)
 
 
-def column_terms(given: Given, columns: Columns) -> list[Node]:
+def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) -> list[Node]:
     """Columns or expressions of them. A whole name may be typed as it is, whatever signs and spaces it has."""
     for words in (given.items, [given.text], given.text.split(",")):
         found = [columns.find(word.strip()) for word in words]
@@ -92,7 +98,11 @@ def column_terms(given: Given, columns: Columns) -> list[Node]:
     is_list = len(terms) == 1 or all(columns.find(name) or is_known(name) for term in terms for name in names_in(term))
     if not is_list and (close := suggestion(given.text, [name for name in columns.names if " " in name])):
         raise given.error(f"There is no column {given.text} in {columns.label}.", close)
-    return [resolved(term, columns) for term in terms]
+    terms = [resolved(term, columns) for term in terms]
+    if not may_be_constant and not any(name in columns.names for term in terms for name in names_in(term)):
+        hint = f"Columns go by name, not by number. {_columns_hint('', columns)}"
+        raise given.error(f"{given.origin} names no column of {columns.label}.", hint)
+    return terms
 
 
 def resolved(term: Node, columns: Columns) -> Node:
@@ -106,6 +116,7 @@ def resolved(term: Node, columns: Columns) -> Node:
                 _refuse_bare_function(part)
                 message = f"There is no column {part.name} in {columns.label}."
                 raise InputError(message, _columns_hint(part.name, columns), part.span)
+    columns.share_origin(names.values())
     return renamed(term, names)
 
 
@@ -158,6 +169,8 @@ def read_equation(given: Given, columns: Columns) -> Equation:
     parameters = [name for name in names_in(right) if name not in own and not is_known(name)]
     _refuse_slips(right, parameters, columns, set(own))
     _refuse_glued_calls(right, parameters)
+    _refuse_captured(right, parameters, own)
+    columns.share_origin(own.values())
     if not parameters and left and any(name not in own and not is_known(name) for name in names_in(left)):
         raise given.error("The parameters must be on the right side.", "Solve for the response: y = a + b*x.")
     if not parameters:
@@ -185,6 +198,37 @@ def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_n
                 product = f"{glued[1]}*{factor}" + (f"^{glued[3]}" if glued[3] else "")
                 hint = f"For a product write {product}; for a parameter, choose another name."
                 raise InputError(f"{part.name} is one name, so it does not use {column}.", hint, part.span)
+
+
+def _refuse_captured(right: Node, parameters: list[str], own: dict[str, str]) -> None:
+    """In `a + b*T`, b is likelier a parameter than the column B: it meets another column before any parameter."""
+
+    def has_others(node: Node, name: str) -> bool:
+        return bool(own.keys() & (set(names_in(node)) - {name}))
+
+    def is_unattached(node: Node, name: str) -> bool:
+        parts = children(node)
+        is_product = isinstance(node, Operation) and node.operator == "*"
+        has_coefficient = is_product and any(_is_coefficient(factor, parameters, own) for factor in parts)
+        return any(
+            is_unattached(part, name)
+            if has_others(part, name)
+            else not has_coefficient and not set(names_in(part)) & set(parameters)
+            for part in parts
+            if name in names_in(part)
+        )
+
+    for part in (part for part in walk(right) if isinstance(part, Name)):
+        is_letter = re.fullmatch(r"(?i)[a-wz]\d?", part.name)
+        is_loose = is_letter and own.get(part.name, part.name) != part.name
+        if is_loose and has_others(right, part.name) and is_unattached(right, part.name):
+            hint = f"Write {own[part.name]} for the column, or give the parameter another name."
+            raise InputError(f"{part.name} could be a parameter, or the column {own[part.name]}.", hint, part.span)
+
+
+def _is_coefficient(factor: Node, parameters: list[str], own: dict[str, str]) -> bool:
+    names = set(names_in(factor))
+    return bool(names & set(parameters)) and not names & own.keys()
 
 
 def _summands(node: Node) -> list[Node]:

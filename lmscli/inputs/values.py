@@ -55,8 +55,7 @@ def _from_file(given: Given, is_vector: bool) -> Matrix:
         matrix = table.matrix([Name(name) for name in table.usable])
     if table.has_header:
         current().note(f"{given.origin} is the columns {', '.join(table.usable)} of {file.label}.")
-    for note in table.notes:
-        current().note(note)
+    table.notes.report()
     _refuse_large(*matrix.shape)
     return matrix
 

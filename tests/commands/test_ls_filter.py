@@ -87,7 +87,7 @@ def test_a_symbolic_inverse_filter():
         ("- --taps 1 --drop-missing", "x,d\n1,2\n2,NA\n3,4\n", "shift the lags"),
         ("- --taps 1", "a,b,c\n1,2,3\n", "Name it with --x"),
         ("- --taps 1 --x d", "x,d\n1,2\n", "both"),
-        ("- --taps 1 --x '1 2'", "x,d\n1,2\n3,4\n", "one column"),
+        ("- --taps 1 --x 'x d'", "x,d\n1,2\n3,4\n", "one column"),
     ],
 )
 def test_a_bad_problem_is_refused(options, table, words):

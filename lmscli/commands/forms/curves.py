@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb, ctx
 
 from lmscli import limits
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar, scalar
 from lmscli.algebra.scope import current
@@ -32,7 +32,6 @@ from lmscli.solver.nonlinear.failures import NowhereDefined
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import minimise
 from lmscli.solver.nonlinear.observations import BLOCK_ROWS, NoiseFree, Observations, Rows, as_balls
-from lmscli.solver.nonlinear.program import numeric_constants
 from lmscli.syntax.tree import Name, Node, names_in
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def _problem(options: Nls, fit: Given, columns: "Points | Table") -> tuple[Curve
         note_weights(weights)
         problem = problem._replace(weight_kind=weights.kind, known_scale=ONE if weights.is_known else None)
     if options.predict:
-        points, labels = points_at(options.predict, predictors, columns)
+        points, labels = points_at(options.predict, [equation.right], columns)
         at = _typed_rows(points, points.names, f"point {{}} of {options.predict.origin}")
         problem = problem._replace(at=(_inputs(curve, at, at.columns()), labels))
     return problem, rows

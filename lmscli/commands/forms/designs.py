@@ -8,7 +8,8 @@ from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.options import Command, TableOptions
 from lmscli.errors import InputError, LimitError, counted
-from lmscli.inputs.designs import ColumnDesign, Design, default_columns
+from lmscli.inputs.defaults import default_predictors, default_response
+from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import Model, Points, column_terms, label_of, linear_model, polynomial_model, read_equation
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
@@ -80,8 +81,8 @@ def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]
         response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
         model = linear_model(equation, response, columns)
     else:
-        response, predictors = chosen_terms(options, columns, also)
         degree = read_integer(given, 0, limits.DEGREE) if (given := option(options, "degree")) else None
+        response, predictors = chosen_terms(options, columns, also)
         if degree is not None and len(predictors) > 1:
             current().note("--degree takes the powers of each x alone, with no products of different ones.")
         model = polynomial_model(predictors, response, degree, not getattr(options, "no_intercept", False))
@@ -129,7 +130,9 @@ def chosen_terms(
     # An expression such as 1/t^2 may weight by a column that is also fitted.
     weights = {name for term in also for name in names_in(term) if name.casefold() not in ("x", "y")}
     is_spare = all(isinstance(term, Name) for term in also) or len(set(columns.usable) - weights) > 1
-    return default_columns(columns, response, predictors, weights if is_spare else set())
+    reserved = weights if is_spare else set()
+    response = response or default_response(columns, predictors, reserved)
+    return response, default_predictors(columns, response, reserved) if predictors is None else predictors
 
 
 def note_columns(columns: "Points | Table", response: Node | None, terms: Sequence[Node], also: Sequence[Node]) -> None:

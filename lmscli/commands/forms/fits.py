@@ -14,7 +14,7 @@ from lmscli.commands.forms.weights import RowWeights, weighted_sums
 from lmscli.commands.ls import Ls
 from lmscli.commands.wls import Wls
 from lmscli.errors import InputError, LimitError
-from lmscli.inputs.designs import Design
+from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_nonnegative, read_scalar
 from lmscli.report.entries import Report
@@ -33,8 +33,9 @@ def wls_report(options: Wls) -> Report:
     sums, weighting = weighted_sums(design, weights)
     note_weights(weights)
     new_weight = weighting.common_weight if weighting else None
-    if not weighting and weights.is_constant:
-        new_weight = sums.total_weight / sums.rows
+    if not weighting and options.predict:
+        assert isinstance(design, ColumnDesign) and weights.term
+        new_weight = sums.total_weight / sums.rows if weights.is_constant or design.is_uniform(weights.term) else None
     problem = _problem(options, design, sums)._replace(
         weight_kind=weights.kind,
         weighting=lambda: weighting or weights.weighting(design),

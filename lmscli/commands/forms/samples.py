@@ -4,8 +4,9 @@ from lmscli.algebra.matrix import manageable
 from lmscli.algebra.scalar import ONE as UNIT
 from lmscli.algebra.scope import current
 from lmscli.commands.forms.designs import read_table
+from lmscli.commands.forms.observed import with_observation
 from lmscli.commands.linear_lms import LinearLms
-from lmscli.inputs.designs import take_notes
+from lmscli.inputs.designs import take_notes, with_dates_as_days
 from lmscli.inputs.terms import column_terms, label_of
 from lmscli.report.estimators.problem import LinearProblem
 from lmscli.report.figures import Series
@@ -37,6 +38,9 @@ def problem_from_samples(options: LinearLms) -> LinearProblem:
     problem = LinearProblem(
         Moments.split(mean, joint, *split), [label_of(term) for term in targets], observed, table.names
     )
+
+    if options.at:
+        problem = with_observation(problem, with_dates_as_days(options.at, problem.used_variables, table))
 
     def scenery() -> list[Series]:
         from lmscli.report.fits.figures import sampled_rows

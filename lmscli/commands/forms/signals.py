@@ -199,7 +199,7 @@ def _chosen_columns(options: SignalOptions, table: "Table", keys: str) -> list[N
     for key, names in zip(keys, ("x", "dy"), strict=False):
         if given := getattr(options, key):
             chosen[key], *more = column_terms(given, table)
-            if more or not set(names_in(chosen[key])) & set(table.names):
+            if more:
                 raise given.error(f"With a table, {given.origin} is one column, or one expression of columns.")
         elif name := next(filter(None, map(table.find, names)), None):
             chosen[key] = Name(name)

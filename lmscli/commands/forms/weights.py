@@ -51,7 +51,7 @@ class RowWeights:
             is_symbolic = isinstance(columns, Points) and not set(unknown) & set(columns.names)
             if is_symbolic or (not unknown and (len(terms) > 1 or any(map(is_matrix, terms)))):
                 return []
-        self.term, *more = column_terms(self.given, columns)
+        self.term, *more = column_terms(self.given, columns, may_be_constant=True)
         if more:
             raise self.given.error(f"{self.given.origin} takes numbers, or one column or expression of columns.")
         self.is_constant = not set(names_in(self.term)) & set(columns.names)

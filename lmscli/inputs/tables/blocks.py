@@ -9,6 +9,7 @@ from lmscli import limits
 from lmscli.errors import LimitError
 from lmscli.inputs.decoding import decoded, encoding_of
 
+_BOX_LINES = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃┆║"), "|")
 _LINES_IN_A_CELL = 200
 _QUOTES_JUDGED = 1000
 
@@ -74,7 +75,8 @@ def long_line(label: str, line: int) -> LimitError:
 def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Block:
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
-        data = decoded(data, label).encode()
+        text = decoded(data, label)
+        data = (text.translate(_BOX_LINES) if "─" in text or "│" in text else text).encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):

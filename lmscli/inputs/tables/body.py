@@ -12,8 +12,10 @@ from lmscli.errors import InputError
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.blocks import Block, joined, read_blocks
 from lmscli.inputs.tables.dialect import Row, rows_in
-from lmscli.inputs.tables.footer import find_footer
+from lmscli.inputs.tables.footer import bare_total, find_footer
 from lmscli.inputs.tables.layout import IsValue, find_layout, no_data
+from lmscli.inputs.tables.notes import Notes
+from lmscli.inputs.tables.subtotals import without_subtotals
 
 SMALL_BYTES = 100_000  # fitted row by row in about the time that Polars and NumPy take to load
 HEAD_BYTES = 100_000
@@ -23,13 +25,14 @@ HEAD_LINES = 500
 class Body:
     def __init__(self, file: File, sheet: str | None, is_value: IsValue) -> None:
         self.file, self.label, self._is_value = file, file.label, is_value
-        self.notes: list[str] = []
+        self.notes = Notes()
         self._sheet_text: bytes | None = None
         is_workbook = file.is_workbook()
         if is_workbook:
             from lmscli.inputs.tables.workbooks import read_sheet
 
-            self._sheet_text, self.notes = read_sheet(file, sheet)
+            self._sheet_text, self.label, notes = read_sheet(file, sheet)
+            self.notes.add(*notes)
         elif sheet is not None:
             raise InputError(f"--sheet is for workbooks, and {file.label} is a text file.", "Leave it out.")
         with self._opened() as stream:
@@ -41,11 +44,16 @@ class Body:
         if layout is None:
             raise no_data(head, self.label)
         self.layout = layout
-        self.notes += layout.notes
+        self.notes.add(*layout.notes)
         self.sample = list(rows_in(head.part(layout.first_line), layout.separator, self.label, strict=False))
         if self.is_small:
-            stop = max((block.first_line + block.line_count for block in self.blocks(SMALL_BYTES)), default=0)
-            self.sample = [row for row in self.sample if row.line < stop]
+            rows = joined(Block(layout.first_line, 0, b""), *self.blocks(SMALL_BYTES))
+            if total := bare_total(rows, layout, self.label):
+                self.notes.caution(
+                    f"Line {total.line} of {self.label} is the sum of the rows above it, and is taken as data. "
+                    "If it is a total, put # before it."
+                )
+            self.sample = [row for row in self.sample if row.line < rows.first_line + rows.line_count]
         if not self.sample:
             raise no_data(head, self.label)
 
@@ -68,25 +76,26 @@ class Body:
 
     def blocks(self, size: int) -> Iterator[Block]:
         """All the rows, in blocks of about `size` bytes."""
+        return without_subtotals(self._above_footer(size), self.layout, self.label)
+
+    def _above_footer(self, size: int) -> Iterator[Block]:
         held: list[Block] = []  # totals may straddle the last two
         with self._opened() as stream:
             for block in read_blocks(stream, self.label, size):
                 held.append(block.part(self.layout.first_line))
+                if b"#" in held[-1].data and re.search(rb"(?m)^#[0-9]", held[-1].data):
+                    self.notes.add("Rows that start with # are comments, and are skipped.")
                 if len(held) > 2 and (ready := held.pop(0)).data:
                     yield ready
         last = joined(*held)
         if footer := find_footer(last, self.sample, self.layout, self.label, self._is_value):
-            self.note(f"The lines from {footer.line} on are taken as totals or footnotes, and skipped.")
+            self.notes.add(f"The lines from {footer.line} on are taken as totals or footnotes, and skipped.")
             last = last.part(1, footer.line)
         if last.data:
             yield last
 
     def rows(self, block: Block) -> Iterator[Row]:
         return rows_in(block, self.layout.separator, self.label)
-
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
 
     def show_progress(self, action: str, block: Block) -> None:
         if not self.is_small:

@@ -1,9 +1,11 @@
 """Dates and times in cells, as whole nanoseconds."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from lmscli.errors import InputError
@@ -26,7 +28,14 @@ FORMATS = (
     *_WITH_FULL_NAMES,
     TIME_ALONE,
 )
-_ORDERS = {"dmy": _DAY_FIRST, "mdy": (*_MONTH_FIRST, "%m.%d.%Y", "%m.%d.%y"), "ymd": (*_YEAR_FIRST, "%y/%m/%d")}
+_SHORT_YEAR_FIRST = "%y/%m/%d"
+_DISGUISES = {
+    "%Y%m%d": r"(19|20)\d{6}",
+    "%m.%Y": r"\d\d?\.(19|20)\d\d",
+    "%m/%d": r"\d\d?/\d\d?",
+    "%d/%m": r"\d\d?/\d\d?",
+}
+_ORDERS = {"dmy": _DAY_FIRST, "mdy": (*_MONTH_FIRST, "%m.%d.%Y", "%m.%d.%y"), "ymd": (*_YEAR_FIRST, _SHORT_YEAR_FIRST)}
 _PLACEHOLDERS = {"YYYY": "%Y", "YY": "%y", "MMM": "%b", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
 
 _TIME = re.compile(
@@ -99,6 +108,31 @@ def is_date(cell: str) -> bool:
     return len(cell) <= 60 and bool(_DATE_LIKE.match(cell)) and any(moment_of(cell, pattern) for pattern in FORMATS)
 
 
+def format_in_disguise(cells: Sequence[str]) -> str | None:
+    """The format in which all these numbers would be dates, if chance is unlikely to explain that."""
+    for pattern, spelling in _DISGUISES.items():
+        fits = len(cells) > 2 and all(re.fullmatch(spelling, cell) and _parsed(cell, pattern) for cell in cells)
+        # People write fractions in lowest terms.
+        if fits and ("/" not in pattern or any(math.gcd(*map(int, cell.split("/"))) > 1 for cell in cells)):
+            return pattern
+    return None
+
+
+def year_first_rivals(cells: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """24/01/13, 24/01/14 may be days in 2024. They are a rival only if that puts them closer together."""
+
+    def span(pattern: str) -> float:
+        moments = [moment_of(cell, pattern) for cell in cells]
+        times = [moment.nanoseconds for moment in moments if moment]
+        return max(times) - min(times) if len(times) == len(cells) else math.inf
+
+    return [_SHORT_YEAR_FIRST] * ("%d/%m/%y" in patterns and span(_SHORT_YEAR_FIRST) < min(map(span, patterns)))
+
+
+def passes_midnight(times: Iterable[str]) -> bool:
+    return any(earlier.startswith("23:") and not later.startswith("23:") for earlier, later in pairwise(times))
+
+
 class Calendar(NamedTuple):
     """The format of a column's dates, and its first date."""
 
@@ -113,7 +147,8 @@ class Calendar(NamedTuple):
             return ""
         if self.pattern == TIME_ALONE:
             return ", read as hours:minutes"
-        return ", read day first" * (self.pattern in _DAY_FIRST) + ", read month first" * (self.pattern in _MONTH_FIRST)
+        first = "day" if self.pattern in _DAY_FIRST else "month" if self.pattern in _MONTH_FIRST else ""
+        return f", read {first} first" * bool(first) + ", with years from 1969 to 2068" * ("%y" in self.pattern)
 
     def nanoseconds_since_first(self, cell: str) -> int | None:
         moment = moment_of(cell, self.pattern)

@@ -11,8 +11,11 @@ from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR
 
 WHITESPACE = " "
 
-# Comments, code fences and ruled lines. `#N/A` is a cell.
-IGNORED_LINE = re.compile(rf"[ \t]*+(?:(?!{SPREADSHEET_ERROR.pattern})#.*|```\w*|(?=[-=+|: \t]*[-=]{{3}})[-=+|: \t]+)$")
+_COMMENT = rf"(?!{SPREADSHEET_ERROR.pattern})#.*|```\w*"
+_RULE = r"(?=[-=+|:,; \t]*(?:[-=]{3}|:-|-:|\|--))[-=+|:,; \t]+"
+_ROW_COUNT = r"[(\[]\d+ rows?(?: x \d+ columns)?[)\]]|\d+ rows? in set\b.*"
+_MARKER = r"END|EOF|(?i:[*>=-]{3,} ?(?:begin|end)[ _a-z]*[*<=-]{3,})"
+IGNORED_LINE = re.compile(rf"[ \t]*+(?:{_COMMENT}|{_RULE}|(?:{_ROW_COUNT}|{_MARKER})\s*)$")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
 
 

@@ -14,6 +14,7 @@ from lmscli.inputs.tables.dates import formats_named
 from lmscli.inputs.tables.dialect import Row, rows_in
 from lmscli.inputs.tables.footer import is_summary
 from lmscli.inputs.tables.layout import IsValue, Layout, find_layout, no_data, value_test
+from lmscli.inputs.tables.notes import Notes
 from lmscli.inputs.tables.numbers import is_missing
 from lmscli.inputs.tables.rows import Chunk
 from lmscli.inputs.tables.table import NamedColumns
@@ -35,7 +36,8 @@ class _Arriving:
             layout = find_layout(head, label, is_value)
         if layout is None:
             raise no_data(head, label)
-        self.layout, self.notes = layout, list(layout.notes)
+        self.layout, self.notes = layout, Notes()
+        self.notes.add(*layout.notes)
         self.sample = list(rows_in(head.part(layout.first_line), layout.separator, label))
         self._present: list[Row] = []
 
@@ -50,10 +52,6 @@ class _Arriving:
         for row in chain(self.sample, later):
             self._present = [row]
             yield row
-
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
 
     def survey(self, positions: Sequence[int], pattern: str) -> Iterator[tuple[int, str]]:
         for _, cells in (*self.sample, *self._present):
@@ -74,7 +72,7 @@ def _lines(stream: BinaryIO, label: str) -> Iterator[Block]:
 
 class FollowedTable(NamedColumns):
     def __init__(self, arriving: _Arriving, columns: Columns, drop_missing: bool) -> None:
-        super().__init__(columns, arriving.notes, drop_missing)
+        super().__init__(columns, drop_missing)
         self._arriving = arriving
 
     @property

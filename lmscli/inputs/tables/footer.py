@@ -8,11 +8,11 @@ from lmscli.errors import InputError
 from lmscli.inputs.tables.blocks import Block
 from lmscli.inputs.tables.dialect import WHITESPACE, Row, rows_in
 from lmscli.inputs.tables.layout import IsValue, Layout
-from lmscli.inputs.tables.numbers import real_value
+from lmscli.inputs.tables.numbers import is_number, real_value
 
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r"((grand|sub|overall)[ -]?)?(total[es]?|sum|summe|somme|suma|gesamt|gesamtergebnis|totaal|итого|合計|合计|σ|∑"
-    r"|mean|average|avg|mittelwert|moyenne|median)( ?\(.*\)| (of|all|for) .*)?[:.]?"
+    r"|all|overall|mean|average|avg|mittelwert|moyenne|median)( ?\(.*\)| (of|all|for) .*| g[eé]n[eé]rale?| geral)?[:.]?"
 )
 _STATISTIC = re.compile(r"(min|max|minimum|maximum|count|n|sd|se|sem|st\.? ?dev|std\.?( ?dev)?|var|variance)[:.]?")
 _FOOTER_LINES = 10
@@ -25,25 +25,56 @@ def find_footer(last: Block, sample: list[Row], layout: Layout, label: str, is_v
     tail = last.part(stop - padding.count(b"\n") - _FOOTER_LINES, stop)
     rows = list(rows_in(tail, layout.separator, label, strict=False))
     footnote = _first_footnote(rows, tail, layout, is_value)
-    footer = None
-    for row in reversed(rows[: rows.index(footnote)] if footnote else rows):
-        word = _first_cell(row)[1].casefold()
-        if _SUMMARY.fullmatch(word):
-            footer = row
-        elif not _STATISTIC.fullmatch(word):
-            break
+    rows = rows[: rows.index(footnote)] if footnote else rows
+    footer = _first_summary(rows, tail, layout)
     if footer is None:
-        return footnote
+        is_total = bool(rows) and _is_unlabelled_total(rows[-1], sample, last, layout, label, is_value)
+        return rows[-1] if is_total else footnote
     position, word = _first_cell(footer)
     above = [row.cells[position] for row in sample if row.line < footer.line and position < len(row.cells)]
     if not above or word in above:
         return footnote  # a category, such as a rating of "average"
-    if not any(above) or any(map(is_value, above)) or _adds_up(footer, last, layout, label):
+    if not any(above) or any(map(is_value, above)) or _sums_held(footer, last, layout, label):
         return footer
     raise InputError(
         f"{label}, line {footer.line}: the row “{word}” looks like a summary of the rows above it.",
         "Delete it or put # before it; if it is an observation, rename it.",
     )
+
+
+def _first_summary(rows: list[Row], tail: Block, layout: Layout) -> Row | None:
+    """Max may be a name, so such a row counts only below a total or an empty line, or above another statistic."""
+    found, words = None, set()
+    for row in reversed(rows):
+        word = _first_cell(row)[1].casefold()
+        if not SUMMARY.fullmatch(word) and not _STATISTIC.fullmatch(word):
+            break
+        words.add(word)
+        if SUMMARY.fullmatch(word) or len(words) > 1 or _is_set_off(row, tail, layout):
+            found = row
+    return found
+
+
+def _is_set_off(row: Row, tail: Block, layout: Layout) -> bool:
+    return any(not line.strip(" \t" + layout.separator) for line in tail.part(row.line - 1, row.line).lines())
+
+
+def _is_unlabelled_total(
+    row: Row, sample: list[Row], last: Block, layout: Layout, label: str, is_value: IsValue
+) -> bool:
+    """Whether it alone has no name in the first column, and every number in it is the sum of its column."""
+    names = [each.cells[0] for each in sample if each.line < row.line]
+    if row.cells[0] or not all(names) or any(map(is_value, names)):
+        return False
+    return _sums_held(row, last, layout, label) == sum(map(bool, row.cells))
+
+
+def bare_total(block: Block, layout: Layout, label: str) -> Row | None:
+    """The last row of a whole table, if each of its numbers is the sum of its column."""
+    rows = list(rows_in(block, layout.separator, label, strict=False))
+    # Among fewer rows it could be chance: 0 + 1 + 2 = 3.
+    is_total = len(rows) > 4 and 1 < sum(map(is_number, rows[-1].cells)) == _sums_held(rows[-1], block, layout, label)
+    return rows[-1] if is_total else None
 
 
 def _first_footnote(rows: list[Row], tail: Block, layout: Layout, is_value: IsValue) -> Row | None:
@@ -52,19 +83,19 @@ def _first_footnote(rows: list[Row], tail: Block, layout: Layout, is_value: IsVa
     def is_row(row: Row) -> bool:
         return layout.separator != WHITESPACE and any(row.cells[1:])
 
-    found, lines = None, tail.lines()
+    found = None
     for row in reversed(rows):
         text = " ".join(row.cells).strip()
         if any(map(is_value, row.cells)) or not re.match(r"[*(]?[^\W\d_]+:? \S", text) or is_row(row):
             break
-        if row.line > tail.first_line and not lines[row.line - tail.first_line - 1].strip(" \t" + layout.separator):
+        if _is_set_off(row, tail, layout):
             found = row
     return found
 
 
 def is_summary(row: Row, sample: list[Row]) -> bool:
     word = _first_cell(row)[1]
-    return bool(re.search("(?i)total|sum", word) and _SUMMARY.fullmatch(word.casefold())) and not any(
+    return bool(re.search("(?i)total|sum", word) and SUMMARY.fullmatch(word.casefold())) and not any(
         word in each.cells for each in sample
     )
 
@@ -73,17 +104,26 @@ def _first_cell(row: Row) -> tuple[int, str]:
     return next((position, cell) for position, cell in enumerate(row.cells) if cell)
 
 
-def _adds_up(footer: Row, last: Block, layout: Layout, label: str) -> bool:
-    """Whether one of its cells is the sum of its column, to within rounding."""
+def _sums_held(footer: Row, last: Block, layout: Layout, label: str) -> int:
+    """How many of its cells are the sum of their column; 0 if the table is longer than the block."""
     if last.first_line > layout.first_line:
-        return False
-    rows = [row.cells for row in rows_in(last.part(1, footer.line), layout.separator, label)]
-    for cell, *above in zip(footer.cells, *rows, strict=False):
-        for mark in ".,":
-            try:
-                stated, total = real_value(cell, mark), sum((real_value(each, mark) or 0 for each in above), fmpq())
-            except OverflowError:
-                continue
-            if stated and len(above) > 1 and 10_000 * abs(total - stated) <= abs(stated):
-                return True
-    return False
+        return 0
+    rows = [row.cells for row in rows_in(last.part(1, footer.line), layout.separator, label, strict=False)]
+
+    def is_held(cell: str, above: list[str]) -> bool:
+        return any(is_sum(amount(cell, mark), sum(amount(each, mark) for each in above)) for mark in ".,")
+
+    return sum(len(above) > 1 and is_held(cell, above) for cell, *above in zip(footer.cells, *rows, strict=False))
+
+
+def is_sum(stated: fmpq, total: fmpq) -> bool:
+    """To within the rounding of the cells."""
+    return bool(stated) and 10_000 * abs(total - stated) <= abs(stated)
+
+
+def amount(cell: str, mark: str) -> fmpq:
+    """What a spreadsheet would add for the cell: 0 for text."""
+    try:
+        return real_value(cell, mark) or fmpq()
+    except OverflowError:
+        return fmpq()

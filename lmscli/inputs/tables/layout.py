@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,20 +15,28 @@ from lmscli.inputs.tables.dialect import WHITESPACE, Row, rows_in, split_line
 from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR, is_missing, is_number
 
 _SEPARATORS = ("\t", ";", "|", WHITESPACE, ",")  # the first wins a tie
+_HEADER_LINES = 6
 _BYTES_JUDGED = 4000
 _COMMENT_MARKS = ("#", "% ", "// ")
 _UNIT = (
     r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|T|C|[lL]|mol|Ω|[oO]hms?|bar|eV|Wh|B)|°[CF]?|deg ?[CF]?|rad|%|1"
     r"|min|sec|hr?|d|yr|in|ft|mi|lbs?|psi|rpm|ppm|dB|mph|USD|EUR|GBP|[$€£]|a\.u\.|(?i:units?|counts?|seconds?|minutes"
-    r"|hours|days|years|met(?:er|re)s?|volts?|amps?|grams?|degrees))(?:\^?-?[1-4]|[²³])?"
+    r"|hours|days|years|met(?:er|re)s?|volts?|amps?|grams?|degrees|inch(?:es)?|feet|lbf|kgf|newtons?|kelvin|celsius"
+    r"|smp|avg))(?:\^?-?[1-4]|[²³])?"
 )
+_FAULTY = re.compile(r"[<>≤≥~≈]? ?[-+.0-9].*|(?i:unknown|absent|missing|n\.? ?d\.?|err(or)?|overflow|pending|tbd)")
+# Instruments head a last column so, and end each row before it.
+REMARKS = re.compile(r"(?i)(comment|note|remark)s?")
 _UNITS = re.compile(rf"|-+|\(.*\)|\[.*\]|{_UNIT}(?:[/*· ]{_UNIT})*")
 
 IsValue = Callable[[str], bool]
 
 
 class Layout(NamedTuple):
-    """`header` has a name, perhaps empty, for each cell of a row. It is None if the file has no header."""
+    """`header` has a name, perhaps empty, for each cell of a row. It is None if the file has no header.
+
+    `upper_headers` are the rows of words just above it, which may hold the names that the user knows.
+    """
 
     separator: str
     header: list[str] | None
@@ -36,6 +44,7 @@ class Layout(NamedTuple):
     first_line: int
     notes: list[str]
     header_is_comment: bool = False
+    upper_headers: Sequence[list[str]] = ()
 
 
 class _Shape(NamedTuple):
@@ -92,8 +101,12 @@ class _Reading:
 
     def merit(self) -> tuple[bool, bool, int, bool]:
         width = self.shape.width
-        fits_header = width > 1 and any(len(self._names(self.rows[index])) == width for index in self.headings)
+        headers = [self._names(self.rows[index]) for index in self.headings]
+        fits_header = width > 1 and any(len(names) == width or self._has_remarks(names) for names in headers)
         return bool(self.shape.value_positions), fits_header, self.shape.digits, width > 1
+
+    def _has_remarks(self, names: list[str]) -> bool:
+        return len(names) == self.shape.width + 1 and bool(REMARKS.fullmatch(names[-1]))
 
     def _shape(self) -> _Shape:
         # The count must not depend on the separator, or the reading with fewest cells would find most digits.
@@ -105,7 +118,8 @@ class _Reading:
         # Later rows win a tie, as the earlier may be titles.
         width = Counter(len(cells) for cells in reversed(judged)).most_common(1)[0][0]
         positions, digits = [], 0
-        for position, cells in enumerate(zip(*(cells for cells in judged if len(cells) == width), strict=True)):
+        full = [cells[:width] for cells in judged if len(cells) >= width and not any(cells[width:])]
+        for position, cells in enumerate(zip(*full, strict=True)):
             values = list(filter(self.is_value, cells))
             digits += len(re.sub("[^0-9]", "", "".join(values)))
             if values and 2 * len(values) >= sum(not is_missing(cell) for cell in cells):
@@ -123,7 +137,9 @@ class _Reading:
         cells = self._value_cells(row)
         is_setting = row.cells[0].endswith((":", "="))
         fits = len(cells) == len(self.shape.value_positions) and not any(row.cells[self.shape.width :])
-        return fits and not is_setting and all(map(self.is_value, cells)) and not self._is_numbered_header(row)
+        is_stamp = not any(map(is_number, cells)) and any(map(is_number, self._value_cells(self.rows[-1])))
+        is_words = is_setting or is_stamp or self._is_numbered_header(row)
+        return fits and all(map(self.is_value, cells)) and not is_words
 
     def _is_numbered_header(self, row: Row) -> bool:
         """Years as names, or the `,0,1` that pandas writes over unnamed columns."""
@@ -133,10 +149,15 @@ class _Reading:
             steps = {later - earlier for earlier, later in pairwise(numbers)}
             return numbers[0] if len(numbers) == len(cells) and steps == {1} else None
 
+        if row.cells == ["", *map(str, range(len(row.cells) - 1))] and self._counts_from_zero(row):
+            return True
         first = run_from(row.cells[1:])
         if first is None or self.is_value(row.cells[0]) or run_from(self.rows[-1].cells[1:]) is not None:
             return False
         return 1900 <= first < 2100 or (first == 0 and not row.cells[0])
+
+    def _counts_from_zero(self, header: Row) -> bool:
+        return [row.cells[0] for row in self.rows if row.line > header.line][:2] == ["0", "1"]
 
     def _is_heading(self, row: Row) -> bool:
         if self._is_numbered_header(row):
@@ -165,7 +186,7 @@ class _Reading:
 
     def _names(self, row: Row) -> list[str]:
         """The row as a header: with an empty name over R's row names, and `time (s)` as one name."""
-        names = row.cells
+        names = [re.sub(r"^(\*\*|`)(.+)\1$", r"\2", cell) for cell in row.cells]  # Markdown's bold and code
         if self.separator == WHITESPACE and len(names) > self.shape.width:
             is_labelled = len(names) == self.shape.width + 1 and names[0].endswith(":")  # `Data: y x`
             names = names[1:] if is_labelled else _spaced_names(self._text(row.line), self.shape.width) or names
@@ -197,13 +218,14 @@ class _Reading:
             )
         header = self._names(self.rows[index])
         notes = self._skipped(self.rows[:index], "above the header")
+        upper = [self._names(self.rows[place]) for place in self.headings if place < index]
         index += 1
         while self._is_units(self.rows[index]) and not self._has_value(self.rows[index]):
             notes.append(f"Line {self.rows[index].line} is taken as units, and skipped.")
             if index + 1 == len(self.rows):
                 break
             index += 1
-        return Layout(self.separator, header, len(header), self.rows[index].line, notes)
+        return Layout(self.separator, header, len(header), self.rows[index].line, notes, upper_headers=upper)
 
     def _header_index(self) -> int:
         """The last row of words, unless it holds units, or is more like a row of faulty data than one above it."""
@@ -214,7 +236,8 @@ class _Reading:
             if _names_x_or_y(self.rows[index].cells):
                 return index
         cells = self._value_cells(self.rows[candidates[-1]])
-        if (len(cells) > 1 and len(set(cells)) == 1) or all(re.match("[-+.0-9]", cell) for cell in cells):
+        is_faulty = all(_FAULTY.fullmatch(cell) or _stands_for_a_number(cell) for cell in cells)
+        if is_faulty or (len(cells) > 1 and len(set(cells)) == 1):
             is_numbered = self._is_numbered_header(self.rows[candidates[-1]])
             above = (index for index in reversed(range(candidates[-1])) if self._is_heading(self.rows[index]))
             return candidates[-1] if is_numbered else next(above, candidates[-1])
@@ -241,10 +264,12 @@ class _Reading:
                 "Name both columns in the header, or write decimal points.",
             )
         above = [line for line in self.head.part(1, first.line).lines() if line.strip()]
-        names = self._loose_names(above[-1]) if above else None
-        if names and (above[-1].lstrip().startswith(_COMMENT_MARKS) or _names_x_or_y(names)):
-            notes = [f"The names of the columns are read from the line “{above[-1].strip()}”."]
-            return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
+        # Units or a rule may stand between the line that names x or y and the data.
+        lines = [line for line in above[:-_HEADER_LINES:-1] if _names_x_or_y(self._loose_names(line) or [])]
+        for line in lines or [line for line in above[-1:] if line.lstrip().startswith(_COMMENT_MARKS)]:
+            if names := self._loose_names(line):
+                notes = [f"The names of the columns are read from the line “{line.strip()}”."]
+                return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
         return Layout(self.separator, None, width, first.line, self._skipped(self.rows[:index], "above the data"))
 
     def _is_title(self, row: Row) -> bool:
@@ -259,10 +284,10 @@ class _Reading:
 
     def _loose_names(self, line: str) -> list[str] | None:
         """A name for each column, from a comment or a line that is separated in its own way."""
-        line = line.strip().lstrip("#%/").lstrip(" ")
+        line = re.sub(r"(?i)^[#%/]* *((columns?|cols|fields|format|header|data) ?: *)?", "", line.strip())
         readings = [split_line(line, separator) for separator in (self.separator, ",", ";", "\t", WHITESPACE)]
         for names in (*readings, _spaced_names(line, self.shape.width) or []):
-            is_prose = any(re.search("[:=]", name) or self.is_value(name) for name in names)
+            is_prose = any(re.search("[:=]|[,;]$|^[-#]+$", name) or self.is_value(name) for name in names)
             if len(names) == self.shape.width and any(names) and not is_prose:
                 return names if len(names) > 1 or " " not in names[0] else None
         return None

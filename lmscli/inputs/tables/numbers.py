@@ -8,7 +8,10 @@ from flint import fmpq, fmpz
 from lmscli import limits
 
 MISSING = frozenset({"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat"})
-SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|WERT!|SPILL!|CALC!|ERROR!)")
+# A row of # signs stands for a number that was too wide for its column.
+SPREADSHEET_ERROR = re.compile(
+    r"#(N/A|NV|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|WERT!|SPILL!|CALC!|ERROR!|#{3,}(?=[,;\t]+[-+.]?[0-9]))"
+)
 # A mark shows itself when other than three digits follow it, or what precedes it cannot be thousands.
 MAY_SHOW_MARK = r"[.,]([0-9]{0,2}([^0-9]|$)|[0-9]{3}.)|([0-9]{4}|[^0-9][0-9]{3}|(^|[^0-9])(0[0-9]*)?)[.,]"
 
@@ -37,6 +40,10 @@ _ACCOUNTANTS_NEGATIVE = re.compile(rf"(?=.*(?:[.,]|{_CURRENCY}))({_CURRENCY}?) *
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
+
+
+def is_amount(cell: str) -> bool:
+    return re.search(_CURRENCY, cell) is not None
 
 
 def plain_spelling(cell: str, mark: str) -> str | None:

@@ -20,13 +20,21 @@ def write_residuals(path: Path, body: Body, reader: RowReader, solution: Matrix,
     taken = {name.casefold() for name in columns}
     added = [next(name for name in _numbered(word) if name not in taken) for word in ("fitted", "residual")]
     positions = [column.position for column in columns.values()]
-    has_gaps = positions != list(range(len(positions)))
+    is_plain = positions == list(range(len(positions)))
+    # The new columns have decimal points, so the old ones must too, or the file would read back otherwise.
+    numeric = [(place, each) for place, each in enumerate(columns.values()) if each.is_numeric and not each.calendar]
 
     def rows() -> Iterator[list[str]]:
         for block, results in _results(body, reader, solution, digits):
-            for line, cells in body.rows(block):
-                own = [cells[position] for position in positions] if has_gaps else cells[: len(positions)]
-                yield [*own, *results.get(line, ("", ""))]
+            has_commas = body.layout.separator != "," or b'"' in block.data
+            marked = [each for each in numeric if has_commas and (b"," in block.data or each[1].mark == ",")]
+            for row in body.rows(block):
+                is_whole = is_plain and len(row.cells) >= len(positions)
+                own = row.cells[: len(positions)] if is_whole else [each.cell_in(row) for each in columns.values()]
+                for place, column in marked:
+                    if "," in own[place] or ("." in own[place] and column.mark == ","):
+                        own[place] = column.plain_spelling(own[place]) or own[place]
+                yield [*own, *results.get(row.line, ("", ""))]
             body.show_progress("Writing the residuals of", block)
 
     header = [name if column.heading else "" for name, column in columns.items()]

@@ -8,7 +8,8 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted
-from lmscli.inputs.tables.columns import Column, Columns
+from lmscli.inputs.tables.column import Column
+from lmscli.inputs.tables.columns import Columns
 from lmscli.inputs.tables.dialect import Row
 from lmscli.syntax.tree import Node, names_in
 
@@ -41,13 +42,13 @@ class RowReader:
         self.used: list[Column] = [column for name, column in columns.by_name.items() if name in named]
         self.kept = self.dropped = 0
         for column in self.used:
-            column.note_conventions()
+            column.note_conventions(self.used)
 
     def values(self, rows: Iterable[Row]) -> Values:
         lines, table = [], []
         for row in rows:
             self.columns.check_length(row)
-            values = [column.value(row.cells[column.position], row.line) for column in self.used]
+            values = [column.value(column.cell_in(row), row.line) for column in self.used]
             if all(value is not None for value in values):
                 lines.append(row.line)
                 table.append(values)
@@ -56,7 +57,7 @@ class RowReader:
             else:
                 column = next(column for column, value in zip(self.used, values, strict=True) if value is None)
                 raise InputError(
-                    f"{column.place(row.line)}: the value is missing ({row.cells[column.position] or 'empty'}).",
+                    f"{column.place(row.line)}: the value is missing ({column.cell_in(row) or 'empty'}).",
                     "Fill it in, or add --drop-missing to leave such rows out.",
                 )
         self.kept += len(lines)
@@ -80,4 +81,4 @@ class RowReader:
             cause = "every row has a missing value" if self.dropped else "there are no rows of data"
             raise InputError(f"In {self.label}, {cause}.")
         if self.dropped:
-            self.columns.cells.note(f"Dropped {counted(self.dropped, 'row')} with a missing value.")
+            self.columns.cells.notes.add(f"Dropped {counted(self.dropped, 'row')} with a missing value.")

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.columns import Column, Columns
+from lmscli.inputs.tables.column import Column
+from lmscli.inputs.tables.columns import Columns
 from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
 from lmscli.inputs.tables.frames import line_ends, prepared, read_frame, usual_length
 from lmscli.inputs.tables.limbs import Fixed
@@ -39,6 +40,7 @@ class Scanner:
         layout = columns.cells.layout
         self._used, self._separator = used, layout.separator
         self._length, self._least = usual_length(columns.cells.sample), columns.least_cells
+        self._has_room = self._length >= max([self._least, *(each.position + 1 for each in used)])
         self._empty = [*columns.must_be_empty, *range(layout.width, self._length)]
         self._plain = [each for each in used if not each.calendar and all(map(_PLAIN.fullmatch, each.sample[:20]))]
 
@@ -48,10 +50,12 @@ class Scanner:
         has_commas = b"," in block.data and (self._separator != "," or b'"' in block.data)
         if not (b"." in block.data or has_commas or not block.data.isascii()):
             return {each.name: "." for each in self._used}
+        for each in (each for each in self._used if has_commas and not each.calendar):
+            each.usual_mark(",")
         return {each.name: None if each.calendar else each.usual_mark(".") for each in self._used}
 
     def scan(self, block: Block, marks: dict[str, str | None]) -> Scan:
-        data = prepared(block, self._separator) if self._length >= self._least else None
+        data = prepared(block, self._separator) if self._has_room else None
         read = data and (self._with_numbers(data, block, marks) or self._with_text(data, block, marks))
         if not read or not data:
             return Scan(np.zeros(0, np.int64), {}, [block])

@@ -1,7 +1,7 @@
 """A data table in a file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lmscli import limits
@@ -11,7 +11,7 @@ from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.columns import Columns
-from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY, formats_named
+from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY, TIME_ALONE, formats_named, formats_of, moment_of
 from lmscli.inputs.tables.layout import value_test
 from lmscli.inputs.tables.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.sums import Summation, Sums, Weight
@@ -21,9 +21,9 @@ from lmscli.syntax.tree import Node, names_in
 class NamedColumns:
     """What a table in a file and one in a live pipe have in common."""
 
-    def __init__(self, columns: Columns, notes: list[str], drop_missing: bool) -> None:
+    def __init__(self, columns: Columns, drop_missing: bool) -> None:
         self._columns, self._drop_missing = columns, drop_missing
-        self.label, self.names, self.notes = columns.cells.label, list(columns.by_name), notes
+        self.label, self.names, self.notes = columns.cells.label, list(columns.by_name), columns.cells.notes
         self.has_header = columns.cells.layout.header is not None
         if columns.date_formats and not any(map(columns.has_dates, self.names)):
             raise InputError(
@@ -39,13 +39,32 @@ class NamedColumns:
         """The columns that are neither an unnamed index, nor empty, nor wholly textual."""
         return self._columns.usable
 
+    def unread(self) -> dict[str, str]:
+        """The first cell of each named column that holds no number or date; empty if it has none."""
+        columns = (each for each in self._columns.by_name.values() if each.is_named and each.name not in self.usable)
+        return {each.name: next(iter(each.sample), "") for each in columns}
+
+    def share_origin(self, names: Iterable[str]) -> None:
+        self._columns.share_origin(names)
+
     def days_until(self, name: str, text: str) -> Scalar | None:
-        """The value that a column of dates would give this text, if it is a date in its format or in ISO's."""
-        calendar = self._columns.by_name[name].calendar
-        for pattern in (calendar.pattern, "%Y-%m-%d") if calendar else ():
-            if calendar and (elapsed := calendar._replace(pattern=pattern).nanoseconds_since_first(text)) is not None:
-                return scalar(elapsed) / NANOSECONDS_A_DAY
-        return None
+        """The value that a column of dates would give this text; None if either is no date."""
+        column = self._columns.by_name[name]
+        if not (calendar := column.calendar):
+            return None
+        is_own = calendar.is_settled and moment_of(text, calendar.pattern)
+        patterns = [calendar.pattern] if is_own else formats_of(text)
+        elapsed = {
+            calendar._replace(pattern=pattern).nanoseconds_since_first(text)
+            for pattern in patterns
+            if (pattern == TIME_ALONE) == column.is_clock
+        }
+        if not patterns:
+            return None
+        if len(elapsed) != 1 or (nanoseconds := elapsed.pop()) is None:
+            hint = f"Write it like {column.first}, or as a number of days."
+            raise InputError(f"It is not clear what {text} is among the dates of {name}.", hint)
+        return scalar(nanoseconds) / NANOSECONDS_A_DAY
 
     def _reader(self, terms: Sequence[Node]) -> RowReader:
         return RowReader(self._columns, terms, self._drop_missing)
@@ -55,7 +74,7 @@ class Table(NamedColumns):
     """A term is an expression in `names`. Rows are checked, and dropped, by the columns in the terms of each call."""
 
     def __init__(self, body: Body, columns: Columns, drop_missing: bool) -> None:
-        super().__init__(columns, body.notes, drop_missing)
+        super().__init__(columns, drop_missing)
         self._body = body
         self.is_small = body.is_small
         self._held: tuple[set[str], Values] | None = None

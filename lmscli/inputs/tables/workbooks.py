@@ -15,7 +15,10 @@ from lmscli.inputs.files import File
 
 
 class Sheet(NamedTuple):
+    """With several sheets, `label` names this one beside the file."""
+
     text: bytes
+    label: str
     notes: list[str]
 
 
@@ -25,15 +28,19 @@ def read_sheet(file: File, wanted: str | None) -> Sheet:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             if wanted is not None:
-                return Sheet(_text(workbook, _named(wanted, [sheet.name for sheet in sheets], file), file)[0], [])
+                name = _named(wanted, [sheet.name for sheet in sheets], file)
+                return Sheet(_text(workbook, name, file)[0], file.label, [])
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-            fallback = Sheet(b"", [])
+            fallback = Sheet(b"", file.label, [])
             for name in names:
                 text, numbers = _text(workbook, name, file)
-                notes = [f"Read the sheet {name}, of {', '.join(names)}; --sheet takes another."] * (len(names) > 1)
+                sheet = Sheet(text, file.label, [])
+                if len(names) > 1:
+                    note = f"Read the sheet {name}, of {', '.join(names)}; --sheet takes another."
+                    sheet = Sheet(text, f"{file.label} (--sheet {name})", [note])
                 if numbers > 1:
-                    return Sheet(text, notes)
-                fallback = fallback if fallback.text else Sheet(text, notes)
+                    return sheet
+                fallback = fallback if fallback.text else sheet
             return fallback
     except CalamineError as error:
         raise InputError(

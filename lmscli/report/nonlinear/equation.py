@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import Source
 from lmscli.report.answers import strangers
 from lmscli.report.combination import Combination
 from lmscli.report.nonlinear.problem import CurveProblem
 from lmscli.report.rounding import Leeway, Verdict
-from lmscli.solver.nonlinear.program import factors_of, numeric_constants
+from lmscli.solver.nonlinear.program import factors_of
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Name, Node, Operation, children, rewritten

@@ -6,14 +6,13 @@ import numpy as np
 from flint import arb
 
 from lmscli import limits
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.report.entries import Identity, Report, leaves
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.expansion import column_lengths, expand, is_definite
 from lmscli.solver.nonlinear.noise_free import misses
 from lmscli.solver.nonlinear.polish import Minimum
-from lmscli.solver.nonlinear.program import numeric_constants
 from lmscli.syntax.tree import Name
 
 _TASK = "Verifying"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from flint import ctx
 
+from lmscli.algebra.evaluate import numeric_constants
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.inputs.designs import ColumnDesign
@@ -12,7 +13,6 @@ from lmscli.inputs.terms import Model
 from lmscli.report.entries import Report
 from lmscli.report.fits.residuals import residual_writer
 from lmscli.report.nonlinear.problem import CurveProblem
-from lmscli.solver.nonlinear.program import numeric_constants
 
 _GUARD_BITS = 64
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
+from lmscli.algebra.evaluate import numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError
 from lmscli.solver.nonlinear.arithmetic import BALLS, NAN
-from lmscli.solver.nonlinear.program import Program, numeric_constants, real_value
+from lmscli.solver.nonlinear.program import Program, real_value
 from lmscli.solver.normal import along
 from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cache, reduce
 from typing import Any
 
-from flint import acb, fmpq
+from flint import fmpq
 
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import InputError, Source
 from lmscli.syntax.parser import parse_formula
@@ -69,11 +69,6 @@ _LEAVES = ("constant", "given")
 @cache
 def _parsed(text: str) -> Node:
     return parse_formula(Source(text))
-
-
-def numeric_constants() -> dict[str, Scalar]:
-    """pi and e as balls, so that a numeric fit starts no symbolic work."""
-    return {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())}
 
 
 def real_value(node: Node, variables: Mapping[str, Scalar]) -> Scalar:

@@ -68,6 +68,22 @@ SPELLINGS = {
     "totals beside names": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal,6,8.5\n",
     "a category called average": "rating,x,y\naverage,0,1\ngood,1,3.5\npoor,2,-2\naverage,3,6\n",
     "someone called Max": "who,x,y\nAnn,0,1\nBo,1,3.5\nCy,2,-2\nMax,3,6\n",
+    "short Markdown rule": "| **x** | `y` |\n|:-:|--:|\n"
+    + "".join(f"|{row.replace(',', '|')}|\n" for row in ROWS.split()),
+    "box drawing": "╒═══╤═══╕\n│ x │ y │\n"
+    + "".join(f"├───┼───┤\n│{row.replace(',', '│')}│\n" for row in ROWS.split()),
+    "rules among the rows": CLEAN.replace("2,-2", "---,---\n2,-2") + "---,---\n",
+    "commented header over units": "# Columns: y, x\n# m s\n#\n1 0\n3.5 1\n-2 2\n6 3\n",
+    "time stamp as a title": "2024-01-05 10:22:01\n" + CLEAN.replace(",", " "),
+    "row count": "   x    y\n0  0  1.0\n1  1  3.5\n2  2 -2.0\n3  3  6.0\n\n[4 rows x 2 columns]\n",
+    "markers": ">>>>>Begin Spectral Data<<<<<\n" + CLEAN + ">>>>>End Spectral Data<<<<<\nEND\n(4 rows)\n",
+    "rows that end before the remarks": "x,y,Comment\n" + ROWS,
+    "LabVIEW": "LabVIEW Measurement\t\nChannels\t1\t\n***End_of_Header***\t\nx\ty\tComment\n" + ROWS.replace(",", "\t"),
+    "French total": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal général,6,8.5\n",
+    "pandas margins": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nAll,6,8.5\n",
+    "total with no label": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\n,6,8.5\n",
+    "a firm called Total": "who,x,y\nBP,0,1\nEni,1,3.5\nTotal,2,-2\nShell,3,6\n",
+    "a category called Total": "sex,x,y\n" + "".join(f"Total,{row}\n" for row in ROWS.split()),
     "other spellings": "x,y\n-0.,+1\n１,7/2\n.2E1,−2\n300%,0.6D+01\n",
     "money": 'x,y\n0,$1.00\n1,$3.50\n2,($2.00)\n3,"$ 6"\n',
 }
@@ -123,6 +139,9 @@ def test_other_code_pages_keep_their_numbers(tmp_path, names, encoding):
         ("x;y\n1;1.234\n2;1.234.567,5\n", ["1234", "2469135/2"]),
         ("x;y\n1;1'234.5\n2;1 000\n", ["2469/2", "1000"]),
         ("x\ty\n1\t1.234\n2\t2.500\n", ["617/500", "5/2"]),
+        ('x,y,note\n0,1.125,ok\n1,2.125,"1,3"\n2,3.125,\n', ["9/8", "17/8", "25/8"]),
+        ("x\ty\tnote\n0\t1.125\t\n1\t2.125\t1,3\n2\t3.125\t\n", ["9/8", "17/8", "25/8"]),
+        ("x;y\n1;2,5 €\n2;1.000 €\n", ["5/2", "1000"]),
         ("y\n1,5\n2\n3\n", ["3/2", "2", "3"]),
         ("x,y\n1,1+2i\n2,(0.5-1e1j)\n", ["1 + 2*i", "1/2 - 10*i"]),
     ],
@@ -166,6 +185,18 @@ def test_marks(table_of, text, expected):
         ("x;y\n1;1.234\n2;2.500\n", "line 2, column y.*ambiguous"),
         ("x;y\n1;1,5\n2;2.5\n", "line 3, column y.*decimal comma"),
         ("y\n1,5\n2,5\n", "line 2.*one number or two"),
+        ("x;y;version\n0;1,125;2.1\n1;2,125;2.1\n", "line 2, column y.*ambiguous"),
+        ('x,y\n"0,5",1.125\n"1,5",2.125\n', "line 2, column y.*ambiguous"),
+        ("x\ty\n1\t999 €\n2\t1.000 €\n", "line 3, column y.*ambiguous"),
+        ("x,y\n0,1\n########,9\n2,3\n", "line 3, column x"),
+        ("a,b\n<0.1,<0.5\n1,2\n2,4\n", "line 2, column a.*<0.1"),
+        ("name,age,score\nAnn,unknown,absent\nBo,1,2\nCy,2,4\n", "line 2, column age"),
+        ("n,a,b\ns,NA,1.2.3\nt,1,2\nu,2,4\n", "line 2, column b"),
+        ("who,x,y\na,1,1\nb,2,3\nMax,2,3\nMin,1,1\n", "line 4.*summary"),
+        ("who,x,y\na,1,1\nb,2,3\n\nMax,2,3\n", "line 5.*summary"),
+        ("who,x,y\nN,1,1\nN,1,3\nN Total,2,4\nS,5,1\nS,7,2\n", "line 4.*N Total.*total of other rows"),
+        ("who;x;y\nN;1;1,5\nN;4;3\nZwischensumme;;4,5\nS;5;1\n", "line 4.*total of other rows"),
+        ("who,x,y\nTotal,6,6\na,1,1\nb,2,3\nc,3,2\n", "line 2.*total of other rows"),
         ("who,x,y\na,0,1\nb,1,3\nMean,0.5,2\n", "line 4.*summary"),
     ],
 )
@@ -187,10 +218,14 @@ def test_refusals(table_of, as_large, text, message, is_large):
         ("time (s) height [m]\n1 2\n", ["time (s)", "height [m]"]),
         ("body mass   top speed\n1 2\n", ["body mass", "top speed"]),
         ("t,V\ns,mV\n1,2\n", ["t", "V"]),
+        ("Force,Distance\nlbf,inch\n1,2\n", ["Force", "Distance"]),
+        ("# t, V\n1 2\n", ["t", "V"]),
         ("Run,A\n\nt,V\n1,2\n", ["t", "V"]),
         ('"time\n(s)",y\n1,2\n', ["time (s)", "y"]),
         ("country,2020,2021\nA,1.5,2\nB,3,7\n", ["country", "2020", "2021"]),
         (",0,1\n0,0.5,2\n1,3,7\n", ["column 1", "0", "1"]),
+        (",0,1\n0,1,2\n1,4,5\n", ["column 1", "0", "1"]),
+        (",0\n0,1\n1,4\n", ["column 1", "0"]),
         ("a,a,a (2)\n1,2,3\n", ["a", "a (3)", "a (2)"]),
     ],
 )
@@ -211,10 +246,23 @@ def test_find(table_of):
         table.find("t")
 
 
+def test_a_column_answers_to_any_row_of_its_header(table_of):
+    table = table_of("Time,Force\nelapsed,measured\n1,2\n")
+    assert [table.find(name) for name in ("Force", "measured")] == ["measured", "measured"]
+
+
+@pytest.mark.parametrize("group", [3, 700, 5000])
+def test_a_subtotal_is_found_after_a_group_of_any_length(table_of, as_large, group):
+    as_large(4000)
+    text = "who,x,y\n" + "N,1,2\n" * group + f"N Total,{group},{2 * group}\n" + "S,5,1\n" * 3000
+    with pytest.raises(InputError, match=f"line {group + 2}:.*N Total"):
+        table_of(text).sums([Name("x"), Name("y")])
+
+
 def test_dropped_rows_depend_on_the_columns_used(table_of):
     table = table_of("x,y,z\n0,1,\n\n1,null,1\n2,3,4\n", drop_missing=True)
     assert table.lines([Name("x"), Name("y")]) == [2, 5]
-    assert table.notes == ["Dropped 1 row with a missing value."]
+    assert table.notes.texts == ["Dropped 1 row with a missing value."]
     assert table.lines([Name("y"), Name("z")]) == [5]
     with pytest.raises(InputError, match="every row"):
         values(table_of("x,y\n1,\n,2\n", drop_missing=True))
@@ -231,7 +279,7 @@ def test_a_small_table_loads_no_large_library(tmp_path):
         "with Scope().entered():\n"
         "    table = open_table(File(pathlib.Path(sys.argv[1]), 'd'))\n"
         "    table.matrix([Name(name) for name in table.usable])\n"
-        "print({'numpy', 'polars', 'sympy', 'charset_normalizer', 'python_calamine'} & set(sys.modules))"
+        "print({'numpy', 'polars', 'sympy', 'chardet', 'python_calamine'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, str(tmp_path / "d.csv")]
     assert subprocess.check_output(command, text=True, cwd=Path(__file__).parents[3]).strip() == "set()"

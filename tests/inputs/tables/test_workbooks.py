@@ -60,7 +60,7 @@ def test_a_label_that_starts_with_a_hash_is_no_comment(table_of):
 def test_sheets(table_of):
     content = workbook(About=[["Read me"]], First=[["y"], [1], [2]], Second=[["y"], [3], [4]])
     assert column(table := table_of(content), "y") == ["1", "2"]
-    assert "First" in table.notes[0] and "--sheet" in table.notes[0]
+    assert "First" in table.notes.texts[0] and "--sheet" in table.notes.texts[0]
     assert column(table_of(content, sheet="second"), "y") == column(table_of(content, sheet="3"), "y") == ["3", "4"]
     with pytest.raises(InputError, match="Did you mean Second"):
         table_of(content, sheet="Secnod")

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from flint import arb, fmpq
 
-from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope
 from lmscli.errors import Source
 from lmscli.solver.nonlinear.arithmetic import BALLS, FLOATS
 from lmscli.solver.nonlinear.curve import Curve
-from lmscli.solver.nonlinear.program import numeric_constants
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Name

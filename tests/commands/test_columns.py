@@ -1,0 +1,108 @@
+"""Which columns of a table a problem uses, and what they mean there."""
+
+import pytest
+
+from tests.support import exact, floats, lmscli, refused, solved
+
+STAYS = "start,end,y\n2024-01-01,2024-01-11,10\n2024-01-02,2024-01-22,20\n2024-01-03,2024-02-02,30\n"
+DAYS = "d,y\n2024-01-13,0\n2024-01-14,1\n2024-01-15,2\n"
+PLANE = "t,u,y\n0,0,1\n1,0,3\n0,1,11\n1,1,13\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "solution"),
+    [
+        ("ls - --fit y=r*(end-start)", STAYS, [1]),
+        ("ls - --x end-start", STAYS, [0, 1]),
+        ("nls - --fit y=r^2*(end-start) --start r=2", STAYS, [1]),
+        ("ls - --x end-start", "start,end,y\n08:00,14:00,1\n09:00,21:00,2\n", [0, 4]),
+        ("ls - --x day+time", "day,time,y\n2024-01-01,06:00,1\n2024-01-02,18:00,4\n", [1, 2]),
+        ("ls - --x end", "start,end,y\n2024-01-01,2024-01-11,1\n2024-01-02,2024-01-12,3\n", [1, 2]),
+        ("ls -", "y (m),x (s),who\n1,0,a\n3,1,b\n", [1, 2]),
+        ("ls - --fit y=a+b*t+c*u", PLANE.upper(), [1, 2, 10]),
+        ("ls - --fit y=a+b*sin(pi*t/2)+c*u^2", PLANE.upper(), [1, 2, 10]),
+    ],
+)
+def test_solutions(command, table, solution):
+    assert floats(solved(command, stdin=table)["solution"]) == pytest.approx(solution)
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "message"),
+    [
+        ("ls - --fit y=a+b*T", "T,B,y\n1,2,3\n2,4,1\n3,7,9\n", "b could be a parameter, or the column B"),
+        ("nls - --fit y=a*exp(-b*T)", "T,B,y\n1,2,3\n2,4,1\n3,7,9\n", "b could be a parameter"),
+        ("ls - --y 2 --x 1", DAYS, "names no column"),
+        ("ls - --x 1", DAYS, "names no column"),
+        ("linear-lms - --estimate 2 --from d", DAYS, "names no column"),
+        ("ls -", "t,y\n00:30.5,1\n01:30.5,2\n", "line 2, column t"),
+        ("ls -", "t,y\nJan-24,1\nFeb-24,2\n", "line 2, column t"),
+        ("ls -", "t,a,y\n1,2,3 kg\n2,3,5 kg\n", "line 2, column y"),
+        ("ls -", "t,a,y\n1,2,\n2,3,\n", "line 2, column y"),
+        ("ls -", "x1,x2,y\n1,2 m,3\n2,3 m,5\n", "line 2, column x2"),
+        ("ls -", "t,cost\n1,CHF 2.50\n2,CHF 3.50\n", "“CHF 2.50” is no number"),
+        ("ls - --predict 01/02/2024", DAYS, "not clear what 01/02/2024 is"),
+        ("ls - --predict 2024-02-01T00:00Z", DAYS, "not clear what"),
+        ("ls - --fit y=a+b*u+c*t --predict '1 0'", PLANE, "Name the values"),
+    ],
+)
+def test_refusals(command, table, message):
+    assert message in refused(command, stdin=table)
+
+
+@pytest.mark.parametrize(
+    ("table", "caution"),
+    [
+        ("t,a,y\n2024Q1,1,2\n2024Q2,2,4\n", "t is left out"),
+        ("t,y\n20240130,1\n20240131,2\n20240201,4\n", "--date-format %Y%m%d"),
+        ("t,y\n12/29,1\n12/30,2\n12/31,4\n", "--date-format %m/%d"),
+        ("t,y\n23:00,1\n00:00,2\n01:00,4\n", "midnight"),
+        ("t,y\n1,2\n2,3\n3,7\n4,8\n10,20\n", "Line 6 of standard input is the sum"),
+    ],
+)
+def test_a_doubt_reaches_a_script(table, caution):
+    result = lmscli("ls - --get solution", stdin=table)
+    assert result.status == 0 and caution in " ".join(result.err.split())
+
+
+@pytest.mark.parametrize(
+    "table", ["id,t,y\ns1,1,2\ns2,2,4\n", "t,y\n1/2,1\n1/3,2\n1/4,4\n", "t,y\n0,0\n1,1\n2,2\n3,3\n"]
+)
+def test_an_ordinary_table_has_no_caution(table):
+    assert lmscli("ls - --get solution", stdin=table)[::2] == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("date", "days"), [("2024-02", "19"), ("1/20/24", "7"), ("02/2024", "19"), ("2 Feb 2024", "20")]
+)
+def test_a_date_to_predict_at_may_be_spelled_otherwise(date, days):
+    assert exact(solved("ls - --predict", date, stdin=DAYS)["prediction"]) == [days]
+    assert exact(solved("linear-lms - --estimate y --from d --at", date, stdin=DAYS)["estimate"]) == [days]
+
+
+def test_a_point_has_the_order_of_x():
+    assert exact(solved("ls - --x u,t --predict '1 0'", stdin=PLANE)["prediction"]) == ["11"]
+    assert exact(solved("ls - --predict '1 0'", stdin=PLANE)["prediction"]) == ["3"]
+
+
+@pytest.mark.parametrize("rows", [3, 15_000])
+@pytest.mark.parametrize("table", ["x;y\n0;1,125\n1;4,250\n2;7,375\n", "x;y\n0,5;1.125\n1,5;4.250\n2;7.375\n"])
+def test_residuals_read_back_as_the_same_table(tmp_path, table, rows):
+    header, _, body = table.partition("\n")
+    first = solved("ls - --residuals", tmp_path / "r.csv", stdin=f"{header}\n" + body * (rows // 3))
+    assert solved("ls", tmp_path / "r.csv")["solution"] == first["solution"]
+
+
+@pytest.mark.parametrize(("last", "is_known"), [("0.5", True), ("0.6", False)])
+@pytest.mark.parametrize("rows", [4, 12_000])
+def test_one_noise_level_gives_a_prediction_interval_at_any_length(rows, last, is_known):
+    table = "x,y,s\n" + "".join(f"{k},{k % 3},0.5\n" for k in range(rows)) + f"0,1,{last}\n"
+    intervals = solved("wls - --sigma s --predict 1", stdin=table)["prediction_intervals"]
+    assert intervals == (
+        solved("wls - --sigma 0.5 --predict 1", stdin=table)["prediction_intervals"] if is_known else None
+    )
+
+
+def test_a_pipe_keeps_the_decimal_mark_that_it_has_used():
+    result = lmscli("rls --follow", stdin="x\ty\n1\t1.250\n2\t2.500\n3\t3,5\n")
+    assert result.status == 2 and "line 4" in result.text
