@@ -1,6 +1,7 @@
 """The y and the x's of a table, where the user left them out."""
 
 import re
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.scope import current
@@ -11,21 +12,25 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
 
 _X = re.compile(r"x\d*", re.IGNORECASE)
-# A number with a unit or a currency, or a date in a spelling that is not read: `3 kg`, `CHF 2.50`, `Jan-24`.
-_MONTH_OR_DAY = "Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun"
-_MEASUREMENT = re.compile(rf"[-+<>(]?\.?\d|([A-Z]{{3}}|R\$|kr\.?) ?\d+[.,]\d|({_MONTH_OR_DAY})\b.*\d")
+_NUMBER = re.compile(r"[-+−]?\d+(?:[.,]\d+)*")
+_MONTH_OR_DAY = re.compile(r"\b(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b")
+# With # for each number and @ for a month: `3 kg`, `CHF 2.50`, `00:30.5`, `2024Q1`, `Jan-24`.
+_MEASUREMENT = re.compile(
+    r"#(?: [^\s#]{1,5}|[a-zµ°][a-zA-Z/]{1,3})|([A-Z]{0,2}\$|(USD|EUR|CHF|GBP|kr\.?) ?)#[kMB]?"
+    r"|.*#:#.*|#[- ]?Q#|.*(#.?@|@.?#).*"
+)
 
 
 def default_response(table: "Table", predictors: list[Node] | None, reserved: set[str]) -> Node:
     """`reserved` columns hold weights. A column y is chosen even if it has no number, to report its cells."""
     free = [name for name in table.usable if name not in reserved]
     named = [name for name in table.names if name.casefold() == "y" and name not in reserved]
-    named = named or [name for name in free if _stem(name).casefold() == "y"]
     if len(named) > 1:
         named = [name for name in named if name == "y"]
     taken = {name for term in predictors or () for name in names_in(term)}
-    second = [name for name in free[::-1] if name not in taken][:1] if len(free) == 2 else []
-    if second and _X.fullmatch(_stem(second[0])) and not _X.fullmatch(_stem(free[0])) and not predictors:
+    pair = free if len(free) == 2 and re.fullmatch(r"(?i)y ?[(\[].*", free[0]) else free[::-1]
+    second = [name for name in pair if name not in taken][:1] if len(free) == 2 else []
+    if second and _X.fullmatch(second[0]) and not _X.fullmatch(free[0]) and not predictors:
         second = []
     if not named and not second:
         unread = "".join(f" In {name}, “{cell}” is no number." for name, cell in list(_unread(table).items())[:3])
@@ -46,13 +51,15 @@ def default_predictors(table: "Table", response: Node, reserved: set[str]) -> li
     return [Name(name) for name in named or others or unread]
 
 
-def _stem(name: str) -> str:
-    """The name without its unit."""
-    return re.sub(r" ?(\(.*\)|\[.*\])$", "", name)
-
-
 def _unread(table: "Table") -> dict[str, str]:
-    return {name: cell[:40] for name, cell in table.unread().items() if _MEASUREMENT.match(cell)}
+    """The columns whose cells mostly differ only in their numbers, as measurements do, each with one such cell."""
+    found = {}
+    for name, cells in table.unread().items():
+        shapes = {cell: _MONTH_OR_DAY.sub("@", _NUMBER.sub("#", cell)) for cell in cells if len(cell) <= 40}
+        for shape, count in Counter(shapes.values()).most_common(1):
+            if 2 * count > len(shapes) > 1 and _MEASUREMENT.fullmatch(shape):
+                found[name] = next(cell for cell, own in shapes.items() if own == shape)
+    return found
 
 
 def _caution_unread(table: "Table") -> None:

@@ -184,12 +184,19 @@ def points_at(
 
 
 def with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
-    def days(found: re.Match[str]) -> str:
-        values = {value for name in names if (value := table.days_until(name, found[0].strip())) is not None}
+    def days(text: str, columns: list[str]) -> str | None:
+        values = {value for name in columns if (value := table.days_until(name, text.strip())) is not None}
         if len(values) > 1:
-            raise given.error("With several columns of dates, give each as a number of days.")
-        return f" {values.pop().text()} " if values else found[0]
+            raise given.error("It is not clear which column this date is for.", f"Name it: {names[0]}={text.strip()}.")
+        return values.pop().text() if values else None
 
-    # First whole entries, which may hold a time after the date, and then single words.
-    text = re.sub(r"[^,;=\s]+", days, re.sub(r"[^,;=]+", days, given.text))
+    def converted(entry: re.Match[str]) -> str:
+        """The whole entry, which may hold a time after the date, or else each word of it."""
+        label, equals, text = entry[0].rpartition("=")
+        columns = [named] if equals and (named := table.find(label.strip("{} "))) else names
+        value = days(text, columns) or re.sub(r"\S+", lambda word: days(word[0], columns) or word[0], text)
+        return label + equals + value
+
+    # The comma in `Feb 2, 2024` ends no entry.
+    text = re.sub(r"(?:[A-Za-z]{3} \d\d?, (?=\d{4})|[^,;])+", converted, given.text)
     return given if text == given.text else Given(text, given.origin)

@@ -201,7 +201,12 @@ def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_n
 
 
 def _refuse_captured(right: Node, parameters: list[str], own: dict[str, str]) -> None:
-    """In `a + b*T`, b is likelier a parameter than the column B: it meets another column before any parameter."""
+    """In `a + b*T`, b is likelier a parameter than the column B: it meets another column before any parameter.
+
+    A formula that is in lower case throughout shows that only by a whole term with no parameter.
+    """
+    keeps_case = any(own.get(name) == name for name in names_in(right))
+    offsets = [names for names in map(names_in, _summands(right)) if not set(names) & set(parameters)]
 
     def has_others(node: Node, name: str) -> bool:
         return bool(own.keys() & (set(names_in(node)) - {name}))
@@ -220,7 +225,8 @@ def _refuse_captured(right: Node, parameters: list[str], own: dict[str, str]) ->
 
     for part in (part for part in walk(right) if isinstance(part, Name)):
         is_letter = re.fullmatch(r"(?i)[a-wz]\d?", part.name)
-        is_loose = is_letter and own.get(part.name, part.name) != part.name
+        is_doubtful = keeps_case or any(part.name in names and len(names) > 1 for names in offsets)
+        is_loose = is_letter and is_doubtful and own.get(part.name, part.name) != part.name
         if is_loose and has_others(right, part.name) and is_unattached(right, part.name):
             hint = f"Write {own[part.name]} for the column, or give the parameter another name."
             raise InputError(f"{part.name} could be a parameter, or the column {own[part.name]}.", hint, part.span)

@@ -19,6 +19,9 @@ PLANE = "t,u,y\n0,0,1\n1,0,3\n0,1,11\n1,1,13\n"
         ("ls - --x day+time", "day,time,y\n2024-01-01,06:00,1\n2024-01-02,18:00,4\n", [1, 2]),
         ("ls - --x end", "start,end,y\n2024-01-01,2024-01-11,1\n2024-01-02,2024-01-12,3\n", [1, 2]),
         ("ls -", "y (m),x (s),who\n1,0,a\n3,1,b\n", [1, 2]),
+        ("ls -", "t (s),x (m)\n0,1\n1,3\n", [1, 2]),
+        ("ls - --fit y=a+b*(t-u)", "T,U,Y\n1,1,1\n3,2,3\n", [1, 2]),
+        ("ls - --fit v=v0+drift*t", "Test,Drift,Bench\nt,temp,v\n0,20,1\n1,25,3\n", [1, 2]),
         ("ls - --fit y=a+b*t+c*u", PLANE.upper(), [1, 2, 10]),
         ("ls - --fit y=a+b*sin(pi*t/2)+c*u^2", PLANE.upper(), [1, 2, 10]),
     ],
@@ -32,6 +35,8 @@ def test_solutions(command, table, solution):
     [
         ("ls - --fit y=a+b*T", "T,B,y\n1,2,3\n2,4,1\n3,7,9\n", "b could be a parameter, or the column B"),
         ("nls - --fit y=a*exp(-b*T)", "T,B,y\n1,2,3\n2,4,1\n3,7,9\n", "b could be a parameter"),
+        ("ls - --fit y=a+b*t", "T,B,Y\n1,2,3\n2,4,1\n3,7,9\n", "b could be a parameter"),
+        ("ls -", "x (m),y (m),dy (m)\n1,2,3\n2,4,1\n3,7,9\n", "--y"),
         ("ls - --y 2 --x 1", DAYS, "names no column"),
         ("ls - --x 1", DAYS, "names no column"),
         ("linear-lms - --estimate 2 --from d", DAYS, "names no column"),
@@ -57,6 +62,9 @@ def test_refusals(command, table, message):
         ("t,y\n20240130,1\n20240131,2\n20240201,4\n", "--date-format %Y%m%d"),
         ("t,y\n12/29,1\n12/30,2\n12/31,4\n", "--date-format %m/%d"),
         ("t,y\n23:00,1\n00:00,2\n01:00,4\n", "midnight"),
+        ("t,y\n11:59 PM,1\n12:00 AM,2\n12:01 AM,4\n", "midnight"),
+        ("t,y\n01:00,1\n00:00,2\n22:00,4\n", "midnight"),
+        ("t,a,y\nn.d.,1,2\n−2 °C,2,4\n3 °C,4,4\n", "t is left out"),
         ("t,y\n1,2\n2,3\n3,7\n4,8\n10,20\n", "Line 6 of standard input is the sum"),
     ],
 )
@@ -66,18 +74,31 @@ def test_a_doubt_reaches_a_script(table, caution):
 
 
 @pytest.mark.parametrize(
-    "table", ["id,t,y\ns1,1,2\ns2,2,4\n", "t,y\n1/2,1\n1/3,2\n1/4,4\n", "t,y\n0,0\n1,1\n2,2\n3,3\n"]
+    "table",
+    [
+        "id,t,y\n1a,1,2\n1b,2,4\n",
+        "id,y\n1st,1\n2nd,2\n",
+        "t,y\n06:00,1\n22:00,2\n",
+        "t,y\n1/2,1\n1/3,2\n1/4,4\n",
+        "t,y\n0,0\n1,1\n2,2\n3,3\n",
+    ],
 )
 def test_an_ordinary_table_has_no_caution(table):
     assert lmscli("ls - --get solution", stdin=table)[::2] == (0, "")
 
 
 @pytest.mark.parametrize(
-    ("date", "days"), [("2024-02", "19"), ("1/20/24", "7"), ("02/2024", "19"), ("2 Feb 2024", "20")]
+    ("date", "days"), [("2024-02", "19"), ("1/20/24", "7"), ("02/2024", "19"), ("Feb 2, 2024", "20"), ("20240120", "7")]
 )
 def test_a_date_to_predict_at_may_be_spelled_otherwise(date, days):
     assert exact(solved("ls - --predict", date, stdin=DAYS)["prediction"]) == [days]
     assert exact(solved("linear-lms - --estimate y --from d --at", date, stdin=DAYS)["estimate"]) == [days]
+
+
+def test_a_date_and_a_time_are_each_read_by_their_own_column():
+    table = "d,t,y\n2024-01-15,06:00,0\n2024-01-16,18:00,3\n"
+    for point in ("d=2024-01-17, t=12:00", "2 12:00", "2024-01-17, 12:00"):
+        assert exact(solved("ls - --x d+t --predict", point, stdin=table)["prediction"]) == ["9/2"]
 
 
 def test_a_point_has_the_order_of_x():
@@ -106,3 +127,14 @@ def test_one_noise_level_gives_a_prediction_interval_at_any_length(rows, last, i
 def test_a_pipe_keeps_the_decimal_mark_that_it_has_used():
     result = lmscli("rls --follow", stdin="x\ty\n1\t1.250\n2\t2.500\n3\t3,5\n")
     assert result.status == 2 and "line 4" in result.text
+
+
+def test_a_pipe_stops_at_a_subtotal():
+    result = lmscli("rls --follow", stdin="who,x,y\nN,1,2\nN,2,2\nN Total,3,4\n")
+    assert result.status == 2 and "line 4" in result.text
+
+
+def test_residuals_of_a_column_with_gaps_read_back(tmp_path):
+    table = "x;y\n1;2,125\n2;NA\n3;NA\n4;NA\n5;3,125\n"
+    first = solved("ls - --drop-missing --residuals", tmp_path / "r.csv", stdin=table)
+    assert solved("ls --drop-missing", tmp_path / "r.csv")["solution"] == first["solution"]

@@ -48,7 +48,7 @@ class Body:
         self.sample = list(rows_in(head.part(layout.first_line), layout.separator, self.label, strict=False))
         if self.is_small:
             rows = joined(Block(layout.first_line, 0, b""), *self.blocks(SMALL_BYTES))
-            if total := bare_total(rows, layout, self.label):
+            if layout.header and (total := bare_total(rows, layout, self.label)):
                 self.notes.caution(
                     f"Line {total.line} of {self.label} is the sum of the rows above it, and is taken as data. "
                     "If it is a total, put # before it."
@@ -83,7 +83,7 @@ class Body:
         with self._opened() as stream:
             for block in read_blocks(stream, self.label, size):
                 held.append(block.part(self.layout.first_line))
-                if b"#" in held[-1].data and re.search(rb"(?m)^#[0-9]", held[-1].data):
+                if b"#" in block.data and re.search(rb"(?m)^#[0-9]", block.data):
                     self.notes.add("Rows that start with # are comments, and are skipped.")
                 if len(held) > 2 and (ready := held.pop(0)).data:
                     yield ready

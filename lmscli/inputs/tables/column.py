@@ -1,7 +1,7 @@
 """What the cells of one column mean. The first rows decide that; what they leave open, the whole file does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from lmscli.algebra.scalar import IMAGINARY, Scalar
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables import dates, numbers
 from lmscli.inputs.tables.dialect import Row
+from lmscli.inputs.tables.layout import REMARKS
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables.columns import Columns
@@ -46,9 +47,10 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most of the first rows have a number here."""
-        rows = self._cells.sample[:50]
-        return 2 * sum(numbers.is_number(self.cell_in(row)) for row in rows) > len(rows)
+        """Whether it is a column of numbers, perhaps with gaps, and not remarks of which a few look like numbers."""
+        cells = self.sample[:50]
+        is_sparse = len(cells) == 1 < len(self._cells.sample)
+        return 2 * sum(map(numbers.is_number, cells)) > len(cells) and not is_sparse and not REMARKS.match(self.heading)
 
     @cached_property
     def own_mark(self) -> str | None:
@@ -91,16 +93,18 @@ class Column:
         doubtful = filter(numbers.is_number, self.sample) if numbers.is_number(self.first) else ()
         if not patterns or not all(dates.moment_of(cell, patterns[0]) for cell in doubtful):
             return None
-        rivals = [] if given else dates.year_first_rivals(self.sample, patterns)
-        every_cell = (cell for _, cell in self._cells.survey([self.position], "[0-9]"))
+        rivals = [] if given else dates.year_first_rivals(self._with_digits(), patterns)
         place = f"{self._cells.label}, column {self.name}"
-        calendar = dates.settle_calendar(self.first, patterns + rivals, every_cell, place)
+        calendar = dates.settle_calendar(self.first, patterns + rivals, self._with_digits(), place)
         shared = self.anchor.calendar if self.anchor is not self else None
         if shared and not (calendar.is_settled and shared.is_settled):
             raise InputError(f"{place}: day and month cannot be told apart.", "Give --date-format dmy or mdy.")
         if shared and shared.origin.has_zone != calendar.origin.has_zone:
             raise InputError(f"{place}: only one of it and {self.anchor.name} has time zones.", "Give both or neither.")
         return calendar._replace(origin=shared.origin) if shared else calendar
+
+    def _with_digits(self) -> Iterator[str]:
+        yield from (cell for _, cell in self._cells.survey([self.position], "[0-9]"))
 
     @property
     def is_clock(self) -> bool:
@@ -124,14 +128,14 @@ class Column:
 
     @cached_property
     def _passes_midnight(self) -> bool:
-        return dates.passes_midnight(cell for _, cell in self._cells.survey([self.position], "^(23|0?0):"))
+        return dates.passes_midnight(self._with_digits())
 
     def plain_spelling(self, cell: str) -> str | None:
         """A decimal as Python would write it, or None."""
         sign = "," if "," in cell else "." if "." in cell or "．" in cell else ""
         mark = self.usual_mark(sign) if sign else "."
-        if sign and not self.mark and self._cells.layout.separator != "," and numbers.is_amount(cell):
-            mark = numbers.mark_shown(cell)  # 1.000 € is likelier a thousand
+        if sign and not self.mark and self._cells.layout.separator != "," and numbers.is_grouped_amount(cell):
+            mark = numbers.mark_shown(cell)
         plain = numbers.plain_spelling(cell, mark) if mark else None
         if plain and sign == "," and not self.mark:
             meaning = "a decimal mark" if mark == "," else "marking thousands"

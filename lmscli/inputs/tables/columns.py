@@ -55,10 +55,6 @@ class Columns:
         # A comment may only look like a header, so the names by position still serve.
         is_free = layout.header_is_comment and not {name.lower() for name in self.by_name} & set(by_position)
         self._aliases = dict(zip(by_position, self.by_name, strict=True)) if is_free else {}
-        # A name over a group belongs to no one column, and a single letter is likelier a parameter.
-        for names in (names for names in layout.upper_headers if len(set(names) - {""}) == len(names) == layout.width):
-            named = ((names[each.position].lower(), each.name) for each in self.by_name.values())
-            self._aliases |= {alias: name for alias, name in named if len(alias) > 1}
 
     def find(self, name: str) -> str | None:
         def loose(text: str) -> str:

@@ -29,6 +29,8 @@ FORMATS = (
     TIME_ALONE,
 )
 _SHORT_YEAR_FIRST = "%y/%m/%d"
+_CLOSING_DAYS = ("01", "15", "28", "29", "30", "31")
+_HOUR = re.compile(r"([0-9]{1,4}):[0-9:.,]*\s?([AaPp]?)")
 _DISGUISES = {
     "%Y%m%d": r"(19|20)\d{6}",
     "%m.%Y": r"\d\d?\.(19|20)\d\d",
@@ -104,6 +106,11 @@ def formats_of(cell: str) -> list[str]:
     return [pattern for pattern in FORMATS if moment_of(cell, pattern)]
 
 
+def compact_formats_of(text: str) -> list[str]:
+    """For a place where 20240120 cannot be meant as a number."""
+    return ["%Y%m%d"] if re.fullmatch(_DISGUISES["%Y%m%d"], text) else []
+
+
 def is_date(cell: str) -> bool:
     return len(cell) <= 60 and bool(_DATE_LIKE.match(cell)) and any(moment_of(cell, pattern) for pattern in FORMATS)
 
@@ -118,19 +125,27 @@ def format_in_disguise(cells: Sequence[str]) -> str | None:
     return None
 
 
-def year_first_rivals(cells: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """24/01/13, 24/01/14 may be days in 2024. They are a rival only if that puts them closer together."""
-
-    def span(pattern: str) -> float:
-        moments = [moment_of(cell, pattern) for cell in cells]
-        times = [moment.nanoseconds for moment in moments if moment]
-        return max(times) - min(times) if len(times) == len(cells) else math.inf
-
-    return [_SHORT_YEAR_FIRST] * ("%d/%m/%y" in patterns and span(_SHORT_YEAR_FIRST) < min(map(span, patterns)))
+def year_first_rivals(cells: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """24/01/13 then 24/01/14 are likelier days of 2024 than years, unless the 24 is a day on which books are closed."""
+    if "%d/%m/%y" not in patterns:
+        return []
+    days = (found.groups() for cell in cells if (found := re.match(r"(\d\d)/(\d\d)/(\d\d)\b", cell)))
+    first = next(days, None)
+    second = next((day for day in days if day != first), None)
+    is_rival = first and second and first[0] == second[0] and first[2] != second[2] and first[0] not in _CLOSING_DAYS
+    return [_SHORT_YEAR_FIRST] if is_rival else []
 
 
 def passes_midnight(times: Iterable[str]) -> bool:
-    return any(earlier.startswith("23:") and not later.startswith("23:") for earlier, later in pairwise(times))
+    """Whether the hours run one way until they jump back by over half a day."""
+    spelled = (found.groups() for found in map(_HOUR.match, times) if found)
+    hours = (int(hour) % 12 + 12 * (half in "Pp") if half else int(hour) for hour, half in spelled)
+    direction = 0
+    for step in filter(None, (later - earlier for earlier, later in pairwise(hours))):
+        if abs(step) > 12 or step * direction < 0:
+            return abs(step) > 12 and step * direction <= 0 and (step < 0 or direction < 0)
+        direction = step
+    return False
 
 
 class Calendar(NamedTuple):
@@ -169,5 +184,6 @@ def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place
         doubtful = doubtful or (cell if len(set(days.values())) > 1 else None)
     if doubtful:
         choices = " or ".join(f"--date-format {each.pattern}" for each in calendars)
-        raise InputError(f"{place}: day and month cannot be told apart in {doubtful}.", f"Give {choices}.")
+        other = "year" if any(each.pattern.startswith("%y") for each in calendars) else "month"
+        raise InputError(f"{place}: day and {other} cannot be told apart in {doubtful}.", f"Give {choices}.")
     return calendars[0]._replace(is_settled=len(calendars) == 1)

@@ -12,10 +12,9 @@ from lmscli.inputs.tables.numbers import SPREADSHEET_ERROR
 WHITESPACE = " "
 
 _COMMENT = rf"(?!{SPREADSHEET_ERROR.pattern})#.*|```\w*"
-_RULE = r"(?=[-=+|:,; \t]*(?:[-=]{3}|:-|-:|\|--))[-=+|:,; \t]+"
+_RULE = r"(?=[-=+|: \t]*(?:[-=]{3}|:-|-:|\|--))[-=+|: \t]+"
 _ROW_COUNT = r"[(\[]\d+ rows?(?: x \d+ columns)?[)\]]|\d+ rows? in set\b.*"
-_MARKER = r"END|EOF|(?i:[*>=-]{3,} ?(?:begin|end)[ _a-z]*[*<=-]{3,})"
-IGNORED_LINE = re.compile(rf"[ \t]*+(?:{_COMMENT}|{_RULE}|(?:{_ROW_COUNT}|{_MARKER})\s*)$")
+IGNORED_LINE = re.compile(rf"[ \t]*+(?:{_COMMENT}|{_RULE}|(?:{_ROW_COUNT})\s*)$")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
 
 

@@ -17,6 +17,7 @@ from lmscli.inputs.tables.layout import IsValue, Layout, find_layout, no_data, v
 from lmscli.inputs.tables.notes import Notes
 from lmscli.inputs.tables.numbers import is_missing
 from lmscli.inputs.tables.rows import Chunk
+from lmscli.inputs.tables.subtotals import is_subtotal
 from lmscli.inputs.tables.table import NamedColumns
 from lmscli.syntax.tree import Node
 
@@ -86,9 +87,12 @@ class FollowedTable(NamedColumns):
         """One chunk for each row, as soon as its line has arrived."""
         reader = self._reader(terms)
         waiting = [column for column in reader.used if not column.first]
+        names: set[str] = set()
         for row in self._arriving.rows():
-            if is_summary(row, self._arriving.sample):
+            words = [cell for cell in row.cells if cell[-1:].isalpha()]
+            if is_summary(row, self._arriving.sample) or any(is_subtotal(cell, names) for cell in words):
                 raise InputError(f"{self.label}, line {row.line} looks like a row of totals.", "Put # before it.")
+            names = {cell.casefold() for cell in row.cells}
             self._columns.reconsider()
             for column in (column for column in waiting if column.first):
                 column.note_conventions()

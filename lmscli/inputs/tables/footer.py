@@ -10,11 +10,13 @@ from lmscli.inputs.tables.dialect import WHITESPACE, Row, rows_in
 from lmscli.inputs.tables.layout import IsValue, Layout
 from lmscli.inputs.tables.numbers import is_number, real_value
 
-SUMMARY = re.compile(
-    r"((grand|sub|overall)[ -]?)?(total[es]?|sum|summe|somme|suma|gesamt|gesamtergebnis|totaal|итого|合計|合计|σ|∑"
-    r"|all|overall|mean|average|avg|mittelwert|moyenne|median)( ?\(.*\)| (of|all|for) .*| g[eé]n[eé]rale?| geral)?[:.]?"
+_SUMMARY = re.compile(
+    r"((grand|sub|overall|class|group)[ -]?)?(total[es]?|sum|summe|somme|suma|gesamt|gesamtergebnis|totaal|итого"
+    r"|合計|合计|σ|∑|overall|mean|average|avg|mittelwert|moyenne|median)"
+    r"( ?\(.*\)| (of|all|for) .*| g[eé]n[eé]rale?| geral)?[:.]?|all|average \w+"
 )
 _STATISTIC = re.compile(r"(min|max|minimum|maximum|count|n|sd|se|sem|st\.? ?dev|std\.?( ?dev)?|var|variance)[:.]?")
+_END = re.compile(r"END|EOF|(?i:[*>=-]{3,} ?end[ _a-z]*[*<=-]{3,})")
 _FOOTER_LINES = 10
 
 
@@ -43,14 +45,14 @@ def find_footer(last: Block, sample: list[Row], layout: Layout, label: str, is_v
 
 
 def _first_summary(rows: list[Row], tail: Block, layout: Layout) -> Row | None:
-    """Max may be a name, so such a row counts only below a total or an empty line, or above another statistic."""
+    """Max may be a name, so such a row counts only below a total or an empty line, or beside Min."""
     found, words = None, set()
     for row in reversed(rows):
         word = _first_cell(row)[1].casefold()
-        if not SUMMARY.fullmatch(word) and not _STATISTIC.fullmatch(word):
+        if not _SUMMARY.fullmatch(word) and not _STATISTIC.fullmatch(word):
             break
         words.add(word)
-        if SUMMARY.fullmatch(word) or len(words) > 1 or _is_set_off(row, tail, layout):
+        if _SUMMARY.fullmatch(word) or {"min", "max"} <= {each[:3] for each in words} or _is_set_off(row, tail, layout):
             found = row
     return found
 
@@ -78,7 +80,7 @@ def bare_total(block: Block, layout: Layout, label: str) -> Row | None:
 
 
 def _first_footnote(rows: list[Row], tail: Block, layout: Layout, is_value: IsValue) -> Row | None:
-    """Where sentences such as `Source: …` end the table, set off by an empty line, the first of them."""
+    """The first of the lines that end the table: `END`, or sentences such as `Source: …` after an empty line."""
 
     def is_row(row: Row) -> bool:
         return layout.separator != WHITESPACE and any(row.cells[1:])
@@ -86,16 +88,18 @@ def _first_footnote(rows: list[Row], tail: Block, layout: Layout, is_value: IsVa
     found = None
     for row in reversed(rows):
         text = " ".join(row.cells).strip()
-        if any(map(is_value, row.cells)) or not re.match(r"[*(]?[^\W\d_]+:? \S", text) or is_row(row):
+        if _END.fullmatch(text):
+            found = row
+        elif any(map(is_value, row.cells)) or not re.match(r"[*(]?[^\W\d_]+:? \S", text) or is_row(row):
             break
-        if _is_set_off(row, tail, layout):
+        elif _is_set_off(row, tail, layout):
             found = row
     return found
 
 
 def is_summary(row: Row, sample: list[Row]) -> bool:
     word = _first_cell(row)[1]
-    return bool(re.search("(?i)total|sum", word) and SUMMARY.fullmatch(word.casefold())) and not any(
+    return bool(re.search("(?i)total|sum", word) and _SUMMARY.fullmatch(word.casefold())) and not any(
         word in each.cells for each in sample
     )
 
@@ -105,23 +109,24 @@ def _first_cell(row: Row) -> tuple[int, str]:
 
 
 def _sums_held(footer: Row, last: Block, layout: Layout, label: str) -> int:
-    """How many of its cells are the sum of their column; 0 if the table is longer than the block."""
+    """0 if the table is longer than the block."""
     if last.first_line > layout.first_line:
         return 0
-    rows = [row.cells for row in rows_in(last.part(1, footer.line), layout.separator, label, strict=False)]
-
-    def is_held(cell: str, above: list[str]) -> bool:
-        return any(is_sum(amount(cell, mark), sum(amount(each, mark) for each in above)) for mark in ".,")
-
-    return sum(len(above) > 1 and is_held(cell, above) for cell, *above in zip(footer.cells, *rows, strict=False))
+    return sums_held(footer, list(rows_in(last.part(1, footer.line), layout.separator, label, strict=False)))
 
 
-def is_sum(stated: fmpq, total: fmpq) -> bool:
-    """To within the rounding of the cells."""
-    return bool(stated) and 10_000 * abs(total - stated) <= abs(stated)
+def sums_held(total: Row, rows: list[Row]) -> int:
+    """How many of its cells are the sum of their column in these rows, to within rounding."""
+
+    def is_held(cell: str, column: list[str], mark: str) -> bool:
+        stated = _amount(cell, mark)
+        return bool(stated) and 10_000 * abs(sum(_amount(each, mark) for each in column) - stated) <= abs(stated)
+
+    columns = zip(total.cells, *(row.cells for row in rows), strict=False) if len(rows) > 1 else ()
+    return sum(any(is_held(cell, column, mark) for mark in ".,") for cell, *column in columns)
 
 
-def amount(cell: str, mark: str) -> fmpq:
+def _amount(cell: str, mark: str) -> fmpq:
     """What a spreadsheet would add for the cell: 0 for text."""
     try:
         return real_value(cell, mark) or fmpq()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,10 +21,11 @@ _COMMENT_MARKS = ("#", "% ", "// ")
 _UNIT = (
     r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|T|C|[lL]|mol|Ω|[oO]hms?|bar|eV|Wh|B)|°[CF]?|deg ?[CF]?|rad|%|1"
     r"|min|sec|hr?|d|yr|in|ft|mi|lbs?|psi|rpm|ppm|dB|mph|USD|EUR|GBP|[$€£]|a\.u\.|(?i:units?|counts?|seconds?|minutes"
-    r"|hours|days|years|met(?:er|re)s?|volts?|amps?|grams?|degrees|inch(?:es)?|feet|lbf|kgf|newtons?|kelvin|celsius"
-    r"|smp|avg))(?:\^?-?[1-4]|[²³])?"
+    r"|hours|days|years|met(?:er|re)s?|volts?|amps?|grams?|degrees|inch|lbf|kgf|smp))(?:\^?-?[1-4]|[²³])?"
 )
-_FAULTY = re.compile(r"[<>≤≥~≈]? ?[-+.0-9].*|(?i:unknown|absent|missing|n\.? ?d\.?|err(or)?|overflow|pending|tbd)")
+_FAULTY = re.compile(r"[<>≤≥~≈]? ?[-+.0-9].*|(?i:unknown|n\.? ?d\.?|overflow|pending|tbd)")
+_FAULTY_OR_NAME = re.compile(r"(?i)absent|missing|err(or)?")
+_YEAR = re.compile(r"(1[5-9]|20)[0-9]{2}")
 # Instruments head a last column so, and end each row before it.
 REMARKS = re.compile(r"(?i)(comment|note|remark)s?")
 _UNITS = re.compile(rf"|-+|\(.*\)|\[.*\]|{_UNIT}(?:[/*· ]{_UNIT})*")
@@ -33,10 +34,7 @@ IsValue = Callable[[str], bool]
 
 
 class Layout(NamedTuple):
-    """`header` has a name, perhaps empty, for each cell of a row. It is None if the file has no header.
-
-    `upper_headers` are the rows of words just above it, which may hold the names that the user knows.
-    """
+    """`header` has a name, perhaps empty, for each cell of a row. It is None if the file has no header."""
 
     separator: str
     header: list[str] | None
@@ -44,7 +42,6 @@ class Layout(NamedTuple):
     first_line: int
     notes: list[str]
     header_is_comment: bool = False
-    upper_headers: Sequence[list[str]] = ()
 
 
 class _Shape(NamedTuple):
@@ -151,10 +148,23 @@ class _Reading:
 
         if row.cells == ["", *map(str, range(len(row.cells) - 1))] and self._counts_from_zero(row):
             return True
+        if self._is_row_of_years(row):
+            return True
         first = run_from(row.cells[1:])
         if first is None or self.is_value(row.cells[0]) or run_from(self.rows[-1].cells[1:]) is not None:
             return False
         return 1900 <= first < 2100 or (first == 0 and not row.cells[0])
+
+    def _is_row_of_years(self, row: Row) -> bool:
+        """Rising years beside a word, over columns that hold no years, and below no other row of names."""
+        years = self._value_cells(row)
+        if len(years) < 2 or not all(map(_YEAR.fullmatch, years)) or years != sorted(set(years)):
+            return False
+        place = self.rows.index(row)
+        above, below = self.rows[max(place - 1, 0) : place], self.rows[place + 1 : place + 21]
+        is_named = any(len(each.cells) == len(row.cells) and all(self._value_cells(each)) for each in above)
+        has_years = any(_YEAR.fullmatch(cell) for each in below for cell in self._value_cells(each))
+        return bool(below) and not self.is_value(row.cells[0]) and not is_named and not has_years
 
     def _counts_from_zero(self, header: Row) -> bool:
         return [row.cells[0] for row in self.rows if row.line > header.line][:2] == ["0", "1"]
@@ -218,14 +228,13 @@ class _Reading:
             )
         header = self._names(self.rows[index])
         notes = self._skipped(self.rows[:index], "above the header")
-        upper = [self._names(self.rows[place]) for place in self.headings if place < index]
         index += 1
         while self._is_units(self.rows[index]) and not self._has_value(self.rows[index]):
             notes.append(f"Line {self.rows[index].line} is taken as units, and skipped.")
             if index + 1 == len(self.rows):
                 break
             index += 1
-        return Layout(self.separator, header, len(header), self.rows[index].line, notes, upper_headers=upper)
+        return Layout(self.separator, header, len(header), self.rows[index].line, notes)
 
     def _header_index(self) -> int:
         """The last row of words, unless it holds units, or is more like a row of faulty data than one above it."""
@@ -236,7 +245,8 @@ class _Reading:
             if _names_x_or_y(self.rows[index].cells):
                 return index
         cells = self._value_cells(self.rows[candidates[-1]])
-        is_faulty = all(_FAULTY.fullmatch(cell) or _stands_for_a_number(cell) for cell in cells)
+        telling = [cell for cell in cells if not _FAULTY_OR_NAME.fullmatch(cell)]
+        is_faulty = bool(telling) and all(_FAULTY.fullmatch(cell) or _stands_for_a_number(cell) for cell in telling)
         if is_faulty or (len(cells) > 1 and len(set(cells)) == 1):
             is_numbered = self._is_numbered_header(self.rows[candidates[-1]])
             above = (index for index in reversed(range(candidates[-1])) if self._is_heading(self.rows[index]))
@@ -264,12 +274,16 @@ class _Reading:
                 "Name both columns in the header, or write decimal points.",
             )
         above = [line for line in self.head.part(1, first.line).lines() if line.strip()]
-        # Units or a rule may stand between the line that names x or y and the data.
-        lines = [line for line in above[:-_HEADER_LINES:-1] if _names_x_or_y(self._loose_names(line) or [])]
-        for line in lines or [line for line in above[-1:] if line.lstrip().startswith(_COMMENT_MARKS)]:
-            if names := self._loose_names(line):
+        for line in above[:-_HEADER_LINES:-1]:
+            names = self._loose_names(line)
+            is_last_comment = line is above[-1] and line.lstrip().startswith(_COMMENT_MARKS)
+            is_units = bool(names) and all(map(_UNITS.fullmatch, names or ()))
+            if names and (_names_x_or_y(names) or (is_last_comment and not (is_units and len(above) > 1))):
                 notes = [f"The names of the columns are read from the line “{line.strip()}”."]
                 return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
+            # Only units or a rule may stand between the names and the data.
+            if not is_units and re.search(r"\w", line):
+                break
         return Layout(self.separator, None, width, first.line, self._skipped(self.rows[:index], "above the data"))
 
     def _is_title(self, row: Row) -> bool:

@@ -42,8 +42,9 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def is_amount(cell: str) -> bool:
-    return re.search(_CURRENCY, cell) is not None
+def is_grouped_amount(cell: str) -> bool:
+    """Whether its mark is the one that usually groups thousands of its currency: `1.000 €`, `$1,000`."""
+    return re.search("€" if "," not in cell else "[$£¥₹]", cell) is not None
 
 
 def plain_spelling(cell: str, mark: str) -> str | None:

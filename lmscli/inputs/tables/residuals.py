@@ -22,7 +22,11 @@ def write_residuals(path: Path, body: Body, reader: RowReader, solution: Matrix,
     positions = [column.position for column in columns.values()]
     is_plain = positions == list(range(len(positions)))
     # The new columns have decimal points, so the old ones must too, or the file would read back otherwise.
-    numeric = [(place, each) for place, each in enumerate(columns.values()) if each.is_numeric and not each.calendar]
+    numeric = [
+        (place, each)
+        for place, each in enumerate(columns.values())
+        if (each in reader.used and not each.calendar) or (each.is_numeric and each not in reader.used)
+    ]
 
     def rows() -> Iterator[list[str]]:
         for block, results in _results(body, reader, solution, digits):

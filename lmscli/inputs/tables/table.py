@@ -11,7 +11,14 @@ from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.columns import Columns
-from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY, TIME_ALONE, formats_named, formats_of, moment_of
+from lmscli.inputs.tables.dates import (
+    NANOSECONDS_A_DAY,
+    TIME_ALONE,
+    compact_formats_of,
+    formats_named,
+    formats_of,
+    moment_of,
+)
 from lmscli.inputs.tables.layout import value_test
 from lmscli.inputs.tables.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.sums import Summation, Sums, Weight
@@ -39,10 +46,10 @@ class NamedColumns:
         """The columns that are neither an unnamed index, nor empty, nor wholly textual."""
         return self._columns.usable
 
-    def unread(self) -> dict[str, str]:
-        """The first cell of each named column that holds no number or date; empty if it has none."""
+    def unread(self) -> dict[str, list[str]]:
+        """The first cells of each named column that holds no number or date."""
         columns = (each for each in self._columns.by_name.values() if each.is_named and each.name not in self.usable)
-        return {each.name: next(iter(each.sample), "") for each in columns}
+        return {each.name: each.sample[:20] for each in columns}
 
     def share_origin(self, names: Iterable[str]) -> None:
         self._columns.share_origin(names)
@@ -53,13 +60,13 @@ class NamedColumns:
         if not (calendar := column.calendar):
             return None
         is_own = calendar.is_settled and moment_of(text, calendar.pattern)
-        patterns = [calendar.pattern] if is_own else formats_of(text)
+        patterns = [calendar.pattern] if is_own else formats_of(text) or compact_formats_of(text)
         elapsed = {
             calendar._replace(pattern=pattern).nanoseconds_since_first(text)
             for pattern in patterns
             if (pattern == TIME_ALONE) == column.is_clock
         }
-        if not patterns:
+        if not elapsed:
             return None
         if len(elapsed) != 1 or (nanoseconds := elapsed.pop()) is None:
             hint = f"Write it like {column.first}, or as a number of days."

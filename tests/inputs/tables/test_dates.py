@@ -15,6 +15,7 @@ def with_dates(cells):
         (["2024/02/27", "2024/3/1"], None, "0 3"),
         (["01/02/2024", "13/02/2024"], None, "0 12"),
         (["13/01/24", "14/01/24"], None, "0 1"),
+        (["31/12/15", "31/12/16"], None, "0 366"),
         (["1/2/24", "2/13/24"], None, "0 42"),
         (["01.02.2024", "01.03.2024"], None, "0 29"),
         (["01/02/2024", "01/03/2024"], "%d/%m/%Y", "0 29"),
@@ -50,7 +51,7 @@ def test_days_since_the_first(table_of, as_large, cells, date_format, days, is_l
     ("cells", "date_format", "message"),
     [
         (["01/02/2024", "01/03/2024"], None, "told apart.*--date-format"),
-        (["24/01/13", "24/01/14"], None, "told apart.*%y/%m/%d"),
+        (["24/01/13"] * 600 + ["24/01/14"], None, "day and year.*told apart.*%y/%m/%d"),
         (["13/02/2024", "02/14/2024"], None, "line 3, column when"),
         (["2024-02-28", "2024-02-30", "2024-03-01"], None, "line 3, column when"),
         (["2024-02-28", "2024-02-29", "45352"], None, "line 4, column when"),

@@ -72,7 +72,10 @@ SPELLINGS = {
     + "".join(f"|{row.replace(',', '|')}|\n" for row in ROWS.split()),
     "box drawing": "╒═══╤═══╕\n│ x │ y │\n"
     + "".join(f"├───┼───┤\n│{row.replace(',', '│')}│\n" for row in ROWS.split()),
-    "rules among the rows": CLEAN.replace("2,-2", "---,---\n2,-2") + "---,---\n",
+    "title that names y": "# Y calibration\n# load deflection\n" + ROWS.replace(",", " "),
+    "a remark with the word total": "x,y,note\n0,1,\n1,3.5,\n2,-2,\n3,6,total reflection\n",
+    "Total ranked third": ",who,x,y\n1,BP,0,1\n2,Eni,1,3.5\n3,Total,2,-2\n4,Shell,3,6\n",
+    "Sudan and Sweden": "iso,x,y\nDE,0,1\nFR,1,3.5\nSD,2,-2\nSE,3,6\n",
     "commented header over units": "# Columns: y, x\n# m s\n#\n1 0\n3.5 1\n-2 2\n6 3\n",
     "time stamp as a title": "2024-01-05 10:22:01\n" + CLEAN.replace(",", " "),
     "row count": "   x    y\n0  0  1.0\n1  1  3.5\n2  2 -2.0\n3  3  6.0\n\n[4 rows x 2 columns]\n",
@@ -141,6 +144,9 @@ def test_other_code_pages_keep_their_numbers(tmp_path, names, encoding):
         ("x\ty\n1\t1.234\n2\t2.500\n", ["617/500", "5/2"]),
         ('x,y,note\n0,1.125,ok\n1,2.125,"1,3"\n2,3.125,\n', ["9/8", "17/8", "25/8"]),
         ("x\ty\tnote\n0\t1.125\t\n1\t2.125\t1,3\n2\t3.125\t\n", ["9/8", "17/8", "25/8"]),
+        ("x\ty\n1\t$3.459\n", ["3459/1000"]),
+        ("x;y\n1;1,759 €\n", ["1759/1000"]),
+        ("x\ty\n45,5\t1.200\nNA\t1.300\nNA\t1.500\n60,5\t1.450\n", ["1200", "1300", "1500", "1450"]),
         ("x;y\n1;2,5 €\n2;1.000 €\n", ["5/2", "1000"]),
         ("y\n1,5\n2\n3\n", ["3/2", "2", "3"]),
         ("x,y\n1,1+2i\n2,(0.5-1e1j)\n", ["1 + 2*i", "1/2 - 10*i"]),
@@ -188,6 +194,10 @@ def test_marks(table_of, text, expected):
         ("x;y;version\n0;1,125;2.1\n1;2,125;2.1\n", "line 2, column y.*ambiguous"),
         ('x,y\n"0,5",1.125\n"1,5",2.125\n', "line 2, column y.*ambiguous"),
         ("x\ty\n1\t999 €\n2\t1.000 €\n", "line 3, column y.*ambiguous"),
+        ("x,y\n0,1\nEND\n9,1\n", "line 3"),
+        ("x,y\n0,1\n---,---\n9,1\n", "line 3"),
+        ("who,x,y\na,1,2\nb,2,5\nTotals,3,7\nc,4,9\n", "line 4.*total of other rows"),
+        ("who,x,y\na,1,2\nb,3,4\nClass average,2,3\n", "line 4.*summary"),
         ("x,y\n0,1\n########,9\n2,3\n", "line 3, column x"),
         ("a,b\n<0.1,<0.5\n1,2\n2,4\n", "line 2, column a.*<0.1"),
         ("name,age,score\nAnn,unknown,absent\nBo,1,2\nCy,2,4\n", "line 2, column age"),
@@ -219,6 +229,10 @@ def test_refusals(table_of, as_large, text, message, is_large):
         ("body mass   top speed\n1 2\n", ["body mass", "top speed"]),
         ("t,V\ns,mV\n1,2\n", ["t", "V"]),
         ("Force,Distance\nlbf,inch\n1,2\n", ["Force", "Distance"]),
+        ("Season 2024,Ann\ngames,avg\n1,2\n", ["games", "avg"]),
+        ("Run,A\nmethod,error\na,2\n", ["method", "error"]),
+        ("country,code,2010,2020\nA,a,1.5,2\nB,b,3,7\n", ["country", "code", "2010", "2020"]),
+        ("who,born,died\nA,1900,1950\nB,980,1040\n", ["who", "born", "died"]),
         ("# t, V\n1 2\n", ["t", "V"]),
         ("Run,A\n\nt,V\n1,2\n", ["t", "V"]),
         ('"time\n(s)",y\n1,2\n', ["time (s)", "y"]),
@@ -244,11 +258,6 @@ def test_find(table_of):
     assert [table.find(name) for name in wanted] == ["θ", "Mass", "V", "v", "e\u0301", "t (2)", None]
     with pytest.raises(InputError, match=r"t, t \(2\)"):
         table.find("t")
-
-
-def test_a_column_answers_to_any_row_of_its_header(table_of):
-    table = table_of("Time,Force\nelapsed,measured\n1,2\n")
-    assert [table.find(name) for name in ("Force", "measured")] == ["measured", "measured"]
 
 
 @pytest.mark.parametrize("group", [3, 700, 5000])
