@@ -22,23 +22,26 @@ _MEASUREMENT = re.compile(
 
 
 def default_response(table: "Table", predictors: list[Node] | None, reserved: set[str]) -> Node:
-    """`reserved` columns hold weights. A column y is chosen even if it has no number, to report its cells."""
+    """`reserved` columns hold weights. A column y that was meant for numbers is chosen, to report its cells."""
     free = [name for name in table.usable if name not in reserved]
-    named = [name for name in table.names if name.casefold() == "y" and name not in reserved]
+    faulty = [name for name, cells in table.unread().items() if not cells or re.search(r"\d", cells[0])]
+    named = [name for name in (*free, *faulty) if name.casefold() == "y" and Name(name) not in (predictors or ())]
     if len(named) > 1:
         named = [name for name in named if name == "y"]
+    if named:
+        return Name(named[0])
     taken = {name for term in predictors or () for name in names_in(term)}
-    pair = free if len(free) == 2 and re.fullmatch(r"(?i)y ?[(\[].*", free[0]) else free[::-1]
-    second = [name for name in pair if name not in taken][:1] if len(free) == 2 else []
-    if second and _X.fullmatch(second[0]) and not _X.fullmatch(free[0]) and not predictors:
-        second = []
-    if not named and not second:
+    if len(free) != 2 or taken >= set(free):
         unread = "".join(f" In {name}, “{cell}” is no number." for name, cell in list(_unread(table).items())[:3])
         hint = f"Name it with --y. The numeric columns are {', '.join(free[:20]) or 'none'}.{unread}"
         raise InputError(f"It is not clear which column of {table.label} to fit.", hint)
-    if not named:
-        _caution_unread(table)
-    return Name((named or second)[0])
+    _caution_unread(table)
+    first, second = free
+    if second in taken or (first not in taken and re.fullmatch(r"(?i)y ?[(\[].*\nx ?[(\[].*", f"{first}\n{second}")):
+        return Name(first)
+    if _X.fullmatch(second) and not _X.fullmatch(first) and not predictors:
+        current().caution(f"{second} is fitted to {first}, being the second of two columns. --y chooses otherwise.")
+    return Name(second)
 
 
 def default_predictors(table: "Table", response: Node, reserved: set[str]) -> list[Node]:

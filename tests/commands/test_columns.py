@@ -19,6 +19,9 @@ PLANE = "t,u,y\n0,0,1\n1,0,3\n0,1,11\n1,1,13\n"
         ("ls - --x day+time", "day,time,y\n2024-01-01,06:00,1\n2024-01-02,18:00,4\n", [1, 2]),
         ("ls - --x end", "start,end,y\n2024-01-01,2024-01-11,1\n2024-01-02,2024-01-12,3\n", [1, 2]),
         ("ls -", "y (m),x (s),who\n1,0,a\n3,1,b\n", [1, 2]),
+        ("ls -", "y (mm),u (m/s)\n0,1\n1,3\n", [1, 2]),
+        ("ls - --x y", "y,u\n0,1\n1,3\n", [1, 2]),
+        ("ls -", "Y,a,b\nyes,0,1\nno,1,3\n", [1, 2]),
         ("ls -", "t (s),x (m)\n0,1\n1,3\n", [1, 2]),
         ("ls - --fit y=a+b*(t-u)", "T,U,Y\n1,1,1\n3,2,3\n", [1, 2]),
         ("ls - --fit v=v0+drift*t", "Test,Drift,Bench\nt,temp,v\n0,20,1\n1,25,3\n", [1, 2]),
@@ -65,6 +68,7 @@ def test_refusals(command, table, message):
         ("t,y\n11:59 PM,1\n12:00 AM,2\n12:01 AM,4\n", "midnight"),
         ("t,y\n01:00,1\n00:00,2\n22:00,4\n", "midnight"),
         ("t,a,y\nn.d.,1,2\n−2 °C,2,4\n3 °C,4,4\n", "t is left out"),
+        ("t,x\n1,2\n2,3\n", "x is fitted to t"),
         ("t,y\n1,2\n2,3\n3,7\n4,8\n10,20\n", "Line 6 of standard input is the sum"),
     ],
 )
@@ -78,6 +82,7 @@ def test_a_doubt_reaches_a_script(table, caution):
     [
         "id,t,y\n1a,1,2\n1b,2,4\n",
         "id,y\n1st,1\n2nd,2\n",
+        "t,y\n1/4,1\n2/4,2\n3/4,4\n",
         "t,y\n06:00,1\n22:00,2\n",
         "t,y\n1/2,1\n1/3,2\n1/4,4\n",
         "t,y\n0,0\n1,1\n2,2\n3,3\n",

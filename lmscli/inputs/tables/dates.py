@@ -119,10 +119,14 @@ def format_in_disguise(cells: Sequence[str]) -> str | None:
     """The format in which all these numbers would be dates, if chance is unlikely to explain that."""
     for pattern, spelling in _DISGUISES.items():
         fits = len(cells) > 2 and all(re.fullmatch(spelling, cell) and _parsed(cell, pattern) for cell in cells)
-        # People write fractions in lowest terms.
-        if fits and ("/" not in pattern or any(math.gcd(*map(int, cell.split("/"))) > 1 for cell in cells)):
+        if fits and not ("/" in pattern and _are_fractions([list(map(int, cell.split("/"))) for cell in cells])):
             return pattern
     return None
+
+
+def _are_fractions(pairs: list[list[int]]) -> bool:
+    """People write them in lowest terms, or over one denominator."""
+    return all(math.gcd(*pair) == 1 for pair in pairs) or len({bottom for _, bottom in pairs}) == 1
 
 
 def year_first_rivals(cells: Iterable[str], patterns: Sequence[str]) -> list[str]:

@@ -36,7 +36,11 @@ def find_footer(last: Block, sample: list[Row], layout: Layout, label: str, is_v
     above = [row.cells[position] for row in sample if row.line < footer.line and position < len(row.cells)]
     if not above or word in above:
         return footnote  # a category, such as a rating of "average"
-    if not any(above) or any(map(is_value, above)) or _sums_held(footer, last, layout, label):
+    if not any(above) or any(map(is_value, above)):
+        return footer
+    # One sum among many columns could be chance, as 1 + 2 = 3 is in a column of ranks.
+    held = _sums_held(footer, last, layout, label) if _SUMMARY.fullmatch(word.casefold()) else 0
+    if held and 2 * held >= sum(map(is_number, footer.cells)):
         return footer
     raise InputError(
         f"{label}, line {footer.line}: the row “{word}” looks like a summary of the rows above it.",

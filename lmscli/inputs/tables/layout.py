@@ -278,7 +278,10 @@ class _Reading:
             names = self._loose_names(line)
             is_last_comment = line is above[-1] and line.lstrip().startswith(_COMMENT_MARKS)
             is_units = bool(names) and all(map(_UNITS.fullmatch, names or ()))
-            if names and (_names_x_or_y(names) or (is_last_comment and not (is_units and len(above) > 1))):
+            is_named = (
+                _names_x_or_y(names or []) if line is above[-1] else {"x", "y"} <= set(map(str.lower, names or ()))
+            )
+            if names and (is_named or (is_last_comment and not (is_units and len(above) > 1))):
                 notes = [f"The names of the columns are read from the line “{line.strip()}”."]
                 return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
             # Only units or a rule may stand between the names and the data.
@@ -298,7 +301,7 @@ class _Reading:
 
     def _loose_names(self, line: str) -> list[str] | None:
         """A name for each column, from a comment or a line that is separated in its own way."""
-        line = re.sub(r"(?i)^[#%/]* *((columns?|cols|fields|format|header|data) ?: *)?", "", line.strip())
+        line = re.sub(r"(?i)^[#%/]* *((columns?|cols|fields) ?: *)?", "", line.strip())
         readings = [split_line(line, separator) for separator in (self.separator, ",", ";", "\t", WHITESPACE)]
         for names in (*readings, _spaced_names(line, self.shape.width) or []):
             is_prose = any(re.search("[:=]|[,;]$|^[-#]+$", name) or self.is_value(name) for name in names)

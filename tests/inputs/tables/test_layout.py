@@ -72,6 +72,7 @@ SPELLINGS = {
     + "".join(f"|{row.replace(',', '|')}|\n" for row in ROWS.split()),
     "box drawing": "╒═══╤═══╕\n│ x │ y │\n"
     + "".join(f"├───┼───┤\n│{row.replace(',', '│')}│\n" for row in ROWS.split()),
+    "title that names x": "# Calibration X\n#\n" + ROWS.replace(",", " "),
     "title that names y": "# Y calibration\n# load deflection\n" + ROWS.replace(",", " "),
     "a remark with the word total": "x,y,note\n0,1,\n1,3.5,\n2,-2,\n3,6,total reflection\n",
     "Total ranked third": ",who,x,y\n1,BP,0,1\n2,Eni,1,3.5\n3,Total,2,-2\n4,Shell,3,6\n",
@@ -194,6 +195,7 @@ def test_marks(table_of, text, expected):
         ("x;y;version\n0;1,125;2.1\n1;2,125;2.1\n", "line 2, column y.*ambiguous"),
         ('x,y\n"0,5",1.125\n"1,5",2.125\n', "line 2, column y.*ambiguous"),
         ("x\ty\n1\t999 €\n2\t1.000 €\n", "line 3, column y.*ambiguous"),
+        ("who,rank,x,y\nBP,1,5,1\nEni,2,7,3\nTotal,3,4,9\n", "line 4.*summary"),
         ("x,y\n0,1\nEND\n9,1\n", "line 3"),
         ("x,y\n0,1\n---,---\n9,1\n", "line 3"),
         ("who,x,y\na,1,2\nb,2,5\nTotals,3,7\nc,4,9\n", "line 4.*total of other rows"),
