@@ -98,7 +98,7 @@ def _stretches(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
     cuts = {sympy.Integer(cut) for cut in (-1, 0, 1)} | {low, high} - {-sympy.oo, sympy.oo}
     for switch in switches:
         if switch.free_symbols == {symbol} and switch.is_polynomial(symbol):
-            cuts |= {root for root in sympy.Poly(switch, symbol).nroots(30) if root.is_real}
+            cuts |= {root for root in sympy.Poly(switch, symbol).sqf_part().nroots(30) if root.is_real}
     ordered = sorted({sympy.Rational(cut.evalf(30)) if not cut.is_Rational else cut for cut in cuts})
     ordered = [ordered[0] - 8, *ordered, ordered[-1] + 8]
     return [(a, b) for a, b in pairwise(ordered) if low < (a + b) / 2 < high] or [(low, high)]
