@@ -16,6 +16,7 @@ from lmscli.probability.atoms import (
     Expr,
     NoClosedForm,
     Observed,
+    Stepped,
     Unsolvable,
     by_name,
     has_fraction,
@@ -33,7 +34,7 @@ from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.laws import NoDensity
 from lmscli.probability.measure import Piece
 from lmscli.probability.observing import Stratum, at_point, observed_pieces, strata
-from lmscli.probability.products import Stretch, value_at
+from lmscli.probability.products import Stretch, limit_of_quotient
 from lmscli.probability.results import as_scalar
 from lmscli.probability.second_moments import is_elliptical, is_jointly_normal, second_moments
 from lmscli.probability.tidy import tidy
@@ -136,20 +137,22 @@ class Conditioning:
         direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
             self.refuse_impossible(points)
+            known = {value: point for value, point in zip(self.values, points, strict=True) if value.is_Symbol}
+            if not all(is_defined(own) or own.has(Stepped) for own in (q.xreplace(known) for q in quantities)):
+                raise Diverges  # the mean of X/Y given Y is 0/Y, which has become 0
             return [tuple(Branch((), value.xreplace(values)) for value in direct)]
         if any(point.free_symbols for point in points):
             for own, point in values.items():
                 if own.is_integer and point.is_Symbol:
                     take_as_whole(point)
-            return self._from_formula(quantities, values)
-        if found := self.evidence_at(points):
-            found = [
-                stratum
-                for stratum in self.strata(quantities, points)
-                if stratum.order == found[0].order or stratum.region
-            ]
+            # A formula in the observation says nothing of its own breakpoints, and P(X ≤ t | max(X, Y) = t) is on one.
+            steps = {free for q in (*quantities, self.event) for part in q.atoms(Stepped) for free in part.free_symbols}
+            if all(own.is_integer or steps.isdisjoint(point.free_symbols) for own, point in values.items()):
+                return self._from_formula(quantities, values)
+        if self.evidence_at(points):
+            found = self.strata(quantities, points)
             return [tuple(Branch(own.region, value / own.values[0]) for value in own.values[1:]) for own in found]
-        if all(own.is_integer for own in self.symbols) or has_fraction(values):
+        if all(own.is_integer for own in self.symbols) or self._cannot_be(points):
             raise self._impossible()
         try:
             limits = self._from_formula(quantities, values)
@@ -193,7 +196,7 @@ class Conditioning:
             estimator.estimate(Matrix.column([as_scalar(point) for point in points]))
             return
         values = dict(zip(self.symbols, points, strict=True))
-        if has_fraction(values):
+        if self._cannot_be(points):
             raise self._impossible()
         try:
             if self.evidence_at(points) or any(
@@ -207,6 +210,11 @@ class Conditioning:
             if is_possible(substituted(self.model.hull(*self.values), known)):
                 return
         raise self._impossible()
+
+    def _cannot_be(self, points: Sequence[Expr]) -> bool:
+        """Whether a whole observation is given a fraction, or any observation two values."""
+        pairs = set(zip(self.symbols, points, strict=True))
+        return len(dict(pairs)) < len(pairs) or has_fraction(dict(pairs))
 
     @cached_property
     def support(self) -> list[Stratum]:
@@ -250,7 +258,7 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
         for cell in cells(stratum.region, own):
             for end, is_high in ((cell.low, False), (cell.high, True)):
                 if end.is_finite is not False and cancels(end - point):
-                    return value_at(mean, Stretch(own, *cell), is_high)
+                    return limit_of_quotient(mean, Stretch(own, *cell), is_high)
     except (NoClosedForm, Diverges):
         pass
     return value

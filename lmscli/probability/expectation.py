@@ -7,6 +7,7 @@ moments, which are formulas in earlier variables, and so on upwards. Only what i
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,10 +17,10 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import LimitError, NoAnswer
-from lmscli.probability.atoms import ONE, ZERO, Diverges, Expr, Open, Unsettled, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Atom, Diverges, Expr, Open, Unsettled, variables_in
 from lmscli.probability.cells import implies
 from lmscli.probability.constraints import nonnegative, span
-from lmscli.probability.expansion import expand_in
+from lmscli.probability.expansion import expand_in, linear_parts
 from lmscli.probability.laws import Density, Elliptical, KnownByMoments, NoDensity
 from lmscli.probability.measure import Piece, integrated, smooth, total_of
 from lmscli.probability.model import Draw, Model
@@ -116,9 +117,13 @@ class Expectations:
         except NoDensity:
             # What is assumed of the variables' ranges may turn |X| into X, or √(XY) into √X·√Y.
             hull = self.model.hull(product)
-            parts = smooth([Piece(product, hull, tuple(self.model.drawn_in(product)))])
-            is_one_case = len(parts) == 1 and all(implies(hull, part) for part in parts[0].region)
-            simpler = tidy(parts[0].weight, hull) if is_one_case else product
+            # Such a variable may have an atom just where a step is.
+            atoms = {own: Atom(own) for own in self.model.without_density([product]) if product.has(*_STEPS)}
+            whole = Piece(product, hull).at(atoms)
+            parts = smooth([replace(whole, variables=tuple(variables_in(whole.weight)))])
+            is_one_case = len(parts) == 1 and all(implies(whole.region, part) for part in parts[0].region)
+            back = {atom: own for own, atom in atoms.items()}
+            simpler = tidy(parts[0].weight.xreplace(back), hull) if is_one_case else product
             if self._terms(simpler).keys() == {product}:
                 raise
             return Derivation(self._mean(simpler), inner=simpler)
@@ -138,6 +143,11 @@ class Expectations:
         """The mean over one draw, if its variables enter the product only as powers."""
         rest, own = product.as_independent(*draw.variables, as_Add=False)
         powers = own.as_powers_dict() if own != 1 else {}
+        if own != 1 and all(base.is_number and base.is_positive for base in powers):
+            exponent = sympy.Add(*(power * sympy.log(base) for base, power in powers.items()))
+            if (line := linear_parts(exponent, draw.variables[0])) and not variables_in(line[0]) and not line[1]:
+                transform = draw.law.transform(draw.variables, line[0])
+                return None if transform is None else rest * transform
         if not powers.keys() <= set(draw.variables) or any(map(variables_in, powers.values())):
             return None
         moment = draw.law.moment(draw.variables, tuple(sympy.S(powers.get(own, 0)) for own in draw.variables))

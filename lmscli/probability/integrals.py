@@ -186,9 +186,13 @@ class _Integral:
         new = variable(f"{stretch.variable.name}′")
         for kernel, inverse, stand_in in _substitutions(term, stretch):
             try:
-                side = stretch.known_sign(kernel.diff(stretch.variable))
+                rising = kernel
+                if kernel.is_Pow and kernel.exp.free_symbols and stretch.can_be_positive(kernel.exp):
+                    rising = kernel.base  # the shape k of a Weibull law, in exp(−xᵏ)
+                side = stretch.known_sign(rising.diff(stretch.variable))
                 ends = [_end_of(kernel, stretch, is_high, side) for is_high in (False, True)][::side]
                 moved = term.whole().xreplace({stretch.variable: inverse}) * inverse.diff(stand_in) * side
+                moved = moved.replace(_is_power_of_power, lambda part: part.base.base ** (part.base.exp * part.exp))
                 moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
                 moved = moved.replace(sympy.exp, lambda inner: sympy.exp(sympy.expand(inner)))
                 return integral(
@@ -225,6 +229,10 @@ def _end_of(kernel: Expr, stretch: Stretch, is_high: bool, side: int) -> Expr:
 
 
 _POSITIVE, _REAL = sympy.Dummy("u", positive=True), sympy.Dummy("u", real=True)
+
+
+def _is_power_of_power(expr: Expr) -> bool:
+    return expr.is_Pow and expr.base.is_Pow and expr.base.base == _POSITIVE
 
 
 def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr, Expr]]:

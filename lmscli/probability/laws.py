@@ -45,6 +45,10 @@ class Law:
         """The mean of a product of powers, or None if it has to be found from the `pieces`."""
         return None
 
+    def transform(self, variables: tuple[Expr, ...], rate: Expr) -> Expr | None:
+        """The mean of exp(rate·variable), or None if it has to be found from the `pieces`."""
+        return None
+
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
         """The outputs of each piece are the values of the variables."""
         raise NotImplementedError

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import (
@@ -45,7 +46,7 @@ from lmscli.probability.constraints import (
     substituted,
     zero,
 )
-from lmscli.probability.expansion import coefficients, factored
+from lmscli.probability.expansion import coefficients, expand_in, factored
 from lmscli.probability.integrals import integral
 from lmscli.probability.points import points_in
 from lmscli.probability.polar import in_polar
@@ -181,7 +182,12 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
 
 def _is_identity(gap: Expr, region: Region) -> bool:
     """An equation in continuous variables has probability zero, unless its sides are one function in two forms."""
-    if gap.is_polynomial() or gap.has(Pending) or not is_continuous(gap):
+    if gap.has(Pending) or not is_continuous(gap):
+        return False
+    factors = expand_in(gap, variables_in(gap))
+    if is_possible(joined(*map(zero, factors.values()))):  # a·X = 0, if a is 0
+        scalar(next(factor for term, factor in factors.items() if term != 1)).require(NONZERO)
+    if gap.is_polynomial():
         return False
     points = islice(points_in(linked(region, gap.free_symbols), random.Random(0), 60, gap.free_symbols), 20)
     if sum(number_sign(gap.xreplace(point)) == 0 for point in points) < 3:

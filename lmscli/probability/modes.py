@@ -148,7 +148,7 @@ def _searched(height: Expr, target: Expr, cell: Cell) -> Iterator[_Offer]:
     """The ends, and each top that shows on a grid, which is fine near the ends and near the middle of each bell."""
     ends = [(end, is_high) for end, is_high in ((cell.low, False), (cell.high, True)) if not end.is_infinite]
     yield from (_Offer(end, _height_at(height, target, cell, is_high)) for end, is_high in ends)
-    marks = [*(end for end, _ in ends), *landmarks(height, target)] or [ZERO]
+    marks = [*(end for end, _ in ends), *landmarks(height, target, (cell.low, cell.high))] or [ZERO]
     anchors = sorted({exact_value(ball(mark).real.mid()) for mark in marks})
     places = [a + (b - a) * fmpq(step, _STEPS) for a, b in pairwise(anchors) for step in range(_STEPS + 1)]
     steps = [fmpq(5, 4) ** power for power in range(-100, 100)]

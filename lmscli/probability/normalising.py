@@ -27,9 +27,9 @@ from lmscli.probability.laws import Density, Table
 from lmscli.probability.measure import Piece, integrated
 from lmscli.probability.model import Draw, Model, Normalisation
 from lmscli.probability.results import in_words, is_numeric
-from lmscli.probability.switches import Choose, IsNonnegative, IsPositive, indicator
+from lmscli.probability.switches import Choose, IsNonnegative, IsPositive, comparison, indicator
 from lmscli.probability.tidy import tidy
-from lmscli.probability.translation import Translator
+from lmscli.probability.translation import Demand, Translator
 from lmscli.probability.validity import holds, meet_demands
 from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
 
@@ -44,7 +44,8 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
         raise InputError(f"{kind} takes its formula first, and then the region.", hint, first.span)
     translator = Translator(model, local)
     inside = sympy.Mul(*map(translator.event, conditions))
-    translator.demands.clear()  # a point at which a boundary has no value is outside the region
+    inside *= _where_defined(translator.demands, inside)
+    translator.demands.clear()
     formula = translator.value(first)
     _refuse_twins(formula * inside, names, earlier, call)
 
@@ -78,6 +79,16 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
         raise InputError(message, "Bound them with --assume, or give them values with --set.", first.span)
     model.draws[-1] = model.draws[-1]._replace(law=Density(variables, factor * shape, inside))
     model.values |= local
+
+
+def _where_defined(demands: list[Demand], inside: Expr) -> Expr:
+    """A point at which a boundary has no value is outside the region: Y < √(1 − X²) bounds X too."""
+    found, certain = ONE, {ONE, *sympy.Mul.make_args(inside)}
+    for expr, relation, guard, _, _ in demands:
+        if relation != "!=" and variables_in(expr):
+            is_always = certain.issuperset(sympy.Mul.make_args(guard))
+            found *= Choose(ONE if is_always else guard, comparison(relation, expr, ZERO), ONE)
+    return found
 
 
 def _refuse_shared_range(model: Model, translator: Translator, conditions: list[Node], names: list[str]) -> None:

@@ -33,12 +33,15 @@ from lmscli.probability.measure import Piece, collected, finite_values, integrat
 from lmscli.probability.model import Model
 from lmscli.probability.solving import solutions
 from lmscli.probability.sums import MOST_LISTED
+from lmscli.probability.switches import IsZero
 from lmscli.probability.tidy import tidy
 
 _MOST_POINTS = 2_000
 _FEW_POINTS = 12
 _MOST_RETRIED = 40
 _HAS_DENSITY = sympy.Symbol("density′")
+# An equation of probability zero, such as X = 1, may have some once X² = 1 is observed.
+_UNDECIDED = sympy.Function("undecided′", real=True)
 
 
 class Stratum(NamedTuple):
@@ -76,6 +79,7 @@ class Stratum(NamedTuple):
 def observed_pieces(model: Model, weight: Expr, observations: Sequence[Expr], points: Sequence[Expr]) -> list[Piece]:
     """Each point is a number or an `Observed`. An output is that point, or else what the observation is pinned to."""
     direct = {own: point for own, point in zip(observations, points, strict=True) if own in model.places}
+    weight = weight.replace(IsZero, lambda gap: (_UNDECIDED if is_continuous(gap) else IsZero)(gap))
     pieces = model.pieces(weight, tuple(observations), direct.keys())
     found = _all_observed(pieces, observations, points, direct.keys())
     if any(piece.weight.has(Pending) for piece in found):
@@ -100,6 +104,7 @@ def _all_observed(
         if observations[place] not in direct:
             pieces = smooth(listed(pieces, direct))
         pieces = collected(part for piece in pieces for part in _observed(piece, place, points[place]))
+    pieces = [replace(piece, weight=piece.weight.replace(_UNDECIDED, IsZero)) for piece in pieces]
     return integrated(pieces, as_extremes=sum(isinstance(point, Observed) for point in points) > 1)
 
 
@@ -207,7 +212,15 @@ def strata(layers: Sequence[list[Piece]], points: Sequence[Expr]) -> list[Stratu
             is_long = any(len(part.args) > _FEW_POINTS for part in sympy.Mul.make_args(values[0]) if part.is_Add)
             if is_long or tidy(values[0], region) != 0:
                 found.append(Stratum(pins, region, order, values))
-    return sorted(found, key=lambda stratum: stratum.order)
+    return sorted(found, key=lambda stratum: stratum.order) if symbols else _prevailing(found)
+
+
+def _prevailing(found: list[Stratum]) -> list[Stratum]:
+    """Of the strata at one point, that of lowest order for each range of the parameters."""
+    if len({stratum.order for stratum in found}) < 2:
+        return found
+    ranges = overlaid((stratum.region, stratum) for stratum in found)
+    return [min(rivals, key=lambda own: own.order)._replace(region=region) for region, rivals in ranges if rivals]
 
 
 Tagged = list[tuple[int, Piece]]

@@ -9,7 +9,6 @@ from lmscli.probability.atoms import (
     INFINITY,
     ZERO,
     Expr,
-    Observed,
     Subject,
     is_defined,
     is_whole,
@@ -48,8 +47,6 @@ class Posterior:
         both = [*points, self.symbol]
         joint = strata([observed_pieces(model, conditioning.event, [*conditioning.values, target], both)], both)
         evidence = conditioning.strata([], points)
-        if not any(isinstance(point, Observed) for point in points):
-            evidence = [stratum for stratum in evidence if stratum.order == evidence[0].order]
         found = (part for below in evidence for above in joint if (part := self._matched(below, above)))
         self.parts = [own for part in found for own in self._value_by_value(part)]
 

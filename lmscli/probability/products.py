@@ -189,6 +189,14 @@ def value_at(expr: Expr, stretch: Stretch, is_high: bool) -> Expr:
     return total + _by_sympy(sympy.Add(*(term for term, _ in unclear)), stretch, point, is_high) if unclear else total
 
 
+def limit_of_quotient(expr: Expr, stretch: Stretch, is_high: bool) -> Expr:
+    """Like `value_at`, for a 0/0 whose terms have no limits of their own."""
+    try:
+        return value_at(expr, stretch, is_high)
+    except (NoClosedForm, Diverges):
+        return _by_sympy(expr, stretch, stretch.high if is_high else stretch.low, is_high)
+
+
 def _without_erf(expr: Expr, stretch: Stretch, point: Expr) -> Expr:
     """erf reaches ±1 faster than any power or exp(c·x) grows, so it is replaced first and what cancels is dropped."""
     variable, terms = stretch.variable, []

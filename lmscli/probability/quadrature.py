@@ -14,9 +14,10 @@ from flint import acb, arb, ctx, fmpq
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import rational
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import INFINITY, Expr, Pending, Unsettled
+from lmscli.probability.atoms import INFINITY, Expr, Pending, Stepped, Unsettled
 from lmscli.probability.expansion import coefficients, linear_parts, reduced
 from lmscli.probability.numeric import ball, in_balls
+from lmscli.probability.roots import falling_roots
 
 _LEVELS = 10
 _REACH = 7  # of the rule's own variable: exp(−π·sinh 7) is 1e-748
@@ -30,6 +31,7 @@ _FARTHEST = 10**7
 _MOST_MARKS = 4
 _DRIFT = 1e-4
 _MOST_BELLS = 16
+_GRID = 200
 _LEAST_FALL = 1.2  # from one block of terms to the next, which is twice as long
 _NARROW = fmpq(1, 10)
 
@@ -38,13 +40,18 @@ def unsettled() -> NoAnswer:
     return Unsettled("No closed form was found, and numerically it does not settle: it may be infinite, or not exist.")
 
 
-def landmarks(integrand: Expr, index: Expr) -> list[Expr]:
-    """The middle and flanks of each bell, which a rule could step over, and each place where there may be a kink."""
+def landmarks(integrand: Expr, index: Expr, ends: tuple[Expr, Expr] | None = None) -> list[Expr]:
+    """The middle and flanks of each bell, which a rule could step over, and each place where there may be a kink.
+
+    Between the `ends`, if they are given, the bells that have no formula are searched for too.
+    """
     divisors = [part.base for part in integrand.atoms(sympy.Pow) if part.exp.is_negative]
     bells = []
     for exponent in sympy.ordered({e for part in (integrand, *divisors) for e in _exponents(part, index)}):
         if len(found := coefficients(exponent, index) or []) == 3 and not found[2].is_positive:
             bells.append((reduced(-found[1] / (2 * found[2])), 1 / sympy.sqrt(abs(2 * found[2]))))
+        elif len(found) not in (1, 2, 3) and ends and exponent.free_symbols == {index}:
+            bells += _narrow_bells(exponent, index, ends)
     for part in sympy.ordered(integrand.atoms(sympy.erf, sympy.erfc)):
         if len(found := coefficients(part.args[0], index) or []) == 2:
             bells.append((reduced(-found[0] / found[1]), 1 / abs(found[1])))
@@ -56,6 +63,25 @@ def landmarks(integrand: Expr, index: Expr) -> list[Expr]:
         if len(found := coefficients(inner, index) or []) in (2, 3):
             marks.append(reduced(-found[-2] / ((len(found) - 1) * found[-1])))
     return list(dict.fromkeys(marks))
+
+
+def _narrow_bells(exponent: Expr, index: Expr, ends: tuple[Expr, Expr]) -> list[tuple[Expr, Expr]]:
+    """The tops of exp(exponent), as where g(Θ) meets its noisy observation."""
+    if exponent.has(Pending, Stepped, sympy.Abs, sympy.sign, sympy.floor, sympy.ceiling):
+        return []
+    low, high = (ball(end).real.mid().fmpq() if end.is_finite else None for end in ends)
+    if low is not None and high is not None:
+        places = [low + (high - low) * fmpq(step, _GRID) for step in range(_GRID + 1)]
+    else:
+        start, sides = (low, [1]) if low is not None else (high, [-1]) if high is not None else (fmpq(0), [1, -1])
+        places = [start + side * fmpq(21, 20) ** power for power in range(-_GRID, _GRID) for side in sides]
+    bells = []
+    for top in falling_roots(exponent.diff(index), index, places):
+        curve = ball(exponent.diff(index, 2).xreplace({index: top})).real
+        if curve < 0:
+            middle, width = ball(top).real, (-curve).rsqrt()
+            bells.append((rational(middle.mid().fmpq()), rational(width.mid().fmpq())))
+    return bells if len(bells) <= _MOST_BELLS else []
 
 
 def _power_bell(product: Expr, index: Expr) -> list[tuple[Expr, Expr]]:
@@ -97,7 +123,7 @@ def single(expr: Pending) -> arb:
         if index.is_integer:
             return _sum(lambda k: _sharp(lambda: function({index: acb(k)}), arb(0)), low, high, tolerance)
         ends = [ball(end).real if end.is_finite else end for end in (low, high)]
-        marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index)})
+        marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index, (low, high))})
         unit, marks = _tail_unit(marks), _thinned(marks)
         inside = [
             rational(mark)

@@ -5,19 +5,24 @@ from dataclasses import dataclass
 from math import comb, factorial
 
 import sympy
+from flint import fmpq, fmpq_poly
 
 from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import rational
 from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, variable, variables_in
 from lmscli.probability.branches import overlaid
 from lmscli.probability.constraints import Constraint, Region, between, joined, nonnegative, positive, span, zero
 from lmscli.probability.expansion import expand_in, reduced
 from lmscli.probability.families import Uniform
 from lmscli.probability.laws import Law, Need, NoDensity
-from lmscli.probability.measure import Piece, integrated
+from lmscli.probability.measure import Piece, integrated, listed, total_of
 from lmscli.probability.model import Draw, joint
+from lmscli.probability.tidy import tidy
 
 _MOST_COPIES = 30
 _FEW_COPIES = 3
+_FEW_VALUES = 4
+_MOST_TOTALS = 5_000
 _HIGHEST_MOMENT = 20
 
 
@@ -64,6 +69,8 @@ class RandomSum(Law):
         if law := self.summand.summed(self.count):
             return [empty, *(part.within([positive(self.count)]) for part in law.pieces(variables))]
         self.summand.pieces((variable(f"each term of {name}"),))  # raises NoDensity if the terms have none
+        if self.most > _MOST_COPIES and (parts := self._by_tallies(name)):
+            return parts
         if self.most > _MOST_COPIES:
             raise NoDensity(
                 f"The distribution of {name} was not found: sums of its terms have no named family, "
@@ -73,10 +80,46 @@ class RandomSum(Law):
         found = [empty]
         for count in [self.count] if self.count.is_Integer else range(1, self.most + 1):
             terms = [variable(f"{name}_{place + 1}", self.is_whole) for place in range(count)]
-            parts = _convolved(self.summand, int(count), variables[0]) if count > _FEW_COPIES else ()
+            parts = _convolved(self.summand, int(count), variables[0]) if count > _FEW_COPIES else []
             parts = parts or joint([Draw.of((t,), self.summand) for t in terms], Piece(outputs=(sympy.Add(*terms),)))
             found += [part.within(zero(self.count - count)) for part in parts]
         return found
+
+    def _by_tallies(self, name: str) -> list[Piece]:
+        """Many terms that each take a few values. Nothing, for other terms."""
+        term = variable(f"{name}_term", self.is_whole)
+        rows = listed(self.summand.pieces((term,)))
+        if any(row.variables or row.region for row in rows):
+            return []
+        values, chances = [row.outputs[0] for row in rows], [row.weight for row in rows]
+        if self.count.is_Integer and all(v.is_Integer for v in values) and all(p.is_Rational for p in chances):
+            return _by_generating_function(values, chances, int(self.count))
+        if len(rows) > _FEW_VALUES:
+            return []
+        # How often each value occurs is multinomial.
+        free = tuple(variable(f"{name}_{place + 1}", whole=True) for place in range(len(rows) - 1))
+        tallies = [self.count - sum(free), *free]
+        ways = (chance**tally / sympy.factorial(tally) for chance, tally in zip(chances, tallies, strict=True))
+        total = sympy.expand(sum(value * tally for value, tally in zip(values, tallies, strict=True)))
+        return [
+            Piece(sympy.factorial(self.count) * sympy.Mul(*ways), joined(map(nonnegative, tallies)), free, (total,))
+        ]
+
+    def transform(self, variables: tuple[Expr, ...], rate: Expr) -> Expr | None:
+        if self.summand.summed(self.count) or any(map(variables_in, self.summand.parameters())):
+            return None
+        term = variable(f"{variables[0].name}_term", self.is_whole)
+        each = integrated(joint([Draw.of((term,), self.summand)], Piece(sympy.exp(rate * term))))
+        return tidy(total_of(each)) ** self.count
+
+
+def _by_generating_function(values: list[Expr], chances: list[Expr], count: int) -> list[Piece]:
+    low = min(values)
+    if count * (max(values) - low) > _MOST_TOTALS:
+        return []
+    single = sum(fmpq_poly([0] * (v - low) + [fmpq(p.p, p.q)]) for v, p in zip(values, chances, strict=True))
+    totals = enumerate((single**count).coeffs(), count * low)
+    return [Piece(rational(chance), outputs=(sympy.Integer(total),)) for total, chance in totals if chance]
 
 
 def _sum_of_uniforms(summand: Uniform, count: int, total: Expr) -> Iterator[Piece]:

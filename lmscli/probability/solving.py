@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.probability.atoms import INFINITY, ONE, ZERO, Expr, Unsolvable, is_continuous
+from lmscli.probability.atoms import INFINITY, ONE, ZERO, Expr, Unsolvable, is_continuous, is_whole, variables_in
 from lmscli.probability.constraints import NEVER, Constraint, Region, nonnegative, number_sign, positive, zero
 from lmscli.probability.expansion import coefficients, expand_in, factored, reduced
 from lmscli.probability.roots import numeric_roots
@@ -158,8 +158,14 @@ class _Inequalities:
     def _with_root(self, plain: Expr, factor: Expr, radicand: Expr, strict: bool) -> list[Case]:
         """plain + factor·√radicand"""
         gap, real = plain**2 - factor**2 * radicand, nonnegative(radicand)
+        both_add: list[Region] = [(real, nonnegative(plain), nonnegative(factor))]
+        if strict and not is_continuous(plain):  # then both terms can be zero
+            both_add = [
+                (real, positive(plain), nonnegative(factor)),
+                (*zero(plain), positive(factor), positive(radicand)),
+            ]
         return [
-            *self._all(real, nonnegative(plain), nonnegative(factor)),
+            *(case for region in both_add for case in self._all(*region)),
             *self._all(real, nonnegative(plain), positive(-factor), Constraint.of(gap, strict)),
             *self._all(real, positive(-plain), positive(factor), Constraint.of(-gap, strict)),
         ]
@@ -196,7 +202,15 @@ class _Inequalities:
             else:
                 yield nonnegative(value), *(Constraint.of(root - side * inner, strict) for side in (1, -1))
             return
-        inner, inverse, low, high, rising = _monotone(kernel, self.unknown)
+        trend = _monotone(kernel, self.unknown)[-1]
+        for side in (1, -1):
+            if (sign := positive(side * trend)) != NEVER:
+                yield from ((sign, *region) for region in self._inverted(kernel, bound, side == 1))
+        yield *zero(trend), bound.on(ONE)
+
+    def _inverted(self, kernel: Expr, bound: Bound, rising: bool) -> Iterator[Region]:
+        value, strict, is_lower = bound
+        inner, inverse, low, high, _ = _monotone(kernel, self.unknown)
         domain = (
             (nonnegative(inner),) if isinstance(kernel, sympy.log) or (kernel.is_Pow and inner == kernel.base) else ()
         )
@@ -211,6 +225,14 @@ class _Inequalities:
     def _numeric(self, expr: Expr, strict: bool) -> list[Case]:
         cases: list[Case] = []
         low, high = self.span
+        if self.unknown.is_integer:
+            # No root is found at an end, as that of 2ᴷ − K − 1 at 0, so each end is tried by itself.
+            for end in dict.fromkeys(end for end in self.span if end.is_finite):
+                if Constraint.of(expr.xreplace({self.unknown: end}), strict) != NEVER:
+                    cases.append([Bound(end, False, True), Bound(end, False, False)])
+            low, high = low + ONE / 2, high - ONE / 2
+            if low > high:
+                return cases
         for start, end in pairwise([low, *numeric_roots(expr, self.unknown, low, high), high]):
             inside = (
                 (start + end) / 2 if start.is_finite and end.is_finite else start + 1 if start.is_finite else end - 1
@@ -258,24 +280,21 @@ def _two_exponentials(expr: Expr, unknown: Expr) -> list[tuple[Expr, Expr]] | No
     return terms if len(terms) == 2 else None
 
 
-def _monotone(kernel: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr, Expr, bool]:
-    """The argument, the inverse function, the ends of the range, and whether it rises."""
+def _monotone(kernel: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr, Expr, Expr]:
+    """The argument, the inverse function, the ends of the range, and what is positive if it rises."""
     if type(kernel) in _RISING:
-        return kernel.args[0], *_RISING[type(kernel)], True
+        return kernel.args[0], *_RISING[type(kernel)], ONE
     if isinstance(kernel, sympy.acos):
-        return kernel.args[0], sympy.cos, ZERO, sympy.pi, False
-    if kernel.is_Pow and unknown not in kernel.exp.free_symbols and kernel.exp.is_nonzero:
-        return kernel.base, lambda value: value ** (1 / kernel.exp), ZERO, INFINITY, _is_positive(kernel.exp)
+        return kernel.args[0], sympy.cos, ZERO, sympy.pi, -ONE
+    if kernel.is_Pow and unknown not in kernel.exp.free_symbols and not is_whole(kernel.exp):
+        if kernel.exp.free_symbols and not variables_in(kernel.base):
+            raise Unsolvable  # no law keeps a parameter from being negative, and tᵏ then has a value for some k
+        trend = sympy.Mul(*kernel.exp.as_numer_denom())
+        return kernel.base, lambda value: value ** (1 / kernel.exp), ZERO, INFINITY, trend
     if kernel.is_Pow and kernel.base.is_number and kernel.base.is_positive:
         rate = sympy.log(kernel.base)
-        return kernel.exp * rate, sympy.log, ZERO, INFINITY, True
+        return kernel.exp * rate, sympy.log, ZERO, INFINITY, ONE
     raise Unsolvable
-
-
-def _is_positive(number: Expr) -> bool:
-    if number.is_positive is None:
-        raise Unsolvable
-    return number.is_positive
 
 
 def solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> list[tuple[Expr, Region]]:

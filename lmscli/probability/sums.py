@@ -52,9 +52,12 @@ def summed(summand: Expr, stretch: Stretch) -> Expr:
 
 
 def most_listed(summand: Expr, index: Expr) -> int:
-    """How many terms are worth writing out. Bells never combine, so a long sum of them is better done numerically."""
+    """How many terms are worth writing out. Bells, roots and logarithms never combine: a long sum is numeric."""
     exponents = (part.args[0] for part in summand.atoms(sympy.exp) if index in part.free_symbols)
-    return MOST_LISTED if all(linear_parts(exponent, index) for exponent in exponents) else _MOST_BELLS
+    roots = (part for part in summand.atoms(sympy.Pow) if part.exp.is_Rational and not part.exp.is_Integer)
+    is_irrational = summand.free_symbols == {index} and any(p.has(index) for p in (*roots, *summand.atoms(sympy.log)))
+    is_geometric = all(linear_parts(exponent, index) for exponent in exponents)
+    return MOST_LISTED if is_geometric and not is_irrational else _MOST_BELLS
 
 
 def _listed(summand: Expr, stretch: Stretch) -> Expr:

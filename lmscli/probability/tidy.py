@@ -18,6 +18,7 @@ _MOST_MULTIPLE = 64
 _LONG = 400
 _MOST_EXPONENTIALS = 12
 _MOST_FUNCTIONS = 4
+_FAR_TAIL = 10
 _ROOT = sympy.Dummy("root", positive=True)
 
 
@@ -65,12 +66,20 @@ def _inside_out(expr: Expr, region: Region) -> Expr:
         return sympy.Mul(*(part ** sympy.expand(times * power) for part, times in factors))
     if isinstance(expr, sympy.Abs) and (side := side_of(region, parts[0])):
         return side * parts[0]
-    if isinstance(expr, sympy.erfc):
-        return 1 - sympy.erf(_plain(parts[0]))
+    if isinstance(expr, sympy.erf | sympy.erfc):
+        value = _erf(_plain(parts[0]))
+        return value if isinstance(expr, sympy.erf) else 1 - value
     if isinstance(expr, sympy.polygamma) and parts[0].is_Integer:
         whole = parts[1].as_coeff_Add()[0]
         return sympy.expand_func(expr.func(*parts)) if whole <= _MOST_SHIFT else expr.func(*parts)
     return expr.func(*map(_plain, parts)) if expr.is_Function and not isinstance(expr, sympy.Piecewise) else expr
+
+
+def _erf(inner: Expr) -> Expr:
+    """Far out it is written by its tail, so that 1 − erf cancels exactly and not after a million digits."""
+    if inner.is_number and abs(inner) > _FAR_TAIL:
+        return sympy.sign(inner) * (1 - sympy.erfc(abs(inner)))
+    return sympy.erf(inner)
 
 
 def _plain(expr: Expr) -> Expr:

@@ -36,8 +36,9 @@ def wave_regions(
             yield *branch, Constraint.of(side * (angle - sympy.atan(value)), strict)
         return
     angle, value = (_from_crest(wave), value) if is_lower else (_from_crest(wave) - sympy.pi, -value)
-    yield (positive(-1 - value),)
-    if NEVER not in (inside := (nonnegative(value + 1), nonnegative(1 - value))):
+    # At the trough the arcs touch, and a whole unknown there would be counted twice.
+    yield (everywhere := Constraint.of(-1 - value, strict),)
+    if NEVER not in (inside := (everywhere.negated(), nonnegative(1 - value))):
         for turn in _turns(angle, 2 * sympy.pi, unknown, span):
             yield *inside, *(Constraint.of(_reach(wave, value) - side * (angle - turn), strict) for side in (1, -1))
 
