@@ -18,7 +18,7 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.cells import as_region, cases, implies, is_possible
-from lmscli.probability.constraints import Constraint, Region, is_linear, joined, substituted
+from lmscli.probability.constraints import Constraint, Region, is_linear, joined, substituted, ways_to_fail
 from lmscli.probability.expansion import cancels, linear_parts
 from lmscli.probability.switches import Choose, cases_of, indicator, is_switch
 
@@ -56,8 +56,8 @@ def overlaid(layers: Iterable[tuple[Region, T]]) -> list[tuple[Region, list[T]]]
 
 def without(region: Region, removed: Region) -> Iterator[Region]:
     for constraint in removed:
-        if is_possible(piece := joined(region, [constraint.negated()])):
-            yield minimal(piece)
+        if pieces := [piece for way in ways_to_fail(constraint) if is_possible(piece := joined(region, way))]:
+            yield from map(minimal, pieces)
             region = joined(region, [constraint])
 
 

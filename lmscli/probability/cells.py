@@ -9,7 +9,16 @@ import sympy
 
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, scalar
 from lmscli.algebra.scope import current
-from lmscli.probability.atoms import INFINITY, ZERO, Expr, Unsolvable, by_name, is_continuous, is_whole, variables_in
+from lmscli.probability.atoms import (
+    INFINITY,
+    ZERO,
+    Expr,
+    Unsolvable,
+    by_name,
+    is_continuous,
+    is_whole,
+    variables_in,
+)
 from lmscli.probability.constraints import (
     NEVER,
     Constraint,
@@ -23,6 +32,7 @@ from lmscli.probability.constraints import (
     positive,
     span,
     symbols_of,
+    ways_to_fail,
     zero,
 )
 from lmscli.probability.expansion import factored
@@ -184,7 +194,9 @@ def side_of(region: Region, expr: Expr) -> int | None:
 
 
 def implies(region: Region, constraint: Constraint) -> bool:
-    return constraint in region or not is_possible(joined(region, [constraint.negated()]))
+    if constraint in region:
+        return True
+    return not any(is_possible(joined(region, way)) for way in ways_to_fail(constraint))
 
 
 def can_vanish(region: Region, expr: Expr) -> bool:
@@ -243,7 +255,7 @@ def rule_out(region: Region) -> bool:
                 needed.remove(part)
         open_parts = sorted(
             needed,
-            key=lambda part: (part not in region, could_hold((*usual, part.negated()))),
+            key=lambda part: (part not in region or len(usual) == 1, could_hold((*usual, part.negated()))),
         )
         equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(needed)]
         if equalities and scalar(equalities[0]).require(NONZERO):

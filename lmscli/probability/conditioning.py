@@ -7,7 +7,9 @@ from math import gcd, lcm
 import sympy
 
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import (
     ONE,
@@ -24,11 +26,12 @@ from lmscli.probability.atoms import (
     is_whole,
     take_as_whole,
     variable,
+    variables_in,
     with_atoms,
 )
-from lmscli.probability.branches import Branch
+from lmscli.probability.branches import Branch, without
 from lmscli.probability.cells import cells, is_possible
-from lmscli.probability.constraints import NEVER, span, substituted
+from lmscli.probability.constraints import NEVER, Region, span, substituted
 from lmscli.probability.expansion import cancels, expand_in
 from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.laws import NoDensity
@@ -145,6 +148,8 @@ class Conditioning:
             for own, point in values.items():
                 if own.is_integer and point.is_Symbol:
                     take_as_whole(point)
+                elif own.is_integer and not is_whole(point) and point.free_symbols:
+                    current().note(f"{expression_text(point)} is taken to be a whole number.")
             # A formula in the observation says nothing of its own breakpoints, and P(X ≤ t | max(X, Y) = t) is on one.
             steps = {free for q in (*quantities, self.event) for part in q.atoms(Stepped) for free in part.free_symbols}
             if all(own.is_integer or steps.isdisjoint(point.free_symbols) for own, point in values.items()):
@@ -172,7 +177,8 @@ class Conditioning:
         return found if all(is_defined(stratum.values[0]) for stratum in found) else []
 
     def _from_formula(self, quantities: Sequence[Expr], values: dict[Expr, Expr]) -> list[tuple[Branch, ...]]:
-        found = []
+        found: list[tuple[Branch, ...]] = []
+        taken: list[tuple[int, Region]] = []
         for stratum in self._nonempty(self.strata(quantities)):
             region = at_point(stratum, values)
             if NEVER in region or not is_possible(region):
@@ -181,7 +187,12 @@ class Conditioning:
                 _limit(tidy(value / stratum.values[0], stratum.region), stratum, values) for value in stratum.values[1:]
             ]
             if all(map(is_defined, means)):
-                found.append(tuple(Branch(region, mean) for mean in means))
+                # An atom overrides the density around it.
+                parts = [region]
+                for other in (other for order, other in taken if order < stratum.order):
+                    parts = [rest for part in parts for rest in without(part, other)]
+                found += [tuple(Branch(part, mean) for mean in means) for part in parts]
+                taken.append((stratum.order, region))
                 if not region:
                     break
         if not found:
@@ -266,6 +277,9 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
 
 def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
     """(value, scale, shift). The value is whole if the observation is a multiple of a count, as an average is."""
+    scale, count = observation.as_independent(*variables_in(observation), as_Add=False)
+    if not scale.is_Rational and variables_in(count) and is_whole(count) and scalar(scale).require(NONZERO):
+        return count, scale, ZERO
     terms = expand_in(observation, observation.free_symbols)
     shift = terms.pop(ONE, ZERO)
     if not terms or not all(is_whole(term) and factor.is_Rational for term, factor in terms.items()):

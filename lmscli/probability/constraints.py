@@ -76,6 +76,32 @@ def joined(*regions: Iterable[Constraint]) -> Region:
     return (NEVER,) if NEVER in found else tuple(found)
 
 
+def domain_of(*exprs: Expr) -> tuple[Region, list[Region]]:
+    """Where the roots and logarithms in the expressions have values, and disjoint regions where something has none."""
+    defined: Region = ()
+    gaps: list[Region] = []
+    off_poles: list[Region] = [()]
+    parts = (part for expr in exprs if not expr.has(Pending) for part in sympy.postorder_traversal(expr))
+    for part in dict.fromkeys(parts):
+        if not (part.is_Pow or isinstance(part, sympy.log)) or not (inner := part.args[0]).free_symbols:
+            continue
+        if not part.is_Pow or (part.exp.is_Rational and not part.exp.is_Integer):
+            needed = Constraint.of(inner, not (part.is_Pow and part.exp > 0))
+            gaps += [(*defined, *rest, needed.negated()) for rest in off_poles]
+            defined = joined(defined, [needed])
+        elif part.exp.is_negative and not is_continuous(inner):
+            gaps += [(*defined, *rest, *zero(inner)) for rest in off_poles]
+            sides = ((*rest, positive(side * inner)) for rest in off_poles for side in (1, -1))
+            off_poles = list(filter(could_hold, sides))
+    return defined, list(filter(could_hold, gaps))
+
+
+def ways_to_fail(constraint: Constraint) -> list[Region]:
+    """Where it has no value, as √t < 1 has none for t < 0, its opposite fails too."""
+    defined, gaps = ((), []) if is_linear(constraint) else domain_of(constraint.expr)
+    return [*gaps, (*defined, constraint.negated())]
+
+
 def substituted(region: Region, values: Mapping[Expr, Expr]) -> Region:
     return joined(
         part if part.expr.free_symbols.isdisjoint(values) else Constraint.of(part.expr.xreplace(values), part.strict)

@@ -246,14 +246,20 @@ class Expectations:
     def _check_absolute(self, spare: "Expectations", product: Expr, whole: Expr) -> None:
         def size() -> None:
             try:
-                value = spare._mean(
-                    sympy.Mul(*(sympy.Abs(part, evaluate=False) for part in sympy.Mul.make_args(product)))
-                )
+                value = spare._mean(_size(product))
             except Diverges:
-                value = spare._integrated(sympy.Abs(whole, evaluate=False)).value
+                value = spare._integrated(_size(whole)).value
             _work_out(value)
 
         _confirm(product, size)
+
+
+def _size(expr: Expr) -> Expr:
+    """The absolute value. That of (−3)ᴺ is 3ᴺ, for the sign of an alternating term cannot be split into cases."""
+    if expr.is_Mul:
+        return sympy.Mul(*map(_size, expr.args))
+    is_alternating = expr.is_Pow and expr.base.is_number and expr.base.is_negative
+    return (-expr.base) ** expr.exp if is_alternating else sympy.Abs(expr, evaluate=False)
 
 
 def _work_out(value: Expr) -> None:

@@ -105,7 +105,7 @@ class Uniform(Family):
 
     def needs(self) -> Iterator[Need]:
         width = self.high - self.low
-        yield Need("its lower end below its upper end", width, ">=" if variables_in(width) else ">")
+        yield Need("its lower end below its upper end", width, "spread" if variables_in(width) else ">")
 
     def ends(self) -> tuple[Expr, Expr]:
         return self.low, self.high

@@ -15,6 +15,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, Unsettled, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned
+from lmscli.probability.cells import is_possible
 from lmscli.probability.comparing import is_curved, listed_points
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import between
@@ -115,7 +116,7 @@ class LeastMeanSquares:
         branches = self.functions[place]
         if len(branches) > 1 or (branches[0].region and not branches[0].value.is_polynomial()):
             with suppress(NoAnswer, LimitError), self.beside():
-                if within(_SHARE, lambda: not is_curved(branches) and self._lies_on_line(place)):
+                if within(_SHARE, lambda: not is_curved(branches) and self._lies_on_line(place, self.regions(place))):
                     branches = [Branch((), self.line(place))]
         return piecewise(branches, self.shown, subject="The estimator")
 
@@ -146,11 +147,16 @@ class LeastMeanSquares:
             self.linear  # noqa: B018
         except Diverges:
             return False
-        return all(map(self._lies_on_line, places))
+        # The linear estimator's conditions may have ruled some cases out.
+        return all(
+            self._lies_on_line(place, [own for own in self.regions(place) if is_possible(own.region)])
+            for place in places
+        )
 
-    def _lies_on_line(self, place: int) -> bool:
-        line = self.line(place)
-        for region, value in self.regions(place):
+    def _lies_on_line(self, place: int, branches: list[Branch]) -> bool:
+        if not is_defined(line := self.line(place)):
+            raise NoAnswer("The linear estimator is undefined for some values of the symbols.")
+        for region, value in branches:
             gap = (value - line).xreplace(pinned(region))
             if is_numeric(gap):
                 raise NoAnswer("The two agree numerically, which proves nothing.")

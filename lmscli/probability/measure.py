@@ -338,7 +338,7 @@ def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
         return factor * _by_rules(rest, Stretch(own, low, high, cell.region))
     except Diverges:
         # It may be infinite for some values of the parameters only.
-        if cell.region and not any(variables_in(expr) for expr, _ in cell.region) and rule_out(cell.region):
+        if (case := tuple(part for part in cell.region if not variables_in(part.expr))) and rule_out(case):
             return ZERO
         raise
 

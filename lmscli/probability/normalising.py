@@ -20,8 +20,8 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.branches import Branch, branches_of, summed_layers
-from lmscli.probability.cells import implies, rule_out
-from lmscli.probability.constraints import Region, number_sign, symbols_of
+from lmscli.probability.cells import implies, require, rule_out, shadows
+from lmscli.probability.constraints import Region, is_linear, number_sign, symbols_of
 from lmscli.probability.expansion import cancels, linear_parts, reduced
 from lmscli.probability.laws import Density, Table
 from lmscli.probability.measure import Piece, integrated
@@ -54,11 +54,12 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
     context = model.hull(formula, inside)
     model.add(Draw.of(variables, Density(variables, ONE, inside)))
     model.draws[-1] = model.draws[-1]._replace(parents=Draw.of(variables, Density(variables, formula, inside)).parents)
-    if not model.outcomes(ONE, variables):
+    if not (outcomes := model.outcomes(ONE, variables)):
         hint = "Check the inequalities." + " An equality has probability zero in a Density: use Mass." * (
             "=" in map(_operator, conditions)
         )
         raise InputError(f"The region of this {kind} is empty.", hint, call.span)
+    _require_room(outcomes)
     _refuse_shared_range(model, translator, conditions, names)
     meet_demands(model, translator.demands)
 
@@ -79,6 +80,17 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
         raise InputError(message, "Bound them with --assume, or give them values with --set.", first.span)
     model.draws[-1] = model.draws[-1]._replace(law=Density(variables, factor * shape, inside))
     model.values |= local
+
+
+def _require_room(outcomes: list[Piece]) -> None:
+    """a < X < b needs a < b. That comes first, or an empty region could be taken as the cure for a negative formula."""
+    shared = [part for part in outcomes[0].region if all(part in piece.region for piece in outcomes)]
+    symbols = symbols_of(region := tuple(filter(is_linear, shared)))
+    if (hidden := set(filter(variables_in, symbols))) != symbols:
+        first, *others = list(shadows(region, hidden)) or [()]
+        for part in first:
+            if all(implies(other, part) for other in others):
+                require(part)
 
 
 def _where_defined(demands: list[Demand], inside: Expr) -> Expr:

@@ -20,7 +20,7 @@ from lmscli.probability.atoms import (
     is_defined,
     variables_in,
 )
-from lmscli.probability.cells import can_vanish, linked, rule_out, sign_in
+from lmscli.probability.cells import can_vanish, linked, rule_out, side_of, sign_in
 from lmscli.probability.constraints import Region, between, joined, nonnegative, signed_symbols, zero
 from lmscli.probability.expansion import cancels, coefficients, expand_in, factored, linear_parts, reduced
 
@@ -38,9 +38,12 @@ class Stretch(NamedTuple):
         return sign_in(joined(self.region, inside) if self.variable in expr.free_symbols else self.region, expr)
 
     def known_sign(self, expr: Expr) -> int:
-        if not (sign := self.sign(expr)):
-            raise NoClosedForm
-        return sign
+        """That an expression in the parameters is not zero, as a² in a² + x², may become a condition."""
+        if sign := self.sign(expr):
+            return sign
+        if not variables_in(expr) and (side := side_of(self.region, expr)) and scalar(expr).require(NONZERO):
+            return side
+        raise NoClosedForm
 
     def can_be_positive(self, expr: Expr) -> bool:
         """Whether it is positive throughout, given any condition on the parameters that this takes."""

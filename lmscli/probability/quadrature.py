@@ -21,6 +21,7 @@ from lmscli.probability.roots import falling_roots
 
 _LEVELS = 10
 _REACH = 7  # of the rule's own variable: exp(−π·sinh 7) is 1e-748
+_PROBED = 19  # quarters of the same, which reach 1e30
 _MOST_DIGITS = 100
 _MOST_BITS = 8192
 _MOST_TERMS = 200_000
@@ -209,6 +210,10 @@ class _Stretch:
                     small = small + 1 if place > 1.5 and abs(value).upper() < negligible * size else 0
                     if small == 2 or place + step > _REACH:
                         self.reach[side], self.tail = place, self.tail + abs(value)
+                        # It can rise again, as exp(x³/1000 − x²/2) does.
+                        farther = (side * far / 4 for far in range(int(4 * place) + 1, _PROBED))
+                        if None in self.ends and any(abs(self._term(far)) > size for far in farther):
+                            raise unsettled()
                 place += step * (2 if self.level else 1)
         total = self.total / 2 + added * step
         self.change = abs(total - self.total).upper() if self.level else self.change

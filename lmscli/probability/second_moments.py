@@ -10,12 +10,15 @@ from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import ONE, ZERO, Expr, variables_in
+from lmscli.probability.branches import branches_of, minimal
+from lmscli.probability.cells import rule_out
 from lmscli.probability.expansion import expand_in, reduced
 from lmscli.probability.expectation import Expectations
 from lmscli.probability.families import Normal
 from lmscli.probability.laws import Elliptical
 from lmscli.probability.model import Model
 from lmscli.probability.results import as_scalar
+from lmscli.probability.tidy import tidy
 from lmscli.solver.linear_lms import Moments
 
 _SIDE_SHARE = 0.4
@@ -64,6 +67,8 @@ def second_moments(
 
     mean_theta, mean_x = ([[means.mean(expr)] for expr in exprs] for exprs in (targets, observed))
     var_x, cov = covariances(observed, observed), covariances(targets, observed)
+    for place, row in enumerate(var_x):
+        _rule_out_constant(row[place])
     scales = [law.scale for _, law, _ in model.ancestry(*everything) if isinstance(law, Elliptical)]
     is_scaled = False
     if len(scales) == 1 and is_central:
@@ -78,6 +83,14 @@ def second_moments(
     except NoAnswer as error:
         var_theta, reason = None, error
     return Derived(Moments(known[0], known[1], var_theta, known[2], known[3]), reason, is_scaled)
+
+
+def _rule_out_constant(variance: Expr) -> None:
+    """min(X, a) is constant for some a. That the observation varies becomes a condition on a, and not a case."""
+    cases = list(branches_of(variance))
+    constant = [region for region, value in cases if tidy(value, region) == 0] if len(cases) > 1 else []
+    for region in constant if len(constant) < len(cases) else ():
+        rule_out(minimal(region))
 
 
 def _matrix(rows: list[list[Expr]]) -> Matrix:

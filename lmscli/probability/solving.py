@@ -304,7 +304,8 @@ def solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> list[tuple[
     except Unsolvable:
         if (expr - value).free_symbols != {unknown}:
             raise
-        return [(root, ()) for root in numeric_roots(expr - value, unknown, *span)]
+        ends = [end for end in span if end.is_finite and (expr - value).xreplace({unknown: end}) == 0]
+        return [(root, ()) for root in (*numeric_roots(expr - value, unknown, *span), *ends)]
 
 
 def _solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> Iterator[tuple[Expr, Region]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy
 
 from lmscli.probability.atoms import ONE, ZERO, Expr, Stepped
-from lmscli.probability.constraints import Constraint, Region, nonnegative, number_sign, positive, zero
+from lmscli.probability.constraints import Constraint, Region, domain_of, nonnegative, number_sign, positive, zero
 
 
 class Switch(Stepped):
@@ -100,7 +100,17 @@ def indicator(region: Region) -> Expr:
 
 
 def cases_of(part: Expr) -> list[tuple[Region, Expr]] | None:
-    """The cases of one of our switches or of SymPy's; None for anything else."""
+    """The cases of one of our switches or of SymPy's; None for anything else.
+
+    Where its arguments have no value it is not chosen, as in if(X > 0, |log X|, 5). That is a case too, with value 0.
+    """
+    if (found := _defined_cases(part)) is None:
+        return None
+    defined, gaps = domain_of(*part.args)
+    return [*(((*defined, *region), value) for region, value in found), *((gap, ZERO) for gap in gaps)]
+
+
+def _defined_cases(part: Expr) -> list[tuple[Region, Expr]] | None:
     if isinstance(part, Switch):
         return list(part.cases())
     if isinstance(part, sympy.Abs):

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 
 import sympy
 
+from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import InputError, Span
 from lmscli.probability.atoms import ONE, ZERO, Expr, Unsolvable, by_name, is_whole, variables_in
-from lmscli.probability.cells import require, rule_out, sign_in
+from lmscli.probability.branches import branches_of
+from lmscli.probability.cells import is_possible, require, rule_out, sign_in
 from lmscli.probability.constraints import (
     Constraint,
     Region,
@@ -20,7 +22,7 @@ from lmscli.probability.constraints import (
     span,
     symbols_of,
 )
-from lmscli.probability.expansion import linear_parts
+from lmscli.probability.expansion import expand_in, linear_parts
 from lmscli.probability.laws import KnownByMoments, Law
 from lmscli.probability.model import Model
 from lmscli.probability.points import points_in
@@ -46,6 +48,11 @@ def meet_needs(model: Model, law: Law, family: str, where: Span) -> None:
         ):
             hint = "A variable in its parameters can take a value that breaks this." if variables_in(expr) else ""
             raise InputError(f"{family} needs {words}.", hint, where)
+        # The spread λ·T, or if(B = 1, λ, 1), is no more meant to vanish with λ than the spread λ is.
+        for _, value in branches_of(expr) if kind == "spread" else ():
+            scale, _ = sympy.factor_terms(value).as_independent(*variables_in(value), as_Add=False)
+            if scale.free_symbols:
+                scalar(scale).require(NONZERO)
 
 
 def relation_for(expr: Expr, kind: str) -> str:
@@ -74,11 +81,31 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
         return True
     if not variables_in(bad) and guard == 1 and relation != "!=" and expr.is_rational_function():
         return require(Constraint.of(expr, relation == ">"))
+    if relation == ">=" and (weights := _mixture_weights(expr)):
+        return all(require(nonnegative(weight)) for weight in weights)
     outcomes = model.outcomes(bad)
     if outcomes and (unknown := model.without_density([expr]) & expr.free_symbols):
         _assume(model, expr, unknown, bad, guard, where)
         return True
+    # In Bernoulli(if(X > a, p, 1/2)) it is p that must be a probability, and not a that must keep X from it.
+    for region, value in branches_of(expr) if outcomes and relation != "!=" else ():
+        if (
+            region
+            and value.free_symbols
+            and not variables_in(value)
+            and value.free_symbols.isdisjoint(symbols_of(region))
+        ):
+            require(Constraint.of(value, relation == ">"))
     return all(is_ruled_out(piece.region) for piece in outcomes)
+
+
+def _mixture_weights(expr: Expr) -> list[Expr]:
+    """The factors of a sum of exponentials, if all can be positive when the parameters are. They are meant to be."""
+    if not expr.is_Add or not expr.has(sympy.exp):
+        return []
+    terms = expand_in(expr, variables_in(expr))
+    usual = joined(map(positive, (*terms.values(), *(expr.free_symbols - variables_in(expr)))))
+    return list(terms.values()) if all(term.is_positive for term in terms) and is_possible(usual) else []
 
 
 def _undecided_part(model: Model, expr: Expr) -> Expr:

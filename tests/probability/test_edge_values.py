@@ -4,9 +4,10 @@ import mpmath
 import pytest
 from scipy import stats
 
+from lmscli.algebra.symbolic import ball_of, symbol
 from lmscli.errors import NoAnswer
 from tests.probability.asking import ask, estimated, is_exactly
-from tests.support import exact, floats, solved
+from tests.support import exact, floats, solved, value_of
 
 NORMAL = "X, Y ~ Normal(0, 1)"
 SQUARE = "X, Y ~ Uniform(0, 1)"
@@ -24,6 +25,11 @@ SPIKE = "B ~ Bernoulli(1/2); X ~ Normal(0, 1); Y = if(B = 1, X, a)"
         (COUNT, "P(2^X >= 1 + X)", "1"),
         (COUNT, "P(2^X > 1 + X)", "39/41"),
         (COUNT, "P(X + sqrt(X) > 0)", "40/41"),
+        ("N ~ Poisson(1)", "P(N = 0 or 1/N < 1/2)", "1 - 3/(2*e)"),
+        ("X ~ Uniform(0, 1)", "E[X | X*exp(X) = e]", "1"),
+        ("X ~ Density(c*X, a < X < b)", "E[X]", "2*(b^3 - a^3)/(3*(b^2 - a^2))"),
+        ("X ~ Density(c/(a^2 + X^2)^2)", "var(X)", "a^2"),
+        ("X, Y ~ Density(c, X > 0, Y > 0, X/a + Y/b < 1)", "E[Y]", "b/3"),
         ("X, Y ~ Density(c, 0 < Y < sqrt(1 - X^2))", "E[Y]", "4/(3*pi)"),
         ("X, Y ~ Density(c, 0 < Y < sqrt(1 - X^2), -2 < X < 2)", "E[Y]", "4/(3*pi)"),
         ("X, Y ~ Exponential(rate=1); Z = X + Y/3", "E[X + 1 | Z = 0]", "1"),
@@ -41,6 +47,8 @@ def test_exact_value(model, query, answer):
     ("model", "query", "message"),
     [
         (NORMAL, "E[X/Y | Y = 0]", "does not exist"),
+        (NORMAL, "E[exp(X^3/1000)]", "does not settle"),
+        ("L ~ Exponential(rate=1); N ~ Poisson(L)", "E[N*(-3)^N]", "does not exist"),
         (SQUARE, "E[Y | X = 1/2, X = 1/3]", "cannot occur"),
         ("W ~ Any(mean=1, var=2)", "P(W^2 > 0)", "whole distribution"),
         ("W ~ Any(mean=1, var=2); Y = sqrt(W)", "E[sign(W)]", "whole distribution"),
@@ -51,9 +59,58 @@ def test_no_value(model, query, message):
         ask(model, query)
 
 
+def test_two_poles_that_meet_are_counted_once():
+    found = ask("N, M ~ Geometric(1/2)", "P(N = 1 or M = 1 or 1/(N - 1) + 1/(M - 1) >= 2)")
+    assert float(found) == pytest.approx(13 / 16, rel=1e-13)
+
+
 def test_an_atom_at_a_symbol_counts_only_where_it_is_observed():
     found = solved("expect --model", SPIKE, "--of", "E[B | Y = 1]")
     assert exact(found["values"]) == ["if(a < 1, 1, a = 1, 0, 1)"]
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "values", "answer"),
+    [
+        ("X ~ Uniform(r, r + 2)", "P(X^3 > t)", {"r": "-1/2", "t": "1"}, "1/4"),
+        ("X ~ Uniform(r, r + 2)", "P(X^3 > t)", {"r": "1", "t": "-2"}, "1"),
+        ("X ~ Exponential(rate=1)", "P(exp(r*X) > t)", {"r": "-1", "t": "-1"}, "1"),
+    ],
+)
+def test_cases_cover_the_values_at_which_another_has_no_meaning(model, query, values, answer):
+    formula = ask(model, query).expr()
+    found = ball_of(formula, {symbol(name): value_of(text).expr() for name, text in values.items()})
+    assert float(found.real) == pytest.approx(float(value_of(answer)))
+
+
+@pytest.mark.parametrize(
+    ("model", "conditions"),
+    [
+        ("T ~ Uniform(0, 1); X ~ Bernoulli(if(T > a, p, 1/2))", ["p <= 1", "p >= 0"]),
+        ("T ~ Uniform(0, 1); X ~ Poisson(k*T)", ["k > 0"]),
+        ("T ~ Uniform(0, 1); X = 1/(T^2 + a)", ["a > 0"]),
+        ("X ~ Density(p*exp(-X) + 2*(1 - p)*exp(-2*X), X > 0)", ["p <= 1", "p >= 0"]),
+    ],
+)
+def test_the_conditions_are_those_that_are_meant(model, conditions):
+    assert solved("expect --of 'E[X]' --model", model)["conditions"] == conditions
+
+
+def test_an_atom_overrides_the_density_at_a_symbolic_value():
+    report = estimated("T ~ Exponential(rate=1); X = min(T, 1)", "T", "X", "t")
+    assert report["estimate"][0].text() == "if(0 <= t < 1, t, t = 1, 2)"
+
+
+def test_a_symbolic_threshold_is_taken_to_let_the_observation_vary():
+    options = "--model 'T ~ Uniform(0, 1); X = if(T > a, 1, 0)' --estimate T --from X"
+    found = solved(f"linear-lms {options}")
+    assert (exact(found["intercept"]), found["conditions"]) == (["a/2"], ["a < 1", "a > 0"])
+    assert solved(f"mmse {options}")["is_linear"]
+
+
+def test_an_average_of_a_symbolic_number_of_counts():
+    report = estimated("T ~ Gamma(a, rate=b); X ~ Sum(n, Poisson(T)); M = X/n", "T", "M")
+    assert is_exactly(report["estimator"][0], "(n*M + a)/(n + b)")
 
 
 def test_an_equation_that_a_parameter_can_make_certain_has_a_condition():
