@@ -47,13 +47,14 @@ class Body:
         self.notes.add(*layout.notes)
         self.sample = list(rows_in(head.part(layout.first_line), layout.separator, self.label, strict=False))
         if self.is_small:
-            rows = joined(Block(layout.first_line, 0, b""), *self.blocks(SMALL_BYTES))
-            if layout.header and (total := bare_total(rows, layout, self.label)):
+            stop = max((block.first_line + block.line_count for block in self.blocks(SMALL_BYTES)), default=0)
+            self.sample = [row for row in self.sample if row.line < stop]
+            is_whole = stop <= head.first_line + head.line_count
+            if is_whole and layout.header and (total := bare_total(self.sample)):
                 self.notes.caution(
                     f"Line {total.line} of {self.label} is the sum of the rows above it, and is taken as data. "
                     "If it is a total, put # before it."
                 )
-            self.sample = [row for row in self.sample if row.line < rows.first_line + rows.line_count]
         if not self.sample:
             raise no_data(head, self.label)
 

@@ -75,12 +75,16 @@ def _is_unlabelled_total(
     return _sums_held(row, last, layout, label) == sum(map(bool, row.cells))
 
 
-def bare_total(block: Block, layout: Layout, label: str) -> Row | None:
-    """The last row of a whole table, if each of its numbers is the sum of its column."""
-    rows = list(rows_in(block, layout.separator, label, strict=False))
+def bare_total(rows: list[Row]) -> Row | None:
+    """The last row, if each of its numbers is the sum of its column."""
     # Among fewer rows it could be chance: 0 + 1 + 2 = 3.
-    is_total = len(rows) > 4 and 1 < sum(map(is_number, rows[-1].cells)) == _sums_held(rows[-1], block, layout, label)
-    return rows[-1] if is_total else None
+    if len(rows) < 5:
+        return None
+    *above, last = rows
+    numbers = sum(map(is_number, last.cells))
+    # Two columns nearly always settle it, which spares adding up the rest.
+    is_likely = numbers > 1 and sums_held(last._replace(cells=last.cells[:2]), above)
+    return last if is_likely and sums_held(last, above) == numbers else None
 
 
 def _first_footnote(rows: list[Row], tail: Block, layout: Layout, is_value: IsValue) -> Row | None:
