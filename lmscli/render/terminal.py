@@ -1,9 +1,10 @@
 """Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from rich import box
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, Segments
 from rich.table import Table as RichTable
@@ -80,13 +81,21 @@ class Page:
             widths = shared([narrowest[place] for place in chosen], [widest[place] for place in chosen], room)
             if group[0]:
                 yield Segment.line()
-            yield from self._drawn([columns[place] for place in chosen], widths, any(table.header))
+            draw = self._drawn if any(table.header) else self._aligned
+            yield from draw([columns[place] for place in chosen], widths)
 
-    def _drawn(self, columns: list[list[str]], widths: list[int], has_header: bool) -> Iterator[Segment]:
+    def _aligned(self, columns: list[list[str]], widths: list[int]) -> Iterator[Segment]:
+        """With no header there is nothing to draw, and a rich table would only slow a long sheet."""
+        for row in list(zip(*columns, strict=True))[1:]:
+            for cells in zip_longest(*map(self._folded, row, widths), fillvalue=""):
+                padded = (set_cell_size(cell, width + _GAP) for cell, width in zip(cells, widths, strict=True))
+                yield Segment("".join(padded).rstrip() + "\n")
+
+    def _drawn(self, columns: list[list[str]], widths: list[int]) -> Iterator[Segment]:
         """Rich is handed each column as one tall cell, which it draws several times faster than many small ones."""
         folded = [[self._folded(text, width) for text in column] for column, width in zip(columns, widths, strict=True)]
         heights = [max(map(len, row)) for row in zip(*folded, strict=True)]
-        drawn = RichTable(box=box.SIMPLE_HEAD, show_header=has_header, show_edge=False, padding=0)
+        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         bodies = []
         for place, (header, *cells) in enumerate(folded):
             pairs = zip(cells, heights[1:], strict=True)
