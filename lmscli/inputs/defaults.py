@@ -48,7 +48,8 @@ def default_predictors(table: "Table", response: Node, reserved: set[str]) -> li
     """Unread measurements are chosen if they are an x or the only choice, to report their cells."""
     taken = {*reserved, *names_in(response)}
     others, unread = ([name for name in names if name not in taken] for names in (table.usable, _unread(table)))
-    named = [name for name in table.names if name in (*others, *unread) and _X.fullmatch(name)]
+    candidates = {*others, *unread}
+    named = [name for name in table.names if name in candidates and _X.fullmatch(name)]
     if not named and others:
         _caution_unread(table)
     return [Name(name) for name in named or others or unread]

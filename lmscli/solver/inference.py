@@ -130,11 +130,14 @@ class Inference:
         plain = self.fit.system if self.fit.system.matrix is sums.normal_matrix else NormalSystem(sums.normal_matrix)
         return (sums.against_ones.H @ plain.solve(sums.against_ones))[0, 0].equals(sums.total_weight)
 
+    def _need_noise_in_every_row(self) -> None:
+        if self.fit.sums.noise_free.left.height:
+            raise NoAnswer("With noise-free rows there is no weighted total to compare with.")
+
     @cached_property
     def total_squares(self) -> Scalar:
+        self._need_noise_in_every_row()
         sums = self.fit.sums
-        if sums.noise_free.left.height:
-            raise NoAnswer("With noise-free rows there is no weighted total to compare with.")
         is_centred = self.is_centred and not sums.total_weight.is_zero()
         total = (
             sums.total_square - sums.total.squared_size() / sums.total_weight if is_centred else sums.total_square

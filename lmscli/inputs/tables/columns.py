@@ -109,7 +109,8 @@ class Columns:
 
     def share_origin(self, names: Iterable[str]) -> None:
         """Count these columns' dates from one day, and their times from one time, so that they can be subtracted."""
-        dated = [each for name, each in self.by_name.items() if name in set(names) and each.calendar]
+        wanted = set(names)
+        dated = [each for name, each in self.by_name.items() if name in wanted and each.calendar]
         for column in dated:
             first = next(each for each in dated if each.is_clock == column.is_clock)
             if first is not column:

@@ -274,20 +274,26 @@ class _Reading:
                 "Name both columns in the header, or write decimal points.",
             )
         above = [line for line in self.head.part(1, first.line).lines() if line.strip()]
-        for line in above[:-_HEADER_LINES:-1]:
-            names = self._loose_names(line)
-            is_last_comment = line is above[-1] and line.lstrip().startswith(_COMMENT_MARKS)
-            is_units = bool(names) and all(map(_UNITS.fullmatch, names or ()))
-            is_named = (
-                _names_x_or_y(names or []) if line is above[-1] else {"x", "y"} <= set(map(str.lower, names or ()))
-            )
-            if names and (is_named or (is_last_comment and not (is_units and len(above) > 1))):
-                notes = [f"The names of the columns are read from the line “{line.strip()}”."]
-                return Layout(self.separator, names, width, first.line, notes, header_is_comment=True)
-            # Only units or a rule may stand between the names and the data.
+        if line := self._line_of_names(above):
+            notes = [f"The names of the columns are read from the line “{line.strip()}”."]
+            return Layout(self.separator, self._loose_names(line), width, first.line, notes, header_is_comment=True)
+        return Layout(self.separator, None, width, first.line, self._skipped(self.rows[:index], "above the data"))
+
+    def _line_of_names(self, above: list[str]) -> str | None:
+        """The last line, if it is a comment or names x or y; or one that names both, over only units or a rule."""
+        for distance, line in enumerate(above[:-_HEADER_LINES:-1]):
+            names = self._loose_names(line) or []
+            is_units = bool(names) and all(map(_UNITS.fullmatch, names))
+            if distance:
+                is_header = {"x", "y"} <= set(map(str.lower, names))
+            else:
+                is_comment = bool(names) and line.lstrip().startswith(_COMMENT_MARKS)
+                is_header = _names_x_or_y(names) or (is_comment and not (is_units and len(above) > 1))
+            if is_header:
+                return line
             if not is_units and re.search(r"\w", line):
                 break
-        return Layout(self.separator, None, width, first.line, self._skipped(self.rows[:index], "above the data"))
+        return None
 
     def _is_title(self, row: Row) -> bool:
         first = row.cells[0]

@@ -48,7 +48,8 @@ class NamedColumns:
 
     def unread(self) -> dict[str, list[str]]:
         """The first cells of each named column that holds no number or date."""
-        columns = (each for each in self._columns.by_name.values() if each.is_named and each.name not in self.usable)
+        usable = set(self.usable)
+        columns = (each for each in self._columns.by_name.values() if each.is_named and each.name not in usable)
         return {each.name: each.sample[:20] for each in columns}
 
     def share_origin(self, names: Iterable[str]) -> None:

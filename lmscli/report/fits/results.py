@@ -12,7 +12,7 @@ from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix, require_listed
 from lmscli.report.fits.problem import FitProblem
 from lmscli.report.fits.solution import add_solution
-from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
+from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.report.fits.variant import Variant
 from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
@@ -278,10 +278,7 @@ def _add_notes(problem: FitProblem, fit: Fit, inference: Inference) -> None:
         scope.note("Many solutions fit equally well; this is the one of minimum norm.")
     if sums.gram.is_complex:
         scope.note("The data are complex, so every transpose is a conjugate transpose.")
-    if exact := sums.noise_free.left.height:
-        scope.note(f"The noise covariance is singular: {exact} of the equations, having no noise, must hold exactly.")
-    elif ignored := sums.rows - sums.observations:
-        scope.note(f"Rows of weight zero are not observations: {ignored:,} of {sums.rows:,} do not count.")
+    note_uncounted_rows(sums)
     if collinear := [model.parameters[place] for place in inference.collinear_columns(model.intercept)]:
         listed = ", ".join(collinear[:8]) + (", …" if len(collinear) > 8 else "")
         scope.caution(

@@ -9,6 +9,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent
 from lmscli.solver.inference import Inference
+from lmscli.solver.least_squares import Sums
 
 _SHOWN_COVARIANCE = 6
 
@@ -61,6 +62,15 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     columns = ["std_errors", "t_values", "p_values", "intervals"] if has_tests else ["std_errors"]
     covariance = [Section("Covariance", ["covariance"])] * (1 < len(names) <= _SHOWN_COVARIANCE)
     return [Section("Quality of the fit", quality), Section("Uncertainty", columns, "parameter"), *covariance]
+
+
+def note_uncounted_rows(sums: Sums) -> None:
+    if exact := sums.noise_free.left.height:
+        current().note(
+            f"The noise covariance is singular: {exact:,} of the equations, having no noise, must hold exactly."
+        )
+    elif ignored := sums.rows - sums.observations:
+        current().note(f"Rows of weight zero are not observations: {ignored:,} of {sums.rows:,} do not count.")
 
 
 def add_predictions(

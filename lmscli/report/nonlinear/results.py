@@ -11,7 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix, require_listed
-from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty
+from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.report.layout import MOST_ROWS
 from lmscli.report.nonlinear.equation import FittedFormula
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
@@ -175,7 +175,7 @@ def _add_predictions(report: Report, problem: CurveProblem, inference: Nonlinear
 
 
 def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInference) -> None:
-    scope, data, names = current(), problem.data, problem.curve.parameters
+    scope, names = current(), problem.curve.parameters
     if not problem.curve.nonlinear:
         scope.note("This formula is linear in its parameters: ls and wls solve it exactly.")
     elif located.is_from_start:
@@ -194,11 +194,7 @@ def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInfe
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
     if problem.curve.branches_at and inference.is_known:
         scope.caution("A corner of the curve lies on a data point: the error bars are those on one side of it.")
-    if data.noise_free:
-        exact = f"{data.noise_free.size:,}"
-        scope.note(f"The noise covariance is singular: {exact} of the equations, having no noise, must hold exactly.")
-    elif ignored := data.rows - data.count:
-        scope.note(f"Rows of weight zero are not observations: {ignored:,} of {data.rows:,} do not count.")
+    note_uncounted_rows(inference.fit.sums)
     if collinear := [names[place] for place in inference.collinear_columns(problem.curve.intercept)]:
         scope.caution(
             f"The effects of {listed(collinear)} on the fit are nearly collinear. The answer is right for the data as "

@@ -48,8 +48,7 @@ class NonlinearInference(Inference):
 
     @cached_property
     def total_squares(self) -> Scalar:
-        if self.fit.exact_rows.left.height:
-            raise NoAnswer("With noise-free rows there is no weighted total to compare with.")
+        self._need_noise_in_every_row()
         gram = self.fit.minimum.expansion.gram
         weight, total, square = map(scalar, (gram[-3, -3], gram[-3, -1], gram[-1, -1]))
         centred = square if weight.is_zero() else square - total * total / weight
