@@ -1,3 +1,3 @@
 """An exact calculator for linear estimation and least squares."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

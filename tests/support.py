@@ -12,6 +12,8 @@ from unittest import mock
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.cli.main import run
+from lmscli.cli.worker import Solver
+from lmscli.commands.solving import solve
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 
@@ -27,12 +29,18 @@ class Result(NamedTuple):
         return " ".join((self.out + " " + self.err).split())
 
 
+def _in_this_process(solver, job, seconds, progress):
+    """A worker would load SymPy afresh for every problem. The tests of the process start real ones."""
+    return solve(job, progress, seconds)
+
+
 def lmscli(command, *more, stdin="", columns=80):
     """`command` is split as a shell would; `more` are further arguments as they are."""
     out, err = io.StringIO(), io.StringIO()
     environment = mock.patch.dict(os.environ, COLUMNS=str(columns), LMSCLI_DEBUG="1")
     keyboard = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-    with environment, keyboard, redirect_stdout(out), redirect_stderr(err):
+    no_worker = mock.patch.object(Solver, "_in_worker", _in_this_process)
+    with environment, keyboard, no_worker, redirect_stdout(out), redirect_stderr(err):
         status = run([*shlex.split(command), *map(str, more)])
     return Result(status, out.getvalue(), err.getvalue())
 

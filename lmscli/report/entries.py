@@ -104,6 +104,7 @@ class Report:
         self.headline: Callable[[], Iterable[Statement]] = list
         self.steps: Callable[[], Iterable[Step]] = list
         self.identities: Callable[[], Iterable[Identity]] = list
+        self.second_opinion: Callable[[], Iterable[Identity]] = list  # always run, after the results it judges
         self.slips: Callable[[], Iterable[Slip]] = list
         self.figure: Callable[[], Sequence[Panel]] | None = None
         self.save: Callable[[], None] | None = None  # writes files, once the digits have settled
@@ -114,6 +115,10 @@ class Report:
 
     def __contains__(self, key: str) -> bool:
         return key in self.entries
+
+    def computed(self) -> dict[str, Value]:
+        """Return the results that have been found so far, by key."""
+        return {key: value for key, value in self._values.items() if not isinstance(value, LmsError)}
 
     def get(self, key: str) -> Value:
         return self[key] if key in self.entries else None
