@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import subprocess
@@ -113,6 +114,7 @@ def test_nothing_is_kept_of_a_row():
     try:
         for number, _ in enumerate(RowLines(problem, Style(), "").as_text()):
             if number in (799, 1_799):
+                gc.collect()  # each row leaves cycles, and when they are freed depends on the tests before
                 sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()

@@ -68,6 +68,8 @@ def test_refusals(command, table, message):
         ("t,y\n11:59 PM,1\n12:00 AM,2\n12:01 AM,4\n", "midnight"),
         ("t,y\n01:00,1\n00:00,2\n22:00,4\n", "midnight"),
         ("t,a,y\nn.d.,1,2\n−2 °C,2,4\n3 °C,4,4\n", "t is left out"),
+        ("id,t,y\n1a,1,2\n1b,2,4\n", "Columns left out: id"),
+        ("t,y\n1,2\n2,4\nTotal,6\n", "from 4 on"),
         ("t,x\n1,2\n2,3\n", "x is fitted to t"),
         ("t,y\n1,2\n2,3\n3,7\n4,8\n10,20\n", "Line 6 of standard input is the sum"),
     ],
@@ -80,8 +82,7 @@ def test_a_doubt_reaches_a_script(table, caution):
 @pytest.mark.parametrize(
     "table",
     [
-        "id,t,y\n1a,1,2\n1b,2,4\n",
-        "id,y\n1st,1\n2nd,2\n",
+        ",t,y\n0,1,2\n1,2,4\n",
         "t,y\n1/4,1\n2/4,2\n3/4,4\n",
         "t,y\n06:00,1\n22:00,2\n",
         "t,y\n1/2,1\n1/3,2\n1/4,4\n",

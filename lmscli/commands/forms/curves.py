@@ -149,11 +149,14 @@ def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
     def placed(lines: np.ndarray, values: Matrix) -> Rows:
         return Rows(names, values, lambda row: f"line {lines[row]} of {table.label}")
 
-    count = 0
-    for lines, values in table.chunks([Name(name) for name in names]):
-        if (count := count + len(lines)) * len(names) > limits.HELD_VALUES:
-            message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
-            raise LimitError(message, "Fit a sample of its rows, or their means.")
+    terms, most, count = [Name(name) for name in names], limits.HELD_VALUES // len(names), 0
+    message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
+    too_large = LimitError(message, "Fit a sample of its rows, or their means.")
+    if table.has_more_rows(terms, most):
+        raise too_large
+    for lines, values in table.chunks(terms):
+        if (count := count + len(lines)) > most:
+            raise too_large
         for first in range(0, len(lines), BLOCK_ROWS):
             kept = range(first, min(first + BLOCK_ROWS, len(lines)))
             yield placed(np.array(lines[first : kept.stop]), values if len(kept) == len(lines) else values.take(kept))

@@ -132,7 +132,12 @@ def chosen_terms(
     is_spare = all(isinstance(term, Name) for term in also) or len(set(columns.usable) - weights) > 1
     reserved = weights if is_spare else set()
     response = response or default_response(columns, predictors, reserved)
-    return response, default_predictors(columns, response, reserved) if predictors is None else predictors
+    if predictors is None:
+        predictors = default_predictors(columns, response, reserved)
+        read = {name for term in (response, *predictors, *also) for name in names_in(term)}
+        if left_out := [name for name in columns.named if name not in read]:
+            current().caution(_left_out(_listed(left_out)))
+    return response, predictors
 
 
 def note_columns(columns: "Points | Table", response: Node | None, terms: Sequence[Node], also: Sequence[Node]) -> None:
@@ -141,8 +146,13 @@ def note_columns(columns: "Points | Table", response: Node | None, terms: Sequen
     used = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
     read = {*used, *(name for term in (response, *also) for name in names_in(term))}
     note = f"From {columns.label}: {label_of(response)} is fitted to {_listed(used) or 'a constant'}."
-    left_out = [name for name in columns.names if name not in read]
-    current().note(note + (f" Left out: {_listed(left_out)}." if left_out else ""))
+    left_out = _listed([name for name in columns.names if name not in read])
+    is_said = not left_out or _left_out(left_out) in current().cautions
+    current().note(note if is_said else f"{note} Left out: {left_out}.")
+
+
+def _left_out(names: str) -> str:
+    return f"Columns left out: {names}. --x chooses the columns."
 
 
 def _listed(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """The rows of a table as text: a file that can be read again, less its titles, header and totals."""
 
 import io
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -22,11 +23,18 @@ HEAD_BYTES = 100_000
 HEAD_LINES = 500
 
 
+def _version_of(file: File) -> tuple[int, ...]:
+    with file.opened() as stream:
+        status = os.fstat(stream.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class Body:
     def __init__(self, file: File, sheet: str | None, is_value: IsValue) -> None:
         self.file, self.label, self._is_value = file, file.label, is_value
         self.notes = Notes()
         self._sheet_text: bytes | None = None
+        self._version = _version_of(file)
         is_workbook = file.is_workbook()
         if is_workbook:
             from lmscli.inputs.tables.workbooks import read_sheet
@@ -86,14 +94,20 @@ class Body:
                 held.append(block.part(self.layout.first_line))
                 if b"#" in block.data and re.search(rb"(?m)^#[0-9]", block.data):
                     self.notes.add("Rows that start with # are comments, and are skipped.")
+                self._refuse_change()
                 if len(held) > 2 and (ready := held.pop(0)).data:
                     yield ready
+        self._refuse_change()
         last = joined(*held)
         if footer := find_footer(last, self.sample, self.layout, self.label, self._is_value):
-            self.notes.add(f"The lines from {footer.line} on are taken as totals or footnotes, and skipped.")
+            self.notes.caution(f"The lines from {footer.line} on are taken as totals or footnotes, and skipped.")
             last = last.part(1, footer.line)
         if last.data:
             yield last
+
+    def _refuse_change(self) -> None:
+        if self._sheet_text is None and _version_of(self.file) != self._version:
+            raise InputError(f"{self.label} changed while it was being read.", "Fit a copy of it, or use rls --follow.")
 
     def rows(self, block: Block) -> Iterator[Row]:
         return rows_in(block, self.layout.separator, self.label)

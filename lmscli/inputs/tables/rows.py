@@ -81,4 +81,4 @@ class RowReader:
             cause = "every row has a missing value" if self.dropped else "there are no rows of data"
             raise InputError(f"In {self.label}, {cause}.")
         if self.dropped:
-            self.columns.cells.notes.add(f"Dropped {counted(self.dropped, 'row')} with a missing value.")
+            self.columns.cells.notes.caution(f"Dropped {counted(self.dropped, 'row')} with a missing value.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from lmscli import limits
@@ -45,6 +46,11 @@ class NamedColumns:
     def usable(self) -> list[str]:
         """The columns that are neither an unnamed index, nor empty, nor wholly textual."""
         return self._columns.usable
+
+    @property
+    def named(self) -> list[str]:
+        """The columns other than an unnamed index."""
+        return [name for name, each in self._columns.by_name.items() if each.is_named]
 
     def unread(self) -> dict[str, list[str]]:
         """The first cells of each named column that holds no number or date."""
@@ -101,6 +107,15 @@ class Table(NamedColumns):
         reader = self._reader(terms)
         yield from map(reader.chunk, self._values(reader))
 
+    def has_more_rows(self, terms: Sequence[Node], count: int) -> bool:
+        """Whether `matrix(terms)` surely has over `count` rows. No cell is made a scalar, so this is quick."""
+        if self._body.size <= 2 * count:
+            return False
+        from lmscli.inputs.tables.streaming import scans
+
+        totals = accumulate(len(scan.lines) for _, scan in scans(self._body, self._reader(terms)))
+        return any(total > count for total in totals)
+
     def sample(self, terms: Sequence[Node], count: int) -> Matrix:
         """About `count` rows of `matrix(terms)`, spread over the whole table."""
         from lmscli.inputs.tables.sampling import sampled_values
@@ -137,16 +152,20 @@ class Table(NamedColumns):
     def _all_values(self, terms: Sequence[Node]) -> Values:
         names = {name for term in terms for name in names_in(term)} & set(self.names)
         if self._held is None or self._held[0] != names:
+            most = limits.HELD_VALUES // max(len(terms), len(names))
+            too_large = LimitError(
+                f"{self.label} is too large for this: the limit is {limits.HELD_VALUES:,} values held at once.",
+                "ls, wls, linear-lms and rls take tables of any length.",
+            )
+            if self.has_more_rows(terms, most):
+                raise too_large
             whole = Values([], {name: [] for name in names})
             for part in self._values(self._reader(terms)):
                 whole.lines.extend(part.lines)
                 for name in names:
                     whole.columns[name] += part.columns[name]
-                if len(whole.lines) * max(len(terms), len(names)) > limits.HELD_VALUES:
-                    raise LimitError(
-                        f"{self.label} is too large for this: the limit is {limits.HELD_VALUES:,} values held at once.",
-                        "ls, wls, linear-lms and rls take tables of any length.",
-                    )
+                if len(whole.lines) > most:
+                    raise too_large
             self._held = names, whole
         return self._held[1]
 

@@ -25,7 +25,7 @@ def test_decimal_commas_and_missing_values_met_later():
     assert table.usable == ["x", "y"]
     rows = [(chunk.lines[0], chunk.values[0, 1].text()) for chunk in table.chunks(TERMS)]
     assert rows == [(3, "2"), (4, "5/2"), (5, "1000")]
-    assert "Dropped 1 row with a missing value." in table.notes.texts
+    assert "Dropped 1 row with a missing value." in table.notes.cautions
 
 
 @pytest.mark.parametrize(

@@ -273,7 +273,7 @@ def test_a_subtotal_is_found_after_a_group_of_any_length(table_of, as_large, gro
 def test_dropped_rows_depend_on_the_columns_used(table_of):
     table = table_of("x,y,z\n0,1,\n\n1,null,1\n2,3,4\n", drop_missing=True)
     assert table.lines([Name("x"), Name("y")]) == [2, 5]
-    assert table.notes.texts == ["Dropped 1 row with a missing value."]
+    assert table.notes.cautions == ["Dropped 1 row with a missing value."]
     assert table.lines([Name("y"), Name("z")]) == [5]
     with pytest.raises(InputError, match="every row"):
         values(table_of("x,y\n1,\n,2\n", drop_missing=True))

@@ -1,5 +1,6 @@
 """The streaming path against the row-by-row path, and both against Python's fractions."""
 
+import os
 import random
 from decimal import Decimal
 from fractions import Fraction
@@ -237,3 +238,23 @@ def test_limbs_at_their_largest(bits):
     products.add(columns, columns, len(extremes))
     exact = np.array(numbers, dtype=object)
     assert products.total().tolist() == (exact @ exact.T).tolist()
+
+
+@pytest.mark.parametrize("changed", ["x,y\n1,2\n3,4\n5,6\n", "x,y\n1,2\n3,5\n", ""])
+def test_a_table_that_changes_between_passes_is_refused(table_of, as_large, tmp_path, changed):
+    as_large()
+    table = table_of("x,y\n1,2\n3,4\n")
+    table.sums(terms_of("x; y"))
+    (path,) = tmp_path.iterdir()
+    path.write_text(changed)
+    os.utime(path, (1, 1))  # the clock may not have ticked since the first write
+    with pytest.raises(InputError, match="changed while"):
+        table.matrix(terms_of("x; y"))
+
+
+def test_a_table_too_long_to_hold_is_refused_before_any_row_is_held(table_of, as_large, monkeypatch):
+    as_large(1000)
+    monkeypatch.delattr(RowReader, "values")
+    table = table_of(long_table("1,2"))
+    assert not table.has_more_rows(terms_of("x; y"), 1001)
+    assert table.has_more_rows(terms_of("x; y"), 1000)
