@@ -12,8 +12,7 @@ from unittest import mock
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.cli.main import run
-from lmscli.cli.worker import Solver
-from lmscli.commands.solving import solve
+from lmscli.cli.worker import Solver, solve_here
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 
@@ -31,7 +30,7 @@ class Result(NamedTuple):
 
 def _in_this_process(solver, job, seconds, progress):
     """A worker would load SymPy afresh for every problem. The tests of the process start real ones."""
-    return solve(job, progress, seconds)
+    return solve_here(job, progress, seconds)
 
 
 def lmscli(command, *more, stdin="", columns=80):

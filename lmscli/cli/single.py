@@ -16,6 +16,7 @@ from lmscli.commands.solving import Presentation, options_of
 from lmscli.errors import InputError
 from lmscli.inputs.given import Given
 from lmscli.report.outcome import Outcome
+from lmscli.syntax.letters import within_problem
 
 
 def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
@@ -25,7 +26,8 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
     if "follow" in job.values:
         from lmscli.cli.following import follow
 
-        return follow(job, presentation)
+        with within_problem(job.formula_texts):
+            return follow(job, presentation)
     if presentation.plot_file:
         plotting.check_destination(presentation.plot_file, options.input_paths())
     with pipes_copied(job), Solver() as solver, progress_bar() as progress:

@@ -14,6 +14,7 @@ from lmscli.commands.jobs import Job
 from lmscli.commands.solving import solve
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.outcome import Outcome
+from lmscli.syntax.letters import within_problem
 
 # The worker aims to finish its side results this much before it would be ended.
 _OWN_SHARE = 0.9
@@ -38,7 +39,7 @@ class Solver:
     def solve(self, job: Job, timeout: float | None, progress: Progress) -> Outcome:
         if timeout is None:
             try:
-                return solve(job, progress)
+                return solve_here(job, progress)
             except NeedsWorker:
                 timeout = limits.SYMBOLIC_SECONDS
         return self._in_worker(job, timeout, progress)
@@ -70,6 +71,11 @@ class Solver:
         raise NoAnswer(reason, "Give some symbols values with --set, or raise --timeout.")
 
 
+def solve_here(job: Job, progress: Progress, seconds: float | None = None) -> Outcome:
+    with within_problem(job.formula_texts):
+        return solve(job, progress, seconds)
+
+
 def _serve(pipe: Any, parents_end: Any) -> None:
     parents_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
@@ -81,7 +87,7 @@ def _serve(pipe: Any, parents_end: Any) -> None:
             # If the parent is killed, nothing else would stop this work. The watchdog runs even inside FLINT.
             faulthandler.dump_traceback_later(seconds / _OWN_SHARE + 2, exit=True, file=nowhere)
             try:
-                pipe.send(solve(job, lambda *state: pipe.send(state), seconds))
+                pipe.send(solve_here(job, lambda *state: pipe.send(state), seconds))
             except Exception as failure:
                 pipe.send(_plain(explained(failure)))
             faulthandler.cancel_dump_traceback_later()

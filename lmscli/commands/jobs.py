@@ -23,6 +23,20 @@ class Job(NamedTuple):
     def texts(self) -> Iterator[Given]:
         return (given for givens in self.values.values() for given in givens)
 
+    def formula_texts(self) -> Iterator[str]:
+        """The texts that state the problem. An answer to be checked is not one: it may not change the question."""
+        declared = commands.load(self.command).declared()
+        for key, givens in self.values.items():
+            if key in ("check", "sheet") or declared[key].metavar in ("FILE", "PATH", "KEY", "FORMAT"):
+                continue
+            for given in givens:
+                if not given.reference:
+                    yield given.peek()
+                elif key == "model":
+                    from lmscli.inputs.decoding import read_text
+
+                    yield read_text(given.file(given.reference))
+
 
 class Pair(Given):
     """The value in KEY=VALUE."""

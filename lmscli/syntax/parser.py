@@ -3,28 +3,16 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from lmscli import limits
 from lmscli.errors import InputError, LimitError, Source, Span, counted, suggestion
-from lmscli.syntax.tokens import Token, tokenize
+from lmscli.syntax import letters
+from lmscli.syntax.tokens import Token, bare_names, tokenize
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, operation
-from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS
+from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS
 
 FACTOR_STARTS = frozenset({"number", "name", "braced", "(", "√"})
-
-
-def _normal_distribution(call: Call) -> Node:
-    """Φ(x) as (1 + erf(x/√2))/2, so that nothing further on needs to know it."""
-    span = call.span
-    if len(call.arguments) != 1:
-        raise InputError(f"Phi takes 1 argument, not {len(call.arguments)}.", span=span)
-
-    def over(top: Node, bottom: Node) -> Node:
-        return Operation("*", (top, Operation("inv", (bottom,), span=span)), span=span)
-
-    one, two = Number("1", span=span), Number("2", span=span)
-    erf = Call("erf", (over(call.arguments[0], Call("sqrt", (two,), span=span)),), span=span)
-    return over(Operation("+", (one, erf), span=span), two)
 
 
 def parse_formula(source: Source, callables: Collection[str] = ()) -> Node:
@@ -51,6 +39,7 @@ class Parser:
     """Recursive descent over formulas, in which a space multiplies."""
 
     def __init__(self, source: Source, callables: Collection[str] = ()) -> None:
+        self.source = source
         self.tokens = tokenize(source)
         self.position = 0
         self.callables = callables
@@ -280,12 +269,35 @@ class Parser:
                 raise InputError(f"{word} takes {wanted}, not {len(call.arguments)}.", hint, call.span)
             return call
         if opener.kind == "(" and not opener.after_space and word == "Phi":
-            return _normal_distribution(self.call(word, token))
+            return letters.expanded(self.call(word, token))
+        is_letter_before_bracket = opener.kind == "(" and len(token.span.text) == 1 and self._juxtaposed()
+        if (
+            is_letter_before_bracket
+            and (word in ("u", "Q") or self._brackets_one_variable())
+            and not self._is_bare(word)
+        ):
+            if word in ("u", "Q") and not opener.after_space:
+                return letters.expanded(self.call(word, token))
+            raise letters.ambiguous(token.span, self.arguments(self.advance())[1])
         if opener.kind == "(" and not opener.after_space and len(token.span.text) > 1:
             guess = suggestion(word, [*FUNCTIONS, *ALIASES, *self.callables])
             hint = f"{guess} For a product write {token.span.text}*(…).".strip()
             raise InputError(f"There is no function called {token.span.text}.", hint, token.span)
         return Name(token.text, span=token.span)
+
+    def _brackets_one_variable(self) -> bool:
+        """Whether the bracket that opens next holds a name and nothing else."""
+        match self.tokens[self.position + 1 : self.position + 3]:
+            case [Token("name" | "braced", name), Token(")")]:
+                return name not in CONSTANTS
+        return False
+
+    def _is_bare(self, name: str) -> bool:
+        return name in self._bare_names or letters.is_bare_in_problem(name)
+
+    @cached_property
+    def _bare_names(self) -> set[str]:
+        return bare_names(self.source.text)
 
     def call(self, function: str, name: Token) -> Call:
         arguments, span = self.arguments(self.advance())

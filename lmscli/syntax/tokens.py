@@ -83,3 +83,14 @@ def tokenize(source: Source) -> list[Token]:
         after_space = kind == "newline"
     tokens.append(Token("end", "", Span(source, position, position), after_space))
     return tokens
+
+
+def bare_names(text: str) -> set[str]:
+    """The names that stand somewhere in the text with no round bracket after them. Any text can be searched."""
+    words = [found for found in _PATTERN.finditer(text) if found.lastgroup != "space"]
+    following = [*(found[0] for found in words[1:]), ""]
+    return {
+        canonical_name(found[0]) if found.lastgroup == "name" else found[0][1:-1].strip()
+        for found, after in zip(words, following, strict=False)
+        if found.lastgroup == "braced" or (found.lastgroup == "name" and after != "(")
+    }

@@ -14,12 +14,14 @@ from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, names
 from lmscli.syntax.vocabulary import written_name
 
 _QUERIES = ("E", "P", "var", "cov", "sd", "rho")
+# These are shown as typed, since only the whole problem says whether u and Q are functions or factors.
+_LETTERS = {"u": "u", "Q": "Q", "Phi": r"\Phi"}
 _JOINTS = RELATIONS | {"given": r"\mid", ":": ":", "and": r"\text{ and }\allowbreak", "or": r"\text{ or }\allowbreak"}
 _BUILT_IN = ["exp", "log", "sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "min", "max"]
 _FUNCTIONS = {function: "\\" + function for function in _BUILT_IN} | {
     "asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma", "zeta": r"\zeta", "rho": r"\rho",
     "log10": r"\log_{10}", "log2": r"\log_{2}", "re": r"\mathrm{Re}", "im": r"\mathrm{Im}", "P": "P",
-}  # fmt: skip
+} | _LETTERS  # fmt: skip
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _TALL = re.compile(r"\\(?:frac|binom|begin|sqrt)")
 _SHORT_EXPONENT = 16
@@ -29,7 +31,7 @@ _CASES_FRAME = 5
 
 def expression(text: str, room: float) -> str:
     try:
-        node = parse_formula(Source(text), _QUERIES)
+        node = parse_formula(Source(text), (*_QUERIES, *_LETTERS))
     except LmsError:
         return notation(text)
     writer = _Writer(room, "e" in names_in(node))
