@@ -16,6 +16,7 @@ FUNCTIONS: dict[str, Callable[..., acb]] = {name: getattr(acb, name) for name in
     "sign": acb.sgn,
     "floor": lambda x: acb(x.real.floor()),
     "ceil": lambda x: acb(x.real.ceil()),
+    "mod": lambda x, y: x - y * (x / y).real.floor(),
     "min": lambda *values: acb(reduce(arb.min, (value.real for value in values))),
     "max": lambda *values: acb(reduce(arb.max, (value.real for value in values))),
     "conj": acb.conjugate,

@@ -14,7 +14,7 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
 from lmscli import limits
 from lmscli.algebra.radicals import Radical, square_root
-from lmscli.algebra.symbolic import Expr, expression_text, rational
+from lmscli.algebra.symbolic import Expr, conjugate, expression_text, rational
 from lmscli.errors import LimitError
 
 Polynomial = Any
@@ -106,9 +106,9 @@ class Formula:
 
     def __truediv__(self, other: "Formula") -> "Formula":
         if sympy.I in other.atoms and _involves_i(other.quotient[0]):
-            conjugate = other.conjugate()
-            if not _involves_i((size := other * conjugate).quotient[0]):
-                return self * conjugate / size
+            mirrored = other.conjugate()
+            if not _involves_i((size := other * mirrored).quotient[0]):
+                return self * mirrored / size
         a, b, c, d = _together(self, other)
         return _reduced(_times(a, d), _times(b, c))
 
@@ -122,9 +122,9 @@ class Formula:
 
     def conjugate(self) -> "Formula":
         """Symbols are real, and so are the functions of them wherever the stated conditions hold."""
-        if not any(atom.has(sympy.I) for atom in self.atoms):
+        if all(conjugate(atom) == atom for atom in self.atoms):
             return self
-        return _converted(self.expr.xreplace({sympy.I: -sympy.I}))
+        return _converted(conjugate(self.expr))
 
     def factors(self) -> tuple[fmpq, list[tuple[Expr, int]]]:
         """The constant factor, and the irreducible ones with their powers, negative in the denominator."""
@@ -244,7 +244,7 @@ def _defining_power(atom: Expr) -> tuple[int, Expr]:
     """(n, b) with atomⁿ = b, or n = 0."""
     if atom is sympy.I:
         return 2, sympy.S.NegativeOne
-    if isinstance(atom, sympy.Abs) and not atom.has(sympy.I):
+    if isinstance(atom, sympy.Abs) and conjugate(atom.args[0]) == atom.args[0]:
         return 2, atom.args[0] ** 2
     base, exponent = atom.as_base_exp()
     return (exponent.q, base) if exponent.is_Rational and exponent.p == 1 and exponent.q > 1 else (0, None)

@@ -58,7 +58,13 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
             return scalar(root ** int(ratio.p))
     if _is_numeric([base, exponent], on_data):
         return scalar(base.ball() ** exponent.ball())
-    return scalar(base.expr() ** exponent.expr())
+    result = base.expr() ** exponent.expr()
+    if base.symbols and base.is_real():
+        from lmscli.algebra.realness import require_real
+
+        if exponent.is_real() and not require_real(result):
+            raise InputError("A power of a negative value is ambiguous, unless the exponent is an integer.")
+    return scalar(result)
 
 
 def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scalar:
@@ -80,7 +86,7 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
     if name == "mod" and arguments[1].is_zero():
         raise InputError("This divides by zero.")
     if any(value.symbols for value in arguments):
-        return _by_sympy(name, arguments)
+        return _with_real_domain(name, arguments)
     _refuse_huge(name, arguments)
     if (exact := _by_arithmetic(name, arguments)) is not None:
         return exact
@@ -152,3 +158,13 @@ def _by_sympy(name: str, arguments: Sequence[Scalar]) -> Scalar:
     if not symbolic.is_finite(result):
         raise InputError(f"{name} has no finite value here.")
     return scalar(result)
+
+
+def _with_real_domain(name: str, arguments: Sequence[Scalar]) -> Scalar:
+    """Apply a function to symbolic arguments. If they are real, it becomes a condition that the value is too."""
+    result = _by_sympy(name, arguments)
+    from lmscli.algebra.realness import require_real
+
+    if all(value.is_real() for value in arguments) and not require_real(result.expr()):
+        raise InputError(f"{name} has no real value here.")
+    return result

@@ -202,6 +202,8 @@ class Scalar:
             return ZERO
         if type(self.value) is acb:
             return Scalar(self.value.sqrt())
+        if not self.symbols and self.is_real() and self.sign() == -1:
+            return IMAGINARY * (-self).sqrt()
         formula = self.formula()
         return scalar(_signs().root_of(formula).expr)
 

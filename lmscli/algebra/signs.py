@@ -12,7 +12,7 @@ from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, i
 from lmscli.algebra.radicals import square_root
 from lmscli.algebra.scalar import Signs
 from lmscli.algebra.scope import current
-from lmscli.algebra.symbolic import Expr, ball_of, expression_text, holds_at, is_finite
+from lmscli.algebra.symbolic import Expr, ball_of, conjugate, expression_text, holds_at, is_finite
 
 ANY = frozenset({-1, 0, 1})
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
@@ -145,7 +145,7 @@ def _signs_under(part: Expr, facts: frozenset[tuple[Expr, Signs]]) -> Signs:
     if not part.free_symbols:
         return _constant_signs(part, {})
     known = current().facts.get(part, ANY)
-    if part.has(sympy.I):
+    if conjugate(part) != part:
         return known
     if part.is_Pow and not part.exp.is_Integer and not part.base.is_negative and part.exp.is_Rational:
         return known & frozenset(map(abs, possible_signs(Formula(part.base))))

@@ -10,6 +10,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from lmscli.algebra import balls
+from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.syntax.vocabulary import written_name
 
@@ -17,6 +18,7 @@ Expr = Any
 
 _RENAMED = {"abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling", "conj": "conjugate", "mod": "Mod"}
 _OUR_NAMES = {theirs: ours for ours, theirs in _RENAMED.items()}
+_REAL_ON_THE_RIGHT = {"log", "Ci", "expint", "besseli", "besselj", "besselk", "uppergamma", "lowergamma"}
 RELATIONS = {"=": sympy.Eq, "!=": sympy.Ne, "<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge}
 
 
@@ -24,8 +26,20 @@ def symbol(name: str) -> Expr:
     return sympy.Symbol(name, real=True)
 
 
+class Mod(sympy.Mod):
+    """SymPy's Mod, less its rules for a Mod inside a Mod: 1.14 squares the inner one in Mod(2*Mod(n, 3), 5).
+
+    It is a class, so that the rules stay off when a substitution builds the expression again.
+    """
+
+    @classmethod
+    def eval(cls, dividend: Expr, divisor: Expr) -> Expr | None:
+        return None if dividend.has(sympy.Mod) else super().eval(dividend, divisor)
+
+
 def function(name: str) -> Callable[..., Expr]:
-    return getattr(sympy, _RENAMED.get(name, name))
+    """Return the SymPy constructor of one of the grammar's functions."""
+    return Mod if name == "mod" else getattr(sympy, _RENAMED.get(name, name))
 
 
 def rational(value: fmpq) -> Expr:
@@ -34,6 +48,67 @@ def rational(value: fmpq) -> Expr:
 
 def is_finite(expr: Expr) -> bool:
     return not expr.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
+
+
+def real_domain(expr: Expr) -> list[Expr]:
+    """Return values that, if none is negative, make the outermost function or power real for real arguments."""
+    if expr.is_Pow:
+        return [] if _is_integer(expr.exp) else [expr.base]
+    name = type(expr).__name__
+    if name in ("asin", "acos", "atanh"):
+        return [1 + expr.args[0], 1 - expr.args[0]]
+    if name in ("asinh", "atan"):
+        return [1 + expr.args[0] ** 2]  # their cuts lie on the imaginary axis
+    if name == "acosh":
+        return [expr.args[0] - 1]
+    if name == "polylog":
+        return [1 - expr.args[1]]
+    if name in ("besseli", "besselj", "uppergamma", "lowergamma") and _is_integer(expr.args[0]):
+        return [] if name.startswith("bessel") or expr.args[0].is_positive else [expr.args[1]]
+    return [expr.args[-1]] if name in _REAL_ON_THE_RIGHT else []
+
+
+def _is_integer(expr: Expr) -> bool:
+    if expr.is_Rational:
+        return bool(expr.is_Integer)
+    integers = {free: sympy.Dummy(integer=True) for free in expr.free_symbols if free.name in current().integers}
+    return bool(expr.xreplace(integers).is_integer)
+
+
+def conjugate(expr: Expr) -> Expr:
+    """Return the complex conjugate, which is `expr` itself if each of its parts is real.
+
+    Symbols are real, and so is a function of them whose domain they could meet: that is a condition of the answer.
+    """
+    if expr is sympy.I:
+        return -expr
+    if not expr.args or isinstance(expr, (sympy.Abs, sympy.re, sympy.im, sympy.arg)):
+        return expr
+    if isinstance(expr, sympy.conjugate):
+        return expr.args[0]
+    if any(not margin.free_symbols and _may_be_on_cut(margin) for margin in real_domain(expr)):
+        return sympy.conjugate(expr, evaluate=False)
+    # Away from its branch cut, each function takes conjugate arguments to the conjugate value.
+    mirrored = tuple(map(conjugate, expr.args))
+    return expr if mirrored == expr.args else expr.func(*mirrored)
+
+
+def _may_be_on_cut(margin: Expr) -> bool:
+    if margin.is_Rational:
+        return margin.p < 0
+    if not is_finite(margin):
+        return False
+    value = decided_ball(margin)
+    return value.imag.contains(0) and value.real < 0
+
+
+def decided_ball(expr: Expr) -> acb:
+    for bits in (256, 4096, 32768):
+        with ctx.workprec(bits):
+            value = ball_of(expr)
+        if value.is_finite() and not value.contains(0):
+            break
+    return value
 
 
 class _Printer(StrPrinter):
