@@ -88,7 +88,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
             pair = _in_whole_numbers(square, right) or square.numeric().in_flint_with(right)
             assert pair
             try:
-                solution = Matrix(_ball_solution(*pair))
+                solution = Matrix.computed(_ball_solution(*pair), square, right)
             except ZeroDivisionError:
                 if square.is_exact and bits == first_bits and rank(square) < square.height:
                     raise

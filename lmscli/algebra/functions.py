@@ -57,7 +57,7 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
         if root ** int(ratio.q) == base.rational:
             return scalar(root ** int(ratio.p))
     if _is_numeric([base, exponent], on_data):
-        return scalar(base.ball() ** exponent.ball())
+        return Scalar(base.ball() ** exponent.ball(), base.is_estimated or exponent.is_estimated)
     result = base.expr() ** exponent.expr()
     if base.symbols and base.is_real():
         from lmscli.algebra.realness import require_real
@@ -99,7 +99,7 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
         balls.is_taken_for_zero(acb(0).union(1))  # a sharper argument may yet give a finite value
         raise InputError(f"{name} has no finite value here.")
     is_rational = ball.is_exact() and ball.imag.is_zero() and all(value.is_exact for value in arguments)
-    return scalar(balls.exact_value(ball.real) if is_rational else ball)
+    return Scalar(balls.exact_value(ball.real) if is_rational else ball, any(value.is_estimated for value in arguments))
 
 
 _EXACT = {"abs": abs, "conj": Scalar.conjugate, "re": Scalar.real.fget, "im": Scalar.imag.fget}  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """Immutable matrices of scalars. Rational and numeric ones live in FLINT; the rest are lists."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat, fmpz
@@ -17,14 +17,17 @@ _MOST_IRRATIONAL_COLUMNS = 12
 
 
 class Matrix:
-    """`data` is an `fmpq_mat`, an `arb_mat`, an `acb_mat`, or the entries as a flat list of scalars."""
+    """`data` is an `fmpq_mat`, an `arb_mat`, an `acb_mat`, or the entries as a flat list of scalars.
 
-    __slots__ = ("data", "height", "width")
+    `estimated` holds the places, counted row by row, of the balls whose radius is only an estimate.
+    """
+
+    __slots__ = ("data", "estimated", "height", "width")
     height: int
     width: int
 
-    def __init__(self, data: Any, shape: tuple[int, int] | None = None) -> None:
-        self.data = data
+    def __init__(self, data: Any, shape: tuple[int, int] | None = None, estimated: Container[int] = ()) -> None:
+        self.data, self.estimated = data, estimated
         self.height, self.width = shape or (data.nrows(), data.ncols())
 
     @staticmethod
@@ -37,9 +40,16 @@ class Matrix:
         if acb not in kinds:
             return Matrix(scalars, (height, width))
         balls = [entry.ball() for entry in scalars]
+        estimated = {place for place, entry in enumerate(scalars) if entry.is_estimated}
         if all(ball.imag.is_zero() for ball in balls):
-            return Matrix(arb_mat(height, width, [ball.real for ball in balls]))
-        return Matrix(acb_mat(height, width, balls))
+            return Matrix(arb_mat(height, width, [ball.real for ball in balls]), estimated=estimated)
+        return Matrix(acb_mat(height, width, balls), estimated=estimated)
+
+    @staticmethod
+    def computed(data: Any, *sources: "Matrix") -> "Matrix":
+        """Wrap a FLINT matrix that was computed from `sources`. It is estimated throughout if any part of them is."""
+        is_estimated = any(source.estimated for source in sources)
+        return Matrix(data, estimated=range(data.nrows() * data.ncols()) if is_estimated else ())
 
     @staticmethod
     def of(rows: Sequence[Sequence[Operand]]) -> "Matrix":
@@ -96,9 +106,13 @@ class Matrix:
         return frozenset().union(*(entry.symbols for entry in self.data)) if type(self.data) is list else frozenset()
 
     def __getitem__(self, place: tuple[int, int]) -> Scalar:
+        if self.estimated:
+            return Scalar(acb(self.data[place]), place[0] * self.width + place[1] in self.estimated)
         return self.data[place[0] * self.width + place[1]] if type(self.data) is list else scalar(self.data[place])
 
     def entries(self) -> list[Scalar]:
+        if self.estimated:
+            return [Scalar(acb(entry), place in self.estimated) for place, entry in enumerate(self.data.entries())]
         return list(self.data) if type(self.data) is list else [scalar(entry) for entry in self.data.entries()]
 
     def rows(self) -> list[list[Scalar]]:
@@ -121,7 +135,7 @@ class Matrix:
         """The chosen rows and columns; None is all of them."""
         down = range(self.height) if rows is None else list(rows)
         across = range(self.width) if columns is None else list(columns)
-        if type(self.data) is list:
+        if type(self.data) is list or self.estimated:
             return Matrix.filled(len(down), len(across), (self[row, column] for row in down for column in across))
         data = self.data
         return Matrix(type(data)(len(down), len(across), [data[row, column] for row in down for column in across]))
@@ -129,7 +143,7 @@ class Matrix:
     def above(self, *others: "Matrix") -> "Matrix":
         parts = self, *others
         height = sum(part.height for part in parts)
-        if type(self.data) is not list and all(type(part.data) is type(self.data) for part in others):
+        if type(self.data) is not list and all(type(p.data) is type(self.data) and not p.estimated for p in parts):
             return Matrix(type(self.data)(height, self.width, [x for part in parts for x in part.data.entries()]))
         return Matrix.filled(height, self.width, (entry for part in parts for entry in part.entries()))
 
@@ -138,6 +152,8 @@ class Matrix:
 
     @property
     def T(self) -> "Matrix":
+        if self.estimated:
+            return Matrix.of(list(zip(*self.rows(), strict=True)))
         if type(self.data) is not list:
             return Matrix(self.data.transpose())
         return Matrix([x for column in range(self.width) for x in self.data[column :: self.width]], self.shape[::-1])
@@ -164,25 +180,25 @@ class Matrix:
 
     def __add__(self, other: "Matrix") -> "Matrix":
         if pair := self.in_flint_with(other):
-            return Matrix(pair[0] + pair[1])
+            return Matrix.computed(pair[0] + pair[1], self, other)
         return Matrix.filled(*self.shape, (a + b for a, b in zip(self.entries(), other.entries(), strict=True)))
 
     def __neg__(self) -> "Matrix":
-        return self.map(Scalar.__neg__) if type(self.data) is list else Matrix(-self.data)
+        return self.map(Scalar.__neg__) if type(self.data) is list else Matrix(-self.data, None, self.estimated)
 
     def __sub__(self, other: "Matrix") -> "Matrix":
         return self + -other
 
     def __mul__(self, factor: Operand) -> "Matrix":
-        if pair := self.in_flint_with(Matrix.column([factor])):
-            return Matrix(pair[0] * pair[1][0, 0])
+        if pair := self.in_flint_with(other := Matrix.column([factor])):
+            return Matrix.computed(pair[0] * pair[1][0, 0], self, other)
         return self.map(lambda entry: entry * factor)
 
     def __matmul__(self, other: "Matrix") -> "Matrix":
         if self.width != other.height:
             raise ValueError(f"shapes {self.shape} and {other.shape}")
         if pair := self.in_flint_with(other):
-            return Matrix(pair[0] * pair[1])
+            return Matrix.computed(pair[0] * pair[1], self, other)
         if (left := self.as_real_blocks()) is not None and (right := other.as_real_blocks()) is not None:
             return Matrix.from_real_blocks(left * right)
         columns = other.T.rows()

@@ -31,12 +31,16 @@ def _signs() -> ModuleType:
 
 
 class Scalar:
-    """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. See `scalar`."""
+    """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. See `scalar`.
 
-    __slots__ = ("value",)
+    A ball `is_estimated` if its radius is an estimate and not a proof, and so is each ball computed from it.
+    """
 
-    def __init__(self, value: Any) -> None:
+    __slots__ = ("is_estimated", "value")
+
+    def __init__(self, value: Any, is_estimated: bool = False) -> None:
         self.value = value
+        self.is_estimated = is_estimated
 
     @property
     def rational(self) -> fmpq | None:
@@ -69,7 +73,7 @@ class Scalar:
         if acb in kinds:
             if operation is operator.mul and ZERO in (self, other):
                 return ZERO
-            return Scalar(operation(self.ball(), other.ball()))
+            return Scalar(operation(self.ball(), other.ball()), self.is_estimated or other.is_estimated)
         if not (self.is_formula or other.is_formula):
             left, right = self._radical(), other._radical()
             if left.combines_with(right):
@@ -85,7 +89,7 @@ class Scalar:
     __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> "Scalar":
-        return Scalar(-self.value)
+        return Scalar(-self.value, self.is_estimated)
 
     def __sub__(self, other: Operand) -> "Scalar":
         return self + -other
@@ -106,7 +110,7 @@ class Scalar:
             return (1 / self) ** -exponent
         if type(self.value) is not Radical:
             power = self.value**exponent
-            return scalar(power.simplest() if self.is_formula else power)
+            return scalar(power.simplest()) if self.is_formula else Scalar(power, self.is_estimated)
         result = ONE
         for bit in bin(exponent)[2:]:
             result = result * result * self if bit == "1" else result * result
@@ -137,19 +141,19 @@ class Scalar:
         return self.is_formula and _signs().is_zero(self.value)
 
     def conjugate(self) -> "Scalar":
-        return self if type(self.value) is fmpq else Scalar(self.value.conjugate())
+        return self if type(self.value) is fmpq else Scalar(self.value.conjugate(), self.is_estimated)
 
     @property
     def real(self) -> "Scalar":
         if type(self.value) is acb:
-            return Scalar(acb(self.value.real))
+            return Scalar(acb(self.value.real), self.is_estimated)
         conjugate = self.conjugate()
         return self if conjugate.value is self.value else (self + conjugate) / 2
 
     @property
     def imag(self) -> "Scalar":
         if type(self.value) is acb:
-            return Scalar(acb(self.value.imag))
+            return Scalar(acb(self.value.imag), self.is_estimated)
         conjugate = self.conjugate()
         return ZERO if conjugate.value is self.value else (conjugate - self) * IMAGINARY / 2
 
@@ -199,9 +203,9 @@ class Scalar:
         if type(self.value) is fmpq:
             return scalar(square_root(self.value))
         if self.is_zero():
-            return ZERO
+            return Scalar(acb(0), True) if self.is_estimated else ZERO
         if type(self.value) is acb:
-            return Scalar(self.value.sqrt())
+            return Scalar(self.value.sqrt(), self.is_estimated)
         if not self.symbols and self.is_real() and self.sign() == -1:
             return IMAGINARY * (-self).sqrt()
         formula = self.formula()
@@ -221,7 +225,7 @@ class Scalar:
         return ball_of(self.value.expr)
 
     def numeric(self) -> "Scalar":
-        return Scalar(self.ball())
+        return Scalar(self.ball(), self.is_estimated)
 
     def __float__(self) -> float:
         return float(self.ball().real.mid())
