@@ -56,6 +56,15 @@ class NoAnswer(LmsError):
     status = 3
 
 
+class Disagreement(LmsError):
+    """An independent check contradicts a result. This ends the command, even if the result was a side one."""
+
+    status = 3
+
+    def __init__(self, message: str, hint: str = "", span: Span | None = None) -> None:
+        super().__init__(message, hint or "This is a fault in lmscli. Please report the problem that shows it.", span)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """`Did you mean …?` for the known word nearest to a mistyped one, or nothing."""
     from difflib import get_close_matches

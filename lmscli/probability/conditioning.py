@@ -32,6 +32,7 @@ from lmscli.probability.atoms import (
 from lmscli.probability.branches import Branch, without
 from lmscli.probability.cells import cells, is_possible
 from lmscli.probability.constraints import NEVER, Region, span, substituted
+from lmscli.probability.existence import ConditionalExistence
 from lmscli.probability.expansion import cancels, expand_in
 from lmscli.probability.expectation import Expectations, restricted
 from lmscli.probability.laws import NoDensity
@@ -65,6 +66,7 @@ class Conditioning:
             self.symbols.append(variable(name, self.model.is_whole_valued(value), Observed))
         self.kept = self.model.ancestry(event, *self.values)
         self._reduced: dict[Expr, Expr] = {}
+        self._shown_to_exist: set[tuple[Expr, tuple[Expr, ...]]] = set()
         self._layers: dict[tuple[Expr, tuple[Expr, ...]], list[Piece]] = {}
 
     def points(self, observed: Sequence[Expr]) -> list[Expr]:
@@ -79,9 +81,7 @@ class Conditioning:
     def reduced(self, quantity: Expr) -> Expr:
         """A quantity with the same conditional mean, in as few variables as moments allow."""
         if quantity not in self._reduced:
-            if (found := self.means.reduced(quantity, self.kept)) != quantity:
-                self.means.check_reduction(quantity, self.values, lambda size: self.layer(size, self.symbols))
-            self._reduced[quantity] = found
+            self._reduced[quantity] = self.means.reduced(quantity, self.kept)
         return self._reduced[quantity]
 
     def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
@@ -92,10 +92,17 @@ class Conditioning:
     def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:
         """The values are those of 1, and then of each quantity."""
         points = self.symbols if points is None else points
-        reduced = [self.reduced(quantity) for quantity in quantities]
-        for quantity in reduced:
-            self.means.check_exists_given(quantity, lambda size: self.layer(size, points))
-        return strata([self.layer(quantity, points) for quantity in (ONE, *reduced)], points)
+        found = strata([self.layer(quantity, points) for quantity in (ONE, *map(self.reduced, quantities))], points)
+        self._require_means(quantities, points)
+        return found
+
+    def _require_means(self, quantities: Sequence[Expr], points: Sequence[Expr]) -> None:
+        """Raise NoAnswer unless each quantity is shown to have a mean, given that the observations are `points`."""
+        existence = ConditionalExistence(self.model, self.values, self.event, lambda size: self.layer(size, points))
+        for quantity in quantities:
+            if (key := (quantity, tuple(points))) not in self._shown_to_exist:
+                existence.require(quantity)
+                self._shown_to_exist.add(key)
 
     def directly(self, quantity: Expr) -> Expr | None:
         """The conditional mean as one formula, if it can be had without the observations' density."""
@@ -127,6 +134,7 @@ class Conditioning:
         """For each part of the observations' range, the conditional mean of each quantity, in the `symbols`."""
         direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
+            self._require_means(quantities, self.symbols)
             return [tuple(Branch((), value) for value in direct)]
         return [
             tuple(Branch(stratum.whole_region(), value / stratum.values[0]) for value in stratum.values[1:])
@@ -140,6 +148,7 @@ class Conditioning:
         direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
             self.refuse_impossible(points)
+            self._require_means(quantities, self.symbols if any(point.free_symbols for point in points) else points)
             known = {value: point for value, point in zip(self.values, points, strict=True) if value.is_Symbol}
             if not all(is_defined(own) or own.has(Stepped) for own in (q.xreplace(known) for q in quantities)):
                 raise Diverges  # the mean of X/Y given Y is 0/Y, which has become 0

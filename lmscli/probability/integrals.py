@@ -4,14 +4,10 @@ The rules are chosen from the integrand's shape, so the same problem always give
 `integrate` is not used: it searches for seconds, and cannot use what the region says about signs.
 """
 
-import random
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
 
 import sympy
 
-from lmscli.errors import NoAnswer
 from lmscli.probability.antiderivatives import (
     antiderivative,
     bell,
@@ -31,14 +27,10 @@ from lmscli.probability.atoms import (
     NoClosedForm,
     Pending,
     is_defined,
-    pending,
     variable,
 )
-from lmscli.probability.cells import linked
 from lmscli.probability.constraints import between
 from lmscli.probability.expansion import cancels, coefficients, expand_in, linear_parts, reduced
-from lmscli.probability.numeric import ball
-from lmscli.probability.points import points_in
 from lmscli.probability.products import LARGE_POWER, Product, Stretch, products, value_at, vanishes_at
 from lmscli.probability.solving import square_root
 
@@ -68,21 +60,7 @@ def integral(integrand: Expr, stretch: Stretch, substitutions: int = 0) -> Expr:
     value = work.value()
     if not is_defined(value) or value.has(sympy.I):
         raise NoClosedForm
-    if work.is_roundabout and not substitutions and _is_contradicted(integrand, stretch, value):
-        raise NoClosedForm
     return value
-
-
-def _is_contradicted(integrand: Expr, stretch: Stretch, value: Expr) -> bool:
-    """A closed form that took limits of singular terms is tried against quadrature, at one value of each symbol."""
-    over, low, high, region = stretch
-    symbols = (integrand.free_symbols | low.free_symbols | high.free_symbols) - {over}
-    for point in islice(points_in(linked(region, symbols), random.Random(0), 10, symbols), 1):
-        with suppress(NoAnswer):
-            found = pending(integrand.xreplace(point), over, low.xreplace(point), high.xreplace(point))
-            truth, claim = ball(found), ball(value.xreplace(point))
-            return truth.is_finite() and not (claim.is_finite() and claim.overlaps(truth))
-    return False
 
 
 _PLAINER = {
@@ -109,7 +87,6 @@ class _Integral:
         self.stretch, self.substitutions = stretch, substitutions
         self.settled = self.primitive = ZERO
         self.infinite = 0
-        self.is_roundabout = False
 
     def value(self) -> Expr:
         try:
@@ -130,7 +107,6 @@ class _Integral:
                     self._add_product(term, depth)
                 except NoClosedForm:
                     self.settled, self.primitive, self.infinite = saved
-                    self.is_roundabout = True
                     self.settled += self._by_substitution(term)
             except Diverges:
                 self.infinite += 1
@@ -155,7 +131,6 @@ class _Integral:
 
     def _by_parts(self, term: Product, depth: int) -> None:
         over = self.stretch.variable
-        self.is_roundabout |= not all(isinstance(other, sympy.erf | sympy.log) for other in term.others)
         special = sympy.Mul(*(other**power for other, power in term.others.items()))
         bare = Product(term.factor, term.exponent, term.plain, term.powers)
         if (value := _with_logarithm(term, self.stretch)) is not None:

@@ -1,13 +1,13 @@
 """What every distribution provides, and those that are not a named family."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy
 
 from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import ONE, ZERO, Expr, Open, is_whole, variables_in
+from lmscli.probability.atoms import ONE, ZERO, Expr, Open, by_name, is_whole, variables_in
 from lmscli.probability.constraints import Region, between, joined
 from lmscli.probability.measure import Piece
 from lmscli.probability.switches import Choose, IsNonnegative, IsPositive
@@ -26,6 +26,13 @@ class Need(NamedTuple):
 
 class NoDensity(NoAnswer):
     """The model does not give a variable's whole distribution."""
+
+
+def left_open(moments: Iterable[Expr]) -> NoDensity:
+    """Return the failure of a result that needs these moments, which the model does not give."""
+    names = " and ".join(moment.name for moment in by_name(moments)[:3])
+    hint = "Give it in Any(…), or give the variable a family."
+    return NoDensity(f"It needs a moment that the model leaves open: {names}.", hint)
 
 
 class Law:

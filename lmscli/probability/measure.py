@@ -46,6 +46,7 @@ from lmscli.probability.constraints import (
     substituted,
     zero,
 )
+from lmscli.probability.cross_check import cross_check
 from lmscli.probability.expansion import coefficients, expand_in, factored
 from lmscli.probability.integrals import integral
 from lmscli.probability.points import points_in
@@ -344,19 +345,27 @@ def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
 
 
 def _by_rules(expr: Expr, stretch: Stretch) -> Expr:
-    """A failure is remembered, for another order of the variables often leads to the same integral."""
+    """Return the closed form, once a second opinion has found no fault in it.
+
+    A failure is remembered, for another order of the variables often leads to the same integral.
+    """
     scope, rule = current(), summed if stretch.variable.is_integer else integral
     failures = scope.once("no closed form", set)
     if (key := (expr, stretch, tuple(scope.facts.items()))) in failures:
         raise NoClosedForm
     try:
         is_short = expr.is_polynomial(stretch.variable) or stretch.variable.is_integer
-        return rule(expr, stretch) if is_short else within(_RULE_SHARE, lambda: rule(expr, stretch))
-    except (NoClosedForm, OutOfTime, LimitError) as error:
+        value = rule(expr, stretch) if is_short else within(_RULE_SHARE, lambda: rule(expr, stretch))
+    except OutOfTime:
         failures.add(key)
-        if isinstance(error, OutOfTime):
-            timed_out().add(key)
+        timed_out().add(key)
+        scope.caution("The search for a closed form was cut short by the time limit. A higher --timeout may find one.")
         raise NoClosedForm from None
+    except (NoClosedForm, LimitError):
+        failures.add(key)
+        raise NoClosedForm from None
+    cross_check(expr, stretch, value)
+    return value
 
 
 def _any_form(weight: Expr, own: Expr, cell: Cell) -> Expr:

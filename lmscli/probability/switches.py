@@ -50,6 +50,9 @@ class IsZero(_Indicator):
         yield (positive(-self.args[0]),), ZERO
 
 
+STEPS = (IsPositive, IsNonnegative, IsZero, sympy.sign)
+
+
 class Largest(Switch):
     @property
     def at_least(self) -> tuple[Expr, ...]:

@@ -9,7 +9,8 @@ from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import INFINITY, Expr, Open
 from lmscli.probability.constraints import Region
-from lmscli.probability.expectation import Derivation, Expectations
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.iterated import Derivation
 from lmscli.probability.measure import Piece
 from lmscli.probability.model import Model
 from lmscli.probability.results import Shown, as_scalar, is_numeric, plain
