@@ -9,6 +9,7 @@ from lmscli.commands.forms.moments import COMPLEX_CONVENTION, read_mean
 from lmscli.commands.forms.observed import refuse_shadowing, with_observation
 from lmscli.commands.lmmse import Lmmse
 from lmscli.errors import InputError
+from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_covariance, read_matrix, read_noise_matrix, read_nonnegative, read_vector
 from lmscli.report.entries import Report, absent
 from lmscli.report.estimators.problem import LinearProblem
@@ -33,6 +34,7 @@ def _from_correlations(options: Lmmse) -> LinearProblem:
         options.need("g", "the correlation of the target with each observation"), matrix.height, "row of R"
     )
     power = read_nonnegative(options.power) if options.power else None
+    take_as_variances([] if power is None else [power])
     current().note("The estimate is Σ wₖxₖ, with no intercept.")
     if matrix.is_complex or cross.is_complex:
         current().note(

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from lmscli import limits
 from lmscli.algebra.definite import semidefinite
 from lmscli.algebra.matrix import Matrix, manageable, ones
-from lmscli.algebra.scalar import ZERO
+from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.wiener import Wiener
 from lmscli.errors import InputError, LimitError, counted
+from lmscli.inputs.given import Given
 from lmscli.inputs.lags import Lags
+from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_integer, read_nonnegative
 from lmscli.report.entries import Report
 from lmscli.report.filters.problem import FilterProblem, Variant, shifted
@@ -52,6 +54,12 @@ def _tap_count(options: Wiener, default: int | None) -> int:
     return default
 
 
+def _variance(given: Given) -> Scalar:
+    variance = read_nonnegative(given)
+    take_as_variances([variance])
+    return variance
+
+
 def _valid_matrix(lags: Lags, delays: Sequence[int]) -> Matrix:
     """The correlation matrix of the values at these delays, or an InputError if no signal has it."""
     what, span = f"The autocorrelation matrix of {lags.given.origin}", max(delays) - min(delays) + 1
@@ -60,6 +68,7 @@ def _valid_matrix(lags: Lags, delays: Sequence[int]) -> Matrix:
         whole = delayed_correlations(lags, range(tested))
         if not whole.symbols:
             semidefinite(whole, what, _NO_SUCH_SIGNAL)
+    take_as_variances([lags(0)])
     return semidefinite(matrix, what, _NO_SUCH_SIGNAL)
 
 
@@ -77,7 +86,7 @@ def _from_correlations(options: Wiener) -> FilterProblem:
     taps = _tap_count(options, auto.length or cross.length)
     for lags in (auto, cross):
         lags.require(taps, f"a filter of {counted(taps, 'tap')}")
-    power = read_nonnegative(options.power) if options.power else None
+    power = _variance(options.power) if options.power else None
     matrix, column = manageable(_valid_matrix(auto, range(taps)), Matrix.column([cross(lag) for lag in range(taps)]))
     try:
         moments = possible(Correlations(matrix, column, power).moments, "The joint correlation matrix of x and d")
@@ -166,7 +175,7 @@ def _noise(options: Wiener, taps: int, ahead: int, purpose: str) -> Matrix:
         lags.require(taps, purpose)
         return _valid_matrix(lags, range(taps))
     if options.noise_var:
-        return Matrix.identity(taps) * read_nonnegative(options.noise_var)
+        return Matrix.identity(taps) * _variance(options.noise_var)
     if -taps < ahead <= 0:
         hint = "Give it, or --noise-acf. With no noise the filter would only copy a sample; to predict, add --ahead."
         raise InputError("--noise-var is missing.", hint)
