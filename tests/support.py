@@ -10,7 +10,9 @@ from fractions import Fraction
 from typing import NamedTuple
 from unittest import mock
 
+from lmscli import limits
 from lmscli.algebra.evaluate import evaluate
+from lmscli.algebra.scope import NeedsWorker
 from lmscli.cli.main import run
 from lmscli.cli.worker import Solver, solve_here
 from lmscli.errors import Source
@@ -28,9 +30,14 @@ class Result(NamedTuple):
         return " ".join((self.out + " " + self.err).split())
 
 
-def _in_this_process(solver, job, seconds, progress):
-    """A worker would load SymPy afresh for every problem. The tests of the process start real ones."""
-    return solve_here(job, progress, seconds)
+def _in_this_process(solver, job, timeout, progress, in_worker=Solver.solve):
+    """A worker would load SymPy afresh for every problem, so only a problem with a --timeout to enforce gets one."""
+    if timeout is not None:
+        return in_worker(solver, job, timeout, progress)
+    try:
+        return solve_here(job, progress)
+    except NeedsWorker:
+        return solve_here(job, progress, limits.SYMBOLIC_SECONDS)
 
 
 def lmscli(command, *more, stdin="", columns=80):
@@ -38,7 +45,7 @@ def lmscli(command, *more, stdin="", columns=80):
     out, err = io.StringIO(), io.StringIO()
     environment = mock.patch.dict(os.environ, COLUMNS=str(columns), LMSCLI_DEBUG="1")
     keyboard = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-    no_worker = mock.patch.object(Solver, "_in_worker", _in_this_process)
+    no_worker = mock.patch.object(Solver, "solve", _in_this_process)
     with environment, keyboard, no_worker, redirect_stdout(out), redirect_stderr(err):
         status = run([*shlex.split(command), *map(str, more)])
     return Result(status, out.getvalue(), err.getvalue())

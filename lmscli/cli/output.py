@@ -1,12 +1,13 @@
 """Printing: results to stdout, everything else to stderr."""
 
+import errno
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
-from lmscli.errors import LmsError
+from lmscli.errors import InputError, LmsError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -24,6 +25,9 @@ def console_on(stream: TextIO) -> "Console":
         def on_broken_pipe(self) -> None:  # rich would exit with 1, which means a wrong answer
             raise BrokenPipeError
 
+        def show_cursor(self, show: bool = True) -> bool:
+            return False  # a cursor hidden for the progress bar would stay hidden if the process were killed
+
     console = PipeAware(file=stream, markup=False, emoji=False, highlight=False)
     # With NO_COLOR rich still writes bold.
     return PipeAware(file=stream, markup=False, color_system=None) if console.no_color else console
@@ -35,7 +39,22 @@ def print_text(text: str, stream: TextIO | None = None) -> None:
         from lmscli.render.spelling import printable
 
         text = printable(text, (stream.encoding or "utf-8").lower())
-    print(text, file=stream, flush=True)
+    with _writing_to(stream):
+        print(text, file=stream, flush=True)
+
+
+@contextmanager
+def _writing_to(stream: TextIO) -> Iterator[None]:
+    """Say which stream could not be written, if it is closed or its disk is full."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        reason = "it is closed" if error.errno == errno.EBADF else error.strerror or error
+        raise InputError(
+            f"Cannot write to standard {'output' if stream is sys.stdout else 'error'}: {reason}."
+        ) from None
 
 
 def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> None:
@@ -50,7 +69,8 @@ def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> Non
     else:
         from lmscli.render.terminal import Page
 
-        console_on(sys.stdout).print(Page(blocks), crop=False)
+        with _writing_to(sys.stdout):
+            console_on(sys.stdout).print(Page(blocks), crop=False)
 
 
 def print_error(error: LmsError) -> None:
@@ -69,6 +89,9 @@ def progress_bar() -> "Iterator[Progress]":
         def show(description: str, done: float, total: float) -> None:
             if not is_terminal or time.monotonic() - started < _QUIET_SECONDS:
                 return
+            from lmscli.render.spelling import printable
+
+            description = printable(" ".join(description.split()), (sys.stderr.encoding or "utf-8").lower())
             if not shown:
                 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 

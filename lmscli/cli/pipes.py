@@ -1,31 +1,53 @@
 """Standard input and other pipes, copied to temporary files so that they can be read twice, and by the worker."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lmscli.commands.jobs import Job
 from lmscli.errors import InputError
+from lmscli.inputs.files import File
+from lmscli.inputs.given import Given
 
 
 @contextmanager
-def pipes_copied(job: Job) -> Iterator[None]:
+def pipes_copied(job: Job, already_copied: Mapping[str, Path] | None = None) -> Iterator[None]:
+    """Copy each pipe that the job reads, and tell its options where the copies are for as long as the block runs."""
     copies: dict[str, Path] = {}
     with ExitStack() as stack:
         for key, givens in job.values.items():
             for given in givens:
                 name = given.peek() if key == "data" else given.reference
-                if name == "-" or (name and _is_pipe(given.base / name)):
+                if is_pipe(name, given.base):
                     if name in copies:
                         raise given.error("Two options read the same pipe.", "Put one of them in a file.")
-                    copies[name] = _copied(name, given.base, stack)
+                    copies[name] = (already_copied or {}).get(name) or _copied(name, given.base, stack)
                 given.copies = copies
         yield
 
 
-def _is_pipe(path: Path) -> bool:
-    return path.is_fifo() or path.is_socket() or path == Path("/dev/stdin")
+def readable_file(name: str, stack: ExitStack) -> File:
+    """The file of this name, or a copy of the pipe of this name that lasts until `stack` closes."""
+    given = Given(name, "FILE")
+    if is_pipe(name):
+        given.copies = {name: _copied(name, Path(), stack)}
+    return given.file()
+
+
+def is_pipe(name: str, base: Path = Path()) -> bool:
+    """Whether the name is of something that can be read only once, or only by this process."""
+    path = base / name
+    return bool(name) and (_is_descriptor(name) or path.is_fifo() or path.is_socket())
+
+
+def spec_location(name: str) -> Path:
+    """Where a problem file lies, for the paths in it. One from standard input or `<(…)` lies in the current folder."""
+    return Path("-" if _is_descriptor(name) else name)
+
+
+def _is_descriptor(name: str) -> bool:
+    return name in ("-", "/dev/stdin") or name.startswith(("/dev/fd/", "/proc/self/fd/"))
 
 
 def _copied(name: str, base: Path, stack: ExitStack) -> Path:

@@ -2,18 +2,19 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmscli.algebra.scope import Progress
 from lmscli.cli.failures import explained
 from lmscli.cli.output import print_blocks, print_error, print_text, progress_bar
-from lmscli.cli.pipes import pipes_copied
+from lmscli.cli.pipes import pipes_copied, readable_file, spec_location
+from lmscli.cli.stopping import stopped_outright
 from lmscli.cli.worker import Solver
 from lmscli.commands.jobs import command_of, from_fields, from_flags, overridden
 from lmscli.commands.solving import Presentation, options_of
 from lmscli.errors import InputError, LmsError, counted
-from lmscli.inputs.given import Given
 from lmscli.inputs.specs import Fields, read_problems
 from lmscli.render.json import to_json
 from lmscli.report.document import Block, Cell, Heading, Paragraph, Table
@@ -42,7 +43,7 @@ def run_files(names: Sequence[str], flags: Mapping[str, Any]) -> int:
     presentation = Presentation(options_of(from_flags("ls", flags)))
     problems = [problem for name in names for file in _files(name) for problem in _problems(file)]
     results: list[Outcome | LmsError] = []
-    with Solver() as solver, progress_bar() as progress:
+    with Solver(stopped_outright) as solver, progress_bar() as progress:
         for done, problem in enumerate(problems):
             progress("Solving", done, len(problems))
             results.append(_solved(problem, flags, solver, progress))
@@ -67,7 +68,8 @@ def _files(name: str) -> list[str]:
 
 def _problems(file: str) -> Iterator[Problem]:
     try:
-        found, is_sheet = read_problems(Given(file, "FILE").file())
+        with ExitStack() as stack:
+            found, is_sheet = read_problems(readable_file(file, stack))
     except (LmsError, OSError) as failure:
         yield Problem(file, file, explained(failure))
         return
@@ -80,7 +82,7 @@ def _solved(problem: Problem, flags: Mapping[str, Any], solver: Solver, progress
         return problem.fields
     try:
         command = command_of(problem.fields, problem.label)
-        job = from_fields(command, problem.fields, problem.label, Path(problem.file))
+        job = from_fields(command, problem.fields, problem.label, spec_location(problem.file))
         # A tolerance for the whole run says nothing about a problem with no answers to check.
         job = overridden(job, from_flags(command, flags if "check" in job.values else {**flags, "tolerance": None}))
         job.values.pop("plot", None)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +10,35 @@ from lmscli import commands
 from lmscli.cli import plotting
 from lmscli.cli.failures import USE_QUOTES
 from lmscli.cli.output import print_blocks, print_text, progress_bar
-from lmscli.cli.pipes import pipes_copied
+from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
+from lmscli.cli.stopping import stopped_outright
 from lmscli.cli.worker import Solver
 from lmscli.commands.jobs import Job, from_fields, from_flags, overridden
 from lmscli.commands.solving import Presentation, options_of
 from lmscli.errors import InputError
+from lmscli.inputs.files import File, refuse_overwrite
 from lmscli.inputs.given import Given
+from lmscli.inputs.specs import is_spec, read_problems
 from lmscli.report.outcome import Outcome
 from lmscli.syntax.letters import within_problem
 
 
 def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
-    job = _job(command, file, flags)
-    options = options_of(job)
-    presentation = Presentation(options)
-    if "follow" in job.values:
-        from lmscli.cli.following import follow
+    with ExitStack() as stack:
+        job, copies = _job(command, file, flags, stack)
+        options = options_of(job)
+        presentation = Presentation(options)
+        if "follow" in job.values:
+            from lmscli.cli.following import follow
 
-        with within_problem(job.formula_texts):
-            return follow(job, presentation)
-    if presentation.plot_file:
-        plotting.check_destination(presentation.plot_file, options.input_paths())
-    with pipes_copied(job), Solver() as solver, progress_bar() as progress:
-        outcome = solver.solve(job, presentation.timeout, progress)
+            with within_problem(job.formula_texts):
+                return follow(job, presentation)
+        if presentation.plot_file:
+            plotting.check_destination(presentation.plot_file, options.input_paths())
+        for path in job.outputs():
+            refuse_overwrite(path, options.input_paths())  # only this process is sure to have the user's `< file`
+        with pipes_copied(job, copies), Solver(stopped_outright) as solver, progress_bar() as progress:
+            outcome = solver.solve(job, presentation.timeout, progress)
     # Before printing, so that a closed pipe does not cost the file.
     if presentation.plot_file and outcome.figure:
         plotting.save(outcome.figure, presentation.plot_file, options.input_paths())
@@ -39,26 +46,39 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
     return outcome.status
 
 
-def _job(command: str, file: str | None, flags: Mapping[str, Any]) -> Job:
+def _job(command: str, name: str | None, flags: Mapping[str, Any], stack: ExitStack) -> tuple[Job, dict[str, Path]]:
+    """The job that the flags and FILE state, and the copy of FILE if it is a pipe that holds a table."""
     job = from_flags(command, flags)
-    if file is None:
+    if name is None:
         if not job.values:
             raise InputError(f"lmscli {command} needs a problem.", f"Try: {commands.load(command).example}")
-        return job
-    if not file.casefold().endswith(".toml"):
-        if "data" not in commands.load(command).declared():
-            raise InputError(f"lmscli {command} reads no data table, and {file} is not a .toml file.", USE_QUOTES)
-        if "data" in job.values:
-            raise InputError(f"Both {file} and --data name a table.", "Keep one of them.")
-        if not Path(file).exists() and file.lstrip("-").replace(".", "").isdigit():
-            raise InputError(f"{file} belongs to no option.", USE_QUOTES)
-        return job._replace(values=job.values | {"data": [Given(file, f"The file {file}")]})
-    from lmscli.inputs.specs import read_problems
+        return job, {}
+    if name.casefold().endswith(".toml"):
+        return _with_spec(job, name, readable_file(name, stack)), {}
+    if not is_pipe(name) or "follow" in job.values:
+        return _with_table(job, name), {}
+    # A pipe has no suffix to tell what it holds.
+    file = readable_file(name, stack)
+    if "data" not in commands.load(command).declared() or is_spec(file):
+        return _with_spec(job, name, file), {}
+    return _with_table(job, name), {name: file.path}
 
-    problems, _ = read_problems(Given(file, "FILE").file())
+
+def _with_table(job: Job, name: str) -> Job:
+    if "data" not in commands.load(job.command).declared():
+        raise InputError(f"lmscli {job.command} reads no data table, and {name} is not a .toml file.", USE_QUOTES)
+    if "data" in job.values:
+        raise InputError(f"Both {name} and --data name a table.", "Keep one of them.")
+    if not Path(name).exists() and name.lstrip("-").replace(".", "").isdigit():
+        raise InputError(f"{name} belongs to no option.", USE_QUOTES)
+    return job._replace(values=job.values | {"data": [Given(name, f"The file {name}")]})
+
+
+def _with_spec(job: Job, name: str, file: File) -> Job:
+    problems, _ = read_problems(file)
     if len(problems) > 1:
-        raise InputError(f"{file} holds {len(problems)} problems.", f"Solve them all with: lmscli run {file}")
-    return overridden(from_fields(command, problems[0], file, Path(file)), job)
+        raise InputError(f"{file.label} holds {len(problems)} problems.", f"Solve them all with: lmscli run {name}")
+    return overridden(from_fields(job.command, problems[0], file.label, spec_location(name)), job)
 
 
 def print_outcome(outcome: Outcome, presentation: Presentation) -> None:

@@ -1,74 +1,133 @@
-"""Solving where it can be stopped. No signal interrupts FLINT, so timed work goes to a process that can be ended."""
+"""Solving where it can be stopped. No signal interrupts FLINT, so the work goes to a process that can be killed."""
 
 import faulthandler
+import gc
 import os
 import signal
 import sys
-import time
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from lmscli import limits
 from lmscli.algebra.scope import NeedsWorker, Progress
 from lmscli.cli.failures import explained
+from lmscli.cli.processes import Channel, Child, can_fork
 from lmscli.commands.jobs import Job
 from lmscli.commands.solving import solve
 from lmscli.errors import LmsError, NoAnswer
+from lmscli.inputs.files import DRAFT_GUARD
 from lmscli.report.outcome import Outcome
 from lmscli.syntax.letters import within_problem
 
 # The worker aims to finish its side results this much before it would be ended.
 _OWN_SHARE = 0.9
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+class Request(NamedTuple):
+    """A job for the worker. With no `seconds`, symbolic work is answered by NeedsWorker: it needs a limit."""
+
+    job: Job
+    seconds: float | None
 
 
 class Solver:
-    """Rational problems are solved in this process. The first that needs a time limit starts the one worker."""
+    """Solves jobs one after another in one worker, and on leaving ends it and removes any file that it left half made.
 
-    def __init__(self) -> None:
-        self._process: Any = None
-        self._pipe: Any = None
+    Where a worker would be a new interpreter, and so slow to start, a rational problem with no time limit and no file
+    to clear away is solved in this process, inside the context `in_process`.
+    """
+
+    def __init__(self, in_process: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        self._in_process = in_process
+        self._worker: Child | None = None
+        self._drafts: list[Path] = []
 
     def __enter__(self) -> "Solver":
         return self
 
     def __exit__(self, *failure: object) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.join()
-            self._process = None
+        self._stop()
 
     def solve(self, job: Job, timeout: float | None, progress: Progress) -> Outcome:
+        """The job's outcome, or its LmsError. Running out of time, and the death of the worker, are NoAnswer."""
         if timeout is None:
+            has_files = job.outputs() or any(given.copies for given in job.texts())
             try:
-                return solve_here(job, progress)
+                if self._worker or has_files or can_fork():
+                    return self._in_worker(job, None, progress)
+                with self._in_process():
+                    return solve_here(job, progress)
             except NeedsWorker:
                 timeout = limits.SYMBOLIC_SECONDS
         return self._in_worker(job, timeout, progress)
 
-    def _in_worker(self, job: Job, seconds: float, progress: Progress) -> Outcome:
-        if not self._process:
-            import multiprocessing
-
-            self._pipe, theirs = multiprocessing.Pipe()
-            # A fork of a process that has run Polars can hang, for its threads are not copied.
-            context = multiprocessing.get_context("spawn" if "polars" in sys.modules else None)
-            self._process = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
-            self._process.start()
-            theirs.close()
-        deadline = time.monotonic() + seconds
+    def _in_worker(self, job: Job, seconds: float | None, progress: Progress) -> Outcome:
+        worker = self._worker = self._worker or Child(_serve)
+        is_late = threading.Event()
         try:
-            self._pipe.send((job, seconds * _OWN_SHARE))
-            while self._pipe.poll(max(deadline - time.monotonic(), 0)):
-                message = self._pipe.recv()
-                if isinstance(message, Outcome):
-                    return message
-                if isinstance(message, LmsError):
-                    raise message
-                progress(*message)
-            reason = f"No answer was found within the limit of {seconds:g} s."
-        except (EOFError, ConnectionError):
+            with _killed_after(seconds, worker, is_late):
+                reply = self._exchange(worker.channel, Request(job, seconds), progress)
+        except EOFError:
+            self._stop()
+            if is_late.is_set():
+                reason = f"No answer was found within the limit of {seconds:g} s."
+                raise NoAnswer(reason, "Give some symbols values with --set, or raise --timeout.") from None
             reason = "The calculation stopped before it found an answer, perhaps for lack of memory."
-        self.__exit__()
-        raise NoAnswer(reason, "Give some symbols values with --set, or raise --timeout.")
+            raise NoAnswer(reason, "Try a smaller problem.") from None
+        except BaseException:
+            self._stop()
+            raise
+        if is_late.is_set():
+            self._stop()
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply
+
+    def _exchange(self, channel: Channel, request: Request, progress: Progress) -> Outcome | BaseException:
+        channel.send(request)
+        while True:
+            match channel.receive():
+                case Outcome() | BaseException() as reply:
+                    return reply
+                case Path() as draft:
+                    self._drafts.append(draft)
+                    channel.send("noted")
+                case tuple(state):
+                    progress(*state)
+
+    def _stop(self) -> None:
+        if self._worker:
+            worker, self._worker = self._worker, None
+            worker.close()
+        while self._drafts:
+            with suppress(OSError):  # it has replaced its target, or was never made
+                self._drafts.pop().unlink()
+
+
+@contextmanager
+def _killed_after(seconds: float | None, worker: Child, is_late: threading.Event) -> Iterator[None]:
+    """Kill the worker, and set `is_late`, if the block takes longer than `seconds`."""
+    if seconds is None:
+        yield
+        return
+
+    def expire() -> None:
+        is_late.set()
+        worker.kill()
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def solve_here(job: Job, progress: Progress, seconds: float | None = None) -> Outcome:
@@ -76,23 +135,37 @@ def solve_here(job: Job, progress: Progress, seconds: float | None = None) -> Ou
         return solve(job, progress, seconds)
 
 
-def _serve(pipe: Any, parents_end: Any) -> None:
-    parents_end.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
+def _serve(channel: Channel) -> None:
+    """The worker's side: answer each request with any progress reports and drafts, then an outcome or a failure."""
     sys.set_int_max_str_digits(0)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    DRAFT_GUARD.set(partial(_draft_announced, channel))
     nowhere = os.open(os.devnull, os.O_WRONLY)
+    while isinstance(request := channel.receive(), Request):
+        job, seconds = request
+        if seconds is not None:
+            # Where the system does not end a killed parent's child, this does. It runs even inside FLINT.
+            faulthandler.dump_traceback_later(seconds + 2, exit=True, file=nowhere)
+            seconds *= _OWN_SHARE
+        try:
+            channel.send(solve_here(job, lambda *state: channel.send(state), seconds))
+        except NeedsWorker:
+            channel.send(NeedsWorker())
+        except Exception as failure:
+            channel.send(_plain(explained(failure)))
+        faulthandler.cancel_dump_traceback_later()
+
+
+@contextmanager
+def _draft_announced(channel: Channel, draft: Path) -> Iterator[None]:
+    """Let whichever process outlives the other remove the draft, by naming it to the parent before it exists."""
+    channel.send(draft)
+    channel.receive()
+    outer = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
     try:
-        while True:
-            job, seconds = pipe.recv()
-            # If the parent is killed, nothing else would stop this work. The watchdog runs even inside FLINT.
-            faulthandler.dump_traceback_later(seconds / _OWN_SHARE + 2, exit=True, file=nowhere)
-            try:
-                pipe.send(solve_here(job, lambda *state: pipe.send(state), seconds))
-            except Exception as failure:
-                pipe.send(_plain(explained(failure)))
-            faulthandler.cancel_dump_traceback_later()
-    except (EOFError, ConnectionError):
-        return
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, outer)
 
 
 def _plain(error: LmsError) -> LmsError:

@@ -23,6 +23,10 @@ class Job(NamedTuple):
     def texts(self) -> Iterator[Given]:
         return (given for givens in self.values.values() for given in givens)
 
+    def outputs(self) -> list[Path]:
+        """The files that solving the job writes. A plot is drawn afterwards, and is not one of them."""
+        return [Path(given.peek()) for given in self.values.get("residuals", ())]
+
     def formula_texts(self) -> Iterator[str]:
         """The texts that state the problem. An answer to be checked is not one: it may not change the question."""
         declared = commands.load(self.command).declared()

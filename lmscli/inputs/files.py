@@ -1,8 +1,9 @@
 """Files that the user named."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -10,6 +11,9 @@ from typing import BinaryIO, NamedTuple
 from lmscli.errors import InputError
 
 _STANDARD_INPUT = 0
+
+# The context in which each draft lives. A process that may be killed sets one that lets another remove the draft.
+DRAFT_GUARD: ContextVar[Callable[[Path], AbstractContextManager[object]]] = ContextVar("guard", default=nullcontext)
 
 
 class File(NamedTuple):
@@ -50,13 +54,14 @@ def replacing(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
             raise InputError(f"Cannot write {path}: it is not an ordinary file.", "Give the name of a file.")
         refuse_overwrite(path, inputs)
         draft = target.with_name(f".lmscli-{os.urandom(6).hex()}.tmp")
-        try:
-            draft.touch(exist_ok=False)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with DRAFT_GUARD.get()(draft):
+            try:
+                draft.touch(exist_ok=False)
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield draft
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None

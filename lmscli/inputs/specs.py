@@ -1,7 +1,6 @@
 """Problems in TOML files. Numbers keep their text, so 0.1 is exactly 1/10."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +11,31 @@ from lmscli.inputs.files import File
 
 Fields = dict[str, Any]
 
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s++|#[^\n]*+)*+(?:\[\[problem\]\]|[\w-]++[ \t]*+=)")
+_TELLING_LINE = re.compile(rb"^[ \t]*+(?:\[\[problem\]\]|command[ \t]*+=[ \t]*+[\"'])", re.MULTILINE)
+_SAMPLE_BYTES = 65_536
+
+
+def is_spec(file: File) -> bool:
+    """Whether a file with no telling name holds problems rather than a data table.
+
+    It does if it opens as TOML does, and either names a command or is TOML throughout. A table may open with a line
+    such as `rate = 100`, but its rows are not TOML.
+    """
+    with file.opened() as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    if not _OPENING.match(sample):
+        return False
+    try:
+        return bool(_TELLING_LINE.search(sample) or read_problems(file))
+    except InputError:
+        return False
+
 
 def read_problems(file: File) -> tuple[list[Fields], bool]:
     """The problems in a file, and whether it is a sheet of `[[problem]]` tables."""
+    import tomllib  # it takes 5 ms to load, and most commands have no problem file
+
     if file.path.stat().st_size > limits.SPEC_BYTES:
         raise LimitError(f"{file.label} is past the limit of {limits.SPEC_BYTES:,} bytes.", "Put data in a CSV file.")
     # Text pasted from a web page or a PDF has no-break spaces, which TOML does not count as space.

@@ -8,6 +8,7 @@ import sympy
 
 from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, is_known
+from lmscli.algebra.realness import is_real
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import function
@@ -60,7 +61,7 @@ class Translator:
         value = self._random(node)
         if not is_defined(value) and not value.has(Choose):
             raise InputError("This is infinite or undefined.", span=node.span)
-        if value.has(sympy.I):
+        if value.has(sympy.I) or is_real(value) is False:
             raise _complex(node)
         return value
 

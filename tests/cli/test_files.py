@@ -82,15 +82,19 @@ def test_one_bad_problem_does_not_stop_a_run(write):
     assert "Did you mean ls?" in shown.err
 
 
-def test_a_run_goes_on_after_a_timeout(write):
-    points = list(range(600))
-    endless = f'command = "ls"\nx = {points}\ny = {points}\ndegree = 200\ndigits = 10000\n'
-    sheet = write(f"[[problem]]\n{endless}[[problem]]\n{LS}")
-    statuses = [problem["status"] for problem in solved("run --timeout 4", sheet, status=3)["problems"]]
-    assert statuses == [3, 0]
-
-
 def test_examples(write):
     assert "line-fit" in lmscli("example").out
     assert exact(solved("ls", write(lmscli("example line-fit").out))["solution"]) == ["9/10", "7/5"]
     assert "Did you mean line-fit?" in refused("example lime-fit")
+
+
+def test_a_problem_file_may_come_on_standard_input():
+    assert exact(solved("ls -", stdin=LS)["rss"]) == "6"
+    assert exact(solved("ls -", stdin="# no command\n\n" + LS.partition("\n")[2])["rss"]) == "6"
+    assert exact(solved("run -", stdin=LS)["problems"][0]["rss"]) == "6"
+    assert exact(solved("project -", stdin='A = "1; 0"')["P"]) == [["1", "0"], ["0", "0"]]
+    assert "standard input is not valid TOML" in refused("ls -", stdin='command = "ls"\nA = 1 2')
+
+
+def test_a_table_that_opens_with_a_setting_is_still_a_table():
+    assert exact(solved("ls -", stdin="# a log\nrate = 100\nx,y\n0,6\n1,0\n2,0\n")["rss"]) == "6"

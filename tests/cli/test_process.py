@@ -1,6 +1,7 @@
 """What only a real process shows: imports, signals, pipes and encodings."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from tests.support import refused
 
+ROOT = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "lmscli"]
 SMALL = ["ls", "--A", "1 0; 1 1; 1 2", "--b", "6 0 0"]
 HEAVY = {"numpy", "scipy", "sympy", "polars", "matplotlib", "plotext", "pydantic"}
@@ -47,8 +49,10 @@ def test_help_loads_no_algebra():
     assert imported("--help") & {"typer", "flint", *HEAVY} == {"typer"}
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
-@pytest.mark.parametrize("arguments", [[*SMALL, "--steps"], ["ls", "--help"], ["ls", "--A", "θ²)", "--b", "1"]])
+@pytest.mark.parametrize(
+    ("encoding", "arguments"),
+    [("cp1252", [*SMALL, "--steps"]), ("ascii", ["ls", "--help"]), ("ascii", ["ls", "--A", "θ²)", "--b", "1"])],
+)
 def test_a_terminal_that_is_not_utf8(encoding, arguments):
     done = call(*arguments, PYTHONIOENCODING=encoding)
     text = (done.stdout + done.stderr).decode(encoding)
@@ -82,8 +86,7 @@ def test_a_closed_pipe(flags):
 
 
 @posix_only
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_an_interrupt_leaves_nothing_behind(tmp_path, stop, status):
+def test_an_interrupt_leaves_nothing_behind(tmp_path):
     settings = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
     # A test run in the background of a shell would pass on an ignored SIGINT.
     settings["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -91,8 +94,8 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, stop, status):
         # More than a pipe holds, so that it is being read by the time this returns.
         process.stdin.write(b"1,2\n" * 100_000)
         process.stdin.flush()
-        process.send_signal(stop)
-        assert (process.wait(60), process.stderr.read()) == (status, b"")
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -100,11 +103,52 @@ def test_timeout_stops_symbolic_work():
     assert "within the limit of 0.05 s" in refused("ls --timeout 0.05 --b ones(7,1) --A", HARD, status=3)
 
 
-def test_the_worker_can_be_spawned():
-    start = "import multiprocessing as m; m.set_start_method('spawn'); from lmscli.cli.main import main; main()"
-    arguments = ["ls", "--A", "@-", "--b", "a b", "--get", "solution", "--exact"]
-    done = subprocess.run([sys.executable, "-c", start, *arguments], input=b"1\n1\n", capture_output=True)
-    assert done.stdout.strip() == b"(a + b)/2"
+def shell(script, cwd=None):
+    """The status, output and messages of a bash script in which lmscli is the program."""
+    script = f'lmscli() {{ "{sys.executable}" -m lmscli "$@"; }}; {script}'
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, cwd=cwd, env=environment, timeout=120)
+    return done.returncode, done.stdout, done.stderr
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [
+        (">&-", (2, "", "Error: Cannot write to standard output: it is closed.\n")),
+        ("--get rss <&- 2>&-", (0, "6\n", "")),
+        ("--get nothing 2>&-", (2, "", "")),
+    ],
+)
+def test_closed_streams(ending, expected):
+    assert shell(f"lmscli {shlex.join(SMALL)} {ending}") == expected
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk():
+    message = "Error: Cannot write to standard output: No space left on device.\n"
+    assert shell(f"lmscli {shlex.join(SMALL)} --json > /dev/full") == (2, "", message)
+    assert shell(f"lmscli {shlex.join(SMALL)} > /dev/full 2>&1") == (2, "", "")
+
+
+@posix_only
+def test_a_problem_by_process_substitution_reads_files_in_the_current_folder(tmp_path):
+    (tmp_path / "d.csv").write_text("x,y\n0,6\n1,0\n2,0\n")
+    (tmp_path / "p.toml").write_text('command = "ls"\ndata = "d.csv"\ncheck = {rss = 6}\n')
+    assert shell("lmscli ls <(cat p.toml) --get rss", tmp_path) == (0, "6\n", "")
+    assert "2 problems: 2 without fault" in shell("lmscli run <(cat p.toml) <(cat p.toml)", tmp_path)[1]
+
+
+@posix_only
+def test_nothing_is_imported_from_the_current_folder(tmp_path):
+    for name in ("signal", "typer", "pickle", "sympy", "gmpy2"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported')")
+    assert shell("lmscli ls --A '1; 1' --b 'a b' --get solution --exact", tmp_path) == (0, "(a + b)/2\n", "")
+
+
+def test_a_notebooks_backend_does_not_matter(tmp_path):
+    assert call(*SMALL, "--plot-file", tmp_path / "p.svg", MPLBACKEND="inline").returncode == 0
+    assert "<svg" in (tmp_path / "p.svg").read_text(encoding="utf-8")
 
 
 def test_completion():

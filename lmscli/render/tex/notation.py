@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from lmscli.render.spelling import CONTROLS
 from lmscli.syntax.vocabulary import GREEK
 
 SIGNS = {letter: "\\" + name for letter, name in GREEK.items()} | {
@@ -46,7 +47,7 @@ def legible(text: str) -> str:
     """On one line, with no control character, and no wide form of a sign that a conversion to ASCII would bring out."""
 
     def plain(character: str) -> str:
-        if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp"):
+        if character in "\t\n" or re.match(CONTROLS, character):
             return " " if character.isspace() else "?"
         narrow = unicodedata.normalize("NFKD", character)
         return narrow if character not in SIGNS and re.search(r"[\\{}$&#^_%~<>`*\[\]|!@]", narrow) else character
