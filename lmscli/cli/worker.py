@@ -38,8 +38,9 @@ class Request(NamedTuple):
 class Solver:
     """Solves jobs one after another in one worker, and on leaving ends it and removes any file that it left half made.
 
-    Where a worker would be a new interpreter, and so slow to start, a rational problem with no time limit and no file
-    to clear away is solved in this process, inside the context `in_process`.
+    Work on plain numbers with no time limit needs no worker. If it is all typed, it is done in this process, inside
+    the context `in_process`. If it has files it may leave some to clear away, and Polars takes over Ctrl-C, so it does
+    get a worker where a fork makes that cheap.
     """
 
     def __init__(self, in_process: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
@@ -56,12 +57,13 @@ class Solver:
     def solve(self, job: Job, timeout: float | None, progress: Progress) -> Outcome:
         """The job's outcome, or its LmsError. Running out of time, and the death of the worker, are NoAnswer."""
         if timeout is None:
-            has_files = job.outputs() or any(given.copies for given in job.texts())
             try:
-                if self._worker or has_files or can_fork():
+                if not job.has_files():
+                    with self._in_process():
+                        return solve_here(job, progress)
+                if self._worker or can_fork():
                     return self._in_worker(job, None, progress)
-                with self._in_process():
-                    return solve_here(job, progress)
+                return solve_here(job, progress)
             except NeedsWorker:
                 timeout = limits.SYMBOLIC_SECONDS
         return self._in_worker(job, timeout, progress)

@@ -1,6 +1,7 @@
 """One problem, ready to solve: a command's options gathered from a TOML file and from flags."""
 
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,10 @@ class Job(NamedTuple):
 
     def texts(self) -> Iterator[Given]:
         return (given for givens in self.values.values() for given in givens)
+
+    def has_files(self) -> bool:
+        """Whether solving the job reads or writes a file or a pipe."""
+        return bool("data" in self.values or self.outputs() or any(given.reference for given in self.texts()))
 
     def outputs(self) -> list[Path]:
         """The files that solving the job writes. A plot is drawn afterwards, and is not one of them."""
@@ -62,7 +67,10 @@ def from_flags(command: str, flags: Mapping[str, Any]) -> Job:
 
 
 def _check_flag(text: str) -> Given:
-    key, equals, answer = text.partition("=")
+    # A key may have an = of its own in brackets, as P(X >= 1) has.
+    depths = accumulate((character in "([{") - (character in ")]}") for character in text)
+    end = next((place for place, depth in enumerate(depths) if text[place] == "=" and depth <= 0), len(text))
+    key, equals, answer = text[:end], text[end : end + 1], text[end + 1 :]
     if not equals or not key.strip():
         raise Given(text, "--check").error("--check needs a key and your answer.", "Write it like this: mse=0.073.")
     return _pair(key.strip(), answer, f"--check {key.strip()}", Path(), [])

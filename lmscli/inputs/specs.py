@@ -69,6 +69,8 @@ def _syntax_error(message: str, source: Source) -> InputError:
     hint = 'Put anything but a plain number in straight quotes: cov = "61/324", A = "1 0; 1 1".'
     if "overwrite" in message or "twice" in message:
         hint = "Give each key once."
+    elif re.fullmatch(r"\s*\w+[(\[]", source.text[source.text.rfind("\n", 0, start) + 1 : start + 1]):
+        hint = 'Put a key that has brackets in quotes: "var(X)" = 12.'
     elif source.text.startswith("```", start):
         hint = "Remove the ``` lines: they are Markdown."
     elif source.text[start - 2 : start + 1].count("\\"):

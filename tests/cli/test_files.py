@@ -98,3 +98,7 @@ def test_a_problem_file_may_come_on_standard_input():
 
 def test_a_table_that_opens_with_a_setting_is_still_a_table():
     assert exact(solved("ls -", stdin="# a log\nrate = 100\nx,y\n0,6\n1,0\n2,0\n")["rss"]) == "6"
+
+
+def test_a_key_with_brackets_needs_quotes(write):
+    assert '"var(X)" = 12' in refused("ls", write(f"{LS}[check]\nvar(X) = 12\n"))

@@ -76,15 +76,15 @@ def test_ctrl_c_ends_a_long_call_of_flint_and_removes_the_copy_of_a_pipe(tmp_pat
     assert not names_in(tmp_path)
 
 
-def test_ctrl_c_ends_it_where_no_fork_is_safe(tmp_path):
-    with stalled(f"{SOLVING} flint", LINE, tmp_path, preparation="sys.modules[module].can_fork = bool") as process:
+def test_ctrl_c_ends_a_typed_problem_outright_with_no_worker(tmp_path):
+    with stalled(f"{SOLVING} flint", LINE, tmp_path) as process:
         assert process.worker == process.pid
         process.send_signal(signal.SIGINT)
         assert ending(process) == (-signal.SIGINT, "")
 
 
 def test_a_killed_parent_leaves_no_worker(tmp_path):
-    with stalled(f"{SOLVING} flint", LINE, tmp_path) as process:
+    with stalled(f"{SOLVING} flint", [*LINE, "--timeout", "600"], tmp_path) as process:
         assert process.worker != process.pid
         process.kill()
         assert ending(process) == (-signal.SIGKILL, "")
@@ -95,7 +95,7 @@ def test_an_ignored_hangup_stays_ignored(tmp_path):
     with stalled(f"{SOLVING} python", LINE, tmp_path, preparation=nohup) as process:
         os.killpg(process.pid, signal.SIGHUP)
         process.terminate()
-        assert ending(process) == (143, "")
+        assert ending(process) == (-signal.SIGTERM, "")
 
 
 @pytest.mark.parametrize(
