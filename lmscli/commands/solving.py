@@ -15,6 +15,7 @@ from lmscli.inputs.values import read_integer, read_nonnegative, read_scalar
 from lmscli.report.entries import Report
 from lmscli.report.outcome import Outcome, Requests, conclude
 from lmscli.report.style import Style
+from lmscli.syntax.letters import within_problem
 
 
 class Presentation:
@@ -76,10 +77,11 @@ def solve(job: Job, progress: Progress | None = None, seconds: float | None = No
         refuse_unused(job, report, assumed)
         return report, conclude(report, requests)
 
-    (report, outcome), scope = settle(new_scope, attempt)
-    if report.save:
-        with scope.entered():
-            report.save()
+    with within_problem(job.formula_texts):
+        (report, outcome), scope = settle(new_scope, attempt)
+        if report.save:
+            with scope.entered():
+                report.save()
     return outcome
 
 

@@ -11,6 +11,7 @@ from lmscli.commands.forms.observed import refuse_shadowing, with_observation
 from lmscli.commands.linear_lms import LinearLms
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
+from lmscli.inputs.scales import take_as_deviations, take_as_variances
 from lmscli.inputs.values import (
     nonnegative,
     read_covariance,
@@ -65,7 +66,11 @@ def _variance(options: LinearLms, of: str) -> Matrix | None:
     if key is None:
         return None
     given = options.values[key][0]
-    return read_covariance(given) if key.startswith("var") else Matrix.column([read_nonnegative(given) ** 2])
+    if key.startswith("var"):
+        return read_covariance(given)
+    deviation = read_nonnegative(given)
+    take_as_deviations([deviation])
+    return Matrix.column([deviation**2])
 
 
 def _from_moments(options: LinearLms) -> LinearProblem:
@@ -175,6 +180,7 @@ def _places(given: Given, names: list[str]) -> list[int]:
 def _from_sensors(options: LinearLms) -> LinearProblem:
     given = options.need("noise_var", "the variance of each measurement's noise")
     noise = nonnegative(read_vector(given).entries(), given)
+    take_as_variances(noise)
     prior = _variance(options, "theta") or read_covariance(
         options.need("var_theta", "the variance of the quantity measured")
     )
