@@ -1,0 +1,248 @@
+"""The standard laws from which every family of the model language is built."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from lmscli.probability.simulation.floats import Floats, floats
+from lmscli.probability.simulation.formulas import Abstain, formula
+from lmscli.probability.simulation.intervals import Interval
+from lmscli.syntax.tree import Node, renamed
+
+_MOST_TERMS = 2**24
+
+
+class Context(Protocol):
+    """What a law may ask of the sample that it is drawn for."""
+
+    count: int
+    levels: Floats
+
+    def values(self, node: Node) -> Floats: ...
+
+    def bounds(self, node: Node) -> Interval: ...
+
+    def redrawn(self, node: Node, names: frozenset[str], generator: Generator) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """A law whose parameters are formulas in earlier variables.
+
+    `written` is its density or mass function, if it has a simple one, as a template in x and the parameters a and b.
+    """
+
+    parameters: tuple[Node, ...] = ()
+    is_discrete: ClassVar[bool] = False
+    written: ClassVar[str] = ""
+    support: ClassVar[tuple[float, float] | None] = None
+
+    def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        """Draw `context.count` values of each of the law's variables."""
+        return [floats(self._draw(generator, context.count, *map(context.values, self.parameters)))]
+
+    def bounds(self, context: Context) -> list[Interval]:
+        """For each level L, give ends that a variable passes with probability at most exp(−L) each."""
+        low, high = self._bounds(context.levels, *map(context.bounds, self.parameters))
+        return [Interval.between(np.ceil(low), np.floor(high)) if self.is_discrete else Interval.between(low, high)]
+
+    def density(self, x: Node) -> Node:
+        return formula(self.written, x=x, **dict(zip("ab", self.parameters, strict=False)))
+
+    def renamed(self, names: Mapping[str, str]) -> "Law":
+        """Return the same law for a copy of the program in which variables have other names."""
+        return replace(self, parameters=tuple(renamed(own, names) for own in self.parameters))
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        raise NotImplementedError
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+
+class Uniform(Law):
+    """The uniform law from 0 to 1."""
+
+    written, support = "if(0 <= x <= 1, 1, 0)", (0, 1)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.random(count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        return np.exp(-level), 1 - np.exp(-level)
+
+
+class Normal(Law):
+    """The normal law with mean 0 and variance 1."""
+
+    written = "exp(-x^2/2)/sqrt(2*pi)"
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.standard_normal(count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        return -np.sqrt(2 * level - 4), np.sqrt(2 * level - 4)  # Mills's ratio allows the 4 at every level above 7
+
+
+class Laplace(Law):
+    """The Laplace law with mean 0 and scale 1."""
+
+    written = "exp(-abs(x))/2"
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.laplace(size=count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        return -level, level
+
+
+def _gamma_bounds(level: Floats, shape: Interval) -> tuple[Floats, Floats]:
+    """These are Chernoff's bounds. A shape of at most 1 has the exponential law's tail, or a lighter one."""
+    low, high = np.maximum(shape.low, 0), shape.high
+    return (
+        np.maximum(low - np.sqrt(2 * low * level), low * np.exp(-1 - level / low)),
+        np.where(high <= 1, level, high + np.sqrt(2 * high * level) + level),
+    )
+
+
+class Gamma(Law):
+    """The gamma law with a given shape and scale 1."""
+
+    written, support = "if(x >= 0, x^(a - 1)*exp(-x)/gamma(a), 0)", (0, 1e300)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.standard_gamma(parameters[0], count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        return _gamma_bounds(level, parameters[0])
+
+
+class Beta(Law):
+    written, support = "if(0 <= x <= 1, x^(a - 1)*(1 - x)^(b - 1)/beta(a, b), 0)", (0, 1)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.beta(parameters[0], parameters[1], count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        (a_low, a_high), (b_low, b_high) = (_gamma_bounds(level + 1, shape) for shape in parameters)
+        return np.fmax(a_low / (a_low + b_high), 0), np.fmin(a_high / (a_high + b_low), 1)
+
+
+def _count_bounds(level: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """These are Bernstein's bounds on a Poisson or binomial count whose mean lies from `low` to `high`."""
+    low = np.maximum(low, 0)
+    return np.maximum(low - np.sqrt(2 * low * level), 0), high + np.sqrt(2 * high * level) + 2 * level / 3
+
+
+def _integers(values: Floats) -> np.typing.NDArray[np.int64]:
+    if not np.all(np.abs(values - np.rint(values)) < 1e-9) or np.max(np.abs(values)) > 2**53:
+        raise Abstain("a count is too large to simulate, or is not an integer")
+    return np.rint(values).astype(np.int64)
+
+
+class Poisson(Law):
+    written, is_discrete = "if(x >= 0, a^x*exp(-a)/factorial(x), 0)", True
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.poisson(parameters[0], count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        return _count_bounds(level, *parameters[0])
+
+
+class Binomial(Law):
+    written, is_discrete = "if(0 <= x <= a, binomial(a, x)*b^x*(1 - b)^(a - x), 0)", True
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.binomial(_integers(parameters[0]), parameters[1], count)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        trials, chance = parameters
+        low, high = _count_bounds(level, trials.low * np.maximum(chance.low, 0), trials.high * chance.high)
+        return low, np.fmin(high, np.rint(trials.high))
+
+
+class Pascal(Law):
+    """The number of trials up to a given number of successes, which may be none."""
+
+    written, is_discrete = "if(a = 0, x = 0, x >= a, binomial(x - 1, a - 1)*b^a*(1 - b)^(x - a), 0)", True
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        successes = _integers(parameters[0])
+        failures = generator.negative_binomial(np.maximum(successes, 1), parameters[1], count)
+        return np.where(successes > 0, successes + failures, 0)
+
+    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+        successes, chance = parameters
+        rate = np.abs(np.log1p(-np.clip(chance.low, 0, 1)))  # the failures are exponential times, rounded down
+        return np.rint(successes.low), np.rint(successes.high) + _gamma_bounds(level, successes)[1] / rate
+
+
+class Index(Law):
+    """The number, from 0, of a row of a table. The parameters are in proportion to the rows' probabilities."""
+
+    is_discrete = True
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        chances = np.array(np.broadcast_arrays(*parameters))
+        if not (np.all(chances >= 0) and np.all(np.isfinite(chances))):
+            raise Abstain("the probabilities of a table could not be computed")
+        running = np.cumsum(chances, axis=0)
+        points = generator.random(count) * running[-1]
+        return np.searchsorted(running[:-1], points) if running.ndim == 1 else (points > running[:-1]).sum(axis=0)
+
+    def bounds(self, context: Context) -> list[Interval]:
+        return [Interval.between(0, len(self.parameters) - 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class RandomSum(Law):
+    """The parameters are a count and a term. The variables `fresh` are drawn again for each term."""
+
+    fresh: frozenset[str] = frozenset()
+
+    def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        counts, found = _integers(context.values(self.parameters[0])), np.zeros(context.count)
+        if counts.max() * min(context.count, 2**15) > _MOST_TERMS:
+            raise Abstain("a Sum has too many terms to simulate")
+        for place in range(counts.max()):
+            found += np.where(place < counts, context.redrawn(self.parameters[1], self.fresh, generator), 0)
+        return [found]
+
+    def bounds(self, context: Context) -> list[Interval]:
+        return [context.bounds(formula("count*term", count=self.parameters[0], term=self.parameters[1]))]
+
+    def renamed(self, names: Mapping[str, str]) -> Law:
+        return RandomSum(super().renamed(names).parameters, frozenset(names[own] for own in self.fresh))
+
+
+class Projection(Law):
+    """The parameters are a printed conditional mean, and the quantity that it is the mean of.
+
+    By Jensen's inequality the first has lighter tails than the second, whose bounds it therefore takes. Interval
+    arithmetic would do badly on the printed formula itself, which is often a ratio of small differences.
+    """
+
+    def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        low, high = (np.ravel(end)[0] for end in context.bounds(self.parameters[1]))
+        return [np.clip(context.values(self.parameters[0]), 2 * low - high, 2 * high - low)]
+
+    def bounds(self, context: Context) -> list[Interval]:
+        return [context.bounds(self.parameters[1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown(Law):
+    """A variable that cannot be drawn, for the stated reason."""
+
+    reason: str = ""
+
+    def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        raise Abstain(self.reason)
+
+    def bounds(self, context: Context) -> list[Interval]:
+        return [Interval.between(-math.inf, math.inf)]

@@ -1,0 +1,114 @@
+"""Seeded draws of a program's variables, with bounds on where the variables can lie."""
+
+import hashlib
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from lmscli.probability.simulation.floats import CONSTANTS, Floats, evaluate, floats
+from lmscli.probability.simulation.formulas import Abstain
+from lmscli.probability.simulation.intervals import Interval, enclose
+from lmscli.probability.simulation.program import Program
+from lmscli.syntax.tree import Node
+
+# The bounds are found at these depths below the probability that a sample can miss, in powers of e.
+_DEPTHS = floats([0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 44, 57, 74, 96, 125, 160, 210, 270, 350, 460, 600])
+_BOXES = 256
+
+
+class Sample:
+    """`count` draws. Each variable is drawn when first needed, from its own seed, so the order of use is immaterial.
+
+    An event with a probability above `missable` is all but sure to be among the draws. For each entry of `chances`,
+    `bounds` gives an interval that a formula leaves with at most that probability.
+    """
+
+    def __init__(self, program: Program, count: int, seed: str, missable: float) -> None:
+        self.program, self.count, self.seed, self.missable = program.copy(), count, seed, missable
+        self.chances = missable * np.exp(-_DEPTHS[1:])
+        self.levels = np.log(2 * max(len(program.draws), 1) / self.chances)
+        self.known: dict[str, Floats] = {}
+        self.evaluated: list[Node] = []
+        self._ranges: dict[str, Interval] = {}
+
+    def generator(self, purpose: str) -> Generator:
+        return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{self.seed}\0{purpose}".encode()).digest()))
+
+    def values(self, node: Node) -> Floats:
+        """Evaluate a formula at each draw, or once if it is constant."""
+        self.evaluated.append(node)
+        return evaluate(node, self.value)
+
+    def column(self, node: Node) -> Floats:
+        """Evaluate a formula at each draw."""
+        return np.broadcast_to(self.values(node), self.count)
+
+    def value(self, name: str) -> Floats:
+        if name not in self.known:
+            if name in self.program.definitions:
+                self.known[name] = evaluate(self.program.definitions[name], self.value)
+            elif name in self.program.draws:
+                names, law = self.program.draws[name]
+                try:
+                    self.known |= zip(names, law.draw(self, self.generator(names[0])), strict=True)
+                except ValueError:
+                    raise Abstain("a parameter is outside the range that can be simulated") from None
+            else:
+                return floats(CONSTANTS[name])
+        return self.known[name]
+
+    def redrawn(self, node: Node, names: frozenset[str], generator: Generator) -> Floats:
+        """Evaluate a formula with new draws of some of its variables."""
+        other = Sample(self.program, self.count, str(generator.integers(2**63)), self.missable)
+        other.known = {name: self.value(name) for name in self.program.reach(node) if name not in names}
+        return other.values(node)
+
+    def bounds(self, node: Node) -> Interval:
+        return enclose(node, self._range)
+
+    def _range(self, name: str) -> Interval:
+        if name in self.program.draws and name not in self._ranges:
+            names, law = self.program.draws[name]
+            self._ranges |= zip(names, law.bounds(self), strict=True)
+        return self._defined(name, self._ranges, self._range)
+
+    def _defined(self, name: str, known: dict[str, Interval], look_up: Callable[[str], Interval]) -> Interval:
+        if name not in known:
+            definition = self.program.definitions.get(name)
+            known[name] = enclose(definition, look_up) if definition else Interval.point(CONSTANTS[name])
+        return known[name]
+
+    def unseen(self, node: Node, enough: float) -> float:
+        """Bound what events too rare to be among the draws can add to the mean of the absolute value of a formula.
+
+        This is the sum, over the depths, of the probability of reaching each times the formula's largest size before
+        the next. It is infinite if the sum does not settle. A bound above `enough` is improved by cutting up the boxes.
+        """
+        found = self._summed(self.bounds(node).magnitude)
+        return found if found <= enough else min(found, self._summed(self._largest_in_parts(node)))
+
+    def _summed(self, sizes: Floats) -> float:
+        terms = self.missable * np.exp(-_DEPTHS[:-1]) * sizes
+        return float(terms.sum()) if terms[-1] <= 1e-3 * terms.sum() else math.inf
+
+    def _largest_in_parts(self, node: Node) -> Floats:
+        names = self.program.drawn_in(node)
+        parts = int(_BOXES ** (1 / max(len(names), 1)))
+        if parts < 2:
+            return floats(math.inf)
+        known = {}
+        for name, slab in zip(names, np.indices([parts] * len(names)), strict=True):
+            start, end = self._range(name)
+            low, high = (
+                start * (1 - at) + end * at for at in (floats(slab + k).reshape(-1, 1) / parts for k in (0, 1))
+            )
+            if self.program.is_discrete(name):
+                low, high = np.minimum(np.ceil(low - 1e-9), np.floor(high + 1e-9)), np.floor(high + 1e-9)
+            known[name] = Interval.between(low, high)
+
+        def look_up(name: str) -> Interval:
+            return self._defined(name, known, look_up)
+
+        return np.atleast_2d(enclose(node, look_up).magnitude).max(axis=0)
