@@ -14,7 +14,8 @@ from lmscli import limits
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scope import NeedsWorker
 from lmscli.cli.main import run
-from lmscli.cli.worker import Solver, solve_here
+from lmscli.cli.worker import Solver
+from lmscli.commands.solving import solve
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 
@@ -35,9 +36,9 @@ def _in_this_process(solver, job, timeout, progress, in_worker=Solver.solve):
     if timeout is not None:
         return in_worker(solver, job, timeout, progress)
     try:
-        return solve_here(job, progress)
+        return solve(job, progress)
     except NeedsWorker:
-        return solve_here(job, progress, limits.SYMBOLIC_SECONDS)
+        return solve(job, progress, limits.SYMBOLIC_SECONDS)
 
 
 def lmscli(command, *more, stdin="", columns=80):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from lmscli.cli.failures import explained
+from lmscli.cli.stack import with_room
 from lmscli.cli.stopping import Stopper
 
 CLOSED_PIPE = 141
@@ -25,7 +26,7 @@ def main() -> None:
     os.environ.pop("MPLBACKEND", None)
     _prepare_streams()
     try:
-        status = run(sys.argv[1:])
+        status = with_room(lambda: run(sys.argv[1:]))
     finally:
         _drop_unwritable_output()
     gc.freeze()  # the last collection would only free what the system is about to

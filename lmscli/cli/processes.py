@@ -16,6 +16,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple, NoReturn
 
 import flint
 
+from lmscli.cli.stack import with_room
+
 if TYPE_CHECKING:
     from subprocess import Popen
 
@@ -158,7 +160,7 @@ def _run(work: Callable[[Channel], None], channel: Channel, parent: int) -> NoRe
         # A library's last words, such as FLINT's, belong neither among the results nor among the messages.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if _bind_to(parent):
-            work(channel)
+            with_room(lambda: work(channel))
     except (EOFError, SystemExit, KeyboardInterrupt):
         pass
     except BaseException:

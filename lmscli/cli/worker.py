@@ -17,15 +17,15 @@ from lmscli.algebra.scope import NeedsWorker, Progress
 from lmscli.cli.failures import explained
 from lmscli.cli.processes import Channel, Child, can_fork
 from lmscli.commands.jobs import Job
-from lmscli.commands.solving import solve
+from lmscli.commands.solving import options_of, solve
 from lmscli.errors import LmsError, NoAnswer
-from lmscli.inputs.files import DRAFT_GUARD
+from lmscli.inputs.files import DRAFT_GUARD, File
 from lmscli.report.outcome import Outcome
-from lmscli.syntax.letters import within_problem
 
 # The worker aims to finish its side results this much before it would be ended.
 _OWN_SHARE = 0.9
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_SMALL_FILE_BYTES = 50_000
 
 
 class Request(NamedTuple):
@@ -38,9 +38,9 @@ class Request(NamedTuple):
 class Solver:
     """Solves jobs one after another in one worker, and on leaving ends it and removes any file that it left half made.
 
-    Work on plain numbers with no time limit needs no worker. If it is all typed, it is done in this process, inside
-    the context `in_process`. If it has files it may leave some to clear away, and Polars takes over Ctrl-C, so it does
-    get a worker where a fork makes that cheap.
+    Work on plain numbers with no time limit needs no worker. It is done in this process, inside the context
+    `in_process`, unless it has files to clear away or may load Polars, which takes over Ctrl-C. Then it gets a worker
+    where a fork makes that cheap.
     """
 
     def __init__(self, in_process: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
@@ -58,12 +58,12 @@ class Solver:
         """The job's outcome, or its LmsError. Running out of time, and the death of the worker, are NoAnswer."""
         if timeout is None:
             try:
-                if not job.has_files():
+                if _is_light(job):
                     with self._in_process():
-                        return solve_here(job, progress)
+                        return solve(job, progress)
                 if self._worker or can_fork():
                     return self._in_worker(job, None, progress)
-                return solve_here(job, progress)
+                return solve(job, progress)
             except NeedsWorker:
                 timeout = limits.SYMBOLIC_SECONDS
         return self._in_worker(job, timeout, progress)
@@ -111,6 +111,17 @@ class Solver:
                 self._drafts.pop().unlink()
 
 
+def _is_light(job: Job) -> bool:
+    """Whether the job writes no file, has no copy of a pipe, and reads only text files too small to load Polars for."""
+    if job.outputs() or any(given.copies for given in job.texts()):
+        return False
+    try:
+        files = [File(path, "") for path in options_of(job).input_paths() if path != job.spec]
+        return all(file.path.stat().st_size <= _SMALL_FILE_BYTES and not file.is_workbook() for file in files)
+    except (OSError, ValueError, LmsError):  # solving says what is wrong with the file
+        return False
+
+
 @contextmanager
 def _killed_after(seconds: float | None, worker: Child, is_late: threading.Event) -> Iterator[None]:
     """Kill the worker, and set `is_late`, if the block takes longer than `seconds`."""
@@ -132,11 +143,6 @@ def _killed_after(seconds: float | None, worker: Child, is_late: threading.Event
         timer.join()
 
 
-def solve_here(job: Job, progress: Progress, seconds: float | None = None) -> Outcome:
-    with within_problem(job.formula_texts):
-        return solve(job, progress, seconds)
-
-
 def _serve(channel: Channel) -> None:
     """The worker's side: answer each request with any progress reports and drafts, then an outcome or a failure."""
     sys.set_int_max_str_digits(0)
@@ -150,7 +156,7 @@ def _serve(channel: Channel) -> None:
             faulthandler.dump_traceback_later(seconds + 2, exit=True, file=nowhere)
             seconds *= _OWN_SHARE
         try:
-            channel.send(solve_here(job, lambda *state: channel.send(state), seconds))
+            channel.send(solve(job, lambda *state: channel.send(state), seconds))
         except NeedsWorker:
             channel.send(NeedsWorker())
         except Exception as failure:

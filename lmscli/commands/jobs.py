@@ -24,10 +24,6 @@ class Job(NamedTuple):
     def texts(self) -> Iterator[Given]:
         return (given for givens in self.values.values() for given in givens)
 
-    def has_files(self) -> bool:
-        """Whether solving the job reads or writes a file or a pipe."""
-        return bool("data" in self.values or self.outputs() or any(given.reference for given in self.texts()))
-
     def outputs(self) -> list[Path]:
         """The files that solving the job writes. A plot is drawn afterwards, and is not one of them."""
         return [Path(given.peek()) for given in self.values.get("residuals", ())]
