@@ -75,7 +75,17 @@ def _family(model: Model, call: Call) -> Law:
                 f"Books disagree on what this parameter of {call.function} is.", f"Write {options}.", node.span
             )
         found[place] = readings.pop()
+        if keyword == "var":
+            _take_deviation_as_positive(value)
     return family(*(found[place] for place in sorted(found)))
+
+
+def _take_deviation_as_positive(variance: Expr) -> None:
+    """Make σ > 0 a condition of the answer, if σ is the one symbol that is squared in a variance such as σ²/n."""
+    powers = variance.as_powers_dict().items()
+    squared = [base for base, power in powers if power == 2 and base.is_Symbol and not variables_in(base)]
+    if len(squared) == 1:
+        require(positive(squared[0]))
 
 
 def _spelled(spellings: Mapping[str, object]) -> str:
@@ -97,7 +107,9 @@ def _any(model: Model, call: Call) -> Law:
         if order in raw or (order == 2 and variance is not None):
             raise InputError("This moment is given twice.", hint, argument.span)
         value = value_of(model, node)
-        if keyword == "sd" and not holds(model, value, ">=", ONE, node.span):
+        if keyword == "var":
+            _take_deviation_as_positive(value)
+        if keyword == "sd" and not holds(model, value, relation_for(value, "spread"), ONE, node.span):
             raise InputError("Any needs a nonnegative sd.", span=argument.span)
         if keyword in ("var", "sd"):
             variance = value**2 if keyword == "sd" else value
@@ -170,6 +182,8 @@ def _multinormal(model: Model, names: list[str], call: Call) -> None:
         raise InputError(f"The covariance matrix of {counted(size, 'variable')} is {size}×{size}.", hint, where)
     if not all(cancels(rest[row][column] - rest[column][row]) for row in range(size) for column in range(row)):
         raise InputError("This covariance matrix is not symmetric.", span=where)
+    for step in range(size):
+        _take_deviation_as_positive(rest[step][step])
     for step, name in enumerate(names):
         pivot, below = reduced(rest[step][step]), [row for row in range(step + 1, size) if not cancels(rest[row][step])]
         if not holds(model, pivot, ">" if below else relation_for(pivot, "spread"), ONE, where):

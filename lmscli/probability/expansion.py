@@ -1,7 +1,8 @@
 """Multiplying out, in chosen symbols only."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Set
+from math import comb
 
 import sympy
 
@@ -32,14 +33,15 @@ def expand_in(expr: Expr, symbols: Set[Expr], keep: Callable[[Expr], bool] | Non
             base, product = terms(part.base, True), {ONE: ONE}
             if len(base) > 1 and part.exp > _HIGHEST_POWER:
                 raise LimitError(f"A sum is multiplied out up to the power {_HIGHEST_POWER}, and this has {part.exp}.")
+            # The last step is refused before the first is taken.
+            _require_few_terms(comb(int(part.exp) - 1 + (rank := _dimension(base)), rank) * len(base))
             for _ in range(part.exp):
                 product = _times(product, base)
             return product
         return {part: ONE}
 
     def _times(left: Terms, right: Terms) -> Terms:
-        if len(left) * len(right) > MOST_TERMS:
-            raise LimitError(f"Multiplied out, this has more than the limit of {MOST_TERMS:,} terms.")
+        _require_few_terms(len(left) * len(right))
         pairs = []
         for first, a in left.items():
             for second, b in right.items():
@@ -55,6 +57,18 @@ def expand_in(expr: Expr, symbols: Set[Expr], keep: Callable[[Expr], bool] | Non
         return any(factor.is_Add and not (keep and keep(factor)) for factor in sympy.Mul.make_args(product))
 
     return terms(expr, False)
+
+
+def _require_few_terms(count: int) -> None:
+    if count > MOST_TERMS:
+        raise LimitError(f"Multiplying this out takes more than the limit of {MOST_TERMS:,} terms.")
+
+
+def _dimension(base: Terms) -> int:
+    """Return a d such that the n-th power of a sum of these products has at least C(n + d, d) terms."""
+    owners = Counter(own for product in base for own in product.free_symbols)
+    monomials = (product for product in base if product.is_polynomial())
+    return min(len(base) - 1, sum(any(owners[own] == 1 for own in product.free_symbols) for product in monomials))
 
 
 def _collected(pairs: list[tuple[Expr, Expr]]) -> Terms:

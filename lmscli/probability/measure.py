@@ -1,10 +1,12 @@
 """Integration over a model: a joint law as a sum of pieces, from which variables are removed one at a time."""
 
 import random
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import prod
 from typing import NamedTuple
 
 import sympy
@@ -47,6 +49,7 @@ from lmscli.probability.constraints import (
     zero,
 )
 from lmscli.probability.cross_check import cross_check
+from lmscli.probability.enumeration import MOST_CASES, enumerated, is_entangled, needs_every_case, too_many_cases
 from lmscli.probability.expansion import coefficients, expand_in, factored
 from lmscli.probability.integrals import integral
 from lmscli.probability.points import points_in
@@ -57,7 +60,9 @@ from lmscli.probability.switches import IsZero, cases_of, is_switch
 from lmscli.probability.tidy import tidy
 
 MOST_PIECES = 100_000
+MANY_PIECES = 300
 FEW_VALUES = 24
+_MOST_INNER_SUMS = 10_000
 _MOST_RETRIED = 12
 _MOST_ORDERS = 3
 _RULE_SHARE = 0.2
@@ -127,16 +132,52 @@ def listed(pieces: list[Piece], kept: Set[Expr] = frozenset(), most: int = FEW_V
     """With every variable that has few values, but those `kept`, replaced by each of them in turn."""
     done = []
     while pieces:
-        following: list[Piece] = []
+        following: list[tuple[Piece, Expr, range]] = []
         for piece in pieces:
             for own in reversed(piece.variables):
                 if own not in kept and (values := finite_values(piece, own, most)) is not None:
-                    following += [piece.at({own: sympy.Integer(value)}) for value in values]
+                    following.append((piece, own, values))
                     break
             else:
                 done.append(piece)
-        pieces = collected(following)
+        require_few_pieces(sum(case_count([piece]) * len(values) for piece, _, values in following))
+        pieces = collected(piece.at({own: sympy.Integer(each)}) for piece, own, values in following for each in values)
     return collected(done)
+
+
+def require_few_pieces(count: int) -> None:
+    if count > MOST_PIECES:
+        raise too_many_cases(count, MOST_PIECES)
+
+
+def _grid(piece: Piece) -> dict[Expr, range] | None:
+    """Return the range of every variable, if each is an integer between known ends."""
+    ranges = {own: found for own in piece.variables if (found := finite_values(piece, own, sys.maxsize)) is not None}
+    return ranges if len(ranges) == len(piece.variables) else None
+
+
+def case_count(pieces: Iterable[Piece]) -> int:
+    """Return how many cases the pieces stand for. Those that differ only in weight have become terms of one weight."""
+    return sum(len(sympy.Add.make_args(piece.weight)) for piece in pieces)
+
+
+def _case_by_case(pieces: list[Piece]) -> list[Piece]:
+    """Return the pieces with their variables summed out one case at a time, where that is the quickest way."""
+    is_crowded = case_count(pieces) > MANY_PIECES
+    grids = [
+        _grid(piece) if is_crowded or is_entangled(piece.weight, piece.region, piece.variables) else None
+        for piece in pieces
+    ]
+    pairs = zip(pieces, grids, strict=True)
+    count = sum(case_count([piece]) * prod(map(len, grid.values())) for piece, grid in pairs if grid)
+    for piece, grid in zip(pieces, grids, strict=True) if count > MOST_CASES else ():
+        if grid and len(grid) > 1 and (is_crowded or needs_every_case(piece.weight, piece.variables)):
+            raise too_many_cases(count)
+    if not MANY_PIECES < count <= MOST_CASES:
+        return pieces
+    totals = (grid and enumerated(piece.weight, piece.region, grid) for piece, grid in zip(pieces, grids, strict=True))
+    pairs = zip(pieces, totals, strict=True)
+    return collected(piece if total is None else Piece(total, outputs=piece.outputs) for piece, total in pairs)
 
 
 def smooth(pieces: Iterable[Piece]) -> list[Piece]:
@@ -207,7 +248,7 @@ def _by_switches(weight: Expr) -> list[Expr]:
 
 def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece]:
     """With no variables left. What has no closed form is left pending. See `cells` for `as_extremes`."""
-    start, scope = smooth(listed(list(pieces))), current()
+    start, scope = smooth(listed(_case_by_case(list(pieces)))), current()
     before = dict(scope.facts)
     found = _all_removed(start, as_extremes, None)
     if not _pending_depth(found) or len(start) > _MOST_RETRIED or any(piece.weight.has(Pending) for piece in start):
@@ -244,9 +285,11 @@ def _all_removed(remaining: list[Piece], as_extremes: bool, first: Expr | None) 
         if not most:
             return done + remaining
         waiting = [piece for piece in remaining if len(piece.variables) < most]
-        results = [
-            part for piece in remaining if len(piece.variables) == most for part in _one_less(piece, as_extremes, first)
-        ]
+        batch, results = [piece for piece in remaining if len(piece.variables) == most], []
+        for piece in batch:
+            results += (parts := _one_less(piece, as_extremes, first))
+            if most > 1 and len(parts) > FEW_VALUES and len(parts) * len(batch) > _MOST_INNER_SUMS:
+                raise too_many_cases(len(parts) * len(batch), _MOST_INNER_SUMS)
         done += [part for part in results if not part.variables]
         remaining = collected(waiting + [part for part in results if part.variables])
     return done

@@ -8,7 +8,7 @@ from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, Expr, is_whole, variables_in
 from lmscli.probability.constraints import Region, joined
 from lmscli.probability.laws import Elliptical, KnownByMoments, Law, NoDensity
-from lmscli.probability.measure import Piece, collected, listed, smooth
+from lmscli.probability.measure import MANY_PIECES, Piece, case_count, collected, listed, require_few_pieces, smooth
 
 
 class Draw(NamedTuple):
@@ -31,12 +31,15 @@ class Normalisation(NamedTuple):
 
 def joint(draws: list[Draw], start: Piece, kept: Set[Expr] = frozenset()) -> list[Piece]:
     """`start` times the law of the draws. Going from the last to the first lets equal partial sums share one piece."""
-    pieces = [start]
+    pieces, is_merging = [start], True
     for draw in reversed(draws):
         parts = draw.law.pieces(draw.variables)
+        require_few_pieces(case_count(pieces) * len(parts))
         pieces = collected(_times(piece, part, draw.variables) for piece in pieces for part in parts)
-        if draw.law.is_whole:
-            pieces = listed(pieces, kept)
+        if draw.law.is_whole and is_merging:
+            before, pieces = case_count(pieces), listed(pieces, kept)
+            # Cases that stay distinct are left for a sum over the grid, which is far quicker.
+            is_merging = case_count(pieces) <= max(MANY_PIECES, 2 * before)
     return pieces
 
 

@@ -29,7 +29,7 @@ from lmscli.probability.branches import overlaid
 from lmscli.probability.cells import can_vanish, is_possible, sign_in
 from lmscli.probability.constraints import NEVER, Region, closure, fixed, joined, positive, span, substituted, zero
 from lmscli.probability.expansion import cancels, factored, linear_parts, reduced
-from lmscli.probability.measure import Piece, collected, finite_values, integrated, listed, smooth
+from lmscli.probability.measure import Piece, collected, finite_values, integrated, listed, require_few_pieces, smooth
 from lmscli.probability.model import Model
 from lmscli.probability.solving import solutions
 from lmscli.probability.sums import MOST_LISTED
@@ -141,6 +141,10 @@ def _observed(piece: Piece, place: int, point: Expr) -> Iterator[Piece]:
     if not is_symbolic:
         yield marked(piece.within(zero(value - point)), point)
         return
+    # A variable that enters linearly may be solved for once the others are listed.
+    sizes = {variable: len(finite_values(piece, variable, MOST_LISTED) or [0]) for variable in own}
+    spared = max((size for variable, size in sizes.items() if abs(value.diff(variable)) == 1), default=1)
+    require_few_pieces(prod(sizes.values()) // spared)
     for variable in own:
         if (values := finite_values(piece, variable, MOST_LISTED)) is not None:
             parts = collected(piece.at({variable: sympy.Integer(each)}) for each in values)

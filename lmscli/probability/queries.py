@@ -1,6 +1,7 @@
 """The queries of `expect`: E[…], var, sd, cov, rho and P, with or without conditions, and formulas in them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
@@ -20,8 +21,9 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.branches import Branch, as_switch, branches_of
+from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning, Impossible
-from lmscli.probability.constraints import number_sign
+from lmscli.probability.constraints import number_sign, with_signs
 from lmscli.probability.expectation import Expectations, Infinite, restricted
 from lmscli.probability.reading import is_defined_in, refuse_product, unknown_name
 from lmscli.probability.results import as_scalar, is_numeric, piecewise, plain
@@ -61,6 +63,38 @@ class Queries:
         self._depth = 0
         self._whole_query: Node | None = None
         self._function: Scalar | None = None  # kept in terms of the observations, which may be max(X, Y) or the like
+
+    def separately(self, nodes: Sequence[Node]) -> list[tuple[Scalar, list[Answer]]]:
+        """Answer each query as if it were the only one, and return its value with the calls in it.
+
+        The conditions of them all then hold together. Raises NoAnswer if they cannot.
+        """
+        scope, found = current(), []
+        facts, integers, shared = dict(scope.facts), set(scope.integers), dict(self.means.derivations)
+        needed: list[tuple[Expr, frozenset[int]]] = []
+        all_integers = set(integers)
+        for node in nodes:
+            scope.facts, scope.integers = dict(facts), set(integers)
+            own = Queries(Expectations(replace(self.model, parameters=set(self.model.parameters))))
+            own.means.derivations |= shared
+            try:
+                found.append((own.value(node), own.answers))
+            except NoAnswer as error:
+                raise NoAnswer(error.message, error.hint, error.span or node.span) from None
+            if (scope.facts, scope.integers, own.model.bounds) == (facts, integers, self.model.bounds):
+                shared |= own.means.derivations
+            needed += [fact for fact in scope.facts.items() if fact not in facts.items()]
+            all_integers |= scope.integers
+            self._take_in(own)
+        scope.facts, scope.integers = facts, all_integers
+        _require_together(needed)
+        return found
+
+    def _take_in(self, other: "Queries") -> None:
+        """Keep the working of a query that was answered apart."""
+        self.answers += other.answers
+        self.variables += [name for name in other.variables if name not in self.variables]
+        self.means.derivations |= other.means.derivations
 
     def value(self, node: Node) -> Scalar:
         self._whole_query, self._function = node, None
@@ -193,6 +227,15 @@ class Queries:
         self.variables += [name for name in names if name not in self.variables]
         own = {name: variable(name, self.model.is_whole_valued(self.model.values[name]), Observed) for name in names}
         return Translator(self.model, own).value(node)
+
+
+def _require_together(needed: list[tuple[Expr, frozenset[int]]]) -> None:
+    facts = current().facts
+    for expr, signs in sorted(needed, key=lambda fact: (sympy.default_sort_key(fact[0]), sorted(fact[1]))):
+        allowed = facts.get(expr, signs) & signs
+        if not allowed or not is_possible(with_signs(expr, allowed)):
+            raise NoAnswer("These queries have answers only under conditions that conflict.", "Ask them one at a time.")
+        facts[expr] = allowed
 
 
 def _is_nothing(probability: Expr) -> bool:

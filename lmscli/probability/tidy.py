@@ -16,6 +16,7 @@ from lmscli.probability.sums import as_gammas
 _MOST_SHIFT = 60
 _MOST_MULTIPLE = 64
 _LONG = 400
+_MOST_ROOTS = 128
 _MOST_EXPONENTIALS = 12
 _MOST_FUNCTIONS = 4
 _FAR_TAIL = 10
@@ -38,7 +39,9 @@ def _remembered(expr: Expr, region: Region, facts: object, integers: object) -> 
 
 
 def is_unwieldy(expr: Expr) -> bool:
-    """A quotient of sums of many different functions, which over one denominator would only swell."""
+    """Return whether it is a sum of very many roots, or a quotient of sums that over one denominator would swell."""
+    if sum(part.is_number for part in expr.atoms(sympy.Pow, sympy.log)) > _MOST_ROOTS:
+        return True
     divisors = [part.base for part in expr.atoms(sympy.Pow) if part.exp.is_negative and part.base.is_Add]
     kinds = (sympy.erf, sympy.log, sympy.Ei, sympy.expint, sympy.uppergamma, sympy.asin, sympy.atan)
     if any(len(base.atoms(sympy.exp)) > _MOST_EXPONENTIALS for base in divisors):

@@ -42,10 +42,9 @@ _TWO = Number("2")
 def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
     queries, labels = Queries(means), [to_text(node) for node in nodes]
     values, functions = [], []
-    for node in nodes:
-        start = len(queries.answers)
-        values.append(_value(queries, node))
-        functions.append([answer for answer in queries.answers[start:] if answer.shown])
+    for value, answers in queries.separately(nodes):
+        values.append(value)
+        functions.append([answer for answer in answers if answer.shown])
 
     def compare(answer: Scalar, truth: Scalar) -> Comparison:
         own = next((own for value, own in zip(values, functions, strict=True) if value is truth), functions[0])
@@ -88,13 +87,6 @@ def _domain(functions: list[Answer]) -> Domain:
     model = functions[0].conditioning.model  # type: ignore[union-attr]
     names = {name: model.values[name] for domain in domains for name in domain.names}
     return Domain([model.hull(*names.values())], names)
-
-
-def _value(queries: Queries, node: Node) -> Scalar:
-    try:
-        return queries.value(node)
-    except NoAnswer as error:
-        raise NoAnswer(error.message, error.hint, error.span or node.span) from None
 
 
 def _steps(queries: Queries) -> Iterator[Step]:
