@@ -221,9 +221,8 @@ def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr
             yield sympy.log(inner), (sympy.exp(_REAL) - line[1]) / line[0], _REAL
     parts = list(expand_in(term.exponent, {over}).keys() - {ONE})
     roots = [part for part in sympy.ordered(whole.atoms(sympy.Pow)) if part.exp.is_Rational and part.exp.q > 1]
-    for base, power in [part.as_base_exp() for part in parts if len(parts) == 1] + [
-        (r.base, ONE / r.exp.q) for r in roots
-    ]:
+    kernels = [part.as_base_exp() for part in parts if len(parts) == 1] + [(r.base, ONE / r.exp.q) for r in roots]
+    for base, power in kernels + _inner_powers(term, over):
         if power != 1 and (line := linear_parts(base, over)):
             side = stretch.sign(base)
             if side == 1 or (side == -1 and power.is_Integer):
@@ -237,6 +236,13 @@ def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr
             yield sympy.exp(rate * over), sympy.log(_POSITIVE) / rate, _POSITIVE
     if (side := stretch.sign(over)) and whole.xreplace({over: -over}) == -whole:
         yield over**2, side * sympy.sqrt(_POSITIVE), _POSITIVE
+
+
+def _inner_powers(term: Product, over: Expr) -> list[tuple[Expr, Expr]]:
+    """Return the base and exponent of each power of the variable that stands within a sum, as xᵇ does in (1 + xᵇ)⁻²."""
+    sums = [base for base in term.powers if base.is_Add]
+    powers = {part for base in sums for part in base.atoms(sympy.Pow) if over in part.base.free_symbols}
+    return [part.args for part in sympy.ordered(powers) if len(powers) == 1]
 
 
 def _complete(term: Product, stretch: Stretch) -> Expr | None:

@@ -61,6 +61,7 @@ class Model:
     bounds: Region = ()
     normalisations: list[Normalisation] = field(default_factory=list)
     places: dict[Expr, int] = field(default_factory=dict)
+    text: str = ""  # the statements as they were typed
 
     def add(self, draw: Draw) -> None:
         self.places |= dict.fromkeys(draw.variables, len(self.draws))

@@ -24,7 +24,7 @@ def read_model(source: Source) -> Model:
     statements = parse_model(source, NAMES)
     _check_names(statements)
     assumed = _take_assumptions(statements)
-    model = Model()
+    model = Model(text=source.text)
     for statement in statements:
         if isinstance(statement, Drawing):
             draw(model, statement)
