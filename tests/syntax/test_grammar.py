@@ -100,7 +100,7 @@ def test_an_error_points_at_the_text(text, marked, says):
     "text",
     [
         "9^9^9^9",
-        "1e99999",
+        "1e999999999",
         "(" * 500 + "1" + ")" * 500,
         "-" * 500 + "1",
         "x^99999",
