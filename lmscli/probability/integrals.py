@@ -167,6 +167,7 @@ class _Integral:
                 side = stretch.known_sign(rising.diff(stretch.variable))
                 ends = [_end_of(kernel, stretch, is_high, side) for is_high in (False, True)][::side]
                 moved = term.whole().xreplace({stretch.variable: inverse}) * inverse.diff(stand_in) * side
+                moved = moved.replace(_is_power_of_sum, lambda part: reduced(part.base) ** part.exp)
                 moved = moved.replace(_is_power_of_power, lambda part: part.base.base ** (part.base.exp * part.exp))
                 moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
                 moved = moved.replace(sympy.exp, lambda inner: sympy.exp(sympy.expand(inner)))
@@ -177,6 +178,10 @@ class _Integral:
                 )
             except NoClosedForm:
                 continue
+        vertex = _vertex(term, stretch.variable)
+        if vertex is not None and stretch.low.is_infinite and stretch.high.is_infinite:
+            halves = stretch._replace(high=vertex), stretch._replace(low=vertex)
+            return sympy.Add(*(integral(term.whole(), half, self.substitutions) for half in halves))
         raise NoClosedForm
 
 
@@ -206,6 +211,10 @@ def _end_of(kernel: Expr, stretch: Stretch, is_high: bool, side: int) -> Expr:
 _POSITIVE, _REAL = sympy.Dummy("u", positive=True), sympy.Dummy("u", real=True)
 
 
+def _is_power_of_sum(expr: Expr) -> bool:
+    return expr.is_Pow and not expr.exp.is_Integer and expr.base.has(_POSITIVE) and expr.base.has(sympy.Add)
+
+
 def _is_power_of_power(expr: Expr) -> bool:
     return expr.is_Pow and expr.base.is_Pow and expr.base.base == _POSITIVE
 
@@ -231,6 +240,7 @@ def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr
     if lines and all(lines):
         rates = [line[0] for line in lines if line] + polynomial_of(term.exponent, over)[1:2]
         ratios = [reduced(rate / rates[0]) for rate in rates]
+        ratios = ratios if ratios[-1].is_number else ratios[: len(lines)]  # a symbolic rate outside becomes a power
         if all(ratio.is_Rational and ratio.q < 13 and abs(ratio) < 13 for ratio in ratios):
             rate = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
             yield sympy.exp(rate * over), sympy.log(_POSITIVE) / rate, _POSITIVE
@@ -238,8 +248,18 @@ def _substitutions(term: Product, stretch: Stretch) -> Iterator[tuple[Expr, Expr
         yield over**2, side * sympy.sqrt(_POSITIVE), _POSITIVE
 
 
+def _vertex(term: Product, over: Expr) -> Expr | None:
+    """Return the vertex of a quadratic that is raised to a symbolic power, as in Student's density."""
+    for base, power in term.powers.items():
+        if power.free_symbols and len(found := coefficients(base, over) or []) == 3:
+            return reduced(-found[1] / (2 * found[2]))
+    return None
+
+
 def _inner_powers(term: Product, over: Expr) -> list[tuple[Expr, Expr]]:
     """Return the base and exponent of each power of the variable that stands within a sum, as xᵇ does in (1 + xᵇ)⁻²."""
+    if (vertex := _vertex(term, over)) is not None:
+        return [(over - vertex, 2 * ONE)]
     sums = [base for base in term.powers if base.is_Add]
     powers = {part for base in sums for part in base.atoms(sympy.Pow) if over in part.base.free_symbols}
     return [part.args for part in sympy.ordered(powers) if len(powers) == 1]

@@ -119,7 +119,7 @@ def _product(term: Expr, factor: Expr, stretch: Stretch) -> Product:
                     found.exponent += piece.args[0] * times * power
                 else:
                     powers[piece] = powers.get(piece, ZERO) + times * power
-    for base, power in powers.items():
+    for base, power in zip(powers, map(reduced, powers.values()), strict=True):
         is_small = power.is_Integer and 0 <= power <= LARGE_POWER
         if (
             power.is_Integer

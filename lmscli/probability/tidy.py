@@ -261,7 +261,7 @@ def _as_factorials(expr: Expr, region: Region) -> Expr:
         moves = (
             (part, power)
             for part, power in factors.items()
-            if isinstance(part, sympy.gamma) and power * factors.get(part.args[0], 0) > 0 and abs(power) == 1
+            if isinstance(part, sympy.gamma) and abs(power) == 1 and (power * factors.get(part.args[0], 0)).is_positive
             if sign_in(region, part.args[0]) == 1
         )
         if (move := next(moves, None)) is None:
