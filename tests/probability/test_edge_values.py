@@ -37,6 +37,10 @@ SPIKE = "B ~ Bernoulli(1/2); X ~ Normal(0, 1); Y = if(B = 1, X, a)"
         ("N ~ Poisson(2); T ~ Sum(N, Uniform(0, 1))", "E[exp(T)]", "exp(2*(e - 2))"),
         ("T ~ Sum(100, Choice(-1, 1))", "P(T = 0)", "binomial(100, 50)/2^100"),
         ("X ~ Density(k*X^(k - 1)*exp(-X^k), X > 0)", "E[X]", "gamma(1 + 1/k)"),
+        ("X ~ Density(b*X^(b - 1)/(1 + X^b)^2, X > 0)", "P(X < 2)", "2^b/(1 + 2^b)"),
+        ("X ~ Density(c*exp(-abs(X - m)^b))", "var(X)", "gamma(3/b)/gamma(1/b)"),
+        ("X ~ Density(c*X^(a - 1)*(1 - X^a)^2, 0 < X < 1)", "P(X > 1/2)", "(1 - 2^(-a))^3"),
+        ("X ~ Density(c*X^(2*m - 1)*exp(-m*X^2), X > 0)", "E[X^2]", "1"),
     ],
 )
 def test_exact_value(model, query, answer):
