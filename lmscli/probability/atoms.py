@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy
 
+from lmscli.algebra.realness import is_real
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
@@ -174,6 +175,12 @@ def is_defined(expr: Expr) -> bool:
     if not expr.args:
         return expr not in (sympy.nan, sympy.zoo, INFINITY, -INFINITY)
     return not isinstance(expr, sympy.AccumBounds) and all(map(is_defined, expr.args))
+
+
+def is_plainly_real(expr: Expr) -> bool:
+    """Return whether the expression has no i in it, and no constant that is complex, as √(1 − √2) is."""
+    constants = (part for part in expr.atoms(sympy.Pow, sympy.Function) if part.is_number and not part.has(NumericRoot))
+    return not expr.has(sympy.I) and all(part.is_real or is_real(part) is not False for part in constants)
 
 
 def outer_parts(expr: Expr, *kinds: type) -> set[Expr]:

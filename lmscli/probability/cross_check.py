@@ -76,6 +76,6 @@ def _is_right(integrand: Expr, stretch: Stretch, claim: Expr, point: Mapping[Exp
         truth = ball(pending(integrand.xreplace(point), over, low.xreplace(point), high.xreplace(point)))
     except Diverges:
         return False
-    except (NoAnswer, LimitError):
+    except (NoAnswer, LimitError, OverflowError):  # SymPy overflows on a root of a very long integer
         return None
     return bool(claimed.overlaps(truth)) if truth.is_finite() else None

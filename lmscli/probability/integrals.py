@@ -27,6 +27,7 @@ from lmscli.probability.atoms import (
     NoClosedForm,
     Pending,
     is_defined,
+    is_plainly_real,
     variable,
 )
 from lmscli.probability.constraints import between
@@ -58,7 +59,7 @@ def integral(integrand: Expr, stretch: Stretch, substitutions: int = 0) -> Expr:
         integrand.replace(lambda part: type(part) in _PLAINER and part.has(over), lambda p: _PLAINER[type(p)](*p.args))
     )
     value = work.value()
-    if not is_defined(value) or value.has(sympy.I):
+    if not is_defined(value) or not is_plainly_real(value):
         raise NoClosedForm
     return value
 

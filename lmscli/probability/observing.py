@@ -21,6 +21,7 @@ from lmscli.probability.atoms import (
     Unsolvable,
     is_continuous,
     is_defined,
+    is_plainly_real,
     is_whole,
     variables_in,
     with_atoms,
@@ -174,7 +175,7 @@ def _changed(piece: Piece, value: Expr, point: Expr, candidates: list[Expr]) -> 
             continue
         parts = []
         for root, region in roots:
-            if not is_defined(root) or root.has(sympy.I):
+            if not is_defined(root) or not is_plainly_real(root):
                 continue
             part = piece.at({variable: root}).within(region)
             if part.weight != 0 and is_possible(part.region):

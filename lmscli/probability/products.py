@@ -18,6 +18,7 @@ from lmscli.probability.atoms import (
     Unsolvable,
     is_continuous,
     is_defined,
+    is_plainly_real,
     variables_in,
 )
 from lmscli.probability.cells import can_vanish, linked, rule_out, side_of, sign_in
@@ -309,6 +310,6 @@ def _by_sympy(expr: Expr, stretch: Stretch, point: Expr, is_high: bool) -> Expr:
         raise NoClosedForm from None
     if value in (INFINITY, -INFINITY) or (value.is_Mul and value.args[0].is_infinite):
         raise Diverges
-    if value.has(sympy.Limit, sympy.I) or not is_defined(value):
+    if value.has(sympy.Limit) or not is_defined(value) or not is_plainly_real(value):
         raise NoClosedForm
     return value.xreplace({stand_in: symbol for symbol, stand_in in signed.items()})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sympy
 
 from lmscli.probability.antiderivatives import partial_fractions, polynomial_of
-from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, is_defined
+from lmscli.probability.atoms import INFINITY, ONE, ZERO, Diverges, Expr, NoClosedForm, is_defined, is_plainly_real
 from lmscli.probability.expansion import cancels, expand_in, factored, linear_parts, reduced
 from lmscli.probability.products import Stretch
 
@@ -42,7 +42,7 @@ def summed(summand: Expr, stretch: Stretch) -> Expr:
         return below + (summed(summand, Stretch(index, ONE, high, region)) if high == INFINITY else ZERO)
     try:
         value = _by_rules(summand, stretch)
-        if is_defined(value) and not value.has(sympy.I):
+        if is_defined(value) and is_plainly_real(value):
             return value
     except NoClosedForm:
         pass

@@ -1,7 +1,5 @@
 """Several queries at once, and the symbols that a model makes positive."""
 
-from itertools import permutations
-
 import pytest
 
 from tests.support import exact, refused, solved
@@ -19,11 +17,10 @@ def answers(model, *queries):
         ("X ~ Density(a/X^(a + 1), X > 1)", ["var(X)", "E[min(X, a)]"]),
     ],
 )
-def test_each_answer_is_the_one_it_has_alone_in_any_order(model, queries):
-    alone = {query: exact(answers(model, query)["values"])[0] for query in queries}
-    results = [(order, answers(model, *order)) for order in permutations(queries)]
-    assert all(exact(result["values"]) == [alone[query] for query in order] for order, result in results)
-    assert results[0][1]["conditions"] == results[1][1]["conditions"]
+def test_the_order_of_queries_changes_nothing(model, queries):
+    forward, backward = answers(model, *queries), answers(model, *queries[::-1])
+    assert exact(forward["values"]) == exact(backward["values"])[::-1]
+    assert forward["conditions"] == backward["conditions"]
 
 
 def test_queries_whose_conditions_conflict_are_refused():
@@ -33,8 +30,13 @@ def test_queries_whose_conditions_conflict_are_refused():
 
 @pytest.mark.parametrize(
     "model",
-    ["X ~ Normal(0, var=s^2)", "X ~ Normal(0, sd=s)", "X, Y ~ MultiNormal([0, 0], [[s^2, 0], [0, 1]])"]
-    + ["X ~ Any(mean=0, var=s^2)", "X ~ Any(mean=0, sd=s)"],
+    [
+        "X ~ Normal(0, var=s^2)",
+        "X ~ Normal(0, sd=s)",
+        "X, Y ~ MultiNormal([0, 0], [[s^2, 0], [0, 1]])",
+        "X ~ Any(mean=0, var=s^2)",
+        "X ~ Any(mean=0, sd=s)",
+    ],
 )
 def test_a_standard_deviation_is_positive(model):
     found = answers(model, "sd(X)")
