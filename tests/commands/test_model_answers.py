@@ -1,7 +1,8 @@
 """What the model commands accept as an answer or an observation, and how they show a function."""
 
+from unittest import mock
+
 import pytest
-import sympy  # noqa: F401  (loaded once here, so that each worker process starts with it)
 
 from lmscli.algebra.deadline import OutOfTime
 from lmscli.errors import NoAnswer
@@ -82,7 +83,9 @@ ANSWERS = [
 
 
 def verdicts(command, key, answers, status=1):
-    checks = solved(command, *(f"--check={key}={answer}" for answer in answers), status=status)["checks"]
+    """Neither the side results nor the hints bear on a verdict, and both can take seconds."""
+    with mock.patch("lmscli.report.checks._attempt", return_value=None):
+        checks = solved(command, "--get=checks", *(f"--check={key}={answer}" for answer in answers), status=status)
     return [check["verdict"] for check in checks]
 
 
