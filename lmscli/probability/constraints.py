@@ -28,6 +28,7 @@ from lmscli.probability.expansion import expand_in
 
 _MOST_ROWS = 400
 _BITS = 400
+_NEAR_TIE = fmpq(1, 2**200)
 
 
 class Constraint(NamedTuple):
@@ -154,24 +155,35 @@ def _normal(expr: Expr, strict: bool, integers: frozenset[str]) -> Constraint:
 
 
 class _Row(NamedTuple):
-    """Σ factor·term + constant > 0, or ≥ 0."""
+    """Σ factor·term + constant > 0, or ≥ 0. The constant holds very near values of its `irrational` terms."""
 
     factors: frozenset[tuple[Expr, fmpq]]
     constant: fmpq
     strict: bool
+    irrational: tuple[tuple[Expr, fmpq], ...] = ()
+
+    def is_false(self) -> bool:
+        """Return whether a row with no terms is a contradiction. A near tie is decided on the true constant."""
+        sign: int | None = (self.constant > 0) - (self.constant < 0)
+        if self.irrational and abs(self.constant) < _NEAR_TIE * sum(abs(c * _rational(x)) for x, c in self.irrational):
+            errors = (rational(factor) * (number - rational(_rational(number))) for number, factor in self.irrational)
+            sign = number_sign(sympy.Add(rational(self.constant), *errors))
+        return sign == -1 or (self.strict and sign == 0)
 
 
 @lru_cache(maxsize=50_000)
 def _row(constraint: Constraint) -> _Row:
-    terms = {
-        term: _rational(factor) for term, factor in expand_in(constraint.expr, constraint.expr.free_symbols).items()
-    }
+    exact = expand_in(constraint.expr, constraint.expr.free_symbols)
+    terms = {term: _rational(factor) for term, factor in exact.items()}
     constant = terms.pop(ONE, fmpq(0))
+    parts = (part.as_coeff_Mul() for part in sympy.Add.make_args(exact.get(ONE, ONE)) if not part.is_Rational)
+    irrational = tuple((number, _rational(factor)) for factor, number in parts)
     # A boundary in a continuous variable has probability zero, so only the inside counts.
     strict = constraint.strict or is_continuous(constraint.expr)
-    return _Row(frozenset(pair for pair in terms.items() if pair[1]), constant, strict)
+    return _Row(frozenset(pair for pair in terms.items() if pair[1]), constant, strict, irrational)
 
 
+@lru_cache(maxsize=10_000)
 def _rational(number: Expr) -> fmpq:
     """The number, or a very near one, chosen so that equal multiples of an irrational stay equal."""
     if number.is_Rational:
@@ -229,7 +241,7 @@ def _could_hold(region: frozenset[Constraint], facts: object) -> bool:
 def signed_symbols(region: Region) -> dict[Expr, Expr]:
     """For each symbol whose sign one constraint fixes, a stand-in that SymPy knows to have that sign."""
     found: dict[Expr, Expr] = {}
-    for factors, constant, strict in map(_row, (*region, *known_facts())):
+    for factors, constant, strict, _ in map(_row, (*region, *known_facts())):
         if len(factors) == 1 and constant <= 0:
             ((term, factor),) = factors
             sign = ("" if strict or constant else "non") + (
@@ -248,7 +260,7 @@ def _stand_in(symbol: Expr, sign: str) -> Expr:
 def span(region: Region, symbol: Expr) -> tuple[Expr, Expr]:
     """Rational bounds on a symbol, perhaps infinite, from the linear constraints alone."""
     low, high = -INFINITY, INFINITY
-    for factors, constant, _ in _projected({_row(part) for part in region if is_linear(part)}, symbol) or ():
+    for factors, constant, _, _ in _projected({_row(part) for part in region if is_linear(part)}, symbol) or ():
         if len(factors) == 1 and (pair := next(iter(factors)))[0] == symbol:
             bound = rational(-constant / pair[1])
             low, high = (max(low, bound), high) if pair[1] > 0 else (low, min(high, bound))
@@ -261,7 +273,7 @@ def _projected(rows: Iterable[_Row], kept: Expr) -> list[_Row] | None:
         tightest: dict[frozenset, _Row] = {}
         for row in rows:
             if not row.factors:
-                if row.constant < 0 or (row.strict and row.constant == 0):
+                if row.is_false():
                     return None
             elif (old := tightest.get(row.factors)) is None or (row.constant, old.strict) < (old.constant, row.strict):
                 tightest[row.factors] = row
@@ -285,4 +297,9 @@ def _added(first: _Row, first_scale: fmpq, second: _Row, second_scale: fmpq) -> 
     size = max(map(abs, factors.values())) or 1
     constant = first.constant / first_scale + second.constant / second_scale
     kept = frozenset((term, factor / size) for term, factor in factors.items() if factor)
-    return _Row(kept, constant / size, first.strict or second.strict)
+    irrational: dict[Expr, fmpq] = {}
+    for row, scale in ((first, first_scale), (second, second_scale)):
+        for number, factor in row.irrational:
+            irrational[number] = irrational.get(number, 0) + factor / scale / size
+    left = tuple(pair for pair in irrational.items() if pair[1])
+    return _Row(kept, constant / size, first.strict or second.strict, left)
