@@ -3,16 +3,16 @@
 import math
 from typing import NamedTuple
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import ctx, fmpq, fmpz
 
-from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra.balls import LARGEST_EXPONENT
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import NoAnswer
 
 _LOG_TWO = math.log10(2)
 _MOST_BITS = 2**22
-# A ball this many digits below the last digit, that still straddles a rounding boundary, is a tie.
+# A ball this many digits below the last digit, that still straddles a rounding boundary, may be a tie.
 _TIE_DIGITS = 15
 
 
@@ -35,7 +35,7 @@ def decimals(value: Scalar, digits: int) -> Decimals:
     if value.rational is not None:
         return Decimals(_real_text(value, digits), "0")
     if not value.is_exact:
-        return Decimals(_ball_text(value.value.real, digits), _ball_text(value.value.imag, digits))
+        return Decimals(_ball_text(value.real, digits), _ball_text(value.imag, digits))
     return Decimals(_real_text(value.real, digits), _real_text(value.imag, digits))
 
 
@@ -51,41 +51,56 @@ def _real_text(value: Scalar, digits: int) -> str:
     bits = math.ceil(digits * math.log2(10)) + 64
     while bits < _MOST_BITS:
         with ctx.workprec(bits):
-            if found := _agreed(value.ball().real, digits):
+            if found := _agreed(value, digits):
                 return written_decimal(*found, digits)
         bits *= 4
     raise NoAnswer(f"Cannot compute {value.text()} to certain digits.")
 
 
-def _ball_text(ball: arb, digits: int) -> str:
-    if not ball.is_finite():
-        current().missing_digits += digits
-        raise NoAnswer("No digit of this value is certain.")
-    if is_taken_for_zero(ball):
-        return "0"
-    most = min(digits, math.ceil(ball.rel_accuracy_bits() * _LOG_TWO) + 1)
-    for count in range(most, 0, -1):
-        if found := _agreed(ball, count):
-            current().missing_digits += digits - count
-            return written_decimal(*found, count)
-    current().missing_digits += digits
-    if ball.rel_accuracy_bits() > 1:
-        raise NoAnswer("No digit of this value is certain.")
-    current().assumed_zeros.append(ball.abs_upper())  # it is no larger than its own error
-    return "0"
+def _ball_text(value: Scalar, digits: int) -> str:
+    """Write a real ball with as many of the digits as are certain, or raise NoAnswer if none is."""
+    ball = value.value.real
+    if ball.is_finite():
+        if value.is_zero():
+            return "0"
+        most = min(digits, math.ceil(min(ball.rel_accuracy_bits(), 4 * digits) * _LOG_TWO) + 1)
+        for count in range(most, 0, -1):
+            if found := _agreed(value, count):
+                current().missing_digits += digits - count
+                return written_decimal(*found, count)
+    if not value.is_estimated:
+        current().ask_for_precision()
+    raise NoAnswer("No digit of this value is certain.")
 
 
-def _agreed(ball: arb, digits: int) -> tuple[fmpz, int] | None:
-    """The rounding that every point of the ball shares, if there is one."""
+def _agreed(value: Scalar, digits: int) -> tuple[fmpz, int] | None:
+    """Return the rounding of a real value, if its ball at the working precision decides it or it is a tie."""
+    ball = value.ball().real
     if not ball.is_finite() or ball.contains(0):
         return None
     middle, radius, exponent = map(int, ball.mid_rad_10exp(digits + _TIE_DIGITS + 5))
     if radius >= abs(middle):
         return None
+    sign = 1 if middle > 0 else -1
     inner, outer = (_rounded_ratio(abs(middle) + side * radius, 1, digits) for side in (-1, 1))
-    if inner == outer or radius * 10**_TIE_DIGITS < 10 ** outer[1]:
-        return (outer[0] if middle > 0 else -outer[0]), outer[1] + exponent
-    return None
+    if inner != outer:
+        if radius * 10**_TIE_DIGITS >= 10 ** outer[1]:
+            return None
+        side = _side_of_halfway(value if sign > 0 else -value, inner[0], inner[1] + exponent)
+        if side is None:
+            return None
+        outer = inner if side < 0 else outer
+    return sign * outer[0], outer[1] + exponent
+
+
+def _side_of_halfway(size: Scalar, mantissa: fmpz, exponent: int) -> int | None:
+    """Return the sign of size − (mantissa + 1/2)·10^exponent, or None if it is in doubt. A tie is a zero like any."""
+    if 4 * abs(exponent) > LARGEST_EXPONENT:
+        return None
+    try:
+        return (size - Scalar(fmpq(2 * mantissa + 1, 2) * fmpq(10) ** exponent)).sign()
+    except InDoubt:
+        return None
 
 
 def rounded(value: fmpq, digits: int) -> tuple[fmpz, int]:

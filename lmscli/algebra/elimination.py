@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 from flint import arb_mat, ctx, fmpq_mat, nmod_mat
 
+from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
-_PRIME = 2**61 - 1
 # An exact solve costs about size³ · bits steps, and each entry of its answer has size · bits bits.
 _EXACT_STEPS = 10**9
 _EXACT_ANSWER_BITS = 8 * 10**6
@@ -88,12 +89,12 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
             pair = _in_whole_numbers(square, right) or square.numeric().in_flint_with(right)
             assert pair
             try:
-                solution = Matrix.computed(_ball_solution(*pair), square, right)
+                solution = Matrix.computed(_ball_solution(*pair), square, right, rule=nmod_mat.solve)
             except ZeroDivisionError:
                 if square.is_exact and bits == first_bits and rank(square) < square.height:
                     raise
                 if not square.is_exact:
-                    scope.missing_digits += scope.digits
+                    scope.ask_for_precision()
                     raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
             else:
                 scope.needed_bits = max(scope.needed_bits, 2 * bits)
@@ -105,6 +106,8 @@ def _in_whole_numbers(square: Matrix, right: Matrix) -> tuple[Any, Any] | None:
     """A large system of short decimals, scaled so that its balls are exact: they multiply four times as fast."""
     if square.height < _FLOAT_SIZE or not square.is_rational or not right.is_rational:
         return None
+    square.record_magnitudes()
+    right.record_magnitudes()
     integers, denominator = square.data.numer_denom()
     return (arb_mat(integers), arb_mat(right.data * denominator)) if denominator.bit_length() <= 64 else None
 
@@ -143,7 +146,7 @@ def _is_affordable(square: fmpq_mat, columns: int) -> bool:
 
 def _is_surely_invertible(square: Matrix) -> bool:
     if square.is_rational:
-        return nmod_mat(square.data.numer_denom()[0], _PRIME).rank() == square.height
+        return nmod_mat(square.data.numer_denom()[0], PRIME).rank() == square.height
     if square.is_exact or not square.height:
         return False
     if _near_inverse(square.data):
@@ -170,7 +173,7 @@ def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
     pivots: list[int] = []
     for column in range(matrix.width):
         done = len(pivots)
-        candidates = [row for row in range(done, matrix.height) if not rows[row][column].is_zero()]
+        candidates = _nonzero_places({row: rows[row][column] for row in range(done, matrix.height)})
         if not candidates:
             for row in rows[done:]:
                 row[column] = ZERO
@@ -178,6 +181,8 @@ def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
         best = min(candidates, key=lambda row: _awkwardness(rows[row][column]))
         rows[done], rows[best] = rows[best], rows[done]
         minor *= rows[done][column]
+        if not matrix.is_exact and (magnitudes := current().magnitudes):
+            magnitudes.add_depth(abs(binary_exponent(rows[done][column].ball())))
         scale = 1 / rows[done][column]
         tail = [entry * scale for entry in rows[done][column + 1 :]]
         for index, row in enumerate(rows):
@@ -188,6 +193,12 @@ def _gauss_jordan(matrix: Matrix) -> tuple[Echelon, Scalar]:
         pivots.append(column)
     kept = Matrix.filled(len(pivots), matrix.width, (entry for row in rows[: len(pivots)] for entry in row))
     return Echelon(kept, pivots), minor
+
+
+def _nonzero_places(entries: dict[int, Scalar]) -> list[int]:
+    """Return places that can serve as a pivot. A ball that holds zero is judged only if there is no other."""
+    certain = [place for place, entry in entries.items() if not entry.is_exact and not entry.value.contains(0)]
+    return certain or [place for place, entry in entries.items() if not entry.is_zero()]
 
 
 def _awkwardness(pivot: Scalar) -> Any:

@@ -9,7 +9,7 @@ from flint import acb, fmpq, fmpz
 from lmscli import limits
 from lmscli.algebra import functions
 from lmscli.algebra.scalar import IMAGINARY, NONZERO, Scalar, scalar, symbol
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError, LmsError, Span
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS
@@ -69,13 +69,13 @@ def is_known(name: str) -> bool:
 
 @contextmanager
 def pointing_at(span: Span) -> Iterator[None]:
-    """Make a failure that has no place yet an input error at `span`."""
+    """Make a failure that has no place yet point at `span`. It is an input error, unless it is a doubt."""
     try:
         yield
     except LmsError as error:
         if error.span:
             raise
-        kind = type(error) if isinstance(error, InputError) else InputError
+        kind = type(error) if isinstance(error, InputError | InDoubt) else InputError
         raise kind(error.message, error.hint, span) from None
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from flint import acb, fmpq, fmpz
+from flint import ctx, fmpq, fmpz
 
 from lmscli import limits
 from lmscli.algebra import balls
-from lmscli.algebra.radicals import Radical
+from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError
 
 _LARGEST_ARGUMENT = 10_000  # of factorial and its kin, which SymPy and FLINT would multiply out
@@ -16,16 +17,12 @@ _GROWING |= {"expint", "uppergamma", "lowergamma", "besseli", "besselj", "bessel
 
 
 def checked_size(value: Scalar) -> Scalar:
-    _refuse_bits(_bits(value))
+    """Return the value, unless it is too long. A ball's magnitude is recorded, if the scope keeps them."""
+    if value.is_exact:
+        _refuse_bits(value.height_bits())
+    elif magnitudes := current().magnitudes:
+        magnitudes.add(value.value)
     return value
-
-
-def _bits(value: Scalar) -> int:
-    if value.rational is not None:
-        return value.rational.height_bits()
-    if isinstance(value.value, Radical):
-        return max(factor.height_bits() + k.bit_length() for k, factor in value.value.terms.items())
-    return 0
 
 
 def _refuse_bits(bits: float) -> None:
@@ -43,7 +40,7 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
     if base == 1 or (base == -1 and whole is not None):
         return base ** ((whole or 0) % 2)
     if not base.symbols and not exponent.symbols:
-        _refuse_bits(abs(float(exponent)) * max(_bits(base) - 1, 1))
+        _refuse_bits(abs(float(exponent)) * max(base.height_bits() - 1, 1))
     if whole is not None:
         if whole < 0:
             base.require(NONZERO)
@@ -57,7 +54,7 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
         if root ** int(ratio.q) == base.rational:
             return scalar(root ** int(ratio.p))
     if _is_numeric([base, exponent], on_data):
-        return Scalar(base.ball() ** exponent.ball(), base.is_estimated or exponent.is_estimated)
+        return Scalar(base.numeric().value ** exponent.numeric().value, base.is_estimated or exponent.is_estimated)
     result = base.expr() ** exponent.expr()
     if base.symbols and base.is_real():
         from lmscli.algebra.realness import require_real
@@ -90,13 +87,13 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
     _refuse_huge(name, arguments)
     if (exact := _by_arithmetic(name, arguments)) is not None:
         return exact
-    ball = balls.FUNCTIONS[name](*(value.ball() for value in arguments))
+    ball = balls.applied(name, [value.numeric().value for value in arguments])
     if all(value.is_real() for value in arguments) and ball.is_finite() and not ball.imag.contains(0):
         raise InputError(f"{name} has no real value here.")
     if not _is_numeric(arguments, on_data):
         return _by_sympy(name, arguments)
     if not ball.is_finite():
-        balls.is_taken_for_zero(acb(0).union(1))  # a sharper argument may yet give a finite value
+        current().ask_for_precision()  # a sharper argument may yet give a finite value
         raise InputError(f"{name} has no finite value here.")
     is_rational = ball.is_exact() and ball.imag.is_zero() and all(value.is_exact for value in arguments)
     return Scalar(balls.exact_value(ball.real) if is_rational else ball, any(value.is_estimated for value in arguments))
@@ -135,19 +132,30 @@ def _by_arithmetic(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
         case "binomial" if first.integer is not None and last.integer is not None and first.integer >= 0:
             return scalar(fmpz.bin_uiui(first.integer, last.integer)) if last.integer >= 0 else ZERO
         case "log" if len(arguments) == 2 and first.rational and last.rational and last != 1:
-            guess = round(float(scalar(first.ball().log() / last.ball().log())))
-            return scalar(guess) if abs(guess) < 10_000 and last**guess == first else None
+            with ctx.workprec(64 + max(first.height_bits(), last.height_bits())):
+                ratio = float(scalar(first.ball().log() / last.ball().log()))
+            # A power is at least half as long as its factors together, so a longer one is never computed.
+            is_possible = abs(ratio) * (last.height_bits() - 1) <= 2 * first.height_bits()
+            return scalar(round(ratio)) if is_possible and last ** round(ratio) == first else None
     return None
 
 
 def _floor(value: Scalar) -> Scalar:
     if value.rational is not None:
         return scalar(value.rational.floor())
-    guess = scalar(balls.exact_value(value.ball().real.mid()).floor())
-    rest = value - guess
-    if rest.sign() == -1:
-        return guess + _floor(rest) if (rest + 1).sign() == -1 else guess - 1
-    return guess if (rest - 1).sign() == -1 else guess + 1 + _floor(rest - 1)
+    bits, ball = ctx.prec, value.ball().real
+    while value.is_exact and not ball.rad() < 0.25 and bits < 2 * limits.NUMBER_BITS:
+        bits *= 4
+        with ctx.workprec(bits):
+            ball = value.ball().real
+    if ball.is_finite():
+        _refuse_bits(binary_exponent(ball))
+    if not ball.rad() < 0.25:
+        current().ask_for_precision()
+        raise InDoubt("The integer part of this value cannot be found, even at the highest precision.")
+    with ctx.workprec(bits + 8):
+        nearest = scalar(balls.exact_value((ball.mid() + 0.5).mid().floor()))
+    return nearest - 1 if (value - nearest).sign() == -1 else nearest
 
 
 def _by_sympy(name: str, arguments: Sequence[Scalar]) -> Scalar:

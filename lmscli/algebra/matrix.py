@@ -1,12 +1,15 @@
 """Immutable matrices of scalars. Rational and numeric ones live in FLINT; the rest are lists."""
 
+import operator
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
-from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat, fmpz
+from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat, fmpz, nmod_mat
 
+from lmscli.algebra import residues as modular
 from lmscli.algebra.radicals import Radical, field_degree
 from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
+from lmscli.algebra.scope import current
 
 # Past these an exact answer would be too long to read and slow to find.
 _MOST_SURD_TERMS = 16
@@ -19,15 +22,22 @@ _MOST_IRRATIONAL_COLUMNS = 12
 class Matrix:
     """`data` is an `fmpq_mat`, an `arb_mat`, an `acb_mat`, or the entries as a flat list of scalars.
 
-    `estimated` holds the places, counted row by row, of the balls whose radius is only an estimate.
+    `estimated` holds the places, counted row by row, of the balls whose radius is only an estimate. Balls that were
+    computed from rationals alone may carry the `residues` of their true values; see residues.py.
     """
 
-    __slots__ = ("data", "estimated", "height", "width")
+    __slots__ = ("data", "estimated", "height", "residues", "width")
     height: int
     width: int
 
-    def __init__(self, data: Any, shape: tuple[int, int] | None = None, estimated: Container[int] = ()) -> None:
-        self.data, self.estimated = data, estimated
+    def __init__(
+        self,
+        data: Any,
+        shape: tuple[int, int] | None = None,
+        estimated: Container[int] = (),
+        residues: nmod_mat | None = None,
+    ) -> None:
+        self.data, self.estimated, self.residues = data, estimated, residues
         self.height, self.width = shape or (data.nrows(), data.ncols())
 
     @staticmethod
@@ -39,17 +49,29 @@ class Matrix:
             return Matrix(fmpq_mat(height, width, [entry.value for entry in scalars]))
         if acb not in kinds:
             return Matrix(scalars, (height, width))
-        balls = [entry.ball() for entry in scalars]
+        scalars = [entry.numeric() for entry in scalars]
+        balls = [entry.value for entry in scalars]
         estimated = {place for place, entry in enumerate(scalars) if entry.is_estimated}
-        if all(ball.imag.is_zero() for ball in balls):
-            return Matrix(arb_mat(height, width, [ball.real for ball in balls]), estimated=estimated)
-        return Matrix(acb_mat(height, width, balls), estimated=estimated)
+        if not all(ball.imag.is_zero() for ball in balls):
+            return Matrix(acb_mat(height, width, balls), estimated=estimated)
+        is_reduced = all(entry.residue is not None for entry in scalars)
+        residues = nmod_mat(height, width, [entry.residue for entry in scalars], modular.PRIME) if is_reduced else None
+        return Matrix(arb_mat(height, width, [ball.real for ball in balls]), None, estimated, residues)
 
     @staticmethod
-    def computed(data: Any, *sources: "Matrix") -> "Matrix":
-        """Wrap a FLINT matrix that was computed from `sources`. It is estimated throughout if any part of them is."""
-        is_estimated = any(source.estimated for source in sources)
-        return Matrix(data, estimated=range(data.nrows() * data.ncols()) if is_estimated else ())
+    def computed(data: Any, *sources: "Matrix", rule: Callable[..., nmod_mat] | None = None) -> "Matrix":
+        """Wrap a FLINT matrix that was computed from `sources`. It is estimated throughout if any part of them is.
+
+        `rule` makes the same computation on their residues.
+        """
+        if type(data) is fmpq_mat:
+            return Matrix(data)
+        if any(source.estimated for source in sources):
+            return Matrix(data, estimated=range(data.nrows() * data.ncols()))
+        if rule and current().magnitudes and all(each.is_rational or each.residues is not None for each in sources):
+            known = (modular.reduced_matrix(each.data) if each.is_rational else each.residues for each in sources)
+            return Matrix(data, residues=modular.combined(rule, *known))
+        return Matrix(data)
 
     @staticmethod
     def of(rows: Sequence[Sequence[Operand]]) -> "Matrix":
@@ -106,11 +128,16 @@ class Matrix:
         return frozenset().union(*(entry.symbols for entry in self.data)) if type(self.data) is list else frozenset()
 
     def __getitem__(self, place: tuple[int, int]) -> Scalar:
+        if self.residues is not None:
+            return Scalar(acb(self.data[place]), residue=self.residues[place])
         if self.estimated:
             return Scalar(acb(self.data[place]), place[0] * self.width + place[1] in self.estimated)
         return self.data[place[0] * self.width + place[1]] if type(self.data) is list else scalar(self.data[place])
 
     def entries(self) -> list[Scalar]:
+        if self.residues is not None:
+            pairs = zip(self.data.entries(), self.residues.entries(), strict=True)
+            return [Scalar(acb(entry), residue=residue) for entry, residue in pairs]
         if self.estimated:
             return [Scalar(acb(entry), place in self.estimated) for place, entry in enumerate(self.data.entries())]
         return list(self.data) if type(self.data) is list else [scalar(entry) for entry in self.data.entries()]
@@ -137,14 +164,21 @@ class Matrix:
         across = range(self.width) if columns is None else list(columns)
         if type(self.data) is list or self.estimated:
             return Matrix.filled(len(down), len(across), (self[row, column] for row in down for column in across))
-        data = self.data
-        return Matrix(type(data)(len(down), len(across), [data[row, column] for row in down for column in across]))
+
+        def chosen(data: Any) -> Any:
+            return _like(data, len(down), len(across), [data[row, column] for row in down for column in across])
+
+        return Matrix.computed(chosen(self.data), self, rule=chosen)
 
     def above(self, *others: "Matrix") -> "Matrix":
         parts = self, *others
         height = sum(part.height for part in parts)
         if type(self.data) is not list and all(type(p.data) is type(self.data) and not p.estimated for p in parts):
-            return Matrix(type(self.data)(height, self.width, [x for part in parts for x in part.data.entries()]))
+
+            def stacked(*blocks: Any) -> Any:
+                return _like(blocks[0], height, self.width, [x for block in blocks for x in block.entries()])
+
+            return Matrix.computed(stacked(*(part.data for part in parts)), *parts, rule=stacked)
         return Matrix.filled(height, self.width, (entry for part in parts for entry in part.entries()))
 
     def beside(self, *others: "Matrix") -> "Matrix":
@@ -155,7 +189,7 @@ class Matrix:
         if self.estimated:
             return Matrix.of(list(zip(*self.rows(), strict=True)))
         if type(self.data) is not list:
-            return Matrix(self.data.transpose())
+            return Matrix.computed(self.data.transpose(), self, rule=nmod_mat.transpose)
         return Matrix([x for column in range(self.width) for x in self.data[column :: self.width]], self.shape[::-1])
 
     def conjugate(self) -> "Matrix":
@@ -166,39 +200,54 @@ class Matrix:
         return self.T.conjugate()
 
     def numeric(self) -> "Matrix":
-        """The matrix as balls at the working precision."""
+        """Return the matrix as balls at the working precision, and record the magnitudes of exact entries."""
         if type(self.data) is list:
             return self.map(Scalar.numeric)
-        return Matrix(arb_mat(self.data)) if self.is_rational else self
+        if not self.is_rational:
+            return self
+        self.record_magnitudes()
+        return Matrix.computed(arb_mat(self.data), self, rule=lambda residues: residues)
+
+    def record_magnitudes(self) -> None:
+        """Record the lengths of the exact entries, if the scope keeps magnitudes."""
+        if self.is_exact and (magnitudes := current().magnitudes):
+            entries = self.data.entries() if self.is_rational else self.data
+            magnitudes.add_bits(max((entry.height_bits() for entry in entries), default=0))
 
     def in_flint_with(self, other: "Matrix") -> tuple[Any, Any] | None:
         """Both as FLINT matrices of one type, unless exact entries need the lists."""
         if self.is_exact and other.is_exact:
             return (self.data, other.data) if self.is_rational and other.is_rational else None
-        left, right = self.numeric().data, other.numeric().data
+        left, right = self._balls(), other._balls()
         return (left, right) if type(left) is type(right) else (acb_mat(left), acb_mat(right))
+
+    def _balls(self) -> Any:
+        self.record_magnitudes()
+        return arb_mat(self.data) if self.is_rational else self.numeric().data
 
     def __add__(self, other: "Matrix") -> "Matrix":
         if pair := self.in_flint_with(other):
-            return Matrix.computed(pair[0] + pair[1], self, other)
+            return Matrix.computed(pair[0] + pair[1], self, other, rule=operator.add)
         return Matrix.filled(*self.shape, (a + b for a, b in zip(self.entries(), other.entries(), strict=True)))
 
     def __neg__(self) -> "Matrix":
-        return self.map(Scalar.__neg__) if type(self.data) is list else Matrix(-self.data, None, self.estimated)
+        if type(self.data) is list:
+            return self.map(Scalar.__neg__)
+        return Matrix(-self.data, None, self.estimated, None if self.residues is None else -self.residues)
 
     def __sub__(self, other: "Matrix") -> "Matrix":
         return self + -other
 
     def __mul__(self, factor: Operand) -> "Matrix":
         if pair := self.in_flint_with(other := Matrix.column([factor])):
-            return Matrix.computed(pair[0] * pair[1][0, 0], self, other)
+            return Matrix.computed(pair[0] * pair[1][0, 0], self, other, rule=lambda own, by: own * by[0, 0])
         return self.map(lambda entry: entry * factor)
 
     def __matmul__(self, other: "Matrix") -> "Matrix":
         if self.width != other.height:
             raise ValueError(f"shapes {self.shape} and {other.shape}")
         if pair := self.in_flint_with(other):
-            return Matrix.computed(pair[0] * pair[1], self, other)
+            return Matrix.computed(pair[0] * pair[1], self, other, rule=operator.mul)
         if (left := self.as_real_blocks()) is not None and (right := other.as_real_blocks()) is not None:
             return Matrix.from_real_blocks(left * right)
         columns = other.T.rows()
@@ -241,6 +290,13 @@ class Matrix:
         rows, columns = range(0, blocks.nrows(), 2), range(0, blocks.ncols(), 2)
         entries = (scalar(Radical({1: blocks[r, c], -1: blocks[r + 1, c]})) for r in rows for c in columns)
         return Matrix.filled(len(rows), len(columns), entries)
+
+
+def _like(data: Any, height: int, width: int, entries: list[Any]) -> Any:
+    """Return a FLINT matrix of the same type as `data`."""
+    if type(data) is nmod_mat:
+        return nmod_mat(height, width, entries, modular.PRIME)
+    return type(data)(height, width, entries)
 
 
 def _dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:

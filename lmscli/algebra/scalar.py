@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, Union
 
-from flint import acb, arb, ctx, fmpq, fmpz
+from flint import acb, arb, ctx, fmpq, fmpz, nmod
 
-from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra import residues
 from lmscli.algebra.radicals import Radical, square_root
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
@@ -33,14 +33,16 @@ def _signs() -> ModuleType:
 class Scalar:
     """`value` is the simplest of `fmpq`, `Radical`, `Formula` and `acb` that holds the number. See `scalar`.
 
-    A ball `is_estimated` if its radius is an estimate and not a proof, and so is each ball computed from it.
+    A ball `is_estimated` if its radius is an estimate and not a proof, and so is each ball computed from it. A
+    ball that was computed from rationals alone may carry the `residue` of its true value; see residues.py.
     """
 
-    __slots__ = ("is_estimated", "value")
+    __slots__ = ("is_estimated", "residue", "value")
 
-    def __init__(self, value: Any, is_estimated: bool = False) -> None:
+    def __init__(self, value: Any, is_estimated: bool = False, residue: nmod | None = None) -> None:
         self.value = value
         self.is_estimated = is_estimated
+        self.residue = residue
 
     @property
     def rational(self) -> fmpq | None:
@@ -73,7 +75,9 @@ class Scalar:
         if acb in kinds:
             if operation is operator.mul and ZERO in (self, other):
                 return ZERO
-            return Scalar(operation(self.ball(), other.ball()), self.is_estimated or other.is_estimated)
+            first, second = self.numeric(), other.numeric()
+            residue = None if first.residue is None else residues.combined(operation, first.residue, second.residue)
+            return Scalar(operation(first.value, second.value), self.is_estimated or other.is_estimated, residue)
         if not (self.is_formula or other.is_formula):
             left, right = self._radical(), other._radical()
             if left.combines_with(right):
@@ -89,7 +93,7 @@ class Scalar:
     __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> "Scalar":
-        return Scalar(-self.value, self.is_estimated)
+        return Scalar(-self.value, self.is_estimated, None if self.residue is None else -self.residue)
 
     def __sub__(self, other: Operand) -> "Scalar":
         return self + -other
@@ -110,7 +114,9 @@ class Scalar:
             return (1 / self) ** -exponent
         if type(self.value) is not Radical:
             power = self.value**exponent
-            return scalar(power.simplest()) if self.is_formula else Scalar(power, self.is_estimated)
+            if self.is_formula:
+                return scalar(power.simplest())
+            return Scalar(power, self.is_estimated, None if self.residue is None else self.residue**exponent)
         result = ONE
         for bit in bin(exponent)[2:]:
             result = result * result * self if bit == "1" else result * result
@@ -133,27 +139,33 @@ class Scalar:
         return (self - other).is_zero()
 
     def is_zero(self) -> bool:
-        """For a symbolic value: zero whatever its symbols are."""
+        """Return whether the value is zero, whatever its symbols are. Raises InDoubt if that cannot be decided."""
         if type(self.value) is fmpq:
             return not self.value
         if type(self.value) is acb:
-            return is_taken_for_zero(self.value)
+            return self.value.contains(0) and self._is_ball_of_zero()
         return self.is_formula and _signs().is_zero(self.value)
 
+    def _is_ball_of_zero(self) -> bool:
+        # No precision narrows an estimated ball, and whatever is printed of one is marked as not proved.
+        if self.value.is_zero() or self.is_estimated or (self.residue is not None and not self.residue):
+            return True
+        return current().is_zero(self.value.abs_upper(), may_be_zero=self.residue is None)
+
     def conjugate(self) -> "Scalar":
-        return self if type(self.value) is fmpq else Scalar(self.value.conjugate(), self.is_estimated)
+        return self if type(self.value) is fmpq else Scalar(self.value.conjugate(), self.is_estimated, self.residue)
 
     @property
     def real(self) -> "Scalar":
         if type(self.value) is acb:
-            return Scalar(acb(self.value.real), self.is_estimated)
+            return Scalar(acb(self.value.real), self.is_estimated, self.residue)
         conjugate = self.conjugate()
         return self if conjugate.value is self.value else (self + conjugate) / 2
 
     @property
     def imag(self) -> "Scalar":
         if type(self.value) is acb:
-            return Scalar(acb(self.value.imag), self.is_estimated)
+            return Scalar(acb(self.value.imag if self.residue is None else 0), self.is_estimated)
         conjugate = self.conjugate()
         return ZERO if conjugate.value is self.value else (conjugate - self) * IMAGINARY / 2
 
@@ -205,7 +217,9 @@ class Scalar:
         if self.is_zero():
             return Scalar(acb(0), True) if self.is_estimated else ZERO
         if type(self.value) is acb:
-            return Scalar(self.value.sqrt(), self.is_estimated)
+            # Noise in the imaginary part of a negative value would straddle the branch cut.
+            is_on_cut = not self.value.imag.is_zero() and self.value.real < 0 and self.is_real()
+            return Scalar((self.real if is_on_cut else self).value.sqrt(), self.is_estimated)
         if not self.symbols and self.is_real() and self.sign() == -1:
             return IMAGINARY * (-self).sqrt()
         formula = self.formula()
@@ -222,10 +236,22 @@ class Scalar:
             raise NoAnswer(f"This part can only be computed with numbers, and it depends on {names}.", _USE_SET)
         from lmscli.algebra.symbolic import ball_of
 
-        return ball_of(self.value.expr)
+        return ball_of(self.value.expr, magnitudes=current().magnitudes)
 
     def numeric(self) -> "Scalar":
-        return Scalar(self.ball(), self.is_estimated)
+        """Return the value as a ball. If the scope keeps magnitudes, this records its own and gives it a residue."""
+        if type(self.value) is acb:
+            return self
+        if not (magnitudes := current().magnitudes):
+            return Scalar(self.ball())
+        magnitudes.add_bits(self.height_bits())
+        return Scalar(self.ball(), residue=residues.reduced(self.value) if type(self.value) is fmpq else None)
+
+    def height_bits(self) -> int:
+        """Return the length of the longest integer in a rational or a surd, and 0 for any other value."""
+        if type(self.value) is Radical:
+            return max(factor.height_bits() + k.bit_length() for k, factor in self.value.terms.items())
+        return self.value.height_bits() if type(self.value) is fmpq else 0
 
     def __float__(self) -> float:
         return float(self.ball().real.mid())

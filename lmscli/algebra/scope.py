@@ -1,7 +1,7 @@
 """What is known and wanted during one attempt at one problem.
 
 Numeric values are balls at the attempt's precision. When a digit or a zero is in doubt, `settle` makes a new attempt
-at a higher one, so no solver chooses a precision.
+at a higher one, so no solver chooses a precision. What is still in doubt in the last attempt has no answer.
 """
 
 import math
@@ -13,13 +13,29 @@ from typing import Any, TypeVar
 
 from flint import arb, ctx
 
-from lmscli.errors import LmsError
+from lmscli.algebra.magnitudes import Magnitudes, bits_lacking
+from lmscli.errors import LmsError, NoAnswer, Span
 
 T = TypeVar("T")
 Progress = Callable[[str, float, float], None]
 
-_ATTEMPTS = 4
-_ZERO_BITS = 2048
+# Each pair is for an ordinary problem and for a large one.
+_SECOND_BITS = 2048, 448  # of the attempt that first looks into a zero
+_ZERO_MARGIN = 1024, 128
+_MOST_BITS = 2**18, 2**15
+_STEEPEST_RISE = 16
+_UNBOUNDED = arb("inf")
+
+
+class InDoubt(NoAnswer):
+    """A value could be neither told from zero nor confirmed as zero."""
+
+    def __init__(self, message: str = "", hint: str = "", span: Span | None = None) -> None:
+        super().__init__(
+            message or "A value cannot be told from zero, even at the highest precision.",
+            hint or "Shift or rescale the values so that fewer digits cancel, or take out terms that repeat others.",
+            span,
+        )
 
 
 class NeedsWorker(BaseException):
@@ -41,7 +57,10 @@ class Scope:
         self.integers: set[str] = set()  # symbols that take whole values
         self.notes: list[str] = []
         self.cautions: list[str] = []
-        self.assumed_zeros: list[arb] = []  # the bound on each ball that was taken for zero
+        self.assumed_zeros: list[arb] = []  # a bound on each ball that was taken for zero until the next attempt
+        self.magnitudes: Magnitudes | None = None  # kept, like residues, only once something has been in doubt
+        self.is_final = False  # no further attempt will be made, so nothing may be assumed
+        self._is_lenient = False
         self.missing_digits = 0
         self.was_repaired = False  # a covariance from floating point; see repair.py
         self.is_large = False  # then a further attempt raises the precision gently
@@ -62,6 +81,63 @@ class Scope:
         if key not in self.kept:
             self.kept[key] = compute()
         return self.kept[key]
+
+    def is_zero(self, bound: arb, may_be_zero: bool = True) -> bool:
+        """Judge a ball that holds zero and lies within `bound` of it. `may_be_zero` is False if it is known not to be.
+
+        It is zero if it is tiny beside all the magnitudes met so far. Otherwise it is taken for zero only until the
+        next attempt, and in the final one InDoubt is raised.
+        """
+        if self._is_lenient or (may_be_zero and self.magnitudes and not self._bits_lacking(bound)):
+            return True
+        if self.is_final:
+            raise InDoubt
+        self.assumed_zeros.append(bound if bound.is_finite() else _UNBOUNDED)
+        return True
+
+    def ask_for_precision(self) -> None:
+        """Record that a failure may be due to the width of the balls, so that it is tried again."""
+        if not self.is_final:
+            self.assumed_zeros.append(_UNBOUNDED)
+
+    def make_only_attempt(self) -> None:
+        """Decide each doubt at the present precision, for input that cannot be read twice."""
+        self.magnitudes, self.is_final, self.is_large = Magnitudes(), True, True
+
+    @contextmanager
+    def within_error_bounds(self) -> Iterator[None]:
+        """Let any ball that holds zero count as zero, for a drawing or a comparison that prints no such value."""
+        before, self._is_lenient = self._is_lenient, True
+        try:
+            yield
+        finally:
+            self._is_lenient = before
+
+    def _zero_bits(self) -> int:
+        return (self.magnitudes or Magnitudes()).zero_bits(_ZERO_MARGIN[self.is_large])
+
+    def _bits_lacking(self, bound: arb) -> float:
+        return bits_lacking(bound, self._zero_bits(), self.bits)
+
+    def next_precision(self, earlier: "Scope | None") -> tuple[int, bool] | None:
+        """Return the bits for a further attempt and whether it is the final one, or None if none is needed."""
+        gains_digits = self.missing_digits not in (0, earlier and earlier.missing_digits)
+        if self.is_final or not (self.assumed_zeros or gains_digits):
+            return None
+        bits = max(2 * self.bits if self.is_large else max(2 * self.bits, _SECOND_BITS[False]), self.needed_bits)
+        is_stuck = False
+        if self.assumed_zeros:
+            widest = max(self.assumed_zeros)
+            # A value that is known not to be zero lacks nothing by this measure, and is then sought by doubling.
+            lacking = self._bits_lacking(widest) if self.magnitudes else 0
+            wanted = self.bits + lacking + 64 if widest.is_finite() else max(4 * self.bits, self._zero_bits())
+            bits = max(bits, _SECOND_BITS[self.is_large], int(min(wanted, _STEEPEST_RISE * self.bits)))
+            if earlier and earlier.assumed_zeros and self.bits >= self._zero_bits():
+                is_stuck = not widest < max(earlier.assumed_zeros)
+        # The highest precision is slow, and of no use on a range of magnitudes that is wider still.
+        is_out_of_reach = self.magnitudes is not None and self.magnitudes.spread > _MOST_BITS[False]
+        most = max(_MOST_BITS[self.is_large or is_out_of_reach], 4 * _starting_bits(self.digits), self.bits)
+        return max(min(bits, most), self.needed_bits), is_stuck or bits >= most
 
     def begin_symbolic(self) -> None:
         if not self.can_stop:
@@ -97,23 +173,23 @@ def current() -> Scope:
 
 
 def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T, Scope]:
-    """Run `attempt` at rising precision until its digits are certain and its zeros are confirmed at two precisions."""
+    """Run `attempt` at rising precision until no zero is in doubt, and its digits are certain or stop improving.
+
+    The precisions depend on the problem alone, never on the time that is left.
+    """
     scope, earlier = new_scope(), None
-    for remaining in reversed(range(_ATTEMPTS)):
-        failure, started = None, time.monotonic()
+    while True:
+        failure = None
         with scope.entered():
             try:
                 result = attempt()
             except LmsError as error:
                 failure = error
-        doubts = len(scope.assumed_zeros), scope.missing_digits
-        # An attempt that is short of time would lose results that this one has.
-        is_late = not failure and scope.seconds_left() < time.monotonic() - started
-        if doubts in ((0, 0), earlier) or not remaining or is_late:
+        if (further := scope.next_precision(earlier)) is None:
             break
-        bits = max(scope.needed_bits, 2 * scope.bits if scope.is_large else max(4 * scope.bits, _ZERO_BITS))
-        earlier, kept, scope = doubts, scope.kept, new_scope()
-        scope.kept, scope.bits = kept, bits
+        earlier, scope = scope, new_scope()
+        scope.bits, scope.is_final = further
+        scope.kept, scope.magnitudes = earlier.kept, Magnitudes()
     if failure:
         raise failure
     return result, scope

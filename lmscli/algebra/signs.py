@@ -6,46 +6,92 @@ from functools import lru_cache
 from itertools import pairwise
 
 import sympy
-from flint import acb, ctx, fmpq
+from flint import ctx, fmpq
 
 from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
 from lmscli.algebra.radicals import square_root
 from lmscli.algebra.scalar import Signs
-from lmscli.algebra.scope import current
-from lmscli.algebra.symbolic import Expr, ball_of, conjugate, expression_text, holds_at, is_finite
+from lmscli.algebra.scope import InDoubt, current
+from lmscli.algebra.symbolic import Expr, ball_of, conjugate, decided_ball, expression_text, holds_at, is_finite
 
 ANY = frozenset({-1, 0, 1})
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
-_PRECISIONS = (256, 4096, 32768)  # the last only for a constant, which is evaluated once
 _SAMPLES = 24
+_FAR_BITS = 4096
+# An analytic function that vanishes on an interval vanishes everywhere. With these, it may differ far away.
+_NOT_ANALYTIC = (
+    *(sympy.Piecewise, sympy.Abs, sympy.sign, sympy.Min, sympy.Max, sympy.floor, sympy.ceiling, sympy.Mod),
+    *(sympy.asin, sympy.acos, sympy.atan, sympy.atan2, sympy.acosh),
+)
 
 
 def is_zero(formula: Formula) -> bool:
     """Whether the value is zero for all allowed values of its symbols.
 
-    The quotient decides this when its atoms are independent. Otherwise (sin²x + cos²x − 1) the value is sampled, to
-    over a thousand digits, in every piece of its definition.
+    The quotient decides this when its atoms are independent. Otherwise (sin²x + cos²x − 1) the value is sampled, in
+    every piece of its definition. Raises InDoubt if no sample is nonzero and the samples cannot be confirmed as zero.
     """
     top = formula.quotient[0]
     if top.is_zero():
         return True
     if all(atom.is_Symbol or atom is sympy.pi or _is_prime_root(atom) for atom in formula.atoms):
         return False
-    expr, found = expanded(top), False
+    expr, found, is_in_doubt = expanded(top), False, False
     for point in sample_points(expr):
-        for value in (_sharp_ball(*case) for case in [(expr, point), *(() if found else _thin_cases(expr, point))]):
-            if value.is_finite():
-                if not value.contains(0):
-                    return False
-                found = True
-    return found
+        for case in [(expr, point), *(() if found else _thin_cases(expr, point))]:
+            try:
+                value = decided_ball(*case)
+            except InDoubt:
+                is_in_doubt = True
+                continue
+            if value.is_finite() and not value.is_zero():
+                return False
+            found |= value.is_zero()
+    if is_in_doubt and (not found or _has_pieces(expr)):
+        raise InDoubt
+    return found and not (_has_pieces(expr) and any(_is_plainly_nonzero(expr, point) for point in _far_points(expr)))
+
+
+def _has_pieces(expr: Expr) -> bool:
+    roots = (power for power in expr.atoms(sympy.Pow) if not power.exp.is_Integer and power.base.free_symbols)
+    return bool(expr.free_symbols) and (expr.has(*_NOT_ANALYTIC) or any(roots))
+
+
+def _far_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
+    """Yield points at every scale of the expression's numbers, and beyond: floor(a²/1000) is zero only for small a."""
+    reach = 8 + 2 * max((max(x.p.bit_length(), x.q.bit_length()) for x in expr.atoms(sympy.Rational)), default=0)
+    generator, scope = random.Random(2), current()
+    for near in sample_points(expr):
+        for _ in range(4):
+            point = {}
+            for symbol, value in near.items():
+                low, high = _bounds(symbol)
+                centre = next((end for end in (low, high) if end.is_Rational), 0)
+                moved = centre + (value - centre) * sympy.Integer(2) ** generator.randint(-reach, reach)
+                moved = moved if low < moved < high else value
+                point[symbol] = sympy.ceiling(moved) if symbol.name in scope.integers else moved
+            if _meets_facts(point):
+                yield point
+
+
+def _is_plainly_nonzero(expr: Expr, point: dict[Expr, Expr]) -> bool:
+    with ctx.workprec(_FAR_BITS):
+        value = ball_of(expr, point)
+    return value.is_finite() and value.imag.contains(0) and not value.real.contains(0)
+
+
+def _meets_facts(point: dict[Expr, Expr]) -> bool:
+    try:
+        return all(_constant_signs(fact, point) <= allowed for fact, allowed in current().facts.items())
+    except InDoubt:
+        return False
 
 
 def _thin_cases(expr: Expr, point: dict[Expr, Expr]) -> Iterator[tuple[Expr, dict[Expr, Expr]]]:
     """What no sample would land on: whole numbers under floor and ceil, and each case that is an equality."""
     if expr.has(sympy.floor, sympy.ceiling):
         whole = {symbol: sympy.ceiling(value) for symbol, value in point.items()}
-        if all(_constant_signs(fact, whole) <= allowed for fact, allowed in current().facts.items()):
+        if _meets_facts(whole):
             yield expr, whole
     for cases in expr.atoms(sympy.Piecewise):
         for value, when in cases.args:
@@ -56,15 +102,6 @@ def _thin_cases(expr: Expr, point: dict[Expr, Expr]) -> Iterator[tuple[Expr, dic
 
 def _is_prime_root(atom: Expr) -> bool:
     return atom is sympy.I or (is_surd(atom) and atom.base < 2**64)
-
-
-def _sharp_ball(expr: Expr, point: dict[Expr, Expr]) -> acb:
-    for bits in _PRECISIONS[: 2 if point else None]:
-        with ctx.workprec(bits):
-            value = ball_of(expr, point)
-        if value.is_finite() and not value.contains(0):
-            break
-    return value
 
 
 def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
@@ -83,7 +120,7 @@ def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
             low, high = generator.choice(options) if position or trial >= len(options) else options[trial]
             value = low + (high - low) * sympy.Rational(generator.randrange(1, 1_000_003), 1_000_003)
             point[symbol] = sympy.ceiling(value) if symbol.name in current().integers else value
-        if all(_constant_signs(fact, point) <= allowed for fact, allowed in facts.items()):
+        if _meets_facts(point):
             yield point
             wanted -= 1
             if not wanted:
@@ -105,7 +142,7 @@ def _stretches(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
 
 
 def _constant_signs(expr: Expr, point: dict[Expr, Expr]) -> Signs:
-    value = _sharp_ball(expr, point)
+    value = decided_ball(expr, point)
     if not value.is_finite() or not value.imag.contains(0):
         return ANY
     return frozenset({1 if value.real > 0 else -1 if value.real < 0 else 0})

@@ -1,6 +1,8 @@
 """The bridge to SymPy: its expressions as text in our grammar, and as balls. No text is ever handed to SymPy."""
 
+import operator
 from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +12,8 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from lmscli.algebra import balls
-from lmscli.algebra.scope import current
+from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import NoAnswer
 from lmscli.syntax.vocabulary import written_name
 
@@ -18,6 +21,9 @@ Expr = Any
 
 _RENAMED = {"abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling", "conj": "conjugate", "mod": "Mod"}
 _OUR_NAMES = {theirs: ours for ours, theirs in _RENAMED.items()}
+_FIRST_BITS, _SECOND_BITS, _ZERO_MARGIN = 256, 4096, 3400
+_MOST_BITS, _MOST_SAMPLE_BITS = 2**20, 2**18  # a constant is evaluated once, and an identity at many points
+_MOST_FURTHER_ORDERS = 26
 _REAL_ON_THE_RIGHT = {"log", "Ci", "expint", "besseli", "besselj", "besselk", "uppergamma", "lowergamma"}
 RELATIONS = {"=": sympy.Eq, "!=": sympy.Ne, "<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge}
 
@@ -56,7 +62,8 @@ def real_domain(expr: Expr) -> list[Expr]:
         return [] if _is_integer(expr.exp) else [expr.base]
     name = type(expr).__name__
     if name in ("asin", "acos", "atanh"):
-        return [1 + expr.args[0], 1 - expr.args[0]]
+        is_bounded = isinstance(expr.args[0], (sympy.sin, sympy.cos, sympy.tanh, sympy.erf))
+        return [] if is_bounded and expr.free_symbols else [1 + expr.args[0], 1 - expr.args[0]]
     if name in ("asinh", "atan"):
         return [1 + expr.args[0] ** 2]  # their cuts lie on the imaginary axis
     if name == "acosh":
@@ -99,16 +106,7 @@ def _may_be_on_cut(margin: Expr) -> bool:
     if not is_finite(margin):
         return False
     value = decided_ball(margin)
-    return value.imag.contains(0) and value.real < 0
-
-
-def decided_ball(expr: Expr) -> acb:
-    for bits in (256, 4096, 32768):
-        with ctx.workprec(bits):
-            value = ball_of(expr)
-        if value.is_finite() and not value.contains(0):
-            break
-    return value
+    return value.real < 0 and value.imag.contains(0)
 
 
 class _Printer(StrPrinter):
@@ -186,38 +184,75 @@ def expression_text(expr: Expr) -> str:
 
 
 def holds_at(condition: Expr, values: Mapping[Expr, Expr]) -> bool:
-    """A comparison of something undefined or complex does not hold."""
+    """Return whether the condition holds at these values. A comparison of something undefined or complex does not."""
     try:
-        return condition.xreplace(values) is sympy.true
+        filled = condition.xreplace(values)
     except TypeError:
         return False
+    if filled.free_symbols:
+        return False
+    # SymPy leaves a comparison open when its sides agree to a hundred digits.
+    return filled.xreplace({each: _compared(each) for each in filled.atoms(sympy.Rel)}) is sympy.true
 
 
-def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None) -> acb:
-    """The expression at the working precision, with rational `values` for its symbols. Undefined values are NaN."""
+def _compared(relation: Expr) -> Expr:
+    difference = decided_ball(relation.lhs - relation.rhs)
+    if not difference.is_finite() or not difference.imag.is_zero():
+        return sympy.false
+    return relation.func(0 if difference.is_zero() else 1 if difference.real > 0 else -1, 0)
+
+
+def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: Magnitudes | None = None) -> acb:
+    """Return the expression at the working precision, with rational `values` for its symbols.
+
+    Undefined values are NaN. The size of each part is added to `magnitudes`. Raises NoAnswer for a function that has
+    no ball arithmetic.
+    """
     values = values or {}
     if expr.is_Symbol:
         expr = values[expr]
     if expr.is_Rational:
+        if magnitudes:
+            magnitudes.add_bits(max(expr.p.bit_length(), expr.q.bit_length()))
         return acb(arb(fmpq(expr.p, expr.q)))
     if expr in _CONSTANTS:
         return _CONSTANTS[expr]()
     if isinstance(expr, sympy.Piecewise):
         taken = next((value for value, when in expr.args if holds_at(when, values)), sympy.nan)
-        return ball_of(taken, values)
+        return ball_of(taken, values, magnitudes)
     name = _OUR_NAMES.get(type(expr).__name__, type(expr).__name__)
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in balls.FUNCTIONS):
-        return _by_mpmath(expr.xreplace(values))
-    first, *rest = (ball_of(argument, values) for argument in expr.args)
+        if (filled := expr.xreplace(values)) != expr:
+            return ball_of(filled, None, magnitudes)
+        raise NoAnswer(f"Cannot compute {expression_text(expr)} to certain digits.")
+    first, *rest = (ball_of(argument, values, magnitudes) for argument in expr.args)
     if expr.is_Pow:
-        return first ** (int(expr.exp) if expr.exp.is_Integer else rest[0])
-    if expr.is_Add:
-        return sum(rest, first)
-    if expr.is_Mul:
-        for factor in rest:
-            first *= factor
-        return first
-    return balls.FUNCTIONS[name](first, *rest)
+        value = first ** (int(expr.exp) if expr.exp.is_Integer else rest[0])
+    elif expr.is_Add or expr.is_Mul:
+        value = reduce(operator.add if expr.is_Add else operator.mul, rest, first)
+    elif name == "floor":
+        value = _floor(expr.args[0], first, values)
+    elif name == "ceil":
+        value = -_floor(-expr.args[0], -first, values)
+    elif name == "mod":
+        value = first - rest[0] * _floor(expr.args[0] / expr.args[1], first / rest[0], values)
+    elif name == "sign" and first.is_finite() and first.contains(0):
+        value = decided_ball(expr.args[0], values).sgn()
+    else:
+        value = balls.FUNCTIONS[name](first, *rest)
+    if magnitudes:
+        magnitudes.add_call(name, [first, *rest], [value])
+    return value
+
+
+def _floor(expr: Expr, ball: acb, values: Mapping[Expr, Expr]) -> acb:
+    """Return the floor of an expression, given its ball. If that holds an integer, their difference decides."""
+    nearest = (
+        ball.real.unique_fmpz() if ball.is_finite() and ball.rad() < 0.25 and binary_exponent(ball) < ctx.prec else None
+    )
+    if nearest is None:
+        return acb(ball.real.floor())
+    return acb(nearest - 1 if decided_ball(expr - int(nearest), values).real < 0 else nearest)
 
 
 _CONSTANTS: dict[Expr, Callable[[], acb]] = {
@@ -225,17 +260,52 @@ _CONSTANTS: dict[Expr, Callable[[], acb]] = {
     sympy.E: lambda: acb(1).exp(),
     sympy.I: lambda: acb(0, 1),
     sympy.EulerGamma: lambda: acb(arb.const_euler()),
+    sympy.Catalan: lambda: acb(arb.const_catalan()),
+    sympy.GoldenRatio: lambda: (1 + acb(5).sqrt()) / 2,
 } | dict.fromkeys([sympy.nan, sympy.zoo, sympy.oo, -sympy.oo], lambda: acb(arb.nan()))
 
 
-def _by_mpmath(expr: Expr) -> acb:
-    if expr.is_Rational:
-        return ball_of(expr)
-    digits = ctx.dps + 10
-    try:
-        parts = expr.evalf(digits, strict=True).as_real_imag()
-        real, imaginary = (ball_of(sympy.Rational(part)).real for part in parts)
-    except (ArithmeticError, TypeError, ValueError):
-        raise NoAnswer(f"Cannot compute {expression_text(expr)} to certain digits.") from None
-    blur = arb(1, arb(10) ** (5 - digits))
-    return acb(real * blur, imaginary * blur)
+def decided_ball(expr: Expr, values: Mapping[Expr, Expr] | None = None) -> acb:
+    """Return a ball for the value in which each part, real and imaginary, either excludes zero or is exactly zero.
+
+    The precision follows the magnitudes met, and a part is zero if it is tiny beside them all. An undefined value is
+    NaN. Raises InDoubt if the highest precision does not decide.
+    """
+    found = _decided_ball(expr, frozenset((values or {}).items()))
+    if found is None:
+        raise InDoubt
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _decided_ball(expr: Expr, point: frozenset[tuple[Expr, Expr]]) -> acb | None:
+    values, most = dict(point), _MOST_SAMPLE_BITS if point else _MOST_BITS
+    with ctx.workprec(_FIRST_BITS):
+        value = ball_of(expr, values)
+    if value.is_finite() and not _doubtful_parts(value):
+        return value
+    # A sum of n values of a function can cancel to the order n − 1, as a finite difference does.
+    order = ORDER + min(len(expr.atoms(sympy.Function)), _MOST_FURTHER_ORDERS)
+    bits, earlier = _SECOND_BITS, arb("inf")
+    while True:
+        magnitudes = Magnitudes()
+        with ctx.workprec(bits):
+            value = ball_of(expr, values, magnitudes)
+        zero_bits = magnitudes.zero_bits(_ZERO_MARGIN, order)
+        if not value.is_finite():
+            if bits >= min(zero_bits, _MOST_SAMPLE_BITS):
+                return value
+            bits = min(8 * bits, most)
+            continue
+        if not (doubtful := _doubtful_parts(value)):
+            return value
+        bound = max(part.abs_upper() for part in doubtful)
+        if not (lacking := bits_lacking(bound, zero_bits, bits)):
+            return acb(*(0 if part.contains(0) else part for part in (value.real, value.imag)))
+        if bits >= most or (bits >= zero_bits and not bound < earlier):
+            return None
+        bits, earlier = int(min(max(bits + lacking + 64, 2 * bits), 8 * bits, most)), bound
+
+
+def _doubtful_parts(value: acb) -> list[arb]:
+    return [part for part in (value.real, value.imag) if part.contains(0) and not part.is_zero()]

@@ -1,14 +1,15 @@
 """Exact values and formulas, into the floats of a plot."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from flint import arb, fmpq
 
-from lmscli.algebra.balls import exact_value
+from lmscli.algebra.balls import LARGEST_EXPONENT, exact_value
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.evaluate import evaluate, numeric_constants
+from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
@@ -31,7 +32,8 @@ def rational(value: Scalar) -> fmpq:
     if value.rational is not None:
         return value.rational
     ball = value.ball().real
-    return fmpq(0) if ball.contains(0) else exact_value(ball.mid())
+    is_invisible = ball.contains(0) or binary_exponent(ball) < -LARGEST_EXPONENT // 2
+    return fmpq(0) if is_invisible else exact_value(ball.mid())
 
 
 class Axis:
@@ -71,15 +73,9 @@ def value_at(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
     return evaluate(node, {**numeric_constants(), **variables}, on_data=True)
 
 
-@contextmanager
-def without_doubts() -> Iterator[None]:
-    """A zero that only a drawing takes on trust is no reason to solve again, or to caution."""
-    scope = current()
-    before = list(scope.assumed_zeros)
-    try:
-        yield
-    finally:
-        scope.assumed_zeros = before
+def without_doubts() -> AbstractContextManager[None]:
+    """A zero that only a drawing takes on trust is no reason to solve again."""
+    return current().within_error_bounds()
 
 
 def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> list[Scalar | None]:

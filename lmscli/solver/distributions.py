@@ -6,9 +6,15 @@ from functools import lru_cache
 from flint import arb, ctx
 
 from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
 Tail = Callable[[arb], arb]
+
+
+def _useful_bits() -> int:
+    """Return the working precision, less what it has risen by only to decide a zero: tails are slow to refine."""
+    return min(ctx.prec, 512 + 8 * current().digits)
 
 
 def t_tail(value: Scalar, dof: int | None) -> Scalar:
@@ -18,7 +24,7 @@ def t_tail(value: Scalar, dof: int | None) -> Scalar:
 
 def t_quantile(level: Scalar, dof: int | None) -> Scalar:
     """The q with P(|T| ≤ q) = level."""
-    return _t_quantile(level, dof, ctx.prec)
+    return _t_quantile(level, dof, _useful_bits())
 
 
 @lru_cache(maxsize=256)  # a sheet of problems asks for the same few
@@ -82,8 +88,9 @@ def _sharp(tail: Tail, value: Scalar) -> Scalar:
     """A tail falls steadily, so its values at the two ends of the argument bound it more tightly than Arb would."""
     if value.is_zero():
         return scalar(1)
-    wanted = ctx.prec - 16
-    for bits in (2 * ctx.prec, 8 * ctx.prec, 32 * ctx.prec):
+    useful = _useful_bits()
+    wanted = useful - 16
+    for bits in (2 * useful, 8 * useful, 32 * useful):
         with ctx.workprec(bits):
             ball = value.ball().real
             ends = tail(ball.lower()), tail(ball.upper())

@@ -9,12 +9,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from flint import nmod_mat
+
 from lmscli.algebra.elimination import row_reduce, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.solver.normal import NormalSystem, along
+from lmscli.solver.normal import along
 
 # How far the weights within one layer may differ. It is fixed, so that each precision meets the same zeros.
 _LAYER_BITS = 32
@@ -39,7 +41,8 @@ class Information:
             gram = prior.beside(Matrix.zeros(size, 1)).above(Matrix.zeros(1, size + 1))
             self._layers.append(_Layer(gram, Matrix.zeros(size, 0)))
         self._open_layer()
-        fading = 0.0 if forgetting.symbols else -float(forgetting.ball().real.log()) / math.log(2)
+        self._rows = 0
+        self._fading = fading = 0.0 if forgetting.symbols else -float(forgetting.ball().real.log()) / math.log(2)
         self.layer_rows = max(int(_LAYER_BITS / max(fading, 1e-30)), 1)
 
     def _open_layer(self) -> None:
@@ -47,10 +50,16 @@ class Information:
         self._age, self._bases = 0, []
 
     def add(self, gram: Matrix, count: int, decay: Scalar, seen: Callable[[], Matrix]) -> None:
-        """Fade what is held by `decay`, and add the sums of `count` rows. `seen` is their AᴴA, under any weights."""
+        """Fade what is held by `decay`, and add the sums of `count` rows.
+
+        `seen` gives a matrix with the null space of their A.
+        """
         if self._age and self._age + count > self.layer_rows:
             self._open_layer()
         self._age += count
+        self._rows += count
+        if magnitudes := current().magnitudes:
+            magnitudes.add_depth(math.ceil(2 * self._fading * self._rows))  # the first row still counts, squared
         if decay != 1:
             for layer in self._layers:
                 layer.gram *= decay
@@ -62,9 +71,9 @@ class Information:
 
     def _narrow(self, seen: Matrix) -> None:
         for layer in self._layers:
-            if not layer.blind.width or (part := layer.blind.H @ seen @ layer.blind).is_zero():
+            if not layer.blind.width or not (echelon := row_reduce(seen @ layer.blind)).pivots:
                 return
-            layer.blind @= NormalSystem(part).null_space
+            layer.blind @= echelon.null_space()
             self._bases = []
 
     def _merge(self) -> None:
@@ -79,8 +88,13 @@ class Information:
         self._layers = kept
 
     def make_numeric(self) -> None:
+        """Turn the sums into balls. Their fractions are long from forgetting, which says nothing of the data."""
+        magnitudes = current().magnitudes
+        spread = magnitudes.spread if magnitudes else 0
         for layer in self._layers:
             layer.gram = layer.gram.numeric()
+        if magnitudes:
+            magnitudes.spread = spread
 
     @property
     def null_space(self) -> Matrix:
@@ -129,7 +143,7 @@ def _solve_graded(matrix: Matrix, right: Matrix) -> Matrix:
     if not pair or not matrix.height or (matrix.is_exact and right.is_exact):
         return solve(matrix, right)
     try:
-        return Matrix(pair[0].solve(pair[1], algorithm="lu"))
+        return Matrix.computed(pair[0].solve(pair[1], algorithm="lu"), matrix, right, rule=nmod_mat.solve)
     except ZeroDivisionError:
-        current().missing_digits += current().digits
+        current().ask_for_precision()
         raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None

@@ -44,7 +44,7 @@ class Visits:
 
     def add(self, state: Hashable) -> None:
         if state in self._seen:
-            current().missing_digits += current().digits
+            current().ask_for_precision()
             raise NoAnswer("The inequalities are too ill-conditioned for the precision of their data.")
         self._seen.add(state)
 

@@ -1,10 +1,13 @@
 """Recursive least squares in the information form, which needs no start and cannot wind up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from flint import nmod_mat
 
 from lmscli.algebra.elimination import inverse, row_reduce
 from lmscli.algebra.matrix import Matrix, manageable, ones
 from lmscli.algebra.radicals import Radical
+from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
@@ -98,6 +101,9 @@ class Recursion:
         """Gives back the rows, in the coordinates of the sums."""
         values = rows.values @ self._frame if self.prior else rows.values
         count, terms = values.height, range(self.information.size)
+        if current().magnitudes:
+            values.record_magnitudes()
+            rows.weight_column.record_magnitudes()
         if self._is_exact and self.rows + count > _EXACT_FORMULA_ROWS and self._has_formulas(values):
             self._turn_numeric()
         rounded = values if self._is_exact else values.numeric()
@@ -111,7 +117,12 @@ class Recursion:
                 self._powers * rows.weights if isinstance(rows.weights, Scalar) else _scaled(rows.weights, self._powers)
             )
             gram = rounded.H @ _scaled(rounded, weights)
-        self.information.add(gram, count, factor**count, lambda: (values.H @ values).take(terms, terms))
+
+        def seen() -> Matrix:
+            design = values.take(columns=terms)
+            return design if count <= len(terms) else design.H @ design
+
+        self.information.add(gram, count, factor**count, seen)
         self.rows += count
         if self._is_exact and _is_unwieldy(self.information.gram):
             self._turn_numeric()
@@ -185,8 +196,12 @@ def _scaled(matrix: Matrix, factors: Matrix) -> Matrix:
     """Each row times its factor; for long tables, without a Scalar for each entry."""
     if not (pair := matrix.in_flint_with(factors)):
         return matrix.rows_scaled(factors.entries())
-    rows = zip(pair[0].tolist(), pair[1].entries(), strict=True)
-    return Matrix(type(pair[0])(*matrix.shape, [entry * factor for row, factor in rows for entry in row]))
+
+    def products(data: Any, column: Any) -> list[Any]:
+        return [entry * factor for row, factor in zip(data.tolist(), column.entries(), strict=True) for entry in row]
+
+    scaled = type(pair[0])(*matrix.shape, products(*pair))
+    return Matrix.computed(scaled, matrix, factors, rule=lambda *own: nmod_mat(*matrix.shape, products(*own), PRIME))
 
 
 def _bits(value: Scalar) -> int:

@@ -275,7 +275,7 @@ def _add_projectors(report: Report, problem: FitProblem) -> Iterator[Section]:
 def _add_notes(problem: FitProblem, fit: Fit, inference: Inference) -> None:
     scope, sums, model = current(), problem.sums, problem.design.model
     if not fit.is_unique and not _is_truncated(problem, fit):
-        scope.note("Many solutions fit equally well; this is the one of minimum norm.")
+        scope.caution("The solution is not unique: many fit equally well, and this is the one of minimum norm.")
     if sums.gram.is_complex:
         scope.note("The data are complex, so every transpose is a conjugate transpose.")
     note_uncounted_rows(sums)

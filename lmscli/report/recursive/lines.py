@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 
+from flint import acb
+
+from lmscli.algebra.decimals import decimals
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scope import current
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, NoAnswer
 from lmscli.report.data import bare_text, json_value, look_up
-from lmscli.report.entries import Report, Value
+from lmscli.report.entries import Report, Value, leaves
 from lmscli.report.recursive.problem import RecursiveProblem
 from lmscli.report.style import Style
 from lmscli.solver.recursive import Update
 
-_NEGLIGIBLE = 1e-100
+_SHARP_BITS = 64  # such a ball has certain digits, so it need not be written twice to find out
+_IN_DOUBT = "Some values are left out, for no digit of them is certain. Raise --digits, or leave out --follow."
 
 
 class RowLines:
@@ -20,6 +25,7 @@ class RowLines:
     def __init__(self, problem: RecursiveProblem, style: Style, get: str) -> None:
         self._problem, self._style, self._get = problem, style, get
         self._names = problem.model.parameters
+        current().make_only_attempt()
         if get:
             column, square = Matrix.zeros(len(self._names), 1), Matrix.identity(len(self._names))
             self._chosen(0, Update(column, column, column[0, 0], square))  # a wrong key fails before the first row
@@ -29,21 +35,23 @@ class RowLines:
         for row, update in self._updates(self._get.startswith("covariance")):
             if self._get:
                 value, is_exact = self._chosen(row, update), style.form == "exact"
-                line = "null" if value is None else bare_text(self._get, value, style.digits, is_exact, ())
+                is_known = all(leaf is not None for leaf in leaves(value))
+                line = bare_text(self._get, value, style.digits, is_exact, ()) if is_known else "null"
                 line = line.replace("\n", "; ")
             elif update.estimate is None:
                 line = f"row {row}: not determined yet"
             else:
-                pairs = zip(self._names, update.estimate.entries(), strict=True)
-                line = f"row {row}: " + ", ".join(f"{name} = {style.exact(x) or style.decimal(x)}" for name, x in pairs)
-            _settle_doubts()
+                entries = self._certain(update.estimate.entries())
+                texts = ("not certain" if x is None else style.exact(x) or style.decimal(x) for x in entries)
+                line = f"row {row}: " + ", ".join(map("{} = {}".format, self._names, texts))
+            _note_missing_digits()
             yield line
 
     def as_data(self) -> Iterator[object]:
         for row, update in self._updates(not self._get or self._get.startswith("covariance")):
-            value = self._chosen(row, update) if self._get else self._values(row, update)
+            value = self._chosen(row, update) if self._get else self._certain(self._values(row, update))
             data = json_value(value, self._style.digits)
-            _settle_doubts()
+            _note_missing_digits()
             yield data
 
     def _updates(self, with_covariance: bool) -> Iterator[tuple[int, Update]]:
@@ -53,6 +61,9 @@ class RowLines:
             _refuse_symbols()
             try:
                 update = recursion.update(row, with_covariance)
+            except InDoubt as error:
+                message = f"At row {recursion.rows + 1} it cannot be decided whether the rows are dependent."
+                raise InDoubt(message, "Raise --digits for more precision, or leave out --follow.") from error
             except NoAnswer as error:
                 # Later rows may mend it, so this is no reason to stop.
                 current().caution(f"Some rows have no estimate. {error.message} Raise --digits for more precision.")
@@ -77,7 +88,25 @@ class RowLines:
         for key, value in self._values(row, update).items():
             # As main entries, they are spared the timer of a side result.
             report.add(key, key, lambda value=value: value, names=self._names, columns=self._names, main=True)  # type: ignore[misc]
-        return look_up(report, self._get).value
+        return self._certain(look_up(report, self._get).value)
+
+    def _certain(self, value: Value) -> Value:
+        """Return the value with None for each number that has no certain digit. No row can be solved again."""
+        if isinstance(value, dict):
+            return {key: self._certain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._certain, value))
+        if isinstance(value, Scalar) and not value.is_exact and not _is_sharp(value.value):
+            try:
+                decimals(value, self._style.digits)
+            except NoAnswer:
+                current().caution(_IN_DOUBT)
+                return None
+        return value
+
+
+def _is_sharp(ball: acb) -> bool:
+    return all(part.is_zero() or part.rel_accuracy_bits() > _SHARP_BITS for part in (ball.real, ball.imag))
 
 
 def _refuse_symbols() -> None:
@@ -85,14 +114,6 @@ def _refuse_symbols() -> None:
         raise InputError(f"--follow needs numbers, and {min(symbols)} is a symbol.", "Give it a value with --set.")
 
 
-def _settle_doubts() -> None:
-    """Say what was in doubt in this row, and forget it, so that memory stays flat."""
-    scope = current()
-    if scope.missing_digits:
-        scope.caution("Some values are shown with fewer digits than were asked for: only those are certain.")
-    if any(not bound < _NEGLIGIBLE for bound in scope.assumed_zeros):
-        scope.caution(
-            "Some numeric values could not be told from zero, and are taken as 0. Raise --digits to see them."
-        )
-    scope.assumed_zeros.clear()
-    scope.missing_digits = 0
+def _note_missing_digits() -> None:
+    if current().missing_digits:
+        current().caution("Some values are shown with fewer digits than were asked for: only those are certain.")

@@ -7,6 +7,7 @@ import numpy as np
 from flint import acb, arb
 
 from lmscli.algebra import balls
+from lmscli.algebra.scope import current
 from lmscli.solver.nonlinear.program import Arithmetic
 
 NAN = arb("nan")
@@ -26,6 +27,12 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "lowergamma": lambda special, order, x: special.gammainc(order, x) * special.gamma(order),
     "uppergamma": lambda special, order, x: special.gammaincc(order, x) * special.gamma(order),
 }
+# SciPy's regularised gamma functions need a positive order, and its gamma overflows. FLINT takes the other orders.
+_SCIPY_ORDERS: dict[str, Callable[[Any], Any]] = {
+    "polygamma": lambda order: (order == np.floor(order)) & (order >= 0) & (order < 170),
+    "lowergamma": lambda order: (order > 0) & (order < 170),
+    "uppergamma": lambda order: (order > 0) & (order < 170),
+}
 _SHARED = {"+": np.add, "*": np.multiply, "neg": np.negative}
 
 
@@ -33,7 +40,12 @@ def _from_scipy(name: str) -> Callable[..., Any]:
     def function(*arguments: Any) -> Any:
         from scipy import special
 
-        return _SPECIAL[name](special, *arguments)
+        values = _SPECIAL[name](special, *arguments)
+        if name in _SCIPY_ORDERS and not np.all(is_safe := _SCIPY_ORDERS[name](arguments[0])):
+            by_flint = np.vectorize(lambda *point: float(_from_complex(name)(*map(arb, point))), otypes=[float])
+            values, is_safe, *arguments = map(np.array, np.broadcast_arrays(values, is_safe, *arguments))  # type: ignore[assignment]
+            values[~is_safe] = by_flint(*(argument[~is_safe] for argument in arguments))
+        return values
 
     return function
 
@@ -69,6 +81,18 @@ def _each(function: Callable[..., arb], arguments: int = 1) -> Callable[..., Any
     return np.frompyfunc(function, arguments, 1)
 
 
+def _recorded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function on columns of balls so that it records their magnitudes, if the scope keeps them."""
+
+    def recording(*arguments: Any) -> Any:
+        values = function(*arguments)
+        if magnitudes := current().magnitudes:
+            magnitudes.add_call(name, map(arb, np.ravel(arguments[-1])), np.ravel(values))
+        return values
+
+    return recording
+
+
 BALLS: Arithmetic = {
     **_SHARED,
     **{name: _each(getattr(arb, name)) for name in (*_ELEMENTARY, "erf", "erfc", "erfi", "gamma")},
@@ -83,3 +107,4 @@ BALLS: Arithmetic = {
     "less": _each(lambda left, right: arb(1) if left < right else arb(0) if left >= right else NAN, 2),
     "select": _each(lambda condition, yes, no: yes if condition == 1 else no if condition == 0 else NAN, 3),
 }
+BALLS = {**BALLS, **{name: _recorded(name, BALLS[name]) for name in (*_ELEMENTARY, *_SPECIAL, "^")}}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb, ctx
 
-from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra.balls import is_zero
 from lmscli.algebra.elimination import row_reduce
 from lmscli.solver.nonlinear.curve import Curve
 from lmscli.solver.nonlinear.expansion import Expansion, Point, column_lengths, expand, is_definite, middles, values_at
@@ -65,4 +65,4 @@ def constrained(near: Minimum, data: Observations) -> Minimum | None:
     point, gradients = list((centre + step)[:size]), matrix[size:, :size]
     found = Minimum(curve, point, here, as_ball_matrix(gradients) if kept else None)
     is_strict = all(is_definite(found.along_free(each)) for each in (matrix[:size, :size], here.normal_matrix))
-    return found if is_strict and all(map(is_taken_for_zero, misses(curve, data, point)[0])) else None
+    return found if is_strict and all(map(is_zero, misses(curve, data, point)[0])) else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, ctx
 
-from lmscli.algebra.balls import is_taken_for_zero
+from lmscli.algebra.balls import is_zero
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.solver.nonlinear.curve import Curve
@@ -103,7 +103,7 @@ def _at_corner(curve: Curve, data: Observations, stop: Stop) -> Minimum | None:
             (value + nudge * (abs(value) + _NUDGE)).mid() for value, nudge in zip(stop.point, nudges, strict=True)
         ]
         side = _newton(curve.with_branches_at(beside), data, stop.point)
-        if isinstance(side, Stop) or not is_taken_for_zero(side.expansion.rss):
+        if isinstance(side, Stop) or not is_zero(side.expansion.rss):
             return None
         sides.append(side)
     is_shared = all(a.overlaps(b) for side in sides for a, b in zip(side.point, sides[0].point, strict=True))
