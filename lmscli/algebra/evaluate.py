@@ -17,6 +17,7 @@ from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, MATRIX_FUNCT
 SIGNS_OF = {"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 _NOT_NUMBERS = frozenset({"nan", "na", "inf", "infinity", "null", "none", "true", "false"})
 _EXACT_ROWS = 200  # past this, pi and e in a term are numeric: an exact value for each row would only cost time
+_EXACT_EXPONENT = 100_000
 
 
 class RowError(InputError):
@@ -31,9 +32,17 @@ def number_value(text: str) -> fmpq:
         return fmpq(fmpz(text))
     figures, _, exponent = text.lower().partition("e")
     whole, _, fraction = figures.partition(".")
-    if len(exponent.lstrip("+-0")) > 9 or abs(shift := int(exponent or 0)) > limits.DECIMAL_EXPONENT:
-        raise LimitError(f"This exponent is past the limit of {limits.DECIMAL_EXPONENT:,}.")
+    if len(exponent.lstrip("+-0")) > 9 or abs(shift := int(exponent or 0)) > limits.TYPED_EXPONENT:
+        raise LimitError(f"This exponent is past the limit of {limits.TYPED_EXPONENT:,}.")
     return fmpz(whole + fraction) * fmpq(10) ** (shift - len(fraction))
+
+
+def decimal_value(text: str) -> Scalar:
+    """An unsigned decimal: exact, unless its exponent is too large for that, as that of a numeric result may be."""
+    figures, _, exponent = text.lower().partition("e")
+    if len(exponent) < 20 and _EXACT_EXPONENT < abs(int(exponent or 0)) <= limits.TYPED_EXPONENT:
+        return functions.checked_size(scalar(acb(number_value(figures)) * acb(10) ** int(exponent)))
+    return Scalar(number_value(text))
 
 
 def refuse_slip(node: Name) -> None:
@@ -94,7 +103,7 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
     def computed(node: Node) -> Scalar:
         match node:
             case Number(text):
-                return Scalar(number_value(text))
+                return decimal_value(text)
             case Operation("+" | "*" as operator, (first, *rest)):
                 total = value(first)
                 for operand in map(value, rest):

@@ -9,12 +9,13 @@ from flint import acb, arb, ctx, fmpq, fmpz, nmod
 
 from lmscli.algebra import residues
 from lmscli.algebra.radicals import Radical, square_root
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import NoAnswer
 
 Operand = Union["Scalar", int]
 Signs = frozenset[int]
 POSITIVE, NONNEGATIVE, NONZERO = frozenset({1}), frozenset({0, 1}), frozenset({-1, 1})
+_AGREEMENT = 1e-9
 
 
 def _formulas() -> ModuleType:
@@ -137,6 +138,19 @@ class Scalar:
 
     def equals(self, other: Operand) -> bool:
         return (self - other).is_zero()
+
+    def agrees_with(self, other: "Scalar") -> bool:
+        """Return whether the values are equal, or share all their certain digits where no precision can tell more.
+
+        This is for judging an answer. Raises InDoubt if even nine digits cannot be compared.
+        """
+        difference = self - other
+        try:
+            return difference.is_zero()
+        except InDoubt:
+            if difference.is_exact or difference.value.abs_upper() < _AGREEMENT * (1 + abs(other.ball())):
+                return True
+            raise
 
     def is_zero(self) -> bool:
         """Return whether the value is zero, whatever its symbols are. Raises InDoubt if that cannot be decided."""

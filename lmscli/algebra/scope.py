@@ -97,7 +97,7 @@ class Scope:
 
     def ask_for_precision(self) -> None:
         """Record that a failure may be due to the width of the balls, so that it is tried again."""
-        if not self.is_final:
+        if not self.is_final and not self._is_lenient:
             self.assumed_zeros.append(_UNBOUNDED)
 
     def make_only_attempt(self) -> None:
@@ -107,11 +107,11 @@ class Scope:
     @contextmanager
     def within_error_bounds(self) -> Iterator[None]:
         """Let any ball that holds zero count as zero, for a drawing or a comparison that prints no such value."""
-        before, self._is_lenient = self._is_lenient, True
+        before, self._is_lenient, self.magnitudes = (self._is_lenient, self.magnitudes), True, None
         try:
             yield
         finally:
-            self._is_lenient = before
+            self._is_lenient, self.magnitudes = before
 
     def _zero_bits(self) -> int:
         return (self.magnitudes or Magnitudes()).zero_bits(_ZERO_MARGIN[self.is_large])
@@ -133,7 +133,7 @@ class Scope:
             wanted = self.bits + lacking + 64 if widest.is_finite() else max(4 * self.bits, self._zero_bits())
             bits = max(bits, _SECOND_BITS[self.is_large], int(min(wanted, _STEEPEST_RISE * self.bits)))
             if earlier and earlier.assumed_zeros and self.bits >= self._zero_bits():
-                is_stuck = not widest < max(earlier.assumed_zeros)
+                is_stuck = not 2**16 * widest < max(earlier.assumed_zeros)
         # The highest precision is slow, and of no use on a range of magnitudes that is wider still.
         is_out_of_reach = self.magnitudes is not None and self.magnitudes.spread > _MOST_BITS[False]
         most = max(_MOST_BITS[self.is_large or is_out_of_reach], 4 * _starting_bits(self.digits), self.bits)

@@ -12,7 +12,7 @@ from flint import arb, arb_mat
 from lmscli.algebra.evaluate import numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError
 from lmscli.solver.nonlinear.arithmetic import BALLS, NAN
 from lmscli.solver.nonlinear.program import Program, real_value
@@ -53,6 +53,9 @@ class Rows(NamedTuple):
                 try:
                     value = real_value(node, constants | self.cells(row))
                     values[row] = arb(0) if value.is_zero() else value.ball().real
+                except InDoubt:
+                    if not ball.is_finite() and not is_optional:
+                        raise
                 except InputError as error:
                     if not is_optional:
                         raise InputError(f"At {self.place(row)}: {error.message}", error.hint, error.span) from None
