@@ -5,6 +5,7 @@ imports from the current folder, or changes the caller's signals, environment or
 """
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -105,6 +106,7 @@ class Child:
         try:
             self._pid = os.fork()
             if not self._pid:
+                gc.freeze()  # collecting the caller's garbage here could delete its temporary files
                 ours.close()
                 sys.path[:] = _import_path()
                 _run(work, theirs, parent)
