@@ -28,7 +28,7 @@ class Lags:
         if more or is_matrix(formula):
             hint = 'Give one formula, such as "0.8^k", or a vector in which no symbol is called k.'
             raise given.error(f"In {given.origin}, k is the lag.", hint)
-        self._formula = rewritten(formula, _impulse)
+        self._formula = with_impulses(formula)
 
     @property
     def length(self) -> int | None:
@@ -63,6 +63,11 @@ def _in_one_angle(value: Scalar, lag: int) -> Scalar:
     from sympy import cos, expand_trig, sin
 
     return scalar(expand_trig(value.expr())) if value.expr().has(cos, sin) else value
+
+
+def with_impulses(formula: Node) -> Node:
+    """Return the formula with each delta(u) written with `if`."""
+    return rewritten(formula, _impulse)
 
 
 def _impulse(node: Node) -> Node | None:

@@ -2,11 +2,11 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.deadline import OutOfTime
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr, is_defined
@@ -18,11 +18,15 @@ from lmscli.probability.results import plain
 
 
 class Domain(NamedTuple):
-    """`names` gives each name that a user writes, and `observed` each observation, in the symbols of the regions."""
+    """`names` gives each name that a user writes, and `observed` each observation, in the symbols of the regions.
+
+    It `is_too_wide` if the support was not found, and so the regions hold more than that.
+    """
 
     regions: Sequence[Region] = ((),)
     names: Mapping[str, Expr] = {}
     observed: Mapping[Expr, Expr] = {}
+    is_too_wide: bool = False
 
     def function(self, value: Scalar, otherwise: Expr = sympy.nan) -> Expr:
         return as_random(value, self.names, otherwise)
@@ -36,20 +40,33 @@ def domain_of(given: Conditioning, shown: Sequence[Expr], regions: Sequence[Regi
 
     The `regions` are in the conditioning's symbols, and by default its support.
     """
+    is_unknown = False
     if regions is None:
-        regions = [()]
-        with suppress(NoAnswer):
+        try:
             regions = [stratum.whole_region() for stratum in given.support]
+        except OutOfTime:
+            raise
+        except NoAnswer:
+            regions, is_unknown = [()], True
     model = given.model
     if all(each.is_Symbol and each.name in model.values for each in shown):
+        if is_unknown and given.event == 1:
+            return through_model(given, shown)
         triples = zip(shown, given.symbols, given.units, strict=True)
-        return Domain(regions, {each.name: scale * own + shift for each, own, (scale, shift) in triples})
+        names = {each.name: scale * own + shift for each, own, (scale, shift) in triples}
+        return Domain(regions, names, is_too_wide=is_unknown)
     used = sorted({free.name for each in shown for free in each.free_symbols} & model.values.keys())
     names = {name: model.values[name] for name in used}
     observed = given.shown([as_random(scalar(each), names) for each in shown])
     hull = model.hull(*names.values()) if names else ()
     moved = (joined(hull, substituted(region, observed)) for region in regions)
-    return Domain([region for region in moved if NEVER not in region], names, observed)
+    return Domain([region for region in moved if NEVER not in region], names, observed, is_unknown and not names)
+
+
+def through_model(given: Conditioning, shown: Sequence[Expr]) -> Domain:
+    """Return observations that are plain names as functions of the model's own draws, in the range of those."""
+    names = {each.name: given.model.values[each.name] for each in shown}
+    return Domain([given.model.hull(*names.values())], names, given.shown(list(names.values())))
 
 
 def value_at(function: Expr, point: Point) -> Scalar | None:

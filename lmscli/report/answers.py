@@ -2,62 +2,141 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from lmscli.algebra.evaluate import is_known
 from lmscli.errors import InputError, Source
 from lmscli.inputs.given import Given
+from lmscli.report.book_notation import EQUALS, applied_name, items_of, respelled, split_outside, with_cases_as_if
 from lmscli.syntax.linear import NotLinear, linear_terms
-from lmscli.syntax.parser import parse_formula, parse_formulas
-from lmscli.syntax.tree import Array, Name, Node, Number, Operation, children, names_in, renamed, rewritten, walk
-from lmscli.syntax.vocabulary import canonical_name
+from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, children, names_in, rewritten, walk
+from lmscli.syntax.vocabulary import CONSTANTS, FUNCTIONS, NAME, canonical_name
 
 _SUBJECT = Name("\nsubject")
 
 
-def own_names(node: Node, names: Collection[str]) -> Node:
-    """`x` is taken for `X` when the problem has only that."""
-    changes = {}
-    for name in names_in(node):
-        matches = [own for own in names if own.casefold() == name.casefold()]
-        if name not in names and not is_known(name) and len(matches) == 1:
-            changes[name] = matches[0]
-    return renamed(node, changes)
+class Vocabulary(NamedTuple):
+    """`names` are the problem's and `labels` those of the key's entries. See `Entry` for `arguments` and `subject`."""
+
+    names: Collection[str]
+    labels: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+    subject: Node | None = None
+    callables: Collection[str] = ()
+
+
+def own_names(node: Node, names: Collection[str], bound: dict[str, str] | None = None) -> Node:
+    """Take `x` for `X`, and `x_1` for `X1`, when the problem has only that. `bound` are a left side's letters."""
+
+    def own(name: str) -> str:
+        if name in names or is_known(name):
+            return name
+        for spelling in (name, (bound or {}).get(name, name)):
+            matches = [each for each in names if _folded(each) == _folded(spelling)]
+            if len(matches) == 1:
+                return matches[0]
+        return name
+
+    keywords = _keywords(node)
+    return rewritten(
+        node,
+        lambda part: (
+            Name(own(part.name), span=part.span) if isinstance(part, Name) and id(part) not in keywords else None
+        ),
+    )
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace("_", "")
+
+
+def _keywords(node: Node) -> set[int]:
+    """Return the identities of the names such as `var` in Normal(0, var=1), which are not symbols."""
+    calls = (part for part in walk(node) if isinstance(part, Call) and part.function not in FUNCTIONS)
+    arguments = (argument for call in calls for argument in call.arguments)
+    return {id(each.operands[0]) for each in arguments if isinstance(each, Operation) and each.operator == "="}
 
 
 def strangers(node: Node, names: Collection[str]) -> list[str]:
-    return [name for name in names_in(node) if name not in names and not is_known(name)]
+    keywords = _keywords(node)
+    used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name) and id(part) not in keywords)
+    return [name for name in used if name not in names and not is_known(name)]
 
 
-def read_expressions(answer: Given, names: Collection[str], labels: Sequence[str], subject: Node | None) -> list[Node]:
-    """Each expression, solved for what it gives if it is an equation, and in the order of `labels` if it names them."""
-    # The grammar does not read a hat. Dropping it leaves the name: Θ̂ is Θ, and ŷ is y.
-    texts = [re.sub("[\u0302ˆ]", "", text.replace("ŷ", "y")) for text in answer.items or [answer.source.text]]
-    sources = [Source(text, answer.origin) for text in texts]
-    nodes = [parse_formula(source) for source in sources] if answer.items else parse_formulas(sources[0])
-    nodes = list(children(nodes[0])) if isinstance(nodes[0], Array) and len(nodes) == 1 else nodes
-    known = [*names, *names_in(subject)] if subject else names
-    solved = [_solved(own_names(node, known), names, subject) for node in nodes]
+def refuse_run_together(node: Node, names: Collection[str]) -> None:
+    """Raise InputError for a name such as `ab` or `lnx` that the problem lacks, but that is made of names it has."""
+    words = sorted({*names, *CONSTANTS, *FUNCTIONS, "ln"}, key=len, reverse=True)
+    word = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
+    for name in strangers(node, names):
+        parts = word.findall(name)
+        if len(parts) > 1 and "".join(parts) == name:
+            span = next(part.span for part in walk(node) if part == Name(name))
+            hint = f"If it means {' and '.join(parts)}, write * for a product, and brackets after a function."
+            raise InputError(f"The problem has no {name}.", hint, span)
+
+
+def read_expressions(answer: Given, vocabulary: Vocabulary, count: int) -> list[list[Node]]:
+    """Return each form of an answer for `count` values: `Θ = 2(X + 1) = 2X + 2` has two.
+
+    A form is its expressions, each solved for what it gives, and in the order of the labels if it names them.
+    """
+    texts = [respelled(text) for text in answer.items or [answer.source.text]]
+    if count == 1 and len(texts) == 1:
+        texts = [with_cases_as_if(texts[0])]
+    items = texts if answer.items else items_of(texts[0])
+    solved = [_forms_of(Source(item, answer.origin), vocabulary) for item in items]
+    if len(solved) == 1 and isinstance(array := solved[0][1][0], Array):
+        solved = [_labelled([entry], vocabulary) for entry in children(array)]
+    labels = vocabulary.labels
     places = [_place(label, labels) for label, _ in solved]
     if len(solved) > 1 and any(place is not None for place in places):
         if sorted(place for place in places if place is not None) != list(range(len(solved))):
             raise answer.error("The left sides do not name each target once.", f"The targets are {', '.join(labels)}.")
         solved = [solved[places.index(place)] for place in range(len(solved))]
-    return [node for _, node in solved]
+    most = max(len(forms) for _, forms in solved)
+    return [[forms[min(number, len(forms) - 1)] for _, forms in solved] for number in range(most)]
+
+
+def _forms_of(source: Source, vocabulary: Vocabulary) -> tuple[str, list[Node]]:
+    """Return what one equation, or chain of equations, is about, and each expression that it gives for that."""
+    *drawn, text = split_outside(source.text, "[~∼]")
+    label = drawn[0].partition("|")[0].strip() if drawn else ""
+    sides = split_outside(text, EQUALS)
+    bound: dict[str, str] = {}
+    for side in sides[:-1]:
+        if left := applied_name(side, vocabulary.arguments):
+            label, bound = label or left.name, bound | left.bound
+            sides.remove(side)
+    known = [*vocabulary.names, *names_in(vocabulary.subject)] if vocabulary.subject else vocabulary.names
+    nodes = [parse_formula(Source(side, source.origin), vocabulary.callables) for side in sides]
+    own, forms = _labelled([own_names(node, known, bound) for node in nodes], vocabulary)
+    return label or own, forms
+
+
+def _labelled(sides: list[Node], vocabulary: Vocabulary) -> tuple[str, list[Node]]:
+    names, labels, arguments, subject, _ = vocabulary
+    if len(sides) == 1:
+        return "", sides
+    names = [name for name in names if name not in labels or name in arguments or not arguments]
+    if not subject and not any(strangers(side, names) for side in sides):
+        return "", sides
+    first, *others = sides
+    solved = [_solved(Operation("=", (first, other), span=first.span), names, subject) for other in others]
+    return solved[0][0], [node for _, node in solved]
 
 
 def _place(label: str, labels: Sequence[str]) -> int | None:
     def plain(name: str) -> str:
-        return re.sub("_|hat", "", canonical_name(name).casefold())
+        return re.sub(r"[_\s()\[\]{}]|hat", "", canonical_name(name.strip()).casefold())
 
     places = [place for place, own in enumerate(labels) if own == label]
     places = places or [place for place, own in enumerate(labels) if plain(own) == plain(label)]
     return places[0] if len(places) == 1 else None
 
 
-def _solved(node: Node, names: Collection[str], subject: Node | None) -> tuple[str, Node]:
+def _solved(node: Operation, names: Collection[str], subject: Node | None) -> tuple[str, Node]:
     """The name that an equation is about, and what it says that equals."""
-    if not isinstance(node, Operation) or node.operator != "=":
-        return "", node
     left, right = node.operands
     if subject and not isinstance(subject, Name) and subject not in walk(node):
         # For a fit of log(y), `y = exp(a + b*x)` says that log(y) = log(exp(a + b*x)).
@@ -83,11 +162,19 @@ def _solved(node: Node, names: Collection[str], subject: Node | None) -> tuple[s
 
 def number_texts(answer: Given, labels: Sequence[str]) -> list[str]:
     """The forms given for a scalar, vector or matrix: two in `18/5 = 3.6`, and one in `b=2, a=1`, put in order."""
-    text = "\n".join(answer.items) if any(" " in item for item in answer.items) else answer.text
-    pairs = [part.partition("=") for part in re.split(r"[,;\n](?=[^,;\n()]*=)", text)]
-    places = [_place(name.strip(" {}"), labels) for name, _, _ in pairs]
-    if len(pairs) > 1 and sorted(place for place in places if place is not None) == list(range(len(labels))) != []:
-        return [", ".join(pairs[places.index(place)][2].strip() for place in range(len(labels)))]
-    forms = re.split(r"(?<![<>!])[=≈]", text) if "dtype" not in text and "if(" not in text else [text]
-    has_label = len(forms) > 1 and re.fullmatch(r"\s*([^\W\d][\w\u0302⊥]*)?\s*", forms[0])
-    return forms[1:] if has_label else forms
+    text = respelled("\n".join(answer.items) if any(" " in item for item in answer.items) else answer.text)
+    pairs = [split_outside(item, EQUALS) for item in items_of(text)]
+    places = [_place(pair[0], labels) for pair in pairs]
+    if all(len(pair) > 1 for pair in pairs) and (len(pairs) > 1 or (len(labels) > 1 and places != [None])):
+        if len(places) != len(labels) or set(places) != set(range(len(labels))):
+            listed = f"The names are {', '.join(labels)}. " if labels else ""
+            raise answer.error("This does not name each entry once.", f"{listed}Give the values alone, in order.")
+        ordered = [pairs[places.index(place)][1:] for place in range(len(labels))]
+        most = max(map(len, ordered))
+        return [", ".join(forms[min(number, len(forms) - 1)].strip() for forms in ordered) for number in range(most)]
+    *earlier, last = split_outside(text, EQUALS)
+    return [*(form for form in earlier if not _is_label(form)), last]
+
+
+def _is_label(text: str) -> bool:
+    return bool(re.fullmatch(rf"\s*((?:{NAME})(⊥|²|\^2)?)?\s*", text) or applied_name(text, ()))

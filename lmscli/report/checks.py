@@ -7,12 +7,13 @@ from typing import NamedTuple
 from lmscli.algebra.deadline import OutOfTime, within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import LimitError, LmsError, NoAnswer
+from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
 from lmscli.inputs.given import Given
-from lmscli.report.alternatives import nearest_to
+from lmscli.report.alternatives import as_alternative, as_entries_of_alternative
 from lmscli.report.data import Found, look_up
-from lmscli.report.entries import Lookup, Report, Slip, Undecided, Value, as_lists, leaves
-from lmscli.report.judging import UNDEFINED, Judge, Judgement
+from lmscli.report.entries import Lookup, NotListed, Report, Slip, Value, as_lists, leaves, value_at, with_entry
+from lmscli.report.judgement import Judgement, Undecided
+from lmscli.report.judging import UNDEFINED, Judge
 from lmscli.report.rounding import Leeway, Verdict
 from lmscli.report.slips import general_slips
 from lmscli.report.style import Style
@@ -22,55 +23,166 @@ _VERDICT_SHARE = 0.9
 
 
 class Check(NamedTuple):
-    """`alternative` is another right value, if the answer is, or rounds, one that is not the value shown."""
-
     key: str
     verdict: Verdict
     hint: str
     answer: str
     truth: Value
     judgement: Judgement
-    alternative: Value = None
 
 
 def run_checks(
     report: Report, answers: Sequence[tuple[str, Given]], tolerance: Scalar | None, style: Style
 ) -> list[Check]:
-    truths = [_truth(report, key, answer) for key, answer in answers]
-    names = {*report.variables, *current().symbols}
-    judges = [
-        Judge(answer, report.entries[found.key], report.variables, names, Leeway(tolerance))
-        for (_, answer), found in zip(answers, truths, strict=True)
-    ]
-    rank = {key: place for place, key in enumerate(report.chain)}
-    order = sorted(range(len(answers)), key=lambda number: rank.get(truths[number].key, len(rank)))
+    """Judge each answer. Raises NoAnswer if one cannot be decided, and InputError if one cannot be read."""
     checks: dict[int, Check] = {}
-    chosen: dict[str, Value] = {}
-    # Each slip is solved once, however many answers it is tried on.
-    slips = cache(
-        lambda: [slip._replace(solve=cache(slip.solve)) for slip in _attempt(lambda: list(report.slips())) or []]
-    )
-    with current().aside():
-        for number in order:
-            found, entry = truths[number], judges[number].entry
-            # Other valid coefficients have their own intercept.
-            if chosen and entry.derive and not entry.accepts and found.value is not None:
-                whole = _attempt(partial(entry.derive, _lookup(report, chosen)))
-                found = found if whole is None else found._replace(value=_at(as_lists(whole), found.path))
-            checks[number] = _check(report, answers[number][0], found, judges[number], slips, style)
-            if checks[number].alternative is not None:
-                chosen[found.key] = checks[number].alternative
-        _trace(report, truths, judges, checks, [number for number in order if truths[number].key in rank])
+    own: dict[int, tuple[str, Given]] = {}
+    for number, (key, answer) in enumerate(answers):
+        is_key = key.partition(".")[0].replace("-", "_") in report
+        with current().aside():
+            holder, place = (not is_key and report.named(key)) or (report, key)
+            if holder is report:
+                own[number] = place, answer
+            else:
+                (checks[number],) = _Marking(holder, [(place, answer)], tolerance, style).checks([key])
+    typed = [answers[number][0] for number in own]
+    checks |= dict(zip(own, _Marking(report, list(own.values()), tolerance, style).checks(typed), strict=True))
     return [checks[number] for number in range(len(answers))]
+
+
+class _Marking:
+    """The answers for keys of one report. They are judged in the order of the working, since some settle others."""
+
+    def __init__(
+        self, report: Report, answers: Sequence[tuple[str, Given]], tolerance: Scalar | None, style: Style
+    ) -> None:
+        self.report, self.style = report, style
+        self.truths = [_truth(report, key, answer) for key, answer in answers]
+        names = {*report.variables, *current().symbols}
+        self.judges = [
+            Judge(answer, report.entries[found.key], report.variables, names, Leeway(tolerance), found.path)
+            for (_, answer), found in zip(answers, self.truths, strict=True)
+        ]
+        self.chosen: dict[str, Value] = {}  # where many values are right, the one that was given
+        # Each slip is solved once, however many answers it is tried on.
+        self.slips = cache(
+            lambda: [slip._replace(solve=cache(slip.solve)) for slip in _attempt(lambda: list(report.slips())) or []]
+        )
+
+    def checks(self, keys: Sequence[str]) -> list[Check]:
+        """Return a check for each answer, under the key that was typed for it."""
+        rank = {key: place for place, key in enumerate(self.report.chain)}
+        order = sorted(range(len(keys)), key=lambda number: rank.get(self.truths[number].key, len(rank)))
+        checks: dict[int, Check] = {}
+        for number in order:
+            # What one answer needs, as log(a) needs a > 0, must not narrow where the next is compared.
+            with current().aside():
+                checks[number] = self._check(keys[number], number)
+        with current().aside():
+            _trace(self.report, self.truths, self.judges, checks, [n for n in order if self.truths[n].key in rank])
+        return [checks[number] for number in range(len(keys))]
+
+    def _check(self, key: str, number: int) -> Check:
+        judge = self.judges[number]
+        try:
+            # Unlike a hint, this decides the verdict, so it is not left out when it is slow.
+            truth, judgement = within(_VERDICT_SHARE, partial(self._decided, key, number))
+        except NoAnswer as error:
+            raise NoAnswer(f"No verdict on {key}. {error.message}", error.hint) from None
+        found = self.truths[number]._replace(value=truth)
+        check = Check(key, judgement.verdict, judgement.remark, judge.answer.text, truth, judgement)
+        if judgement.alternative is not None:
+            self.chosen[found.key] = judgement.alternative
+        if check.verdict == "rounded":
+            exactly = "" if judgement.remark else _exactly(truth, self.style)
+            return check._replace(hint=f"It is right to the digits given{exactly}. {judgement.remark}".strip())
+        return check if check.verdict == "correct" else check._replace(hint=self._hint(found, judge, judgement))
+
+    def _decided(self, key: str, number: int) -> tuple[Value, Judgement]:
+        """Return the value that an answer is held to, and the judgement."""
+        report, found, judge = self.report, self.truths[number], self.judges[number]
+        entry, truth = judge.entry, found.value
+        # Other valid coefficients have their own intercept, and another basis its own coefficients.
+        follows = bool(self.chosen and entry.derive and truth is not None)
+        if follows and not entry.accepts:
+            truth = self._following(found)
+        judgement = judge.against(truth)
+        if judgement.verdict != "wrong" or truth is None:
+            return truth, judgement
+        if follows and entry.accepts and (other := judge.against(self._following(found))).verdict != "wrong":
+            return self._following(found), other
+        if accepted := self._as_alternative(found._replace(value=truth), judge, judgement):
+            return truth, accepted
+        is_by_key = key.replace("-", "_").startswith(found.key)
+        if is_by_key and entry.mistaken_for and _fits(judge, report, entry.mistaken_for[0]):
+            raise judge.answer.error(
+                f"This is the value of {entry.mistaken_for[0]}, not of {found.key}.", entry.mistaken_for[1]
+            )
+        if entry.varies and (advice := entry.varies({each.key for each in self.truths}, found.path)):
+            raise Undecided("It is not the value shown, but that depends on a choice among right answers.", advice)
+        return truth, judgement
+
+    def _following(self, found: Found) -> Value:
+        others = {key: value for key, value in self.chosen.items() if key != found.key}
+        return value_at(_lookup(self.report, others)(found.key), found.path)
+
+    def _as_alternative(self, found: Found, judge: Judge, judgement: Judgement) -> Judgement | None:
+        try:
+            with current().aside():
+                if not found.path:
+                    return as_alternative(judge, judgement, found.value)
+                pairs = zip(self.truths, self.judges, strict=True)
+                siblings = [each for truth, each in pairs if truth.key == found.key and truth.path]
+                return as_entries_of_alternative(judge, siblings, self.report[found.key])
+        except (NoAnswer, LimitError) as error:
+            raise Undecided("It is not the value found, but it may be another right one.", str(error)) from None
+        except InputError:  # it has no value, as a function or as parameters
+            return None
+
+    def _hint(self, found: Found, judge: Judge, judgement: Judgement) -> str:
+        hints = [judgement.remark, _slip([*self.slips(), *general_slips(self.report, found.key)], found, judge)]
+        if not hints[1] and judgement.is_coarse:
+            lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
+            if _match(lenient, [], lambda: found.value) != "wrong":
+                hints.append("It is rounded too far: give at least two significant digits.")
+        mine, appraise = judgement.value, judge.entry.appraise
+        if appraise and mine and not found.path and all(leaf.symbols <= set(judge.names) for leaf in leaves(mine)):
+            hints.append(_attempt(partial(appraise, mine)) or "")
+        return " ".join(filter(None, hints))
 
 
 def _truth(report: Report, key: str, answer: Given) -> Found:
     try:
         return look_up(report, key)
     except NoAnswer:
-        if not UNDEFINED.fullmatch(answer.text):
+        name = key.partition(".")[0].replace("-", "_")
+        if not UNDEFINED.fullmatch(answer.text) or not _is_undefined(report.failure(name)):
             raise
-        return Found(key.partition(".")[0].replace("-", "_"), [], None)
+        return Found(name, [], None)
+
+
+def _is_undefined(failure: BaseException | None) -> bool:
+    """Return whether a value is missing because there is none, and not because it was not found or not listed."""
+    if type(failure) is NoAnswer:
+        earlier = failure.__cause__ or failure.__context__
+        return not isinstance(earlier, LmsError) or _is_undefined(earlier)
+    if not isinstance(failure, NoAnswer) or isinstance(failure, OutOfTime | NotListed):
+        return False
+    from lmscli.probability.atoms import Diverges
+    from lmscli.probability.results import LeftOpen
+
+    return isinstance(failure, Diverges | LeftOpen)
+
+
+def _fits(judge: Judge, report: Report, key: str) -> bool:
+    """Return whether the answer is right for another key, or for the same entry of it."""
+    try:
+        value = value_at(report[key], judge.path)
+    except NoAnswer:
+        if isinstance(report.failure(key), OutOfTime):
+            raise
+        return False
+    return value is not None and judge._replace(entry=report.entries[key]).against(value).verdict != "wrong"
 
 
 def _attempt(compute: Callable[[], Value]) -> Value:
@@ -82,53 +194,6 @@ def _attempt(compute: Callable[[], Value]) -> Value:
         return None
 
 
-def _check(
-    report: Report, key: str, found: Found, judge: Judge, slips: Callable[[], list[Slip]], style: Style
-) -> Check:
-    judgement = judge.against(found.value)
-    check = Check(key, judgement.verdict, "", judge.answer.text, found.value, judgement)
-    if check.verdict == "rounded":
-        return check._replace(hint=f"It is right to the digits given{_exactly(found.value, style)}.")
-    if check.verdict == "correct":
-        return check
-    if not found.path and (accepted := _decided_alternative(check, judge)):
-        return accepted
-    hints = [judgement.remark, _slip([*slips(), *general_slips(report, found.key)], found, judge)]
-    if not hints[1] and judgement.is_coarse:
-        lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
-        if _match(lenient, [], lambda: found.value) != "wrong":
-            hints.append("It is rounded too far: give at least two significant digits.")
-    mine, appraise = judgement.value, judge.entry.appraise
-    if appraise and mine and not found.path and all(leaf.symbols <= set(judge.names) for leaf in leaves(mine)):
-        hints.append(_attempt(partial(appraise, mine)) or "")
-    return check._replace(hint=" ".join(filter(None, hints)))
-
-
-def _decided_alternative(check: Check, judge: Judge) -> Check | None:
-    """Unlike a hint, this decides the verdict, so it is not left out when it is slow."""
-    try:
-        with current().aside():
-            return within(_VERDICT_SHARE, partial(_as_alternative, check, judge))
-    except (OutOfTime, LimitError, Undecided) as error:
-        message = f"No verdict on {check.key}: it is not the value found, but it may be another right one."
-        raise NoAnswer(message, str(error)) from None
-    except LmsError:
-        return None
-
-
-def _as_alternative(check: Check, judge: Judge) -> Check | None:
-    entry, mine = judge.entry, check.judgement.value
-    offered = mine or check.judgement.misshapen
-    if not entry.accepts or not offered:
-        return None
-    if reason := entry.accepts(offered):
-        return check._replace(verdict="correct", hint=reason, alternative=mine)
-    nearest = nearest_to(entry, mine, check.truth) if mine else None
-    if nearest and (reason := entry.accepts(nearest)) and judge.against(nearest).verdict != "wrong":
-        return check._replace(verdict="rounded", hint=f"It is right to the digits given. {reason}", alternative=nearest)
-    return None
-
-
 def _exactly(value: Value, style: Style) -> str:
     flat = leaves(value)
     is_short = len(flat) < 5 and all(hasattr(leaf, "symbols") for leaf in flat)
@@ -136,19 +201,11 @@ def _exactly(value: Value, style: Style) -> str:
     return f"; exactly, it is {', '.join(filter(None, exact))}" if all(exact) else ""
 
 
-def _at(value: Value, path: Sequence[int | str]) -> Value:
-    for place in path:
-        if value is None or (isinstance(place, int) and place >= len(value)):
-            return None
-        value = value[place]
-    return value
-
-
 def _match(judge: Judge, path: Sequence[int | str], compute: Callable[[], Value]) -> Verdict:
     """How well the answer agrees with a value that was reached in some other way."""
 
     def verdict() -> Verdict:
-        value = _at(as_lists(compute()), path)
+        value = value_at(as_lists(compute()), path)
         return "wrong" if value is None else judge.against(value).verdict
 
     return _attempt(verdict) or "wrong"
@@ -200,14 +257,8 @@ def _trace(
             )
         else:
             remark = "It does not follow from your earlier values by the usual formula."
-        if (check.verdict != "correct" or check.alternative is not None) and check.judgement.value is not None:
-            theirs[found.key] = _with_entry(theirs.get(found.key, report[found.key]), found.path, check.judgement.value)
+        if (
+            check.verdict != "correct" or check.judgement.alternative is not None
+        ) and check.judgement.value is not None:
+            theirs[found.key] = with_entry(theirs.get(found.key, report[found.key]), found.path, check.judgement.value)
         checks[number] = check._replace(hint=f"{remark} {check.hint}".strip())
-
-
-def _with_entry(whole: Value, path: Sequence[int | str], entry: Value) -> Value:
-    if not path:
-        return entry
-    copy = whole.copy()
-    copy[path[0]] = _with_entry(whole[path[0]], path[1:], entry)
-    return copy

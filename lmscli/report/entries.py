@@ -1,6 +1,6 @@
 """What a command hands over: named results, computed only when asked for, and how to show and judge them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lmscli import limits
@@ -9,26 +9,19 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LimitError, LmsError, NoAnswer
 from lmscli.report.figures import Panel
+from lmscli.report.judgement import Compare, Notation, Path
+from lmscli.report.judgement import Comparison as Comparison
+from lmscli.report.judgement import Value as Value
 from lmscli.solver.steps import Step
 from lmscli.syntax.tree import Node
 
-# A Scalar, a Combination, a count, a flag, a word, None, or lists and dicts of these. A Matrix stands for its rows.
-Value = Any
 Lookup = Callable[[str], Value]
 
 SIDE_SHARE = 0.4
 
 
-class Undecided(NoAnswer):
-    """`accepts` could not tell whether an answer is right."""
-
-
-class Comparison(NamedTuple):
-    """A function is right if `read` gives the `truths` for it. A decimal in its conditions may round a threshold."""
-
-    read: Callable[[Scalar], list[Scalar]]
-    truths: list[Scalar]
-    thresholds: Sequence[Scalar] = ()
+class NotListed(NoAnswer):
+    """The value exists, but is too large to be given."""
 
 
 class Entry(NamedTuple):
@@ -43,6 +36,11 @@ class Entry(NamedTuple):
       `other_ways` are further formulas for the same.
     - `directions` are the columns along which each row of the value can move and stay right. Where the right
       answers lie otherwise, `nearest` gives the one that an answer may have been rounded from.
+    - `varies` is for a value that follows from a choice among right answers. Given the keys that are checked and the
+      path, it says how to make that choice known, or returns "" if the value is settled.
+    - `mistaken_for` is a key that this one's name suggests, and the refusal of an answer that fits only that key.
+    - `notation` judges the forms of answer that only this key has.
+    - `arguments` are the variables of a function, in the order of g(x, y), and `known` the values that some have.
     - `subject` is the left side of an equation.
     - `compare` takes an answer and the truth, and gives the values that decide whether they are the same function.
     - `cases` splits a piecewise value into labelled rows.
@@ -60,8 +58,13 @@ class Entry(NamedTuple):
     other_ways: Sequence[Callable[[Lookup], Value]] = ()
     directions: Callable[[], Matrix] | None = None
     nearest: Callable[[Value], Value] | None = None
+    varies: Callable[[Collection[str], Path], str] | None = None
+    mistaken_for: tuple[str, str] | None = None
+    notation: Notation | None = None
+    arguments: Sequence[str] = ()
+    known: Mapping[str, Scalar] = {}
     subject: Node | None = None
-    compare: Callable[[Scalar, Scalar], Comparison] | None = None
+    compare: Compare | None = None
     cases: Callable[[Value], list[tuple[str, Scalar]]] | None = None
 
 
@@ -106,6 +109,8 @@ class Report:
         self.identities: Callable[[], Iterable[Identity]] = list
         self.second_opinion: Callable[[], Iterable[Identity]] = list  # always run, after the results it judges
         self.slips: Callable[[], Iterable[Slip]] = list
+        # For a --check of something by its own name, such as var(Y): a report that holds it, and its key there.
+        self.named: Callable[[str], tuple[Report, str] | None] = lambda text: None
         self.figure: Callable[[], Sequence[Panel]] | None = None
         self.save: Callable[[], None] | None = None  # writes files, once the digits have settled
         self._values: dict[str, Value | LmsError] = {}
@@ -120,6 +125,11 @@ class Report:
         """Return the results that have been found so far, by key."""
         return {key: value for key, value in self._values.items() if not isinstance(value, LmsError)}
 
+    def failure(self, key: str) -> BaseException | None:
+        """Return the error that left a side result without a value, with its own type."""
+        value = self._values.get(key)
+        return value.__cause__ if isinstance(value, LmsError) else None
+
     def get(self, key: str) -> Value:
         return self[key] if key in self.entries else None
 
@@ -133,6 +143,7 @@ class Report:
                 if entry.main:
                     raise
                 self._values[key] = NoAnswer(error.message, error.hint)
+                self._values[key].__cause__ = error
         if isinstance(value := self._values[key], LmsError):
             raise value
         return value
@@ -155,6 +166,24 @@ def leaves(value: Value) -> list[Value]:
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]
 
 
+def value_at(value: Value, path: Path) -> Value:
+    """Return the entry that the path leads to, or None if the value has none there."""
+    for place in path:
+        if value is None or (isinstance(place, int) and place >= len(value)):
+            return None
+        value = value[place]
+    return value
+
+
+def with_entry(whole: Value, path: Path, entry: Value) -> Value:
+    """Return a copy of the value with the entry at the path replaced."""
+    if not path:
+        return entry
+    copy = whole.copy()
+    copy[path[0]] = with_entry(whole[path[0]], path[1:], entry)
+    return copy
+
+
 def with_blank_rows(value: Value, width: int = 0) -> Value:
     """Among the rows of a matrix, each None as a row of them."""
     if not isinstance(value, list):
@@ -166,7 +195,7 @@ def with_blank_rows(value: Value, width: int = 0) -> Value:
 def require_listed(rows: int, hint: str = "") -> None:
     """For an entry with a value in each row."""
     if rows > limits.LISTED_ROWS:
-        raise NoAnswer(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", hint)
+        raise NotListed(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", hint)
 
 
 def absent(reason: str, hint: str = "") -> Callable[[], Value]:

@@ -1,20 +1,21 @@
 """One answer against a value of any shape: the true one, or one reached by a slip."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar, scalar, symbol
 from lmscli.algebra.scope import current
-from lmscli.errors import Source, counted
+from lmscli.errors import InputError, Source, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
-from lmscli.report.answers import number_texts, own_names, read_expressions, strangers
+from lmscli.report.answers import Vocabulary, number_texts, own_names, read_expressions, refuse_run_together, strangers
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Comparison, Entry, Value, leaves, with_blank_rows
+from lmscli.report.entries import Entry, Value, leaves, with_blank_rows
+from lmscli.report.judgement import Compare, Comparison, Judgement, Path, Reading, Undecided
 from lmscli.report.rounding import (
     Leeway,
     Verdict,
@@ -24,39 +25,39 @@ from lmscli.report.rounding import (
     with_exact_thresholds,
     worst,
 )
-from lmscli.report.style import plain_text
+from lmscli.report.words import are_right_words
 from lmscli.syntax.arrays import parse_array
-from lmscli.syntax.tree import Array, Name, Node, children, names_in
+from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.tree import Array, Call, Name, Node, children, names_in
 
 UNDEFINED = re.compile(r"\b(null|none|undefined)\b", re.IGNORECASE)
+_EMPTY = re.compile(r"[\[\]{}()0\s,;]+|none|empty|trivial|∅", re.IGNORECASE)
 
-
-class Judgement(NamedTuple):
-    """`value` is the answer in the shape of the truth, if it has that shape, and otherwise it is `misshapen`.
-
-    `wrong` counts its entries in order. It `is_coarse` if it has a decimal of one significant digit.
-    """
-
-    verdict: Verdict
-    value: Value = None
-    wrong: tuple[int, ...] = ()
-    remark: str = ""
-    misshapen: Value = None
-    is_coarse: bool = False
+# Ways to write one number that the grammar reads as two, each with its spelling as one and the advice.
+_ONE_NUMBER = [
+    (r"(?<=\d),(?=\d)", ".", "Write a decimal with a point, and no thousands separator."),
+    (r"(?<![\d./])(\d+) (\d+/\d+)", r"\1+\2", "Write a mixed number as a sum, 1 + 1/2, or as 3/2."),
+]
 
 
 class Judge(NamedTuple):
-    """`names` are those of the problem: its `variables` and its symbols."""
+    """`names` are those of the problem: its `variables` and its symbols. `path` leads to the entry that is checked."""
 
     answer: Given
     entry: Entry
     variables: Collection[str]
     names: Collection[str]
     leeway: Leeway
+    path: Path = ()
 
     def against(self, truth: Value) -> Judgement:
         if truth is None:
             return Judgement("correct" if UNDEFINED.fullmatch(self.answer.text) else "wrong")
+        if self.entry.notation and (judgement := self.entry.notation(self, truth)):
+            return judgement
+        if isinstance(truth, dict) and all(isinstance(item, Scalar) for item in truth.values()):
+            judge = self._replace(entry=self.entry._replace(names=list(truth)))
+            return judge.against(list(truth.values()))._replace(value=None)
         truth = with_blank_rows(truth)
         flat = leaves(truth)
         if any(isinstance(leaf, Combination) for leaf in flat):
@@ -66,32 +67,44 @@ class Judge(NamedTuple):
             raise self.answer.error("This key holds several results.", hint)
         if type(truth) is int:
             return self._numbers(scalar(truth))
-        if flat and not any(isinstance(leaf, Scalar) for leaf in flat):
-            return self._words(truth)
-        if len(flat) == 1 and (flat[0].symbols or self.entry.compare) and "[" not in self.answer.text:
+        if any(isinstance(leaf, str | bool) for leaf in flat):
+            return Judgement("correct" if are_right_words(self.answer, truth) else "wrong")
+        is_function = len(flat) == 1 and flat[0] is not None and (flat[0].symbols or self.entry.compare)
+        is_array = "[" in self.answer.text.rpartition("=")[2]
+        if is_function and not is_array:
             return self._expressions(truth)
         return self._numbers(truth)
 
-    def _words(self, truth: Value) -> Judgement:
-        text = {"true": "yes", "false": "no"}.get(self.answer.text.casefold(), self.answer.text)
-        mine, right = (re.findall(r"[^\s,;\[\]_-]+", words) for words in (text, plain_text(truth)))
-        fold = str.casefold if isinstance(truth, str | bool) else str
-        return Judgement("correct" if fold("".join(mine)) == fold("".join(right)) else "wrong")
+    def plainly(self, text: str, truth: Value, compare: Compare | None = None) -> Judgement:
+        answer = self.answer if text == self.answer.text else Given(text, self.answer.origin)
+        entry = self.entry._replace(notation=None, compare=compare or self.entry.compare)
+        return self._replace(answer=answer, entry=entry).against(truth)
+
+    def expressions(self, count: int, callables: Collection[str] = ()) -> list[list[Node]]:
+        entry = self.entry
+        arguments = entry.arguments or ([*self.variables] if len(self.variables) == 1 else [])
+        vocabulary = Vocabulary(self.names, entry.names, arguments, entry.subject, callables)
+        return read_expressions(self.answer, vocabulary, count)
+
+    def strangers_remark(self, node: Node) -> str:
+        refuse_run_together(node, self.names)
+        names = [name for name in strangers(node, self.names) if name != "?"]
+        return f"It uses {', '.join(names)}, which the problem does not have." if names else ""
 
     def _value(self, node: Node) -> Scalar:
+        variables = {name: symbol(name) for name in names_in(node) if name in self.variables}
         with self._reading():
-            return evaluate(node, {name: symbol(name) for name in names_in(node) if name in self.variables})
+            return evaluate(node, variables | dict(self.entry.known))
 
     def _reading(self) -> AbstractContextManager[None]:
         """What a function needs to be defined, as log(X) needs X > 0, must not narrow where it is compared."""
         return current().aside() if self.entry.compare else nullcontext()
 
-    def _strangers(self, node: Node) -> str:
-        names = [name for name in strangers(node, self.names) if name != "?"]
-        return f"It uses {', '.join(names)}, which the problem does not have." if names else ""
-
     def _expressions(self, truth: Value) -> Judgement:
-        nodes, flat = read_expressions(self.answer, self.names, self.entry.names, self.entry.subject), leaves(truth)
+        return _worst_of([self._one_list(nodes, truth) for nodes in self.expressions(len(leaves(truth)))])
+
+    def _one_list(self, nodes: list[Node], truth: Value) -> Judgement:
+        flat = leaves(truth)
         if len(nodes) != len(flat):
             return Judgement("wrong", remark=f"It has {counted(len(nodes), 'expression')}, but needs {len(flat)}.")
         values: list[Value] = []
@@ -99,66 +112,104 @@ class Judge(NamedTuple):
         for node, right in zip(nodes, flat, strict=True):
             if not isinstance(right, Combination):
                 values.append(self._value(node))
-                verdicts.append(self._scalar_verdict(node, right))
-            elif (found := right.coefficients_of(node)) is None:
-                if remark := self._strangers(node):
+                verdicts.append(self.function_verdict(node, right))
+                continue
+            if isinstance(node, Call) and node.function == "if" and len(node.arguments) == 2:
+                raise self.answer.error("This key is one formula for every value.", "Leave out the range.")
+            if (found := right.coefficients_of(node)) is None:
+                if remark := self.strangers_remark(node):
                     return Judgement("wrong", remark=remark)
                 verdict, remark = right.in_another_form(node, self.leeway)
                 return Judgement(verdict, remark=remark, is_coarse=has_coarse_decimal(node))
-            else:
-                values.append(right.with_coefficients(found))
-                verdicts.append(self._combination_verdict(node, right))
-        return self._judgement(verdicts, _shaped(values, truth), Array((tuple(nodes),)))
+            values.append(right.with_coefficients(found))
+            verdicts.append(self._combination_verdict(node, right))
+
+        def read(tree: Node) -> list[Scalar]:
+            pairs = zip(children(tree), flat, strict=True)
+            return [value for node, right in pairs for value in right.coefficients_of(node) or []]
+
+        tree = Array((tuple(nodes),))
+        reading = Reading(tree, read) if all(isinstance(right, Combination) for right in flat) else None
+        return self._judgement(verdicts, _shaped(values, truth), tree)._replace(reading=reading)
 
     def _combination_verdict(self, node: Node, truth: Combination) -> Verdict:
         return joint_verdict(node, lambda tree: truth.coefficients_of(tree) or [], truth.coefficients, self.leeway)
 
-    def _scalar_verdict(self, node: Node, truth: Scalar) -> Verdict:
+    def function_verdict(self, node: Node, truth: Scalar) -> Verdict:
         if not self.entry.compare:
             return worst(verdicts_of(node, lambda tree: [self._value(tree)], [truth], self.leeway))
-        verdict, thresholds = self._function_verdict(node, truth, self.entry.compare)
-        if verdict == "wrong" and (moved := with_exact_thresholds(node, thresholds, self.leeway)):
-            return worst(["rounded", self._function_verdict(moved, truth, self.entry.compare)[0]])
+        verdict, comparison = self._compared(node, truth, self.entry.compare)
+        if verdict == "wrong" and (moved := with_exact_thresholds(node, comparison.thresholds, self.leeway)):
+            verdict = worst(["rounded", self._compared(moved, truth, self.entry.compare)[0]])
+        if verdict == "wrong" and not comparison.is_conclusive and not strangers(node, self.names):
+            message = "It is another formula, and the values at which they must agree were not found."
+            raise Undecided(message, "Check it at one observed value.")
         return verdict
 
-    def _function_verdict(
-        self, node: Node, truth: Scalar, compare: Callable[[Scalar, Scalar], Comparison]
-    ) -> tuple[Verdict, Sequence[Scalar]]:
-        read, truths, thresholds = compare(self._value(node), truth)
-        return worst(verdicts_of(node, lambda tree: read(self._value(tree)), truths, self.leeway)), thresholds
+    def _compared(self, node: Node, truth: Scalar, compare: Compare) -> tuple[Verdict, Comparison]:
+        comparison = compare(self._value(node), truth)
+        read, truths = comparison.read, comparison.truths
+        leeway = self.leeway._replace(is_function=len(truths) > 1)
+        return worst(verdicts_of(node, lambda tree: read(self._value(tree)), truths, leeway)), comparison
 
     def _numbers(self, truth: Value) -> Judgement:
         if not leaves(truth):
-            is_empty = self.answer.text.casefold() in ("[]", "{}", "none", "empty", "0", "{0}")
-            return Judgement("correct" if is_empty else "wrong")
-        judgements = [self._one_form(text, truth) for text in number_texts(self.answer, self.entry.names)]
-        verdict = worst([judgement.verdict for judgement in judgements])
-        return next(judgement for judgement in judgements if judgement.verdict == verdict)
+            return Judgement("correct" if _EMPTY.fullmatch(self.answer.text) else "wrong")
+        labels = [self.entry.names, self.entry.columns, ()][min(len(self.path), 2)] if isinstance(truth, list) else ()
+        return _worst_of([self._one_form(text, truth) for text in number_texts(self.answer, labels)])
 
     def _one_form(self, text: str, truth: Value) -> Judgement:
-        tree = own_names(parse_array(Source(UNDEFINED.sub("{?}", text), self.answer.origin)), self.names)
+        source = Source(UNDEFINED.sub("{?}", text), self.answer.origin)
+        judgement = self._array(parse_array(source), truth)
+        if judgement.misshapen is None:
+            return judgement
+        if text.strip() == "0" and all(leaf is not None and leaf.is_zero() for leaf in leaves(truth)):
+            return Judgement("correct", truth)
+        for pattern, spelling, hint in _ONE_NUMBER:
+            if (joined := re.sub(pattern, spelling, source.text)) != source.text and self._fits(joined, truth):
+                raise self.answer.error("This is ambiguous: it could be one number or two.", hint)
+        with suppress(InputError):
+            # Where that gives the right size, a space multiplies, as it does in a formula: 2 sqrt(3).
+            other = self._array(Array((tuple(parse_formulas(source)),), span=source.whole()), truth)
+            return other if other.misshapen is None else judgement
+        return judgement
+
+    def _fits(self, text: str, truth: Value) -> bool:
+        with suppress(InputError):
+            return self._array(parse_array(Source(text)), truth).misshapen is None
+        return False
+
+    def _array(self, array: Array, truth: Value) -> Judgement:
+        tree = own_names(array, self.names)
         blanks = {"?": symbol("?")} if "?" in names_in(tree) else {}
         if blanks and isinstance(truth, list) and isinstance(truth[0], list):
             tree = _with_wide_blanks(tree, len(truth[0]))
+        variables = blanks | dict(self.entry.known)
         with self._reading():
-            matrix = matrix_of(tree, variables=blanks)
+            matrix = matrix_of(tree, variables=variables)
+        reading = Reading(tree, lambda whole: matrix_of(whole, variables=variables).entries())
         flat = [symbol("?") if leaf is None else leaf for leaf in leaves(truth)]
         shape = (len(truth), len(flat) // len(truth)) if isinstance(truth, list) else (1, 1)
         is_vector = 1 in shape and sorted(shape) == sorted(matrix.shape)
         if matrix.shape != shape and not is_vector:
             remark = f"Its size is {_size_text(matrix.shape)}, but should be {_size_text(shape)}."
-            return Judgement("wrong", remark=remark, misshapen=matrix.rows())
+            return Judgement("wrong", remark=remark, misshapen=matrix.rows(), reading=reading)
         nodes = _entry_nodes(tree)
         if len(nodes) == len(flat) and not blanks:
-            verdicts = [self._scalar_verdict(node, right) for node, right in zip(nodes, flat, strict=True)]
+            verdicts = [self.function_verdict(node, right) for node, right in zip(nodes, flat, strict=True)]
         else:
-            verdicts = verdicts_of(tree, lambda whole: matrix_of(whole, variables=blanks).entries(), flat, self.leeway)
-        return self._judgement(verdicts, _shaped(matrix.entries(), truth), tree)
+            verdicts = verdicts_of(tree, reading.read, flat, self.leeway)
+        return self._judgement(verdicts, _shaped(matrix.entries(), truth), tree)._replace(reading=reading)
 
     def _judgement(self, verdicts: list[Verdict], value: Value, tree: Node) -> Judgement:
         wrong = tuple(place for place, verdict in enumerate(verdicts) if verdict == "wrong")
-        remark = self._strangers(tree) if wrong else ""
+        remark = self.strangers_remark(tree) if wrong else ""
         return Judgement(worst(verdicts), value, wrong, remark, is_coarse=has_coarse_decimal(tree))
+
+
+def _worst_of(judgements: list[Judgement]) -> Judgement:
+    verdict = worst([judgement.verdict for judgement in judgements])
+    return next(judgement for judgement in judgements if judgement.verdict == verdict)
 
 
 def _with_wide_blanks(tree: Node, width: int) -> Node:

@@ -1,6 +1,6 @@
 """The report of a projection."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 
 from lmscli import limits
@@ -9,6 +9,8 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.errors import counted
 from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix
+from lmscli.report.judgement import Path
+from lmscli.report.notations import judge_basis
 from lmscli.report.style import Style
 from lmscli.solver.noise import Weighting
 from lmscli.solver.projection import Projector, dimension, spanning_columns
@@ -25,18 +27,20 @@ def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None
     report.add("P", "P", lambda: projector.onto, main=vector is None)
     report.add("P_perp", "P⊥", lambda: projector.away, derive=lambda get: Matrix.identity(size) - as_matrix(get("P")))
     report.add("rank", "rank of P", lambda: projector.system.rank)
-    report.add("basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE)
+    report.add(
+        "basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE, notation=judge_basis
+    )
     if vector is None:
         for key in _VECTOR_KEYS:
             report.add(key, key, absent("It needs a vector to project.", "Give --b."), wanted=False)
     else:
-        _add_vector(report, projector, vector)
+        _add_vector(report, projector, vector, subspace)
     report.sections = [
         Section("Projection of b", ["projection", "residual"], "entry"),
         Section("Subspace", ["rank", "distance", "coefficients", *["basis"] * (subspace in ("null", "left-null"))]),
         Section("Projectors", ["P", "P_perp"]),
     ][:: 1 if vector else -1]
-    report.chain = ["P", "P_perp", "coefficients", "projection", "residual", "distance"]
+    report.chain = ["basis", "P", "P_perp", "coefficients", "projection", "residual", "distance"]
     if weighting:
         current().note("Lengths and right angles are those of the inner product uᴴWv.")
     if matrix.is_complex and subspace == "rows":
@@ -54,7 +58,7 @@ def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None
     return report
 
 
-def _add_vector(report: Report, projector: Projector, vector: Matrix) -> None:
+def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: str) -> None:
     coefficients = cache(lambda: projector.coefficients(vector))
 
     def residual(get: Lookup) -> Value:
@@ -75,6 +79,20 @@ def _add_vector(report: Report, projector: Projector, vector: Matrix) -> None:
         own, best = projector.squared_length(vector - mine).sqrt(), report["distance"]
         return f"Its distance from b is {Style().words(own)}, against the least, {Style().words(best)}."
 
+    def shown_coefficients() -> Value:
+        if not projector.system.is_regular:
+            current().caution(
+                "The coefficients are not unique, for the vectors are dependent; these have minimum norm."
+            )
+        return coefficients().entries()
+
+    def in_basis(get: Lookup) -> Value:
+        return Projector(as_matrix(get("basis")).T, projector.weighting).coefficients(vector).entries()
+
+    def varies(checked: Collection[str], path: Path) -> str:
+        is_open = subspace in ("null", "left-null") and projector.system.rank and "basis" not in checked
+        return "They depend on the basis: check yours too, with basis=…" if is_open else ""
+
     def projection() -> Value:
         return (projector.basis @ coefficients()).entries()
 
@@ -88,7 +106,15 @@ def _add_vector(report: Report, projector: Projector, vector: Matrix) -> None:
     )
     report.add("residual", "b − Pb", lambda: residual(report.__getitem__), derive=residual)
     report.add("distance", "distance from b", lambda: distance(report.__getitem__), derive=distance)
-    report.add("coefficients", "coefficient", lambda: coefficients().entries(), accepts=accepts)
+    report.add(
+        "coefficients",
+        "coefficient",
+        shown_coefficients,
+        accepts=accepts,
+        directions=lambda: projector.system.null_space,
+        derive=in_basis,
+        varies=varies,
+    )
 
 
 def _steps(report: Report, projector: Projector, subspace: str, vector: Matrix | None) -> Iterator[Step]:

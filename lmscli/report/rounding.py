@@ -20,10 +20,14 @@ _WORST_LAST: tuple[Verdict, ...] = ("correct", "rounded", "wrong")
 
 
 class Leeway(NamedTuple):
-    """With `is_lenient`, a single significant digit counts as a rounding too."""
+    """With `is_lenient`, a single significant digit counts as a rounding too.
+
+    With `is_function` the values are those of one function at several points, and share one scale.
+    """
 
     tolerance: Scalar | None = None
     is_lenient: bool = False
+    is_function: bool = False
 
 
 class _Swing(NamedTuple):
@@ -55,9 +59,10 @@ def verdicts_of(
         return ["wrong"]
     equal = [_is_equal(value, truth) for value, truth in zip(values, truths, strict=True)]
     swings = [] if all(equal) else _swings(node, read, len(values), leeway)
+    scale = _largest(truths) if swings and leeway.is_function else None
     verdicts: list[Verdict] = []
     for place, (value, truth) in enumerate(zip(values, truths, strict=True)):
-        is_rounded = not equal[place] and bool(swings) and _is_rounding(value, truth, place, swings, leeway, is_capped)
+        is_rounded = not equal[place] and swings and _is_rounding(value, truth, place, swings, leeway, is_capped, scale)
         verdicts.append("correct" if equal[place] else "rounded" if is_rounded else "wrong")
     return verdicts
 
@@ -78,7 +83,7 @@ def joint_verdict(node: Node, read: Reader, truths: list[Scalar], leeway: Leeway
             share = (truths[place] - swing.low[place]) / (swing.high[place] - swing.low[place])
             if share.symbols or not share.is_real() or (share * (1 - share)).sign() == -1:
                 continue
-            pinned = _with_value(node, swing.literal, least + share * (most - least))
+            pinned = with_value(node, swing.literal, least + share * (most - least))
             if _is_equal(read(pinned)[place], truths[place]):
                 return worst(["rounded", *verdicts_of(pinned, read, truths, leeway, is_capped=False)])
     return plain
@@ -92,7 +97,7 @@ def with_exact_thresholds(node: Node, thresholds: Sequence[Scalar], leeway: Leew
         for literal in decimals_in(part) if is_comparison else ():
             for threshold in thresholds:
                 if verdicts_of(literal, lambda tree: [evaluate(tree)], [threshold], leeway) == ["rounded"]:
-                    moved = _with_value(moved, literal, threshold)
+                    moved = with_value(moved, literal, threshold)
     return None if moved is node else moved
 
 
@@ -100,7 +105,7 @@ def _swings(node: Node, read: Reader, count: int, leeway: Leeway) -> list[_Swing
     swings = []
     for literal in decimals_in(node):
         try:
-            low, high = (read(_with_value(node, literal, end)) for end in _stands_for(literal.text))
+            low, high = (read(with_value(node, literal, end)) for end in _stands_for(literal.text))
         except InputError:
             continue
         if len(low) == len(high) == count:
@@ -108,11 +113,23 @@ def _swings(node: Node, read: Reader, count: int, leeway: Leeway) -> list[_Swing
     return swings
 
 
+def _largest(values: Sequence[Scalar]) -> Scalar:
+    return max((abs(value) for value in values if not value.symbols), key=float, default=ZERO)
+
+
 def _is_rounding(
-    value: Scalar, truth: Scalar, place: int, swings: list[_Swing], leeway: Leeway, is_capped: bool
+    value: Scalar,
+    truth: Scalar,
+    place: int,
+    swings: list[_Swing],
+    leeway: Leeway,
+    is_capped: bool,
+    scale: Scalar | None,
 ) -> bool:
     samples = _real_samples([value, truth, *(end[place] for swing in swings for end in (swing.low, swing.high))])
-    size = max((abs(sample[1]) for sample in samples), key=float, default=ZERO)
+    size = _largest([sample[1] for sample in samples])
+    is_function = scale is not None or bool(truth.symbols)
+    reach = _largest([size, scale or ZERO])
     for mine, right, *moved in samples:
         ends = zip(moved[::2], moved[1::2], swings, strict=True)
         shifts = [(a - mine, b - mine, swing.counts) for a, b, swing in ends if not (a.equals(mine) and b.equals(mine))]
@@ -124,7 +141,7 @@ def _is_rounding(
         if (error - below).sign() == -1 or (error - above).sign() == 1:
             return False
         # Loose decimals that cancel, as in 10.0 − 9.9, could otherwise stretch to cover a plainly wrong answer.
-        loosest = size / (2 if leeway.is_lenient else 10 if len(ranges) == 1 else 100)
+        loosest = reach / (2 if leeway.is_lenient else 10 if len(ranges) == 1 or is_function else 100)
         if is_capped and (abs(error) - loosest).sign() == 1:
             return False
     return bool(samples)
@@ -172,7 +189,20 @@ def _stands_for(text: str) -> tuple[Scalar, Scalar]:
     return scalar(number_value(text) - unit / 2), scalar(number_value(text) + unit * (1 - fmpq(1, 10**30)))
 
 
-def _with_value(node: Node, literal: Node, value: Scalar) -> Node:
+def decimal_ranges(node: Node, leeway: Leeway) -> list[tuple[Number, Scalar, Scalar]]:
+    """Return each decimal that may be a rounding, with the least and the greatest number that it stands for."""
+    found = []
+    for literal in decimals_in(node):
+        typed = scalar(number_value(literal.text))
+        ends = [*_stands_for(literal.text)] if leeway.is_lenient or _significant_digits(literal.text) > 1 else []
+        if leeway.tolerance and not typed.is_zero():
+            ends += [typed / (1 + leeway.tolerance), typed / (1 - leeway.tolerance)]
+        if ends:
+            found.append((literal, min(ends, key=lambda end: end.value), max(ends, key=lambda end: end.value)))
+    return found
+
+
+def with_value(node: Node, literal: Node, value: Scalar) -> Node:
     """The value stands under a name that cannot be typed, until the check's `aside` ends."""
     settings = current().settings
     name = Name(f"\t{len(settings)}")

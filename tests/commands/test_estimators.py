@@ -14,7 +14,7 @@ def test_symbolic_correlation():
     result = solved("linear-lms --sd-theta s --sd-x t --rho r")
     assert value_of(result["coefficients"][0][0]["exact"]).equals(value_of("r*s/t"))
     assert value_of(result["mse"]["exact"]).equals(value_of("s^2*(1 - r^2)"))
-    assert {"t > 0", "s >= 0"} <= set(result["conditions"])
+    assert {"t > 0", "s > 0"} <= set(result["conditions"])
 
 
 def test_no_intercept_uses_raw_moments():

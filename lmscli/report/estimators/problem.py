@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.report.entries import Report
 from lmscli.report.figures import Series
 from lmscli.solver.linear_lms import Moments
 from lmscli.solver.steps import Step
@@ -29,6 +30,7 @@ class LinearProblem(NamedTuple):
     has_intercept: bool = True
     observed: Matrix | None = None
     as_correlations: bool = False  # stated as R w = g
+    ask: Callable[[str], tuple[Report, str] | None] | None = None  # a model's answer to any query; see Report.named
 
     @staticmethod
     def of_names(moments: Moments, targets: Sequence[str] = (), observed: Sequence[str] = ()) -> "LinearProblem":

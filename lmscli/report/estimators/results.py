@@ -1,12 +1,17 @@
 """The entries of a linear estimator's report."""
 
+from collections.abc import Collection
+from functools import partial
+
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
+from lmscli.report.estimators.equivalence import free_coefficients, free_estimators, parts_of, why_equivalent
+from lmscli.report.estimators.moments import NamedMoments, mistaken_keys
 from lmscli.report.estimators.problem import LinearProblem
+from lmscli.report.judgement import Path
 from lmscli.report.style import Style, hatted, lettered
 from lmscli.solver.linear_lms import LinearEstimator, Moments
 from lmscli.solver.normal import NormalSystem
@@ -58,7 +63,9 @@ def estimator_report(problem: LinearProblem, kind: str = "Linear LMS") -> Report
     if problem.working:
         report.sections.append(Section("Moments", ["constants", "mean_theta", "mean_x", "var_theta", "var_x", "cov"]))
     if not estimator.system.is_regular:
-        current().note("The observations are redundant, so many coefficients do equally well; these have minimum norm.")
+        current().caution(
+            "The coefficients are not unique, for the observations are redundant; these have minimum norm."
+        )
     if estimator.is_nearly_singular():
         current().caution(
             "The observations are collinear but for the last digits of var(X), and those digits decide the "
@@ -99,29 +106,28 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         return [Combination([*row, constant], [*terms, ONE], problem.variables) for row, constant in rows]
 
     def parts(answer: Value) -> tuple[Matrix, Matrix]:
-        if len(set(terms)) < len(terms):
-            raise NoAnswer("An observation is repeated.")
-        rows = [[each.coefficient(term) for term in terms] for each in answer]
-        return Matrix.of(rows), Matrix.column([each.coefficient(ONE) for each in answer])
+        return parts_of(answer, terms)
+
+    def as_rows(coefficients: Value) -> Matrix:
+        is_flat = problem.as_correlations and not isinstance(coefficients[0], list)
+        return as_matrix(coefficients).T if is_flat else as_matrix(coefficients)
 
     def with_best_intercept(coefficients: Value) -> tuple[Matrix, Matrix]:
-        matrix = (
-            as_matrix(coefficients).T
-            if problem.as_correlations and not isinstance(coefficients[0], list)
-            else as_matrix(coefficients)
-        )
-        if matrix.shape != estimator.coefficients.shape:
-            raise NoAnswer("The coefficients have another shape.")
+        matrix = as_rows(coefficients)
         return matrix, estimator.used.mean_theta - matrix @ estimator.used.mean_x
 
-    def accepts(coefficients: Matrix, intercept: Matrix) -> str | None:
-        change = coefficients - estimator.coefficients
-        is_same = (change @ estimator.used.var_x).is_zero() and (change @ estimator.used.mean_x + intercept).equals(
-            estimator.intercept
-        )
-        return (
-            "It gives the same estimates, though its coefficients are not the minimum-norm ones." if is_same else None
-        )
+    def accepts_coefficients(answer: Value) -> str | None:
+        is_shaped = as_rows(answer).shape == estimator.coefficients.shape
+        return why_equivalent(estimator, *with_best_intercept(answer)) if is_shaped else None
+
+    def varies_at(values: Matrix, settling: set[str], checked: Collection[str], path: Path) -> str:
+        """For the estimate at these values, which is the same for all best estimators only where they can occur."""
+        if (
+            not settling.isdisjoint(checked)
+            or ((values - estimator.used.mean_x).T @ free_coefficients(estimator)).is_zero()
+        ):
+            return ""
+        return "The observations are redundant: check the coefficients too."
 
     def appraise(coefficients: Matrix, intercept: Matrix) -> str:
         words = Style().words
@@ -152,18 +158,12 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         coefficients, intercept = parts(get("estimator"))
         return (coefficients @ problem.observed + intercept).entries() if problem.observed else None
 
-    def free_coefficients() -> Matrix:
-        return estimator.system.null_space.conjugate()
-
-    def free_estimators() -> Matrix:
-        return free_coefficients().above(-(estimator.used.mean_x.T @ free_coefficients()))
-
     def slope_from_rho(get: Lookup) -> Value:
         return [[get("rho") * (get("var_theta")[0][0] / get("var_x")[0][0]).sqrt()]]
 
     by_coefficients = {
-        "directions": free_coefficients,
-        "accepts": lambda answer: accepts(*with_best_intercept(answer)),
+        "directions": partial(free_coefficients, estimator),
+        "accepts": accepts_coefficients,
         "appraise": lambda answer: appraise(*with_best_intercept(answer)),
     }
     report.add(
@@ -173,8 +173,8 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         names=targets,
         main=True,
         derive=combinations,
-        directions=free_estimators,
-        accepts=lambda answer: accepts(*parts(answer)),
+        directions=partial(free_estimators, estimator),
+        accepts=lambda answer: why_equivalent(estimator, *parts(answer)),
         appraise=lambda answer: appraise(*parts(answer)),
     )
     if problem.as_correlations:
@@ -190,7 +190,14 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         other_ways=[slope_from_rho],
         **by_coefficients,
     )
-    report.add("intercept", "intercept", estimator.intercept.entries, names=targets, derive=intercept_from)
+    report.add(
+        "intercept",
+        "intercept",
+        estimator.intercept.entries,
+        names=targets,
+        derive=intercept_from,
+        varies=partial(varies_at, moments.mean_x * 0, {"coefficients", "weights"}),
+    )
     if (values := problem.observed) is None:
         report.add("estimate", "", absent("It needs the observed values.", "Give --at."), wanted=False)
     else:
@@ -202,6 +209,7 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
             names=targets,
             main=True,
             derive=estimate_from,
+            varies=partial(varies_at, values, {"coefficients", "weights", "estimator"}),
         )
     report.add("unique", "unique", lambda: estimator.system.is_regular)
 
@@ -276,3 +284,6 @@ def _add_moments(report: Report, problem: LinearProblem, observed: list[str]) ->
     add_pair("var_x", "moment_xx", f"var({x})", moments.var_x, "mean_x", "mean_x")
     add_pair("cov", "moment_theta_x", f"cov({theta}, {x})", moments.cov, "mean_theta", "mean_x")
     report.add("constants", "constant", lambda: dict(problem.constants or {}))
+    for key, meant in mistaken_keys(targets, observed).items():
+        report.entries[key] = report.entries[key]._replace(mistaken_for=meant)
+    report.named = lambda key: NamedMoments(report, problem).find(key)

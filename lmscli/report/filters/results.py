@@ -1,5 +1,6 @@
 """The entries of a filter's report."""
 
+import re
 from collections.abc import Callable
 
 from lmscli import limits
@@ -10,6 +11,7 @@ from lmscli.errors import NoAnswer, counted
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, as_matrix, require_listed
 from lmscli.report.filters import homework
+from lmscli.report.filters.notation import judge_sequence, judge_taps
 from lmscli.report.filters.problem import FilterProblem, shifted
 from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
@@ -82,8 +84,9 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
 
     names = [f"w{delay}" for delay in range(best.taps.height)]
     details = {"accepts": accepts, "appraise": appraise, "derive": from_equations, "directions": best.directions}
-    report.add("taps", "weight", best.taps.entries, names=names, main=True, **details)
+    report.add("taps", "weight", best.taps.entries, names=names, main=True, notation=judge_taps, **details)
     report.add("unique", "unique", lambda: best.is_unique)
+    report.named = lambda key: (report, "taps") if re.fullmatch(r"[WH]\(z\)", key) else None
 
 
 def _add_correlations(report: Report, problem: FilterProblem, best: Filter) -> None:
@@ -100,10 +103,10 @@ def _add_correlations(report: Report, problem: FilterProblem, best: Filter) -> N
     lags = [str(lag) for lag in range(matrix.height)]
     report.add("mse", "mean squared error", lambda: power() and best.error, derive=error_from)
     report.add("power", "E[|d|²]", power)
-    report.add("rx", "r_x[k]", matrix.take(columns=[0]).entries, names=lags)
+    report.add("rx", "r_x[k]", matrix.take(columns=[0]).entries, names=lags, notation=judge_sequence)
     is_small = matrix.height <= MOST_ROWS
     report.add("R", "R", lambda: matrix, wanted=is_small, derive=lambda get: Matrix.toeplitz(get("rx")))
-    report.add("rdx", "r_dx[k]", cross.entries, names=lags)
+    report.add("rdx", "r_dx[k]", cross.entries, names=lags, notation=judge_sequence)
     report.chain = ["power", "rx", "R", "rdx", "taps", "mse"]
     report.sections.append(Section("Error", ["mse", "power"]))
     if is_small:
@@ -153,4 +156,4 @@ def _add_notes(problem: FilterProblem, best: Filter) -> None:
     if problem.is_complex:
         scope.note("The taps are not conjugated. A book that writes the output as wᴴx has their conjugates.")
     if not best.is_unique:
-        scope.note("Many filters do equally well; this is the one of minimum norm.")
+        scope.caution("The filter is not unique: many do equally well, and this is the one of minimum norm.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
@@ -35,7 +36,9 @@ class _Constrained:
     def variant(self) -> Variant:
         report, texts = self.report, [constraint.text for constraint in self.constraints]
         report.add("constraints", "constraints", lambda: texts)
-        report.add("multipliers", "multiplier", self._multipliers, names=texts, accepts=self._accepts)
+        report.add(
+            "multipliers", "multiplier", self._multipliers, names=texts, accepts=self._accepts, directions=self._free
+        )
         report.add("slack", "slack", lambda: self.equations.slack(self.fit.solution).entries(), names=texts)
         report.add("active", "active", lambda: [slack.is_zero() for slack in report["slack"]], names=texts)
         what = "penalised rss" if self.fit.penalty else "rss"
@@ -51,7 +54,15 @@ class _Constrained:
         """In the order in which the constraints were given; the solver has the equalities first."""
         places = sorted(range(len(self.constraints)), key=lambda place: not self.constraints[place].is_equality)
         found = dict(zip(places, self.fit.multipliers().entries()[-len(places) :], strict=True))
+        if self._free().width:
+            current().caution("The multipliers are not unique, for the active constraints are dependent.")
         return [found[place] if is_active else ZERO for place, is_active in enumerate(self.report["active"])]
+
+    def _free(self) -> Matrix:
+        """Return the columns along which the multipliers can move and still balance the gradient."""
+        places = range(len(self.constraints))
+        idle = Matrix.identity(len(places)).take([place for place in places if not self.report["active"][place]])
+        return row_reduce(self.equations.left.H.above(idle)).null_space()
 
     def _is_balanced(self, gradient: Matrix, multipliers: Matrix) -> bool:
         rest, noise_free = gradient - self.equations.left.H @ multipliers, self.problem.sums.noise_free.left

@@ -1,6 +1,6 @@
 """--orders: the fit with the first 1, 2, … terms."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ from lmscli.report.entries import Identity, Report, Section, Slip, Value, as_mat
 from lmscli.report.figures import Panel, Series
 from lmscli.report.fits.problem import FitProblem
 from lmscli.report.fits.variant import Variant
+from lmscli.report.judgement import Path
 from lmscli.solver.least_squares import Fit
 from lmscli.solver.steps import Factor, Line, Step, step
 
@@ -36,6 +37,14 @@ def add_orders(report: Report, problem: FitProblem, fit: Fit) -> Variant:
         if problem.constraints:
             current().note("In each order the constraints hold with the later parameters at zero.")
         return [{"solution": own and own.solution.entries(), "rss": own and own.rss} for own in fits()]
+
+    def varies(checked: Collection[str], path: Path) -> str:
+        own = fits()[int(path[0])] if "solution" in path else None
+        return (
+            "This order has many solutions: fit its terms alone, and check solution."
+            if own and not own.is_unique
+            else ""
+        )
 
     def reported() -> list[tuple[Fit, Matrix, Value]]:
         pairs = zip(fits(), report["orders"], strict=True)
@@ -92,5 +101,5 @@ def add_orders(report: Report, problem: FitProblem, fit: Fit) -> Variant:
         points = [(float(solution.height), up(rss)) for _, solution, rss in reported()]
         yield Panel("rss by order", ("terms", up.label), [Series("", "line", points), Series("rss", "points", points)])
 
-    report.add("orders", "up to", orders, names=names, columns=names)
+    report.add("orders", "up to", orders, names=names, columns=names, varies=varies)
     return Variant([Section("The fit with the first 1, 2, … terms", ["orders"])], steps, identities, slips, panels)

@@ -8,6 +8,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent
+from lmscli.report.notations import judge_intervals
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Sums
 
@@ -43,7 +44,7 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     report.add("std_errors", "std error", std_errors, names=names)
     report.add("t_values", "z" if is_known else "t", lambda: inference.t_values, names=names)
     report.add("p_values", "p-value", inference.p_values, names=names)
-    report.add("intervals", _interval_label(inference), inference.intervals, names=names)
+    report.add("intervals", _interval_label(inference), inference.intervals, names=names, notation=judge_intervals)
     report.add("r_squared", "R²", r_squared, derive=lambda get: 1 - get("rss") / inference.total_squares)
     report.add("adjusted_r_squared", "adjusted R²", inference.adjusted_r_squared, wanted=inference.is_linear)
     report.add("f_statistic", "F", inference.f_statistic, wanted=inference.is_linear)
@@ -100,5 +101,11 @@ def add_predictions(
 
     report.add("prediction", "prediction", prediction, names=labels, main=True)
     report.add("prediction_std_errors", "std error of the mean", std_errors, names=labels)
-    report.add("prediction_intervals", f"{_interval_label(inference)} for a new value", intervals, names=labels)
+    report.add(
+        "prediction_intervals",
+        f"{_interval_label(inference)} for a new value",
+        intervals,
+        names=labels,
+        notation=judge_intervals,
+    )
     return [Section("Prediction", ["prediction", "prediction_std_errors", "prediction_intervals"], " ")]

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
-from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
+from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text, holds_at
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import Expr, by_name, is_defined, with_atoms
 from lmscli.probability.branches import branches_of
 from lmscli.probability.comparing import Point, switches_in
-from lmscli.probability.constraints import NEVER, substituted, symbols_of
-from lmscli.probability.domains import Domain, domain_of, value_at
+from lmscli.probability.constraints import NEVER, closure, substituted, symbols_of
+from lmscli.probability.domains import Domain, domain_of, through_model, value_at
 from lmscli.probability.expansion import linear_parts
 from lmscli.probability.least_mean_squares import LeastMeanSquares
 from lmscli.probability.modes import tied_tops
@@ -30,9 +30,13 @@ def compared(domain: Domain, answer: Scalar, truth: Scalar, otherwise: Expr = sy
     is_smooth = not domain.names and not any(domain.regions) and not switches_in([mine, right])
     points = [] if is_smooth or not (answer.is_exact and truth.is_exact) else domain.points([mine, right])
     known = [(point, value) for point in points if (value := value_at(right, point)) is not None]
-    if not known:
-        return Comparison(lambda value: [value], [truth])
-    return _at_points(domain, known, otherwise, _thresholds(truth))
+    found = (
+        _at_points(domain, known, otherwise, _thresholds(truth))
+        if known
+        else Comparison(lambda value: [value], [truth])
+    )
+    is_rough = domain.is_too_wide or (not known and not is_smooth and bool(answer.symbols or truth.symbols))
+    return found._replace(is_conclusive=not is_rough)
 
 
 def _at_points(
@@ -50,34 +54,76 @@ def _thresholds(truth: Scalar) -> list[Scalar]:
     return [abs(scalar(side)) for relation in relations for side in relation.args if not side.free_symbols]
 
 
+def _is_degenerate(solver: LeastMeanSquares) -> bool:
+    """Return whether normal observations are redundant, so that they fill only a subspace."""
+    return solver.is_by_moments and not solver.linear.system.is_regular
+
+
 def observation_domain(solver: LeastMeanSquares, is_at_values: bool) -> Domain:
     shown = solver.shown_values if is_at_values else solver.in_own_names
     if is_at_values and solver.has_numbers:
         return Domain()
+    if _is_degenerate(solver) and all(each.is_Symbol and each.name in solver.means.model.values for each in shown):
+        return through_model(solver.given, shown)
     regions = [()] if solver.is_by_moments else None
     return domain_of(solver.given, shown, regions)
 
 
-def compared_posterior(solver: LeastMeanSquares, place: int, answer: Scalar, truth: Scalar) -> Comparison:
-    """A bare formula is judged where the posterior is not zero. One that says where it is zero is held to that."""
+def posterior_domain(solver: LeastMeanSquares, place: int) -> Domain:
+    """Return where a target's posterior is not zero."""
     if solver.is_by_moments:
-        return compared(Domain(), answer, truth, sympy.S.Zero)
+        return observation_domain(solver, True) if _is_degenerate(solver) else Domain()
     posterior = solver.posterior(place)
     own, regions = posterior.symbol, [region for region, _ in posterior.branches()]
     inside = Domain(regions) if solver.has_numbers else domain_of(solver.given, solver.shown_values, regions)
-    inside = inside._replace(names={**inside.names, own.name: own})
+    return inside._replace(names={**inside.names, own.name: own})
+
+
+def compared_posterior(solver: LeastMeanSquares, place: int, answer: Scalar, truth: Scalar) -> Comparison:
+    """A bare formula is judged where the posterior is not zero. One that says where it is zero is held to that."""
+    inside = posterior_domain(solver, place)
     found = compared(inside, answer, truth, sympy.S.Zero)
-    mine = inside.function(answer, sympy.S.Zero)
+    if solver.is_by_moments:
+        return found
+    mine, own = inside.function(answer, sympy.S.Zero), solver.posterior(place).symbol
     if not any(value == 0 and own in symbols_of(region) for region, value in branches_of(mine)):
         return found
-
-    def is_outside(point: Point) -> bool:
-        return all(NEVER in substituted(region, with_atoms(point)) for region in inside.regions)
-
-    points = observation_domain(solver, True).points([mine, *map(indicator, inside.regions)])
-    outside = _at_points(inside, [(point, ZERO) for point in points if is_outside(point)], sympy.S.Zero, ())
+    outside = _outside(solver, place, inside, mine)
     return found._replace(
         read=lambda value: found.read(value) + outside.read(value), truths=found.truths + outside.truths
+    )
+
+
+def _outside(solver: LeastMeanSquares, place: int, inside: Domain, mine: Expr) -> Comparison:
+    """Compare a function with zero off the posterior's support. The ends of a density's support are left open."""
+    posterior = solver.posterior(place)
+    is_density = not posterior.symbol.is_integer and all(part.atom is None for part in posterior.parts)
+    regions = [closure(region) if is_density else region for region in inside.regions]
+
+    def is_outside(point: Point) -> bool:
+        return all(NEVER in substituted(region, with_atoms(point)) for region in regions)
+
+    points = observation_domain(solver, True).points([mine, posterior.symbol, *map(indicator, inside.regions)])
+    return _at_points(inside, [(point, ZERO) for point in points if is_outside(point)], sympy.S.Zero, ())
+
+
+def compared_support(
+    solver: LeastMeanSquares, place: int, answer: Scalar, posterior: Scalar, is_density: bool
+) -> Comparison:
+    """An indicator is right if it is 1 wherever the posterior is positive, and 0 off its support."""
+    domain = posterior_domain(solver, place)
+
+    def closed(value: Scalar) -> Scalar:
+        expr = value.expr()
+        ends = expr.atoms(sympy.Lt, sympy.Gt) if is_density else ()
+        return scalar(expr.xreplace({end: end.weak for end in ends}))
+
+    mine, right = (domain.function(each, sympy.S.Zero) for each in (answer, posterior))
+    points = [point for point in domain.points([mine, right]) if value_at(right, point) not in (None, ZERO)]
+    inside = _at_points(domain, [(point, ONE) for point in points], sympy.S.Zero, _thresholds(posterior))
+    outside = Comparison(lambda value: [], []) if solver.is_by_moments else _outside(solver, place, domain, mine)
+    return inside._replace(
+        read=lambda value: inside.read(closed(value)) + outside.read(value), truths=inside.truths + outside.truths
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import sympy
@@ -19,7 +20,8 @@ from lmscli.probability.reading_back import are_equal, as_random
 from lmscli.probability.results import NoFormula, as_scalar, piecewise
 from lmscli.probability.working import range_text
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Comparison, Report, Section, Statement, Undecided, Value, absent
+from lmscli.report.entries import Comparison, Report, Section, Statement, Value, absent, leaves
+from lmscli.report.estimators.equivalence import free_estimators, parts_of, why_equivalent
 from lmscli.report.models.functions import (
     case_rows,
     compared,
@@ -31,8 +33,10 @@ from lmscli.report.models.functions import (
     through_point,
 )
 from lmscli.report.models.linear import constants_of
+from lmscli.report.models.posteriors import PosteriorJudge
+from lmscli.report.models.queries import named_query
 from lmscli.report.style import Style, hatted, lettered, side_names
-from lmscli.syntax.tree import ONE
+from lmscli.syntax.tree import ONE, Name
 
 _HEADLINE_TERMS = 24
 _TABULATED = 9
@@ -61,6 +65,9 @@ class MmseReport(Report):
         )
         self.theta, vector = side_names(targets, observations)
         self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else vector
+        plain = [term.name if isinstance(term, Name) else "" for term in estimation.terms]
+        self.known = {name: value for name, value in zip(plain, observed or [], strict=False) if name}
+        self.named = partial(named_query, estimation.means.model)
         self._add_estimator()
         self._add_posterior()
         self._add_errors()
@@ -92,6 +99,15 @@ class MmseReport(Report):
             estimation.variables,
         )
 
+    def _other_lines(self) -> dict[str, Any]:
+        """Return the details of a linear estimator's entry, by which others with the same estimates are right too."""
+
+        def accepts(answer: Value) -> str | None:
+            is_line = len(answer) == len(self.targets) and all(isinstance(each, Combination) for each in answer)
+            return why_equivalent(self.solver.linear, *parts_of(answer, self.estimation.terms)) if is_line else None
+
+        return {"accepts": accepts, "directions": lambda: free_estimators(self.solver.linear)}
+
     def _estimator(self, place: int) -> Scalar:
         solver, function = self.solver, self.solver.estimator(place)
         if not (solver.has_numbers and pieces_of(function) and all(own.is_Symbol for own in solver.in_own_names)):
@@ -111,6 +127,8 @@ class MmseReport(Report):
             main=has_formula and self.observed is None,
             compare=self._compare_estimator,
             appraise=self._appraise,
+            arguments=self.estimation.variables,
+            **(self._other_lines() if solver.is_by_moments else {}),
         )
         if (observed := solver.observed) is None:
             self.add("estimate", "", absent("It needs the observed values.", "Give --at."), wanted=False)
@@ -179,6 +197,9 @@ class MmseReport(Report):
     def _add_posterior(self) -> None:
         solver, names = self.solver, self.targets
         compare = None if solver.has_numbers and not current().symbols else self._compare_given
+        judge = PosteriorJudge(solver, self.values, lambda: self["posterior"], self.known)
+        arguments = [*self.values, *self.estimation.variables] if len(names) == 1 else []
+        given = {"compare": compare, "cases": case_rows, "known": self.known, "arguments": self.estimation.variables}
         self.add(
             "posterior",
             "posterior",
@@ -186,12 +207,24 @@ class MmseReport(Report):
             names=names,
             compare=self._compare_posterior,
             cases=self._posterior_rows,
+            notation=judge.family,
+            arguments=arguments,
+            known=self.known,
         )
-        self.add("posterior_support", "which holds for", self.each(self._posterior_support), names=names)
+        self.add(
+            "posterior_support",
+            "which holds for",
+            self.each(self._posterior_support),
+            names=names,
+            notation=judge.support,
+            known=self.known,
+        )
         label = f"var({self.theta} | {self.at_text()})" if len(names) == 1 else "conditional mse"
-        self.add("conditional_mse", label, solver.conditional_mse, compare=compare, cases=case_rows)
-        others = {} if solver.is_by_moments else {"accepts": self._accepts_map, "nearest": self._nearest_map}
-        self.add("map", "MAP estimate", self._map, names=names, compare=compare, cases=case_rows, **others)
+        self.add("conditional_mse", label, solver.conditional_mse, **given)
+        others: dict[str, Any] = {"accepts": self._accepts_map, "nearest": self._nearest_map}
+        if solver.is_by_moments:
+            others = self._other_lines() if self.observed is None else {}
+        self.add("map", "MAP estimate", self._map, names=names, **given, **others)
 
     def _posterior(self, place: int) -> Scalar:
         solver = self.solver
@@ -247,14 +280,16 @@ class MmseReport(Report):
         return [solver.mode(place) for place in self.places]
 
     def _accepts_map(self, answer: Value) -> str | None:
-        if len(answer) != len(self.targets):
+        """One target may be given several modes, each of which must be one."""
+        offered = leaves(answer)
+        places = [0] * len(offered) if len(self.targets) == 1 else list(self.places)
+        if len(offered) != len(places):
             return None
-        pairs = list(zip(self.places, answer, self["map"], strict=True))
-        try:
-            with self.solver.beside(), current().aside():
-                is_right = all(isinstance(each[1], Scalar) and is_mode(self.solver, *each) for each in pairs)
-        except NoAnswer as error:
-            raise Undecided(error.message, error.hint) from None
+        with self.solver.beside(), current().aside():
+            is_right = all(
+                isinstance(each, Scalar) and is_mode(self.solver, place, each, self["map"][place])
+                for place, each in zip(places, offered, strict=True)
+            )
         return "The posterior is as high there, so it is a MAP estimate too." if is_right else None
 
     def _nearest_map(self, answer: Value) -> Value:
@@ -271,7 +306,9 @@ class MmseReport(Report):
             derive=lambda get: get("var_theta") - get("mse"),
         )
         self.add("var_theta", f"their sum, var({theta})", solver.var_theta)
-        self.add("linear_estimator", "estimator", self.each(self._linear_estimator), names=self.targets)
+        lines = self.each(self._linear_estimator)
+        arguments = self.estimation.variables
+        self.add("linear_estimator", "estimator", lines, names=self.targets, arguments=arguments, **self._other_lines())
         self.add("linear_mse", "mean squared error", solver.linear_mse)
         self.add("is_linear", "the same as the LMS estimator", self._is_linear)
         self.add("constants", "constant", lambda: constants_of(self.estimation.means.model))

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from lmscli.algebra.deadline import OutOfTime
 from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.errors import NoAnswer
 from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.report.style import Style
 from lmscli.solver.nonlinear.expansion import expand
 from lmscli.solver.nonlinear.linearised import LinearisedFit
 from lmscli.solver.nonlinear.minimise import nearest_minimum
 from lmscli.solver.nonlinear.noise_free import misses
+from lmscli.solver.nonlinear.polish import Minimum
 
 
 def appraisal(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar]) -> str:
@@ -23,15 +26,31 @@ def appraisal(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar
 
 
 def minimum_near(problem: CurveProblem, values: Sequence[Scalar]) -> list[Scalar]:
-    return [scalar(value) for value in nearest_minimum(problem.curve, problem.data, real_balls(values)).point]
+    """Return the minimum that the values lead to, or the values themselves if they lead to none."""
+    minimum = _minimum_from(problem, values)
+    return [scalar(value) for value in minimum.point] if minimum else list(values)
+
+
+def _minimum_from(problem: CurveProblem, values: Sequence[Scalar]) -> Minimum | None:
+    if any(value.symbols or not value.is_real() for value in values):
+        return None
+    try:
+        return nearest_minimum(problem.curve, problem.data, real_balls(values))
+    except OutOfTime:
+        raise
+    except NoAnswer:
+        return None
 
 
 def why_equivalent(problem: CurveProblem, fit: LinearisedFit, values: Sequence[Scalar]) -> str | None:
     """Symmetric models have several best fits, such as with two like terms swapped or the sign of a width changed."""
     if len(values) != len(problem.curve.parameters):
         return None
-    mine = real_balls(values)
-    other, least = nearest_minimum(problem.curve, problem.data, mine), fit.minimum.expansion.rss
-    if other.expansion.rss > least or not all(a.overlaps(b) for a, b in zip(other.point, mine, strict=True)):
+    other, least = _minimum_from(problem, values), fit.minimum.expansion.rss
+    if (
+        not other
+        or other.expansion.rss > least
+        or not all(a.overlaps(b) for a, b in zip(other.point, real_balls(values), strict=True))
+    ):
         return None
     return f"It is another minimum, with {'a lower rss' if other.expansion.rss < least else 'the same rss'}."

@@ -1,5 +1,7 @@
 """The entries of a total least-squares report."""
 
+from collections.abc import Collection
+
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
@@ -8,7 +10,9 @@ from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, require_listed
-from lmscli.report.fits.solution import add_solution
+from lmscli.report.fits.solution import add_solution, other_minimisers
+from lmscli.report.judgement import Path
+from lmscli.report.notations import judge_singular_values
 from lmscli.report.style import Style
 from lmscli.report.total.homework import total_identities, total_slips, total_steps
 from lmscli.solver.least_squares import Fit, Sums
@@ -39,6 +43,10 @@ def total_report(design: Design, sums: Sums) -> Report:
             columns=[*fit.noisy, sums.size]
         )
 
+    def varies(checked: Collection[str], path: Path) -> str:
+        is_open = not fit.is_unique and not fit.rss.is_zero() and "solution" not in checked
+        return "It depends on which of the solutions is taken: check solution too." if is_open else ""
+
     columns = [
         *(names[place] for place in fit.noisy),
         label_of(design.model.response) if design.model.response else "b",
@@ -56,11 +64,29 @@ def total_report(design: Design, sums: Sums) -> Report:
     report.add("unique", "unique", lambda: fit.is_unique)
     report.add("rows", "rows", lambda: sums.rows)
     report.add("scatter", "S", lambda: fit.scatter, names=columns, columns=columns)
-    report.add("singular_values", "σ", lambda: fit.spectrum.singular_values(sums.rows, may_nest=False))
+    report.add(
+        "singular_values",
+        "σ",
+        lambda: fit.spectrum.singular_values(sums.rows, may_nest=False),
+        notation=judge_singular_values,
+    )
     report.add("rss", "rss (squared correction)", lambda: fit.rss)
-    report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
-    report.add("correction", "[ΔA Δb]", lambda: correction(report.__getitem__), columns=columns, derive=correction)
-    report.add("ls_solution", "ordinary ls", lambda: Fit(sums).solution.entries(), names=names)
+    report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual, varies=varies)
+    report.add(
+        "correction",
+        "[ΔA Δb]",
+        lambda: correction(report.__getitem__),
+        columns=columns,
+        derive=correction,
+        varies=varies,
+    )
+    report.add(
+        "ls_solution",
+        "ordinary ls",
+        lambda: Fit(sums).solution.entries(),
+        names=names,
+        **other_minimisers(lambda: Fit(sums)),
+    )
     report.chain = ["rss", "solution", "equation", "residual", "correction"]
     report.sections = [
         Section("Solution", ["solution"], "parameter"),

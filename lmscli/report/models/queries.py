@@ -1,0 +1,14 @@
+"""A --check of a moment or a probability by its own name, such as E[Y^2], in a probability model."""
+
+from lmscli.probability.expectation import Expectations
+from lmscli.probability.model import Model
+from lmscli.report.entries import Report
+from lmscli.report.estimators.moments import query_in
+from lmscli.report.models.expect import expectation_report
+
+
+def named_query(model: Model, key: str) -> tuple[Report, str] | None:
+    """Return the report that `expect` gives for a key that is a query, and the key of its value there."""
+    if (query := query_in(key)) is None:
+        return None
+    return expectation_report(Expectations(model), [query]), "values.1"
