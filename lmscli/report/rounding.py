@@ -148,7 +148,7 @@ def _is_rounding(
 
 
 def _is_equal(value: Scalar, truth: Scalar) -> bool:
-    return not (value.symbols and not truth.is_exact) and value.equals(truth)
+    return not (value.symbols and not truth.is_exact) and value.agrees_with(truth)
 
 
 def _real_samples(values: list[Scalar]) -> list[list[Scalar]]:

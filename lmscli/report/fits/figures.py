@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.terms import Points, label_of
@@ -16,7 +17,6 @@ from lmscli.report.coordinates import (
     refuse_symbols,
     traced,
     value_at,
-    without_doubts,
 )
 from lmscli.report.figures import Panel, Point, Series
 from lmscli.report.projection_figure import subspace_panel
@@ -84,7 +84,7 @@ def formula_figure(
     predictors = [name for name in columns.names if name in names_in(formula)]
     rows = sampled_rows(columns, [response, *map(Name, predictors), *also])
     refuse_symbols(rows)
-    with without_doubts():
+    with current().within_error_bounds():
         places = (dict(zip(predictors, row[1:], strict=False)) for row in rows.rows())
         fitted = Matrix.column([value_at(formula, {**values, **place}) for place in places])
     name, observed, data = label_of(response), rows.take(columns=[0]), _data_label(columns, rows)

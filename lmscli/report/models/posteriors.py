@@ -164,7 +164,7 @@ class PosteriorJudge:
         with self.solver.beside(), current().aside():
             density = law.density(symbol(self.values[place]).expr())
             read, truths, *_ = compared(posterior_domain(self.solver, place), density, truth, sympy.S.Zero)
-            return all(mine.equals(right) for mine, right in zip(read(density), truths, strict=True))
+            return all(mine.agrees_with(right) for mine, right in zip(read(density), truths, strict=True))
 
     def _fitted(self, law: _Shifted, place: int) -> Family:
         """Return the member of the family that has the posterior's mean and variance."""
