@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from flint import ctx, fmpq, fmpz
+from flint import arb, ctx, fmpq, fmpz
 
 from lmscli.algebra.balls import LARGEST_EXPONENT
 from lmscli.algebra.scalar import Scalar
@@ -35,6 +35,8 @@ def decimals(value: Scalar, digits: int) -> Decimals:
     if value.rational is not None:
         return Decimals(_real_text(value, digits), "0")
     if not value.is_exact:
+        if value.value.imag.is_zero():
+            return Decimals(_ball_text(value, digits), "0")
         return Decimals(_ball_text(value.real, digits), _ball_text(value.imag, digits))
     return Decimals(_real_text(value.real, digits), _real_text(value.imag, digits))
 
@@ -51,7 +53,7 @@ def _real_text(value: Scalar, digits: int) -> str:
     bits = math.ceil(digits * math.log2(10)) + 64
     while bits < _MOST_BITS:
         with ctx.workprec(bits):
-            if found := _agreed(value, digits):
+            if found := _agreed(value, value.ball().real, digits):
                 return written_decimal(*found, digits)
         bits *= 4
     raise NoAnswer(f"Cannot compute {value.text()} to certain digits.")
@@ -65,7 +67,7 @@ def _ball_text(value: Scalar, digits: int) -> str:
             return "0"
         most = min(digits, math.ceil(min(ball.rel_accuracy_bits(), 4 * digits) * _LOG_TWO) + 1)
         for count in range(most, 0, -1):
-            if found := _agreed(value, count):
+            if found := _agreed(value, ball, count):
                 current().missing_digits += digits - count
                 return written_decimal(*found, count)
     if not value.is_estimated:
@@ -73,9 +75,8 @@ def _ball_text(value: Scalar, digits: int) -> str:
     raise NoAnswer("No digit of this value is certain.")
 
 
-def _agreed(value: Scalar, digits: int) -> tuple[fmpz, int] | None:
-    """Return the rounding of a real value, if its ball at the working precision decides it or it is a tie."""
-    ball = value.ball().real
+def _agreed(value: Scalar, ball: arb, digits: int) -> tuple[fmpz, int] | None:
+    """Return the rounding of a real value, if its ball decides it or it is a tie."""
     if not ball.is_finite() or ball.contains(0):
         return None
     middle, radius, exponent = map(int, ball.mid_rad_10exp(digits + _TIE_DIGITS + 5))

@@ -8,7 +8,7 @@ from flint import acb, acb_mat, arb_mat, fmpq, fmpq_mat, fmpz, nmod_mat
 
 from lmscli.algebra import residues as modular
 from lmscli.algebra.radicals import Radical, field_degree
-from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
+from lmscli.algebra.scalar import ZERO, Operand, Scalar, scalar
 from lmscli.algebra.scope import current
 
 # Past these an exact answer would be too long to read and slow to find.
@@ -66,12 +66,15 @@ class Matrix:
         """
         if type(data) is fmpq_mat:
             return Matrix(data)
-        if any(source.estimated for source in sources):
-            return Matrix(data, estimated=range(data.nrows() * data.ncols()))
-        if rule and current().magnitudes and all(each.is_rational or each.residues is not None for each in sources):
-            known = (modular.reduced_matrix(each.data) if each.is_rational else each.residues for each in sources)
-            return Matrix(data, residues=modular.combined(rule, *known))
-        return Matrix(data)
+        for source in sources:
+            if source.estimated:
+                return Matrix(data, estimated=range(data.nrows() * data.ncols()))
+            if source.residues is None and type(source.data) is not fmpq_mat:
+                rule = None
+        if rule is None or not current().magnitudes:
+            return Matrix(data)
+        known = [modular.reduced_matrix(each.data) if each.residues is None else each.residues for each in sources]
+        return Matrix(data, None, (), modular.combined(rule, *known))
 
     @staticmethod
     def of(rows: Sequence[Sequence[Operand]]) -> "Matrix":
@@ -212,18 +215,22 @@ class Matrix:
         """Record the lengths of the exact entries, if the scope keeps magnitudes."""
         if self.is_exact and (magnitudes := current().magnitudes):
             entries = self.data.entries() if self.is_rational else self.data
-            magnitudes.add_bits(max((entry.height_bits() for entry in entries), default=0))
+            magnitudes.add_bits(max([entry.height_bits() for entry in entries], default=0))
 
     def in_flint_with(self, other: "Matrix") -> tuple[Any, Any] | None:
         """Both as FLINT matrices of one type, unless exact entries need the lists."""
+        if type(self.data) is type(other.data):
+            return None if type(self.data) is list else (self.data, other.data)
         if self.is_exact and other.is_exact:
-            return (self.data, other.data) if self.is_rational and other.is_rational else None
+            return None
         left, right = self._balls(), other._balls()
         return (left, right) if type(left) is type(right) else (acb_mat(left), acb_mat(right))
 
     def _balls(self) -> Any:
+        if type(self.data) is not fmpq_mat:
+            return self.numeric().data
         self.record_magnitudes()
-        return arb_mat(self.data) if self.is_rational else self.numeric().data
+        return arb_mat(self.data)
 
     def __add__(self, other: "Matrix") -> "Matrix":
         if pair := self.in_flint_with(other):
@@ -239,6 +246,12 @@ class Matrix:
         return self + -other
 
     def __mul__(self, factor: Operand) -> "Matrix":
+        factor = scalar(factor)
+        if factor.rational is not None and self.is_rational:
+            return Matrix(self.data * factor.rational)
+        if type(self.data) is arb_mat and not self.estimated and (ball := factor.numeric()).residue is not None:
+            residues = None if self.residues is None else self.residues * ball.residue
+            return Matrix(self.data * ball.value.real, None, (), residues)
         if pair := self.in_flint_with(other := Matrix.column([factor])):
             return Matrix.computed(pair[0] * pair[1][0, 0], self, other, rule=lambda own, by: own * by[0, 0])
         return self.map(lambda entry: entry * factor)
@@ -304,7 +317,7 @@ def _dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:
 
 
 def ones(height: int, width: int = 1) -> Matrix:
-    return Matrix.filled(height, width, [ONE] * (height * width))
+    return Matrix(fmpq_mat(height, width, [1] * (height * width)))
 
 
 def with_short_sums(matrix: Matrix) -> Matrix:

@@ -22,8 +22,9 @@ def reduced_matrix(matrix: fmpq_mat) -> nmod_mat | None:
 
 def combined(operation: Callable[..., Any], *operands: object) -> Any:
     """Return the operation's result, or None if an operand is None or it divides by zero."""
-    if any(operand is None for operand in operands):
-        return None
+    for operand in operands:
+        if operand is None:
+            return None
     try:
         return operation(*operands)
     except ZeroDivisionError:

@@ -7,7 +7,7 @@ at a higher one, so no solver chooses a precision. What is still in doubt in the
 import math
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -38,6 +38,10 @@ class InDoubt(NoAnswer):
         )
 
 
+class _Abandoned(BaseException):
+    """An attempt must be repeated, and the rest of it would take long or write a file. Only `settle` catches this."""
+
+
 class NeedsWorker(BaseException):
     """Symbolic work is about to start in a process that could not stop it."""
 
@@ -59,6 +63,8 @@ class Scope:
         self.cautions: list[str] = []
         self.assumed_zeros: list[arb] = []  # a bound on each ball that was taken for zero until the next attempt
         self.magnitudes: Magnitudes | None = None  # kept, like residues, only once something has been in doubt
+        self.is_first = False  # of the attempts that `settle` makes
+        self.is_finishing = False  # files are being written
         self.is_final = False  # no further attempt will be made, so nothing may be assumed
         self._is_lenient = False
         self.missing_digits = 0
@@ -93,6 +99,8 @@ class Scope:
         if self.is_final:
             raise InDoubt
         self.assumed_zeros.append(bound if bound.is_finite() else _UNBOUNDED)
+        if self.is_finishing or (self.is_first and self.is_large):
+            raise _Abandoned
         return True
 
     def ask_for_precision(self) -> None:
@@ -172,19 +180,27 @@ def current() -> Scope:
     return _CURRENT.get()
 
 
-def settle(new_scope: Callable[[], Scope], attempt: Callable[[], T]) -> tuple[T, Scope]:
+def settle(
+    new_scope: Callable[[], Scope], attempt: Callable[[], T], finish: Callable[[T], None] = lambda result: None
+) -> tuple[T, Scope]:
     """Run `attempt` at rising precision until no zero is in doubt, and its digits are certain or stop improving.
 
+    `finish` then gets the result, to write files from it. It is stopped at its first doubt, and all is tried again.
     The precisions depend on the problem alone, never on the time that is left.
     """
     scope, earlier = new_scope(), None
+    scope.is_first = True
     while True:
         failure = None
-        with scope.entered():
+        with scope.entered(), suppress(_Abandoned):
             try:
                 result = attempt()
+                if scope.next_precision(earlier) is None:
+                    scope.is_finishing = True
+                    finish(result)
             except LmsError as error:
                 failure = error
+        scope.is_first = scope.is_finishing = False
         if (further := scope.next_precision(earlier)) is None:
             break
         earlier, scope = scope, new_scope()

@@ -101,7 +101,7 @@ class Recursion:
         """Gives back the rows, in the coordinates of the sums."""
         values = rows.values @ self._frame if self.prior else rows.values
         count, terms = values.height, range(self.information.size)
-        if current().magnitudes:
+        if self._is_exact and current().magnitudes:  # numeric sums record each row as they take it in
             values.record_magnitudes()
             rows.weight_column.record_magnitudes()
         if self._is_exact and self.rows + count > _EXACT_FORMULA_ROWS and self._has_formulas(values):
