@@ -12,12 +12,13 @@ from lmscli.algebra.balls import exact_value
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.scope import current
 from lmscli.algebra.signs import possible_signs
-from lmscli.algebra.symbolic import rational
+from lmscli.algebra.symbolic import decided_ball, rational
 from lmscli.probability.atoms import (
     INFINITY,
     ONE,
     Atom,
     Expr,
+    NumericRoot,
     Pending,
     is_continuous,
     is_defined,
@@ -120,19 +121,21 @@ def symbols_of(region: Region) -> set[Expr]:
 
 
 def number_sign(number: Expr) -> int | None:
-    """None if it is not a real number."""
+    """Return the sign of a constant, or None if it is not a real number. Raises InDoubt if it cannot be decided.
+
+    A numeric integral or root that lies within its error bound of zero counts as zero.
+    """
     if number.is_Rational:
         return (number.p > 0) - (number.p < 0)
     if not is_defined(number):
         return {INFINITY: 1, -INFINITY: -1}.get(number)
     from lmscli.probability.numeric import ball
 
-    for bits in (128, 2048):
-        with ctx.workprec(bits):
-            value = ball(number)
-        if value.is_finite() and not value.contains(0):
-            return None if not value.imag.contains(0) else 1 if value.real > 0 else -1
-    return 0 if value.is_finite() else None
+    with ctx.workprec(_BITS):
+        value = ball(number) if number.has(Pending, NumericRoot) else decided_ball(number)
+    if not value.is_finite() or not value.imag.contains(0):
+        return None
+    return (value.real > 0) - (value.real < 0)
 
 
 @lru_cache(maxsize=50_000)
