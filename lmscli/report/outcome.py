@@ -5,8 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from lmscli.algebra.deadline import within
-from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.scalar import Scalar, conditions, scalar
+from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError, NoAnswer
 from lmscli.inputs.given import Given
@@ -57,6 +56,9 @@ class _Conclusion:
                 report[key]
         scope = current()
         self.symbols = sorted(scope.symbols - set(report.variables))
+        self.opinions: list[dict[str, Value]] = []
+        self.abstentions: list[str] = []
+        self._consult()
         self.checks = []
         if requests.answers:
             from lmscli.report.checks import run_checks
@@ -64,6 +66,15 @@ class _Conclusion:
             self.checks = run_checks(report, requests.answers, requests.tolerance, self.style)
         self.steps = list(report.steps()) if requests.steps else []
         self.properties = list(self._properties()) if requests.verify else []
+        self._consult()
+
+    def _consult(self) -> None:
+        """Get the second opinion on the results computed since it was last asked. A disagreement ends the command."""
+        for identity in self.report.second_opinion():
+            try:
+                self.opinions.append({"name": identity.name, "holds": identity.holds()})
+            except NoAnswer as error:
+                self.abstentions.append(f"{identity.name}: {error.message}")
 
     def _properties(self) -> Iterator[dict[str, Value]]:
         for identity in self.report.identities():
@@ -103,21 +114,20 @@ class _Conclusion:
         scope, found = current(), list(current().cautions)
         if scope.missing_digits:
             found.append("Some numeric values are shown with fewer digits than were asked for: only those are certain.")
-        bound = max(scope.assumed_zeros, key=lambda ball: ball.mid(), default=None)
-        if bound is not None and bound.is_finite() and bound > 1e-100:
-            size = decimal_text(scalar((2 * bound).mid()), 1)
-            found.append(f"Numeric values that could not be told from zero are taken as 0; each is under {size}.")
         return found
 
     def _notes(self) -> list[str]:
         return [*current().notes, *self.results.notes()]
+
+    def _abstention_notes(self) -> list[str]:
+        return [f"Not verified: {abstention}" for abstention in self.abstentions] if self.requests.verify else []
 
     def _extras(self) -> dict[str, Value]:
         """The keys that every command has."""
         extras: dict[str, Value] = {"command": self.requests.command}
         if self.requests.title:
             extras["title"] = self.requests.title
-        notes = [*(f"Caution: {caution}" for caution in self._cautions()), *self._notes()]
+        notes = [*(f"Caution: {caution}" for caution in self._cautions()), *self._notes(), *self._abstention_notes()]
         return extras | {"notes": notes, "symbols": self.symbols, "conditions": conditions()}
 
     def _homework(self) -> dict[str, Value]:
@@ -125,7 +135,7 @@ class _Conclusion:
         if self.requests.steps:
             found["steps"] = [self._step_data(step) for step in self.steps]
         if self.requests.verify:
-            found["properties"] = self.properties
+            found["properties"] = self.properties + self.opinions
         if self.checks:
             from lmscli.report.verdicts import check_data
 
@@ -146,6 +156,7 @@ class _Conclusion:
                     raise
                 values[key] = None
                 self.results.explain(key, error)
+        self._consult()
         homework = json_value(self._homework(), self.style.digits)
         assert isinstance(homework, dict)
         return self._extras() | values | homework
@@ -155,6 +166,7 @@ class _Conclusion:
         for key, value in (self._extras() | self._homework()).items():
             report.add(key, key, partial(as_lists, value))
         found = look_up(report, name)
+        self._consult()
         if self.steps and found.key != "steps":
             raise InputError("--steps would show nothing beside --get.", "Leave one of them out.")
         exact, digits = self.style.form == "exact", self.style.digits
@@ -174,10 +186,12 @@ class _Conclusion:
         blocks += result_blocks(self.results, self.style)
         if self.steps:
             blocks += step_blocks(self.steps, self.style)
-        if self.properties:
+        self._consult()
+        if self.requests.verify and (self.properties or self.opinions or self.abstentions):
             blocks.append(Heading("Verification"))
-            for each in self.properties:
+            for each in self.properties + self.opinions:
                 blocks.append(Paragraph(each["name"], *(("holds", "good") if each["holds"] else ("FAILS", "bad"))))
+            blocks += [Paragraph(abstention, "open ", "caution") for abstention in self.abstentions]
         notes = [Paragraph(caution, "Caution:", "caution") for caution in self._cautions()]
         if self.symbols:
             notes.append(Paragraph(f"Free symbols, taken as real: {', '.join(self.symbols)}.", "•"))

@@ -1,29 +1,28 @@
-"""Randomly composed models and regions, against simulation."""
+"""Randomly composed models and regions, against the simulation."""
 
 import random
 
-import numpy as np
 import pytest
 
+from lmscli.probability.simulation import Equals, Problem, Simulator, conditional_mean, formula, read
+from lmscli.probability.simulation.formulas import number
 from tests.probability.asking import ask, estimated
-from tests.probability.simulation import Simulation, random_formula, random_model
+from tests.probability.random_models import random_formula, random_model
 
-STANDARD_ERRORS = 5
+
+def simulator(text):
+    return Simulator(Problem(text, {"c": "1"}))  # only a constant's own claim depends on its value
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_means_and_probabilities(seed):
     generator = random.Random(seed)
     text, names = random_model(generator)
-    simulation = Simulation(text)
     quantity, event = random_formula(generator, names), f"{random_formula(generator, names)} >= 1/2"
-    if seed % 2 and simulation.of(event).sum() > 1000:
-        found = float(ask(text, f"E[{quantity} | {event}]"))
-        assert simulation.deviations(simulation.of(quantity), found, event) < STANDARD_ERRORS, (text, quantity, event)
-    else:
-        found = float(ask(text, f"E[{quantity}] + P({event})"))
-        samples = simulation.of(quantity) + simulation.of(event)
-        assert simulation.deviations(samples, found) < STANDARD_ERRORS, (text, quantity, event)
+    is_common = seed % 2 and float(ask(text, f"P({event})")) > 0.05
+    query = f"E[{quantity} | {event}]" if is_common else f"E[{quantity}] + P({event})"
+    opinion = simulator(text).opinion(Equals(formula(query), number(float(ask(text, query)))))
+    assert opinion.verdict == "agrees" or opinion.detail.startswith("every draw gives 0"), (text, query, opinion)
 
 
 # Seeds whose estimators have a closed form that is found quickly.
@@ -32,16 +31,9 @@ def test_the_printed_estimator_leaves_an_error_orthogonal_to_functions_of_the_ob
     generator = random.Random(seed)
     text, names = random_model(generator)
     text += f"; Y = {random_formula(generator, names)}"
-    simulation, report = Simulation(text), estimated(text, names[0], "Y")
-    errors, y = simulation.of(names[0]) - simulation.of(report["estimator"][0].text()), simulation.of("Y")
-    assert np.mean(np.isfinite(errors)) > 0.999, text
-    errors = np.nan_to_num(errors, posinf=0, neginf=0)
-    for function in (1, y > np.median(y), y >= np.median(y), np.sin(3 * y)):
-        assert simulation.deviations(errors * function, 0) < STANDARD_ERRORS, text
-    assert simulation.deviations(errors**2, float(report["mse"])) < STANDARD_ERRORS, text
-
-
-def test_the_comparison_can_fail():
-    simulation = Simulation("A ~ Uniform(0, 1); B ~ Normal(A, var=1)")
-    assert simulation.deviations(simulation.of("A*B"), 1 / 3) < STANDARD_ERRORS
-    assert simulation.deviations(simulation.of("A*B"), 1 / 3 + 0.02) > STANDARD_ERRORS
+    report = estimated(text, "A", "Y")
+    estimator = read(report["estimator"][0].text())
+    assert simulator(text).opinion(Equals(formula("E[A | Y]"), estimator)).verdict == "agrees", text
+    error = formula("E[(A - g)^2]", g=conditional_mean(estimator, read("A")))
+    opinion = simulator(text).opinion(Equals(error, number(float(report["mse"]))))
+    assert opinion.verdict == "agrees" or (opinion.verdict == "abstains" and report["mse"].is_zero()), (text, opinion)

@@ -1,11 +1,13 @@
 """--model, with --estimate and --from, or with --of. The probability package loads SymPy, so it is imported late."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.scope import current
 from lmscli.commands.options import Command
+from lmscli.inputs.values import read_terms, read_vector
 from lmscli.report.entries import Report
-from lmscli.report.estimators.problem import LinearProblem
+from lmscli.syntax.tree import Name, Node
 
 if TYPE_CHECKING:
     from lmscli.commands.expect import Expect
@@ -24,27 +26,36 @@ def _estimation(options: Command) -> "Estimation":
     return read_estimation(model, targets, observations)
 
 
-def problem_from_model(options: "LinearLms") -> LinearProblem:
+def linear_report(options: "LinearLms") -> Report:
     estimation = _estimation(options)
     from lmscli.commands.forms.observed import observed_values, with_observation
+    from lmscli.report.estimators.results import estimator_report
     from lmscli.report.models.linear import linear_problem
     from lmscli.report.models.observation import caution_if_impossible
+    from lmscli.report.models.queries import named_query
+    from lmscli.report.models.second_opinion import LinearExaminer
 
     problem = with_observation(linear_problem(estimation, not options.no_intercept), options.at)
     if problem.observed and options.at:
         variables = {} if problem.are_terms_names else observed_values(options.at, problem.used_variables)
         caution_if_impossible(estimation, problem.observed.entries(), variables)
-    return problem
+    problem = problem._replace(has_intercept=not options.no_intercept, ask=partial(named_query, estimation.means.model))
+    report = estimator_report(problem)
+    report.second_opinion = LinearExaminer(report, estimation.means.model, _targets(options), problem)
+    return report
+
+
+def _targets(options: Command) -> list[Node]:
+    return read_terms(options.values["estimate"][0])
 
 
 def mmse_report(options: "Mmse") -> Report:
     estimation = _estimation(options)
     from lmscli.algebra.evaluate import evaluate
     from lmscli.commands.forms.observed import observed_values
-    from lmscli.inputs.values import read_vector
     from lmscli.report.models.mmse import MmseReport
     from lmscli.report.models.observation import refuse_impossible_variables
-    from lmscli.syntax.tree import Name
+    from lmscli.report.models.second_opinion import MmseExaminer
 
     at, terms, observed = options.at, estimation.terms, None
     if at and "=" not in at.text and all(isinstance(term, Name) for term in terms):
@@ -59,7 +70,9 @@ def mmse_report(options: "Mmse") -> Report:
             raise at.error("A model's values are real.")
         if clash := {name for value in observed for name in value.symbols} & estimation.means.model.values.keys():
             raise at.error(f"{min(clash)} is a variable of the model, not a value.", "Give a number, or a new symbol.")
-    return MmseReport(estimation, observed)
+    report = MmseReport(estimation, observed)
+    report.second_opinion = MmseExaminer(report, _targets(options))
+    return report
 
 
 def expect_report(options: "Expect") -> Report:
@@ -67,5 +80,11 @@ def expect_report(options: "Expect") -> Report:
     options.need("of", 'what to find, such as "E[X*Y]" or "P(X > 1)"')
     from lmscli.inputs.models import read_means, read_queries
     from lmscli.report.models.expect import expectation_report
+    from lmscli.report.models.queries import named_query
+    from lmscli.report.models.second_opinion import QueriesExaminer
 
-    return expectation_report(read_means(model), read_queries(options.of))
+    means, queries = read_means(model), read_queries(options.of)
+    report = expectation_report(means, queries)
+    report.named = partial(named_query, means.model)
+    report.second_opinion = QueriesExaminer(report, means.model, queries)
+    return report

@@ -33,10 +33,10 @@ COMPLEX_CONVENTION = "For complex variables cov(U, V) = E[(U − EU)(V − EV)�
 def linear_lms_report(options: LinearLms) -> Report:
     form = options.one_of("model", "data", "joint_cov", "joint_moments", "noise_var", "var_x", "sd_x")
     if form == "model":
-        from lmscli.commands.forms.model import problem_from_model
+        from lmscli.commands.forms.model import linear_report
 
-        problem = problem_from_model(options)
-    elif form == "data":
+        return linear_report(options)
+    if form == "data":
         from lmscli.commands.forms.samples import problem_from_samples
 
         problem = problem_from_samples(options)

@@ -70,7 +70,7 @@ def _projected(node: Node, population: Population) -> Node:
         if not (isinstance(part, Call) and part.function == "\nconditional mean"):
             return None
         printed, quantity = (_projected(own, population) for own in part.arguments)
-        return population.added(f"\n{to_text(printed)}\n{to_text(quantity)}", laws.Projection((printed, quantity)))
+        return population.added(f"\nmean {to_text(printed)}\n{to_text(quantity)}", laws.Projection((printed, quantity)))
 
     return rewritten(node, change)
 
@@ -188,12 +188,15 @@ class Posterior(Claim):
     on_integers: bool
     given: tuple[Node, ...]
 
-    def height(self, at: Node) -> Node:
+    def heights(self, population: Population, at: Node) -> Floats:
+        """Evaluate the printed posterior at each draw, with `at` as the value of the target."""
+        name = f"\nvalue {to_text(at)}"
+        population.sample.program.definitions[name], at = at, Name(name)
         printed, inside = self.printed, [*self.support, *[formula("x = floor(x)", x=at)] * self.on_integers]
         if isinstance(printed, Call) and printed.function == "if" and len(printed.arguments) % 2 == 0:
             printed = Call("if", (*printed.arguments, ZERO))
         whole = formula("if(inside, p, 0)", inside=Operation("and", (ONE, *inside)), p=printed)
-        return substituted(whole, {self.name: at})
+        return population.sample.column(substituted(whole, {self.name: at}))
 
     def population(self, trial: Trial) -> tuple[Population, list[Node]]:
         equations = [own for own in self.given if isinstance(own, Operation) and own.operator == "="]
@@ -208,7 +211,7 @@ class Posterior(Claim):
         population, observed = self.population(trial)
         targets = population.values(self.target)
         uniform, size, is_covered = self._uniform(population, targets)
-        here, there = (size * population.sample.column(self.height(at)) for at in (self.target, uniform))
+        here, there = (size * self.heights(population, at) for at in (self.target, uniform))
         first = np.where(is_covered & np.isfinite(here), 1 / (1 + np.abs(here)), 0)
         second = np.where(np.isfinite(there), -there / (1 + np.abs(there)), 0)
         noise = population.noise(first + second)
@@ -263,8 +266,8 @@ class Mode(Posterior):
         self.atoms(population, population.values(self.target))
         # The top may be a limit, at the open end of a range. Where it has no value it may be a pole.
         near = [self.mode, *(formula("x + d*(abs(x) + 1/1000)", x=self.mode, d=step) for step in (-1e-9, 1e-9))]
-        top = np.max([population.sample.column(self.height(at)) for at in near], axis=0)
-        heights = population.sample.column(self.height(self.target))
+        top = np.max([self.heights(population, at) for at in near], axis=0)
+        heights = self.heights(population, self.target)
         if population.average(np.isfinite(top) & (heights > 0)) < 0.9:
             trial.doubt = "the height of the posterior could not be computed there"
         share = population.average(is_higher := heights > 1.001 * top + 1e-280)

@@ -28,7 +28,8 @@ _CUTS = {
     5: [-40, 0, 40],
 }
 _MOST_BOXES, _MOST_ROUNDS, _MOST_TRIES, _MOST_ATTEMPTS = 40_000, 60, 30, 2000
-_FINEST = 1e-13
+_FINEST = 1e-13  # the least width of a box, relative to its distance from zero
+_NEAR = 2**10  # a box within this factor of the end of the reach may hold little mass
 _TOO_HARD = "the mass of a Density or Mass could not be located well enough to draw from it"
 
 
@@ -79,6 +80,7 @@ class Density(Law):
             for name in self._parents
         }
         envelope = _Envelope(self, ranges, len(chances))
+        envelope.keep_reachable(np.arange(len(envelope.group)))
         by_level = floats([envelope.quantiles(level, chances[level]) for level in range(len(chances))])
         return [Interval(*by_level[:, place].T) for place in range(len(self.names))]
 
@@ -110,6 +112,11 @@ class Density(Law):
         return _Envelope(self, ranges, len(starts)).refined(), groups, parents
 
 
+def _sizes(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Return the absolute values of the ends nearer to zero, and of those farther from it."""
+    return np.minimum(np.abs(low), np.abs(high)), np.maximum(np.abs(low), np.abs(high))
+
+
 class _Envelope:
     """Boxes from `low` to `high`, with a column for each box. On the integers a box leaves out its upper ends."""
 
@@ -120,6 +127,8 @@ class _Envelope:
         cuts = 2.0 ** floats(_CUTS[size])
         cuts = cuts[(cuts >= 1) & (cuts < 2**53)] if law.on_integers else cuts
         self.nearest, self.farthest = cuts[0], cuts[-1]
+        # One more slab at each end is there only to notice mass that is out of reach.
+        cuts = np.concatenate([[] if law.on_integers else [2.0**-1000], cuts, [2.0 ** (1000 // size)]])
         low, high = np.concatenate([-cuts[:0:-1], cuts[:-1]]), np.concatenate([-cuts[-2::-1], cuts[1:]])
         if law.on_integers:
             low, high = np.append(low, [-1, 0]), np.append(high, [0, 1])
@@ -134,8 +143,13 @@ class _Envelope:
         known |= {name: Interval(own.low[group], own.high[group]) for name, own in self.parents.items()}
         known |= dict(zip(self.law.names, map(Interval, low, high - int(self.law.on_integers)), strict=True))
         top = np.broadcast_to(enclose(self.law.shape, known.__getitem__).high, group.shape)
-        kept = top > 0
+        kept = (top > 0) & (np.isfinite(top) | ~self._is_beyond(low, high, 1).any(axis=0))
         return low[:, kept], high[:, kept], group[kept], top[kept]
+
+    def _is_beyond(self, low: Floats, high: Floats, margin: float) -> NDArray[np.bool_]:
+        """Say of each side of each box whether it is out of reach, or within a factor `margin` of that."""
+        inner, outer = _sizes(low, high)
+        return (inner >= self.farthest / margin) | ((outer <= self.nearest * margin) & (not self.law.on_integers))
 
     @property
     def masses(self) -> Floats:
@@ -147,10 +161,12 @@ class _Envelope:
         for _ in range(_MOST_ROUNDS):
             masses = self.masses
             totals = np.bincount(self.group, np.where(np.isfinite(masses), masses, 0), self.groups)[self.group]
-            inner, outer = np.sort(np.abs([self.low, self.high]), axis=0)
+            inner, outer = _sizes(self.low, self.high)
             widths = self.high - self.low
             # A long box in a tail is cut although it is light, or it would make the tail look heavy.
-            is_long = (outer > 4 * inner) & (outer > 1) & (masses > 1e-40 * totals)
+            longest = np.select([masses > 1e-8 * totals, masses > 1e-40 * totals], [1.3, 4], np.inf)
+            is_long = (outer > longest * inner) & (outer > 1) & (inner < self.farthest) & (self.groups == 1)
+            is_long |= (outer > 4 * inner) & (masses > 1e-7 * totals) & self._is_beyond(self.low, self.high, _NEAR)
             wanted = ((masses > share * totals) | is_long) & (widths > (1 if self.law.on_integers else _FINEST * outer))
             if not wanted.any() or len(masses) > _MOST_BOXES:
                 break
@@ -164,8 +180,9 @@ class _Envelope:
         for axis in range(len(low)):
             own = np.flatnonzero(wanted[axis])
             start, end = low[axis, own], high[axis, own]
-            is_long = (start * end > 0) & (np.abs(np.log2(end / start)) > 1.5)
-            middle = np.where(is_long, np.sign(end) * np.exp2(np.rint(np.log2(start * end) / 2)), (start + end) / 2)
+            octaves = np.log2(np.abs([start, end]))
+            is_long = np.abs(octaves[1] - octaves[0]) > 1.5
+            middle = np.where(is_long, np.sign(end) * np.exp2(np.rint(octaves.mean(axis=0))), (start + end) / 2)
             middle = np.floor(middle) if self.law.on_integers else middle
             order = np.concatenate([np.arange(len(group)), own])
             low, high, group, wanted = low[:, order], high[:, order], group[order], wanted[:, order]
@@ -180,22 +197,23 @@ class _Envelope:
         self.group, self.top = self.group[boxes], self.top[boxes]
 
     def _finished(self) -> "_Envelope":
-        """Leave out the slivers that hold a pole, if the boxes near them show that they have next to no mass."""
-        inner, outer = np.sort(np.abs([self.low, self.high]), axis=0)
-        widths = (self.high - self.low) / outer
-        kept = np.flatnonzero(np.isfinite(self.masses) | (widths > _FINEST).all(axis=0))
-        kept = kept[np.argsort(self.group[kept], kind="stable")]
-        is_extreme = inner > self.farthest / 2**10
-        if not self.law.on_integers:
-            is_extreme |= (outer < self.nearest * 2**10) | (widths < _FINEST * 2**13)
-        is_extreme = is_extreme.any(axis=0)[kept]
-        self._keep(kept)
+        """Leave out slivers at a pole and boxes out of reach, if the boxes near them hold next to no mass."""
+        widths = (self.high - self.low) / _sizes(self.low, self.high)[1]
+        is_sliver = ~np.isfinite(self.masses) & (widths <= _FINEST).any(axis=0)
+        masses = np.where(is_sliver, 0, self.masses)
+        is_extreme = self._is_beyond(self.low, self.high, _NEAR) | (widths < _FINEST * 2**13)
+        extreme = np.bincount(self.group, np.where(is_extreme.any(axis=0), masses, 0), self.groups)
+        self.keep_reachable(np.flatnonzero(~is_sliver))
         self.totals = np.bincount(self.group, self.masses, self.groups)
-        shares = self.masses / self.totals[self.group]
-        if not np.all((self.totals > 1e-280) & (self.totals < 1e280)) or shares[is_extreme].sum() > 1e-4 * self.groups:
+        if not np.all((self.totals > 1e-280) & (self.totals < 1e280) & (extreme < 1e-4 * self.totals)):
             raise Abstain(_TOO_HARD)
-        self.running = np.cumsum(shares)  # group g takes up the stretch from g to g + 1
+        self.running = np.cumsum(self.masses / self.totals[self.group])  # group g takes up the part from g to g + 1
         return self
+
+    def keep_reachable(self, boxes: Places) -> None:
+        """Keep those of the boxes that are within reach, in the order of their groups."""
+        boxes = boxes[~self._is_beyond(self.low[:, boxes], self.high[:, boxes], 1).any(axis=0)]
+        self._keep(boxes[np.argsort(self.group[boxes], kind="stable")])
 
     def proposals(self, groups: Places, parents: dict[str, Floats], generator: Generator) -> tuple[Floats, Floats]:
         """Draw a point from the envelope of each group given, and return the points and the formula over its bound."""

@@ -76,7 +76,7 @@ def _absolute(x: Interval) -> Interval:
 
 
 def _power(base: Interval, exponent: Interval) -> Interval:
-    if np.ndim(exponent.low) == 0 and exponent.low == exponent.high:
+    if np.ndim(exponent.low) == np.ndim(exponent.high) == 0 and exponent.low == exponent.high:
         power = abs(float(exponent.low))
         if power % 1:
             base = Interval(np.maximum(base.low, 0), np.maximum(base.high, 0))

@@ -1,6 +1,5 @@
 """The standard laws from which every family of the model language is built."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
@@ -245,4 +244,4 @@ class Unknown(Law):
         raise Abstain(self.reason)
 
     def bounds(self, context: Context) -> list[Interval]:
-        return [Interval.between(-math.inf, math.inf)]
+        raise Abstain(self.reason)

@@ -121,7 +121,8 @@ class Population:
         if not math.isfinite(radius):
             raise Abstain("its values are too large for floating point")
         if radius > _WIDEST * size:
-            self.trial.doubt = _UNSEEN if unseen >= noise else "the draws vary too much to confirm it"
+            reason = _UNSEEN if unseen >= noise else "the draws vary too much to confirm it"
+            self.trial.doubt = reason if size > 1e-20 * radius else "every draw gives 0, as it would for a rare event"
         return radius
 
     def mean(self, node: Node, uncertain: Mapping[str, Interval] | None = None) -> Interval:

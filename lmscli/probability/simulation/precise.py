@@ -83,7 +83,8 @@ class _Evaluation:
             case Operation("and" | "or" as word, operands):
                 return mpf((all if word == "and" else any)(map(self.of, operands)))
             case Operation(relation, (left, right)):
-                return mpf(_RELATIONS[relation](self._sum([self.of(left), -self.of(right)]), 0))
+                gap = self._sum([self.of(left), -self.of(right)])
+                return mpf(not gap.imag and _RELATIONS[relation](gap.real, 0))
             case Call("if", arguments):
                 for condition, own in zip(arguments[::2], arguments[1::2], strict=False):
                     if self.of(condition):

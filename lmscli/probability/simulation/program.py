@@ -8,7 +8,7 @@ from lmscli.probability.simulation import laws
 from lmscli.probability.simulation.densities import Density
 from lmscli.probability.simulation.formulas import all_of, formula, number, product, substituted, total
 from lmscli.syntax.models import Definition, Statement
-from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Operation, children, names_in, walk
+from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, children, names_in, walk
 
 # For each family, its parameters in order: the keywords of each, with the template that converts a value given so.
 _MEAN = dict.fromkeys(["mean", "m", "mu"], "x")
@@ -30,6 +30,7 @@ _PARAMETERS: dict[str, list[dict[str, str]]] = {
 _SPECIAL_CASES = {"Exponential": "Gamma", "Bernoulli": "Binomial", "Geometric": "Pascal"}  # with a first parameter of 1
 _CLOSED_UNDER_SUMS = frozenset({"Normal", "Gamma", "Poisson", "Binomial", "Pascal", *_SPECIAL_CASES})
 _OPEN = {"Any": "Any gives only moments, so it cannot be drawn", "Elliptical": "Elliptical leaves the density open"}
+_MOST_WRITTEN_OUT = 6
 FAMILIES = frozenset({*_PARAMETERS, *_OPEN, "Choice", "Table", "Sum", "Density", "Mass", "MultiNormal"})
 
 
@@ -40,7 +41,7 @@ class Draw(NamedTuple):
 
 @dataclass
 class Program:
-    """Each name is drawn or defined. A name that the model does not have starts with a new line, so none can clash."""
+    """Each name is drawn or defined. An added name is a new line and a word for its kind, so none can clash."""
 
     draws: dict[str, Draw] = field(default_factory=dict)
     definitions: dict[str, Node] = field(default_factory=dict)
@@ -53,7 +54,7 @@ class Program:
 
     def add(self, law: laws.Law, *names: str) -> Name:
         """Add a draw, under a new name unless it is given some, and return its first variable."""
-        names = names or (f"\n{len(self.draws)}",)
+        names = names or (f"\ndraw {len(self.draws)}",)
         self.draws |= dict.fromkeys(names, Draw(names, law))
         return Name(names[0])
 
@@ -160,6 +161,8 @@ class _Translation:
         assert isinstance(term, Call)
         if term.function in _CLOSED_UNDER_SUMS:
             return self._family(term, count)
+        if isinstance(count, Number) and float(count.text) <= _MOST_WRITTEN_OUT:  # a term can then be solved for
+            return total(self._variable(term) for _ in range(round(float(count.text))))
         earlier = set(self.program.draws)
         each = self._variable(term)
         return self.program.add(laws.RandomSum((count, each), frozenset(self.program.draws.keys() - earlier)))
@@ -206,7 +209,7 @@ class _Translation:
         noises = [self.program.add(laws.Normal()) for _ in names]
 
         def factor(row: int, column: int) -> Name:
-            return Name(f"\n{names[row]}\n{names[column]}")
+            return Name(f"\nfactor {names[row]}\n{names[column]}")
 
         for row, name in enumerate(names):
             for column in range(row + 1):

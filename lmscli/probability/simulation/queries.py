@@ -158,7 +158,7 @@ class _Estimation:
         if not set(copied).isdisjoint(self.trial.program.reach(*query.observed)):
             raise Abstain(_NESTED)
         self.copies += 1
-        names = {name: f"\n{name} {self.copies} {kept}" for name in copied}
+        names = {name: f"\ncopy {self.copies} {kept} {name}" for name in copied}
         program = self.trial.given().sample.program
         for name in copied:
             if name in others.definitions:

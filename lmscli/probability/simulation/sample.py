@@ -10,6 +10,7 @@ from numpy.random import Generator
 from lmscli.probability.simulation.floats import CONSTANTS, Floats, evaluate, floats
 from lmscli.probability.simulation.formulas import Abstain
 from lmscli.probability.simulation.intervals import Interval, enclose
+from lmscli.probability.simulation.laws import Projection
 from lmscli.probability.simulation.program import Program
 from lmscli.syntax.tree import Node
 
@@ -94,7 +95,9 @@ class Sample:
         return float(terms.sum()) if terms[-1] <= 1e-3 * terms.sum() else math.inf
 
     def _largest_in_parts(self, node: Node) -> Floats:
-        names = self.program.drawn_in(node)
+        laws = {name: self.program.draws[name].law for name in self.program.drawn_in(node)}
+        printed = {name: law.parameters[0] for name, law in laws.items() if isinstance(law, Projection)}
+        names = [name for name in self.program.drawn_in(node, *printed.values()) if name not in printed]
         parts = int(_BOXES ** (1 / max(len(names), 1)))
         if parts < 2:
             return floats(math.inf)
@@ -109,6 +112,9 @@ class Sample:
             known[name] = Interval.between(low, high)
 
         def look_up(name: str) -> Interval:
+            if name in printed:  # it has two sets of bounds, and either may be the better
+                own, whole = enclose(printed[name], look_up), self._range(name)
+                return Interval(np.clip(own.low, *whole), np.clip(own.high, *whole))
             return self._defined(name, known, look_up)
 
         return np.atleast_2d(enclose(node, look_up).magnitude).max(axis=0)
