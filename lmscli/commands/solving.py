@@ -77,11 +77,12 @@ def solve(job: Job, progress: Progress | None = None, seconds: float | None = No
         refuse_unused(job, report, assumed)
         return report, conclude(report, requests)
 
+    def save(found: tuple[Report, Outcome]) -> None:
+        if found[0].save:
+            found[0].save()
+
     with within_problem(job.formula_texts):
-        (report, outcome), scope = settle(new_scope, attempt)
-        if report.save:
-            with scope.entered():
-                report.save()
+        (_, outcome), _ = settle(new_scope, attempt, save)
     return outcome
 
 
