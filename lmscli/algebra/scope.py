@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from flint import arb, ctx
 
@@ -22,8 +22,8 @@ Progress = Callable[[str, float, float], None]
 # Each pair is for an ordinary problem and for a large one.
 _SECOND_BITS = 2048, 448  # of the attempt that first looks into a zero
 _ZERO_MARGIN = 1024, 128
-_MOST_BITS = 2**18, 2**15
-_STEEPEST_RISE = 16
+_MOST_BITS = 2**19, 2**15
+_STEEPEST_RISE = 16, 4
 _UNBOUNDED = arb("inf")
 
 
@@ -63,10 +63,10 @@ class Scope:
         self.cautions: list[str] = []
         self.assumed_zeros: list[arb] = []  # a bound on each ball that was taken for zero until the next attempt
         self.magnitudes: Magnitudes | None = None  # kept, like residues, only once something has been in doubt
-        self.is_first = False  # of the attempts that `settle` makes
-        self.is_finishing = False  # files are being written
+        self.stage: Literal["attempt", "finishing"] | None = None  # of `settle`, if that is running
         self.is_final = False  # no further attempt will be made, so nothing may be assumed
         self._is_lenient = False
+        self._has_hidden_value = False  # a ball holds zero, though its value is known not to be zero
         self.missing_digits = 0
         self.was_repaired = False  # a covariance from floating point; see repair.py
         self.is_large = False  # then a further attempt raises the precision gently
@@ -99,7 +99,9 @@ class Scope:
         if self.is_final:
             raise InDoubt
         self.assumed_zeros.append(bound if bound.is_finite() else _UNBOUNDED)
-        if self.is_finishing or (self.is_first and self.is_large):
+        self._has_hidden_value |= not may_be_zero
+        is_futile = self._has_hidden_value or (self.is_large and not self.magnitudes)
+        if self.stage == "finishing" or (self.stage == "attempt" and is_futile):
             raise _Abandoned
         return True
 
@@ -132,20 +134,27 @@ class Scope:
         gains_digits = self.missing_digits not in (0, earlier and earlier.missing_digits)
         if self.is_final or not (self.assumed_zeros or gains_digits):
             return None
-        bits = max(2 * self.bits if self.is_large else max(2 * self.bits, _SECOND_BITS[False]), self.needed_bits)
-        is_stuck = False
-        if self.assumed_zeros:
-            widest = max(self.assumed_zeros)
-            # A value that is known not to be zero lacks nothing by this measure, and is then sought by doubling.
-            lacking = self._bits_lacking(widest) if self.magnitudes else 0
-            wanted = self.bits + lacking + 64 if widest.is_finite() else max(4 * self.bits, self._zero_bits())
-            bits = max(bits, _SECOND_BITS[self.is_large], int(min(wanted, _STEEPEST_RISE * self.bits)))
-            if earlier and earlier.assumed_zeros and self.bits >= self._zero_bits():
-                is_stuck = not 2**16 * widest < max(earlier.assumed_zeros)
+        bits = max(2 * self.bits, self._bits_for_zeros(), 0 if self.is_large else _SECOND_BITS[False])
         # The highest precision is slow, and of no use on a range of magnitudes that is wider still.
-        is_out_of_reach = self.magnitudes is not None and self.magnitudes.spread > _MOST_BITS[False]
+        is_out_of_reach = self.magnitudes is not None and 2 * self.magnitudes.spread > _MOST_BITS[False]
         most = max(_MOST_BITS[self.is_large or is_out_of_reach], 4 * _starting_bits(self.digits), self.bits)
-        return max(min(bits, most), self.needed_bits), is_stuck or bits >= most
+        return max(min(bits, most), self.needed_bits), bits >= most or self._is_stuck_since(earlier)
+
+    def _bits_for_zeros(self) -> int:
+        """Return the precision at which the zeros in doubt should be decided, or a step towards it."""
+        if not self.assumed_zeros or self._has_hidden_value:
+            return 0
+        if not self.magnitudes:
+            return _SECOND_BITS[self.is_large]
+        widest = max(self.assumed_zeros)
+        wanted = self.bits + self._bits_lacking(widest) + 64 if widest.is_finite() else self._zero_bits()
+        return int(min(wanted, _STEEPEST_RISE[self.is_large] * self.bits))
+
+    def _is_stuck_since(self, earlier: "Scope | None") -> bool:
+        """Return whether ample precision has left the widest ball as wide as it was, so that more would not help."""
+        if not (earlier and earlier.assumed_zeros and self.assumed_zeros) or self._has_hidden_value:
+            return False
+        return self.bits >= self._zero_bits() and not 2**16 * max(self.assumed_zeros) < max(earlier.assumed_zeros)
 
     def begin_symbolic(self) -> None:
         if not self.can_stop:
@@ -189,18 +198,17 @@ def settle(
     The precisions depend on the problem alone, never on the time that is left.
     """
     scope, earlier = new_scope(), None
-    scope.is_first = True
     while True:
-        failure = None
+        failure, scope.stage = None, "attempt"
         with scope.entered(), suppress(_Abandoned):
             try:
                 result = attempt()
                 if scope.next_precision(earlier) is None:
-                    scope.is_finishing = True
+                    scope.stage = "finishing"
                     finish(result)
             except LmsError as error:
                 failure = error
-        scope.is_first = scope.is_finishing = False
+        scope.stage = None
         if (further := scope.next_precision(earlier)) is None:
             break
         earlier, scope = scope, new_scope()

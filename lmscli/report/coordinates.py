@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 
 from flint import arb, fmpq
 
@@ -73,11 +72,6 @@ def value_at(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
     return evaluate(node, {**numeric_constants(), **variables}, on_data=True)
 
 
-def without_doubts() -> AbstractContextManager[None]:
-    """A zero that only a drawing takes on trust is no reason to solve again."""
-    return current().within_error_bounds()
-
-
 def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> list[Scalar | None]:
     """The function's values, with None where it has no real one."""
 
@@ -88,7 +82,7 @@ def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> li
         except LmsError:
             return None
 
-    with without_doubts():
+    with current().within_error_bounds():
         return list(map(value, places))
 
 

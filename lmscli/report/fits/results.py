@@ -5,16 +5,16 @@ from contextlib import suppress
 from functools import cache
 
 from lmscli import limits
-from lmscli.algebra.elimination import rank
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix, require_listed
 from lmscli.report.fits.problem import FitProblem
-from lmscli.report.fits.solution import add_solution
+from lmscli.report.fits.solution import add_solution, other_minimisers
 from lmscli.report.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.report.fits.variant import Variant
 from lmscli.report.layout import MOST_ROWS
+from lmscli.report.notations import judge_basis, judge_singular_values, judge_whitener
 from lmscli.report.style import Style
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
@@ -93,7 +93,9 @@ def _add_variants(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Var
         return spectrum_of(fit)
 
     rows, has_svd = problem.sums.rows, problem.svd or problem.rcond is not None
-    report.add("singular_values", "σ", lambda: spectrum().singular_values(rows), wanted=has_svd)
+    report.add(
+        "singular_values", "σ", lambda: spectrum().singular_values(rows), wanted=has_svd, notation=judge_singular_values
+    )
     report.add("condition_number", "condition number", lambda: spectrum().condition_number(rows), wanted=has_svd)
     report.add("orders", "", absent("Give --orders."), wanted=False)
     if problem.constraints:
@@ -165,21 +167,6 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
             return report["solution"]
         return best_solution(as_matrix(get("normal_matrix")), as_matrix(get("normal_rhs"))).entries()
 
-    def is_basis(answer: Value) -> str | None:
-        basis = fit.null_space
-        for mine in (as_matrix(answer).T, as_matrix(answer)):
-            if mine.shape == basis.shape and rank(mine) == basis.width == rank(mine.beside(basis)):
-                return "It is another basis of the same null space."
-        return None
-
-    def is_factor(answer: Value) -> str | None:
-        mine, factor = as_matrix(answer), as_matrix(report["whitener"])
-        return (
-            "It is another L with L·Lᴴ = V."
-            if mine.shape == factor.shape and (mine @ mine.H).equals(factor @ factor.H)
-            else None
-        )
-
     def is_consistent() -> bool:
         is_altered = problem.penalty or problem.constraints or problem.rcond is not None
         return (Fit(sums) if is_altered else fit).rss.is_zero()
@@ -206,10 +193,8 @@ def _add_solution(report: Report, problem: FitProblem, fit: Fit) -> None:
     report.add("unique", "unique", lambda: fit.is_unique)
     report.add("normal_matrix", f"A{mark}A", lambda: sums.normal_matrix, names=names, columns=names)
     report.add("normal_rhs", f"A{mark}b", sums.normal_rhs.entries, names=names)
-    report.add("whitener", "L", whitener, wanted=bool(problem.weight_kind), accepts=is_factor)
-    report.add(
-        "null_space", "N", lambda: fit.null_space.T, columns=names, accepts=is_basis, directions=lambda: fit.null_space
-    )
+    report.add("whitener", "L", whitener, wanted=bool(problem.weight_kind), notation=judge_whitener)
+    report.add("null_space", "N", lambda: fit.null_space.T, columns=names, notation=judge_basis)
     report.add("rows", "rows", lambda: sums.rows)
     rss = "weighted rss" if problem.weight_kind else "rss"
     report.add("rss", rss, lambda: fit.rss, derive=lambda get: _rss_of(problem, get))
@@ -247,7 +232,8 @@ def _add_comparison(report: Report, problem: FitProblem, fit: Fit) -> Iterator[S
         best = problem._replace(sums=Sums.of(design.matrix, design.response, noise)).solved()
         return Inference(best, problem.level, ONE)
 
-    report.add("wls_solution", "wls estimate", lambda: weighted().fit.solution.entries(), names=names)
+    others = other_minimisers(lambda: weighted().fit)
+    report.add("wls_solution", "wls estimate", lambda: weighted().fit.solution.entries(), names=names, **others)
     report.add("wls_covariance", "cov(θ̂) of wls", lambda: weighted().covariance(), names=names, columns=names)
     report.add("wls_std_errors", "wls std error", lambda: weighted().std_errors, names=names)
     report.entries["covariance"] = report.entries["covariance"]._replace(label="cov(θ̂) of ls")

@@ -18,7 +18,7 @@ from lmscli.report.nonlinear.problem import CurveProblem, real_balls
 from lmscli.solver.nonlinear.expansion import Point, values_at
 from lmscli.solver.nonlinear.failures import listed, point_text, short
 from lmscli.solver.nonlinear.linearised import LinearisedFit, NonlinearInference
-from lmscli.solver.nonlinear.minimise import Located
+from lmscli.solver.nonlinear.minimise import Located, is_one_of_twins
 from lmscli.solver.nonlinear.observations import as_balls
 
 _CHAIN = ["solution", "equation", "fitted", "residual", "rss", "dof", "residual_sd", "covariance", "std_errors"]
@@ -190,6 +190,8 @@ def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInfe
             f"This minimum is only local: the rss is lower, {short(rss)}, at {point_text(names, point)}. "
             "Without --start, the search leads there."
         )
+    if is_one_of_twins(located.minimum, problem.data):
+        scope.caution("The solution is not unique: a change of sign, of phase or of the order of terms fits as well.")
     if problem.curve.nonlinear and (inference.fit.dof > 0 or inference.is_known):
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
     if problem.curve.branches_at and inference.is_known:

@@ -16,6 +16,7 @@ from lmscli.solver.nonlinear.noise_free import constrained
 from lmscli.solver.nonlinear.observations import Observations
 from lmscli.solver.nonlinear.polish import Minimum, Stop, polish
 from lmscli.solver.nonlinear.search import MIDDLE_ROWS, search, settled
+from lmscli.solver.nonlinear.symmetries import has_twin
 
 _TRIED_SIZE = 50_000  # rows × parameters², over the further points that are polished if the best is no minimum
 _GLANCE = 0.05  # of the full search, to see whether the minimum that a start led to is beaten
@@ -84,6 +85,14 @@ def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
     if isinstance(result, Stop):
         raise no_fit(curve, data, result)
     return result
+
+
+def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
+    """Return whether a symmetry of the model leads from this minimum to another that fits exactly as well."""
+    curve = minimum.curve
+    values = dict(zip(curve.parameters, minimum.point, strict=True))
+    point = np.array([0.0 if values[name].contains(0) else float(values[name]) for name in curve.nonlinear])
+    return bool(curve.nonlinear) and has_twin(Landscape(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point)
 
 
 def _polished(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:

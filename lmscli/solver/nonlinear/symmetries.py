@@ -12,6 +12,7 @@ from lmscli.solver.nonlinear.guesses import PERIODIC
 from lmscli.syntax.tree import Call, Node, names_in, walk
 
 _SWAPPED_TERMS = 5
+_DISTINCT = 1e-4
 
 
 def natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarray:
@@ -40,6 +41,22 @@ def natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarray
             break
         best, points = winner, winner[None]
     return best
+
+
+@np.errstate(all="ignore")
+def has_twin(landscape: Landscape, point: np.ndarray) -> bool:
+    """Return whether a symmetry of the model gives other values of the nonlinear parameters the same fitted values.
+
+    It tries a whole turn of a phase, changes of sign and swaps of like terms, in floating point.
+    """
+    if _phases(landscape, point):
+        return True
+    images = [*_images(landscape.curve, point, {}), *(-image for image in _images(landscape.curve, -point, {}))]
+    others = [image for image in images if not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
+    own, *theirs = landscape.project(np.array([point, *others])).residuals
+    # The fitted values must follow the parameters, or an image could agree only because they hardly matter.
+    nudged = landscape.project(point[None] * (1 + _DISTINCT)).residuals[0]
+    return any(np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max() for residuals in theirs)
 
 
 def _phases(landscape: Landscape, point: np.ndarray) -> dict[int, tuple[float, float]]:
