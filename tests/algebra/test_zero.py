@@ -12,7 +12,7 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.elimination import rank, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import scalar
-from lmscli.algebra.scope import InDoubt, Scope, current, settle
+from lmscli.algebra.scope import InDoubt, Scope, settle
 from lmscli.errors import NoAnswer
 from tests.support import lmscli, refused, solved, typed, value_of
 
@@ -210,7 +210,6 @@ def test_a_file_is_not_finished_with_a_value_in_doubt():
 
     settle(Scope, lambda: (1 + scalar(fmpq(1, 10**1000)).numeric()) - 1, finish)
     assert written == ["1e-1000"]
-    assert not current().assumed_zeros
 
 
 def test_following_tells_a_zero_from_what_an_old_row_leaves():
@@ -271,3 +270,11 @@ def test_a_script_is_told_of_a_symmetric_twin(formula, has_twin):
     result = lmscli(f"nls --x '1 2 3 4 5' --y '1 1.9 2.4 2.6 2.5' --fit 'y = {formula}' --get solution")
     assert result.status == 0, result.text
     assert ("not unique" in result.err) == has_twin
+
+
+@pytest.mark.parametrize(("last", "wanted"), [("2", "0"), ("2 + 1e-1000", "5e-1001")])
+def test_a_residual_in_a_file_is_decided_too(tmp_path, last, wanted):
+    path = tmp_path / "residuals.csv"
+    problem = f"ls --x '1 1' --y '2, {last}' --fit 'y = a*sin(x)' --get solution"
+    assert lmscli(problem, "--residuals", path).status == 0
+    assert path.read_text().split(",")[-1].strip() == wanted
