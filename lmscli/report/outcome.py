@@ -58,7 +58,6 @@ class _Conclusion:
         self.symbols = sorted(scope.symbols - set(report.variables))
         self.opinions: list[dict[str, Value]] = []
         self.abstentions: list[str] = []
-        self._consult()
         self.checks = []
         if requests.answers:
             from lmscli.report.checks import run_checks
@@ -66,10 +65,9 @@ class _Conclusion:
             self.checks = run_checks(report, requests.answers, requests.tolerance, self.style)
         self.steps = list(report.steps()) if requests.steps else []
         self.properties = list(self._properties()) if requests.verify else []
-        self._consult()
 
     def _consult(self) -> None:
-        """Get the second opinion on the results computed since it was last asked. A disagreement ends the command."""
+        """Get the second opinion, once all that will be shown has been computed. A disagreement ends the command."""
         for identity in self.report.second_opinion():
             try:
                 self.opinions.append({"name": identity.name, "holds": identity.holds()})
@@ -163,10 +161,12 @@ class _Conclusion:
 
     def _one_value(self, outcome: Outcome) -> Outcome:
         name, report = self.requests.get, self.report
+        if name.strip().partition(".")[0].replace("-", "_") in report:
+            look_up(report, name)
+        self._consult()
         for key, value in (self._extras() | self._homework()).items():
             report.add(key, key, partial(as_lists, value))
         found = look_up(report, name)
-        self._consult()
         if self.steps and found.key != "steps":
             raise InputError("--steps would show nothing beside --get.", "Leave one of them out.")
         exact, digits = self.style.form == "exact", self.style.digits

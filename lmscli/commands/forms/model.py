@@ -33,7 +33,7 @@ def linear_report(options: "LinearLms") -> Report:
     from lmscli.report.models.linear import linear_problem
     from lmscli.report.models.observation import caution_if_impossible
     from lmscli.report.models.queries import named_query
-    from lmscli.report.models.second_opinion import LinearExaminer
+    from lmscli.report.models.second_opinion import LinearOpinion
 
     problem = with_observation(linear_problem(estimation, not options.no_intercept), options.at)
     if problem.observed and options.at:
@@ -41,7 +41,7 @@ def linear_report(options: "LinearLms") -> Report:
         caution_if_impossible(estimation, problem.observed.entries(), variables)
     problem = problem._replace(has_intercept=not options.no_intercept, ask=partial(named_query, estimation.means.model))
     report = estimator_report(problem)
-    report.second_opinion = LinearExaminer(report, estimation.means.model, _targets(options), problem)
+    report.second_opinion = LinearOpinion(report, estimation.means.model, _targets(options), problem)
     return report
 
 
@@ -55,7 +55,7 @@ def mmse_report(options: "Mmse") -> Report:
     from lmscli.commands.forms.observed import observed_values
     from lmscli.report.models.mmse import MmseReport
     from lmscli.report.models.observation import refuse_impossible_variables
-    from lmscli.report.models.second_opinion import MmseExaminer
+    from lmscli.report.models.second_opinion import MmseOpinion
 
     at, terms, observed = options.at, estimation.terms, None
     if at and "=" not in at.text and all(isinstance(term, Name) for term in terms):
@@ -71,7 +71,7 @@ def mmse_report(options: "Mmse") -> Report:
         if clash := {name for value in observed for name in value.symbols} & estimation.means.model.values.keys():
             raise at.error(f"{min(clash)} is a variable of the model, not a value.", "Give a number, or a new symbol.")
     report = MmseReport(estimation, observed)
-    report.second_opinion = MmseExaminer(report, _targets(options))
+    report.second_opinion = MmseOpinion(report, _targets(options))
     return report
 
 
@@ -81,10 +81,10 @@ def expect_report(options: "Expect") -> Report:
     from lmscli.inputs.models import read_means, read_queries
     from lmscli.report.models.expect import expectation_report
     from lmscli.report.models.queries import named_query
-    from lmscli.report.models.second_opinion import QueriesExaminer
+    from lmscli.report.models.second_opinion import ExpectOpinion
 
     means, queries = read_means(model), read_queries(options.of)
     report = expectation_report(means, queries)
     report.named = partial(named_query, means.model)
-    report.second_opinion = QueriesExaminer(report, means.model, queries)
+    report.second_opinion = ExpectOpinion(report, means.model, queries)
     return report

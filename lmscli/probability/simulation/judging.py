@@ -75,7 +75,7 @@ class Simulator:
                     return self._judged(claim, {name: chosen[name] for name in names})
             except Abstain as abstention:
                 reason = reason or str(abstention)
-            except Exception as fault:  # the answer is not the worse for a fault in its examiner
+            except Exception as fault:  # the answer is not the worse for a fault in the check
                 reason = reason or f"the simulator failed ({type(fault).__name__})"
             if not has_symbols:
                 break

@@ -1,5 +1,6 @@
 """The standard laws from which every family of the model language is built."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
@@ -78,7 +79,7 @@ class Uniform(Law):
 class Normal(Law):
     """The normal law with mean 0 and variance 1."""
 
-    written = "exp(-x^2/2)/sqrt(2*pi)"
+    written = f"exp(-x^2/2)/{math.sqrt(math.tau)}"  # pi could be the name of a variable
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.standard_normal(count)

@@ -1,7 +1,6 @@
 """Handing the results of a model, as printed text, to the simulation, and reporting what it makes of them."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -13,8 +12,8 @@ from lmscli.algebra.scope import current
 from lmscli.errors import Disagreement, NoAnswer, Source, counted
 from lmscli.probability import cross_check, simulation
 from lmscli.probability.model import Model
-from lmscli.probability.results import as_scalar
 from lmscli.probability.simulation import Abstain, Claim, Equals, Opinion, conditional_mean, formula, read, total
+from lmscli.probability.simulation.formulas import substituted
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Identity, Report, Value
 from lmscli.report.estimators.problem import LinearProblem
@@ -26,16 +25,15 @@ from lmscli.syntax.tree import Call, Node, Number, Operation
 Claims = Callable[[], Sequence[Claim]]
 _MOST_CLAIMS = 12
 _SHARE, _HELPER_SHARE = 0.5, 0.1
+_CONSTANTS = {"e": "exp(1)", "pi": "acos(-1)"}
 _ZERO = Number("0")
 
 
-class _Examiner:
-    """Called after results have been computed, it judges each that it has not judged before."""
+class _SecondOpinion:
+    """When called, it judges each result that has been computed, and raises Disagreement at a wrong one."""
 
     def __init__(self, report: Report, model: Model) -> None:
         self.report, self.model = report, model
-        self.judged: set[str] = set()
-        self.closed_forms: Counter[cross_check.Verdict] = Counter()
 
     def claims(self, key: str, value: Value) -> Iterator[tuple[str, Claims]]:
         """Name each result under a key, with a function that says what it claims."""
@@ -44,20 +42,32 @@ class _Examiner:
     def side_conditions(self) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def helper(self, key: str) -> Value:
+        """Return a result through which another is judged, computing it if it was not asked for."""
+        try:
+            if key in (found := self.report.computed()):
+                return found[key]
+            with current().aside():
+                return within(_HELPER_SHARE, lambda: self.report[key])
+        except NoAnswer:
+            raise Abstain(f"it is judged through {key}, which was not found") from None
+
+    def printed(self, value: Scalar | Combination) -> Node:
+        """Read a result from its text, where e and pi are constants unless it is a function of such a variable."""
+        constants = {name: read(text) for name, text in _CONSTANTS.items() if name not in self.report.variables}
+        return substituted(read(_text(value)), constants)
+
     def __call__(self) -> Iterator[Identity]:
         for key, value in self.report.computed().items():
-            if key not in self.judged and value is not None:
-                self.judged.add(key)
+            if value is not None:
                 for name, claims in self._constants(value) if key == "constants" else self.claims(key, value):
                     yield self._judged(name, claims)
-        new = cross_check.tally() - self.closed_forms
-        self.closed_forms += new
-        if new["agrees"]:
-            yield Identity(f"mpmath agrees with {counted(new['agrees'], 'closed form')}", lambda: True)
-        if new["abstains"]:
-            yield _abstention(
-                f"mpmath abstains on {counted(new['abstains'], 'closed form')}", "it found no value to compare"
-            )
+        tally = cross_check.tally()
+        if tally["agrees"]:
+            yield Identity(f"mpmath agrees with {counted(tally['agrees'], 'closed form')}", lambda: True)
+        if tally["abstains"]:
+            forms = counted(tally["abstains"], "closed form")
+            yield _abstention(f"mpmath abstains on {forms}", "it found no value to compare")
 
     def _constants(self, constants: dict[str, Scalar]) -> Iterator[tuple[str, Claims]]:
         for name in constants:
@@ -72,7 +82,7 @@ class _Examiner:
             opinion = Opinion("abstains", str(abstention))
         except Disagreement:
             raise
-        except Exception as fault:  # the answer is not the worse for a fault in its examiner
+        except Exception as fault:  # the answer is not the worse for a fault in the check
             opinion = Opinion("abstains", f"the results could not be read ({type(fault).__name__})")
         if opinion.verdict == "disagrees":
             message = f"A simulation of the model contradicts {name}, so no answer is given: {opinion.detail}."
@@ -106,8 +116,7 @@ class _Examiner:
             needed = conditions()
 
         def problem() -> simulation.Problem:
-            with scope.aside():
-                constants = {name: _text(as_scalar(value)) for name, value in self.model.constants.items()}
+            constants = {name: _text(value) for name, value in self.helper("constants").items()}
             settings = {name: _text(value) for name, value in scope.settings.items()}
             return simulation.Problem(self.model.text, constants, settings, needed, frozenset(scope.integers))
 
@@ -136,15 +145,11 @@ def _text(value: Scalar | Combination) -> str:
     return ball.mid().str(12, radius=False)
 
 
-def _printed(value: Scalar | Combination) -> Node:
-    return read(_text(value))
-
-
 def _query(kind: str, quantity: Node, given: Sequence[Node]) -> Node:
     return simulation.Query(kind, [quantity], list(given), []).as_call()
 
 
-class QueriesExaminer(_Examiner):
+class ExpectOpinion(_SecondOpinion):
     """The second opinion on a report of `expect`."""
 
     def __init__(self, report: Report, model: Model, queries: Sequence[Node]) -> None:
@@ -153,10 +158,10 @@ class QueriesExaminer(_Examiner):
 
     def claims(self, key: str, value: Value) -> Iterator[tuple[str, Claims]]:
         for query, own in zip(self.queries, value, strict=True) if key == "values" else ():
-            yield to_text(query), partial(lambda node, found: [Equals(node, _printed(found))], query, own)
+            yield to_text(query), partial(lambda node, found: [Equals(node, self.printed(found))], query, own)
 
 
-class _EstimatorExaminer(_Examiner):
+class _EstimatorOpinion(_SecondOpinion):
     def __init__(self, report: Report, model: Model, targets: Sequence[Node], terms: Sequence[Node]) -> None:
         super().__init__(report, model)
         self.targets, self.terms = targets, terms
@@ -168,14 +173,6 @@ class _EstimatorExaminer(_Examiner):
     def by_key(self, value: Value) -> dict[str, Claims]:
         """For each key that can be judged, say what it would claim with this value."""
         raise NotImplementedError
-
-    def helper(self, key: str) -> Value:
-        """Return a result through which another is judged, computing it if it was not asked for."""
-        try:
-            with current().aside():
-                return within(_HELPER_SHARE, lambda: self.report[key])
-        except NoAnswer:
-            raise Abstain(f"it is judged through {key}, which was not found") from None
 
     def errors(self, estimators: Sequence[Node]) -> list[Node]:
         return [formula("x - g", x=x, g=g) for x, g in zip(self.targets, estimators, strict=True)]
@@ -191,7 +188,7 @@ class _EstimatorExaminer(_Examiner):
         return total(formula("e^2", e=error) for error in self.errors(estimators))
 
 
-class LinearExaminer(_EstimatorExaminer):
+class LinearOpinion(_EstimatorOpinion):
     """The second opinion on a report of `linear-lms --model`."""
 
     def __init__(self, report: Report, model: Model, targets: Sequence[Node], problem: LinearProblem) -> None:
@@ -202,14 +199,14 @@ class LinearExaminer(_EstimatorExaminer):
         targets, terms = self.targets, self.terms
 
         def lines() -> list[Node]:
-            return list(map(_printed, self.report["estimator"]))
+            return list(map(self.printed, self.report["estimator"]))
 
         def means(quantities: Sequence[Node]) -> list[Claim]:
-            return [Equals(formula("E[x]", x=x), _printed(own)) for x, own in zip(quantities, value, strict=True)]
+            return [Equals(formula("E[x]", x=x), self.printed(own)) for x, own in zip(quantities, value, strict=True)]
 
         def matrix(template: str, rows: Sequence[Node], columns: Sequence[Node]) -> list[Claim]:
             places = product(range(len(rows)), range(len(columns)))
-            return [Equals(formula(template, x=rows[j], y=columns[k]), _printed(value[j][k])) for j, k in places]
+            return [Equals(formula(template, x=rows[j], y=columns[k]), self.printed(value[j][k])) for j, k in places]
 
         def best() -> list[Claim]:
             return self.orthogonal(lines(), self.problem.has_intercept)
@@ -219,10 +216,10 @@ class LinearExaminer(_EstimatorExaminer):
             "coefficients": lambda: self.orthogonal(self._lines(terms), self.problem.has_intercept),
             "intercept": lambda: self.orthogonal(self._lines(terms), self.problem.has_intercept),
             "estimate": lambda: self._estimates(value),
-            "mse": lambda: [Equals(formula("E[x]", x=self.squared_error(lines())), _printed(value))],
+            "mse": lambda: [Equals(formula("E[x]", x=self.squared_error(lines())), self.printed(value))],
             "error_cov": lambda: matrix("E[x*y]", self.errors(lines()), self.errors(lines())),
             "var_estimator": lambda: matrix("cov(x, y)", lines(), lines()),
-            "rho": lambda: [Equals(formula("rho(x, y)", x=targets[0], y=terms[0]), _printed(value))],
+            "rho": lambda: [Equals(formula("rho(x, y)", x=targets[0], y=terms[0]), self.printed(value))],
             "mean_theta": lambda: means(targets),
             "mean_x": lambda: means(terms),
             "var_theta": lambda: matrix("cov(x, y)", targets, targets),
@@ -236,7 +233,12 @@ class LinearExaminer(_EstimatorExaminer):
     def _lines(self, observations: Sequence[Node]) -> list[Node]:
         """Build the estimators from the printed coefficients and intercepts."""
         return [
-            total([*(formula("a*x", a=_printed(a), x=x) for a, x in zip(row, observations, strict=True)), _printed(b)])
+            total(
+                [
+                    *(formula("a*x", a=self.printed(a), x=x) for a, x in zip(row, observations, strict=True)),
+                    self.printed(b),
+                ]
+            )
             for row, b in zip(self.helper("coefficients"), self.helper("intercept"), strict=True)
         ]
 
@@ -246,11 +248,11 @@ class LinearExaminer(_EstimatorExaminer):
         line = self._opinion(self.by_key(None)["coefficients"])
         if line.verdict == "abstains":
             raise Abstain(line.detail)
-        values = self._lines(list(map(_printed, self.problem.observed.entries())))
-        return [simulation.Same(value, _printed(own)) for value, own in zip(values, estimates, strict=True)]
+        values = self._lines(list(map(self.printed, self.problem.observed.entries())))
+        return [simulation.Same(value, self.printed(own)) for value, own in zip(values, estimates, strict=True)]
 
 
-class MmseExaminer(_EstimatorExaminer):
+class MmseOpinion(_EstimatorOpinion):
     """The second opinion on a report of `mmse`."""
 
     report: MmseReport
@@ -265,13 +267,13 @@ class MmseExaminer(_EstimatorExaminer):
         places = range(len(self.targets))
 
         def conditional_means(given: Sequence[Node]) -> list[Claim]:
-            return [Equals(_query("E", self.targets[k], given), _printed(value[k])) for k in places]
+            return [Equals(_query("E", self.targets[k], given), self.printed(value[k])) for k in places]
 
         def is_mean_of(quantity: Node, given: Sequence[Node] = ()) -> list[Claim]:
-            return [Equals(_query("E", quantity, given), _printed(value))]
+            return [Equals(_query("E", quantity, given), self.printed(value))]
 
         def is_variance_of(quantities: Sequence[Node], given: Sequence[Node] = ()) -> list[Claim]:
-            return [Equals(total(_query("var", own, given) for own in quantities), _printed(value))]
+            return [Equals(total(_query("var", own, given) for own in quantities), self.printed(value))]
 
         def conditional_mse() -> list[Claim]:
             if self.report.observed is None:
@@ -284,35 +286,37 @@ class MmseExaminer(_EstimatorExaminer):
             "estimates": lambda: self._table(value),
             "conditional_mse": conditional_mse,
             "posterior": lambda: [simulation.Posterior(*self._posterior(k)) for k in places],
-            "map": lambda: [simulation.Mode(*self._posterior(k), _printed(value[k])) for k in places],
+            "map": lambda: [simulation.Mode(*self._posterior(k), self.printed(value[k])) for k in places],
             "mse": lambda: is_mean_of(self.squared_error(self._estimators())),
             "var_estimator": lambda: is_variance_of(self._estimators()),
             "var_theta": lambda: is_variance_of(self.targets),
-            "linear_estimator": lambda: self.orthogonal(list(map(_printed, value))),
-            "linear_mse": lambda: is_mean_of(self.squared_error(list(map(_printed, self.helper("linear_estimator"))))),
+            "linear_estimator": lambda: self.orthogonal(list(map(self.printed, value))),
+            "linear_mse": lambda: is_mean_of(
+                self.squared_error(list(map(self.printed, self.helper("linear_estimator"))))
+            ),
         }
 
     def _given(self) -> Sequence[Node]:
         """Return the observations, as equations if they have values."""
         if self.report.observed is None:
             return self.terms
-        return [Operation("=", (x, _printed(own))) for x, own in zip(self.terms, self.report.observed, strict=True)]
+        return [Operation("=", (x, self.printed(own))) for x, own in zip(self.terms, self.report.observed, strict=True)]
 
     def _estimators(self) -> list[Node]:
         pairs = zip(self.helper("estimator"), self.targets, strict=True)
-        return [conditional_mean(_printed(estimator), target) for estimator, target in pairs]
+        return [conditional_mean(self.printed(estimator), target) for estimator, target in pairs]
 
     def _table(self, estimates: dict[str, Scalar]) -> list[Claim]:
         """The labels are the cases of the estimator or, if it has no formula, values of the one observation."""
         target, terms = self.targets[0], self.terms
         if not self.report.entries["estimates"].main:
-            cases = (part for label, own in estimates.items() for part in (read(label), _printed(own)))
+            cases = (part for label, own in estimates.items() for part in (read(label), self.printed(own)))
             return [Equals(_query("E", target, terms), Call("if", tuple(cases)))]
         points = {label: Operation("=", (terms[0], read(label.rpartition("=")[2]))) for label in estimates}
-        return [Equals(_query("E", target, [points[label]]), _printed(own)) for label, own in estimates.items()]
+        return [Equals(_query("E", target, [points[label]]), self.printed(own)) for label, own in estimates.items()]
 
     def _posterior(self, place: int) -> tuple[Node, str, Node, tuple[Node, ...], bool, tuple[Node, ...]]:
-        printed, words = _printed(self.helper("posterior")[place]), self.helper("posterior_support")[place]
+        printed, words = self.printed(self.helper("posterior")[place]), self.helper("posterior_support")[place]
         region = re.sub(r" \((whole numbers|integers)\)$", "", words)
         support = () if region.startswith(("all ", "the cases")) else tuple(parse_formulas(Source(region)))
         return self.targets[place], self.report.values[place], printed, support, region != words, tuple(self._given())
