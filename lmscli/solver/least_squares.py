@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.elimination import rank as rank_of
 from lmscli.algebra.matrix import Matrix, manageable, ones, with_short_sums
-from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.noise import Weighting
 from lmscli.solver.normal import NormalSystem, along, best_solution
@@ -139,7 +139,12 @@ class Fit:
 
     @cached_property
     def rss(self) -> Scalar:
-        return self.sums.rss_at(self.solution)
+        return ZERO if self.meets_every_row else self.sums.rss_at(self.solution)
+
+    @property
+    def meets_every_row(self) -> bool:
+        """Whether the rows are independent and all count, which proves zero residuals where balls could not."""
+        return not self.solution.is_exact and self.is_plain and not self.penalty and self.rank == self.sums.rows
 
     def objective(self, candidate: Matrix) -> Scalar:
         rss = self.sums.rss_at(candidate)

@@ -278,3 +278,8 @@ def test_a_residual_in_a_file_is_decided_too(tmp_path, last, wanted):
     problem = f"ls --x '1 1' --y '2, {last}' --fit 'y = a*sin(x)' --get solution"
     assert lmscli(problem, "--residuals", path).status == 0
     assert path.read_text().split(",")[-1].strip() == wanted
+
+
+def test_independent_rows_are_met_exactly_whatever_their_range():
+    result = solved("ls --x '0 1 500' --y '1 2 5' --fit 'y = a + b*exp(-x^2) + c*exp(-(x - 1)^2)'")
+    assert [value["exact"] for value in (result["rss"], *result["residual"])] == ["0"] * 4

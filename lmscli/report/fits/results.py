@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 
 from lmscli import limits
-from lmscli.algebra.scalar import ONE
+from lmscli.algebra.scalar import ONE, ZERO
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix, require_listed
@@ -31,7 +31,7 @@ def fit_report(problem: FitProblem, fit: Fit | None = None) -> Report:
     inference, names = problem.inference(fit), problem.design.model.parameters
     report = Report(_title(problem, fit))
     _add_solution(report, problem, fit)
-    _add_rows(report, problem)
+    _add_rows(report, problem, fit)
     quality, *uncertainty = add_uncertainty(report, inference, names)
     at = (
         (problem.at[0], (problem.at[0] @ fit.solution + problem.at[1]).entries(), problem.at[2]) if problem.at else None
@@ -207,7 +207,7 @@ def _rss_of(problem: FitProblem, get: Lookup) -> Value:
     return (residual.H @ (weighting.times(residual) if weighting else residual))[0, 0].real
 
 
-def _add_rows(report: Report, problem: FitProblem) -> None:
+def _add_rows(report: Report, problem: FitProblem, fit: Fit) -> None:
     design = problem.design
 
     def fitted(get: Lookup) -> Value:
@@ -217,8 +217,14 @@ def _add_rows(report: Report, problem: FitProblem) -> None:
     def residual(get: Lookup) -> Value:
         return (-as_matrix(get("fitted")) + design.response + design.offsets).entries()
 
-    report.add("fitted", "fitted", lambda: fitted(report.__getitem__), derive=fitted)
-    report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
+    def own_fitted() -> Value:
+        return (design.response + design.offsets).entries() if fit.meets_every_row else fitted(report.__getitem__)
+
+    def own_residual() -> Value:
+        return [ZERO] * problem.sums.rows if fit.meets_every_row else residual(report.__getitem__)
+
+    report.add("fitted", "fitted", own_fitted, derive=fitted)
+    report.add("residual", "residual", own_residual, derive=residual)
 
 
 def _add_comparison(report: Report, problem: FitProblem, fit: Fit) -> Iterator[Section]:
