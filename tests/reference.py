@@ -51,6 +51,9 @@ def page():
         "## Options of every command",
         option_table(Command.declared().values()),
         *(part for name in commands.NAMES for part in section(name)),
+        "## table",
+        "`lmscli table FILE` shows how a [data table](data-tables.md) is read. It takes the options of a table that\n"
+        "`ls` does, and `--format` and `--json`.",
         "## run",
         "`lmscli run FILE...` solves each TOML file, or each in a folder, by its `command` key.\n"
         f"It takes {run_flags}.",

@@ -11,12 +11,14 @@ from typer.core import TyperArgument, TyperOption
 from lmscli import __version__, commands
 from lmscli.cli.failures import USE_QUOTES
 from lmscli.commands.jobs import unknown_option_hint
-from lmscli.commands.options import Command, Flag, Option
+from lmscli.commands.options import Command, Flag, Option, TableOptions
 from lmscli.errors import InputError
 
 ABOUT = "An exact calculator for linear estimation: type the problem as it is stated."
 EXAMPLE = 'lmscli ls --x "0 1 2 3" --y "1 3 2 6"'
 FILE_HELP = "A problem in TOML, or a data table; - reads a table from standard input."
+TABLE_HELP = "A text file or a workbook; - is standard input."
+OTHERS = ("table", "run", "example")
 RUN_OPTIONS = ("steps", "verify", "tolerance", "timeout", "format", "json", "exact", "decimal", "digits")
 
 
@@ -31,7 +33,7 @@ TyperOption.process_value = TyperArgument.process_value = _as_typed  # type: ign
 def dispatch(arguments: Sequence[str]) -> int:
     name = arguments[0] if arguments else ""
     # Building only the command that is called keeps start-up short.
-    app = build([name] if name in commands.NAMES else [] if name in ("run", "example") else commands.NAMES)
+    app = build([name] if name in commands.NAMES else [] if name in OTHERS else commands.NAMES)
     command = typer.main.get_command(app)
     try:
         if "_LMSCLI_COMPLETE" in os.environ:
@@ -46,11 +48,11 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 def _usage_error(error: Any, name: str) -> InputError:
     flag = getattr(error, "option_name", "")
-    if name in commands.NAMES and type(error).__name__ == "NoSuchOption":
+    if name in (*commands.NAMES, "table") and type(error).__name__ == "NoSuchOption":
         hint = unknown_option_hint(name, flag.lstrip("-").replace("-", "_"), as_flag=True)
         is_number = flag[1:2].isdigit() or flag[1:2] == "."
         return InputError(f"lmscli {name} has no option {flag}.", USE_QUOTES if is_number else hint)
-    where = f"lmscli {name}" if name in (*commands.NAMES, "run", "example") else "lmscli"
+    where = f"lmscli {name}" if name in (*commands.NAMES, *OTHERS) else "lmscli"
     message = error.format_message()
     return InputError(message, USE_QUOTES if "extra argument" in message else f"See {where} --help.")
 
@@ -71,6 +73,11 @@ def build(names: Iterable[str]) -> typer.Typer:
         function = _with_signature(_solver(name), file, command.declared().values())
         text = _escaped(inspect.cleandoc(command.__doc__ or ""))
         app.command(name, help=text, epilog=_example(command.example))(function)
+    table = commands.load("table")
+    file = _parameter("file", str | None, typer.Argument(None, help=TABLE_HELP, metavar="FILE", show_default=False))
+    shown = [each for key, each in table.declared().items() if key in vars(TableOptions) or key in ("format", "json")]
+    text = inspect.cleandoc(table.__doc__ or "")
+    app.command("table", help=text, epilog=_example(table.example))(_with_signature(_show_table, file, shown))
     files = _parameter(
         "files", list[str], typer.Argument(None, help="TOML files, or folders of them.", metavar="FILE...")
     )
@@ -102,6 +109,12 @@ def _solver(name: str) -> Callable[..., int]:
         return solve_one(name, flags.pop("file"), _by_key(flags))
 
     return solve
+
+
+def _show_table(**flags: Any) -> int:
+    from lmscli.cli.overview import show_table
+
+    return show_table(flags.pop("file"), _by_key(flags))
 
 
 def _run(**flags: Any) -> int:

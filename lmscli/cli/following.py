@@ -20,7 +20,7 @@ from lmscli.commands.solving import Presentation, refuse_unused
 from lmscli.errors import InputError
 from lmscli.inputs.assumptions import apply_settings
 from lmscli.inputs.given import Given
-from lmscli.inputs.tables import follow_table
+from lmscli.inputs.tables import follow_table, read_options
 from lmscli.render.json import to_json
 from lmscli.report.entries import Report
 from lmscli.report.recursive.lines import RowLines
@@ -74,11 +74,7 @@ def _problem(job: Job, options: Rls, stack: ExitStack) -> RecursiveProblem:
     if table is None:
         return read_problem(options)
     label = "standard input" if table.text == "-" else table.text
-    date_format = options.date_format.text if options.date_format else None
-    stream = _opened(table, stack)
-    return followed_problem(
-        options, follow_table(stream, label, date_format=date_format, drop_missing=options.drop_missing)
-    )
+    return followed_problem(options, follow_table(_opened(table, stack), label, read_options(options.values)))
 
 
 def _opened(table: Given, stack: ExitStack) -> BinaryIO:

@@ -45,6 +45,7 @@ class Flag(Option):
 
 
 SYMBOLS, HOMEWORK, OUTPUT, DATA = "Symbols", "Homework", "Output", "Data table"
+LAYOUT, SPELLING = "Where the table is: see lmscli table", "How the table is written"
 FORMATS = ("table", "json", "latex", "markdown")
 
 
@@ -75,6 +76,8 @@ class Command:
 
     def __init__(self, values: Values, spec: Path | None = None) -> None:
         self.values, self.spec = values, spec
+        for given in (given for givens in values.values() for given in givens if given.reference):
+            given.beside = values
 
     def input_paths(self) -> list[Path]:
         """Every file that the problem is read from, and that no output may replace."""
@@ -117,6 +120,23 @@ class Command:
 
 class TableOptions(Command):
     data = Value("A CSV or text file or a workbook; - is standard input. The same as FILE.", DATA, "FILE")
-    sheet = Value("The sheet of a workbook.", DATA, "NAME")
-    date_format = Value("How dates are written, such as %d/%m/%Y.", DATA, "FORMAT")
+    where = Repeated("Keep only these rows: \"t > 0 and site = 'north'\".", DATA, "CONDITION")
     drop_missing = Flag("Leave out rows with a missing value.", DATA)
+    missing = Repeated("One more mark of a missing value, such as -999; none if that is a value.", DATA, "TEXT")
+    skip_bad = Flag("Leave out lines that are not rows of the table.", DATA)
+    header = Value("The line of the names, or none.", LAYOUT, "LINE")
+    lines = Value("The lines of the data, as an editor counts them: 4:20, 4: or :20.", LAYOUT, "A:B")
+    block = Value("One of several tables in the file, or all of them pooled.", LAYOUT, "N")
+    sheet = Value("The sheet of a workbook.", LAYOUT, "NAME")
+    cells = Value("A range of the sheet: B3:F20.", LAYOUT, "RANGE")
+    hidden = Value("skip or include the sheet's hidden rows and columns.", LAYOUT, choices=("skip", "include"))
+    sep = Value("What separates cells: ';', tab, or space for any run of spaces.", SPELLING, "TEXT")
+    decimal_mark = Value("The decimal mark: . or ,", SPELLING, "MARK")
+    encoding = Value("The text's encoding, such as cp1251 or gbk.", SPELLING, "NAME")
+    comment = Repeated("What starts a comment, or none.", SPELLING, "TEXT")
+    date_format = Repeated("How dates are written, such as %d/%m/%Y; none if 20240130 is a number.", SPELLING, "FORMAT")
+    first_year = Value("The first of the 100 years that two digits stand for; 1969 by default.", SPELLING, "YEAR")
+    rollover = Value("forward if times run on past midnight or noon, or none.", SPELLING, choices=("forward", "none"))
+    unit_signs = Value(
+        "apply or ignore % and currency signs that differ in a column.", SPELLING, choices=("apply", "ignore")
+    )

@@ -1,6 +1,7 @@
 """The y and the x's of a table, where the user left them out."""
 
 import re
+import shlex
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
 
 _X = re.compile(r"x\d*", re.IGNORECASE)
+_TIME = re.compile(r"(?i)(t|n|k|time|date|day|year|step)(\b|_)")
+_UNCERTAINTY = re.compile(
+    r"(?i)(?:\w+[_ .]|y)?(?:sig(?:ma)?|σ|err(?:or)?|std ?err(?:or)?|st\.?d(?:\.? ?dev)?|stdev|sd|sem?|unc(?:ertainty)?|±|\+/-)"
+    r"(?:[_ .]\w+|y)?(?: ?[(\[].*)?|[dδΔ]y(?: ?[(\[].*)?"
+)
 _NUMBER = re.compile(r"[-+−]?\d+(?:[.,]\d+)*")
 _MONTH_OR_DAY = re.compile(r"\b(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b")
 # With # for each number and @ for a month: `3 kg`, `CHF 2.50`, `00:30.5`, `2024Q1`, `Jan-24`.
@@ -39,8 +45,11 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
     first, second = free
     if second in taken or (first not in taken and re.fullmatch(r"(?i)y ?[(\[].*\nx ?[(\[].*", f"{first}\n{second}")):
         return Name(first)
-    if _X.fullmatch(second) and not _X.fullmatch(first) and not predictors:
-        current().caution(f"{second} is fitted to {first}, being the second of two columns. --y chooses otherwise.")
+    if _X.fullmatch(second) and not _X.fullmatch(first) and not _TIME.match(first) and not predictors:
+        raise InputError(
+            f"In {table.label}, {second} may be what is fitted, as the second column, or what {first} is fitted to.",
+            f"Give --y {second} or --y {shlex.quote(first)}.",
+        )
     return Name(second)
 
 
@@ -52,7 +61,18 @@ def default_predictors(table: "Table", response: Node, reserved: set[str]) -> li
     named = [name for name in table.names if name in candidates and _X.fullmatch(name)]
     if not named and others:
         _caution_unread(table)
+        _refuse_uncertainties(table, others)
     return [Name(name) for name in named or others or unread]
+
+
+def _refuse_uncertainties(table: "Table", names: list[str]) -> None:
+    doubtful = [name for name in names if _UNCERTAINTY.fullmatch(name)]
+    if doubtful and (others := [name for name in names if name not in doubtful]):
+        raise InputError(
+            f"The column {doubtful[0]} of {table.label} may be an x, or the uncertainty of each row.",
+            f"Name the x's, as in --x {shlex.quote(','.join(others[:20]))}. "
+            f"To weight by it, use lmscli wls with --sigma {shlex.quote(doubtful[0])}.",
+        )
 
 
 def _unread(table: "Table") -> dict[str, str]:

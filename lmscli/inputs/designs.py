@@ -9,10 +9,10 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import counted
+from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Model, Points, label_of
-from lmscli.inputs.values import read_assignments, read_matrix, shape_text
+from lmscli.inputs.terms import Model, Points, label_of, with_references
+from lmscli.inputs.values import names_a_table, read_assignments, read_matrix, shape_text
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
 from lmscli.syntax.vocabulary import written_name
@@ -26,6 +26,7 @@ class Design:
 
     columns: "Points | Table | None" = None
     is_streamed = False
+    header: list[str] | None = None  # the names over A, if it came from a table that has them
 
     def __init__(self, model: Model, matrix: Matrix, response: Matrix | None) -> None:
         self.model = model
@@ -50,7 +51,12 @@ class Design:
 
     def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
         """For a prediction: rows of A, their offsets, and a label for each."""
-        rows = points_of_width(given, len(self.model.parameters), "column of A")
+        names = self.model.parameters
+        is_named = names != [f"theta{k + 1}" for k in range(len(names))]
+        header = self.header or (names if is_named else None)
+        rows = _by_header(given, header, None) if header and names_a_table(given) else None
+        if rows is None:
+            rows = points_of_width(given, len(names), "column of A")
         return rows, Matrix.zeros(rows.height, 1), [f"at row {k + 1}" * (rows.height > 1) for k in range(rows.height)]
 
 
@@ -157,21 +163,11 @@ def points_at(
     in_data = [name for name in columns.names if name in names]
     if isinstance(columns, Points):
         names = in_data
-    else:
-        given = with_dates_as_days(given, names, columns)
-    if names != in_data and not is_listed and "=" not in given.text:
-        example = ", ".join(f"{written_name(name)}=1" for name in names)
-        message = f"{given.origin} is ambiguous: the formula and the table have their columns in different orders."
-        raise given.error(message, f'Name the values: "{example}".')
-    if "=" in given.text:
-        typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
-        if set(typed) != set(names):
-            raise given.error(f"{given.origin} needs a value for each of {', '.join(names)}, and for nothing else.")
-        values = Matrix.of([[typed[name] for name in names]])
-    else:
-        values = points_of_width(given, max(len(names), 1), f"of {', '.join(names)}")
-        if len(names) > 1:
-            current().note(f"The values of {given.origin} are for {', '.join(names)}, in that order.")
+    values = _by_header(given, names, columns) if names and names_a_table(given) else None
+    if not given.reference and not isinstance(columns, Points):
+        given = with_references(with_dates_as_days(given, names, columns), columns)
+    if values is None:
+        values = _typed_points(given, names, columns, is_in_order=is_listed or names == in_data)
 
     def short(value: Scalar) -> str:
         text = value.text() or ""
@@ -181,6 +177,49 @@ def points_at(
         "at " + ", ".join(f"{name} = {short(x)}" for name, x in zip(names, row, strict=False)) for row in values.rows()
     ]
     return Points(dict(zip(names or [""], values.T.rows(), strict=True))), labels
+
+
+def _by_header(given: Given, names: list[str], columns: "Points | Table | None") -> Matrix | None:
+    """The values of these columns in the file after `@`, found by its header. None if it has no header."""
+    from lmscli.inputs.attached import attached_table
+
+    with attached_table(given, dates_like=None if isinstance(columns, Points) else columns) as table:
+        if not table.has_header:
+            return None
+        found = [table.find(name) or table.find(re.sub(r" *[(\[].*", "", name)) for name in names]
+        is_sole = len(names) == len(table.usable) == 1 and not (columns and columns.find(table.usable[0]))
+        if is_sole and not found[0]:
+            found = [table.usable[0]]
+        if not all(found) or len(set(found)) < len(found):
+            absent = next(name for name, own in zip(names, found, strict=True) if not own or found.count(own) > 1)
+            start = table.body.layout.first_line
+            raise InputError(
+                f"{table.label} has no column {absent}, which {given.origin} needs. It has {', '.join(table.names[:20])}.",
+                f"To take its columns in order, give --header none --lines {start}:.",
+            )
+        own = [name for name in found if name]
+        if columns is not None and not isinstance(columns, Points):
+            for name, other in zip(own, names, strict=True):
+                table.read_like(name, columns, other)
+        return table.matrix([Name(name) for name in own])
+
+
+def _typed_points(given: Given, names: list[str], columns: "Points | Table", is_in_order: bool) -> Matrix:
+    is_named = "=" in given.text and not given.reference
+    if not is_in_order and not is_named:
+        example = ", ".join(f"{written_name(name)}=1" for name in names)
+        message = f"{given.origin} is ambiguous: the formula and the table have their columns in different orders."
+        raise given.error(message, f'Name the values: "{example}".')
+    if is_named:
+        typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
+        if set(typed) != set(names):
+            raise given.error(f"{given.origin} needs a value for each of {', '.join(names)}, and for nothing else.")
+        values = Matrix.of([[typed[name] for name in names]])
+    else:
+        values = points_of_width(given, max(len(names), 1), f"of {', '.join(names)}")
+        if len(names) > 1:
+            current().note(f"The values of {given.origin} are for {', '.join(names)}, in that order.")
+    return values
 
 
 def with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:

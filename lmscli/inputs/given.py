@@ -18,6 +18,8 @@ class Given:
         self.origin, self.base, self.items = origin, base, items
         self.is_used = False
         self.copies: Mapping[str, Path] = {}  # where each pipe's contents were put
+        self.header: list[str] | None = None  # the names of the columns that were read from `@name`
+        self.beside: Mapping[str, Sequence[Given]] = {}  # the command's other options, some of which hold for `@name`
 
     @property
     def source(self) -> Source:
@@ -34,8 +36,8 @@ class Given:
 
     @property
     def reference(self) -> str:
-        """The name of the file in `@name`; empty for any other text."""
-        return self.peek()[1:].strip() if self.peek().startswith("@") else ""
+        """The name of the file in `@name`, which table options may follow; empty for any other text."""
+        return self.peek()[1:].partition(" --")[0].strip() if self.peek().startswith("@") else ""
 
     def error(self, message: str, hint: str = "") -> InputError:
         return InputError(message, hint, self._source.whole())

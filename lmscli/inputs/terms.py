@@ -10,7 +10,9 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
+from lmscli.inputs.references import position_in, with_braces
 from lmscli.inputs.values import read_terms
+from lmscli.syntax.letters import refuse_shadowed_columns
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
@@ -27,6 +29,12 @@ class Columns(Protocol):
     names: list[str]
 
     def find(self, name: str) -> str | None: ...
+
+    def find_in_other_lines(self, name: str) -> str | None:
+        """A looser match, for a name that can only be a column."""
+
+    def advice_on(self, name: str) -> str:
+        """What else to tell a user whose name was not found."""
 
     def share_origin(self, names: Iterable[str]) -> None:
         """Called for the columns that meet in one expression, in case they hold dates."""
@@ -45,6 +53,12 @@ class Points:
 
     def find(self, name: str) -> str | None:
         return next((own for own in self.names if own.casefold() == name.casefold()), None)
+
+    def find_in_other_lines(self, name: str) -> str | None:
+        return None
+
+    def advice_on(self, name: str) -> str:
+        return ""
 
     def share_origin(self, names: Iterable[str]) -> None:
         """Typed points hold no dates."""
@@ -85,22 +99,34 @@ def label_of(term: Node) -> str:
     return term.name if isinstance(term, Name) else to_text(term)
 
 
+def with_references(given: Given, columns: Columns) -> Given:
+    """The option with braces round `col(3)` and `pos.x`, so that they parse as names."""
+    text, *items = (with_braces(each, columns.find) for each in (given.source.text, *given.items))
+    return (
+        given
+        if (text, items) == (given.source.text, list(given.items))
+        else Given(text, given.origin, given.base, items)
+    )
+
+
 def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) -> list[Node]:
     """Columns or expressions of them. A whole name may be typed as it is, whatever signs and spaces it has."""
     for words in (given.items, [given.text], given.text.split(",")):
-        found = [columns.find(word.strip()) for word in words]
+        found = [columns.find(word.strip()) or columns.find_in_other_lines(word.strip()) for word in words]
         if found and all(found):
             return [Name(name, span=given.source.whole()) for name in found if name]
+    given = with_references(given, columns)
     try:
         terms = read_terms(given)
     except InputError as error:
         raise InputError(error.message, f"{error.hint} {_columns_hint(given.text, columns)}", error.span) from None
+    refuse_shadowed_columns(given.source, columns.names)
     is_list = len(terms) == 1 or all(columns.find(name) or is_known(name) for term in terms for name in names_in(term))
     if not is_list and (close := suggestion(given.text, [name for name in columns.names if " " in name])):
         raise given.error(f"There is no column {given.text} in {columns.label}.", close)
     terms = [resolved(term, columns) for term in terms]
     if not may_be_constant and not any(name in columns.names for term in terms for name in names_in(term)):
-        hint = f"Columns go by name, not by number. {_columns_hint('', columns)}"
+        hint = f"Write col(2) for the second column. {_columns_hint('', columns)}"
         raise given.error(f"{given.origin} names no column of {columns.label}.", hint)
     return terms
 
@@ -110,7 +136,9 @@ def resolved(term: Node, columns: Columns) -> Node:
     names = {}
     for part in walk(term):
         if isinstance(part, Name) and not (part.name in current().settings and part.name not in columns.names):
-            if found := _column_for(part.name, columns):
+            if (found := _column_for(part.name, columns)) or (
+                not is_known(part.name) and (found := columns.find_in_other_lines(part.name))
+            ):
                 names[part.name] = found
             elif not is_known(part.name):
                 _refuse_bare_function(part)
@@ -132,8 +160,7 @@ def _column_for(name: str, columns: Columns) -> str | None:
 
 def _columns_hint(name: str, columns: Columns) -> str:
     listed = ", ".join(map(written_name, columns.names[:20])) + (", …" if len(columns.names) > 20 else "")
-    advice = " If those are garbled, save the file as UTF-8." * (not name.isascii() and not listed.isascii())
-    return f"{suggestion(name, columns.names)} The columns are {listed}.{advice}".strip()
+    return f"{suggestion(name, columns.names)} The columns are {listed}. {columns.advice_on(name)}".strip()
 
 
 def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> Model:
@@ -159,12 +186,14 @@ class Equation(NamedTuple):
 
 def read_equation(given: Given, columns: Columns) -> Equation:
     """Each name that is no column, constant or --set value is a parameter. Likely slips are refused."""
+    given = with_references(given, columns)
+    refuse_shadowed_columns(given.source, columns.names)
     node = parse_formula(given.source)
     left, right = node.operands if isinstance(node, Operation) and node.operator == "=" else (None, node)
     typed = names_in(node)
     # In `V = v*t`, v is a parameter: the column V has been named exactly.
     names = {name: _column_for(name, columns) for name in typed}
-    names = {name: found for name, found in names.items() if found == name or found not in typed}
+    names = {name: found for name, found in names.items() if found == name or found not in typed or position_in(name)}
     own = {name: found for name, found in names.items() if found}
     parameters = [name for name in names_in(right) if name not in own and not is_known(name)]
     _refuse_slips(right, parameters, columns, set(own))

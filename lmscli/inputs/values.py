@@ -11,6 +11,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError, Source, counted
 from lmscli.inputs.given import Given
+from lmscli.inputs.scales import take_as_variances
 from lmscli.syntax.arrays import parse_array
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, children
@@ -18,6 +19,7 @@ from lmscli.syntax.vocabulary import MATRIX_FUNCTIONS, NAME, canonical_name
 
 # What marks a file as typed mathematics and not a data table: brackets, complex numbers, roots, `;` between rows.
 _TYPED = re.compile(r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij]\b|sqrt\(|√")
+_ONLY_FOR_TABLES = {"sep", "header", "lines", "block", "where", "encoding"}
 
 
 def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
@@ -40,36 +42,62 @@ def _as_pasted(source: Source) -> Source:
     return Source(text, source.origin)
 
 
-def _from_file(given: Given, is_vector: bool) -> Matrix:
+def names_a_table(given: Given) -> bool:
+    """Whether the option is `@name`, and that file is a data table and not typed mathematics."""
+    return bool(given.reference) and _typed_text(given) is None
+
+
+def _typed_text(given: Given) -> Source | None:
+    from lmscli.inputs.attached import stated_for
     from lmscli.inputs.decoding import read_text
-    from lmscli.inputs.tables import open_table
 
     file = given.file(given.reference)
-    may_be_typed = not file.is_workbook() and file.path.stat().st_size <= limits.TEXT_LENGTH
-    if may_be_typed and _TYPED.search(text := read_text(file)):
-        return matrix_of(parse_array(Source(text, file.label)), is_vector)
-    table = open_table(file)
-    if not table.has_header and len(table.usable) < len(table.names):
-        matrix = table.matrix([Name(name) for name in table.names])
-    else:
-        matrix = table.matrix([Name(name) for name in table.usable])
+    if (
+        file.is_workbook()
+        or file.path.stat().st_size > limits.TEXT_LENGTH
+        or stated_for(given).keys() & _ONLY_FOR_TABLES
+    ):
+        return None
+    text = read_text(file)
+    return Source(text, file.label) if _TYPED.search(text) else None
+
+
+def _from_file(given: Given, is_vector: bool, is_signal: bool = False) -> Matrix:
+    from lmscli.inputs.attached import attached_table
+
+    if typed := _typed_text(given):
+        return matrix_of(parse_array(typed), is_vector)
+    with attached_table(given, is_signal) as table:
+        names = table.usable if table.has_header else table.names
+        table.refuse_hidden(names)
+        matrix = table.matrix([Name(name) for name in names])
     if table.has_header:
-        current().note(f"{given.origin} is the columns {', '.join(table.usable)} of {file.label}.")
-    table.notes.report()
+        given.header = names
+        current().note(f"{given.origin} is the columns {', '.join(names)} of {table.label}.")
+    if left_out := [name for name in table.filled if name not in names]:
+        current().caution(f"Columns of {table.label} left out: {', '.join(left_out[:20])}.")
     _refuse_large(*matrix.shape)
     return matrix
 
 
+def read_signal(given: Given) -> Matrix:
+    """A vector of samples. A file of them may not have an empty row, which would shift every later lag."""
+    return _as_vector(_from_file(given, True, is_signal=True) if given.reference else read_matrix(given, True), given)
+
+
 def read_vector(given: Given, length: int | None = None, each: str = "") -> Matrix:
     """A column, typed as a row or a column. `each` names what there is one entry for."""
-    matrix = read_matrix(given, is_vector=True)
-    if min(matrix.shape) != 1:
-        raise given.error(f"{given.origin} is a {shape_text(matrix)} matrix, but must be a vector.")
-    vector = matrix if matrix.width == 1 else matrix.T
+    vector = _as_vector(read_matrix(given, is_vector=True), given)
     if length is not None and vector.height != length:
         found = counted(vector.height, "entry", "entries")
         raise given.error(f"{given.origin} has {found}, but needs {length}.", f"Give one for each {each}.")
     return vector
+
+
+def _as_vector(matrix: Matrix, given: Given) -> Matrix:
+    if min(matrix.shape) != 1:
+        raise given.error(f"{given.origin} is a {shape_text(matrix)} matrix, but must be a vector.")
+    return matrix if matrix.width == 1 else matrix.T
 
 
 def read_scalar(given: Given) -> Scalar:
@@ -104,7 +132,9 @@ def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
 
 def read_covariance(given: Given) -> Matrix:
     """A full Hermitian positive semidefinite matrix."""
-    return _checked_square(read_matrix(given), given)
+    matrix = _checked_square(read_matrix(given), given)
+    take_as_variances(matrix.diagonal_entries())
+    return matrix
 
 
 def _checked_square(matrix: Matrix, given: Given) -> Matrix:
@@ -131,7 +161,9 @@ def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
 
 def read_noise_matrix(given: Given, size: int, each: str) -> Matrix:
     noise = read_noise(given, size, each)
-    return noise if isinstance(noise, Matrix) else Matrix.diagonal(noise)
+    matrix = noise if isinstance(noise, Matrix) else Matrix.diagonal(noise)
+    take_as_variances(matrix.diagonal_entries())
+    return matrix
 
 
 def read_names(given: Given, count: int | None = None, each: str = "") -> list[str]:

@@ -43,7 +43,6 @@ def test_solutions(command, table, solution):
         ("ls - --y 2 --x 1", DAYS, "names no column"),
         ("ls - --x 1", DAYS, "names no column"),
         ("linear-lms - --estimate 2 --from d", DAYS, "names no column"),
-        ("ls -", "t,y\n00:30.5,1\n01:30.5,2\n", "line 2, column t"),
         ("ls -", "t,y\nJan-24,1\nFeb-24,2\n", "line 2, column t"),
         ("ls -", "t,a,y\n1,2,3 kg\n2,3,5 kg\n", "line 2, column y"),
         ("ls -", "t,a,y\n1,2,\n2,3,\n", "line 2, column y"),
@@ -62,16 +61,9 @@ def test_refusals(command, table, message):
     ("table", "caution"),
     [
         ("t,a,y\n2024Q1,1,2\n2024Q2,2,4\n", "t is left out"),
-        ("t,y\n20240130,1\n20240131,2\n20240201,4\n", "--date-format %Y%m%d"),
-        ("t,y\n12/29,1\n12/30,2\n12/31,4\n", "--date-format %m/%d"),
-        ("t,y\n23:00,1\n00:00,2\n01:00,4\n", "midnight"),
-        ("t,y\n11:59 PM,1\n12:00 AM,2\n12:01 AM,4\n", "midnight"),
-        ("t,y\n01:00,1\n00:00,2\n22:00,4\n", "midnight"),
         ("t,a,y\nn.d.,1,2\n−2 °C,2,4\n3 °C,4,4\n", "t is left out"),
         ("id,t,y\n1a,1,2\n1b,2,4\n", "Columns left out: id"),
-        ("t,y\n1,2\n2,4\nTotal,6\n", "from 4 on"),
-        ("t,x\n1,2\n2,3\n", "x is fitted to t"),
-        ("t,y\n1,2\n2,3\n3,7\n4,8\n10,20\n", "Line 6 of standard input is the sum"),
+        ("t,y\n1,2\n2,4\nTotal,6\n", "from line 4"),
     ],
 )
 def test_a_doubt_reaches_a_script(table, caution):
@@ -135,9 +127,9 @@ def test_a_pipe_keeps_the_decimal_mark_that_it_has_used():
     assert result.status == 2 and "line 4" in result.text
 
 
-def test_a_pipe_stops_at_a_subtotal():
+def test_a_pipe_leaves_out_a_subtotal():
     result = lmscli("rls --follow", stdin="who,x,y\nN,1,2\nN,2,2\nN Total,3,4\n")
-    assert result.status == 2 and "line 4" in result.text
+    assert result.status == 0 and len(result.out.splitlines()) == 2 and "line 4" in result.text
 
 
 def test_residuals_of_a_column_with_gaps_read_back(tmp_path):

@@ -27,13 +27,14 @@ def option(options: Command, key: str) -> Given | None:
     return next(iter(options.given(key)), None)
 
 
-def read_table(options: TableOptions) -> "Table":
-    from lmscli.inputs.tables import open_table
+def read_table(options: TableOptions, is_signal: bool = False) -> "Table":
+    from lmscli.inputs.tables import open_table, read_options
 
     file = options.need("data", "the table").file()
-    sheet, date_format = (given.text if given else None for given in (options.sheet, options.date_format))
-    drop = options.drop_missing
-    return current().once("table", lambda: open_table(file, sheet=sheet, date_format=date_format, drop_missing=drop))
+    stated = read_options(options.values)._replace(is_signal=is_signal)
+    table = current().once("table", lambda: open_table(file, stated))
+    table.check_condition()
+    return table
 
 
 def read_points(options: Command, needs_y: bool = True) -> Points:
@@ -106,7 +107,9 @@ def _from_matrices(options: Command, needs_response: bool) -> Design:
     names = [f"theta{k + 1}" for k in range(matrix.width)]
     if named := option(options, "names"):
         names = read_names(named, matrix.width, "column of A")
-    return Design(Model(names, [], None), matrix, response)
+    design = Design(Model(names, [], None), matrix, response)
+    design.header = options.need("A", "the matrix").header
+    return design
 
 
 def _refuse_wide(count: int) -> None:
@@ -131,11 +134,14 @@ def chosen_terms(
     weights = {name for term in also for name in names_in(term) if name.casefold() not in ("x", "y")}
     is_spare = all(isinstance(term, Name) for term in also) or len(set(columns.usable) - weights) > 1
     reserved = weights if is_spare else set()
-    response = response or default_response(columns, predictors, reserved)
+    if response is None:
+        response = default_response(columns, predictors, reserved)
+        columns.refuse_hidden(names_in(response))
     if predictors is None:
         predictors = default_predictors(columns, response, reserved)
+        columns.refuse_hidden(name for term in predictors for name in names_in(term))
         read = {name for term in (response, *predictors, *also) for name in names_in(term)}
-        if left_out := [name for name in columns.named if name not in read]:
+        if left_out := [name for name in columns.filled if name not in read]:
             current().caution(_left_out(_listed(left_out)))
     return response, predictors
 
@@ -146,7 +152,7 @@ def note_columns(columns: "Points | Table", response: Node | None, terms: Sequen
     used = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
     read = {*used, *(name for term in (response, *also) for name in names_in(term))}
     note = f"From {columns.label}: {label_of(response)} is fitted to {_listed(used) or 'a constant'}."
-    left_out = _listed([name for name in columns.names if name not in read])
+    left_out = _listed([name for name in columns.filled if name not in read])
     is_said = not left_out or _left_out(left_out) in current().cautions
     current().note(note if is_said else f"{note} Left out: {left_out}.")
 

@@ -16,6 +16,7 @@ from lmscli.commands.wls import Wls
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.given import Given
+from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_nonnegative, read_scalar
 from lmscli.report.entries import Report
 from lmscli.report.fits.problem import FitProblem, KnownNoise
@@ -63,7 +64,9 @@ def ls_report(options: Ls) -> Report:
     design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
     problem = _problem(options, design, weighted_sums(design, None)[0])
     if noise and noise.is_constant:
-        problem = problem._replace(known_scale=read_nonnegative(noise.given))
+        scale = read_nonnegative(noise.given)
+        take_as_variances([scale])
+        problem = problem._replace(known_scale=scale)
     elif noise:
         problem = _with_known_noise(problem, noise.weighting(design), is_compared=key == "noise_cov")
     if noise:

@@ -14,7 +14,7 @@ from lmscli.commands.wiener import SignalOptions, Wiener
 from lmscli.errors import InputError, counted
 from lmscli.inputs.designs import take_notes
 from lmscli.inputs.terms import column_terms, label_of
-from lmscli.inputs.values import read_integer, read_vector
+from lmscli.inputs.values import read_integer, read_signal
 from lmscli.report.entries import Report
 from lmscli.report.filters.problem import FilterProblem, Variant, shifted
 from lmscli.report.filters.results import filter_report
@@ -26,7 +26,6 @@ from lmscli.syntax.tree import Name, Node, names_in
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
 
-_EVERY_SAMPLE = "A filter needs every sample: leaving a row out would shift the lags of all that follow."
 _ZEROS = {
     "covariance": "no sample outside the data is needed",
     "prewindowed": "x is taken as 0 before its first sample",
@@ -96,7 +95,7 @@ def predictor_from_samples(options: Wiener) -> FilterProblem:
     if options.data:
         signals = _from_table(options, taps + ahead, is_alone=True)
     else:
-        x = _summable(manageable(read_vector(options.need("x", "the input signal")))[0])
+        x = _summable(manageable(read_signal(options.need("x", "the input signal")))[0])
         signals = Signals([(x, x)], taps + ahead)
     count, target = signals.count, shifted("x", ahead)
     lags = signals.auto * (ONE / count)
@@ -139,7 +138,9 @@ def _slips(signals: Signals, name: str) -> Iterator[Variant]:
 
 def _tap_count(options: SignalOptions) -> int:
     if options.drop_missing:
-        raise InputError("--drop-missing cannot be used here.", _EVERY_SAMPLE)
+        from lmscli.inputs.tables.cells.rows import EVERY_SAMPLE
+
+        raise InputError("--drop-missing cannot be used here.", EVERY_SAMPLE)
     return read_integer(options.need("taps", "the number of taps"), 1, limits.TAPS)
 
 
@@ -148,7 +149,7 @@ def _read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
     if options.data:
         return _from_table(options, taps)
     given = options.need("d", "the desired signal")
-    x, d = manageable(read_vector(options.need("x", "the input signal")), read_vector(given))
+    x, d = manageable(read_signal(options.need("x", "the input signal")), read_signal(given))
     overhang = d.height - x.height
     if overhang and not (may_overhang and overhang == taps - 1):
         hint = "Give one value of d for each of x"
@@ -161,7 +162,7 @@ def _summable(signal: Matrix) -> Matrix:
     """As it is, or as balls where exact sums would be too long: values such as 1/t, or many different roots."""
     if not signal.is_rational:
         return manageable(signal)[0]
-    from lmscli.inputs.tables.sums import common_denominator
+    from lmscli.inputs.tables.sums.summation import common_denominator
 
     examples = {value.q: value for value in signal.data.entries()}
     return signal if common_denominator(list(map(Scalar, examples.values()))) else signal.numeric()
@@ -169,7 +170,7 @@ def _summable(signal: Matrix) -> Matrix:
 
 def _from_table(options: SignalOptions, taps: int, is_alone: bool = False) -> Signals:
     """If x `is_alone`, it is its own desired signal."""
-    table = read_table(options)
+    table = read_table(options, is_signal=True)
     terms = _chosen_columns(options, table, "x") * 2 if is_alone else _chosen_columns(options, table, "xd")
 
     def parts() -> Iterator[tuple[Matrix, Matrix]]:
@@ -177,12 +178,7 @@ def _from_table(options: SignalOptions, taps: int, is_alone: bool = False) -> Si
             x, d = manageable(*(_summable(chunk.values @ Matrix.column(unit)) for unit in ([1, 0], [0, 1])))
             yield x, d
 
-    try:
-        signals = current().kept.get("signals") or Signals(parts(), taps)
-    except InputError as error:
-        if "--drop-missing" not in error.hint:
-            raise
-        raise InputError(error.message, f"Give it a value. {_EVERY_SAMPLE}", error.span) from None
+    signals = current().kept.get("signals") or Signals(parts(), taps)
     is_plain = all(isinstance(term, Name) for term in terms)
     if is_plain and signals.auto.is_exact and signals.cross.is_exact:
         current().kept["signals"] = signals
@@ -212,6 +208,7 @@ def _chosen_columns(options: SignalOptions, table: "Table", keys: str) -> list[N
             f"It is not clear which column of {table.label} is the {role}.",
             f"Name it with --{missing[0]}. The numeric columns are {', '.join(table.usable[:20]) or 'none'}.",
         )
+    table.refuse_hidden(free[: len(missing)])
     chosen |= {key: Name(name) for key, name in zip(missing, free, strict=False)}
     if chosen["x"] == chosen.get("d") and not (options.x and options.d):
         raise InputError(

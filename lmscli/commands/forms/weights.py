@@ -8,7 +8,8 @@ from lmscli.commands.options import Command
 from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Points, column_terms
+from lmscli.inputs.scales import take_as_deviations, take_as_variances, take_as_weights
+from lmscli.inputs.terms import Points, column_terms, with_references
 from lmscli.inputs.values import is_matrix, read_noise, read_terms
 from lmscli.solver.least_squares import Sums
 from lmscli.solver.noise import Weighting
@@ -25,6 +26,7 @@ _KINDS: dict[str, Kind] = {
     "noise_cov": "variance",
     "sigma": "sigma",
 }
+_POSITIVE_SCALES = {"weight": take_as_weights, "variance": take_as_variances, "sigma": take_as_deviations}
 
 
 class RowWeights:
@@ -46,7 +48,7 @@ class RowWeights:
         if self.given.reference:
             return []
         if not columns.find(text):
-            terms = read_terms(self.given)
+            terms = read_terms(with_references(self.given, columns))
             unknown = [name for term in terms for name in names_in(term) if not is_known(name)]
             is_symbolic = isinstance(columns, Points) and not set(unknown) & set(columns.names)
             if is_symbolic or (not unknown and (len(terms) > 1 or any(map(is_matrix, terms)))):
@@ -68,8 +70,10 @@ class RowWeights:
             if not isinstance(noise, list):
                 if self.kind == "sigma":
                     raise self.given.error(f"{self.given.origin} is a vector.", "Give a matrix with --noise-cov.")
+                _POSITIVE_SCALES[self.kind](noise.diagonal_entries())
                 return Weighting(noise, self.kind == "variance")
             values = noise
+        _POSITIVE_SCALES[self.kind](values)
         return Weighting([x * x for x in values] if self.kind == "sigma" else values, self.kind != "weight")
 
 

@@ -18,6 +18,9 @@ _YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%y-%m-%d")
 _WITH_MONTH_NAMES = ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y", "%Y-%b-%d", "%b %Y", "%b-%Y")
 _WITH_FULL_NAMES = ("%d %B %Y", "%B %d, %Y", "%B %d %Y", "%B %Y", "%A, %B %d, %Y", "%A, %d %B %Y")
 TIME_ALONE = ""
+MINUTES = "mm:ss"
+SEASONS = ("%Y/%y", "%Y-%y")  # 2020/21, which counts from the start of 2020
+FIRST_YEAR = 1969  # of the hundred that two digits stand for, as in POSIX
 FORMATS = (
     *_YEAR_FIRST,
     *_DAY_FIRST,
@@ -27,16 +30,18 @@ FORMATS = (
     *_WITH_MONTH_NAMES,
     *_WITH_FULL_NAMES,
     TIME_ALONE,
+    MINUTES,
 )
 _SHORT_YEAR_FIRST = "%y/%m/%d"
 _CLOSING_DAYS = ("01", "15", "28", "29", "30", "31")
-_HOUR = re.compile(r"([0-9]{1,4}):[0-9:.,]*\s?([AaPp]?)")
-_DISGUISES = {
-    "%Y%m%d": r"(19|20)\d{6}",
+_COMPACT = {"%Y%m%d": 8, "%Y%m": 6, "%Y%m%d%H": 10, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14}
+_DISGUISES = {pattern: rf"(18|19|20)\d{{{digits - 2}}}" for pattern, digits in _COMPACT.items()} | {
+    "%Y/%y": r"(18|19|20)\d\d/\d\d",
     "%m.%Y": r"\d\d?\.(19|20)\d\d",
     "%m/%d": r"\d\d?/\d\d?",
     "%d/%m": r"\d\d?/\d\d?",
 }
+_MINUTES = re.compile(r"([0-9]{1,4}):([0-5][0-9])(?:[.,]([0-9]{1,9}))?")
 _ORDERS = {"dmy": _DAY_FIRST, "mdy": (*_MONTH_FIRST, "%m.%d.%Y", "%m.%d.%y"), "ymd": (*_YEAR_FIRST, _SHORT_YEAR_FIRST)}
 _PLACEHOLDERS = {"YYYY": "%Y", "YY": "%y", "MMM": "%b", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
 
@@ -57,6 +62,8 @@ def formats_named(option: str) -> tuple[str, ...]:
     """The formats that `--date-format` allows: `%d/%m/%Y`, `DD/MM/YYYY` or `dmy`."""
     if option.lower() in _ORDERS:
         return _ORDERS[option.lower()]
+    if option.lower() in (MINUTES, "m:ss", "%m:%s"):
+        return (MINUTES,)
     pattern = option
     if "%" not in option:
         pattern = re.sub("|".join(_PLACEHOLDERS), lambda word: _PLACEHOLDERS[word[0]], option.upper())
@@ -69,10 +76,14 @@ def formats_named(option: str) -> tuple[str, ...]:
     return (pattern,)
 
 
-def moment_of(cell: str, pattern: str) -> Moment | None:
-    """The date in `pattern`, with any time of day after it; or None."""
+def moment_of(cell: str, pattern: str, first_year: int = FIRST_YEAR) -> Moment | None:
+    """The date in `pattern`, with any time of day after it; or None. A year of two digits is `first_year` or later."""
+    if pattern == MINUTES:
+        if not (parts := _MINUTES.fullmatch(cell)):
+            return moment_of(cell, TIME_ALONE) if cell.count(":") == 2 else None
+        return Moment((60 * int(parts[1]) + int(parts[2])) * 10**9 + int((parts[3] or "").ljust(9, "0")), False)
     time = None if re.search("%[HIMS]", pattern) else _TIME.search(cell)
-    day = _parsed(cell[: time.start()] if time else cell, pattern)
+    day = _parsed(cell[: time.start()] if time else cell, pattern, first_year)
     if day is None or not time:
         return day if pattern else None
     hours, minutes, seconds, fraction, half, zone, sign, zone_hours, zone_minutes = time.groups("")
@@ -87,12 +98,19 @@ def moment_of(cell: str, pattern: str) -> Moment | None:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(text: str, pattern: str) -> Moment | None:
+def _parsed(text: str, pattern: str, first_year: int = FIRST_YEAR) -> Moment | None:
     if not text and not pattern:
         return Moment(0, False)
+    if len(text) != _COMPACT.get(pattern, len(text)):
+        return None
+    if pattern in SEASONS:
+        years = re.fullmatch(rf"([0-9]{{4}}){pattern[2]}([0-9]{{2}})", text)
+        return _parsed(years[1], "%Y") if years and (int(years[1]) + 1) % 100 == int(years[2]) else None
     try:
         is_iso = pattern == "%Y-%m-%d" and _ISO_DAY.fullmatch(text)
         moment = datetime.fromisoformat(text) if is_iso else datetime.strptime(text, pattern)
+        if "%y" in pattern:
+            moment = moment.replace(year=first_year + (moment.year - first_year) % 100)
     except ValueError:
         return None
     elapsed = moment - datetime(1970, 1, 1, tzinfo=moment.tzinfo and UTC)
@@ -103,7 +121,8 @@ def formats_of(cell: str) -> list[str]:
     """The known formats that the cell could be in."""
     if len(cell) > 60 or not _DATE_LIKE.match(cell) or re.fullmatch(r"[0-9]+\.[0-9]+([eE][+-]?[0-9]+)?", cell):
         return []
-    return [pattern for pattern in FORMATS if moment_of(cell, pattern)]
+    found = [pattern for pattern in FORMATS if moment_of(cell, pattern)]
+    return [TIME_ALONE] if TIME_ALONE in found else found
 
 
 def compact_formats_of(text: str) -> list[str]:
@@ -118,15 +137,27 @@ def is_date(cell: str) -> bool:
 def format_in_disguise(cells: Sequence[str]) -> str | None:
     """The format in which all these numbers would be dates, if chance is unlikely to explain that."""
     for pattern, spelling in _DISGUISES.items():
-        fits = len(cells) > 2 and all(re.fullmatch(spelling, cell) and _parsed(cell, pattern) for cell in cells)
-        if fits and not ("/" in pattern and _are_fractions([list(map(int, cell.split("/"))) for cell in cells])):
+        is_short = pattern in ("%m/%d", "%d/%m")
+        fits = all(re.fullmatch(spelling, cell) and _parsed(cell, pattern) for cell in cells)
+        if not fits or len(cells) < (3 if is_short or pattern == "%m.%Y" else 2):
+            continue
+        if not is_short or not _are_fractions([list(map(int, cell.split("/"))) for cell in cells]):
             return pattern
     return None
 
 
 def _are_fractions(pairs: list[list[int]]) -> bool:
-    """People write them in lowest terms, or over one denominator."""
-    return all(math.gcd(*pair) == 1 for pair in pairs) or len({bottom for _, bottom in pairs}) == 1
+    """People write them in lowest terms, or over one denominator. Days come in order, a few apart."""
+    tops, bottoms = zip(*pairs, strict=True)
+    if len(set(bottoms)) == 1:
+        return min(tops) <= 12
+    is_days = (
+        pairs == sorted(pairs)
+        and max(bottoms) > 12
+        and any(b[0] == a[0] and b[1] - a[1] in (1, 7) for a, b in pairwise(pairs))
+    )
+    is_days = (is_days and (min(tops) > 1 or min(bottoms) > 12)) or min(tops) >= 10
+    return all(math.gcd(*pair) == 1 for pair in pairs) and not is_days
 
 
 def year_first_rivals(cells: Iterable[str], patterns: Sequence[str]) -> list[str]:
@@ -140,24 +171,13 @@ def year_first_rivals(cells: Iterable[str], patterns: Sequence[str]) -> list[str
     return [_SHORT_YEAR_FIRST] if is_rival else []
 
 
-def passes_midnight(times: Iterable[str]) -> bool:
-    """Whether the hours run one way until they jump back by over half a day."""
-    spelled = (found.groups() for found in map(_HOUR.match, times) if found)
-    hours = (int(hour) % 12 + 12 * (half in "Pp") if half else int(hour) for hour, half in spelled)
-    direction = 0
-    for step in filter(None, (later - earlier for earlier, later in pairwise(hours))):
-        if abs(step) > 12 or step * direction < 0:
-            return abs(step) > 12 and step * direction <= 0 and (step < 0 or direction < 0)
-        direction = step
-    return False
-
-
 class Calendar(NamedTuple):
     """The format of a column's dates, and its first date."""
 
     pattern: str
     origin: Moment
     is_settled: bool = True  # else other formats fit too, and have so far given the same days
+    first_year: int = FIRST_YEAR
 
     @property
     def order(self) -> str:
@@ -166,19 +186,28 @@ class Calendar(NamedTuple):
             return ""
         if self.pattern == TIME_ALONE:
             return ", read as hours:minutes"
+        if self.pattern == MINUTES:
+            return ", read as minutes:seconds"
         first = "day" if self.pattern in _DAY_FIRST else "month" if self.pattern in _MONTH_FIRST else ""
-        return f", read {first} first" * bool(first) + ", with years from 1969 to 2068" * ("%y" in self.pattern)
+        years = f", with years from {self.first_year} to {self.first_year + 99}" if self.has_short_years else ""
+        return f", read {first} first{years}" if first else years
+
+    @property
+    def has_short_years(self) -> bool:
+        return "%y" in self.pattern and self.pattern not in SEASONS
 
     def nanoseconds_since_first(self, cell: str) -> int | None:
-        moment = moment_of(cell, self.pattern)
+        moment = moment_of(cell, self.pattern, self.first_year)
         if moment is None or moment.has_zone != self.origin.has_zone:
             return None
         return moment.nanoseconds - self.origin.nanoseconds
 
 
-def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place: str) -> Calendar:
+def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place: str, first_year: int) -> Calendar:
     """The one of `patterns` that the column's cells allow. They are read only until that is known."""
-    calendars = [Calendar(pattern, origin) for pattern in patterns if (origin := moment_of(first, pattern))]
+    calendars = [
+        Calendar(each, origin, True, first_year) for each in patterns if (origin := moment_of(first, each, first_year))
+    ]
     doubtful = None
     for cell in cells if len(calendars) > 1 else ():
         days = {each: day for each in calendars if (day := each.nanoseconds_since_first(cell)) is not None}

@@ -7,10 +7,13 @@ from flint import fmpq, fmpz
 
 from lmscli import limits
 
-MISSING = frozenset({"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat"})
+MISSING = frozenset(
+    {"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat", ".", "-", "--", "---", "–", "—", "?"}
+)
+UNSAVED = "#UNSAVED!"  # stands in a sheet's text for a formula that was never calculated
 # A row of # signs stands for a number that was too wide for its column.
 SPREADSHEET_ERROR = re.compile(
-    r"#(N/A|NV|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|WERT!|SPILL!|CALC!|ERROR!|#{3,}(?=[,;\t]+[-+.]?[0-9]))"
+    r"#(N/A|NV|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|WERT!|SPILL!|CALC!|UNSAVED!|ERROR!|#{3,}(?=[,;\t]+[-+.]?[0-9]))"
 )
 # A mark shows itself when other than three digits follow it, or what precedes it cannot be thousands.
 MAY_SHOW_MARK = r"[.,]([0-9]{0,2}([^0-9]|$)|[0-9]{3}.)|([0-9]{4}|[^0-9][0-9]{3}|(^|[^0-9])(0[0-9]*)?)[.,]"
@@ -21,6 +24,7 @@ _FRACTION = re.compile(r"([+-]?(?:0|[1-9][0-9]*)) ?/ ?([1-9][0-9]*)")
 _COMPLEX = re.compile(rf"(?:([+-]?{_UNSIGNED}) ?(?=[+-]))?([+-]?) ?({_UNSIGNED})?[ij]")
 _LOOK_ALIKES = str.maketrans("−–‒－＋．\u00a0\u202f\u2009\u2007’０１２３４５６７８９", "----+.    '0123456789")
 _CURRENCY = "[$€£¥₹]"
+_UNIT_SIGN = re.compile(f"%|{_CURRENCY}")
 
 
 def _spelling(mark: str, other: str) -> re.Pattern[str]:
@@ -34,12 +38,14 @@ def _spelling(mark: str, other: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+# Fortran leaves the E out of an exponent of three digits.
+_FORTRAN = re.compile(r"([+-]?[0-9]?[.][0-9]{2,})([+-][1-9][0-9]{2})")
 # Brackets make an amount negative, but `(1)` is as likely to be a label.
 _ACCOUNTANTS_NEGATIVE = re.compile(rf"(?=.*(?:[.,]|{_CURRENCY}))({_CURRENCY}?) *\(([^()+-]+)\)")
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+    return cell.lower() in MISSING or (len(cell) > 1 and not cell.strip("*"))
 
 
 def is_grouped_amount(cell: str) -> bool:
@@ -52,6 +58,8 @@ def plain_spelling(cell: str, mark: str) -> str | None:
     cell = cell.translate(_LOOK_ALIKES)
     if cell.endswith(")") and (negative := _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
         cell = f"-{negative[1]}{negative[2]}"
+    if mark == "." and (fortran := _FORTRAN.fullmatch(cell)):
+        cell = f"{fortran[1]}e{fortran[2]}"
     parts = _SPELLINGS[mark].fullmatch(cell)
     if not parts or (parts["sign"] and parts["late_sign"]):
         return None
@@ -80,10 +88,17 @@ def decimal_value(text: str) -> fmpq | None:
     return fmpq(digits, _power_of_ten(-power)) if power < 0 else fmpq(digits * _power_of_ten(power))
 
 
-def real_value(cell: str, mark: str) -> fmpq | None:
-    """The value of a decimal or a fraction, or None. Raises OverflowError past the limits."""
-    plain = plain_spelling(cell, mark)
-    return decimal_value(plain) if plain else fraction_value(cell)
+def rough_value(cell: str, mark: str | None = None) -> float | None:
+    """The nearest float to a real number, or None. With no `mark`, a point is decimal wherever it can be."""
+    if mark != "," and _PLAIN.fullmatch(cell):
+        return float(cell)
+    plain = plain_spelling(cell, mark) if mark else plain_spelling(cell, ".") or plain_spelling(cell, ",")
+    return float(plain) if plain else None
+
+
+def unit_sign(cell: str) -> str:
+    """The per cent or currency sign in a cell, or nothing."""
+    return found[0] if (found := _UNIT_SIGN.search(cell)) else ""
 
 
 def fraction_value(cell: str) -> fmpq | None:

@@ -6,9 +6,9 @@ from pathlib import Path
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.body import SMALL_BYTES, Body
-from lmscli.inputs.tables.rows import RowReader, Values
+from lmscli.inputs.tables.cells.rows import RowReader, Values
+from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
+from lmscli.inputs.tables.text.blocks import Block
 from lmscli.inputs.tables.writing import write_csv
 
 ByLine = dict[int, tuple[str, str]]
@@ -67,8 +67,8 @@ def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> It
         for block in body.blocks(SMALL_BYTES):
             yield block, by_scalars(reader.values(body.rows(block)))
         return
-    from lmscli.inputs.tables import streaming
-    from lmscli.inputs.tables.fitting import fitted_texts
+    from lmscli.inputs.tables.sums import streaming
+    from lmscli.inputs.tables.sums.fitting import fitted_texts
 
     for block, scan in streaming.scans(body, reader):
         results: ByLine = {}

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Iterator
 
-from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.body import Body
-from lmscli.inputs.tables.dialect import Row
-from lmscli.inputs.tables.rows import RowReader, Values
+from lmscli.inputs.tables.cells.rows import RowReader, Values
+from lmscli.inputs.tables.layout.body import Body
+from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.dialect import Row
 
 _BLOCK_BYTES = 1_000_000
 
@@ -30,9 +30,7 @@ def sampled_values(body: Body, reader: RowReader, count: int) -> Values:
 
 def _sampled_rows(body: Body, block: Block, count: int) -> Iterator[Row]:
     lines = block.data.split(b"\n")
-    if b'"' in block.data and any(line.count(b'"') % 2 for line in lines):  # a cell may run over several lines
-        rows = list(body.rows(block))
-        yield from (rows[place] for place in spread(len(rows), count, block.first_line))
-        return
-    for place in spread(block.line_count, count, block.first_line):
-        yield from body.rows(Block(block.first_line + place, 1, lines[place] + b"\n"))
+    filled = [index for index, line in enumerate(lines) if line]
+    for place in spread(len(filled), count, block.first_line):
+        index = filled[place]
+        yield from body.rows(Block(block.first_line + index, 1, lines[index] + b"\n", 0, block.first_row + place))

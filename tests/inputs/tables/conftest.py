@@ -2,6 +2,7 @@ import pytest
 
 from lmscli.inputs.files import File
 from lmscli.inputs.tables import open_table
+from tests.inputs.tables.stating import stated
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def table_of(tmp_path):
     def opened(content, **options):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.data"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return open_table(File(path, "d.csv"), **options)
+        return open_table(File(path, "d.csv"), stated(**options))
 
     return opened
 
@@ -21,8 +22,8 @@ def as_large(monkeypatch):
     """Makes every table large, with a head of a few lines and blocks of the given size."""
 
     def shrink(block_bytes=64, head_lines=500):
-        monkeypatch.setattr("lmscli.inputs.tables.body.SMALL_BYTES", -1)
-        monkeypatch.setattr("lmscli.inputs.tables.body.HEAD_LINES", head_lines)
-        monkeypatch.setattr("lmscli.inputs.tables.streaming._BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr("lmscli.inputs.tables.layout.body.SMALL_BYTES", -1)
+        monkeypatch.setattr("lmscli.inputs.tables.layout.body.HEAD_LINES", head_lines)
+        monkeypatch.setattr("lmscli.inputs.tables.sums.streaming._BLOCK_BYTES", block_bytes)
 
     return shrink

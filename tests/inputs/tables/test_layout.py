@@ -86,9 +86,15 @@ SPELLINGS = {
     "French total": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nTotal général,6,8.5\n",
     "pandas margins": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nAll,6,8.5\n",
     "total with no label": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\n,6,8.5\n",
+    "a mean": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\nClass average,1.5,2.1\n",
+    "extremes": "who,x,y\na,0,1\nb,1,3.5\nc,2,-2\nd,3,6\n\nMax,3,6\nMin,0,-2\n",
+    "a total in another language": CLEAN + "Yhteensä,8.5\n",
+    "a second line of names": "x,y\nabc,def\n" + ROWS,
+    "some remarks": "x,y,note\n0,1,a\n1,3.5\n2,-2,b\n3,6\n",
+    "a last line of text": CLEAN + "no reading\n",
     "a firm called Total": "who,x,y\nBP,0,1\nEni,1,3.5\nTotal,2,-2\nShell,3,6\n",
     "a category called Total": "sex,x,y\n" + "".join(f"Total,{row}\n" for row in ROWS.split()),
-    "other spellings": "x,y\n-0.,+1\n１,7/2\n.2E1,−2\n300%,0.6D+01\n",
+    "other spellings": "x,y\n-0.,+1\n１,7/2\n.2E1,−2\n3.,0.6D+01\n",
     "money": 'x,y\n0,$1.00\n1,$3.50\n2,($2.00)\n3,"$ 6"\n',
 }
 
@@ -129,7 +135,7 @@ def test_other_code_pages_keep_their_numbers(tmp_path, names, encoding):
     path = tmp_path / "d.csv"
     path.write_bytes(f"{names}\n0;1,5\n2;2,5\n".encode(encoding))
     assert lmscli("ls", str(path), "--get", "solution").out.split() == ["1.5", "0.5"]
-    assert "UTF-8" in refused("ls", str(path), "--y", names.split(";")[1])
+    assert "--encoding" in refused("ls", str(path), "--y", names.split(";")[1])
 
 
 @pytest.mark.parametrize(
@@ -168,13 +174,9 @@ def test_marks(table_of, text, expected):
         ("x,y\nNA,NA\n1,2\n", "line 2, column x.*missing"),
         ("x,y\n0,1\n#DIV/0!,2\n3,4\n", "line 3, column x.*spreadsheet error"),
         ("x,y\n0,1\n1,2O\n2,3\n", "line 3, column y.*2O"),
-        ("x,y\nabc,def\n1,2\n", "line 2, column x.*abc"),
-        ("t,v\nerr,err\n1,2\n", "line 2, column t.*err"),
         ("t,v\n1O,2O\n1,2\n", "line 2, column t.*1O"),
-        ("t,v\n1,x\nerr,err\n1,2\n", "line 2, column v"),
         ("inf,inf\n1,2\n", "line 1, column x.*inf"),
-        ("a,b\n1,2\n2,4\n\nx,y,z\n3,5,1\n4,4,1\n5,1,1\n", "line 2.*another table from line 5"),
-        ("x,y\n1,2\n3,4\nno reading\n", "line 4"),
+        ("a,b\n1,2\n2,4\n\nx,y,z\n3,5,1\n4,4,1\n5,1,1\n", "line 5: another table.*--block"),
         ("2O,1\n1,2\n2,3\n", "line 1, column x.*2O"),
         ("x,y\n0,1\n1,inf\n", "line 3, column y.*finite"),
         ("x,y\n0,1\n1,10²\n", "line 3, column y"),
@@ -182,10 +184,8 @@ def test_marks(table_of, text, expected):
         ("x,y\n0,1\n1,1/0\n", "line 3, column y"),
         ("x,y\n0,1\n1,1e99999\n", "line 3, column y.*limit"),
         ("x,y\n0,1\n1\n2,3\n", "line 3, column y.*ends before"),
-        ("x,y,note\n0,1,a\n1,2\n2,3,b\n", "line 3, column note.*ends before"),
         ("x,y\n0,1\n1,2,5\n2,3\n", "line 3, column 3.*outside"),
         ("x,y\n0,1,5\n1,2,5\n2,3,5\n", "line 2, column 3.*outside"),
-        ("x,y,z\n0,1\n1,2\n", "line 2, column z"),
         ('x,y\n0,1\n1,"2"5\n', "line 3.*quoted"),
         ('x,y\n0,1\n1,"2\n3,4\n', "line 3.*quoted"),
         ("x\ty\n1\t1,234\n2\t2,500\n", "line 2, column y.*ambiguous"),
@@ -199,17 +199,12 @@ def test_marks(table_of, text, expected):
         ("x,y\n0,1\nEND\n9,1\n", "line 3"),
         ("x,y\n0,1\n---,---\n9,1\n", "line 3"),
         ("who,x,y\na,1,2\nb,2,5\nTotals,3,7\nc,4,9\n", "line 4.*total of other rows"),
-        ("who,x,y\na,1,2\nb,3,4\nClass average,2,3\n", "line 4.*summary"),
         ("x,y\n0,1\n########,9\n2,3\n", "line 3, column x"),
         ("a,b\n<0.1,<0.5\n1,2\n2,4\n", "line 2, column a.*<0.1"),
-        ("name,age,score\nAnn,unknown,absent\nBo,1,2\nCy,2,4\n", "line 2, column age"),
         ("n,a,b\ns,NA,1.2.3\nt,1,2\nu,2,4\n", "line 2, column b"),
-        ("who,x,y\na,1,1\nb,2,3\nMax,2,3\nMin,1,1\n", "line 4.*summary"),
-        ("who,x,y\na,1,1\nb,2,3\n\nMax,2,3\n", "line 5.*summary"),
         ("who,x,y\nN,1,1\nN,1,3\nN Total,2,4\nS,5,1\nS,7,2\n", "line 4.*N Total.*total of other rows"),
         ("who;x;y\nN;1;1,5\nN;4;3\nZwischensumme;;4,5\nS;5;1\n", "line 4.*total of other rows"),
         ("who,x,y\nTotal,6,6\na,1,1\nb,2,3\nc,3,2\n", "line 2.*total of other rows"),
-        ("who,x,y\na,0,1\nb,1,3\nMean,0.5,2\n", "line 4.*summary"),
     ],
 )
 @pytest.mark.parametrize("is_large", [False, True])
@@ -229,6 +224,7 @@ def test_refusals(table_of, as_large, text, message, is_large):
         ("1,2,3\n4,5,6\n", ["x1", "x2", "x3"]),
         ("time (s) height [m]\n1 2\n", ["time (s)", "height [m]"]),
         ("body mass   top speed\n1 2\n", ["body mass", "top speed"]),
+        ("name,age,score\nAnn,unknown,absent\nBo,1,2\n", ["name", "age", "score"]),
         ("t,V\ns,mV\n1,2\n", ["t", "V"]),
         ("Force,Distance\nlbf,inch\n1,2\n", ["Force", "Distance"]),
         ("Season 2024,Ann\ngames,avg\n1,2\n", ["games", "avg"]),

@@ -13,8 +13,8 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import IMAGINARY, scalar, symbol
 from lmscli.errors import InputError, Source
 from lmscli.inputs.tables import Weight
-from lmscli.inputs.tables.limbs import Fixed, Products
-from lmscli.inputs.tables.rows import RowReader
+from lmscli.inputs.tables.cells.rows import RowReader
+from lmscli.inputs.tables.sums.limbs import Fixed, Products
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name
 
@@ -97,9 +97,9 @@ def test_both_paths_give_the_exact_sums(table_of, as_large, seed):
     weighted = [[value * (weight or 0) for value in row] for row, weight in zip(values, weights, strict=True)]
     expected = as_matrix(values, 8)
 
-    assert table_of(content, drop_missing=True).matrix(terms).equals(expected)
+    assert table_of(content, drop_missing=True, unit_signs="apply").matrix(terms).equals(expected)
     as_large(generator.choice([300, 1000, 10_000, 1_000_000]), head_lines=generator.choice([4, 500]))
-    sums = table_of(content, drop_missing=True).sums(terms, kind and Weight(Name("w"), kind))
+    sums = table_of(content, drop_missing=True, unit_signs="apply").sums(terms, kind and Weight(Name("w"), kind))
     assert sums.gram.is_rational
     assert sums.gram.equals(expected.T @ as_matrix(weighted, 8))
     assert (sums.rows, sums.observations) == (len(rows), sum(map(bool, weights)))
@@ -145,8 +145,8 @@ def test_the_longest_cell_is_seen_wherever_it_falls(table_of, as_large, length):
 
 def test_a_short_row_is_reported_though_its_last_column_is_not_used(table_of, as_large):
     as_large(1_000_000)
-    with pytest.raises(InputError, match="line 1002, column note"):
-        table_of(long_table("1,2", "x,y,note\n", "1,2,\n")).sums(terms_of("x; y"))
+    with pytest.raises(InputError, match="line 1002, column z"):
+        table_of(long_table("1,2", "x,y,z\n", "1,2,3\n")).sums(terms_of("x; y"))
 
 
 @pytest.mark.parametrize("late", ["7", "1e3", "2024-01-05", "5 Jan 2024", "$5"])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from lmscli import limits
-from lmscli.errors import LimitError
+from lmscli.errors import InputError, LimitError
 from lmscli.inputs.decoding import decoded, encoding_of
 
 _BOX_LINES = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃┆║"), "|")
@@ -15,18 +15,22 @@ _QUOTES_JUDGED = 1000
 
 
 class Block(NamedTuple):
-    """`data` is `line_count` lines, each ending in a line feed. `position` is how much of the file has been read."""
+    """`data` is `line_count` lines, each ending in a line feed.
+
+    `position` is how much of the file has been read, and `first_row` the number of its first row in the table.
+    """
 
     first_line: int
     line_count: int
     data: bytes
     position: int = 0
+    first_row: int = 1
 
     def lines(self) -> list[str]:
         return self.data.decode(errors="replace").split("\n")[:-1]
 
     def part(self, start: int, stop: int = sys.maxsize) -> "Block":
-        """The lines numbered from `start` up to, but not including, `stop`."""
+        """The lines numbered from `start` up to, but not including, `stop`. `first_row` is left as it is."""
         before = min(max(start - self.first_line, 0), self.line_count)
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
         if before == self.line_count:
@@ -35,13 +39,18 @@ class Block(NamedTuple):
         count = self.line_count - before - after
         if after:
             data = data.rsplit(b"\n", after + 1)[0] + b"\n" if count else b""
-        return Block(self.first_line + before, count, data, self.position)
+        return Block(self.first_line + before, count, data, self.position, self.first_row)
+
+    def tail(self, count: int) -> "Block":
+        """The last `count` lines, up to the last that is not empty."""
+        end = self.first_line + self.line_count - len(self.data) + len(self.data.rstrip(b"\n")) + 1
+        return self.part(end - count, end)
 
 
 def joined(*blocks: Block) -> Block:
     """Blocks that follow one another, as one."""
     count, data = sum(block.line_count for block in blocks), b"".join(block.data for block in blocks)
-    return Block(blocks[0].first_line, count, data, blocks[-1].position)
+    return Block(blocks[0].first_line, count, data, blocks[-1].position, blocks[0].first_row)
 
 
 def _count_lines(data: bytes) -> int:
@@ -51,31 +60,40 @@ def _count_lines(data: bytes) -> int:
     return data.count(b"\n")
 
 
-def read_blocks(stream: BinaryIO, label: str, size: int) -> Iterator[Block]:
+def every_line_starts_as_a_number(data: bytes) -> bool:
+    """Whether each line starts with a digit, or a minus sign and a digit. False too if that is not quick to tell."""
+    if not (numpy := sys.modules.get("numpy")) or len(data) < 10_000:
+        return False
+    codes = numpy.frombuffer(data, "u1")
+    starts = numpy.append(0, numpy.flatnonzero(codes[:-1] == ord("\n")) + 1)
+    return bool((codes[starts + (codes[starts] == ord("-"))] - ord("0") < 10).all())
+
+
+def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = None) -> Iterator[Block]:
     """Blocks of about `size` bytes. None ends inside a quoted cell."""
     line, pending = 1, b""
-    for piece in _as_utf8(stream, label, size):
+    for piece in _as_utf8(stream, label, size, encoding):
         data = pending + piece
         end = _last_record_end(data)
         data, pending = data[:end], data[end:]
         if len(pending) > limits.LINE_BYTES:
             raise long_line(label, line)
         if data:
-            block = as_block(data, line, label, stream.tell())
+            block = as_block(data, line, label, stream.tell(), is_utf8=bool(encoding))
             line += block.line_count
             yield block
     if pending:
-        yield as_block(pending, line, label, stream.tell())
+        yield as_block(pending, line, label, stream.tell(), is_utf8=bool(encoding))
 
 
 def long_line(label: str, line: int) -> LimitError:
     return LimitError(f"{label}, line {line}: a line is limited to {limits.LINE_BYTES:,} bytes.")
 
 
-def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Block:
+def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf8: bool = False) -> Block:
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
-        text = decoded(data, label)
+        text = data.decode().replace("\ufeff", "") if is_utf8 else decoded(data, label)
         data = (text.translate(_BOX_LINES) if "─" in text or "│" in text else text).encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -84,15 +102,25 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0) -> Blo
     return Block(first_line, _count_lines(data), data, position)
 
 
-def _as_utf8(stream: BinaryIO, label: str, size: int) -> Iterator[bytes]:
+def _as_utf8(stream: BinaryIO, label: str, size: int, stated: str | None) -> Iterator[bytes]:
     """The stream in pieces, in which a line feed is one byte."""
-    encoding = encoding_of(stream.read(4096), label)
+    encoding = stated or encoding_of(stream.read(4096), label)
     stream.seek(0)
     # Ending each piece with its line spares copying it again.
     pieces = iter(lambda: stream.read(size) + stream.readline(4096), b"")
+    if stated:
+        return transcoded(pieces, stated, label)
     if not encoding.startswith(("utf-16", "utf-32")):
         return pieces
     return (text.encode() for text in codecs.iterdecode(pieces, encoding, errors="replace"))
+
+
+def transcoded(pieces: Iterator[bytes], encoding: str, label: str) -> Iterator[bytes]:
+    """Text in a stated encoding, as UTF-8. Raises InputError if it is not in that encoding."""
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(pieces, encoding))
+    except UnicodeError:
+        raise InputError(f"{label} is not in {encoding}.", "Give another --encoding, or leave it out.") from None
 
 
 def _last_record_end(data: bytes) -> int:

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.dialect import WHITESPACE, Row
-from lmscli.inputs.tables.layout import Layout
+from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.dialect import WHITESPACE, Row
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
 
@@ -19,11 +18,11 @@ def usual_length(sample: Sequence[Row]) -> int:
 
 
 def prepared(block: Block, separator: str) -> bytes | None:
-    """The same lines for Polars, with any that may be a comment emptied. None if its quotes are irregular."""
+    """The same lines for Polars. None if it might split them otherwise than `dialect.split_line`."""
     data = block.data
-    if b"#" in data:
-        data = re.sub(rb"(?m)^.*#.*" if separator == WHITESPACE else rb"(?m)^[ \t]*#.*", b"", data)
     if separator == WHITESPACE:
+        if b"#" in data:
+            data = re.sub(rb"(?m)^.*#.*", b"", data)  # a remark may follow the cells
         if not data.isascii() and "\u00a0".encode() in data:
             return None
         data = _single_spaced(data)
@@ -59,7 +58,8 @@ def read_frame(
     """A row for each line, with null for empty and absent cells. None if a row is long or a cell not of its type."""
     # Polars counts the cells of the first line, so that must be a full one.
     first = data[: data.index(b"\n")]
-    is_full = bool(first) and b'"' not in first and first.count(separator.encode()) == length - 1
+    # It would also take data that start with `x^` or the like for a zlib stream.
+    is_full = first[:1] not in (b"", b"x") and b'"' not in first and first.count(separator.encode()) == length - 1
     try:
         frame = pl.read_csv(
             data if is_full else separator.join("0" * length).encode() + b"\n" + data,
@@ -74,17 +74,31 @@ def read_frame(
     return frame if frame.height == lines else None
 
 
+def _text_frame(block: Block, separator: str, sample: Sequence[Row]) -> pl.DataFrame | None:
+    data = None if separator == WHITESPACE and b"#" in block.data else prepared(block, separator)
+    return None if data is None else read_frame(data, block.line_count, separator, usual_length(sample), {})
+
+
 def matching_cells(
-    block: Block, layout: Layout, sample: Sequence[Row], positions: Sequence[int], pattern: str
+    block: Block, separator: str, sample: Sequence[Row], positions: Sequence[int], pattern: str
 ) -> list[tuple[int, str]] | None:
     """The distinct cells of these columns in which `pattern` is found. None if the block must be read row by row."""
-    length, data = usual_length(sample), prepared(block, layout.separator)
-    has_remarks = layout.separator == WHITESPACE and b"#" in block.data
-    frame = None if data is None or has_remarks else read_frame(data, block.line_count, layout.separator, length, {})
-    if frame is None:
+    if (frame := _text_frame(block, separator, sample)) is None:
         return None
     found = []
-    for position in (position for position in positions if position < length):
+    for position in (position for position in positions if position < frame.width):
         cells = frame[str(position)].str.strip_chars()
         found += [(position, cell) for cell in cells.filter(cells.str.contains(pattern)).unique(maintain_order=True)]
     return found
+
+
+def changing_cells(
+    block: Block, separator: str, sample: Sequence[Row], position: int, pattern: str
+) -> list[tuple[int, str]] | None:
+    """The line and cell of a column wherever a group of `pattern` changes. None if the block must be read by rows."""
+    if (frame := _text_frame(block, separator, sample)) is None or position >= frame.width:
+        return None
+    cells = frame[str(position)].str.strip_chars()
+    parts = cells.str.extract_groups(pattern)
+    rows = (parts.ne_missing(parts.shift(1)) & cells.is_not_null()).arg_true()
+    return [(block.first_line + row, cell) for row, cell in zip(rows, cells.gather(rows), strict=True)]

@@ -11,13 +11,15 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.body import Body
-from lmscli.inputs.tables.limbs import Fixed, Products
-from lmscli.inputs.tables.rows import RowReader, Values
-from lmscli.inputs.tables.scanning import Scan, Scanner
-from lmscli.inputs.tables.sums import Summation, Weight
-from lmscli.inputs.tables.terms import (
+from lmscli.inputs.tables.cells.doubts import is_sentinel
+from lmscli.inputs.tables.cells.rows import RowReader, Values
+from lmscli.inputs.tables.layout.body import Body
+from lmscli.inputs.tables.notes import Reason
+from lmscli.inputs.tables.sums.filtering import rows_kept
+from lmscli.inputs.tables.sums.limbs import Fixed, Products
+from lmscli.inputs.tables.sums.scanning import Scan, Scanner
+from lmscli.inputs.tables.sums.summation import Summation, Weight
+from lmscli.inputs.tables.sums.terms import (
     NeedsScalars,
     Rounded,
     as_fixed,
@@ -26,6 +28,7 @@ from lmscli.inputs.tables.terms import (
     rounded_reciprocals,
     term_columns,
 )
+from lmscli.inputs.tables.text.blocks import Block
 from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000
@@ -45,19 +48,44 @@ def block_size(body: Body) -> int:
 
 
 def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:
-    """Each block with its scan, in order."""
+    """Each block with its scan, in order. The scan holds only the rows that --where keeps."""
     # Having freed one large buffer, glibc reuses smaller ones instead of mapping fresh pages for each: a fifth faster.
     np.empty(16_000_000, np.uint8)
-    scanner = Scanner(reader.columns, reader.used)
+    tested = reader.condition.fields if reader.condition else {}
+    scanner = Scanner(reader.columns, list(({each.name: each for each in reader.used} | tested).values()))
     waiting: deque[tuple[Block, Future[Scan]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for block in body.blocks(block_size(body)):
             waiting.append((block, threads.submit(scanner.scan, block, scanner.marks_for(block))))
             if len(waiting) > _THREADS:
                 block, scan = waiting.popleft()
-                yield block, scan.result()
+                yield block, _kept(block, scan.result(), reader)
         for block, scan in waiting:
-            yield block, scan.result()
+            yield block, _kept(block, scan.result(), reader)
+
+
+def _kept(block: Block, scan: Scan, reader: RowReader) -> Scan:
+    """The scanned rows that --where keeps, which the reader is told of."""
+    if not len(scan.lines):
+        return scan
+    lines, columns = scan.lines, {each.name: scan.columns[each.name] for each in reader.used}
+    if reader.condition:
+        try:
+            is_kept = rows_kept(reader.condition.tree, scan.columns, len(lines))
+        except NeedsScalars:
+            return Scan(lines[:0], {}, [block])
+        reader.omissions.add_each(Reason.FILTERED, lines[~is_kept])
+        if len(rows := np.flatnonzero(is_kept)) < len(lines):
+            lines, columns = lines[rows], {name: column.take(rows) for name, column in columns.items()}
+    for name, extremes in reader.extremes.items() if len(lines) else ():
+        floats = columns[name].floats()
+        least, greatest = float(floats.min()), float(floats.max())
+        if is_sentinel(least) or is_sentinel(greatest):
+            extremes.add(floats.tolist(), lines.tolist())
+        else:
+            extremes.add_range(least, greatest, len(lines))
+    reader.kept += len(lines)
+    return Scan(lines, columns, scan.rest)
 
 
 def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False) -> Iterator[Scan]:
@@ -71,7 +99,7 @@ def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False) -> I
 
 
 def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
-    step = max(_SCALARS_AT_ONCE // len(scan.columns), 1)
+    step = max(_SCALARS_AT_ONCE // max(len(scan.columns), 1), 1)
     for start in range(0, len(rows), step):
         chosen = rows[start : start + step]
         columns = {
@@ -92,10 +120,8 @@ def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
     """The rows as scalars, in order."""
     for block, scan in scans(body, reader):
         body.show_progress("Reading", block)
-        if scan.rest:
-            scan = Scan(scan.lines[:0], {}, [block])  # simpler than weaving two kinds of row together
-        reader.kept += len(scan.lines)
-        yield from unscanned(body, reader, scan) if scan.rest else as_scalars(scan, np.arange(len(scan.lines)))
+        scanned = as_scalars(scan, np.arange(len(scan.lines)))
+        yield from [Values.joined([*unscanned(body, reader, scan), *scanned]).in_order()] if scan.rest else scanned
 
 
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
@@ -108,7 +134,6 @@ def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summati
             if sum(len(each.lines) + 1 for each in stragglers) > _STRAGGLERS:
                 summation.add_rows(Values.joined(stragglers))
                 stragglers.clear()
-        reader.kept += len(scan.lines)
         for part in in_slices(scan, reader.terms, weight is not None):
             for values in as_scalars(part, adder.add(part)):
                 summation.add_rows(values)

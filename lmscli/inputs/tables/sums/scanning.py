@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lmscli.inputs.tables.blocks import Block
-from lmscli.inputs.tables.column import Column
-from lmscli.inputs.tables.columns import Columns
+from lmscli.inputs.tables.cells.column import Column
+from lmscli.inputs.tables.cells.columns import Columns, Field, RowNumber
+from lmscli.inputs.tables.cells.conditions import Match
+from lmscli.inputs.tables.cells.doubts import Cycle
 from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
-from lmscli.inputs.tables.frames import line_ends, prepared, read_frame, usual_length
-from lmscli.inputs.tables.limbs import Fixed
+from lmscli.inputs.tables.sums.limbs import Fixed
+from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.frames import line_ends, prepared, read_frame, usual_length
 
 _FLOAT_DIGITS = 15  # no two decimals of this many digits have the same nearest float
 _LARGEST_EXACT_POWER = 22
@@ -36,13 +38,20 @@ class Scan(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, columns: Columns, used: Sequence[Column]) -> None:
+    """Reads these fields from blocks whose lines are rows or empty."""
+
+    def __init__(self, columns: Columns, fields: Sequence[Field]) -> None:
         layout = columns.cells.layout
-        self._used, self._separator = used, layout.separator
+        self._used = used = [each for each in fields if isinstance(each, Column)]
+        self._matches = [each for each in fields if isinstance(each, Match)]
+        self._numberings = [each for each in fields if isinstance(each, RowNumber)]
+        self._separator, self._options = layout.separator, layout.options
         self._length, self._least = usual_length(columns.cells.sample), columns.least_cells
-        self._has_room = self._length >= max([self._least, *(each.position + 1 for each in used)])
+        textual = [each.column for each in self._matches]
+        self._has_room = self._length >= max([self._least, *(each.position + 1 for each in (*used, *textual))])
         self._empty = [*columns.must_be_empty, *range(layout.width, self._length)]
-        self._plain = [each for each in used if not each.calendar and all(map(_PLAIN.fullmatch, each.sample[:20]))]
+        plain = [each for each in used if not each.calendar and not each.is_per_cent and each not in textual]
+        self._plain = [each for each in plain if all(map(_PLAIN.fullmatch, each.sample[:20]))]
 
     def marks_for(self, block: Block) -> dict[str, str | None]:
         """The decimal mark that needs no second look in each column. Settling it may survey the file, so this is
@@ -60,19 +69,43 @@ class Scanner:
         if not read or not data:
             return Scan(np.zeros(0, np.int64), {}, [block])
         frame, partials = read
-        good = self._whole_rows(frame, data)
-        for _, is_read in partials.values():
+        good, columns = self._whole_rows(frame, data), {}
+        for column in self._used:
+            columns[column.name], is_read = partials[column.name]
             good &= is_read
-        columns = {name: column for name, (column, _) in partials.items()}
-        rows = np.flatnonzero(good)
-        if len(rows) == block.line_count:
-            return Scan(rows + block.first_line, columns, [])
-        starts = [0, *(line_ends(block.data) + 1).tolist()]
+            if self._options.missing:
+                good &= ~self._may_be_missing(frame[str(column.position)], columns[column.name], column)
+            if column.cycle:
+                columns[column.name] = columns[column.name].plus(_turns(column.cycle, block))
+        for match in self._matches:
+            cells = frame[str(match.column.position)].str.strip_chars().fill_null("")
+            columns[match.name] = Fixed.of_words([(cells == match.text).to_numpy().astype(np.int64)], 1)
+        if good.all():
+            rows = np.arange(block.line_count)
+            numbers = {each.name: Fixed.of_words([rows + block.first_row], 1) for each in self._numberings}
+            return Scan(rows + block.first_line, columns | numbers, [])
+        starts = np.append(0, line_ends(block.data) + 1)
+        is_row = np.diff(starts) > 1
+        numbering = np.cumsum(is_row) + (block.first_row - 1)
+        columns |= {each.name: Fixed.of_words([numbering], 1) for each in self._numberings}
         rest = [
-            Block(block.first_line + row, 1, block.data[starts[row] : starts[row + 1]])
-            for row in np.flatnonzero(~good).tolist()
+            Block(block.first_line + row, 1, block.data[starts[row] : starts[row + 1]], 0, int(numbering[row]))
+            for row in np.flatnonzero(is_row & ~good).tolist()
         ]
+        rows = np.flatnonzero(good & is_row)
         return Scan(rows + block.first_line, {name: column.take(rows) for name, column in columns.items()}, rest)
+
+    def _may_be_missing(self, cells: pl.Series, values: Fixed, column: Column) -> np.ndarray:
+        """The rows that --missing may name."""
+        found = np.zeros(len(cells), bool)
+        if cells.dtype == pl.String:
+            found |= cells.str.strip_chars().is_in(self._options.missing).fill_null(False).to_numpy()
+        if column.missing_numbers:
+            floats = values.floats()
+            for number in column.missing_numbers:
+                found |= np.isclose(floats, number, rtol=1e-9, atol=0)
+            found |= not floats.any()
+        return found
 
     def _whole_rows(self, frame: pl.DataFrame, data: bytes) -> np.ndarray:
         good = np.full(frame.height, bool(self._used))
@@ -91,6 +124,8 @@ class Scanner:
         """Plain columns parsed as they are split: short cells as floats, the fastest, and longer ones as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
         if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
+            if self._matches:
+                return None
             data, marks = data.replace(b",", b"."), dict.fromkeys(marks, ".")
             if len(plain) < len(self._used):
                 return None
@@ -124,6 +159,12 @@ class Scanner:
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
         frame = read_frame(data, block.line_count, self._separator, self._length, {})
         return None if frame is None else (frame, _from_text(frame, self._used, data, marks))
+
+
+def _turns(cycle: Cycle, block: Block) -> Fixed:
+    """What a clock that starts again has lost by each line, in days."""
+    turns = np.array(cycle.turns)[np.searchsorted(cycle.lines, np.arange(block.line_count) + block.first_line, "right")]
+    return Fixed.of_words([turns * cycle.period * cycle.seconds], NANOSECONDS_A_DAY // 10**9)
 
 
 def _may_underflow(data: bytes) -> bool:
@@ -172,16 +213,21 @@ def _from_text(
     columns = [each for each in columns if not each.calendar]
     if not columns:
         return partials
-    found = b" " in data, b"E" in data
+    found = b" " in data or b"\t" in data, b"E" in data
     cells = frame.select(_with_points(pl.col(str(each.position)), marks[each.name], *found) for each in columns)
     suspects = _lines_with_exponents(data, frame.height)
     for each, (values, is_read) in zip(columns, _from_decimals(cells, suspects is None), strict=True):
         original = frame[str(each.position)]
         if _are_many(len(is_read) - int(is_read.sum()) - original.null_count(), len(is_read)):
             odd = original.filter(~is_read).drop_nulls().unique().to_list()
-            spellings = pl.Series([each.plain_spelling(cell.strip()) for cell in odd], dtype=pl.String)
+            spellings = pl.Series(
+                [each.plain_spelling(cell.strip()) if each.has_usual_sign(cell.strip()) else None for cell in odd],
+                dtype=pl.String,
+            )
             respelled = original.replace_strict(odd, spellings, default=cells[original.name], return_dtype=pl.String)
             values, is_read = _from_decimals(respelled.to_frame(), True)[0]
+        if each.is_per_cent:
+            is_read &= original.str.contains("%", literal=True).fill_null(False).to_numpy()
         partials[each.name] = values, is_read if suspects is None else is_read & ~suspects
     return partials
 
@@ -208,7 +254,7 @@ def _are_many(count: int, rows: int) -> bool:
 
 def _with_points(cells: pl.Expr, mark: str | None, has_spaces: bool, has_capitals: bool) -> pl.Expr:
     if has_spaces:
-        cells = cells.str.strip_chars(" ")
+        cells = cells.str.strip_chars(" \t")
     if has_capitals:
         cells = cells.str.replace("E", "e", literal=True)
     if mark != ".":
@@ -272,7 +318,7 @@ def _powers_of_ten(exponents: pl.Series) -> Partial:
 
 def _from_dates(cells: pl.Series, column: Column) -> Partial:
     assert column.calendar
-    pattern, origin, _ = column.calendar
+    pattern, origin = column.calendar.pattern, column.calendar.origin
     if pattern == "%Y-%m-%d" and origin.nanoseconds % 1000 == 0:
         # Timestamps are all different, so the usual kind is worth reading in bulk.
         stamps = cells.str.replace("T", " ", literal=True).str.strip_suffix("Z")

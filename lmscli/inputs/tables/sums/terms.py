@@ -11,8 +11,8 @@ from flint import arb, ctx, fmpq
 from lmscli.algebra.evaluate import evaluate, evaluate_column, numeric_constants
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError
-from lmscli.inputs.tables.limbs import BITS, Fixed
-from lmscli.inputs.tables.sums import common_denominator
+from lmscli.inputs.tables.sums.limbs import BITS, Fixed
+from lmscli.inputs.tables.sums.summation import common_denominator
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, names_in
 
 MOST_LIMBS = 200

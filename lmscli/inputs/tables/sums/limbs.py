@@ -54,6 +54,20 @@ class Fixed(NamedTuple):
             total = (total.astype(object) << 63) + np.asarray(word).astype(object)
         return total.tolist()
 
+    def floats(self) -> np.ndarray:
+        """The values, roughly. They are 0 if they have too many digits for a float's range."""
+        if BITS * len(self.limbs) > 1000 or self.denominator.bit_length() > 1000:
+            return np.zeros(self.limbs.shape[1])
+        total = self.limbs[-1].astype(float)
+        for limb in self.limbs[-2::-1]:
+            total *= 1 << BITS
+            total += limb
+        total /= self.denominator
+        return total
+
+    def signs(self) -> np.ndarray:
+        return np.where(self.limbs[-1] < 0, -1, self.limbs.any(axis=0))
+
     def take(self, rows: np.ndarray) -> "Fixed":
         return Fixed(self.limbs.take(rows, axis=1), self.denominator)
 

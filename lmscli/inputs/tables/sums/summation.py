@@ -9,7 +9,7 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix, manageable
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import InputError, LimitError
-from lmscli.inputs.tables.rows import RowReader, Values
+from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.syntax.tree import Node
 
 # Each new σ or 1/x lengthens the common denominator. This allows all the σ's from 0.01 to 3.00.

@@ -1,0 +1,1 @@
+"""Finding the table in a file: `search` makes the `Layout` record, and `body` gives the rows that it describes."""
