@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 _X = re.compile(r"x\d*", re.IGNORECASE)
 _TIME = re.compile(r"(?i)(t|n|k|time|date|day|year|step)(\b|_)")
 _UNCERTAINTY = re.compile(
-    r"(?i)(?:\w+[_ .]|y)?(?:sig(?:ma)?|σ|err(?:or)?|std ?err(?:or)?|st\.?d(?:\.? ?dev)?|stdev|sd|sem?|unc(?:ertainty)?|±|\+/-)"
+    r"(?i)(?:\w+[_ .]|y)?(?:sig(?:ma)?|σ|err(?:or)?|std ?err(?:or)?"
+    r"|st\.?d(?:\.? ?dev)?|stdev|sd|sem?|unc(?:ertainty)?|±|\+/-)"
     r"(?:[_ .]\w+|y)?(?: ?[(\[].*)?|[dδΔ]y(?: ?[(\[].*)?"
 )
 _NUMBER = re.compile(r"[-+−]?\d+(?:[.,]\d+)*")

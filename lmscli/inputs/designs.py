@@ -194,7 +194,8 @@ def _by_header(given: Given, names: list[str], columns: "Points | Table | None")
             absent = next(name for name, own in zip(names, found, strict=True) if not own or found.count(own) > 1)
             start = table.body.layout.first_line
             raise InputError(
-                f"{table.label} has no column {absent}, which {given.origin} needs. It has {', '.join(table.names[:20])}.",
+                f"{table.label} has no column {absent}, which {given.origin} needs. "
+                f"It has {', '.join(table.names[:20])}.",
                 f"To take its columns in order, give --header none --lines {start}:.",
             )
         own = [name for name in found if name]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from lmscli import limits
 from lmscli.algebra.definite import semidefinite
-from lmscli.algebra.evaluate import evaluate, number_value, pointing_at
+from lmscli.algebra.evaluate import decimal_value, evaluate, pointing_at
 from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import NONNEGATIVE, ONE, Scalar
 from lmscli.algebra.scope import current
@@ -17,8 +17,12 @@ from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, children
 from lmscli.syntax.vocabulary import MATRIX_FUNCTIONS, NAME, canonical_name
 
-# What marks a file as typed mathematics and not a data table: brackets, complex numbers, roots, `;` between rows.
-_TYPED = re.compile(r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij]\b|sqrt\(|√")
+# What marks a file as typed mathematics and not a data table: brackets, complex numbers, roots, `;` between rows,
+# or what --get may print and no cell may hold: a very long number or exponent, or one line of formulas.
+_TYPED = re.compile(
+    r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij]\b|sqrt\(|√"
+    r"|\de[-+]\d{5}|(?<!\d)\d{9990}|\A(?=[^\n]*+\s*\Z)(?=.*[a-df-zA-DF-Z])(?=.*(?:[-+*/^({]|\bpi\b))"
+)
 _ONLY_FOR_TABLES = {"sep", "header", "lines", "block", "where", "encoding"}
 
 
@@ -274,7 +278,7 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
 
     def entry_value(entry: Node) -> Scalar:
         if isinstance(entry, Number) and len(entry.text) < 100 and "e" not in entry.text.lower():
-            return Scalar(number_value(entry.text))
+            return decimal_value(entry.text)
         return evaluate(entry, variables)
 
     return value(node)

@@ -58,7 +58,10 @@ EXPORTS = {
     ),
     "Rigol": ("X,CH1,Start,Increment,\nSequence,Volt,-6.0e-03,1.0e-05,\n" + rows("{x},{y}e+00,"), ""),
     "Keysight": ("x-axis,1\nsecond,Volt\n" + rows("+{x}.000E+00,+{y}E+00"), ""),
-    "Keysight, two channels": ("x-axis,1,2\nsecond,Volt,Volt\n" + rows("+{x}.0E+00,+{y}E+00,0.{n}"), "--x x-axis --y 1"),
+    "Keysight, two channels": (
+        "x-axis,1,2\nsecond,Volt,Volt\n" + rows("+{x}.0E+00,+{y}E+00,0.{n}"),
+        "--x x-axis --y 1",
+    ),
     "Tektronix, settings at the side": (
         "Record Length,5.0e+00,,10.0,2.5,\nSample Interval,1.0e+00,,11.0,4.0,\nSource,CH1,,12.0,3.5,\n"
         ",,,13.0,6.0,\n,,,14.0,9.0,\n",
@@ -77,7 +80,10 @@ EXPORTS = {
     ),
     "JASCO": (
         "TITLE,film\nDATA TYPE,ULTRAVIOLET SPECTRUM\nXUNITS,NANOMETERS\nYUNITS,ABSORBANCE\nFIRSTX,10.0\nLASTX,14.0\n"
-        "NPOINTS,5\nXYDATA\n" + rows("{x}.0,{y}") + "\n##### Extended Information\n[Comments]\nSample name,film\n" + SETTINGS,
+        "NPOINTS,5\nXYDATA\n"
+        + rows("{x}.0,{y}")
+        + "\n##### Extended Information\n[Comments]\nSample name,film\n"
+        + SETTINGS,
         "",
     ),
     "Cary": (
@@ -93,7 +99,10 @@ EXPORTS = {
         "Segment 1:\nEp = 0.25V\n\nPotential/V, Current/A\n\n" + rows("{x}.000, {y}e+0"),
         "--x Potential/V --y Current/A",
     ),
-    "diffractometer": ('*RAS_DATA_START\n*HW_TARGET "Cu"\n*RAS_INT_START\n' + rows("{x}.00 {y}") + "*RAS_INT_END\n", ""),
+    "diffractometer": (
+        '*RAS_DATA_START\n*HW_TARGET "Cu"\n*RAS_INT_START\n' + rows("{x}.00 {y}") + "*RAS_INT_END\n",
+        "",
+    ),
     "tensile tester": (
         'Specimen label,"A 1"\nWidth,"12.5",mm\n\nTime,Extension,Load\n(s),(mm),(kN)\n' + rows('"{k}.0","{x}.0","{y}"'),
         "--x Extension --y Load",
@@ -107,8 +116,14 @@ EXPORTS = {
         "",
     ),
     "PLUMED": ("#! FIELDS time d1 bias\n#! SET min_d1 0\n" + rows(" {x}.0 {y} 0.{n}"), "--x time --y d1"),
-    "LAMMPS": ("# Time-averaged data for fix 2\n# TimeStep c_temp v_p\n" + rows("{x} {y} {n}"), "--x TimeStep --y c_temp"),
-    "SPEC": ("#F run\n\n#S 1  ascan th 10 14 4 1\n#N 3\n#L Two Theta  Mon  Det\n" + rows("{x} 99{k} {y}"), "--x 'Two Theta' --y Det"),
+    "LAMMPS": (
+        "# Time-averaged data for fix 2\n# TimeStep c_temp v_p\n" + rows("{x} {y} {n}"),
+        "--x TimeStep --y c_temp",
+    ),
+    "SPEC": (
+        "#F run\n\n#S 1  ascan th 10 14 4 1\n#N 3\n#L Two Theta  Mon  Det\n" + rows("{x} 99{k} {y}"),
+        "--x 'Two Theta' --y Det",
+    ),
     "COMSOL": ("% Model:   bar.mph\n% Nodes:   5\n% x       T (K)\n" + rows("{x}      {y}"), "--fit T=a+b*x"),
     "NIST": (
         "Dataset Name:  Bar\nData:          1 Response Variable (y)\n               5 Observations\n\n"
@@ -117,7 +132,8 @@ EXPORTS = {
         "",
     ),
     "NOAA": (
-        "# Values are in ppm.\n# Missing months are -99.99\n#\n# year  month  mean  unc\n" + rows("  20{x}   1   {y}   0.1"),
+        "# Values are in ppm.\n# Missing months are -99.99\n#\n# year  month  mean  unc\n"
+        + rows("  20{x}   1   {y}   0.1"),
         "--x year-2000 --y mean",
     ),
     "buoy": (
@@ -146,7 +162,10 @@ EXPORTS = {
         "__________\n(C)opyright Office, 2024\nStand: 02.05.2024 / 14:03:11\n",
         "",
     ),
-    "NASA POWER": ("-BEGIN HEADER-\nLatitude 10.0  Longitude 20.0\nMissing: -999\n-END HEADER-\nDOY,T2M\n" + rows("{x},{y}"), ""),
+    "NASA POWER": (
+        "-BEGIN HEADER-\nLatitude 10.0  Longitude 20.0\nMissing: -999\n-END HEADER-\nDOY,T2M\n" + rows("{x},{y}"),
+        "",
+    ),
     "ARFF": ("% bar\n@relation bar\n@attribute t real\n@attribute v real\n@data\n" + rows("{x},{y}"), ""),
     "tibble": (
         "# A tibble: 5 × 3\n  site   load  drop\n  <chr> <int> <dbl>\n" + rows("{n} north    {x}   {y}"),
@@ -162,7 +181,10 @@ EXPORTS = {
     "pandas, dates as the index": (",drop\n" + rows("2024-06-{x},{y}"), "", BY_DAY),
     "NumPy": ("# t,v\n" + rows("{x}.000000000000000000e+00,{y}00000000000000000e+00"), "--x t --y v"),
     "psql": (" load | drop \n------+------\n" + rows("   {x} |  {y}") + "(5 rows)\n\n", ""),
-    "MySQL": ("+---+---+\n| a | b |\n+---+---+\n" + rows("| {x} | {y} |") + "+---+---+\n5 rows in set (0.00 sec)\n", ""),
+    "MySQL": (
+        "+---+---+\n| a | b |\n+---+---+\n" + rows("| {x} | {y} |") + "+---+---+\n5 rows in set (0.00 sec)\n",
+        "",
+    ),
     "Arduino": ("Booting...\nSensor found at 0x76\nms\ttemp\n" + rows("{x}\t{y}"), "--x ms --y temp"),
     "labels with spaces": (rows("Run {n}\t{x}\t{y}"), "--x x2 --y x3"),
     "numbered labels": ("id,x,y\n" + rows("#{n},{x},{y}"), ""),
@@ -171,7 +193,7 @@ EXPORTS = {
     "a per cent in the first name": ("%RH,gain\n" + rows("{x},{y}"), "--x %RH --y gain"),
     "double spacing": ("t,v\n\n" + rows("{x},{y}\n"), ""),
     "padded with tabs": ("t\t,\tv\n" + rows('{x}\t,\t"{y}"'), "--x t --y v"),
-}  # fmt: skip
+}
 # A pipe is judged by its first rows, which in these leave open what is a comment, a header or a month.
 NEED_THE_WHOLE_FILE = {"numbered labels", "Rigol", "HOBO"}
 

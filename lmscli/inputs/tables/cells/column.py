@@ -229,10 +229,10 @@ class Column:
             return
         if not options.numbers_are_not_dates and (pattern := self._format_in_disguise()):
             line = next(row.line for row in self._cells.sample if self.cell_in(row) == self.first)
-            other = "--date-format %Y-%m for months" if self.calendar else "--date-format none for numbers"
+            one, other, otherwise = ("season", "month", "%Y-%m") if self.calendar else ("date", "number", "none")
             raise InputError(
-                f"{self.place(line)}: {self.first} may be {'a season or a month' if self.calendar else 'a date or a number'}.",
-                f"Give --date-format {pattern} for {'seasons' if self.calendar else 'dates'}, or {other}.",
+                f"{self.place(line)}: {self.first} may be a {one} or a {other}.",
+                f"Give --date-format {pattern} for {one}s, or --date-format {otherwise} for {other}s.",
             )
         if self.calendar and self.calendar.has_short_years and not options.first_year:
             doubts.refuse_split_century(self._with_digits(), self.calendar, place)
@@ -344,10 +344,10 @@ class Column:
             word = "comma" if self.mark == "," else "point"
             return BadRow(f"{found} does not fit the decimal {word} of the other cells.", "Use one --decimal-mark.")
         if numbers.is_number(cell):
-            sign = "," if "," in cell else "."
+            sign, other = (",", ".") if "," in cell else (".", ",")
             return InputError(
                 f"{found} is ambiguous: its mark may be decimal, or may group thousands.",
-                f"Give --decimal-mark {sign} if it is decimal, or --decimal-mark {',.'.replace(sign, '')} for thousands.",
+                f"Give --decimal-mark {sign} if it is decimal, or --decimal-mark {other} for thousands.",
             )
         if numbers.SPREADSHEET_ERROR.match(cell):
             return BadRow(f"{found} is a spreadsheet error.", as_missing)

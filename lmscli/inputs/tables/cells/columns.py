@@ -108,7 +108,8 @@ class Columns:
             found = [each for key, each in self.by_name.items() if wanted in (spelling(key), spelling(each.heading))]
             if len(found) > 1 and name.strip():
                 raise InputError(
-                    f"{name} could be any of these columns of {self.cells.label}: {', '.join(each.name for each in found)}.",
+                    f"{name} could be any of these columns of {self.cells.label}: "
+                    f"{', '.join(each.name for each in found)}.",
                     f"Choose by position: {' or '.join(f'col({self.number_of(each)})' for each in found[:5])}.",
                 )
             if len(found) == 1:

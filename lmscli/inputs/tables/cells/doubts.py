@@ -26,7 +26,7 @@ def is_sentinel(value: float) -> bool:
 
 
 class Extremes:
-    """The range of a column's ordinary values, and the sentinels met at its ends, each with its first line and count."""
+    """The range of a column's ordinary values, and the first line and the count of each sentinel beyond it."""
 
     def __init__(self) -> None:
         self.least, self.greatest, self.count = math.inf, -math.inf, 0

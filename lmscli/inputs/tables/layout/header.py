@@ -277,7 +277,7 @@ def _holds_names(first: Line, rest: list[Line], shape: Shape, label: str, may_as
 
 
 def _stands_apart(cells: list[str], columns: list[list[str]]) -> bool:
-    """Whether a row of integers is unlike the rows below: in its spelling, its size, or the steps of the first column."""
+    """Whether a row of integers is unlike the rows below: in spelling, in size, or in the first column's steps."""
     if any(len(column) < 2 for column in columns):
         return False
     sizes = [[size_of(cell) or 0 for cell in column] for column in columns]

@@ -154,7 +154,7 @@ class Sifter:
             line = gap.texts[0]
             raise BadRow(
                 f"{self._label}, line {line.number}: “{shortened(line.text.strip())}” is not a row of the table.",
-                f"Add --skip-bad to leave out such lines, or end the data there with --lines :{max(line.number - 1, 1)}.",
+                f"Add --skip-bad to leave out such lines, or stop there with --lines :{max(line.number - 1, 1)}.",
             )
         else:
             self._refuse_empty_sample(gap)
@@ -225,7 +225,7 @@ class Sifter:
 
 
 def _unsure_line(layout: Layout) -> re.Pattern[bytes]:
-    """Finds the line end before each line that is not plainly a row: one with a number in the first column of values."""
+    """Finds the line end before each line that does not plainly have a number in the first column of values."""
     marks = COMMENT_MARKS if layout.options.comments is None else layout.options.comments
     edge = re.escape(layout.separator)
     cell = (

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, evaluate_column, numeric_constants
 from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import LmsError
 from lmscli.inputs.tables.sums.limbs import BITS, Fixed
 from lmscli.inputs.tables.sums.summation import common_denominator
@@ -44,6 +46,7 @@ class Distinct(NamedTuple):
 
 def term_columns(nodes: Sequence[Node], columns: Mapping[str, Fixed]) -> list[Rounded]:
     """The terms' values. A power that follows the one below it, as under --degree, takes one multiplication."""
+    _record_magnitudes(columns)
     known: dict[Node, Rounded] = {}
     for node in nodes:
         match node:
@@ -56,6 +59,13 @@ def term_columns(nodes: Sequence[Node], columns: Mapping[str, Fixed]) -> list[Ro
         if node not in known:
             known[node] = _term_column(node, columns)
     return [known[node] for node in nodes]
+
+
+def _record_magnitudes(columns: Mapping[str, Fixed]) -> None:
+    """A ball is taken for zero only if it is tiny beside all that went into it, so the scope must know of these."""
+    if magnitudes := current().magnitudes:
+        for column in columns.values():
+            magnitudes.add_bits(max(BITS * len(column.limbs), column.denominator.bit_length()))
 
 
 def _term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
@@ -90,6 +100,7 @@ def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
 
 
 def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
+    _record_magnitudes(columns)
     names = [name for name in names_in(node) if name in columns]
     if not names:
         return Distinct([_constant(node)], np.zeros(1, np.intp))
@@ -159,7 +170,10 @@ def real_number(value: Scalar) -> Any:
 
 
 def _constant(node: Node) -> Any:
-    return real_number(evaluate(node, numeric_constants(), on_data=True))
+    value = evaluate(node, numeric_constants(), on_data=True)
+    if value.rational is not None:
+        value.numeric()  # records its length among the magnitudes met
+    return real_number(value)
 
 
 def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
@@ -170,11 +184,13 @@ def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
 def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list[Any] | None:
     """`evaluate_column` for the common functions, many times faster. None if it must decide: at a pole, say."""
 
-    def on_balls(function: Callable[..., arb], *operands: Node) -> list[arb]:
+    def on_balls(name: str, function: Callable[..., arb], *operands: Node) -> list[arb]:
         balls = [[each if type(each) is arb else arb(each) for each in values(operand)] for operand in operands]
         results = list(map(function, *balls))
         if not all(map(arb.is_finite, results)):
             raise NotImplementedError
+        if magnitudes := current().magnitudes:
+            magnitudes.add_call(name, balls[-1], results)
         return results
 
     def values(node: Node) -> list[Any]:
@@ -193,13 +209,16 @@ def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list
             case Operation("inv", (operand,)):
                 return [1 / each for each in values(operand)]
             case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) is not None:
-                return [each**power for each in values(base)]
+                bases = values(base)
+                bits = max((each.height_bits() for each in bases if type(each) is fmpq), default=0)
+                if abs(power) * bits <= limits.NUMBER_BITS:
+                    return [each**power for each in bases]
             case Operation("^", (base, exponent)) if not all(_is_whole(each) for each in values(exponent)):
                 return on_balls(
-                    lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent
+                    "^", lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent
                 )
             case Call(name, (operand,)) if name in _ON_BALLS:
-                return on_balls(_ON_BALLS[name], operand)
+                return on_balls(name, _ON_BALLS[name], operand)
         raise NotImplementedError
 
     try:

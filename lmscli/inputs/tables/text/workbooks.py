@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from xml.etree.ElementTree import ParseError
@@ -72,10 +73,11 @@ def _sheet(workbook: CalamineWorkbook, name: str, file: File, options: Options) 
     text.write("\n" * top)
     writer = csv.writer(text, lineterminator="\n")
     quoting_writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)  # "#2" is a label, not a comment
-    numbers, hidden_rows, rows = 0, set(), iter(sheet.to_python(preserve_errors=True))
+    numbers, hidden_rows = 0, set()
+    rows: Iterator[Sequence[object]] = iter(sheet.to_python(preserve_errors=True))
     for number in range(top + 1, min(bottom, area.bottom) + 1):
         row: list[object] = [""] * right
-        row[left : left + sheet.width] = next(rows, row[: sheet.width])
+        row[left : left + sheet.width] = next(rows, [""] * sheet.width)
         if unsaved:
             row = [UNSAVED if (number, column) in unsaved else cell for column, cell in enumerate(row, 1)]
         row = row[area.left - 1 : area.right] if number >= area.top else []
