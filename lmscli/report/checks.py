@@ -10,13 +10,16 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
 from lmscli.inputs.given import Given
 from lmscli.report.alternatives import as_alternative, as_entries_of_alternative
+from lmscli.report.answers import refuse_run_together, strangers
+from lmscli.report.combination import Combination
 from lmscli.report.data import Found, look_up
 from lmscli.report.entries import Lookup, NotListed, Report, Slip, Value, as_lists, leaves, value_at, with_entry
 from lmscli.report.judgement import Judgement, Undecided
-from lmscli.report.judging import UNDEFINED, Judge
-from lmscli.report.rounding import Leeway, Verdict
+from lmscli.report.judging import Judge, is_null
+from lmscli.report.rounding import Leeway, Verdict, has_coarse_decimal
 from lmscli.report.slips import general_slips
 from lmscli.report.style import Style
+from lmscli.syntax.tree import names_in
 
 _HINT_SHARE = 0.1
 _VERDICT_SHARE = 0.9
@@ -86,7 +89,7 @@ class _Marking:
         judge = self.judges[number]
         try:
             # Unlike a hint, this decides the verdict, so it is not left out when it is slow.
-            truth, judgement = within(_VERDICT_SHARE, partial(self._decided, key, number))
+            truth, judgement = within(_VERDICT_SHARE, partial(self._decided, key, self.truths[number], judge))
         except NoAnswer as error:
             raise NoAnswer(f"No verdict on {key}. {error.message}", error.hint) from None
         found = self.truths[number]._replace(value=truth)
@@ -98,10 +101,9 @@ class _Marking:
             return check._replace(hint=f"It is right to the digits given{exactly}. {judgement.remark}".strip())
         return check if check.verdict == "correct" else check._replace(hint=self._hint(found, judge, judgement))
 
-    def _decided(self, key: str, number: int) -> tuple[Value, Judgement]:
+    def _decided(self, key: str, found: Found, judge: Judge) -> tuple[Value, Judgement]:
         """Return the value that an answer is held to, and the judgement."""
-        report, found, judge = self.report, self.truths[number], self.judges[number]
-        entry, truth = judge.entry, found.value
+        report, entry, truth = self.report, judge.entry, found.value
         # Other valid coefficients have their own intercept, and another basis its own coefficients.
         follows = bool(self.chosen and entry.derive and truth is not None)
         if follows and not entry.accepts:
@@ -113,6 +115,8 @@ class _Marking:
             return self._following(found), other
         if accepted := self._as_alternative(found._replace(value=truth), judge, judgement):
             return truth, accepted
+        if unknown := [name for tree in judgement.trees for name in strangers(tree, {*judge.names, "?"})]:
+            return self._with_other_letters(key, found, judge, judgement, list(dict.fromkeys(unknown)))
         is_by_key = key.replace("-", "_").startswith(found.key)
         if is_by_key and entry.mistaken_for and _fits(judge, report, entry.mistaken_for[0]):
             raise judge.answer.error(
@@ -121,6 +125,28 @@ class _Marking:
         if entry.varies and (advice := entry.varies({each.key for each in self.truths}, found.path)):
             raise Undecided("It is not the value shown, but that depends on a choice among right answers.", advice)
         return truth, judgement
+
+    def _with_other_letters(
+        self, key: str, found: Found, judge: Judge, judgement: Judgement, unknown: list[str]
+    ) -> tuple[Value, Judgement]:
+        """Judge an answer with names that it may not use. One new letter may stand for the function's variable."""
+        entry, listed = judge.entry, ", ".join(unknown)
+        formulas = [leaf for leaf in leaves(found.value) if isinstance(leaf, Combination)]
+        taken = {*self.report.unobserved, *entry.names, *(name for each in formulas for name in each.variables)}
+        if {name.casefold() for name in taken} & {name.casefold() for name in unknown}:
+            return found.value, judgement._replace(remark=f"It uses {listed}, which it may not depend on.")
+        for tree in judgement.trees:
+            refuse_run_together(tree, judge.names)
+        used = {*entry.known, *(name for tree in judgement.trees for name in names_in(tree))}
+        variables = entry.arguments or (judge.variables if formulas or entry.compare else ())
+        unused = [name for name in variables if name not in used]
+        if len(unknown) > 1 or not unused or judge.bound:
+            raise Undecided(f"It uses {listed}, which the problem does not have.", "Write each value in its place.")
+        for name in unused:
+            truth, other = self._decided(key, found, judge._replace(bound={listed: name}))
+            if other.verdict != "wrong":
+                return truth, other._replace(remark=f"{listed} is taken for {name}. {other.remark}".strip())
+        return found.value, judgement._replace(remark=f"It uses {listed}, which the problem does not have.")
 
     def _following(self, found: Found) -> Value:
         others = {key: value for key, value in self.chosen.items() if key != found.key}
@@ -141,7 +167,7 @@ class _Marking:
 
     def _hint(self, found: Found, judge: Judge, judgement: Judgement) -> str:
         hints = [judgement.remark, _slip([*self.slips(), *general_slips(self.report, found.key)], found, judge)]
-        if not hints[1] and judgement.is_coarse:
+        if not hints[1] and any(map(has_coarse_decimal, judgement.trees)):
             lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
             if _match(lenient, [], lambda: found.value) != "wrong":
                 hints.append("It is rounded too far: give at least two significant digits.")
@@ -156,7 +182,7 @@ def _truth(report: Report, key: str, answer: Given) -> Found:
         return look_up(report, key)
     except NoAnswer:
         name = key.partition(".")[0].replace("-", "_")
-        if not UNDEFINED.fullmatch(answer.text) or not _is_undefined(report.failure(name)):
+        if not is_null(answer) or not _is_undefined(report.failure(name)):
             raise
         return Found(name, [], None)
 

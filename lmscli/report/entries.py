@@ -103,6 +103,7 @@ class Report:
         self.entries: dict[str, Entry] = {}
         self.sections: list[Section] = []
         self.variables: list[str] = []  # what the results are functions of; these are not free symbols
+        self.unobserved: Collection[str] = ()  # the other variables, which no result may depend on
         self.chain: list[str] = []  # keys in the order in which they are worked out by hand
         self.headline: Callable[[], Iterable[Statement]] = list
         self.steps: Callable[[], Iterable[Step]] = list

@@ -43,8 +43,8 @@ class Reading(NamedTuple):
 class Judgement(NamedTuple):
     """`value` is the answer in the shape of the truth, if it has that shape, and otherwise it is `misshapen`.
 
-    `wrong` counts its entries in order. It `is_coarse` if it has a decimal of one significant digit. `alternative` is
-    another right value, if the answer is, or rounds, one that is not the value shown.
+    `wrong` counts its entries in order. `alternative` is another right value, if the answer is, or rounds, one that
+    is not the value shown. `trees` are the answer as read.
     """
 
     verdict: Verdict
@@ -52,9 +52,9 @@ class Judgement(NamedTuple):
     wrong: tuple[int, ...] = ()
     remark: str = ""
     misshapen: Value = None
-    is_coarse: bool = False
     reading: Reading | None = None
     alternative: Value = None
+    trees: Sequence[Node] = ()
 
 
 class Examiner(Protocol):
@@ -77,9 +77,6 @@ class Examiner(Protocol):
 
     def function_verdict(self, node: Node, truth: Scalar) -> Verdict:
         """Judge one expression as the key's function."""
-
-    def strangers_remark(self, node: Node) -> str:
-        """Return a remark on the names in a wrong answer that the problem does not have."""
 
 
 # Judges an answer that is written in a way peculiar to one key. It returns None for any other answer.

@@ -1,7 +1,7 @@
 """One answer against a value of any shape: the true one, or one reached by a slip."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,14 +12,13 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, Source, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
-from lmscli.report.answers import Vocabulary, number_texts, own_names, read_expressions, refuse_run_together, strangers
+from lmscli.report.answers import Vocabulary, number_texts, own_names, read_expressions, strangers
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Entry, Value, leaves, with_blank_rows
 from lmscli.report.judgement import Compare, Comparison, Judgement, Path, Reading, Undecided
 from lmscli.report.rounding import (
     Leeway,
     Verdict,
-    has_coarse_decimal,
     joint_verdict,
     verdicts_of,
     with_exact_thresholds,
@@ -49,10 +48,11 @@ class Judge(NamedTuple):
     names: Collection[str]
     leeway: Leeway
     path: Path = ()
+    bound: Mapping[str, str] = {}  # the problem's name for a letter that the answer brings in
 
     def against(self, truth: Value) -> Judgement:
         if truth is None:
-            return Judgement("correct" if UNDEFINED.fullmatch(self.answer.text) else "wrong")
+            return Judgement("correct" if is_null(self.answer) else "wrong")
         if self.entry.notation and (judgement := self.entry.notation(self, truth)):
             return judgement
         if isinstance(truth, dict) and all(isinstance(item, Scalar) for item in truth.values()):
@@ -83,13 +83,8 @@ class Judge(NamedTuple):
     def expressions(self, count: int, callables: Collection[str] = ()) -> list[list[Node]]:
         entry = self.entry
         arguments = entry.arguments or ([*self.variables] if len(self.variables) == 1 else [])
-        vocabulary = Vocabulary(self.names, entry.names, arguments, entry.subject, callables)
+        vocabulary = Vocabulary(self.names, entry.names, arguments, entry.subject, callables, self.bound)
         return read_expressions(self.answer, vocabulary, count)
-
-    def strangers_remark(self, node: Node) -> str:
-        refuse_run_together(node, self.names)
-        names = [name for name in strangers(node, self.names) if name != "?"]
-        return f"It uses {', '.join(names)}, which the problem does not have." if names else ""
 
     def _value(self, node: Node) -> Scalar:
         variables = {name: symbol(name) for name in names_in(node) if name in self.variables}
@@ -106,7 +101,9 @@ class Judge(NamedTuple):
     def _one_list(self, nodes: list[Node], truth: Value) -> Judgement:
         flat = leaves(truth)
         if len(nodes) != len(flat):
-            return Judgement("wrong", remark=f"It has {counted(len(nodes), 'expression')}, but needs {len(flat)}.")
+            return Judgement(
+                "wrong", remark=f"It has {counted(len(nodes), 'expression')}, but needs {len(flat)}.", trees=nodes
+            )
         values: list[Value] = []
         verdicts = []
         for node, right in zip(nodes, flat, strict=True):
@@ -117,10 +114,10 @@ class Judge(NamedTuple):
             if isinstance(node, Call) and node.function == "if" and len(node.arguments) == 2:
                 raise self.answer.error("This key is one formula for every value.", "Leave out the range.")
             if (found := right.coefficients_of(node)) is None:
-                if remark := self.strangers_remark(node):
-                    return Judgement("wrong", remark=remark)
+                if strangers(node, self.names):
+                    return Judgement("wrong", trees=nodes)
                 verdict, remark = right.in_another_form(node, self.leeway)
-                return Judgement(verdict, remark=remark, is_coarse=has_coarse_decimal(node))
+                return Judgement(verdict, remark=remark, trees=nodes)
             values.append(right.with_coefficients(found))
             verdicts.append(self._combination_verdict(node, right))
 
@@ -156,7 +153,7 @@ class Judge(NamedTuple):
         if not leaves(truth):
             return Judgement("correct" if _EMPTY.fullmatch(self.answer.text) else "wrong")
         labels = [self.entry.names, self.entry.columns, ()][min(len(self.path), 2)] if isinstance(truth, list) else ()
-        return _worst_of([self._one_form(text, truth) for text in number_texts(self.answer, labels)])
+        return _worst_of([self._one_form(text, truth) for text in number_texts(self.answer, labels, self.names)])
 
     def _one_form(self, text: str, truth: Value) -> Judgement:
         source = Source(UNDEFINED.sub("{?}", text), self.answer.origin)
@@ -180,7 +177,7 @@ class Judge(NamedTuple):
         return False
 
     def _array(self, array: Array, truth: Value) -> Judgement:
-        tree = own_names(array, self.names)
+        tree = own_names(array, self.names, self.bound)
         blanks = {"?": symbol("?")} if "?" in names_in(tree) else {}
         if blanks and isinstance(truth, list) and isinstance(truth[0], list):
             tree = _with_wide_blanks(tree, len(truth[0]))
@@ -193,7 +190,7 @@ class Judge(NamedTuple):
         is_vector = 1 in shape and sorted(shape) == sorted(matrix.shape)
         if matrix.shape != shape and not is_vector:
             remark = f"Its size is {_size_text(matrix.shape)}, but should be {_size_text(shape)}."
-            return Judgement("wrong", remark=remark, misshapen=matrix.rows(), reading=reading)
+            return Judgement("wrong", remark=remark, misshapen=matrix.rows(), reading=reading, trees=[tree])
         nodes = _entry_nodes(tree)
         if len(nodes) == len(flat) and not blanks:
             verdicts = [self.function_verdict(node, right) for node, right in zip(nodes, flat, strict=True)]
@@ -203,8 +200,12 @@ class Judge(NamedTuple):
 
     def _judgement(self, verdicts: list[Verdict], value: Value, tree: Node) -> Judgement:
         wrong = tuple(place for place, verdict in enumerate(verdicts) if verdict == "wrong")
-        remark = self.strangers_remark(tree) if wrong else ""
-        return Judgement(worst(verdicts), value, wrong, remark, is_coarse=has_coarse_decimal(tree))
+        return Judgement(worst(verdicts), value, wrong, trees=[tree])
+
+
+def is_null(answer: Given) -> bool:
+    """Return whether the answer says of every entry that it is undefined."""
+    return bool(UNDEFINED.search(answer.text)) and not UNDEFINED.sub("", answer.text).strip("[],; \n")
 
 
 def _worst_of(judgements: list[Judgement]) -> Judgement:

@@ -8,7 +8,7 @@ from lmscli.algebra.elimination import rank
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.report.book_notation import items_of, split_outside
-from lmscli.report.entries import Value, as_matrix, leaves
+from lmscli.report.entries import Value, as_matrix, leaves, with_blank_rows
 from lmscli.report.feasibility import rounds_a_solution
 from lmscli.report.judgement import Examiner, Judgement, Undecided
 from lmscli.report.rounding import Verdict
@@ -125,7 +125,16 @@ def judge_intervals(judge: Examiner, truth: Value) -> Judgement | None:
         return judgement._replace(value=None, wrong=())
     if parts := cut("<=|<|≤", 3):
         return judge.plainly("; ".join(f"{low}, {high}" for low, _, high in parts), truth)
-    return None
+    return judge_rows_or_columns(judge, truth)
+
+
+def judge_rows_or_columns(judge: Examiner, truth: Value) -> Judgement:
+    """Accept a list of vectors, such as an estimate for each step, with each vector as a row or as a column."""
+    plain, rows = judge.plainly(judge.answer.text, truth), with_blank_rows(truth)
+    if plain.verdict != "wrong" or not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
+        return plain
+    turned = judge.plainly(judge.answer.text, [list(column) for column in zip(*rows, strict=True)])
+    return plain if turned.verdict == "wrong" else Judgement(turned.verdict, remark="Its columns are the rows shown.")
 
 
 def _parts(items: list[str], pattern: str, count: int) -> list[list[str]]:

@@ -1,18 +1,20 @@
 """Moments by their own names, such as var(R) or E[X*Y], from the means and covariances of a linear problem."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer, Source, suggestion
 from lmscli.inputs.terms import label_of
+from lmscli.report.answers import names_within
 from lmscli.report.entries import Report
 from lmscli.report.estimators.problem import LinearProblem
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, names_in, rewritten, walk
+from lmscli.syntax.vocabulary import FUNCTIONS, NAME
 
 KINDS = {
     "E": "E", "var": "var", "Var": "var", "sd": "sd", "SD": "sd", "std": "sd",
@@ -32,11 +34,20 @@ _KEYS = {
 Linear = dict[str | None, Scalar]
 
 
-def query_in(key: str) -> Node | None:
-    """Return the query that a key of --check is, or None if it has none of E[…], var(…) and the like."""
+def query_in(key: str, variables: Collection[str]) -> Node | None:
+    """Return the query that a key of --check is, or None if it has none of E[…], var(…) and the like.
+
+    As in print, E[XY] is E[X*Y].
+    """
     if not re.search(rf"(?<![^\W\d])({'|'.join(KINDS)}|ρ)\s*[(\[]", key):
         return None
-    return parse_formula(Source(key, "--check"), KINDS)
+
+    def as_product(word: re.Match[str]) -> str:
+        is_name = word[0] in {*variables, *KINDS, *FUNCTIONS, *current().symbols} or is_known(word[0])
+        parts = [] if is_name else names_within(word[0], variables)
+        return "*".join(parts) if parts and set(parts) <= set(variables) else word[0]
+
+    return parse_formula(Source(re.sub(NAME, as_product, key), "--check"), KINDS)
 
 
 class NamedMoments:
@@ -60,7 +71,7 @@ class NamedMoments:
 
         Raises InputError for an unknown variable, and NoAnswer if the moments that are known do not give the value.
         """
-        if (node := query_in(key)) is None:
+        if (node := query_in(key, {*self.marks, *self.problem.all_variables})) is None:
             return None
         marked = rewritten(node, self._marked)
         if own := self._own_key(marked):

@@ -1,6 +1,6 @@
 """A linear estimation problem with all that its report needs."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix
@@ -30,6 +30,7 @@ class LinearProblem(NamedTuple):
     has_intercept: bool = True
     observed: Matrix | None = None
     as_correlations: bool = False  # stated as R w = g
+    all_variables: Collection[str] = ()  # with those that are neither estimated nor observed
     ask: Callable[[str], tuple[Report, str] | None] | None = None  # a model's answer to any query; see Report.named
 
     @staticmethod

@@ -45,7 +45,7 @@ def estimator_report(problem: LinearProblem, kind: str = "Linear LMS") -> Report
     estimator = LinearEstimator(problem.moments, problem.has_intercept)
     observed = [label_of(term) for term in problem.terms]
     report = Report(f"{kind} estimator of {_listed(problem.targets)} from {_listed(observed)}")
-    report.variables = problem.used_variables
+    report.variables, report.unobserved = problem.used_variables, problem.all_variables
     _add_estimator(report, problem, estimator, observed)
     _add_error(report, problem, estimator)
     _add_moments(report, problem, observed)

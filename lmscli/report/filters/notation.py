@@ -11,7 +11,7 @@ from lmscli.report.answers import own_names
 from lmscli.report.book_notation import EQUALS, applied_name, items_of, respelled, split_outside
 from lmscli.report.entries import Value
 from lmscli.report.judgement import Examiner, Judgement, Reading
-from lmscli.report.rounding import Reader, has_coarse_decimal, verdicts_of, worst
+from lmscli.report.rounding import Reader, verdicts_of, worst
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten
 
@@ -33,7 +33,7 @@ def judge_taps(judge: Examiner, truth: Value) -> Judgement | None:
     text, label = _right_side(judge)
     if judge.path or text is None:
         return None
-    has_z = "z" in label or _is_free(judge, "z", text)
+    has_z = "z" in label or _is_free(judge, "z", text) or _is_free(judge, "Z", text)
     delayed = _DELAYED.sub(_as_power, text)
     if _is_free(judge, "k", delayed) or not (has_z or delayed != text):
         return judge_sequence(judge, truth)
@@ -69,6 +69,15 @@ def judge_sequence(judge: Examiner, truth: Value) -> Judgement | None:
     return _judgement(judge, node, read, truth, "k")
 
 
+def judge_autocorrelation(judge: Examiner, truth: Value) -> Judgement | None:
+    """Read a formula in k, or the lags on both sides of 0, for r[−k] is the conjugate of r[k]."""
+    judgement = judge_sequence(judge, truth) or judge.plainly(judge.answer.text, truth)
+    if judgement.misshapen is None or judge.path:
+        return judgement
+    both = judge.plainly(judge.answer.text, [*(value.conjugate() for value in truth[:0:-1]), *truth])
+    return judgement if both.verdict == "wrong" else Judgement(both.verdict)
+
+
 def _right_side(judge: Examiner) -> tuple[str | None, str]:
     """Return the one formula that the answer is, if it is one, and the brackets of a left side such as W(z)."""
     text = respelled(judge.answer.text)
@@ -100,8 +109,7 @@ def _judgement(judge: Examiner, node: Node, read: Reader, truth: list[Scalar], l
     verdicts = verdicts_of(node, read, truth, judge.leeway)
     wrong = tuple(place for place, verdict in enumerate(verdicts) if verdict == "wrong")
     without = rewritten(node, lambda part: Name("pi") if part == Name(letter) else None)
-    remark = judge.strangers_remark(without) if wrong else ""
-    return Judgement(worst(verdicts), read(node), wrong, remark, None, has_coarse_decimal(node), Reading(node, read))
+    return Judgement(worst(verdicts), read(node), wrong, reading=Reading(node, read), trees=[without])
 
 
 def _polynomial(node: Node) -> Polynomial:

@@ -11,7 +11,7 @@ from lmscli.errors import NoAnswer, counted
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, as_matrix, require_listed
 from lmscli.report.filters import homework
-from lmscli.report.filters.notation import judge_sequence, judge_taps
+from lmscli.report.filters.notation import judge_autocorrelation, judge_sequence, judge_taps
 from lmscli.report.filters.problem import FilterProblem, shifted
 from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
@@ -103,7 +103,7 @@ def _add_correlations(report: Report, problem: FilterProblem, best: Filter) -> N
     lags = [str(lag) for lag in range(matrix.height)]
     report.add("mse", "mean squared error", lambda: power() and best.error, derive=error_from)
     report.add("power", "E[|d|²]", power)
-    report.add("rx", "r_x[k]", matrix.take(columns=[0]).entries, names=lags, notation=judge_sequence)
+    report.add("rx", "r_x[k]", matrix.take(columns=[0]).entries, names=lags, notation=judge_autocorrelation)
     is_small = matrix.height <= MOST_ROWS
     report.add("R", "R", lambda: matrix, wanted=is_small, derive=lambda get: Matrix.toeplitz(get("rx")))
     report.add("rdx", "r_dx[k]", cross.entries, names=lags, notation=judge_sequence)

@@ -42,6 +42,7 @@ def linear_problem(estimation: Estimation, has_intercept: bool) -> LinearProblem
         lambda: _slips(estimation, moments),
         constants_of(means.model),
         scenery,
+        all_variables=means.model.values.keys(),
     )
 
 

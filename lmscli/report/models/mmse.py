@@ -67,6 +67,7 @@ class MmseReport(Report):
         self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else vector
         plain = [term.name if isinstance(term, Name) else "" for term in estimation.terms]
         self.known = {name: value for name, value in zip(plain, observed or [], strict=False) if name}
+        self.unobserved = estimation.means.model.values.keys()
         self.named = partial(named_query, estimation.means.model)
         self._add_estimator()
         self._add_posterior()

@@ -19,11 +19,12 @@ from lmscli.probability.least_mean_squares import LeastMeanSquares
 from lmscli.probability.model import Model
 from lmscli.probability.results import piecewise, plain
 from lmscli.probability.translation import Translator
+from lmscli.report.answers import strangers
 from lmscli.report.book_notation import items_of, respelled, split_outside
 from lmscli.report.entries import Value, leaves
 from lmscli.report.judgement import Comparison, Examiner, Judgement, Undecided
 from lmscli.report.models.functions import compared, compared_support, observation_domain, posterior_domain
-from lmscli.report.rounding import Verdict, decimals_in, has_coarse_decimal, verdicts_of, worst
+from lmscli.report.rounding import Verdict, decimals_in, verdicts_of, worst
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.models import Drawing
 from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, rewritten, walk
@@ -92,16 +93,16 @@ class PosteriorJudge:
                 hint = "Give each value with its probability: Table(0: 1/4, 1: 3/4)."
                 raise judge.answer.error("These probabilities do not say which values they belong to.", hint)
             return None
-        verdicts, remarks = [], []
+        verdicts, remarks, trees = [], [], []
         for nodes in judge.expressions(len(places), calls):
             if len(nodes) != len(places):
                 return Judgement("wrong", remark=f"It needs {len(places)} posteriors, one for each target.")
             for node, place, right in zip(nodes, places, flat, strict=True):
                 verdict, remark = self._one(judge, node, place, right, calls)
                 verdicts.append(verdict)
-                remarks += [remark or judge.strangers_remark(node)] * (verdict == "wrong")
-        is_coarse = any(map(has_coarse_decimal, nodes))
-        return Judgement(worst(verdicts), remark=" ".join(dict.fromkeys(remarks)), is_coarse=is_coarse)
+                remarks.append(remark)
+                trees.append(node)
+        return Judgement(worst(verdicts), remark=" ".join(dict.fromkeys(remarks)).strip(), trees=trees)
 
     def _one(
         self, judge: Examiner, node: Node, place: int, truth: Scalar, calls: Collection[str]
@@ -113,6 +114,8 @@ class PosteriorJudge:
         if node == drawn[0] and drawn[0].function in _LISTS:
             is_discrete = self._kind(place) == "discrete"
             return judge.function_verdict(_as_cases(drawn[0], name), truth) if is_discrete else "wrong", ""
+        if strangers(node, judge.names):
+            return "wrong", ""
         read = partial(self._law, calls=calls, variables=judge.names)
         law = read(node)
         if (kind := self._kind(place)) != ("discrete" if law.family.is_whole else "continuous"):

@@ -9,6 +9,6 @@ from lmscli.report.models.expect import expectation_report
 
 def named_query(model: Model, key: str) -> tuple[Report, str] | None:
     """Return the report that `expect` gives for a key that is a query, and the key of its value there."""
-    if (query := query_in(key)) is None:
+    if (query := query_in(key, model.values)) is None:
         return None
     return expectation_report(Expectations(model), [query]), "values.1"

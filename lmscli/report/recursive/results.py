@@ -6,9 +6,10 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
-from lmscli.report.entries import Report, Section, Value, as_matrix
+from lmscli.report.entries import NotListed, Report, Section, Value, as_matrix
 from lmscli.report.fits.solution import add_solution
 from lmscli.report.layout import MOST_ROWS
+from lmscli.report.notations import judge_rows_or_columns
 from lmscli.report.recursive import homework
 from lmscli.report.recursive.problem import RecursiveProblem
 from lmscli.report.style import Style
@@ -83,7 +84,7 @@ def _add_history(report: Report, problem: RecursiveProblem, final: Recursion) ->
     def updates() -> list[Update]:
         most = min(limits.LISTED_ROWS, _HISTORY_STEPS // final.size**3)
         if final.rows > most:
-            raise NoAnswer(f"They are listed for up to {most:,} rows of this width.", "Use --follow.")
+            raise NotListed(f"They are listed for up to {most:,} rows of this width.", "Use --follow.")
         is_small = final.rows * final.size**2 <= _EXACT_HISTORY
         recursion, found = problem.start(is_small or bool(current().symbols)), []
         for row in problem.single_rows():
@@ -92,6 +93,7 @@ def _add_history(report: Report, problem: RecursiveProblem, final: Recursion) ->
                 current().progress("Updating", recursion.rows, final.rows)
         return found
 
-    report.add("history", "estimate", lambda: [x.estimate and x.estimate.entries() for x in updates()], columns=names)
-    report.add("gains", "gain", lambda: [x.gain and x.gain.entries() for x in updates()], columns=names)
+    vectors = {"columns": names, "notation": judge_rows_or_columns}
+    report.add("history", "estimate", lambda: [x.estimate and x.estimate.entries() for x in updates()], **vectors)
+    report.add("gains", "gain", lambda: [x.gain and x.gain.entries() for x in updates()], **vectors)
     report.add("innovations", "innovation", lambda: [x.innovation for x in updates()])
