@@ -94,9 +94,10 @@ def _offers(part: Part, target: Expr) -> Iterator[tuple[Region, _Offer]]:
             if NEVER not in (piece := whole.at({target: value})).region:
                 yield piece.region, _Offer(value, piece.weight)
         return
-    for piece in smooth([whole]):
-        height = tidy(piece.weight, piece.region)
-        yield from (_whole_offers if target.is_integer else _continuous_offers)(height, piece.region, target)
+    # The terms of a sum are cut apart, so they are added up again where they overlap.
+    for region, weights in overlaid((piece.region, piece.weight) for piece in smooth([whole])):
+        if weights and (height := tidy(sympy.Add(*weights), region)) != 0:
+            yield from (_whole_offers if target.is_integer else _continuous_offers)(height, region, target)
 
 
 def _continuous_offers(height: Expr, region: Region, target: Expr) -> Iterator[tuple[Region, _Offer]]:

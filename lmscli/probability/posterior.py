@@ -1,6 +1,6 @@
 """The distribution of a target, given the observations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import sympy
@@ -8,6 +8,7 @@ import sympy
 from lmscli.probability.atoms import (
     INFINITY,
     ZERO,
+    Atom,
     Expr,
     Subject,
     is_defined,
@@ -15,7 +16,7 @@ from lmscli.probability.atoms import (
     variable,
     with_atoms,
 )
-from lmscli.probability.branches import Branch, merged, minimal, pinned
+from lmscli.probability.branches import Branch, merged, minimal, pinned, without
 from lmscli.probability.cells import is_possible
 from lmscli.probability.conditioning import Conditioning
 from lmscli.probability.constraints import NEVER, Region, closure, fixed, joined, substituted
@@ -85,7 +86,18 @@ class Posterior:
             if is_defined(value) and value != 0:
                 at = () if atom is None else fixed(self.symbol, atom)
                 found.append(Branch(joined(given, at, minimal(region)), value))
-        return found if any(pinned(region) for region, _ in found) else merged(found)
+        return [*found, *self._closing_cases(found)] if any(pinned(region) for region, _ in found) else merged(found)
+
+    def _closing_cases(self, found: list[Branch]) -> Iterator[Branch]:
+        """Yield a case of 0 for each atom of the observations at which a case of the range around it would apply."""
+        for given in dict.fromkeys(part.given for part in self.parts):
+            pins = pinned(given)
+            ranges = [region for region, _ in found if not _has_atom(region)] if _has_atom(given) else []
+            left = list(filter(is_possible, (substituted(closure(region), pins) for region in ranges)))
+            for own in (substituted(region, pins) for region, _ in found if set(given) <= set(region)):
+                left = [rest for region in left for rest in without(region, own)]
+            if left:
+                yield Branch(given, ZERO)
 
     def height(self, value: Expr, point: Mapping[Expr, Expr]) -> Expr:
         """At one value of the target, and a `point` that fixes all else. At a jump, it is the higher side's."""
@@ -109,3 +121,7 @@ class Posterior:
         atoms = [part for part in self.parts if part.atom is not None]
         spread = [part for part in self.parts if part.atom is None and not self.symbol.is_integer]
         return any(a.given == b.given and is_possible(joined(a.region, b.region)) for a in atoms for b in spread)
+
+
+def _has_atom(region: Region) -> bool:
+    return any(part.expr.has(Atom) for part in region)

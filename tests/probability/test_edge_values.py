@@ -157,3 +157,16 @@ def test_a_sharp_observation_of_a_curve():
 def test_a_long_sum_of_roots_is_numeric():
     found = ask("X ~ Binomial(1000, 1/2)", "E[sqrt(X)]")
     assert float(found) == pytest.approx(stats.binom(1000, 0.5).expect(lambda k: k**0.5), rel=1e-10)
+
+
+def test_the_top_of_a_posterior_whose_terms_have_their_own_corners():
+    model = "A, B ~ Density(c*if(A < B, 1, 2), -1 <= A <= 3, 0 <= B <= 2, max(A, B) >= 1); Y = sign(B - 1/2)"
+    assert is_exactly(estimated(model, "max(A, B)", "Y")["map"][0], "2")
+
+
+def test_a_range_of_the_observation_does_not_speak_for_an_atom_in_it():
+    (posterior,) = estimated("A ~ Bernoulli(1/3); B ~ Uniform(0, A)", "A", "B")["posterior"]
+    at_zero = [
+        ball_of(posterior.expr(), {symbol("A"): value_of(a).expr(), symbol("B"): value_of("0").expr()}) for a in "01"
+    ]
+    assert at_zero == [1, 0]
