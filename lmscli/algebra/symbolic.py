@@ -161,6 +161,9 @@ class _Printer(StrPrinter):
     def _print_Or(self, expr: Expr) -> str:
         return " or ".join(self._operand(part) for part in expr.args)
 
+    def _print_ITE(self, expr: Expr) -> str:
+        return self._print(expr.to_nnf())
+
     def _print_Not(self, expr: Expr) -> str:
         return f"not ({self._print(expr.args[0])})"
 

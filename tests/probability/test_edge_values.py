@@ -170,3 +170,8 @@ def test_a_range_of_the_observation_does_not_speak_for_an_atom_in_it():
         ball_of(posterior.expr(), {symbol("A"): value_of(a).expr(), symbol("B"): value_of("0").expr()}) for a in "01"
     ]
     assert at_zero == [1, 0]
+
+
+def test_a_case_on_an_indicator_is_written_in_the_grammar():
+    (posterior,) = estimated("T ~ Uniform(0, 1); X = T", "T^2", "if(X > 1/2, 1, 0)")["posterior"]
+    assert value_of(posterior.text()).symbols == {"X", "value1"}
