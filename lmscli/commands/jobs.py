@@ -11,6 +11,7 @@ from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
 
 _PAIRS = ("set", "check")
+_NOT_FORMULAS = ("FILE", "PATH", "KEY", "FORMAT", "TEXT", "RANGE")
 _SYNONYMS = {"W": "weights", "weights": "W"}
 _SEVERAL = dict.fromkeys(["VALUES", "NAMES"], ", with commas between its values.") | {"KEY": ", or use --json."}
 
@@ -32,7 +33,7 @@ class Job(NamedTuple):
         """The texts that state the problem. An answer to be checked is not one: it may not change the question."""
         declared = commands.load(self.command).declared()
         for key, givens in self.values.items():
-            if key in ("check", "sheet") or declared[key].metavar in ("FILE", "PATH", "KEY", "FORMAT"):
+            if key in ("check", "sheet") or declared[key].metavar in _NOT_FORMULAS:
                 continue
             for given in givens:
                 if not given.reference:

@@ -97,3 +97,25 @@ def test_version():
 )
 def test_usage_errors(command, says):
     assert says in refused(command)
+
+
+@pytest.mark.parametrize(
+    ("value", "flags"),
+    [
+        ("exp(-84000)", ""),
+        ("exp(-840000)", ""),
+        ("-exp(84000)*i", ""),
+        ("1/7", "--digits 10000"),
+        ("3^30000", "--exact"),
+        ("i/10^30", "--exact"),
+        ("gamma(1/3)", "--exact"),
+        ("a+pi", "--exact"),
+    ],
+)
+def test_what_is_printed_reads_back(value, flags):
+    command = f"ls --A 1 --get solution {flags}"
+    printed = lmscli(command, f"--b={value}").out
+    assert printed
+    assert lmscli(command, f"--b={printed}").out == printed
+    assert lmscli(command, "--b=@-", stdin=printed).out == printed
+    assert lmscli(command, f"--b={value}", f"--check=solution={printed}").status == 0

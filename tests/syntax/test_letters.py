@@ -87,3 +87,9 @@ def test_a_column_of_the_same_name_is_neither_hidden_nor_assumed():
         refuse_shadowed_columns(Source("y = a*u(t - 2)"), ["t", "u", "y"])
     refuse_shadowed_columns(Source("y = a*u(t - 2) + b*u"), ["t", "u", "y"])
     refuse_shadowed_columns(Source("y = a*u(t - 2)"), ["t", "U", "Q", "y"])
+
+
+def test_a_table_decides_only_by_its_columns():
+    command = "ls - --fit 'y = a + b*u(t - 2)' --get solution"
+    assert "the column u" in refused(command, stdin="t,u,y\n0,1,1\n1,2,3\n2,5,6\n3,1,8\n")
+    assert lmscli(command, "--missing=u", "--drop-missing", stdin="t,y\n0,1\n1,3\n2,6\n3,8\n4,u\n").out == "2 5\n"
