@@ -162,7 +162,8 @@ class _Printer(StrPrinter):
         return " or ".join(self._operand(part) for part in expr.args)
 
     def _print_ITE(self, expr: Expr) -> str:
-        return self._print(expr.to_nnf())
+        test, then, otherwise = expr.args
+        return self._print((test & then) | (~test & otherwise))
 
     def _print_Not(self, expr: Expr) -> str:
         return f"not ({self._print(expr.args[0])})"
