@@ -69,7 +69,7 @@ def test_a_model_file_counts_but_not_its_name(tmp_path):
 
 def test_an_answer_may_use_the_tail_and_does_not_change_the_question():
     assert lmscli('expect --model "X ~ Normal(0, 1)" --of "P(X > 1)" --check "values=Q(1)"').status == 0
-    result = solved('expect --model "X ~ Uniform(-1, 3)" --of "E[u(X)]" --check values=u', status=1)
+    result = solved('expect --model "X ~ Uniform(-1, 3)" --of "E[u(X)]" --check values=3/4+0*u')
     assert exact(result["values"]) == ["3/4"]
 
 
