@@ -1,7 +1,8 @@
 """--check: a verdict on each answer, and for a wrong one the slip that explains it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from lmscli.algebra.deadline import OutOfTime, within
@@ -113,9 +114,12 @@ class _Marking:
             return truth, judgement
         if follows and entry.accepts and (other := judge.against(self._following(found))).verdict != "wrong":
             return self._following(found), other
-        if accepted := self._as_alternative(found._replace(value=truth), judge, judgement):
+        unknown = [name for tree in judgement.trees for name in strangers(tree, {*judge.names, "?"})]
+        # A vector may bring in a free parameter, as `t, 2 - t` does. A function may not.
+        may_be_other = not unknown or not _variables_of(judge, truth)
+        if may_be_other and (accepted := self._as_alternative(found._replace(value=truth), judge, judgement)):
             return truth, accepted
-        if unknown := [name for tree in judgement.trees for name in strangers(tree, {*judge.names, "?"})]:
+        if unknown:
             return self._with_other_letters(key, found, judge, judgement, list(dict.fromkeys(unknown)))
         is_by_key = key.replace("-", "_").startswith(found.key)
         if is_by_key and entry.mistaken_for and _fits(judge, report, entry.mistaken_for[0]):
@@ -138,8 +142,7 @@ class _Marking:
         for tree in judgement.trees:
             refuse_run_together(tree, judge.names)
         used = {*entry.known, *(name for tree in judgement.trees for name in names_in(tree))}
-        variables = entry.arguments or (judge.variables if formulas or entry.compare else ())
-        unused = [name for name in variables if name not in used]
+        unused = [name for name in _variables_of(judge, found.value) if name not in used]
         if len(unknown) > 1 or not unused or judge.bound:
             raise Undecided(f"It uses {listed}, which the problem does not have.", "Write each value in its place.")
         for name in unused:
@@ -166,7 +169,7 @@ class _Marking:
             return None
 
     def _hint(self, found: Found, judge: Judge, judgement: Judgement) -> str:
-        hints = [judgement.remark, _slip([*self.slips(), *general_slips(self.report, found.key)], found, judge)]
+        hints = [judgement.remark, _slip([self.slips(), general_slips(self.report, found.key)], found, judge)]
         if not hints[1] and any(map(has_coarse_decimal, judgement.trees)):
             lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
             if _match(lenient, [], lambda: found.value) != "wrong":
@@ -175,6 +178,12 @@ class _Marking:
         if appraise and mine and not found.path and all(leaf.symbols <= set(judge.names) for leaf in leaves(mine)):
             hints.append(_attempt(partial(appraise, mine)) or "")
         return " ".join(filter(None, hints))
+
+
+def _variables_of(judge: Judge, truth: Value) -> Collection[str]:
+    """Return what the value is a function of."""
+    is_function = judge.entry.compare or any(isinstance(leaf, Combination) for leaf in leaves(truth))
+    return judge.entry.arguments or (judge.variables if is_function else ())
 
 
 def _truth(report: Report, key: str, answer: Given) -> Found:
@@ -237,18 +246,22 @@ def _match(judge: Judge, path: Sequence[int | str], compute: Callable[[], Value]
     return _attempt(verdict) or "wrong"
 
 
-def _slip(slips: list[Slip], found: Found, judge: Judge) -> str:
+def _slip(groups: Sequence[Iterable[Slip]], found: Found, judge: Judge) -> str:
     """The mistake that, made on purpose, gives this very answer; failing that, the first that rounds to it."""
 
     def value_after(slip: Slip) -> Value:
         return slip.solve().get(found.key)
 
+    def in_time(slips: Iterable[Slip]) -> Iterator[Slip]:
+        reserve = current().seconds_left() * (1 - _HINT_SHARE)
+        return takewhile(lambda _: current().seconds_left() >= reserve, slips)
+
     near = ""
-    for slip in slips:
+    for slip in chain.from_iterable(map(in_time, groups)):
         verdict = _match(judge, found.path, partial(value_after, slip))
         if verdict == "correct":
             return slip.hint
-        near = near or slip.hint * (verdict == "rounded")
+        near = near or (slip.hint if verdict == "rounded" else "")
     return near
 
 

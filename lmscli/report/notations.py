@@ -7,6 +7,7 @@ from functools import cmp_to_key, partial
 from lmscli.algebra.elimination import rank
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.errors import counted
 from lmscli.report.book_notation import items_of, split_outside
 from lmscli.report.entries import Value, as_matrix, leaves, with_blank_rows
 from lmscli.report.feasibility import rounds_a_solution
@@ -34,19 +35,37 @@ def judge_basis(judge: Examiner, truth: Value) -> Judgement:
         return plain
 
     def outside(vectors: Matrix) -> Matrix:
-        return vectors - space.basis @ space.coefficients(vectors)
+        return _outside(space, vectors)
+
+    def verdict_on(turned: Callable[[Matrix], Matrix]) -> Verdict:
+        """`turned` gives the vectors as columns."""
+
+        def could_depend(count: int) -> bool:
+            def miss(matrix: Matrix) -> Matrix:
+                vectors = turned(matrix)
+                return _outside(Projector(vectors.take(columns=range(count))), vectors.take(columns=[count]))
+
+            return _verdict(judge, plain, typed, miss) != "wrong"
+
+        if turned(typed).shape != (size, dimension) or rank(typed) < dimension:
+            return "wrong"
+        verdict = _verdict(judge, plain, typed, lambda matrix: outside(turned(matrix)))
+        if verdict == "rounded" and any(map(could_depend, range(1, dimension))):
+            raise Undecided("To the digits given, these vectors may be dependent.", "Give more digits.")
+        return verdict
 
     size, dimension = space.basis.height, space.system.rank
     for turned in (lambda matrix: matrix.T, lambda matrix: matrix):
-        vectors = turned(typed)
-        if vectors.shape == (size, dimension) and rank(vectors) == dimension:
-            verdict = _verdict(judge, plain, typed, lambda matrix, turn=turned: outside(turn(matrix)))  # type: ignore[misc]
-            if verdict != "wrong":
-                inside = (vectors - outside(vectors)).T.rows()
-                return Judgement(verdict, remark="It is another basis of the same space.", alternative=inside)
+        if (verdict := verdict_on(turned)) != "wrong":
+            inside = (turned(typed) - outside(turned(typed))).T.rows()
+            return Judgement(verdict, remark="It is another basis of the same space.", alternative=inside)
     if any(side.height == size and outside(side).is_zero() for side in (typed.T, typed)):
-        return plain._replace(remark=f"A basis has {dimension} independent vector{'s' if dimension > 1 else ''}.")
+        return plain._replace(remark=f"A basis has {counted(dimension, 'independent vector')}.")
     return plain
+
+
+def _outside(space: Projector, vectors: Matrix) -> Matrix:
+    return vectors - space.basis @ space.coefficients(vectors)
 
 
 def judge_whitener(judge: Examiner, truth: Value) -> Judgement:

@@ -160,8 +160,14 @@ def _from_joint(options: LinearLms) -> LinearProblem:
             ),
         )
 
+    def ask(key: str) -> tuple[Report, str] | None:
+        """Find a moment of the variables that are neither estimated nor observed too."""
+        places = list(range(len(names)))
+        whole = LinearProblem.of_names(Moments.split(mean, joint, places, places), names, names)
+        return estimator_report(whole).named(key)
+
     problem = LinearProblem.of_names(moments, [names[k] for k in targets], [names[k] for k in observed])
-    return problem._replace(working=working)
+    return problem._replace(working=working, all_variables=names, ask=ask)
 
 
 def _places(given: Given, names: list[str]) -> list[int]:

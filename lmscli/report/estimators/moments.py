@@ -82,7 +82,7 @@ class NamedMoments:
             if isinstance(part, Name) and not (_mark_of(part) or is_known(part.name) or part.name in current().symbols):
                 hint = f"{suggestion(part.name, self.marks)} They are {', '.join(self.marks)}.".strip()
                 raise InputError(f"{part.name} is not a target or an observation.", hint, part.span)
-        value, single = self._value(marked), Report(key)
+        value, single = self._block(marked) or self._value(marked), Report(key)
         single.add("value", key, lambda: value, main=True)
         return single, "value"
 
@@ -114,9 +114,36 @@ class NamedMoments:
             marks.sort(key=lambda mark: mark[0])
         key = _KEYS.get((kind, *(side for side, _, _ in marks)), "")
         places = [place or ("1" if len(self.sides.get(side, ())) == 1 else "") for side, _, place in marks]
-        if not key or (not places[0] and any(places) and len(self.sides[marks[-1][0]]) > 1):
-            return ""
-        return ".".join([key, *filter(None, places)]) if places[0] else key
+        if key and all(places):
+            return ".".join([key, *places])
+        is_whole = not any(place for _, _, place in marks) and not (kind == "E" and len(marks) > 1 and not any(places))
+        return key if is_whole else ""
+
+    def _block(self, node: Node) -> list[list[Scalar]] | None:
+        """Return cov(U, V) or E[U·Vᴴ] for vectors U and V, and None for any other query."""
+        match node:
+            case Call("cov" | "Cov", (left, right)):
+                is_raw = False
+            case Call("E", (Operation("*", (left, Operation("'", (right,)))),)):
+                is_raw = True
+            case Call("E", (Operation("*", (left, Operation("T", (right,)))),)) if not self.is_complex:
+                is_raw = True
+            case _:
+                return None
+        if not (_mark_of(left) and _mark_of(right)):
+            return None
+        rows, columns = (self._entries(_mark_of(side)) for side in (left, right))
+        moment = self._product_mean if is_raw else self._covariance
+        return [[moment(row, column) for column in columns] for row in rows]
+
+    def _entries(self, mark: str) -> list[Linear]:
+        return (
+            [{mark: ONE}] if "." in mark else [{f"{mark}.{place + 1}": ONE} for place in range(len(self.sides[mark]))]
+        )
+
+    def _product_mean(self, left: Linear, right: Linear) -> Scalar:
+        """Return the mean of the left quantity times the conjugate of the right."""
+        return self._covariance(left, right) + self._linear_mean(left) * self._linear_mean(right).conjugate()
 
     def _value(self, node: Node) -> Scalar:
         values: dict[str, Scalar] = {}
@@ -169,8 +196,7 @@ class NamedMoments:
                 second = Call("conj", (second,))
             case _:
                 raise _unknown(node)
-        left, right = self._linear(first), self._linear(second)
-        return scale * (self._covariance(left, right) + self._linear_mean(left) * self._linear_mean(right).conjugate())
+        return scale * self._product_mean(self._linear(first), self._linear(second))
 
     def _linear(self, node: Node) -> Linear:
         if isinstance(node, Call) and node.function == "conj" and not self.is_complex:

@@ -12,6 +12,7 @@ from lmscli.report.book_notation import EQUALS, applied_name, items_of, respelle
 from lmscli.report.entries import Value
 from lmscli.report.judgement import Examiner, Judgement, Reading
 from lmscli.report.rounding import Reader, verdicts_of, worst
+from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten
 
@@ -19,6 +20,7 @@ from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten
 Polynomial = dict[int, Scalar]
 
 _DELAY = "\nz"
+_SAMPLE = "sample at n"
 _MOST_EXPANDED = 100
 _DELAYED = re.compile(r"\*?\s*(?<![^\W\d])(?:x|δ|delta)\s*[\[(]\s*[nk]\s*(?:([-+−])\s*(\d+)\s*)?[\])]")
 _SEQUENCE = re.compile(r"[\[(]\s*[znk]\s*([-+−]\s*\d+\s*)?[\])]\s*\Z")
@@ -34,12 +36,20 @@ def judge_taps(judge: Examiner, truth: Value) -> Judgement | None:
     if judge.path or text is None:
         return None
     has_z = "z" in label or _is_free(judge, "z", text) or _is_free(judge, "Z", text)
-    delayed = _DELAYED.sub(_as_power, text)
+    delayed = _DELAYED.sub(_as_factor, text)
     if _is_free(judge, "k", delayed) or not (has_z or delayed != text):
         return judge_sequence(judge, truth)
     node = parse_formula(Source(delayed, judge.answer.origin))
-    delays = (Name("z"), Name("Z"), Name("delay")) if has_z else (Name("delay"),)
-    node = own_names(rewritten(node, lambda part: Name(_DELAY) if part in delays else None), judge.names)
+    samples = [name for name in names_in(node) if name.startswith(_SAMPLE)]
+    if samples and not _is_combination(node, samples):
+        return Judgement("wrong", remark="Each term must be a multiple of one sample.")
+
+    def in_powers(part: Node) -> Node | None:
+        if isinstance(part, Name) and part.name in samples:
+            return Operation("^", (Name(_DELAY), parse_formula(Source(part.name.removeprefix(_SAMPLE)))))
+        return Name(_DELAY) if has_z and part in (Name("z"), Name("Z")) else None
+
+    node = own_names(rewritten(node, in_powers), judge.names)
     try:
         found = _polynomial(node)
     except _NotPolynomial:
@@ -98,11 +108,18 @@ def _is_free(judge: Examiner, letter: str, text: str) -> bool:
     return bool(is_used) and letter not in judge.names and not is_known(letter)
 
 
-def _as_power(sample: re.Match[str]) -> str:
+def _as_factor(sample: re.Match[str]) -> str:
     """Write a delayed sample as a factor, so that 5/21 x[n−1] has its usual reading."""
     before = sample.string[: sample.start()].rstrip()
     times = "*" if before and before[-1] not in "+-−(·×" else ""
-    return f"{times}{{delay}}^({'' if sample[1] == '+' else '-'}{sample[2] or 0})"
+    return f"{times}{{{_SAMPLE}{'+' if sample[1] == '+' else '-'}{sample[2] or 0}}}"
+
+
+def _is_combination(node: Node, samples: list[str]) -> bool:
+    try:
+        return None not in linear_terms(node, samples)
+    except NotLinear:
+        return False
 
 
 def _judgement(judge: Examiner, node: Node, read: Reader, truth: list[Scalar], letter: str) -> Judgement:

@@ -11,4 +11,10 @@ def named_query(model: Model, key: str) -> tuple[Report, str] | None:
     """Return the report that `expect` gives for a key that is a query, and the key of its value there."""
     if (query := query_in(key, model.values)) is None:
         return None
-    return expectation_report(Expectations(model), [query]), "values.1"
+    from lmscli.report.models.second_opinion import ExpectOpinion
+
+    report = expectation_report(Expectations(model), [query])
+    report["values"]
+    # Each item is one comparison with a simulation, which raises Disagreement if it fails.
+    list(ExpectOpinion(report, model, [query])())
+    return report, "values.1"
