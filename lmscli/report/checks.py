@@ -112,8 +112,11 @@ class _Marking:
         judgement = judge.against(truth)
         if judgement.verdict != "wrong" or truth is None:
             return truth, judgement
-        if follows and entry.accepts and (other := judge.against(self._following(found))).verdict != "wrong":
-            return self._following(found), other
+        held = truth, judgement
+        if follows and entry.accepts and (following := self._following(found)) is not None:
+            held = following, judge.against(following)
+            if held[1].verdict != "wrong":
+                return held
         unknown = [name for tree in judgement.trees for name in strangers(tree, {*judge.names, "?"})]
         # A vector may bring in a free parameter, as `t, 2 - t` does. A function may not.
         may_be_other = not unknown or not _variables_of(judge, truth)
@@ -128,7 +131,7 @@ class _Marking:
             )
         if entry.varies and (advice := entry.varies({each.key for each in self.truths}, found.path)):
             raise Undecided("It is not the value shown, but that depends on a choice among right answers.", advice)
-        return truth, judgement
+        return held
 
     def _with_other_letters(
         self, key: str, found: Found, judge: Judge, judgement: Judgement, unknown: list[str]
@@ -136,7 +139,7 @@ class _Marking:
         """Judge an answer with names that it may not use. One new letter may stand for the function's variable."""
         entry, listed = judge.entry, ", ".join(unknown)
         formulas = [leaf for leaf in leaves(found.value) if isinstance(leaf, Combination)]
-        taken = {*self.report.unobserved, *entry.names, *(name for each in formulas for name in each.variables)}
+        taken = {*self.report.unobserved, *entry.names, *(name for each in formulas for name in each.columns)}
         if {name.casefold() for name in taken} & {name.casefold() for name in unknown}:
             return found.value, judgement._replace(remark=f"It uses {listed}, which it may not depend on.")
         for tree in judgement.trees:

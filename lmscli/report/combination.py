@@ -40,6 +40,11 @@ class Combination:
         return self.coefficients[self.terms.index(term)]
 
     @property
+    def columns(self) -> Sequence[str]:
+        """All the variables that the problem has, whether or not this depends on them."""
+        return self.variables
+
+    @property
     def symbols(self) -> frozenset[str]:
         return frozenset().union(*(coefficient.symbols for coefficient in self.coefficients))
 

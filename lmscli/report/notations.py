@@ -7,7 +7,7 @@ from functools import cmp_to_key, partial
 from lmscli.algebra.elimination import rank
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
-from lmscli.errors import counted
+from lmscli.errors import InputError, counted
 from lmscli.report.book_notation import items_of, split_outside
 from lmscli.report.entries import Value, as_matrix, leaves, with_blank_rows
 from lmscli.report.feasibility import rounds_a_solution
@@ -152,7 +152,10 @@ def judge_rows_or_columns(judge: Examiner, truth: Value) -> Judgement:
     plain, rows = judge.plainly(judge.answer.text, truth), with_blank_rows(truth)
     if plain.verdict != "wrong" or not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
         return plain
-    turned = judge.plainly(judge.answer.text, [list(column) for column in zip(*rows, strict=True)])
+    try:
+        turned = judge.plainly(judge.answer.text, [list(column) for column in zip(*rows, strict=True)])
+    except InputError:  # a null that stands for a row does not fit a column
+        return plain
     return plain if turned.verdict == "wrong" else Judgement(turned.verdict, remark="Its columns are the rows shown.")
 
 

@@ -185,8 +185,10 @@ def last_place(text: str) -> fmpq:
 
 def _stands_for(text: str) -> tuple[Scalar, Scalar]:
     """From half a unit in the last place below, which rounds up to it, to just under one above, which is cut to it."""
-    unit = last_place(text)
-    return scalar(number_value(text) - unit / 2), scalar(number_value(text) + unit * (1 - fmpq(1, 10**30)))
+    figures, _, exponent = text.lower().partition("e")
+    value, unit = number_value(figures), last_place(figures)
+    scale = evaluate(Number(f"1e{exponent or 0}"))  # numeric, if it is too large to be exact
+    return scalar(value - unit / 2) * scale, scalar(value + unit * (1 - fmpq(1, 10**30))) * scale
 
 
 def decimal_ranges(node: Node, leeway: Leeway) -> list[tuple[Number, Scalar, Scalar]]:

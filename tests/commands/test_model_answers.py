@@ -108,7 +108,7 @@ def test_a_threshold_may_be_rounded():
         (
             "T ~ Normal(0,1); X ~ Normal(T^2,1)",
             "2",
-            ["sqrt(3/2)", "1.22", "-1.22", "1.3", "a"],
+            ["sqrt(3/2)", "1.22", "-1.22", "1.3", "T"],
             ["correct", "rounded", "rounded", "wrong", "wrong"],
         ),
         ("T ~ Normal(0,1); X ~ Normal(cosh(T),1)", "4", ["1.90", "-1.90", "2"], ["rounded", "rounded", "wrong"]),

@@ -318,6 +318,13 @@ def test_moments_of_a_table_go_by_its_columns(tmp_path):
     assert verdicts(command, "var(h)=1") == "wrong"
 
 
+@pytest.mark.parametrize("command", ["ls", "nls"])
+def test_another_column_does_not_stand_for_the_predictor(tmp_path, command):
+    (tmp_path / "d.csv").write_text("h,t,w\n1,5,2\n2,3,4\n3,4,6\n")
+    problem = f'{command} {tmp_path / "d.csv"} --fit "w = a*h"'
+    assert verdicts(problem, "equation=2s", "equation=2t") == "correct wrong"
+
+
 def test_null_is_not_right_for_a_value_that_is_only_too_long_to_list(tmp_path):
     (tmp_path / "d.csv").write_text("x,y\n" + "".join(f"{k},{k % 7}\n" for k in range(10_001)))
     assert verdicts(f"ls {tmp_path / 'd.csv'}", "fitted=null") == "undecided"

@@ -28,6 +28,10 @@ class FittedFormula(Combination):
         return FittedFormula(self.problem, coefficients)
 
     @property
+    def columns(self) -> Sequence[str]:
+        return self.problem.columns.names
+
+    @property
     def constant(self) -> None:
         return None
 
