@@ -1,98 +1,71 @@
 """Expressions as balls, with their pending integrals and sums worked out."""
 
-import operator
-from collections.abc import Callable, Mapping
-from functools import reduce
-from typing import Any
+import math
 
-import sympy
-from flint import acb, arb, ctx, fmpq
+from flint import acb, ctx
 
-from lmscli.algebra import balls
 from lmscli.algebra.scope import current
-from lmscli.algebra.symbolic import ball_of, expression_text
-from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import Expr, NumericRoot, Pending
+from lmscli.probability.adaptive import Numeric
+from lmscli.probability.atoms import Expr, Pending
+from lmscli.probability.compiling import FUNCTIONS, Compiled, Enclosed, as_constant, compiled
+from lmscli.probability.quadrature import integral
+from lmscli.probability.summation import summed
 
-Point = Mapping[Expr, Any]
-Compiled = Callable[[Point], Any]
-
-
-def compiled(expr: Expr, special: Callable[[Expr], Compiled | None], functions: Mapping[str, Callable]) -> Compiled:
-    """A function of the symbols' values. `special` deals with constants and whatever else is not in `functions`."""
-    if expr.is_Symbol:
-        return operator.itemgetter(expr)
-    if found := special(expr):
-        return found
-    if isinstance(expr, sympy.floor | sympy.ceiling):
-        # One division, last, so that a whole quotient comes out exactly.
-        top, bottom = (compiled(part, special, functions) for part in expr.args[0].as_numer_denom())
-        return lambda point: functions[type(expr).__name__](top(point) / bottom(point))
-    parts = [compiled(part, special, functions) for part in expr.args]
-    if expr.is_Pow and expr.exp.is_Integer:
-        base, power = parts[0], int(expr.exp)
-        return lambda point: base(point) ** power
-    if expr.is_Add or expr.is_Mul:
-        combine = operator.add if expr.is_Add else operator.mul
-        return lambda point: reduce(combine, [part(point) for part in parts])
-    function = functions.get(type(expr).__name__)
-    if function is None:
-        raise NoAnswer(f"{expression_text(expr)} cannot be computed numerically here.")
-    return lambda point: function(*[part(point) for part in parts])
+_MOST_DIGITS = 100
+_SPARE_DIGITS = 4
+_MORE_DIGITS = 40  # for a value whose terms cancel
+_CANCELLED_BITS = 2048
 
 
-def _decided(test: Callable[[arb], bool], opposite: Callable[[arb], bool]) -> Callable[[acb], acb]:
-    return lambda x: acb(1) if test(x.real) else acb(0) if opposite(x.real) else acb(arb(0.5, 0.5))
+def in_balls(expr: Expr, more_digits: int = 0) -> Compiled:
+    """Compile an expression into a function of its symbols' values. No integral in it may depend on them."""
 
+    def special(part: Expr) -> Compiled | None:
+        if isinstance(part, Pending):
+            return lambda point: acb(_worked_out(part, more_digits).ball)
+        return as_constant(part)
 
-_FUNCTIONS: dict[str, Any] = balls.FUNCTIONS | {
-    "Pow": operator.pow,
-    "Abs": balls.FUNCTIONS["abs"],
-    "Max": balls.FUNCTIONS["max"],
-    "Min": balls.FUNCTIONS["min"],
-    "Largest": balls.FUNCTIONS["max"],
-    "ceiling": balls.FUNCTIONS["ceil"],
-    "IsPositive": _decided(lambda x: x > 0, lambda x: x <= 0),
-    "IsNonnegative": _decided(lambda x: x >= 0, lambda x: x < 0),
-    "IsZero": _decided(lambda x: x == 0, lambda x: x != 0),
-    "Choose": lambda chosen, value, other: value if chosen == 1 else other if chosen == 0 else value.union(other),
-}
-
-
-def in_balls(expr: Expr) -> Compiled:
-    return compiled(expr, _special, _FUNCTIONS)
-
-
-def _special(expr: Expr) -> Compiled | None:
-    if isinstance(expr, Pending):
-        return lambda point: _worked_out(expr)
-    if isinstance(expr, NumericRoot):
-        middle, radius = (fmpq(part.p, part.q) for part in expr.args)
-        return lambda point: acb(arb(middle).union(arb(middle + radius)))
-    if expr.free_symbols or expr.has(Pending, NumericRoot):
-        return None
-    known: dict[int, acb] = {}
-
-    def constant(point: Point) -> acb:
-        if ctx.prec not in known:
-            known[ctx.prec] = ball_of(expr)
-        return known[ctx.prec]
-
-    return constant
-
-
-def _worked_out(expr: Expr) -> acb:
-    def compute() -> arb:
-        if any(inner.free_symbols for inner in expr.args[0].atoms(Pending)):
-            from lmscli.probability.cubature import nested
-
-            return nested(expr)
-        from lmscli.probability.quadrature import single
-
-        return single(expr)
-
-    return acb(current().once(expr, compute))
+    return compiled(expr, special, FUNCTIONS)
 
 
 def ball(number: Expr) -> acb:
+    """Return an expression with no symbols as a ball. Raise Unsettled if an integral or sum in it has no value."""
     return in_balls(number)({})
+
+
+def computed(number: Expr) -> Numeric:
+    """As `ball`, for a real value that is to be printed. If its parts cancel, it is done again to more digits."""
+    value, parts = ball(number), [_worked_out(part, 0) for part in _outermost(number)]
+    is_short = not value.is_finite() or value.rel_accuracy_bits() < _bits(0) - 2 * _SPARE_DIGITS
+    if is_short and not any(part.is_limited for part in parts):
+        with ctx.workprec(max(ctx.prec, _CANCELLED_BITS)):
+            value = in_balls(number, _MORE_DIGITS)({})
+        parts = [_worked_out(part, _MORE_DIGITS) for part in _outermost(number)]
+    real = value.real if value.is_finite() else value.real + math.nan
+    return Numeric(real, any(part.is_estimated for part in parts), any(part.is_limited for part in parts))
+
+
+def _bits(more_digits: int) -> int:
+    return math.ceil((min(current().digits, _MOST_DIGITS) + _SPARE_DIGITS + more_digits) * math.log2(10))
+
+
+def _outermost(expr: Expr) -> set[Expr]:
+    """Return the integrals and sums that depend on no symbol, and that lie in no other such one."""
+    if isinstance(expr, Pending) and not expr.free_symbols:
+        return {expr}
+    return set().union(*map(_outermost, expr.args))
+
+
+def _worked_out(expr: Expr, more_digits: int) -> Numeric:
+    def compute() -> Numeric:
+        inner = {part: _worked_out(part, more_digits) for argument in expr.args for part in _outermost(argument)}
+        known = {part: Enclosed(found.ball) for part, found in inner.items()}
+        term, index, low, high = (argument.xreplace(known) for argument in expr.args)
+        if term.has(Pending):
+            from lmscli.probability.cubature import nested
+
+            return Numeric(nested(Pending(term, index, low, high)), is_estimated=True, is_limited=True)
+        found = (summed if index.is_integer else integral)(term, index, low, high, _bits(more_digits))
+        return found._replace(is_estimated=found.is_estimated or any(each.is_estimated for each in inner.values()))
+
+    return current().once((expr, more_digits), compute)

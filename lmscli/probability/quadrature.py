@@ -1,300 +1,370 @@
-"""One integral or sum, numerically, to the digits that are wanted.
+"""One integral, to the digits that are wanted, with a proof of its error.
 
-Integrals use the double-exponential rule, which tolerates singular and infinite ends. The radius is the change made by
-the last halving of the step, far more than the error of a rule that doubles its digits each time.
+FLINT's `acb.integral` proves each finite interval on which the integrand is analytic; elsewhere an interval is bisected
+until its enclosure is negligible. Towards an infinite or singular end the distance is exp(±t), and what lies beyond
+the last t is bounded by `asymptotics`. Only if no such bound is found is that remainder estimated from its decay.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import pairwise
 
 import sympy
 from flint import acb, arb, ctx, fmpq
 
-from lmscli.algebra.scope import current
+from lmscli.algebra.balls import exact_value
 from lmscli.algebra.symbolic import rational
-from lmscli.errors import NoAnswer
-from lmscli.probability.atoms import INFINITY, Expr, Pending, Stepped, Unsettled
-from lmscli.probability.expansion import coefficients, linear_parts, reduced
-from lmscli.probability.numeric import ball, in_balls
-from lmscli.probability.roots import falling_roots
+from lmscli.probability.adaptive import Known, Numeric, Part, added_up, real_part, sharpened, unsettled
+from lmscli.probability.analytic import NAN, exp, plain, product
+from lmscli.probability.asymptotics import LEAST_START, Asymptotics
+from lmscli.probability.atoms import INFINITY, ONE, ZERO, Expr
+from lmscli.probability.compiling import constant_ball
+from lmscli.probability.enclosures import Enclosure
+from lmscli.probability.integrands import (
+    by_frequency,
+    erf_centres,
+    is_odd,
+    with_normal_tails,
+    with_polynomials_expanded,
+)
+from lmscli.probability.sampling import estimated_integral, has_cancelled
 
-_LEVELS = 10
-_REACH = 7  # of the rule's own variable: exp(−π·sinh 7) is 1e-748
-_PROBED = 19  # quarters of the same, which reach 1e30
-_MOST_DIGITS = 100
-_MOST_BITS = 8192
-_MOST_TERMS = 200_000
-_SPREAD = 6
-_HIGH_POWER = 20
-_WOBBLE = 1000  # terms may rise by this factor without being a new hump
-_FARTHEST = 10**7
-_MOST_MARKS = 4
-_DRIFT = 1e-4
-_MOST_BELLS = 16
-_GRID = 200
-_LEAST_FALL = 1.2  # from one block of terms to the next, which is twice as long
-_NARROW = fmpq(1, 10)
+GUARD_BITS = 50
+TRIED_STARTS = (12, 1024)  # values of t: a tail with no bound from either is taken to have none
+HORIZON = 70  # the least t beyond which a tail is estimated: exp(70) is 2.5e30
+_LAST, _LAST_ESTIMATED = 2**17, 256
+_MOST_STEPS = 6_000_000  # of the integrand's own list of steps, in all its evaluations
+_MOST_DEPTH = 400
+_SUSPECT_DEPTH = 24
+_MOST_CUTS = 40
+_MOST_CANCELLED = 150  # failures on intervals where terms cancel, after which such intervals are estimated
+_DISTANCE = sympy.Dummy("distance", positive=True)
 
 
-def unsettled() -> NoAnswer:
-    return Unsettled("No closed form was found, and numerically it does not settle: it may be infinite, or not exist.")
+class _Singularity(Exception):
+    """The integrand has no value at this exact place, which lies inside an interval."""
+
+    def __init__(self, place: Expr) -> None:
+        self.place = place
 
 
-def landmarks(integrand: Expr, index: Expr, ends: tuple[Expr, Expr] | None = None) -> list[Expr]:
-    """The middle and flanks of each bell, which a rule could step over, and each place where there may be a kink.
+def integral(integrand: Expr, variable: Expr, low: Expr, high: Expr, bits: int) -> Numeric:
+    """Integrate a real function of one variable to `bits`, relative to the integral of its absolute value.
 
-    Between the `ends`, if they are given, the bells that have no formula are searched for too.
+    Raise Unsettled if the integral of the absolute value is infinite, or if no useful bound is found.
     """
-    divisors = [part.base for part in integrand.atoms(sympy.Pow) if part.exp.is_negative]
-    bells = []
-    for exponent in sympy.ordered({e for part in (integrand, *divisors) for e in _exponents(part, index)}):
-        if len(found := coefficients(exponent, index) or []) == 3 and not found[2].is_positive:
-            bells.append((reduced(-found[1] / (2 * found[2])), 1 / sympy.sqrt(abs(2 * found[2]))))
-        elif len(found) not in (1, 2, 3) and ends and exponent.free_symbols == {index}:
-            bells += _narrow_bells(exponent, index, ends)
-    for part in sympy.ordered(integrand.atoms(sympy.erf, sympy.erfc)):
-        if len(found := coefficients(part.args[0], index) or []) == 2:
-            bells.append((reduced(-found[0] / found[1]), 1 / abs(found[1])))
-    for product in sympy.ordered(integrand.atoms(sympy.Mul)):
-        bells += _power_bell(product, index)
-    marks = [middle + side * _SPREAD * width for middle, width in bells for side in (-1, 0, 1)]
-    sharp = [part.base for part in integrand.atoms(sympy.Pow) if not (part.exp.is_Integer and part.exp > 0)]
-    for inner in sympy.ordered({*sharp, *(part.args[0] for part in integrand.atoms(sympy.log, sympy.Abs))}):
-        if len(found := coefficients(inner, index) or []) in (2, 3):
-            marks.append(reduced(-found[-2] / ((len(found) - 1) * found[-1])))
-    return list(dict.fromkeys(marks))
+    with ctx.workprec(bits + GUARD_BITS):
+        if low == high:
+            return Numeric(arb(0))
+        if _position(high) < _position(low):
+            found = integral(integrand, variable, high, low, bits)
+            return found._replace(ball=-found.ball)
+        cuts = [low, high]
+        for centre in erf_centres(integrand, variable):
+            if _position(low) < _position(centre) < _position(high):
+                cuts = _with_cut(cuts, centre)
+        cuts = [low, ZERO, high] if cuts == [-INFINITY, INFINITY] else cuts
+        while len(cuts) < _MOST_CUTS:
+            work = _Work(bits)
+            parts: list[Part] = []
+            try:
+                for start, end in pairwise(cuts):
+                    inside = end - 1 if start.is_infinite else start + 1 if end.is_infinite else (start + end) / 2
+                    parts += _Integral(with_normal_tails(integrand, variable, inside), variable, work).parts(start, end)
+                found = added_up(parts, bits, work.can_go_on)
+                is_zero = found.ball.contains(0) and is_odd(integrand, variable, low, high)
+                return found._replace(ball=arb(0)) if is_zero else found
+            except _Singularity as singularity:
+                if singularity.place in cuts:
+                    break
+                cuts = _with_cut(cuts, singularity.place)
+    raise unsettled()
 
 
-def _narrow_bells(exponent: Expr, index: Expr, ends: tuple[Expr, Expr]) -> list[tuple[Expr, Expr]]:
-    """The tops of exp(exponent), as where g(Θ) meets its noisy observation."""
-    if exponent.has(Pending, Stepped, sympy.Abs, sympy.sign, sympy.floor, sympy.ceiling):
-        return []
-    low, high = (ball(end).real.mid().fmpq() if end.is_finite else None for end in ends)
-    if low is not None and high is not None:
-        places = [low + (high - low) * fmpq(step, _GRID) for step in range(_GRID + 1)]
-    else:
-        start, sides = (low, [1]) if low is not None else (high, [-1]) if high is not None else (fmpq(0), [1, -1])
-        places = [start + side * fmpq(21, 20) ** power for power in range(-_GRID, _GRID) for side in sides]
-    bells = []
-    for top in falling_roots(exponent.diff(index), index, places):
-        curve = ball(exponent.diff(index, 2).xreplace({index: top})).real
-        if curve < 0:
-            middle, width = ball(top).real, (-curve).rsqrt()
-            bells.append((rational(middle.mid().fmpq()), rational(width.mid().fmpq())))
-    return bells if len(bells) <= _MOST_BELLS else []
+def landmarks(integrand: Expr, index: Expr, ends: tuple[Expr, Expr]) -> list[Expr]:
+    return []
 
 
-def _power_bell(product: Expr, index: Expr) -> list[tuple[Expr, Expr]]:
-    """The middle and width of a gamma or beta density with a high power."""
-    powers = [(part.base, part.exp) for part in product.args if part.is_Pow and part.exp.is_number]
-    high = [(base, power) for base, power in powers if power > _HIGH_POWER and linear_parts(base, index)]
-    if not high:
-        return []
-    rate = sympy.Add(*(part.args[0].diff(index) for part in product.args if isinstance(part, sympy.exp)))
-    slope = reduced(rate + sympy.Add(*(power * base.diff(index) / base for base, power in high)))
-    if not (line := linear_parts(slope.as_numer_denom()[0], index)):
-        return []
-    middle = -line[1] / line[0]
-    return [(middle, 1 / sympy.sqrt(abs(slope.diff(index).xreplace({index: middle}))))]
+def along(function: Callable[[acb, bool], acb], start: acb | arb, end: acb | arb, **options: object) -> acb:
+    """Call `acb.integral`, passing on an exception from `function`, which FLINT would turn into a SystemError."""
+    failures: list[BaseException] = []
 
+    def guarded(x: acb, analytic: bool) -> acb:
+        try:
+            return NAN if failures else function(x, analytic)
+        except BaseException as failure:
+            failures.append(failure)
+            return NAN
 
-def _exponents(expr: Expr, index: Expr) -> set[Expr]:
-    """The whole exponent of each term, were the expression multiplied out."""
-    if isinstance(expr, sympy.exp):
-        return {sympy.expand(expr.args[0]).as_independent(index, as_Add=True)[1]}
-    if expr.is_Add:
-        return set().union(*(_exponents(part, index) for part in expr.args))
-    if expr.is_Pow and expr.exp.is_Rational:
-        inner = _exponents(expr.base, index)
-        return {expr.exp * exponent for exponent in inner} if expr.exp > 0 or len(inner) == 1 else {sympy.S.Zero}
-    found = {sympy.S.Zero}
-    for part in expr.args if expr.is_Mul else ():
-        own = _exponents(part, index)
-        found = {a + b for a in found for b in own} if len(found) * len(own) <= _MOST_BELLS else found | own
+    try:
+        found = acb.integral(guarded, start, end, **options)
+    except SystemError as error:  # an interrupt that landed just outside the guard
+        raise error.__cause__ or error from None
+    if failures:
+        raise failures[0]
     return found
 
 
-def single(expr: Pending) -> arb:
-    integrand, index, low, high = expr.args
-    digits = min(current().digits, _MOST_DIGITS) + 4
-    function = in_balls(integrand)
-    with ctx.workprec(4 * digits + 60):
-        tolerance = arb(10) ** -digits
-        if index.is_integer:
-            return _sum(lambda k: _sharp(lambda: function({index: acb(k)}), arb(0)), low, high, tolerance)
-        ends = [ball(end).real if end.is_finite else end for end in (low, high)]
-        marks = sorted({ball(mark).real.mid().fmpq() for mark in landmarks(integrand, index, (low, high))})
-        unit, marks = _tail_unit(marks), _thinned(marks)
-        inside = [
-            rational(mark)
-            for mark in marks
-            if (low == -INFINITY or ends[0] < mark) and (high == INFINITY or mark < ends[1])
-        ]
-        cuts = [low, *(inside or [sympy.S.Zero] * (low == -INFINITY and high == INFINITY)), high]
-        parts = [_Stretch(lambda x: function({index: acb(x)}), pair, unit) for pair in pairwise(cuts)]
-        return _integral(parts, tolerance)
+def estimated_tail(sample: Callable[[fmpq], acb], start: fmpq) -> arb:
+    """Estimate a bound on ∫|g| from `start` on, for a g that falls exponentially. Return infinity if it does not."""
+
+    def size(place: fmpq) -> arb:
+        values = (sharpened(lambda k=k: sample(place - fmpq(k, 3)), 4, arb(0))[0] for k in range(4))  # type: ignore[misc]
+        return reduce(arb.max, (value.abs_upper() if value.is_finite() else arb.pos_inf() for value in values))
+
+    earlier, last = size(start * 3 / 4), size(start)
+    if not (earlier.is_finite() and last.is_finite() and 4 * last <= earlier):
+        return arb.pos_inf()
+    return (10 * last * start).upper()
 
 
-def _tail_unit(marks: list[fmpq]) -> fmpq:
-    """The scale of an endless stretch. Beside narrow bells, one of 1 would put its first node far past them."""
-    width = max(marks[1] - marks[0], marks[-1] - marks[-2]) / _SPREAD if len(marks) > 2 else _NARROW
-    return width if fmpq(1, 10**12) < width < _NARROW else fmpq(1)
+def _position(end: Expr) -> arb:
+    return arb(float(end)) if end.is_infinite else constant_ball(end).real
 
 
-def _thinned(marks: list[fmpq]) -> list[fmpq]:
-    """Of many marks, those in an evenly crowded stretch are dropped; one at the edge of a wide gap stays."""
-    finest = min((b - a for a, b in pairwise(marks)), default=0)
-    while len(marks) > _MOST_MARKS:
-        place = min(range(1, len(marks) - 1), key=lambda index: marks[index + 1] - marks[index - 1])
-        if marks[place + 1] - marks[place - 1] > 2 * _SPREAD * finest:
-            break
-        marks = marks[:place] + marks[place + 1 :]
-    return marks
+def _with_cut(cuts: list[Expr], place: Expr) -> list[Expr]:
+    return sorted([*cuts, place], key=lambda cut: _position(cut).mid())
 
 
-def _sharp(compute: Callable[[], acb], slack: arb) -> arb:
-    """Near an end, or where terms cancel, a value can need far more than the working precision."""
-    bits = wanted = ctx.prec
-    while True:
-        with ctx.workprec(bits):
-            value = compute()
-        if bits > _MOST_BITS or (
-            value.is_finite() and (value.rad() <= slack or value.rel_accuracy_bits() > wanted // 2)
-        ):
-            return value.real
-        bits *= 3
+def _between(start: fmpq, end: fmpq) -> acb:
+    return acb(arb(start).union(arb(end)))
 
 
-class _Stretch:
-    """The rule on one interval with at least one finite end."""
+class _Work:
+    """The accuracy that one integral is wanted to, and what has been spent on it."""
 
-    def __init__(self, function: Callable[[arb], acb], ends: tuple[Expr, Expr], unit: fmpq) -> None:
-        self.function, self.unit = function, unit
-        self.ends = [in_balls(end) if end.is_finite else None for end in ends]
-        self.total = self.size = self.tail = self.growth = arb(0)
-        self.change = arb("inf")
-        self.level = -1
-        self.reach = {1: float(_REACH), -1: float(_REACH)}
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.cancelled = 0
+        self._enclosures: list[Enclosure] = []
 
-    def _term(self, place: float) -> acb:
-        low, high = (end({}).real if end else None for end in self.ends)
-        swing, pace = arb.pi() / 2 * arb(place).sinh(), arb.pi() / 2 * arb(place).cosh()
-        if low is None or high is None:
-            distance = swing.exp() * self.unit
-            return self.function(high - distance if low is None else low + distance) * distance * pace
-        distance = (high - low) / (1 + (2 * abs(swing)).exp())
-        return (
-            self.function(low + distance if place < 0 else high - distance)
-            * (high - low)
-            * pace
-            / 2
-            / swing.cosh() ** 2
-        )
+    def enclosure(self, expr: Expr, variable: Expr) -> Enclosure:
+        self._enclosures.append(Enclosure(expr, variable))
+        return self._enclosures[-1]
 
-    def refine(self, negligible: arb) -> None:
-        """Halve the step. The first pass also finds how far out the terms matter."""
-        self.level += 1
-        step, added, size = 0.25 / 2**self.level, arb(0), arb(0)
-        for side in (1, -1):
-            place, small, last = step if self.level or side < 0 else 0.0, 0, arb(0)
-            while place <= self.reach[side]:
-                value = _sharp(partial(self._term, side * place), negligible * (self.size + size))
-                if not value.is_finite():
-                    if self.level or place < 2:
-                        raise unsettled()
-                    self.reach[side], self.tail = place - step, self.tail + abs(last)
-                    break
-                added, size, last = added + value, size + abs(value).upper(), value
-                if not self.level:
-                    small = small + 1 if place > 1.5 and abs(value).upper() < negligible * size else 0
-                    if small == 2 or place + step > _REACH:
-                        self.reach[side], self.tail = place, self.tail + abs(value)
-                        # It can rise again, as exp(x³/1000 − x²/2) does.
-                        farther = (side * far / 4 for far in range(int(4 * place) + 1, _PROBED))
-                        if None in self.ends and any(abs(self._term(far)) > size for far in farther):
-                            raise unsettled()
-                place += step * (2 if self.level else 1)
-        total = self.total / 2 + added * step
-        self.change = abs(total - self.total).upper() if self.level else self.change
-        self.growth = (size * step - self.size / 2).upper()
-        self.total, self.size = total, self.size / 2 + size * step
+    def _steps(self) -> int:
+        return sum(each.calls * (each.size + 30) for each in self._enclosures)
+
+    def can_go_on(self) -> bool:
+        return self._steps() < _MOST_STEPS
+
+    def may_estimate(self, is_cancelled: bool) -> bool:
+        """Record that an interval was not proved, and say whether to give up on proving it."""
+        if is_cancelled:
+            self.cancelled += 1
+            return self.cancelled > _MOST_CANCELLED
+        return self._steps() > _MOST_STEPS // 2
 
 
-def _integral(parts: list[_Stretch], tolerance: arb) -> arb:
-    for level in range(_LEVELS):
-        size = sum((part.size for part in parts), arb(0))
-        for part in parts:
-            if level < 3 or not (part.change <= tolerance * size and abs(part.growth) <= _DRIFT * size):
-                part.refine(tolerance / 10**6)
-    total, size, error = (
-        sum(values, arb(0)) for values in zip(*((p.total, p.size, p.change + p.tail) for p in parts), strict=True)
-    )
-    # Either side of a pole can cancel the other, but the integral of the absolute value then goes on growing.
-    if not (error <= size / 10**5 and all(abs(part.growth) <= _DRIFT * size for part in parts)):
-        raise unsettled()
-    # A rule that is still converging slowly can be further out than its last change.
-    return total + arb(0, (error * (1 if error <= 10 * tolerance * size else 100)).upper())
+class _Integral:
+    """An integrand in the form that suits one interval between cuts."""
+
+    def __init__(self, integrand: Expr, variable: Expr, work: _Work) -> None:
+        self.integrand, self.variable, self.work, self.bits = integrand, variable, work, work.bits
+        self.function = work.enclosure(integrand, variable)
+
+    def parts(self, low: Expr, high: Expr) -> Iterator[Part]:
+        if low.is_infinite or high.is_infinite:
+            end, side = (low, 1) if high.is_infinite else (high, -1)
+            yield from self.parts(*(end, end + side)[::side])
+            yield from self._to_infinity(end, side)
+            return
+        singular = [self.is_singular(end) for end in (low, high)]
+        # The interval's own scale may be anything, so a singular end is approached in fractions of it.
+        reach = (high - low) / 4
+        for end, side, is_singular in zip((low, high), (1, -1), singular, strict=True):
+            if is_singular:
+                yield from _End(self, end, side * reach, -1).parts()
+        chart = _Line(self, low, high)
+        yield _Interval(chart, fmpq(1, 4) if singular[0] else fmpq(0), fmpq(3, 4) if singular[1] else fmpq(1))
+
+    def is_singular(self, place: Expr) -> bool:
+        with ctx.workprec(4 * ctx.prec):
+            point = constant_ball(place)
+            blur = arb(0, (point.abs_upper() + 1) * arb(2) ** (-ctx.prec // 2))
+            return not self.function(point + acb(blur, blur), True).is_finite()
+
+    def _to_infinity(self, origin: Expr, side: int) -> Iterator[Part]:
+        end = _End(self, origin, side * ONE, 1)
+        waves = by_frequency(end.expr, _DISTANCE) if end.expr.has(sympy.sin, sympy.cos) else None
+        is_slow = waves and not end.tail(fmpq(16)).rad() < end.tail(fmpq(8)).rad() * arb(2) ** -self.bits
+        if waves and is_slow and (found := self._oscillating_tail(waves)):
+            start, value = found
+            steady = integral(waves.get(ZERO, ZERO), _DISTANCE, start, INFINITY, self.bits)
+            yield Known(value + steady.ball, steady.is_estimated)
+            yield from self.parts(*(origin + side, origin + side * start)[::side])
+        else:
+            yield from end.parts()
+
+    def _oscillating_tail(self, waves: dict[Expr, Expr]) -> tuple[Expr, arb] | None:
+        """Return a start, and the integral from there of each g(x)·exp(iωx) and its conjugate.
+
+        The path is moved up into the complex plane, where exp(iωx) is negligible.
+        """
+        rates = {frequency: rate for frequency in waves if (rate := _position(frequency)) > 0}
+        heights = {frequency: int(exact_value((self.bits / rate).upper().ceil())) for frequency, rate in rates.items()}
+        start = 8 * max([4, *heights.values()])
+        total = arb(0)
+        for frequency, rate in rates.items():
+            rest = Asymptotics(waves[frequency], _DISTANCE, height=heights[frequency]).size(arb(start).log().lower())
+            if not rest.is_finite():
+                return None
+            wave = Enclosure(waves[frequency] * sympy.exp(sympy.I * frequency * _DISTANCE), _DISTANCE)
+            upwards = along(wave, acb(start), acb(start, heights[frequency]), rel_tol=arb(2) ** -self.bits, abs_tol=0)
+            total += 2 * (upwards.real + arb(0, 1) * rest * (-rate * heights[frequency]).exp())
+        is_paired = 2 * len(rates) == len(waves.keys() - {ZERO})
+        return (sympy.Integer(start), total) if is_paired and total.is_finite() else None
+
+    def look_for_singularity(self, ball: arb) -> None:
+        """Raise _Singularity if the integrand has no value at a place in the ball that has a simple formula."""
+        candidates = []
+        for unit in (ONE, sympy.pi) if abs(ball) < 10**9 else ():
+            candidates.append(rational(exact_value((ball / _position(unit)).mid())).limit_denominator(1000) * unit)
+        inner = {part.args[0] for part in self.integrand.atoms(sympy.Pow, sympy.Function)}
+        for factor in sympy.ordered({factor for part in inner for factor in sympy.Mul.make_args(part)}):
+            if factor.has(self.variable) and factor.is_polynomial(self.variable) and factor.count_ops() < 20:
+                polynomial = sympy.Poly(factor, self.variable)
+                candidates += sympy.roots(polynomial) if polynomial.degree() <= 2 else ()
+        for place in candidates:
+            if constant_ball(place).overlaps(acb(ball)) and self.is_singular(place):
+                raise _Singularity(place)
 
 
-def _sum(term: Callable[[int], arb], low: Expr, high: Expr, tolerance: arb) -> arb:
-    if low == -INFINITY:
-        top = high if high.is_finite else sympy.S.Zero
-        rest = _sum(term, top + 1, high, tolerance) if top != high else 0
-        return _sum(lambda k: term(-k), -top, INFINITY, tolerance) + rest
-    start, total, size = int(low), arb(0), arb(0)
-    if high.is_finite and high - low < _MOST_TERMS:
-        return sum(map(term, range(start, int(high) + 1)), arb(0))
-    sums: list[arb] = []
-    block, before = 32, arb(0)
-    while start - low < _MOST_TERMS:
-        values = [term(k) for k in range(start, start + block)]
-        added = sum((abs(value).upper() for value in values), arb(0))
-        total, size, start = total + sum(values, arb(0)), size + added, start + block
-        if not size.is_finite():
-            break
-        if sums and added < tolerance * size and _stays_small(term, start, high, tolerance * size):
-            return total + arb(0, (2 * added).upper())
-        sums.append(total)
-        # Alternating terms can settle where their sizes do not, and the mean then does not exist.
-        is_shrinking, before = before > _LEAST_FALL * added, added
-        if (
-            high == INFINITY
-            and len(sums) >= 9
-            and is_shrinking
-            and (found := _extrapolated(sums, tolerance)) is not None
-        ):
-            return found
-        block = start - int(low)
-    raise unsettled() if high == INFINITY else NoAnswer(f"It has no closed form, and more than {_MOST_TERMS:,} terms.")
+class _Chart:
+    """A change of variable. Calling it gives the integrand times the Jacobian."""
+
+    problem: _Integral
+    function: Enclosure
+
+    def __call__(self, s: acb, analytic: bool = False) -> acb:
+        raise NotImplementedError
+
+    def place(self, s: acb) -> acb:
+        """Return the original variable's value."""
+        raise NotImplementedError
 
 
-def _stays_small(term: Callable[[int], arb], start: int, high: Expr, negligible: arb) -> bool:
-    """A mixture can have a second hump far beyond the first. Its flank shows as a rise, however small."""
-    place, previous = max(start, 20), negligible
-    while place < min(high, _FARTHEST):
-        value = abs(term(place))
-        if value > previous and not previous.is_zero():
-            return False
-        place, previous = place * 5 // 4, value.upper() * _WOBBLE if value.is_finite() else previous
-    return True
+class _Line(_Chart):
+    """x = low + (high − low)·s"""
+
+    def __init__(self, problem: _Integral, low: Expr, high: Expr) -> None:
+        self.problem, self.function, self._ends = problem, problem.function, (low, high - low)
+        self._known: dict[int, list[acb]] = {}
+
+    def _start_and_width(self) -> list[acb]:
+        if ctx.prec not in self._known:
+            self._known[ctx.prec] = list(map(constant_ball, self._ends))
+        return self._known[ctx.prec]
+
+    def __call__(self, s: acb, analytic: bool = False) -> acb:
+        start, width = self._start_and_width()
+        return self.function(start + width * s, analytic) * width
+
+    def place(self, s: acb) -> acb:
+        start, width = self._start_and_width()
+        return start + width * s
 
 
-def _extrapolated(sums: list[arb], tolerance: arb) -> arb | None:
-    """The limit of sums of 2ⁿ terms whose tail falls as a power, by Richardson's method."""
-    ratio = (sums[-2] - sums[-3]) / (sums[-1] - sums[-2])
-    if not (ratio.is_finite() and _LEAST_FALL < ratio < 2**40):
-        return None
-    measured = float(ratio.log() / arb(2).log())
-    order = round(2 * measured) / 2
-    if abs(order - measured) > 0.05:
-        return None
-    column, best = sums, None
-    while len(column) > 2:
-        factor = arb(2) ** order
-        column = [(factor * fine - coarse) / (factor - 1) for coarse, fine in pairwise(column)]
-        error, order = 10 * abs(column[-1] - column[-2]).upper(), order + 1
-        best = (error, column[-1]) if best is None or error < best[0] else best
-    if best is None or not best[0] < (tolerance if len(sums) < 11 else arb(1e-8)) * abs(best[1]):
-        return None
-    return best[1] + arb(0, best[0].upper())
+class _End(_Chart):
+    """x = origin + unit·exp(direction·t) for t > 0, which leads to infinity or back to the origin.
+
+    The origin is put in symbolically, so that 1 − x at x = 1 − h is h exactly.
+    """
+
+    def __init__(self, problem: _Integral, origin: Expr, unit: Expr, direction: int) -> None:
+        self.problem, self.origin, self.unit, self.direction = problem, origin, unit, direction
+        self.expr = problem.integrand.xreplace({problem.variable: origin + unit * _DISTANCE}) * abs(unit)
+        if direction < 0 and origin != 0:
+            self.expr = with_polynomials_expanded(self.expr, _DISTANCE)
+        self.function = problem.work.enclosure(self.expr, _DISTANCE)
+        self._asymptotics: Asymptotics | None = None
+        self.is_estimated = True
+        for assumes_zeros in (False, True):
+            found = Asymptotics(self.expr, _DISTANCE, at_zero=direction < 0, assumes_zeros=assumes_zeros)
+            if any(found.integral(arb(start)).is_finite() for start in TRIED_STARTS):
+                self._asymptotics, self.is_estimated = found, assumes_zeros
+                break
+
+    @property
+    def has_bound(self) -> bool:
+        return self._asymptotics is not None
+
+    def __call__(self, s: acb, analytic: bool = False) -> acb:
+        distance = exp(self.direction * s)
+        return plain(product(self.function.value(distance, analytic), distance))
+
+    def place(self, s: acb) -> acb:
+        return constant_ball(self.origin) + constant_ball(self.unit) * (self.direction * s).exp()
+
+    def parts(self) -> list[Part]:
+        start = fmpq(LEAST_START if self.has_bound else HORIZON)
+        return [_Tail(self, start), _Interval(self, fmpq(0), start)]
+
+    def tail(self, start: fmpq) -> arb:
+        """Return the integral from t = `start` on."""
+        if self._asymptotics:
+            return self._asymptotics.integral(arb(start))
+        return arb(0, estimated_tail(lambda t: self(acb(t)), start))
+
+
+class _Tail(Part):
+    """All of an `_End` from t = `start` on."""
+
+    def __init__(self, end: _End, start: fmpq) -> None:
+        self.end, self.start, self.is_estimated, self.value = end, start, end.is_estimated, end.tail(start)
+        self.depth = _MOST_DEPTH  # so that a tail with no bound is refused before any other work is done
+
+    def refined(self, tolerance: arb) -> list[Part]:
+        if self.start > (_LAST if self.end.has_bound else _LAST_ESTIMATED):
+            return []
+        farther = _Tail(self.end, fmpq((self.start * 3 / 2).ceil()))
+        is_worse = self.is_estimated and self.value.is_finite() and not farther.value.rad() < self.value.rad()
+        # An end that is itself only a ball cannot be approached any closer. Anything else has started to rise.
+        if is_worse and sharpened(lambda: self.end(acb(farther.start)), 4, arb(0))[0].rel_accuracy_bits() < 4:
+            return []
+        return [_Interval(self.end, self.start, farther.start), farther]
+
+
+class _Interval(Part):
+    """An interval of a chart: enclosed at first, then integrated, or else bisected."""
+
+    def __init__(self, chart: _Chart, start: fmpq, end: fmpq, depth: int = 0, value: arb | None = None) -> None:
+        self.chart, self.start, self.end, self.depth = chart, start, end, depth
+        self.is_integrated = value is not None
+        self.value = real_part(chart(_between(start, end)) * (end - start)) if value is None else value
+
+    def refined(self, tolerance: arb) -> list[Part]:
+        chart, start, end, problem = self.chart, self.start, self.end, self.chart.problem
+        width, is_bounded = end - start, self.value.is_finite()
+        if self.depth > _MOST_DEPTH:
+            return []
+        if not is_bounded and self.depth and self.depth % _SUSPECT_DEPTH == 0:
+            problem.look_for_singularity(chart.place(_between(start, end)).real)
+        with ctx.workprec(ctx.prec + 32 * (self.depth // 32)):
+            inside = start + width * fmpq(7, 17)
+            sample, precision = sharpened(lambda: chart(acb(inside)) * width, problem.bits + 16, tolerance)
+        if is_bounded and sample.is_finite() and self.value.rad() < 16 * sample.rad():
+            return []
+        with ctx.workprec(precision):
+            is_cancelled = has_cancelled(chart.function)
+            if is_bounded and not self.is_integrated and (found := self._improved(self._proved(sample, tolerance))):
+                return [found]
+            if sample.is_finite() and not self.is_integrated and problem.work.may_estimate(is_cancelled):
+                value = estimated_integral(chart.function, chart, start, end, problem.bits + 16, tolerance)
+                if found := self._improved(value):
+                    found.is_estimated = True
+                    return [found]
+            middle = start + width / 2
+            return [_Interval(chart, start, middle, self.depth + 1), _Interval(chart, middle, end, self.depth + 1)]
+
+    def _proved(self, sample: acb, tolerance: arb) -> arb:
+        bits = self.chart.problem.bits
+        relative = arb(2) ** -(bits + 12)
+        scale = sample.abs_upper().min(self.value.abs_upper()) if sample.is_finite() else arb(0)
+        # A depth of 1 is one attempt at Gauss-Legendre quadrature: the bisecting is done here.
+        options = {"abs_tol": tolerance.max(scale * relative), "rel_tol": relative, "depth_limit": 1}
+        return real_part(along(self.chart, arb(self.start), arb(self.end), deg_limit=bits // 2, **options))
+
+    def _improved(self, value: arb) -> Part | None:
+        is_better = value.is_finite() and not (self.value.is_finite() and value.rad() >= self.value.rad() / 16)
+        return _Interval(self.chart, self.start, self.end, self.depth, value) if is_better else None

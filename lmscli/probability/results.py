@@ -4,6 +4,7 @@ import random
 from collections.abc import Mapping
 
 import sympy
+from flint import acb
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
@@ -28,7 +29,7 @@ from lmscli.probability.cells import can_vanish, is_possible, require
 from lmscli.probability.constraints import Constraint, Region, could_hold, span, substituted, symbols_of, zero
 from lmscli.probability.expansion import cancels
 from lmscli.probability.jumps import jumps
-from lmscli.probability.numeric import ball
+from lmscli.probability.numeric import computed
 from lmscli.probability.points import points_in
 from lmscli.probability.shortening import shortened
 from lmscli.probability.switches import in_sympy_terms
@@ -201,7 +202,7 @@ def _in_order(branches: list[Branch]) -> list[Branch]:
     def place(branch: Branch) -> tuple:
         points = sum(isinstance(own, Atom) for own in pinned(branch.region))
         region = substituted(branch.region, sample) if sample else branch.region
-        return -points, [span(region, own) for own in symbols[:3]]
+        return -points, bool(points) and branch.value == 0, [span(region, own) for own in symbols[:3]]
 
     return sorted(branches, key=place)
 
@@ -210,10 +211,14 @@ def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:
     _refuse_unknown(value, is_alone=True)
     if not is_numeric(value) and (value.free_symbols or not is_unwieldy(value)):
         return scalar(_printed(value, tuple(part for part in region if variables_in(part.expr)), shown))
-    number = ball(value)
-    if not number.is_finite() or (number.contains(0) and not number.rad() < _TAKEN_FOR_ZERO):
+    number = computed(value)
+    is_in_doubt = number.ball.contains(0) and not number.ball.is_zero()
+    if not number.ball.is_finite() or (is_in_doubt and not number.ball.rad() < _TAKEN_FOR_ZERO):
         raise NoAnswer("It could not be computed numerically.")
-    return scalar(number.real)
+    if number.ball.is_zero() and not number.is_estimated:
+        return scalar(0)
+    # No quadrature can prove a zero, and a higher working precision would not sharpen it.
+    return Scalar(acb(number.ball), is_estimated=number.is_estimated or (is_in_doubt and is_numeric(value)))
 
 
 def _refuse_unknown(expr: Expr, is_alone: bool) -> None:

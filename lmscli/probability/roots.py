@@ -1,6 +1,12 @@
-"""Where a function of one variable changes sign, when no formula says."""
+"""Where a function of one variable changes sign or has a maximum, when no formula says.
 
-from itertools import pairwise
+Each interval is ruled out by an enclosure, or shown by one of the derivative to hold a single root, so no narrow dip is
+stepped over. An infinite range ends where `asymptotics` settles the rest of it.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
 
 import sympy
 from flint import acb, arb, ctx, fmpq
@@ -8,81 +14,204 @@ from flint import acb, arb, ctx, fmpq
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import rational
+from lmscli.probability.analytic import Exponential, Value, plain
+from lmscli.probability.asymptotics import Asymptotics
 from lmscli.probability.atoms import Expr, NumericRoot, Pending, Unsolvable
-from lmscli.probability.numeric import in_balls
+from lmscli.probability.compiling import constant_ball
+from lmscli.probability.enclosures import Enclosure
 
 _MOST_BOXES = 6_000
 _LONGEST = 120
 _JUMPY = (Pending, sympy.floor, sympy.ceiling, sympy.gamma, sympy.factorial, sympy.binomial, sympy.zeta)
-_FAR = 2**60  # stands for an infinite end
-_FINEST = fmpq(1, 2**24)
+_LOG_STARTS = (3, 6, 12, 24, 70, 256, 1024)
+_FARTHEST = fmpq(10**30)  # stands for an infinite end where nothing is known of the rest
+_FINEST_BITS = 200
+_NEAREST = fmpq(1, 2**16384)  # to a singular end at 0
+_CLOSEST_BITS = 1500  # to any other end, relative to it
+_MOST_BITS = 40_000
+_MOST_ORDER = 4
+Box = tuple[fmpq, fmpq]
 
 
 def numeric_roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
-    """In rising order. Interval arithmetic rules out each stretch, so none is missed unless two all but coincide."""
+    """Return each place between two rational or infinite ends where the sign changes, in rising order.
+
+    Raise Unsolvable if some interval can be neither ruled out nor shown to hold one.
+    """
     is_endless = expr.has(sympy.sin, sympy.cos, sympy.tan) and not (low.is_finite and high.is_finite)
-    if is_endless or expr.has(*_JUMPY) or expr.count_ops() > _LONGEST:
+    if expr.has(*_JUMPY) or expr.count_ops() > _LONGEST:
         raise Unsolvable
-    found = current().once(("roots", expr, low, high), lambda: _roots(expr, unknown, low, high))
+
+    def compute() -> list[Expr] | None:
+        with ctx.workprec(_precision()):
+            ends = [_end(end, expr, unknown, lambda far, start: bool(far.sign(start))) for end in (low, high)]
+            if is_endless and _FARTHEST in map(abs, ends):
+                return None
+            return _Search(expr, unknown).roots((ends[0], ends[1]), lambda box: False)
+
+    if (found := current().once(("roots", expr, low, high), compute)) is None:
+        raise Unsolvable
+    return found
+
+
+def turning_points(height: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr]:
+    """Return places where the slope changes sign, among them each interior point at which the height is greatest.
+
+    Raise Unsolvable if they are not all found.
+    """
+    function, best = Enclosure(height, unknown), arb.neg_inf()
+
+    def is_low(box: Box) -> bool:
+        nonlocal best
+        inside = function(acb(_middle(*box))).real
+        best = max(best, inside.lower()) if inside.is_finite() else best
+        return bool(function(_ball(box)).real < best)
+
+    if function.derivative is None:
+        raise Unsolvable
+    slope = function.derivative.expr
+    with ctx.workprec(_precision()):
+        near = [_end(end, height, unknown, lambda far, start: True) for end in (low, high)]
+        is_low((near[0], near[1]))
+
+        def is_settled(end: Expr, start: arb) -> bool:
+            return Asymptotics(slope.xreplace({unknown: sympy.sign(end) * unknown}), unknown).sign(start) != 0
+
+        ends = [
+            _end(end, height, unknown, lambda far, start, end=end: far.largest(start) < best or is_settled(end, start))  # type: ignore[misc]
+            for end in (low, high)
+        ]
+        found = _Search(slope, unknown).roots((ends[0], ends[1]), is_low)
     if found is None:
         raise Unsolvable
     return found
 
 
-def _roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr] | None:
-    function = in_balls(expr)
+def falling_roots(expr: Expr, unknown: Expr, places: list[fmpq]) -> list[Expr]:
+    with ctx.workprec(_precision()):
+        return (_Search(expr, unknown).roots((min(places), max(places)), lambda box: False) or []) if places else []
 
-    def sign(start: fmpq, end: fmpq) -> int:
-        value = function({unknown: acb(arb(start).union(arb(end)))})
-        return 0 if not value.is_finite() else (value.real > 0) - (value.real < 0)
 
-    bits = 4 * current().digits + 80
-    with ctx.workprec(2 * bits):
-        ends = [fmpq(end.p, end.q) if end.is_finite else fmpq(_FAR * int(sympy.sign(end))) for end in (low, high)]
-        boxes = [(ends[0], ends[1])]
-        found: list[tuple[fmpq, fmpq]] = []
+def _precision() -> int:
+    return max(8 * current().digits + 160, 4 * _FINEST_BITS + 100)
+
+
+def _end(end: Expr, expr: Expr, unknown: Expr, is_settled: Callable[[Asymptotics, arb], bool]) -> fmpq:
+    if not end.is_infinite:
+        return fmpq(end.p, end.q) if end.is_Rational else exact_value(constant_ball(end).real.mid())
+    side = int(sympy.sign(end))
+    far = Asymptotics(expr.xreplace({unknown: side * unknown}), unknown)
+    start = next((start for start in _LOG_STARTS if is_settled(far, arb(start))), None)
+    return side * (_FARTHEST if start is None else arb(start).exp().upper().ceil().fmpq())
+
+
+def _ball(box: Box) -> acb:
+    return acb(arb(box[0]).union(arb(box[1])))
+
+
+def _middle(start: fmpq, end: fmpq) -> fmpq:
+    """Return a point off centre, so that a root at a round number is not the end of a box, in scale with both ends."""
+    near, far = sorted((abs(start), abs(end)))
+    side = 1 if abs(end) > abs(start) else -1
+    near = max(near, fmpq(1)) if start * end <= 0 else near
+    if far > 16 * near:
+        return side * (arb(near * far).sqrt() * fmpq(998, 1009)).mid().fmpq()
+    return arb(start + (end - start) * fmpq(499, 1009)).mid().fmpq()
+
+
+def _sign(value: Value) -> int:
+    if isinstance(value, Exponential) and value.exponent.imag.is_zero() and value.exponent.is_finite():
+        value = value.factor
+    number = plain(value)
+    return (number.real > 0) - (number.real < 0) if number.is_finite() else 0
+
+
+class _Search:
+    def __init__(self, expr: Expr, unknown: Expr) -> None:
+        self._expr, self._unknown, self._function = expr, unknown, Enclosure(expr, unknown)
+
+    def roots(self, whole: Box, can_skip: Callable[[Box], bool]) -> list[Expr] | None:
+        """Return the changes of sign, but for those in boxes that it `can_skip`; None if some box stays in doubt."""
+        boxes = deque([whole] if whole[0] < whole[1] else [])
+        found: list[Box] = []
         for _ in range(_MOST_BOXES):
             if not boxes:
-                return [_bisected(expr, unknown, *box) for box in found]
-            start, end = boxes.pop()
-            if sign(start, end):
+                return [self._bisected(*box) for box in sorted(found)]
+            start, end = box = boxes.popleft()
+            if self._sign_on(box, self._function) or can_skip(box):
                 continue
-            if end - start > _FINEST * max(min(abs(start), abs(end)), _FINEST):
-                # Off centre, so that a root at a round number is not the end of a box.
-                middle = exact_value(arb(start + (end - start) * fmpq(499, 1009)).mid())
-                boxes += [(middle, end), (start, middle)]
-            elif sign(start, start) * sign(end, end) < 0:
-                found.append((start, end))
-    return None
+            is_smooth, slope = self._function(_ball(box), True).is_finite(), self._function.derivative
+            is_monotonic = is_smooth and slope is not None and self._sign_on(box, slope)
+            if not is_monotonic and (middle := self._cut(box)) is not None:
+                boxes += [(start, middle), (middle, end)]
+            elif self._sign_at(start) * self._sign_at(end) < 0:
+                found.append(box)
+            elif is_smooth and not is_monotonic and self._simple_root(*box) is None:
+                return None  # it touches zero, or dips below it for too short a while to tell
+        return None
 
+    def _cut(self, box: Box) -> fmpq | None:
+        start, end = box
+        if start * end == 0 and end - start < fmpq(1, 256) and not self._function(acb(0)).is_finite():
+            return (start + end) * (end - start) if end - start > _NEAREST else None
+        scale = min(abs(start), abs(end)) if start * end > 0 and not self._function(acb(0)).is_finite() else 0
+        return (
+            _middle(start, end)
+            if (end - start) * 2**_FINEST_BITS > (scale or max(1, min(abs(start), abs(end))))
+            else None
+        )
 
-def falling_roots(expr: Expr, unknown: Expr, places: list[fmpq]) -> list[Expr]:
-    """Where the sign goes from plus to minus between neighbouring places."""
-    function = in_balls(expr)
-    with ctx.workprec(8 * current().digits + 160):
-        values = [(place, function({unknown: acb(place)}).real) for place in sorted(set(places))]
-        signed = [(place, value > 0) for place, value in values if value > 0 or value < 0]
-        return [_bisected(expr, unknown, a, b) for (a, rises), (b, still) in pairwise(signed) if rises and not still]
+    def _sign_at(self, place: fmpq) -> int:
+        for bits in (ctx.prec, 4 * ctx.prec, _MOST_BITS):
+            with ctx.workprec(bits):
+                value = self._function.value(acb(place))
+            if (sign := _sign(value)) or plain(value).is_zero():
+                return sign
+        return 0
 
-
-def _bisected(expr: Expr, unknown: Expr, start: fmpq, end: fmpq) -> Expr:
-    function = in_balls(expr)
-    side = 1 if function({unknown: acb(start)}).real > 0 else -1
-    for _ in range(4 * current().digits + 100):
-        middle = start + (end - start) / 2
-        value = side * function({unknown: acb(middle)}).real
-        if not (value > 0 or value < 0):  # too near the root to tell: close in from both sides
-            quarter = (end - start) / 4
-            inner = [side * function({unknown: acb(middle + step)}).real for step in (-quarter, quarter)]
-            if not inner[0] > 0 > inner[1]:
+    def _sign_on(self, box: Box, function: Enclosure) -> int:
+        """Return the sign throughout the box, or 0. Where terms cancel, a Taylor polynomial may still show it."""
+        ball = _ball(box)
+        if (sign := _sign(function.value(ball))) or not function(ball, True).is_finite():
+            return sign
+        middle, offset = ball.mid(), ball - ball.mid()
+        polynomial = function(middle)
+        for order in range(1, _MOST_ORDER + 1):
+            if polynomial.contains(0) or (derivative := function.derivative) is None:
                 break
-            start, end = middle - quarter, middle + quarter
-        else:
-            start, end = (middle, end) if value > 0 else (start, middle)
-    return _root(expr, unknown, rational(start), rational(end))
+            function, weight = derivative, offset**order / math.factorial(order)
+            if sign := _sign(polynomial + function(ball) * weight):
+                return sign
+            polynomial += function(middle) * weight
+        return 0
 
+    def _bisected(self, low: fmpq, high: fmpq) -> Expr:
+        """Narrow a box until its root is known relative to its distance from 0 and from each end of the box."""
+        start, end, side, bits = low, high, self._sign_at(low), 4 * current().digits + 100
+        if low < 0 < high and self._simple_root(low, high) == 0:
+            return sympy.S.Zero
+        while (end - start) * 2**bits > min(abs(start), abs(end), start - low, high - end):
+            is_beside_end = (start == low or end == high) and (end - start) * 2**_CLOSEST_BITS < min(
+                abs(start), abs(end)
+            )
+            if is_beside_end or end - start < _NEAREST:
+                raise Unsolvable("A boundary in this problem is too close to 0, or to an end of a range, to be found.")
+            middle = start + (end - start) / 2 if end - start < min(abs(start), abs(end)) else _middle(start, end)
+            if not (sign := self._sign_at(middle)):
+                break
+            start, end = (middle, end) if sign == side else (start, middle)
+        simple = self._simple_root(start, end)
+        return NumericRoot(rational(start), rational(end - start)) if simple is None else simple
 
-def _root(expr: Expr, unknown: Expr, start: Expr, end: Expr) -> Expr:
-    simple = ((start + end) / 2).limit_denominator(1000)
-    is_simple = start <= simple <= end and expr.xreplace({unknown: simple}) == 0
-    return simple if is_simple else NumericRoot(start, end - start)
+    def _simple_root(self, start: fmpq, end: fmpq) -> Expr | None:
+        """Return a short fraction, or such a multiple of π, that lies in the box and is exactly a root."""
+        for unit in (sympy.S.One, sympy.pi):
+            size = constant_ball(unit).real
+            guess = (
+                sympy.S.Zero
+                if start * end <= 0
+                else rational((start / size).mid().fmpq()).limit_denominator(1000) * unit
+            )
+            if constant_ball(guess).overlaps(_ball((start, end))) and self._expr.xreplace({self._unknown: guess}) == 0:
+                return guess
+        return None

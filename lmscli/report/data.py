@@ -9,6 +9,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.errors import InputError, NoAnswer, Span, counted, suggestion
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Report, Value, leaves
+from lmscli.report.estimates import caution_if_estimated, is_estimated
 
 
 class JsonNumber(NamedTuple):
@@ -26,13 +27,18 @@ def json_value(value: Value, digits: int) -> object:
         if (constant := value.constant) is not None:
             return json_value(constant, digits)
         shown = {} if value.symbols else {"decimal": value.written(lambda x: decimal_text(x, digits))}
-        return {"exact": value.text(), "value": None, **shown}
+        return {"exact": value.text(), "value": None, **shown, **_mark(value)}
     if not isinstance(value, Scalar):
         return value
     if value.symbols and not value.is_zero():
         return {"exact": value.text(), "value": None}
     real, imag = map(JsonNumber, ("0", "0") if value.symbols else decimals(value, digits))
-    return {"exact": value.text(), "value": real if imag.text == "0" else {"re": real, "im": imag}}
+    return {"exact": value.text(), "value": real if imag.text == "0" else {"re": real, "im": imag}, **_mark(value)}
+
+
+def _mark(value: Value) -> dict[str, bool]:
+    caution_if_estimated(value)
+    return {"estimated": True} if is_estimated(value) else {}
 
 
 class Found(NamedTuple):
@@ -86,6 +92,7 @@ def bare_text(name: str, value: Value, digits: int, exact: bool, variables: Coll
     if any(leaf is None for leaf in leaves(value)):
         what = name if value is None else f"An entry of {name}"
         raise NoAnswer(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")
+    caution_if_estimated(value)
 
     def word(leaf: Value) -> str:
         if not isinstance(leaf, Scalar | Combination):

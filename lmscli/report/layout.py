@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from lmscli.algebra.decimals import decimals
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
 from lmscli.report.document import Block, Cell, Equation, Heading, Math, Notation, Paragraph, Table
 from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves, with_blank_rows
-from lmscli.report.style import Style, plain_text
+from lmscli.report.estimates import caution_if_estimated, is_estimated
+from lmscli.report.style import ESTIMATED, Style, plain_text
 from lmscli.solver.steps import Step
 
 MOST_ROWS = 40
@@ -17,6 +19,7 @@ _MOST_NAMED_ROWS = 2_000
 _MOST_MATRIX_SIDE = 24
 _MOST_SPREAD_EXACT = 12
 _MOST_EXACT_COLUMNS = 4
+_FEW_BITS = 64
 
 
 class Results:
@@ -52,6 +55,8 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         yield from _statement(statement, style)
     for section in results.report.sections:
         found = {key: value for key in section.keys if (value := results.get(key)) not in (None, [], {})}
+        found = {key: value for key, value in found.items() if _has_digits(results, key, value, style)}
+        caution_if_estimated(found)
         long = [key for key, value in found.items() if not results.report.entries[key].main and _is_unreadable(value)]
         found = {key: value for key, value in found.items() if key not in long}
         blocks = list((_side_by_side if section.across else _stacked)(section, results.report, found, style))
@@ -61,6 +66,18 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         if blocks:
             yield Heading(section.title)
             yield from blocks
+
+
+def _has_digits(results: Results, key: str, value: Value, style: Style) -> bool:
+    """Whether the value can be written. A side result that has no certain digit is left out, with a note."""
+    try:
+        for leaf in () if results.report.entries[key].main else leaves(value):
+            if isinstance(leaf, Scalar) and not leaf.is_exact and leaf.value.rel_accuracy_bits() < _FEW_BITS:
+                decimals(leaf, style.digits)
+    except NoAnswer as error:
+        results.explain(key, error)
+        return False
+    return True
 
 
 def _is_unreadable(value: Value) -> bool:
@@ -74,7 +91,9 @@ def _statement(statement: Statement, style: Style) -> Iterator[Block]:
     if exact:
         yield Equation([Notation(f"{left} = "), Math(exact)], "strong")
     if (decimal and len(style.cell(value)) > 1) or not exact:
-        yield Equation([Notation(f"{left} {style.sign(value)} "), Math(decimal or "")], "plain" if exact else "strong")
+        caution_if_estimated(value)
+        parts: Cell = [Notation(f"{left} {style.sign(value)} "), Math(decimal or "")]
+        yield Equation([*parts, ESTIMATED] if is_estimated(value) else parts, "plain" if exact else "strong")
 
 
 def _names(entry: Entry, count: int) -> Sequence[str]:
@@ -131,7 +150,7 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
     def brief(value: Scalar) -> Cell:
         exact = style.exact(value)
         is_short = exact and (len(exact) <= _MOST_SPREAD_EXACT or style.form == "exact")
-        return style.cell(value)[:1] if is_short else style.cell(value)[-1:]
+        return style.cell(value)[:1] if is_short else _last_form(style.cell(value))
 
     rows = []
     for name, record in zip(_names(entry, len(records)), records, strict=True):
@@ -191,7 +210,11 @@ def _short(value: Value, style: Style) -> Cell:
         separator = " to " if len(value) == 2 else ", "
         return [part for item in value for part in (separator, *_short(item, style._replace(form="decimal")))][1:]
     cell = style.cell(value)
-    return cell[-1:] if style.form == "decimal" else cell
+    return _last_form(cell) if style.form == "decimal" else cell
+
+
+def _last_form(cell: Cell) -> Cell:
+    return cell[-2:] if cell[-1] == ESTIMATED else cell[-1:]
 
 
 def step_blocks(steps: Sequence[Step], style: Style) -> Iterator[Block]:

@@ -11,12 +11,14 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.report.combination import Combination
 from lmscli.report.document import Bounds, Cell, Equation, Grid, Inline, Math, Notation, cell_text
 from lmscli.report.entries import Value, leaves
+from lmscli.report.estimates import is_estimated
 from lmscli.solver.steps import Factor, Limits, Line
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Node
 from lmscli.syntax.vocabulary import GREEK
 
 UNDEFINED = "undefined"
+ESTIMATED = " (estimated)"
 _READABLE = 32
 _READABLE_FORMULA = 60
 _WORKING_SHAPE = 12, 8
@@ -64,6 +66,8 @@ class Style(NamedTuple):
         if decimal is None or (exact and (_is_same(exact, decimal) or exact.lstrip("-").isdigit())):
             return [Math(exact or "")]
         sign = self.sign(value)
+        if is_estimated(value):
+            return [Notation("≈ "), Math(decimal), ESTIMATED]
         if exact is None:
             return [Math(decimal)] if sign == "=" else [Notation("≈ "), Math(decimal)]
         return [Math(exact), Notation(f" {sign} "), Math(decimal)]
@@ -87,7 +91,8 @@ class Style(NamedTuple):
         ):
             return parts
         decimals = [[UNDEFINED if x is None else decimal_text(x, self.digits) for x in row] for row in rows]
-        return [*parts, Notation(f" {self.sign(known)} "), Grid(decimals, marked)]
+        parts += [Notation(f" {self.sign(known)} "), Grid(decimals, marked)]
+        return [*parts, ESTIMATED] if is_estimated(known) else parts
 
     def _brief(self, value: Scalar) -> str | None:
         """One exact form for the working, where data such as 0.37 stay as they were typed."""
