@@ -41,6 +41,7 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
     if len(free) != 2 or taken >= set(free):
         unread = "".join(f" In {name}, “{cell}” is no number." for name, cell in list(_unread(table).items())[:3])
         hint = f"Name it with --y. The numeric columns are {', '.join(free[:20]) or 'none'}.{unread}"
+        hint += " lmscli table shows how the file is read." if len(free) < 2 else ""
         raise InputError(f"It is not clear which column of {table.label} to fit.", hint)
     _caution_unread(table)
     first, second = free

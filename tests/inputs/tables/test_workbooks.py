@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import zipfile
 
 import pytest
@@ -7,6 +8,7 @@ from openpyxl import Workbook
 
 from lmscli.errors import InputError
 from lmscli.syntax.tree import Name
+from tests.support import refused, solved
 
 
 def workbook(**sheets):
@@ -83,3 +85,77 @@ def test_open_document(table_of):
 def test_a_damaged_workbook(table_of):
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         table_of(workbook(data=[[1]])[:300])
+
+
+def with_hidden(rows=(), columns=()):
+    book = Workbook()
+    for row in [["t", "spare", "y"], [0, 7, 1], [1, 2, 3], [2, 9, 50], [3, 4, 7]]:
+        book.active.append(row)
+    for row in rows:
+        book.active.row_dimensions[row].hidden = True
+    for letter in columns:
+        book.active.column_dimensions[letter].hidden = True
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_hidden_rows(table_of):
+    with pytest.raises(InputError, match=r"line 4.*--hidden skip.*--hidden include"):
+        column(table_of(with_hidden(rows=[4])), "y")
+    assert column(table := table_of(with_hidden(rows=[4]), hidden="skip"), "y") == ["1", "3", "7"]
+    assert "1 row hidden" in table.notes.cautions[0]
+    assert column(table_of(with_hidden(rows=[4]), hidden="include"), "y") == ["1", "3", "50", "7"]
+    assert column(table_of(with_hidden(rows=[4, 9]), lines=":3"), "y") == ["1", "3"]
+
+
+def test_a_hidden_column_matters_only_if_it_would_be_chosen(tmp_path):
+    (path := tmp_path / "d.xlsx").write_bytes(with_hidden(columns="B"))
+    assert "--hidden skip" in refused("ls", path)
+    assert solved("ls --hidden skip", path)["solution"] == solved("ls --x t", path)["solution"]
+    assert len(solved("ls --hidden include", path)["solution"]) == 3
+
+
+def with_formulas(results):
+    """openpyxl saves no results, and asks for a calculation on opening."""
+    source = zipfile.ZipFile(io.BytesIO(workbook(data=[["x", "y"], [1, "=A2"], [2, "=A3"]])))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name in source.namelist():
+            data = source.read(name)
+            for result in results:
+                data = re.sub(rb"<v ?/>|<v></v>", b"<v>%d</v>" % result, data, count=1)
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("results", [[], [0, 0]])
+def test_formulas_that_were_never_calculated(table_of, results):
+    table = table_of(with_formulas(results))
+    assert table.usable == ["x", "y"] and column(table, "x") == ["1", "2"]
+    with pytest.raises(InputError, match=r"line 2, column y.*formula"):
+        column(table, "y")
+
+
+def test_a_calculated_zero_is_a_value(table_of):
+    assert column(table_of(with_formulas([0, 2])), "y") == ["0", "2"]
+
+
+def test_a_range_of_cells(table_of):
+    content = workbook(data=[[None, "a", "b", None, "t", "v"], [None, 1, 2, None, 5, 6.5], [None, 3, 4, None, 7, 8]])
+    table = table_of(content, cells="E1:F2", decimal_mark=",")
+    assert (table.names, column(table, "v"), table.find("col(1)")) == (["t", "v"], ["13/2"], "t")
+    assert table_of(content, cells="B:C").names == ["a", "b"]
+    assert table_of(content).find("col(3)") == "b"
+
+
+def test_long_durations_and_filtered_rows_in_open_document(table_of):
+    cell = '<table:table-cell office:value-type="time" office:time-value="PT{}H30M00S"/>'
+    rows = "".join(
+        f'<table:table-row table:visibility="{seen}">{cell.format(hours)}</table:table-row>'
+        for hours, seen in [(12, "visible"), (24, "visible"), (30, "filter"), (48, "visible")]
+    )
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        body = f'<table:table table:name="A">{rows}</table:table>'
+        archive.writestr("content.xml", f'<office:body xmlns:office="o" xmlns:table="t">{body}</office:body>')
+    assert column(table_of(content.getvalue(), hidden="skip"), "y") == ["0", "1/2", "3/2"]

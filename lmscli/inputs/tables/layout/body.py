@@ -149,8 +149,8 @@ class Body:
         for block in totals.without_summaries(self._sifted(layout, sifter, size)):
             if self.sheet:
                 self.sheet.refuse_hidden_rows(block)
-            if end := len(block.data.rstrip(b"\n")):
-                self.last_line = block.first_line + block.line_count - (len(block.data) - end)
+            if len(block.data) > block.line_count:
+                self.last_line = block.last_filled_line
                 yield block
         self.first_line_beyond = sifter.next_block or (self._options.last_line and self._options.last_line + 1)
         self._note_hidden(sifter.omissions)

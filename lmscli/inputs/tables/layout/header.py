@@ -148,7 +148,8 @@ def _header_above(above: list[Line], shape: Shape, below: list[Line]) -> list[He
         found = with_index if is_units or is_first or with_index[0] != found[0] else []
     if found and len(found[0][1]) >= shape.width:
         return found
-    return _header_in_remarks(above, shape) or found
+    # Too few names are a faulty header if they stand right over the rows, and otherwise a title.
+    return _header_in_remarks(above, shape) or (found if above[-1].cells else [])
 
 
 def _with_index_name(header: list[Heading]) -> list[Heading]:
@@ -224,7 +225,9 @@ def _has_row_names(header: Line, shape: Shape, below: list[Line]) -> bool:
     )
     counts = [[str(first + index) for index in range(len(labels))] for first in (0, 1)]
     is_words = len(header.cells) > 1 and 0 not in shape.positions
-    is_index = labels in counts or (is_indented and len(header.text.rstrip()) == len(below[0].text.rstrip()))
+    is_index = (labels in counts and (is_indented or len(header.cells) > 1)) or (
+        is_indented and len(header.text.rstrip()) == len(below[0].text.rstrip())
+    )
     return shape.separator != "," and (is_index or is_words)
 
 

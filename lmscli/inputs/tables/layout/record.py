@@ -17,7 +17,8 @@ VALUE, MISSING, FAULTY, TEXT = "vmft"
 _FAULTY = re.compile(
     rf"[<>≤≥~≈]? ?[-+−]?\.?[0-9].*|(?i:[-+]?(inf|infinity|∞))|{numbers.SPREADSHEET_ERROR.pattern}|#{{4,}}"
 )
-_RULE = r"(?=.*(?:[-=_]{3}|:-|-:|\|--))[-=_+|: \t]+|```\w*"
+_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]{2})?")
+_RULE = r"(?=[-=_+|: \t]*(?:[-=_]{3}|:-|-:|\|--))[-=_+|: \t]+|```\w*"
 _ROW_COUNT = r"[(\[]\d+ rows?(?: x \d+ columns)?[)\]]|\d+ rows? in set\b.*"
 _DECORATION = re.compile(f"{_RULE}|{_ROW_COUNT}|{FOLD}")
 _NO_COMMENT = re.compile(rf"{numbers.SPREADSHEET_ERROR.pattern}|(?:\*{{2,}}|#{{4,}})[,;|\t ]+[-+.]?[0-9]")
@@ -53,6 +54,8 @@ class Shape(NamedTuple):
 
     def kinds(self, line: Line) -> str:
         """The kinds of the line's cells in the columns of values."""
+        if len(self.positions) == self.width:
+            return line.kinds[: self.width]
         return "".join(line.kinds[position] for position in self.positions if position < len(line.kinds))
 
     def fits(self, line: Line) -> bool:
@@ -120,6 +123,8 @@ def read_line(number: int, text: str, separator: str, options: Options) -> Line:
     if _DECORATION.fullmatch(stripped):
         return Line(number, text, [stripped], "", "")
     cells = split_line(text, separator)
+    if cells and all(map(_DECIMAL.fullmatch, cells)):
+        return Line(number, text, cells, VALUE * len(cells), "")
     if not any(cells):
         return Line(number, text, [], "", "")
     marks = COMMENT_MARKS if options.comments is None else options.comments

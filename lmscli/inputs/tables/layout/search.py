@@ -51,6 +51,19 @@ class _Split(NamedTuple):
     start: Line
     rows: list[Line]
 
+    def yields_to(self, other: "_Split") -> bool:
+        """Whether it reads far fewer rows than the other, or only cuts up or runs together the other's cells."""
+        own, rival = self.shape, other.shape
+        if 2 * len(self.rows) < len(other.rows) and rival.width > 1:
+            return True
+        if other is self or rival.separator == WHITESPACE or rival.width == 1 or 2 * len(other.rows) < len(self.rows):
+            return False
+        cells = list(zip(self.start.cells, self.start.kinds, strict=True))
+        is_inside = any(rival.separator in (cell[-1:] if kind == VALUE else cell) for cell, kind in cells)
+        ranks = [(len(each.positions), -_SEPARATORS.index(each.separator)) for each in (own, rival)]
+        cuts_labels = own.separator == WHITESPACE and rival.separator != "," and len(own.positions) < own.width
+        return (is_inside and ranks[0] < ranks[1]) or (cuts_labels and len(other.rows) >= len(self.rows))
+
     def merit(self) -> tuple[bool, int, bool]:
         shape = self.shape
         above = [line for line in self.lines if line.kinds and line.number < self.start.number][-4:]
@@ -75,10 +88,10 @@ def find_layout(
         present = [each for each in present if each != ","]
     # Where there are nothing but comments, the rows have labels such as #1.
     for attempt in [options, options._replace(comments=())] if is_whole and options.comments is None else [options]:
-        found = {each: _split(head, each, attempt, label) for each in ([separator] if separator else present)}
-        if splits := {each: split for each, split in found.items() if split}:
-            rivals = [split for each, split in splits.items() if each != WHITESPACE or not _cuts_cells(splits)]
-            best = max(rivals, key=_Split.merit)
+        found = [_split(head, each, attempt, label) for each in ([separator] if separator else present)]
+        if splits := [split for split in found if split]:
+            rivals = [each for each in splits if not any(each.yields_to(other) for other in splits)]
+            best = max(rivals or splits, key=_Split.merit)
             layout = layout_from(best.lines, best.shape, best.start, attempt, label)
             if not separator and not options.decimal_mark:
                 _refuse_split_decimals(layout, best, label)
@@ -117,6 +130,8 @@ def _split(head: Sequence[Block], separator: str, options: Options, label: str) 
 
 def _runs(lines: list[Line], separator: str) -> list[_Run]:
     def continues(first: str, kinds: str) -> bool:
+        if kinds == first:
+            return True
         pairs = set(zip(first, kinds, strict=False))
         rest = first[len(kinds) :] + kinds[len(first) :]
         is_as_long = not rest if separator == WHITESPACE else VALUE not in rest
@@ -144,18 +159,6 @@ def _shape_of(run: _Run, lines: list[Line], separator: str) -> Shape:
     clean = [at for at, kinds in enumerate(columns) if kinds.count(VALUE) > 4 * kinds.count(TEXT)]
     filled = [at for at in clean if 2 * columns[at].count(VALUE) >= len(columns[at])]
     return Shape(separator, width, tuple(filled or clean or [usual.rindex(VALUE)]))
-
-
-def _cuts_cells(splits: dict[str, _Split]) -> bool:
-    """Whether splitting at spaces only cuts up the padded cells, or the labels, of another separator."""
-    spaced = splits[WHITESPACE]
-    has_labels = len(spaced.shape.positions) < spaced.shape.width
-    return any(
-        any(cell.endswith(separator) for cell in spaced.rows[-1].cells[:-1])
-        or (separator != "," and has_labels and len(split.rows) >= len(spaced.rows))
-        for separator, split in splits.items()
-        if separator != WHITESPACE and split.shape.width > 1
-    )
 
 
 def _refuse_split_decimals(layout: Layout, split: _Split, label: str) -> None:

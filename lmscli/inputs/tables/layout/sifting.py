@@ -7,7 +7,7 @@ from lmscli.errors import InputError
 from lmscli.inputs.tables.layout.record import COMMENT_MARKS, TEXT, VALUE, Layout, Line, Role, size_of
 from lmscli.inputs.tables.notes import BadRow, Omissions, Reason, shortened
 from lmscli.inputs.tables.options import ALL_BLOCKS
-from lmscli.inputs.tables.text.blocks import Block, every_line_starts_as_a_number
+from lmscli.inputs.tables.text.blocks import Block
 from lmscli.inputs.tables.text.dialect import FOLD, WHITESPACE, split_line
 
 _RECENT_ROWS = 5
@@ -60,8 +60,7 @@ class Sifter:
     def sift(self, block: Block) -> Block:
         """The same lines, with all but the rows emptied. Raises InputError where the table breaks off."""
         data, first_row = block.data, self.rows + 1
-        is_numeric = self._shape.positions[0] == 0 and self._options.comments is None
-        if not self._gap and is_numeric and every_line_starts_as_a_number(data):
+        if block.is_numeric and not self._gap and self._shape.positions[0] == 0 and self._options.comments is None:
             self._take(data, block.line_count, block.first_line)
             return block._replace(first_row=first_row)
         parts, position, number, padded = [], 0, block.first_line, b"\n" + data
@@ -124,7 +123,7 @@ class Sifter:
             return role
         if header and line.cells == header.cells and TEXT in line.kinds:
             return Role.TEXT
-        if gap and (gap.texts or gap.empty) and self._is_of_another_table(line):
+        if gap and self._is_of_another_table(gap, line):
             return Role.ROW
         if gap and gap.texts:
             return Role.ROW if self._shape.is_plain_row(line) else Role.TEXT
@@ -134,7 +133,10 @@ class Sifter:
             return Role.TEXT
         return Role.ROW if role == Role.ODD else role
 
-    def _is_of_another_table(self, line: Line) -> bool:
+    def _is_of_another_table(self, gap: _Gap, line: Line) -> bool:
+        """Whether it is a row of another length, after an empty line or a line of as many names."""
+        if not gap.empty and not any(each.kinds == TEXT * len(line.kinds) for each in gap.texts[-2:]):
+            return False
         is_inside = len(line.cells) > self._shape.positions[-1] and VALUE not in line.kinds[self._layout.width :]
         return not is_inside and line.kinds.count(VALUE) > 1 and TEXT not in line.kinds
 
@@ -147,7 +149,7 @@ class Sifter:
 
     def _close(self, gap: _Gap, row: Line) -> None:
         """Decide what the lines between two rows were."""
-        is_alike = not self._is_of_another_table(row) or not (gap.texts or gap.empty)
+        is_alike = not self._is_of_another_table(gap, row)
         if self.rows and (not is_alike or self._parts_blocks(gap, row)):
             self._start_block(gap, row, is_alike)
         elif gap.texts and not self._options.skip_bad:

@@ -147,6 +147,7 @@ class Totals:
             )
             if verdict != Verdict.OBSERVATION and all(are_like_it):
                 if verdict == Verdict.IN_DOUBT:
+                    self._without_subtotals(last.part(1, row.number))  # an earlier total would explain this one
                     raise _in_doubt(row, rows[-1].number, layout, self._label)
                 for each in rows[index:]:
                     self._omissions.add(Reason.SUMMARY, each.number)
@@ -155,8 +156,8 @@ class Totals:
         return stop
 
     def _without_subtotals(self, block: Block) -> Block:
-        # Looking for a single letter is quick, and settles it for a table of numbers.
-        if not self._tries or not any(letter in block.data for letter in b"tTsS"):
+        has_no_labels = block.is_numeric and len(self._layout.shape.positions) == self._layout.width
+        if not self._tries or has_no_labels or not any(letter in block.data for letter in b"tTsS"):
             return block
         if not (places := _lines_with(block.data.lower(), b"total", rb"sum(?:me)?\b", b"gesamt", b"ergebnis")):
             return block

@@ -65,6 +65,11 @@ class Fixed(NamedTuple):
         total /= self.denominator
         return total
 
+    def ends(self) -> "Fixed":
+        """The least and the greatest value, as far as the two highest limbs tell."""
+        leading = self.limbs[0] if len(self.limbs) == 1 else (self.limbs[-1] << BITS) | self.limbs[-2]
+        return self.take(np.array([leading.argmin(), leading.argmax()]))
+
     def signs(self) -> np.ndarray:
         return np.where(self.limbs[-1] < 0, -1, self.limbs.any(axis=0))
 

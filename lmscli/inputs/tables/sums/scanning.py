@@ -188,7 +188,7 @@ def _long_runs(data: bytes) -> np.ndarray:
 def _from_floats(values: np.ndarray) -> Partial | None:
     """Each cell has at most 15 digits. If m/10^k has too, and rounds to the same float, it is the cell's value."""
     is_finite = np.ones(len(values), bool)
-    if not np.isfinite(largest := np.abs(values).max()):
+    if not np.isfinite(largest := max(values.max(), -values.min())):
         is_finite = np.isfinite(values)
         values = np.where(is_finite, values, 0)
         largest = np.abs(values).max()

@@ -78,10 +78,9 @@ def _kept(block: Block, scan: Scan, reader: RowReader) -> Scan:
         if len(rows := np.flatnonzero(is_kept)) < len(lines):
             lines, columns = lines[rows], {name: column.take(rows) for name, column in columns.items()}
     for name, extremes in reader.extremes.items() if len(lines) else ():
-        floats = columns[name].floats()
-        least, greatest = float(floats.min()), float(floats.max())
+        least, greatest = columns[name].ends().floats().tolist()
         if is_sentinel(least) or is_sentinel(greatest):
-            extremes.add(floats.tolist(), lines.tolist())
+            extremes.add(columns[name].floats().tolist(), lines.tolist())
         else:
             extremes.add_range(least, greatest, len(lines))
     reader.kept += len(lines)

@@ -11,6 +11,7 @@ from lmscli.inputs.decoding import decoded, encoding_of
 
 _BOX_LINES = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃┆║"), "|")
 _LINES_IN_A_CELL = 200
+_CACHED_BYTES = 1 << 18
 _QUOTES_JUDGED = 1000
 
 
@@ -18,6 +19,7 @@ class Block(NamedTuple):
     """`data` is `line_count` lines, each ending in a line feed.
 
     `position` is how much of the file has been read, and `first_row` the number of its first row in the table.
+    If it `is_numeric`, every line is known to start with a number.
     """
 
     first_line: int
@@ -25,6 +27,7 @@ class Block(NamedTuple):
     data: bytes
     position: int = 0
     first_row: int = 1
+    is_numeric: bool = False
 
     def lines(self) -> list[str]:
         return self.data.decode(errors="replace").split("\n")[:-1]
@@ -35,16 +38,23 @@ class Block(NamedTuple):
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
         if before == self.line_count:
             return Block(self.first_line + before, 0, b"", self.position)
-        data = self.data.split(b"\n", before)[-1] if before else self.data
+        if before > self.line_count // 2:  # quicker from the end
+            data = b"\n".join(self.data.rsplit(b"\n", self.line_count - before + 1)[1:])
+        else:
+            data = self.data.split(b"\n", before)[-1] if before else self.data
         count = self.line_count - before - after
         if after:
             data = data.rsplit(b"\n", after + 1)[0] + b"\n" if count else b""
-        return Block(self.first_line + before, count, data, self.position, self.first_row)
+        return self._replace(first_line=self.first_line + before, line_count=count, data=data)
+
+    @property
+    def last_filled_line(self) -> int:
+        empty = len(self.data) - len(self.data.rstrip(b"\n")) - 1 if self.data.endswith(b"\n\n") else 0
+        return self.first_line + self.line_count - 1 - empty
 
     def tail(self, count: int) -> "Block":
         """The last `count` lines, up to the last that is not empty."""
-        end = self.first_line + self.line_count - len(self.data) + len(self.data.rstrip(b"\n")) + 1
-        return self.part(end - count, end)
+        return self.part(self.last_filled_line + 1 - count, self.last_filled_line + 1)
 
 
 def joined(*blocks: Block) -> Block:
@@ -53,20 +63,16 @@ def joined(*blocks: Block) -> Block:
     return Block(blocks[0].first_line, count, data, blocks[-1].position, blocks[0].first_row)
 
 
-def _count_lines(data: bytes) -> int:
-    # NumPy counts five times faster, and lets other threads run; but it is not worth loading for this.
-    if numpy := sys.modules.get("numpy") if len(data) > 1_000_000 else None:
-        return int(numpy.count_nonzero(numpy.frombuffer(data, "u1") == ord("\n")))
-    return data.count(b"\n")
-
-
-def every_line_starts_as_a_number(data: bytes) -> bool:
-    """Whether each line starts with a digit, or a minus sign and a digit. False too if that is not quick to tell."""
+def _count_lines(data: bytes) -> tuple[int, bool]:
+    """The number of lines, and whether each is known to start with a digit, or with a minus sign and a digit."""
+    # NumPy is five times faster, and lets other threads run; but it is not worth loading for this.
     if not (numpy := sys.modules.get("numpy")) or len(data) < 10_000:
-        return False
+        return data.count(b"\n"), False
     codes = numpy.frombuffer(data, "u1")
-    starts = numpy.append(0, numpy.flatnonzero(codes[:-1] == ord("\n")) + 1)
-    return bool((codes[starts + (codes[starts] == ord("-"))] - ord("0") < 10).all())
+    pieces = range(0, len(codes) - 1, _CACHED_BYTES)
+    ends = [(codes[at : min(at + _CACHED_BYTES, len(codes) - 1)] == ord("\n")).nonzero()[0] + at for at in pieces]
+    starts = numpy.concatenate([[-1], *ends]) + 1
+    return len(starts), bool((codes[starts + (codes[starts] == ord("-"))] - ord("0") < 10).all())
 
 
 def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = None) -> Iterator[Block]:
@@ -99,7 +105,8 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
         data = data.removesuffix(b"\x1a") + b"\n"
-    return Block(first_line, _count_lines(data), data, position)
+    count, is_numeric = _count_lines(data)
+    return Block(first_line, count, data, position, is_numeric=is_numeric)
 
 
 def _as_utf8(stream: BinaryIO, label: str, size: int, stated: str | None) -> Iterator[bytes]:

@@ -27,6 +27,8 @@ class Row(NamedTuple):
 
 def split_line(line: str, separator: str) -> list[str]:
     """The stripped cells of one line. If its quotes are irregular, they stay in the cells."""
+    if separator == WHITESPACE and line.isascii() and "#" not in line and '"' not in line:
+        return line.split()
     if separator == WHITESPACE:
         return [(word or quoted.replace('""', '"')).strip() for quoted, word in _WORD.findall(_PADDING.sub(" ", line))]
     if '"' in line and (quoted := _quoted_row([line], 0, separator)):
@@ -54,7 +56,7 @@ def folded(block: Block, separator: str) -> Block:
         if '"' in line and line[0] != "#" and (quoted := _quoted_row(lines, index, separator)):
             count = quoted[1]
             lines[index : index + count] = [FOLD.join(lines[index : index + count]), *[FOLD] * (count - 1)]
-    return block._replace(data="".join(line + "\n" for line in lines).encode())
+    return block._replace(data="".join(line + "\n" for line in lines).encode(), is_numeric=False)
 
 
 def _quoted_row(lines: list[str], start: int, separator: str) -> tuple[list[str], int] | None:
