@@ -27,6 +27,7 @@ from lmscli.probability.numeric import ball
 from lmscli.probability.results import is_numeric, plain
 
 _TRIAL_SHARE = 0.1
+_BELOW_ARGUMENT = (sympy.sin, sympy.atan, sympy.tanh)
 _OSCILLATING = (sympy.sin, sympy.cos, sympy.floor, sympy.ceiling)
 
 
@@ -69,9 +70,22 @@ class Existence:
             if (inner := self.means.derivations[product].inner) is not None:
                 self.require(inner)
             _require_finite(product, lambda: [value])
-        elif not any(map(self._has_closed_form, _majorants(product, self.growths))):
-            _require_finite(product, lambda: [self._spare.iterated(_size(product))])
+        elif not self.growths.of(_near_zero(product)).has_mean:
+            self._require_of_size(product)
         self._shown.add(product)
+
+    def _require_of_size(self, product: Expr) -> None:
+        majorants = list(_majorants(product, self.growths))
+        if any(map(self._has_closed_form, majorants)):
+            return
+        try:
+            _require_finite(product, lambda: [self._spare.iterated(_size(product))])
+        except NotShownToExist as failure:
+            # The places where it changes sign may be past finding, and its square has none.
+            try:
+                _require_finite(product, lambda: [self._spare.iterated(majorants[0])])
+            except NoAnswer:
+                raise failure from None
 
     def _has_closed_form(self, size: Expr) -> bool:
         return _is_plainly_finite(lambda: [IteratedMeans(self.model).iterated(size)])
@@ -165,6 +179,17 @@ def _size(expr: Expr) -> Expr:
     if expr.is_nonnegative:
         return expr
     return (-expr.base) ** expr.exp if _alternates(expr) else sympy.Abs(expr, evaluate=False)
+
+
+def _near_zero(product: Expr) -> Expr:
+    """Return a product that is nowhere smaller in size, with u for each factor sin(u), so that sin(u)/u is 1."""
+    powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(product))
+    return sympy.Mul(
+        *(
+            (base.args[0] if isinstance(base, _BELOW_ARGUMENT) and power.is_positive else base) ** power
+            for base, power in powers
+        )
+    )
 
 
 def _majorants(product: Expr, growths: Growths) -> Iterable[Expr]:

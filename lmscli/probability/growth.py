@@ -8,13 +8,16 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import sympy
+from flint import acb, arb, fmpq
 
+from lmscli.errors import NoAnswer
 from lmscli.probability import families
-from lmscli.probability.atoms import ONE, Expr, Unsolvable, is_whole, variables_in
+from lmscli.probability.atoms import ONE, Expr, Pending, Unsolvable, is_whole, variables_in
 from lmscli.probability.cells import cells
 from lmscli.probability.constraints import Region, could_hold, joined, positive, span
 from lmscli.probability.laws import Density, Elliptical, KnownByMoments, Law, Table
 from lmscli.probability.model import Draw, Model
+from lmscli.probability.numeric import in_balls
 from lmscli.probability.random_sums import RandomSum
 from lmscli.probability.switches import STEPS, Choose, Switch
 
@@ -87,11 +90,23 @@ class Growths:
 
     def of(self, expr: Expr) -> Growth:
         if expr not in self._found:
-            self._found[expr] = BOUNDED if self._is_fixed(expr) else self._of_random(expr)
+            growth = BOUNDED if self._is_fixed(expr) else self._of_random(expr)
+            self._found[expr] = BOUNDED if not growth.has_mean and self._is_enclosed(expr) else growth
         return self._found[expr]
 
     def _is_fixed(self, expr: Expr) -> bool:
         return expr in self.known or self.model.drawn_in(expr) <= self.known
+
+    def _is_enclosed(self, expr: Expr) -> bool:
+        """Return whether ball arithmetic bounds the expression over the whole range of its variables."""
+        if expr.is_Symbol or expr.free_symbols != self.model.drawn_in(expr) or expr.has(Pending):
+            return False
+        support = self.model.hull(expr)
+        box = {own: _as_ball(*span(support, own)) for own in expr.free_symbols}
+        try:
+            return bool(in_balls(expr)(box).is_finite())
+        except NoAnswer:
+            return False
 
     def _of_random(self, expr: Expr) -> Growth:
         if expr.is_Symbol:
@@ -208,6 +223,12 @@ class Growths:
             return UNKNOWN
         parents = _of_sum(map(self.of, self.model.drawn_in(*limits) - set(variables)))
         return parents if parents.is_bounded else UNKNOWN if parents.degrees else _of_sum([parents, MOMENTS])
+
+
+def _as_ball(low: Expr, high: Expr) -> acb:
+    if low.is_infinite or high.is_infinite:
+        return acb(arb(0, "inf"))
+    return acb(arb(fmpq(low.p, low.q)).union(arb(fmpq(high.p, high.q))))
 
 
 def _limits(region: Region, variables: tuple[Expr, ...]) -> Iterable[Expr]:

@@ -6,19 +6,15 @@ then compared, wherever there are several.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 import sympy
-from flint import arb, fmpq
 
-from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import (
     INFINITY,
     ONE,
-    ZERO,
     Diverges,
     Expr,
     NoClosedForm,
@@ -43,15 +39,12 @@ from lmscli.probability.constraints import (
 )
 from lmscli.probability.expansion import cancels, linear_parts
 from lmscli.probability.measure import Piece, finite_values, smooth
-from lmscli.probability.numeric import ball
 from lmscli.probability.posterior import Part, Posterior
 from lmscli.probability.products import Stretch, value_at
-from lmscli.probability.quadrature import landmarks
-from lmscli.probability.roots import falling_roots
+from lmscli.probability.roots import turning_points
 from lmscli.probability.tidy import tidy
 
 _MOST_LISTED = 300
-_STEPS = 48
 _NO_FORMULA = "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
 _TIE = "Several values share the highest posterior probability; the MAP estimate shown is one of them."
 _FLAT = "The posterior is flat at its top, so every value there is a MAP estimate; the one shown is typical of them."
@@ -146,17 +139,14 @@ def _inside_top(slope: Expr, region: Region, target: Expr) -> Expr | None:
 
 
 def _searched(height: Expr, target: Expr, cell: Cell) -> Iterator[_Offer]:
-    """The ends, and each top that shows on a grid, which is fine near the ends and near the middle of each bell."""
+    """Yield the ends of the cell and its turning points, among which is its highest point."""
     ends = [(end, is_high) for end, is_high in ((cell.low, False), (cell.high, True)) if not end.is_infinite]
     yield from (_Offer(end, _height_at(height, target, cell, is_high)) for end, is_high in ends)
-    marks = [*(end for end, _ in ends), *landmarks(height, target, (cell.low, cell.high))] or [ZERO]
-    anchors = sorted({exact_value(ball(mark).real.mid()) for mark in marks})
-    places = [a + (b - a) * fmpq(step, _STEPS) for a, b in pairwise(anchors) for step in range(_STEPS + 1)]
-    steps = [fmpq(5, 4) ** power for power in range(-100, 100)]
-    places += [anchor + side * step for anchor in {anchors[0], anchors[-1]} for side in (1, -1) for step in steps]
-    low, high = (ball(end).real if end.is_finite else arb(float(end)) for end in (cell.low, cell.high))
-    for top in falling_roots(height.diff(target), target, [place for place in places if low < place < high]):
-        yield _Offer(top, height.xreplace({target: top}))
+    try:
+        places = turning_points(height, target, cell.low, cell.high)
+    except Unsolvable:
+        raise NoAnswer("The search for the posterior's highest point could not rule out every other place.") from None
+    yield from (_Offer(place, height.xreplace({target: place})) for place in places)
 
 
 def _height_at(height: Expr, target: Expr, cell: Cell, is_high: bool) -> Expr:

@@ -54,6 +54,8 @@ def test_a_power_tail_has_only_the_moments_below_its_index(seed):
         (NORMALS, "E[Y/(X^2 + Z^2) - 1/(X^2 + Z^2)]", False),
         ("X ~ Uniform(0, 1); S ~ Normal(0, 1)", "E[S/(exp(X) - 2)]", False),
         ("X ~ Uniform(0, 1); S ~ Normal(0, 1)", "E[S*exp(sin(a*X))]", True),
+        (NORMALS, "E[X*cos(20*Y)/(2 + cos(Y))]", True),
+        (NORMALS, "E[X*sin(Y*Z)/(Y*Z)]", True),
         ("X ~ Density(1/X^2, X > 1)", "E[X*sin(X)]", False),
         ("X ~ Density(1/(pi*(1 + X^2))); Y ~ Normal(X, 1)", "E[Y - X]", True),
         ("N ~ Geometric(1/2); S ~ Choice(-1, 1)", "E[S*2^N]", False),

@@ -117,7 +117,8 @@ class Population:
 
     def radius(self, noise: float, unseen: float, size: float) -> float:
         """Combine the allowances for a mean of values of about this `size`, and note whether they are too wide."""
-        radius = (noise + unseen) * self._margin + 1e-9 * size + 1e-280
+        # Where every draw gives 0, rounding may hide an event that is merely very rare.
+        radius = (noise + unseen) * self._margin + 1e-9 * (size or 1) + 1e-280
         if not math.isfinite(radius):
             raise Abstain("its values are too large for floating point")
         if radius > _WIDEST * size:
