@@ -161,6 +161,27 @@ def _bessel_k(order: acb, z: acb) -> acb:
     return _tighter(z.bessel_k(order), bound) if z.rad() < 1 else bound
 
 
+def _bessel(name: str) -> Callable[[acb, acb], Value]:
+    """For ν ≥ 0, |Jᵥ(z)| ≤ |z/2|ᵛ·exp|Im z|/Γ(ν + 1), and Iᵥ likewise with Re z. Arb can hang on a very wide ball."""
+
+    def function(order: acb, z: acb) -> Value:
+        if z.rad() < 1:
+            return FUNCTIONS[name](order, z)
+        if not (order.imag.is_zero() and order.real >= 0):
+            return NAN
+        size = (z.abs_upper() / 2) ** order.real * (order.real + 1).rgamma()
+        return Exponential(_DISC * size.abs_upper(), acb((z.imag if name == "besselj" else z.real).abs_upper()))
+
+    return function
+
+
+def _zeta(z: acb) -> acb:
+    """For Re z ≥ 2, |ζ(z) − 1| ≤ 3·2^(−Re z). Arb can hang on a very wide ball."""
+    if z.rad() < 1:
+        return z.zeta()
+    return 1 + _DISC * (3 * arb(2) ** -z.real.lower()).abs_upper() if z.real >= 2 else NAN
+
+
 def _gamma(z: acb) -> Value:
     return exp(z.lgamma()) if z.real > 0 and not _is_narrow(z) else z.gamma()
 
@@ -214,7 +235,8 @@ def _is_bessel_analytic(order: acb, z: acb) -> bool:
 
 # These have poles at worst, where Arb gives NaN by itself.
 _MEROMORPHIC: dict[str, Callable[..., Value]] = {
-    **{name: FUNCTIONS[name] for name in "sin cos tan cot sec csc erfi Si digamma zeta".split()},  # noqa: SIM905
+    **{name: FUNCTIONS[name] for name in "sin cos tan cot sec csc erfi Si digamma".split()},  # noqa: SIM905
+    "zeta": _zeta,
     "sinh": _hyperbolic(-1),
     "cosh": _hyperbolic(1),
     "tanh": acb.tanh,
@@ -228,7 +250,7 @@ _MEROMORPHIC: dict[str, Callable[..., Value]] = {
 _WITH_CUTS: dict[str, tuple[Callable[..., Value], Callable[..., bool]]] = {
     **{name: (FUNCTIONS[name], _inside_unit) for name in ("asin", "acos", "atanh")},
     **{name: (FUNCTIONS[name], lambda z: _inside_unit(z * 1j)) for name in ("atan", "asinh")},
-    **{name: (FUNCTIONS[name], _is_bessel_analytic) for name in ("besseli", "besselj")},
+    **{name: (_bessel(name), _is_bessel_analytic) for name in ("besseli", "besselj")},
     **{name: (FUNCTIONS[name], _on_the_right) for name in ("Ci", "lowergamma")},
     **{name: (FUNCTIONS[name], _off_zero) for name in ("IsPositive", "IsNonnegative", "IsZero")},
     "acosh": (acb.acosh, lambda z: z.real > 1),

@@ -208,6 +208,10 @@ class _Expansion(SeriesArithmetic):
         return leading, rest
 
     def _any_power(self, base: Expr, exponent: Expr) -> Series:
+        if isinstance(base, sympy.gamma | sympy.factorial) and not exponent.free_symbols:
+            with suppress(Unbounded):
+                z = base.args[0] + (1 if isinstance(base, sympy.factorial) else 0)
+                return self._exp(self._product(self.of(exponent), self._log_gamma(z)))
         if not exponent.free_symbols:
             return self._power(self.of(base), exponent)
         if base.is_negative and not self._is_complex:
@@ -310,11 +314,14 @@ class _Expansion(SeriesArithmetic):
     def _gamma(self, z: Expr) -> Series:
         with suppress(Unbounded):
             return self._product(self._smooth(sympy.gamma(1 + _Z), self.of(z)), self.of(1 / z))
-        # Stirling's series, whose remainder is under 1/(6|z|) on the right half-plane.
+        return self._exp(self._log_gamma(z))
+
+    def _log_gamma(self, z: Expr) -> Series:
+        """Return Stirling's series, whose remainder is under 1/(6|z|) on the right half-plane."""
         remainder = acb(arb(0, 1), arb(0, 1)) / 6 if self._is_complex else between(0, 1) / 12
         terms = self._product(self.of(z - sympy.S.Half), self._log(self.of(z)))
         terms += self.of(sympy.log(2 * sympy.pi) / 2 - z) + self._product([Term(remainder)], self.of(1 / z))
-        return self._exp(self._sum(terms))
+        return self._sum(terms)
 
     def _real_limiting(self, name: str, expr: Expr, sign: int) -> Series:
         first, z, share = expr.args[0], expr.args[-1], [Term(between(0, 1))]
@@ -334,6 +341,15 @@ class _Expansion(SeriesArithmetic):
             return self._product([Term(fmpq(-1))], self._expint(sympy.S.One, -z))
         if name == "expint" and sign > 0 and not first.free_symbols:
             return self._expint(first, z)
+        if name in ("besseli", "besselj") and sign > 0 and first.is_number and first.is_nonnegative:
+            size = (z / 2) ** first / sympy.gamma(first + 1) * (sympy.exp(z) if name == "besseli" else 1)
+            return self._product([Term(between(-1, 1))], self.of(size))
+        if name == "besselk" and first.is_number and self.sign(self.of(z - 1)) > 0:
+            return self._product(share, self.of(sympy.besselk(first, 1) * sympy.exp(1 - z)))
+        if name == "zeta" and len(expr.args) == 1 and self.sign(self.of(z - 2)) > 0:
+            return self._sum([Term(fmpq(1)), *self._product(share, self.of(3 * 2**-z))])
+        if (name == "digamma" or (name == "polygamma" and first == 0)) and sign > 0:
+            return self._sum(self.of(sympy.log(z)) + self._product(share, self.of(-1 / z)))
         if name == "uppergamma" and sign > 0:
             with suppress(Unbounded):
                 if not first.free_symbols:

@@ -30,6 +30,7 @@ _GAMMA_ROUNDING = 1e-12  # SciPy finds a large binomial or beta through logarith
 _DRIFT = 1e-2  # of the integral of the absolute value, which a pole would keep growing
 _REACH = 4.0  # of the rule's own variable
 _FLANK = sympy.Rational(17, 4)  # of a ridge's argument: six standard deviations
+_SLIVER = 2e-15
 _ALL_TERMS = 10_000
 _MOST_CUTS = 12
 _CUT_LEVEL = 4  # detail that this level of the rule misses is given a cut
@@ -127,7 +128,9 @@ class _Grid:
             distance = (high - low) / (1 + np.exp(2 * np.abs(swing)))
             nodes = np.where(places < 0, low + distance, high - distance)
             weights = (high - low) * pace / 2 / np.cosh(swing) ** 2
-        return nodes, np.where((nodes > low) & (nodes < high), weights, 0)
+        # No float is nearer to 1 than 1e-16. Every other grid stops further off, so that its change shows what is lost.
+        last = np.where((high == 1) & (self.level % 2 == 1), 1 - _SLIVER, high)
+        return nodes, np.where((nodes > low) & (nodes < last), weights, 0)
 
     def terms(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         length = np.max(high - low) + 1

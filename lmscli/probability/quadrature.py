@@ -153,7 +153,7 @@ class _Work:
         if is_cancelled:
             self.cancelled += 1
             return self.cancelled > _MOST_CANCELLED
-        return self._steps() > _MOST_STEPS // 2
+        return self._steps() > _MOST_STEPS // 4
 
 
 class _Integral:

@@ -136,7 +136,7 @@ class _Search:
         found: list[Box] = []
         for _ in range(_MOST_BOXES):
             if not boxes:
-                return [self._bisected(*box) for box in sorted(found)]
+                return [self._bisected(*box) for box in sorted(found) if not can_skip(box)]
             start, end = box = boxes.popleft()
             if self._sign_on(box, self._function) or can_skip(box):
                 continue
@@ -146,7 +146,11 @@ class _Search:
                 boxes += [(start, middle), (middle, end)]
             elif self._sign_at(start) * self._sign_at(end) < 0:
                 found.append(box)
-            elif is_smooth and not is_monotonic and self._simple_root(*box) is None:
+            elif (
+                is_smooth
+                and not is_monotonic
+                and self._simple_root(start - 64 * (end - start), end + 64 * (end - start)) is None
+            ):
                 return None  # it touches zero, or dips below it for too short a while to tell
         return None
 

@@ -20,6 +20,8 @@ _ORDER = 32
 _BESIDE_END = fmpq(1, 2**60)  # two more nodes, which show the slope at each end
 _SHARP = 1.5  # a ratio of neighbouring values
 _SMOOTH_SPAN = 4
+_LARGE = 1000
+_GAMMAS = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.beta)
 _ENTIRE = (sympy.exp, sympy.sinh, sympy.cosh, sympy.erf, sympy.erfc, sympy.sin, sympy.cos)
 _PERIODIC = (sympy.sin, sympy.cos, sympy.tan, sympy.cot, sympy.sec, sympy.csc, sympy.besselj, sympy.Si, sympy.Ci)
 _STEPS = (sympy.floor, sympy.ceiling, sympy.sign, IsPositive, IsNonnegative)
@@ -51,9 +53,11 @@ def estimated_integral(
 
 
 def has_cancelled(function: Enclosure) -> bool:
-    """Whether, at the last point computed, the terms of some sum were far larger than their total."""
+    """Whether, at the last point computed, the terms of a sum or the factorials of a ratio far exceeded the result."""
     known = {expr: plain(value) for expr, value in function.last_parts()}
-    sums = (expr for expr in known if expr.is_Add)
+    if function.expr.has(*_GAMMAS) and known[function.variable].abs_lower() > _LARGE:
+        return True
+    sums = (expr for expr in known if expr.is_Add and not expr.is_polynomial(function.variable))
     return any(
         16 * known[expr].abs_lower() < known[term].abs_upper() for expr in sums for term in expr.args if term in known
     )

@@ -12,7 +12,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from flint import acb, arb, fmpq
+from flint import acb, arb, ctx, fmpq
 
 Number: TypeAlias = fmpq | acb
 Scale = tuple[int | Fraction, int | Fraction]  # p and q of uᵖ·logᵠu; an fmpq is slow to hash
@@ -148,22 +148,25 @@ class SeriesArithmetic:
         self._work = 0
 
     def integral(self, term: Term) -> arb:
-        """Enclose the term's integral from the start on. That of a power is known, and any other is only bounded."""
-        if [scale for scale, _ in term.rates] == [LOG]:
-            power = rate_ball(term.rates[0][1]) + 1
-            if power.real < 0 and power.imag.is_zero():
-                return (term.coefficient * (power * self._log_start).exp() / -power).real
+        """Enclose the term's integral from the start on. That of uᵃ·logᵇu is known, and any other is only bounded."""
+        rates = dict(term.rates)
+        decay, order = (sign * (rate_ball(rates.pop(scale, fmpq(0))) + 1) for sign, scale in ((-1, LOG), (1, LOG_LOG)))
+        if not rates and decay.real > 0 and decay.imag.is_zero() and order.imag.is_zero():
+            found = term.coefficient * (decay * self._log_start).gamma_upper(order) / decay**order
+            if found.is_finite():
+                return found.real
         return arb(0, self.size(term))
 
     def size(self, term: Term) -> arb:
         """Bound the term by M/u^(1 + margin), whose integral is known."""
-        margin = arb(1)
-        if term.rates and term.rates[0][0] == LOG:
-            margin = ((-1 - rate_ball(term.rates[0][1]).real.upper()) * 7 / 8).lower()
-        if not margin > 0:
-            raise Unbounded
-        size = self.range([times(term, power_of_u(acb(1 + margin)))]).abs_upper()
-        return size * (-margin * self._log_start).exp() / margin
+        is_power = term.rates and term.rates[0][0] == LOG
+        excess = -1 - rate_ball(term.rates[0][1]).real.upper() if is_power else arb(1)
+        # Logarithms need some of the excess to make up for their growth.
+        for margin in ((excess * share).lower() for share in (7 / 8, 1 / 2, 1 / 8) if excess > 0):
+            with suppress(Unbounded):
+                size = self.range([times(term, power_of_u(acb(1 + margin)))]).abs_upper()
+                return size * (-margin * self._log_start).exp() / margin
+        raise Unbounded
 
     def _at_start(self, scale: Scale) -> arb:
         start = self._log_start
@@ -201,7 +204,7 @@ class SeriesArithmetic:
 
     def _sum(self, terms: Iterable[Term]) -> Series:
         gathered: dict[tuple, Term] = {}
-        for term in terms:
+        for term in map(self._without_zero_rates, terms) if self._assumes_zeros else terms:
             key = tuple((scale, rate if isinstance(rate, _Rate) else (rate.p, rate.q)) for scale, rate in term.rates)
             earlier = gathered.get(key)
             gathered[key] = Term(self._added(earlier.coefficient, term.coefficient), term.rates) if earlier else term
@@ -213,6 +216,11 @@ class SeriesArithmetic:
             with suppress(Unbounded):
                 return [*series[:kept], self._collapsed(series[kept:])]
         return [self._collapsed(series)]
+
+    def _without_zero_rates(self, term: Term) -> Term:
+        """Drop each rate that is zero to nearly every digit, as log 4 − 2·log 2 is."""
+        tiny = arb(2) ** -(ctx.prec // 2)
+        return Term(term.coefficient, tuple(pair for pair in term.rates if not abs(rate_ball(pair[1])) < tiny))
 
     def _added(self, first: Number, second: Number) -> Number:
         total = first + second

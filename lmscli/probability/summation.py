@@ -6,6 +6,7 @@ bounded by `asymptotics`, or, if that finds no bound, estimated from its decay.
 """
 
 import math
+from functools import cache
 
 import sympy
 from flint import acb, arb, ctx, fmpq
@@ -55,21 +56,19 @@ def _upwards(term: Expr, index: Expr, low: Expr, high: Expr) -> list[tuple[Expr,
     if last is not None and last - first < _LONG:
         return [(term, first, last)]
     signed = [part for part in term.atoms(sympy.Pow) if part.base.is_negative and part.exp.has(index)]
-    term = term.xreplace({part: (-1) ** part.exp * (-part.base) ** part.exp for part in signed})
     slopes = [part.exp.diff(index) / 2 for part in signed if part.exp.is_polynomial(index)]
     steps = (part.args[0] for part in term.atoms(sympy.floor, sympy.ceiling))
     slopes += [step.diff(index) for step in steps if step.is_polynomial(index)]
     period = math.lcm(*(slope.q for slope in slopes if slope.is_Rational))
     if not 1 < period <= _MOST_PERIOD:
         return [(with_powers_merged(term, index), first, last)]
-    return [
-        (
-            with_powers_merged(term.xreplace({index: period * index + start}), index),
-            0,
-            None if last is None else (last - start) // period,
-        )
-        for start in range(first, first + period)
-    ]
+    sums = []
+    for start in range(first, first + period):
+        place = {index: period * index + start}
+        powers = {part: part.exp.xreplace(place) for part in signed}
+        own = term.xreplace(place | {part: (-1) ** power * (-part.base) ** power for part, power in powers.items()})
+        sums.append((with_powers_merged(own, index), 0, None if last is None else (last - start) // period))
+    return sums
 
 
 def _integer(end: Expr) -> int:
@@ -85,14 +84,25 @@ class _Sum:
     def __init__(self, term: Expr, index: Expr, bits: int) -> None:
         self.term, self.index, self.bits = term, index, bits
         self.function = Enclosure(term, index)
-        self.height = bits // 8 + 2  # of the Abel-Plana contour, on which the kernel is exp(−2π·height)
-        self.has_bound = True
-        self._tails = {height: Asymptotics(term, index, height=height) for height in (0, self.height)}
+        self.height = bits // 6 + 4  # of the Abel-Plana contour, on which the kernel is exp(−2π·height)
+        self.is_estimated = True
+        self._correction = cache(self._side_integral)
+        self._tails: dict[int, Asymptotics] = {}
+
+    @property
+    def has_bound(self) -> bool:
+        return bool(self._tails)
 
     def parts(self, first: int, last: int | None) -> list[Part]:
         if last is not None:
             return [_Block(self, first, last)] if first <= last else []
-        self.has_bound = any(self._tails[0].size(arb(start)).is_finite() for start in TRIED_STARTS)
+        for assumes_zeros in (False, True):
+            tails = {
+                h: Asymptotics(self.term, self.index, height=h, assumes_zeros=assumes_zeros) for h in (0, self.height)
+            }
+            if any(tails[0].size(arb(start)).is_finite() for start in TRIED_STARTS):
+                self._tails, self.is_estimated = tails, assumes_zeros
+                break
         start = max(first + _SHORT, _SHORT if self.has_bound else int(math.exp(HORIZON)))
         return [_Tail(self, start), _Block(self, first, start - 1)]
 
@@ -110,10 +120,10 @@ class _Sum:
         if not total.is_finite():
             return None
         found = integral(self.term.xreplace({self.index: _X}), _X, low, high, self.bits + 4)
-        self.function.calls += _LONG // 2
-        return Known(total + found.ball, found.is_estimated)
+        self.function.calls += _LONG // 8
+        return Known(total + found.ball, found.is_estimated or (last is None and self.is_estimated))
 
-    def _correction(self, start: int) -> arb:
+    def _side_integral(self, start: int) -> arb:
         """Return 2·Im ∫ f(a + iy)/(exp(2πy) + 1) dy over the contour's side, at a = start − 1/2."""
 
         def integrand(y: acb, analytic: bool) -> acb:
@@ -127,7 +137,7 @@ class _Tail(Part):
     """The terms from `start` on."""
 
     def __init__(self, whole: _Sum, start: int) -> None:
-        self.whole, self.start, self.is_estimated = whole, start, not whole.has_bound
+        self.whole, self.start, self.is_estimated = whole, start, whole.is_estimated
         self.depth = _LAST_BITS  # so that a tail with no bound is refused before any other work is done
         if whole.has_bound:
             self.value = arb(0, whole.bound(start))
@@ -172,9 +182,12 @@ class _Block(Part):
             contour = acb(arb(first - 1).union(arb(last + 1)), arb(0, whole.height))
             with ctx.workprec(self._precision):
                 size = whole.function(contour, True)
+                # Before anything is known of the total, the block's own size sets the tolerance.
+                least = min(self._term(k, tolerance).abs_lower() for k in (first, (first + last) // 2, last))
+                tolerance = tolerance.max(least * self.count * arb(2) ** -(whole.bits + 12))
             if size.is_finite() and (found := whole.by_integral(first, last, size.abs_upper() * self.count, tolerance)):
                 return [found]
-        middle = (first + last) // 2 if not 0 < 16 * first < last else math.isqrt(first * last)
+        middle = math.isqrt((first + 1) * last) if 0 < 16 * (first + 1) < last else (first + last) // 2
         return [_Block(whole, first, middle, self.depth + 1), _Block(whole, middle + 1, last, self.depth + 1)]
 
     def _term(self, k: int, tolerance: arb) -> acb:
