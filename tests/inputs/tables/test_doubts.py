@@ -47,6 +47,22 @@ DOUBTS = {
         1,
         {"--header 1": ([1.5, 2.5, 4], [3, 5, 4.5]), "--header none": ([0, 1.5, 2.5, 4], [1, 3, 5, 4.5])},
     ),
+    "numbered columns of integers": (
+        "0,1\n12,305\n15,377\n11,290\n",
+        1,
+        {"--header 1": ([12, 15, 11], [305, 377, 290]), "--header none": ([0, 12, 15, 11], [1, 305, 377, 290])},
+    ),
+    "a total of three rows": (
+        "x,y\n1,10.5\n2,20.1\n3,30.7\n6,61.3\n",
+        5,
+        {"--lines :4": ([1, 2, 3], [10.5, 20.1, 30.7])},
+    ),
+    "statistics in another language": (
+        "who,x,y\na,1,3\nb,2,5\nc,3,4\nd,4,9\n\nMittelwert,2.5,5.25\nStabw,1.29,2.63\n",
+        7,
+        {"--lines :6": (XS, YS)},
+    ),
+    "other comments": ("1 3\n2 5\n; pause\n3 4\n4 9\n", 3, {"--comment ';'": (XS, YS), "--skip-bad": (XS, YS)}),
     "a total with no label": (with_x("1|2|3|4") + "10,21\n", 6, TOTAL),
     "a firm or a total": (
         "who,x,y\na,1,3\nb,2,5\nc,3,4\nd,4,9\nTotal,7,2\n",
@@ -146,11 +162,17 @@ def test_each_option_in_the_refusal_gives_its_reading(as_large, name, is_large):
     assert line is None or f"line {line}" in message
     for options, points in readings.items():
         assert options in message.replace("--block 1 or 2", "--block 1, --block 2")
-        assert fractions(solved(f"ls - {options}", stdin=text)["solution"]) == line_through(*points)
+        assert fractions(solved(f"ls - {options} --get solution", stdin=text)) == line_through(*points)
 
 
 # A pipe has given a line for each row before the doubt arose, so these can only be stated beforehand.
-UNSEEN_IN_A_PIPE = {"numbered columns", "subtotals", "numbered labels"}
+UNSEEN_IN_A_PIPE = {
+    "numbered columns",
+    "numbered columns of integers",
+    "subtotals",
+    "numbered labels",
+    "statistics in another language",
+}
 
 
 @pytest.mark.parametrize("name", DOUBTS)
@@ -171,6 +193,7 @@ def test_a_pipe_is_asked_the_same(name):
         "0,1\n1,10\n2,100\n3,1000\n",
         "x,y\n1,2\n2,4\n3,6\n",
         "x,y\n0,0\n1,2\n2,4\n3,6\n",
+        "x,y\n0,0.000\n1,0.101\n2,0.203\n3,0.304\n",
         "x,y\n3,1\n1,2\n\n4,4\n2,6\n",
         "x,y\n1,1\n2,2\n\n# after lunch\n3,4\n4,6\n",
         "who,x,y\na,1,2\nb,2,4\nc,3,6\n",

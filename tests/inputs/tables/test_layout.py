@@ -8,7 +8,7 @@ import pytest
 
 from lmscli.errors import InputError
 from lmscli.syntax.tree import Name
-from tests.support import lmscli, refused
+from tests.support import lmscli, refused, solved
 
 POINTS = [["0", "1"], ["1", "7/2"], ["2", "-2"], ["3", "6"]]
 CLEAN = "x,y\n0,1\n1,3.5\n2,-2\n3,6\n"
@@ -243,6 +243,21 @@ def test_refusals(table_of, as_large, text, message, is_large):
 )
 def test_names(table_of, text, names):
     assert table_of(text).names == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "land,code,2019,2020\nA,a,1,2\nB,b,,\nC,c,3,4\nD,d,5,6\nE,e,7,8\nF,f,9,9\n",
+        "land,code,p,q\nA,a,,\nB,b,,\nC,c,3,4\nD,d,5,6\n",
+        "when,seen,forecast,low\n1950:1,2,,\n1950:2,3,4\n1950:3,4,5\n1950:4,5,6\n1951:1,,7,6\n1951:2,,8,7\n",
+        "p,q,r\n,,1\n,,2\n1,2,\n2,3,\n3,4,\n4,5,\n5,6,\n,,3\n",
+        "state\tp\tq r\nOhio   1\t2\t3\nIowa   4\t5  6\n",
+    ],
+)
+def test_rows_with_gaps_at_either_end_are_rows(text):
+    found = solved("table -", stdin=text)
+    assert (found["rows"], found["left_out"]) == (text.count("\n") - 1, [])
 
 
 def test_too_many_columns(table_of):

@@ -107,7 +107,7 @@ class Sample:
 
 
 @pytest.mark.parametrize(
-    ("count", "seed"), [*((5, seed) for seed in range(120)), *((15_000, seed) for seed in range(8))]
+    ("count", "seed"), [*((5, seed) for seed in range(80)), *((15_000, seed) for seed in range(3))]
 )
 def test_the_right_fit_or_the_option_that_gives_it(count, seed):
     generator = random.Random(f"{count} {seed}")

@@ -358,7 +358,7 @@ class Column:
         if self.first is None:
             hint = "For dates, give --date-format. To choose rows by it, compare it with 'text' in --where."
             return InputError(f"{found} is text, like the rest of this column.", hint)
-        if self._cells.sample and line == self._cells.sample[0].line and cell[0].isalpha():
+        if not self._cells.layout.header and line == self._cells.sample[0].line and cell[0].isalpha():
             as_missing = f"If this line holds the names, give --header {line}."
         return BadRow(f"{found} is not a finite number.", as_missing)
 

@@ -129,6 +129,8 @@ def since_start_of_cycle(cell: str, pattern: str) -> int | None:
 
 def refuse_split_century(cells: Iterable[str], calendar: Calendar, place: str) -> None:
     """Raise InputError if years of two digits lie closer together in another hundred years than the usual one."""
+    if " " not in calendar.pattern:
+        cells = {cell.partition(" ")[0] for cell in cells}  # times of day would make each cell a new one
     moments = filter(None, (moment_of(cell, calendar.pattern) for cell in cells))
     days = {moment.nanoseconds // NANOSECONDS_A_DAY for moment in moments}
     years = sorted({(datetime(1970, 1, 1) + timedelta(days=day)).year for day in days})

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import BinaryIO
@@ -13,7 +13,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted
 from lmscli.inputs.decoding import encoding_of
 from lmscli.inputs.files import File
-from lmscli.inputs.tables.layout.record import Layout, Role
+from lmscli.inputs.tables.layout.record import Layout
 from lmscli.inputs.tables.layout.search import find_layout, no_data
 from lmscli.inputs.tables.layout.sifting import Sifter
 from lmscli.inputs.tables.layout.totals import Totals
@@ -118,17 +118,19 @@ class Body:
         sifter.finish()
 
     def _sample(self) -> list[Row]:
-        """The first rows. A fault further down is left for the first full pass to report."""
-        layout = self.layout
-        head = folded(self._head(layout.first_line), layout.separator)
+        """The first rows. A fault below them is left for the first full pass to report."""
+        if self.is_small:
+            with suppress(InputError):
+                return list(islice((row for block in self._whole for row in self.rows(block)), HEAD_LINES))
+        sifter, rows = Sifter(self.layout, self.label), list[Row]()
+        head = folded(self._head(self.layout.first_line), self.layout.separator)
         try:
-            blocks = self._whole if self.is_small else [Sifter(layout, self.label).sift(head)]
+            for number, line in enumerate(head.data.split(b"\n")[:-1], head.first_line):
+                rows += self.rows(sifter.sift(Block(number, 1, line + b"\n")))
         except InputError:
-            lines = (layout.line(number, text) for number, text in enumerate(head.lines(), head.first_line))
-            return [
-                Row(each.number, each.cells) for each in lines if layout.shape.role(each, layout.options) == Role.ROW
-            ]
-        return list(islice((row for block in blocks for row in self.rows(block)), HEAD_LINES))
+            if not rows:
+                raise
+        return rows
 
     @cached_property
     def _whole(self) -> list[Block]:

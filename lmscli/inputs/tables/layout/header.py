@@ -71,7 +71,7 @@ def _first_row(lines: list[Line], shape: Shape, sure: Line, below: list[Line], o
             # Words among the rows do not start the table again, unless only a stray row or settings are above them.
             is_cut_off = any(is_heading(each, shape, below) for each in above[at + 1 : index])
             is_backed = at > 0 and (shape.is_plain_row(above[at - 1]) or is_heading(above[at - 1], shape, below))
-            if is_cut_off and (not is_backed or line.kinds[0] == TEXT):
+            if is_cut_off and (not is_backed or line.kinds.rstrip(MISSING) == TEXT + VALUE):
                 break
             index = at
     faulty = list(takewhile(lambda line: _may_be_row(line, shape, has_numbers), reversed(above[:index])))[::-1]
@@ -98,7 +98,8 @@ def _may_be_row(line: Line, shape: Shape, has_numbers: bool) -> bool:
     if VALUE in kinds:
         return not has_numbers or any(map(is_number, line.cells))
     is_units = all(re.fullmatch(r"-*|[0-9]+/?[a-z]+", cell) for cell in line.cells)
-    return TEXT not in kinds and not is_units and any(line.cells[at] for at in shape.positions)
+    has_labels = TEXT not in kinds and line.kinds.count(TEXT) > 1
+    return not is_units and (shape.has_only_gaps(line) or has_labels)
 
 
 def _names_with_numbers(line: Line, shape: Shape) -> bool:
@@ -118,6 +119,8 @@ def is_heading(line: Line, shape: Shape, below: list[Line]) -> bool:
     if shape.separator == WHITESPACE:
         return count == shape.width or (VALUE not in line.kinds and _names_x_or_y(line.cells))
     if line.cells[0].endswith((":", "=")) or (count < shape.width and re.search("[:=]", line.text)):
+        return False
+    if shape.fits(line) and not any(line.cells[at] for at in shape.positions):
         return False
     # A lone cell at the left is a title, unless it stands over the only column of values.
     return words > 1 or not line.cells[0] or shape.positions == (0,)
@@ -285,11 +288,14 @@ def _stands_apart(cells: list[str], columns: list[list[str]]) -> bool:
         return False
     sizes = [[size_of(cell) or 0 for cell in column] for column in columns]
     steps = [round(later - earlier, 9) for earlier, later in pairwise([float(cells[0]), *sizes[0]])]
+    is_even = len(set(steps)) == 1
+    reach = 3 if is_even or len(cells) == 1 else 1
     is_far = any(
-        len(column) > 2 and min(abs(float(cell) - each) for each in column) > 3 * (max(column) - min(column)) > 0
+        len(column) > 2 and min(abs(float(cell) - each) for each in column) > reach * (max(column) - min(column)) > 0
         for cell, column in zip(cells, sizes, strict=True)
     )
-    if is_far or len(cells) == 1 or len(set(steps)) == 1:
+    if is_far or is_even or len(cells) == 1:
         return is_far
     is_decimal = all(re.search("[.,]", cell) for column in columns for cell in column)
-    return is_decimal or (steps[0] <= 0 and len(steps) > 2 and len(set(steps[1:])) == 1 and steps[1] > 0)
+    is_off_step = steps[0] <= 0 and len(set(steps[1:])) == 1 and steps[1] > 0
+    return is_decimal or (len(steps) > 2 and (is_off_step or len(cells) > 2))

@@ -73,11 +73,17 @@ class Shape(NamedTuple):
             return Role.RULE if line.cells else Role.EMPTY
         if line.mark and (options.comments is not None or not self._is_marked_row(line)):
             return Role.COMMENT
-        kinds, fits = self.kinds(line), self.fits(line)
-        if kinds[:1] == VALUE or (fits and TEXT not in kinds and any(line.cells[at] for at in self.positions)):
+        kinds = self.kinds(line)
+        if kinds[:1] == VALUE or self.has_only_gaps(line):
             return Role.ROW
         is_full = self.separator != WHITESPACE and self.width > 1 and MISSING not in kinds
-        return Role.ODD if fits and (VALUE in kinds or TEXT not in kinds or is_full) else Role.TEXT
+        return Role.ODD if self.fits(line) and (VALUE in kinds or TEXT not in kinds or is_full) else Role.TEXT
+
+    def has_only_gaps(self, line: Line) -> bool:
+        """Whether the line has no word where a value belongs, and holds more than a label."""
+        is_long_enough = self.fits(line) if self.separator == WHITESPACE else len(line.cells) > self.positions[-1]
+        is_more = any(line.cells[at] for at in self.positions if at < len(line.cells)) or VALUE in line.kinds
+        return is_long_enough and TEXT not in self.kinds(line) and is_more
 
     def may_have_numbered_label(self, line: Line, options: Options) -> bool:
         """Whether a comment could as well be a row with a label such as `#1`."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lmscli import limits
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables.layout.header import is_heading, layout_from, names_on
-from lmscli.inputs.tables.layout.record import MISSING, TEXT, VALUE, Layout, Line, Shape, read_line
+from lmscli.inputs.tables.layout.record import FAULTY, MISSING, TEXT, VALUE, Layout, Line, Shape, read_line
 from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.text.blocks import Block
 from lmscli.inputs.tables.text.dialect import WHITESPACE, folded
@@ -62,7 +62,9 @@ class _Split(NamedTuple):
         is_inside = any(rival.separator in (cell[-1:] if kind == VALUE else cell) for cell, kind in cells)
         ranks = [(len(each.positions), -_SEPARATORS.index(each.separator)) for each in (own, rival)]
         cuts_labels = own.separator == WHITESPACE and rival.separator != "," and len(own.positions) < own.width
-        return (is_inside and ranks[0] < ranks[1]) or (cuts_labels and len(other.rows) >= len(self.rows))
+        return (is_inside and ranks[0] < ranks[1]) or (
+            cuts_labels and len(other.rows) >= len(self.rows) and FAULTY not in other.start.kinds
+        )
 
     def merit(self) -> tuple[bool, int, bool]:
         shape = self.shape

@@ -1,6 +1,7 @@
 """Telling the rows of a table from the other lines among and below them, in one pass and at any length."""
 
 import re
+import shlex
 from itertools import pairwise
 
 from lmscli.errors import InputError
@@ -154,9 +155,12 @@ class Sifter:
             self._start_block(gap, row, is_alike)
         elif gap.texts and not self._options.skip_bad:
             line = gap.texts[0]
+            mark = re.match(r"\s*([;'~$/]+) ", line.text)
+            first = f"Give --comment {shlex.quote(mark[1])} if it is a comment. " if mark else ""
             raise BadRow(
                 f"{self._label}, line {line.number}: “{shortened(line.text.strip())}” is not a row of the table.",
-                f"Add --skip-bad to leave out such lines, or stop there with --lines :{max(line.number - 1, 1)}.",
+                f"{first}Add --skip-bad to leave out such lines, or stop there with "
+                f"--lines {self._options.first_line or ''}:{max(line.number - 1, 1)}.",
             )
         else:
             self._refuse_empty_sample(gap)
@@ -165,6 +169,8 @@ class Sifter:
 
     def _parts_blocks(self, gap: _Gap, row: Line) -> bool:
         """Whether a new table starts: under a heading, or where the first column of values starts again."""
+        if len(self._recent) < 2 and not gap.texts and not gap.comments:
+            return False  # the file may be double-spaced
         key, separator, header = self._shape.positions[0], self._shape.separator, self._layout.header
         texts = [self._opening or b"", *self._recent]
         cells = [*(split_line(text.decode(errors="replace"), separator) for text in texts), row.cells]

@@ -64,6 +64,9 @@ class Statistics:
         """How many significant digits the row's numbers have. The more, the less a match can be chance."""
         return sum(len(re.sub("[^0-9]", "", cell).strip("0")) for cell, _, _ in self._numbers(row))
 
+    def has_zeros(self) -> bool:
+        return any(least == 0 for *_, least, _ in self._columns.values())
+
     def is_exceeded_by(self, row: Line) -> bool:
         return any(abs(value) > 2 * max(-least, greatest) for _, value, (*_, least, greatest) in self._numbers(row))
 
@@ -87,10 +90,11 @@ def judge(row: Line, recent: list[Line], above: Statistics, layout: Layout) -> V
     # With only its numbers to go by, few rows or digits are not enough: 0 + 1 + 2 = 3.
     digits = above.digits(row)
     is_telling = (above.count > 3 and (len(sums) > 1 or digits > 2)) or digits > 7
+    is_telling = is_telling or (above.count == 3 and len(sums) > 1 and digits > 3 and not above.has_zeros())
     is_total = all(sums[1:] if len(sums) > 2 else sums)  # the first column may number the rows
     if is_telling and is_total:
         return Verdict.SUMMARY if label and is_new and digits > 4 else Verdict.IN_DOUBT
-    is_mean = label and is_new and len(means) > 1 and all(means) and digits > 4
+    is_mean = label and is_new and len(means) > 1 and all(means) and (digits > 4 or _is_set_off(row, recent))
     return Verdict.IN_DOUBT if is_mean else Verdict.OBSERVATION
 
 
@@ -145,7 +149,10 @@ class Totals:
                 _is_marked(each, rows[:index]) or judge(each, rows[:index], above, layout) != Verdict.OBSERVATION
                 for each in rows[index + 1 :]
             )
-            if verdict != Verdict.OBSERVATION and all(are_like_it):
+            if verdict != Verdict.OBSERVATION and not all(are_like_it):
+                # Rows that are set off with it are likelier more statistics than observations.
+                verdict = Verdict.IN_DOUBT if _is_set_off(row, rows[:index]) else Verdict.OBSERVATION
+            if verdict != Verdict.OBSERVATION:
                 if verdict == Verdict.IN_DOUBT:
                     self._without_subtotals(last.part(1, row.number))  # an earlier total would explain this one
                     raise _in_doubt(row, rows[-1].number, layout, self._label)
@@ -240,6 +247,11 @@ def _is_marked(row: Line, recent: list[Line]) -> bool:
     label = _label_of(row)
     is_named = bool(_SUMMARY.search(label) or _STATISTIC.fullmatch(label))
     return _starts_oddly(row, recent) or (is_named and not any(label in each.cells for each in recent))
+
+
+def _is_set_off(row: Line, recent: list[Line]) -> bool:
+    """Whether other lines part it from rows that have none between them."""
+    return len(recent) > 1 and row.number - recent[-1].number > 1 == recent[-1].number - recent[-2].number
 
 
 def _starts_oddly(row: Line, recent: list[Line]) -> bool:

@@ -102,7 +102,7 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf
         text = data.decode().replace("\ufeff", "") if is_utf8 else decoded(data, label)
         data = (text.translate(_BOX_LINES) if "─" in text or "│" in text else text).encode()
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
         data = data.removesuffix(b"\x1a") + b"\n"
     count, is_numeric = _count_lines(data)

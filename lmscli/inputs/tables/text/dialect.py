@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lmscli.inputs.tables.text.blocks import Block
 
 WHITESPACE = " "
-FOLD = "\x02"  # stands for a line end inside a quoted cell
+FOLD = "\x02"  # stands for a line end inside a quoted cell; alone, for a line that is not there
 LONG_SEPARATOR = "\x01"  # stands for a separator of several bytes
 
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')

@@ -16,6 +16,7 @@ from lmscli.errors import InputError, LimitError, suggestion
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.numbers import UNSAVED
 from lmscli.inputs.tables.options import CellRange, Options
+from lmscli.inputs.tables.text.dialect import FOLD
 from lmscli.inputs.tables.text.markup import Markup, read_markup
 from lmscli.inputs.tables.text.sheets import Sheet
 
@@ -85,7 +86,7 @@ def _sheet(workbook: CalamineWorkbook, name: str, file: File, options: Options) 
         cells = [_cell_text(cell, options.decimal_mark or ".") for cell in row]
         if number in markup.hidden_rows and any(cells):
             hidden_rows.add(number)
-            cells = ["---"] if options.reads_hidden is False else cells  # a rule, since an empty line may end a table
+            cells = [FOLD] if options.reads_hidden is False else cells  # an empty line might end the table
         (quoting_writer if cells and re.match("#[0-9]", cells[0]) else writer).writerow(cells)
     columns = frozenset(column - area.left for column in markup.hidden_columns)
     content = text.getvalue().encode()
