@@ -30,6 +30,7 @@ _GAMMA_ROUNDING = 1e-12  # SciPy finds a large binomial or beta through logarith
 _DRIFT = 1e-2  # of the integral of the absolute value, which a pole would keep growing
 _REACH = 4.0  # of the rule's own variable
 _FLANK = sympy.Rational(17, 4)  # of a ridge's argument: six standard deviations
+_FINEST_RIDGE = 1e-14  # relative to its centre; a narrower one can fall between two floats
 _SLIVER = 2e-15
 _ALL_TERMS = 10_000
 _MOST_CUTS = 12
@@ -69,6 +70,7 @@ class _Grid:
         marks += [self.compile(sympy.Rational(cut)) for cut in self.cuts[index]]
         # Beside a narrow ridge, an infinite interval on the scale of 1 would put its first node far past it.
         units = [self.compile(width) for _, width in lines]
+        centres = [self.compile(centre) for centre, _ in lines]
 
         def flat(point: Point) -> np.ndarray:
             count = max((len(values) for values in point.values()), default=1)
@@ -87,7 +89,12 @@ class _Grid:
             if self.points > _MOST_POINTS:
                 raise _TooMany
             terms = function({**{name: values[:, None] for name, values in point.items()}, index: nodes}) * weights
-            return self._added(np.where(weights == 0, 0, terms), not known, is_cut_off)
+            total = self._added(np.where(weights == 0, 0, terms), not known, is_cut_off)
+            for centre, width in zip(centres, units, strict=True):
+                place = centre(point)
+                is_blurred = (first <= place) & (place <= last) & (width(point) < _FINEST_RIDGE * np.abs(place))
+                total = np.where(is_blurred, np.nan, total)
+            return total
 
         def value(point: Point) -> np.ndarray:
             if not known:

@@ -81,10 +81,6 @@ def integral(integrand: Expr, variable: Expr, low: Expr, high: Expr, bits: int) 
     raise unsettled()
 
 
-def landmarks(integrand: Expr, index: Expr, ends: tuple[Expr, Expr]) -> list[Expr]:
-    return []
-
-
 def along(function: Callable[[acb, bool], acb], start: acb | arb, end: acb | arb, **options: object) -> acb:
     """Call `acb.integral`, passing on an exception from `function`, which FLINT would turn into a SystemError."""
     failures: list[BaseException] = []

@@ -87,11 +87,6 @@ def turning_points(height: Expr, unknown: Expr, low: Expr, high: Expr) -> list[E
     return found
 
 
-def falling_roots(expr: Expr, unknown: Expr, places: list[fmpq]) -> list[Expr]:
-    with ctx.workprec(_precision()):
-        return (_Search(expr, unknown).roots((min(places), max(places)), lambda box: False) or []) if places else []
-
-
 def _precision() -> int:
     return max(8 * current().digits + 160, 4 * _FINEST_BITS + 100)
 

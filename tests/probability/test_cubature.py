@@ -76,6 +76,8 @@ def test_far_humps_ridges_singular_ends_and_heavy_tails(term, axes, truth):
     [
         (SMOOTH + 10**6 / cosh(10**6 * (x - y - Rational(1, 7))), SQUARE),
         (SMOOTH + 10**20 / cosh(10**20 * (x - Rational(1, 7))), SQUARE),
+        (SMOOTH + 10**30 * exp(-(10**60) * (y - x / 2 - Rational(1, 7)) ** 2), SQUARE),
+        (SMOOTH + 10**30 * exp(-(10**60) * (y - Rational(1, 7)) ** 2), SQUARE),
         (SMOOTH / (x - y - Rational(1, 7)), SQUARE),
         (exp(-m * n - m - n) + exp(-m - (n - 10**6) ** 2), [(m, 0, oo), (n, 0, oo)]),
     ],
