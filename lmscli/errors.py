@@ -1,6 +1,7 @@
 """The failures a user can meet. Each knows its exit status, and may point at the text that caused it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -63,6 +64,16 @@ class Disagreement(LmsError):
 
     def __init__(self, message: str, hint: str = "", span: Span | None = None) -> None:
         super().__init__(message, hint or "This is a fault in lmscli. Please report the problem that shows it.", span)
+
+
+@contextmanager
+def located_at(span: Span) -> Iterator[None]:
+    """Let a NoAnswer that points nowhere point at this text."""
+    try:
+        yield
+    except NoAnswer as error:
+        error.span = error.span or span
+        raise
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -28,7 +28,7 @@ def factorise(matrix: Matrix) -> Factors:
     for step in range(size):
         pivot = rest[step][step].real
         below = [row for row in range(step + 1, size) if not rest[row][step].is_zero()]
-        if not pivot.require(NONNEGATIVE):
+        if not pivot.assume(NONNEGATIVE):
             return Factors(lower, pivots, step + 1)
         if below and pivot.is_zero():
             return Factors(lower, pivots, below[0] + 1)
@@ -73,7 +73,7 @@ def _fault(matrix: Matrix) -> str:
         kind, wanted = ("Hermitian", "the conjugate of") if matrix.is_complex else ("symmetric", "equal to")
         return f"is not {kind}: the entry in row {row + 1}, column {column + 1} is not {wanted} its mirror image."
     for index, entry in enumerate(matrix.diagonal_entries(), 1):
-        if not entry.real.require(NONNEGATIVE):
+        if not entry.real.assume(NONNEGATIVE):
             place = "it" if matrix.height == 1 else f"its diagonal entry {index}"
             return f"is not positive semidefinite: {place} is negative."
     if matrix.height > _BY_HAND and type(matrix.data) in (fmpq_mat, arb_mat) and _is_certified(matrix):

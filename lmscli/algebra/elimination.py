@@ -44,7 +44,7 @@ def row_reduce(matrix: Matrix) -> Echelon:
         return Echelon(Matrix.from_real_blocks(real.rows.data), [pivot // 2 for pivot in real.pivots[::2]])
     echelon, minor = _gauss_jordan(matrix)
     if minor.symbols:
-        minor.require(NONZERO)
+        minor.assume(NONZERO)
     return echelon
 
 

@@ -113,7 +113,7 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
                 return -value(operand)
             case Operation("inv", (operand,)):
                 divisor = value(operand)
-                divisor.require(NONZERO)
+                divisor.assume(NONZERO)
                 return 1 / divisor
             case Operation("^", (Name("e"), exponent)) if "e" not in variables:
                 return functions.apply("exp", [value(exponent)], on_data)

@@ -43,11 +43,11 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
         _refuse_bits(abs(float(exponent)) * max(base.height_bits() - 1, 1))
     if whole is not None:
         if whole < 0:
-            base.require(NONZERO)
+            base.assume(NONZERO)
         return base**whole
     if ratio is not None and ratio.q == 2:
         return power(apply("sqrt", [base], on_data), scalar(ratio.p))
-    if not exponent.symbols and base.is_real() and not base.require(NONNEGATIVE):
+    if not exponent.symbols and base.is_real() and not base.assume(NONNEGATIVE):
         raise InputError("A fractional power of a negative number is ambiguous.", "For a real cube root write cbrt(x).")
     if ratio is not None and base.rational is not None and ratio.q < 1000:
         root = fmpq(base.rational.p.root(int(ratio.q)), base.rational.q.root(int(ratio.q)))
@@ -57,9 +57,9 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
         return Scalar(base.numeric().value ** exponent.numeric().value, base.is_estimated or exponent.is_estimated)
     result = base.expr() ** exponent.expr()
     if base.symbols and base.is_real():
-        from lmscli.algebra.realness import require_real
+        from lmscli.algebra.realness import assume_real
 
-        if exponent.is_real() and not require_real(result):
+        if exponent.is_real() and not assume_real(result):
             raise InputError("A power of a negative value is ambiguous, unless the exponent is an integer.")
     return scalar(result)
 
@@ -71,12 +71,12 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
     if name in _EXACT:
         return _EXACT[name](first)
     if name == "sqrt":
-        if (on_data or first.symbols) and first.is_real() and not first.require(NONNEGATIVE):
+        if (on_data or first.symbols) and first.is_real() and not first.assume(NONNEGATIVE):
             raise InputError("This takes the square root of a negative number.")
         return first.sqrt()
     if name == "cbrt":
         return apply("sign", [first]) * power(abs(first), ONE / 3, on_data)
-    if name == "log" and any(value.is_real() and not value.require(POSITIVE) for value in arguments):
+    if name == "log" and any(value.is_real() and not value.assume(POSITIVE) for value in arguments):
         raise InputError("This takes the logarithm of a number that is not positive.")
     if name in ("sign", "min", "max", "floor", "ceil", "mod", "atan2") and not all(x.is_real() for x in arguments):
         raise InputError(f"{name} needs real numbers.")
@@ -171,8 +171,8 @@ def _by_sympy(name: str, arguments: Sequence[Scalar]) -> Scalar:
 def _with_real_domain(name: str, arguments: Sequence[Scalar]) -> Scalar:
     """Apply a function to symbolic arguments. If they are real, it becomes a condition that the value is too."""
     result = _by_sympy(name, arguments)
-    from lmscli.algebra.realness import require_real
+    from lmscli.algebra.realness import assume_real
 
-    if all(value.is_real() for value in arguments) and not require_real(result.expr()):
+    if all(value.is_real() for value in arguments) and not assume_real(result.expr()):
         raise InputError(f"{name} has no real value here.")
     return result

@@ -6,6 +6,7 @@ import sympy
 
 from lmscli.algebra import signs
 from lmscli.algebra.formulas import Formula
+from lmscli.algebra.scalar import NONNEGATIVE, Scalar
 from lmscli.algebra.symbolic import Expr, conjugate, is_finite, real_domain
 
 
@@ -13,7 +14,7 @@ def is_real(expr: Expr) -> bool | None:
     """Return True if the value is real for all allowed values of its symbols, and False if it has an imaginary part.
 
     None means that it is real only under a condition that is not yet a fact, as `sqrt(a)` is for a of unknown sign;
-    `require_real` makes it one. An infinite or undefined value is judged by its parts. Raises NoAnswer if an
+    `assume_real` makes it one. An infinite or undefined value is judged by its parts. Raises NoAnswer if an
     imaginary part cannot be told from zero.
     """
     if _has_imaginary_part(expr):
@@ -24,9 +25,9 @@ def is_real(expr: Expr) -> bool | None:
     return None if any(-1 in each for each in found) else True
 
 
-def require_real(expr: Expr) -> bool:
+def assume_real(expr: Expr) -> bool:
     """Return whether the value can be real. What its symbols must meet for that becomes a condition of the answer."""
-    return not _has_imaginary_part(expr) and all(signs.require(margin, frozenset({0, 1})) for margin in _margins(expr))
+    return not _has_imaginary_part(expr) and all(Scalar(margin).assume(NONNEGATIVE) for margin in _margins(expr))
 
 
 def _has_imaginary_part(expr: Expr) -> bool:

@@ -8,12 +8,12 @@ from typing import Any, Union
 from flint import acb, arb, ctx, fmpq, fmpz, nmod
 
 from lmscli.algebra import residues
+from lmscli.algebra.assumptions import Signs
 from lmscli.algebra.radicals import Radical, square_root
-from lmscli.algebra.scope import InDoubt, current
+from lmscli.algebra.scope import InDoubt, assumed, current
 from lmscli.errors import NoAnswer
 
 Operand = Union["Scalar", int]
-Signs = frozenset[int]
 POSITIVE, NONNEGATIVE, NONZERO = frozenset({1}), frozenset({0, 1}), frozenset({-1, 1})
 _AGREEMENT = 1e-9
 
@@ -210,11 +210,16 @@ class Scalar:
         signs = self.signs()
         return next(iter(signs)) if len(signs) == 1 else None
 
-    def require(self, allowed: Signs) -> bool:
-        """Whether the sign can be one of `allowed`. If that depends on symbols, it becomes a condition."""
+    def assume(self, allowed: Signs) -> bool:
+        """Make it a condition of the answer that the sign is one of `allowed`, and return whether it can be.
+
+        A number, or a value whose sign is known, needs no condition. To ask without assuming, use `signs`.
+        """
         if self.symbols:
             value = self if allowed != NONZERO or self.is_real() else self.squared_size()
-            return _signs().require(value.formula(), allowed)
+            if (narrowed := _signs().narrowed(value.formula(), allowed)) is not None:
+                current().assumptions = narrowed
+            return narrowed is not None
         return not self.is_zero() if allowed == NONZERO else self.signs() <= allowed
 
     def __abs__(self) -> "Scalar":
@@ -338,7 +343,7 @@ def symbol(name: str) -> Scalar:
 
 def conditions() -> list[str]:
     """The conditions on symbols that the answer has needed so far."""
-    return _signs().conditions() if current().facts else []
+    return _signs().conditions() if assumed().facts else []
 
 
 ZERO, ONE = scalar(0), scalar(1)

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar
 
 from flint import arb, ctx
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.magnitudes import Magnitudes, bits_lacking
 from lmscli.errors import LmsError, NoAnswer, Span
 
@@ -57,8 +58,7 @@ class Scope:
         self.used_settings: set[str] = set()
         self.symbols: set[str] = set()  # every name that was read as a symbol
         self.assumable: set[str] = set()  # other names that --assume may speak of
-        self.facts: dict[Any, frozenset[int]] = {}  # the signs that a SymPy expression is allowed
-        self.integers: set[str] = set()  # symbols that take whole values
+        self.assumptions = Assumptions()
         self.notes: list[str] = []
         self.cautions: list[str] = []
         self.assumed_zeros: list[arb] = []  # a bound on each ball that was taken for zero until the next attempt
@@ -164,13 +164,32 @@ class Scope:
         return self.deadline - time.monotonic()
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
-        """Work whose notes and conditions are not about the answer, such as re-solving with a slip."""
-        saved = dict(self.facts), list(self.notes), list(self.cautions), set(self.symbols), dict(self.settings)
+    def trial(self) -> Iterator[None]:
+        """Keep what is assumed within the block only if the block succeeds."""
+        before = self.assumptions
+        try:
+            yield
+        except BaseException:
+            self.assumptions = before
+            raise
+
+    @contextmanager
+    def assuming(self, assumptions: Assumptions) -> Iterator[None]:
+        """Work under other assumptions, and then return to the present ones."""
+        before, self.assumptions = self.assumptions, assumptions
         try:
             yield
         finally:
-            self.facts, self.notes, self.cautions, self.symbols, self.settings = saved
+            self.assumptions = before
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Work whose notes and conditions are not about the answer, such as re-solving with a slip."""
+        saved = self.assumptions, list(self.notes), list(self.cautions), set(self.symbols), dict(self.settings)
+        try:
+            yield
+        finally:
+            self.assumptions, self.notes, self.cautions, self.symbols, self.settings = saved
 
     @contextmanager
     def entered(self) -> Iterator["Scope"]:
@@ -187,6 +206,11 @@ _CURRENT: ContextVar[Scope] = ContextVar("scope")
 
 def current() -> Scope:
     return _CURRENT.get()
+
+
+def assumed() -> Assumptions:
+    """Return what the attempt in progress assumes of the symbols."""
+    return _CURRENT.get().assumptions
 
 
 def settle(

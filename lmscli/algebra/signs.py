@@ -8,13 +8,12 @@ from itertools import pairwise
 import sympy
 from flint import ctx, fmpq
 
+from lmscli.algebra.assumptions import ANY_SIGN, Assumptions, Signs
 from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
 from lmscli.algebra.radicals import square_root
-from lmscli.algebra.scalar import Signs
-from lmscli.algebra.scope import InDoubt, current
+from lmscli.algebra.scope import InDoubt, assumed, current
 from lmscli.algebra.symbolic import Expr, ball_of, conjugate, decided_ball, expression_text, holds_at, is_finite
 
-ANY = frozenset({-1, 0, 1})
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
 _SAMPLES = 24
 _FAR_BITS = 4096
@@ -60,7 +59,7 @@ def _has_pieces(expr: Expr) -> bool:
 def _far_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
     """Yield points at every scale of the expression's numbers, and beyond: floor(a²/1000) is zero only for small a."""
     reach = 8 + 2 * max((max(x.p.bit_length(), x.q.bit_length()) for x in expr.atoms(sympy.Rational)), default=0)
-    generator, scope = random.Random(2), current()
+    generator = random.Random(2)
     for near in sample_points(expr):
         for _ in range(4):
             point = {}
@@ -69,7 +68,7 @@ def _far_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
                 centre = next((end for end in (low, high) if end.is_Rational), 0)
                 moved = centre + (value - centre) * sympy.Integer(2) ** generator.randint(-reach, reach)
                 moved = moved if low < moved < high else value
-                point[symbol] = sympy.ceiling(moved) if symbol.name in scope.integers else moved
+                point[symbol] = sympy.ceiling(moved) if symbol.name in assumed().integers else moved
             if _meets_facts(point):
                 yield point
 
@@ -82,7 +81,7 @@ def _is_plainly_nonzero(expr: Expr, point: dict[Expr, Expr]) -> bool:
 
 def _meets_facts(point: dict[Expr, Expr]) -> bool:
     try:
-        return all(_constant_signs(fact, point) <= allowed for fact, allowed in current().facts.items())
+        return all(_constant_signs(fact, point) <= allowed for fact, allowed in assumed().facts)
     except InDoubt:
         return False
 
@@ -109,7 +108,7 @@ def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
     if not expr.free_symbols:
         yield {}
         return
-    facts = current().facts
+    facts = assumed().signs
     symbols = sorted(expr.free_symbols.union(*(fact.free_symbols for fact in facts)), key=str)
     stretches = {symbol: _stretches(symbol, expr) for symbol in symbols}
     generator, wanted = random.Random(1), max(_SAMPLES, *map(len, stretches.values()))
@@ -119,7 +118,7 @@ def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
             options = stretches[symbol]
             low, high = generator.choice(options) if position or trial >= len(options) else options[trial]
             value = low + (high - low) * sympy.Rational(generator.randrange(1, 1_000_003), 1_000_003)
-            point[symbol] = sympy.ceiling(value) if symbol.name in current().integers else value
+            point[symbol] = sympy.ceiling(value) if symbol.name in assumed().integers else value
         if _meets_facts(point):
             yield point
             wanted -= 1
@@ -144,7 +143,7 @@ def _stretches(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
 def _constant_signs(expr: Expr, point: dict[Expr, Expr]) -> Signs:
     value = decided_ball(expr, point)
     if not value.is_finite() or not value.imag.contains(0):
-        return ANY
+        return ANY_SIGN
     return frozenset({1 if value.real > 0 else -1 if value.real < 0 else 0})
 
 
@@ -162,7 +161,7 @@ def possible_signs(formula: Formula) -> Signs:
         else:
             signs = _product(signs, frozenset(sign ** abs(power) for sign in own))
     if odd:
-        signs = _product(signs, current().facts.get(sympy.Mul(*odd), ANY))
+        signs = _product(signs, assumed().signs.get(sympy.Mul(*odd), ANY_SIGN))
         if all(0 not in _factor_signs(part) for part, power in parts if power > 0):
             signs -= {0}
     return signs
@@ -173,15 +172,15 @@ def _product(left: Signs, right: Signs) -> Signs:
 
 
 def _factor_signs(part: Expr) -> Signs:
-    return _signs_under(part, frozenset(current().facts.items()))
+    return _signs_under(part, assumed())
 
 
 @lru_cache(maxsize=4096)
-def _signs_under(part: Expr, facts: frozenset[tuple[Expr, Signs]]) -> Signs:
-    """`facts` are the scope's. They are an argument so that the answer is remembered for those alone."""
+def _signs_under(part: Expr, assumptions: Assumptions) -> Signs:
+    """The assumptions are the present ones. They are an argument so that the answer is remembered for those alone."""
     if not part.free_symbols:
         return _constant_signs(part, {})
-    known = current().facts.get(part, ANY)
+    known = assumed().signs.get(part, ANY_SIGN)
     if conjugate(part) != part:
         return known
     if part.is_Pow and not part.exp.is_Integer and not part.base.is_negative and part.exp.is_Rational:
@@ -203,7 +202,7 @@ def _signs_under(part: Expr, facts: frozenset[tuple[Expr, Signs]]) -> Signs:
 def _signs_on_bounds(part: Expr, inside: Signs) -> Signs:
     """{0} if the value could vanish where a symbol reaches a bound that it is allowed to reach."""
     for symbol in part.free_symbols if len(inside) == 1 else ():
-        for fact, allowed in current().facts.items():
+        for fact, allowed in assumed().facts:
             if 0 in allowed and (root := _linear_root(fact, symbol)) is not None:
                 edge = part.xreplace({symbol: root})
                 if not is_finite(edge) or 0 in possible_signs(Formula(edge)):
@@ -213,13 +212,13 @@ def _signs_on_bounds(part: Expr, inside: Signs) -> Signs:
 
 def _signs_without_roots(part: Expr) -> Signs:
     if len(part.free_symbols) != 1 or not part.is_polynomial():
-        return ANY
+        return ANY_SIGN
     (symbol,) = part.free_symbols
     polynomial, (low, high) = sympy.Poly(part, symbol), _bounds(symbol)
     if not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ):
-        return ANY
+        return ANY_SIGN
     if any(low < root < high for root in polynomial.real_roots()):
-        return ANY
+        return ANY_SIGN
     return _constant_signs(part, {symbol: sum(_stretches(symbol, symbol)[0]) / 2})
 
 
@@ -233,7 +232,7 @@ def _linear_root(fact: Expr, symbol: Expr) -> Expr | None:
 
 def _bounds(symbol: Expr) -> tuple[Expr, Expr]:
     low, high = -sympy.oo, sympy.oo
-    for fact, allowed in current().facts.items():
+    for fact, allowed in assumed().facts:
         if (root := _linear_root(fact, symbol)) is not None:
             low = low if -1 in allowed else max(low, root)
             high = high if 1 in allowed else min(high, root)
@@ -248,39 +247,37 @@ def _shifted(symbol: Expr) -> Expr:
     return high - step if high.is_finite else symbol
 
 
-def require(formula: Formula, allowed: Signs) -> bool:
-    """Make it a fact that the sign is one of `allowed`. False if it cannot be, or only where the value is 0."""
-    possible = possible_signs(formula)
+def narrowed(formula: Formula, allowed: Signs) -> Assumptions | None:
+    """Return the present assumptions with what it takes for the sign of the value to be one of `allowed`.
+
+    None if it cannot be, or can be only where the value is 0.
+    """
+    possible, found = possible_signs(formula), assumed()
     if possible <= allowed or possible & allowed <= {0}:
-        return possible <= allowed
+        return found if possible <= allowed else None
     factor, parts = formula.factors()
     flip, odd = 1 if factor > 0 else -1, []
     for part, power in parts:
         own = _factor_signs(part)
         if 0 in own and (power < 0 or 0 not in allowed):
-            _restrict(part, frozenset({-1, 1}))
+            found = found.with_signs(part, frozenset({-1, 1}))
         if power % 2 and {-1, 1} <= own:
             odd.append(part)
         elif power % 2 and -1 in own:
             flip = -flip
     if odd and not {-1, 1} <= allowed:
-        _restrict(sympy.Mul(*odd), frozenset(flip * sign for sign in allowed))
-    return True
-
-
-def _restrict(expr: Expr, allowed: Signs) -> None:
-    facts = current().facts
-    facts[expr] = facts.get(expr, ANY) & allowed
+        found = found.with_signs(sympy.Mul(*odd), frozenset(flip * sign for sign in allowed))
+    return found
 
 
 def conditions() -> list[str]:
-    """The facts as text, less those that follow from the others."""
-    facts = current().facts
-    for expr in reversed(list(facts)):
-        allowed = facts.pop(expr)
-        if not possible_signs(Formula(expr)) <= allowed:
-            facts[expr] = allowed
-    return sorted((_fact_text(*fact) for fact in facts.items()), key=lambda line: (len(line), line))
+    """Return the facts as text, less those that follow from the others."""
+    needed = assumed()
+    for expr, allowed in reversed(needed.facts):
+        with current().assuming(others := needed.without([expr])):
+            if possible_signs(Formula(expr)) <= allowed:
+                needed = others
+    return sorted((_fact_text(*fact) for fact in needed.facts), key=lambda line: (len(line), line))
 
 
 def _fact_text(expr: Expr, signs: Signs) -> str:

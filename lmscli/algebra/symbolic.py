@@ -13,7 +13,7 @@ from sympy.printing.str import StrPrinter
 
 from lmscli.algebra import balls
 from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
-from lmscli.algebra.scope import InDoubt, current
+from lmscli.algebra.scope import InDoubt, assumed
 from lmscli.errors import NoAnswer
 from lmscli.syntax.vocabulary import written_name
 
@@ -78,7 +78,7 @@ def real_domain(expr: Expr) -> list[Expr]:
 def _is_integer(expr: Expr) -> bool:
     if expr.is_Rational:
         return bool(expr.is_Integer)
-    integers = {free: sympy.Dummy(integer=True) for free in expr.free_symbols if free.name in current().integers}
+    integers = {free: sympy.Dummy(integer=True) for free in expr.free_symbols if free.name in assumed().integers}
     return bool(expr.xreplace(integers).is_integer)
 
 

@@ -48,7 +48,7 @@ def _seconds(options: Command) -> float | None:
     if not options.timeout:
         return None
     seconds = read_scalar(options.timeout)
-    if seconds.rational is None or not seconds.require(POSITIVE):
+    if seconds.rational is None or not seconds.assume(POSITIVE):
         raise options.timeout.error("--timeout must be a positive number of seconds.")
     return min(float(seconds), 1e6)
 

@@ -41,7 +41,7 @@ def _assume(node: Node) -> None:
             raise InputError("An assumption is an inequality.", "To give a symbol a value, use --set.", node.span)
         case Operation(relation, (left, right)) if relation in SIGNS_OF:
             difference = evaluate(left) - evaluate(right)
-            if not difference.is_real() or not difference.require(frozenset(SIGNS_OF[relation])):
+            if not difference.is_real() or not difference.assume(frozenset(SIGNS_OF[relation])):
                 hint = "It contradicts a --set value or another assumption, or leaves one value: give that with --set."
                 raise InputError("This assumption cannot hold.", hint, node.span)
         case _:

@@ -34,7 +34,7 @@ class Lags:
     def length(self) -> int | None:
         return None if self._formula else len(self._values)
 
-    def require(self, count: int, purpose: str) -> None:
+    def assume(self, count: int, purpose: str) -> None:
         """Missing lags are never taken for zero: they may only have been forgotten."""
         if self.length is None or self.length >= count:
             return

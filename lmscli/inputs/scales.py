@@ -16,7 +16,7 @@ def take_as_variances(variances: Iterable[Scalar]) -> None:
         _, factors = variance.formula().factors()
         match [(factor, power) for factor, power in factors if power > 0 and factor.free_symbols]:
             case [(factor, 2)] if factor.is_Symbol:
-                symbol(factor.name).require(POSITIVE)
+                symbol(factor.name).assume(POSITIVE)
 
 
 def take_as_deviations(deviations: Iterable[Scalar]) -> None:

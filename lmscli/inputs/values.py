@@ -127,7 +127,7 @@ def read_nonnegative(given: Given) -> Scalar:
 
 def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
     for place, entry in enumerate(entries, 1):
-        if not entry.is_real() or not entry.require(NONNEGATIVE):
+        if not entry.is_real() or not entry.assume(NONNEGATIVE):
             which = f"Entry {place} of {given.origin}" if len(entries) > 1 else given.origin
             fault = "negative" if entry.is_real() else "not real"
             raise given.error(f"{which} is {fault}.", "A variance or a weight is positive semidefinite: 0 or more.")

@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from lmscli.algebra.realness import is_real
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import NoAnswer
 
 Expr = Any
@@ -150,7 +150,7 @@ def _is_never_flat(expr: Expr, whole: set[Expr], continuous: set[Expr]) -> bool:
 
 def is_whole(expr: Expr) -> bool:
     if expr.is_Symbol:
-        return bool(expr.is_integer) or (not isinstance(expr, Variable) and expr.name in current().integers)
+        return bool(expr.is_integer) or (not isinstance(expr, Variable) and expr.name in assumed().integers)
     if expr.is_Add or expr.is_Mul:
         return all(map(is_whole, expr.args))
     if expr.is_Pow:
@@ -164,7 +164,7 @@ def has_fraction(point: Mapping[Expr, Expr]) -> bool:
 
 
 def take_as_whole(symbol: Expr) -> None:
-    current().integers.add(symbol.name)
+    current().assumptions = assumed().with_integers([symbol.name])
     current().note(f"{symbol.name} is taken to be a whole number.")
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.probability.atoms import (
     INFINITY,
     ZERO,
@@ -89,7 +90,7 @@ def cases(region: Region, unknown: Expr) -> list[Case]:
     found: list[Case] = [[]]
     ends = (-INFINITY, INFINITY) if all(map(is_linear, region)) else span(region, unknown)
     for constraint in sorted(region, key=lambda part: not is_linear(part)):
-        options = _solved(constraint, unknown, ends, frozenset(current().integers))
+        options = _solved(constraint, unknown, ends, assumed().integers)
         found = [case + option for case in found for option in options]
         if len(found) > _MOST_CASES:
             raise Unsolvable
@@ -99,7 +100,7 @@ def cases(region: Region, unknown: Expr) -> list[Case]:
 
 
 @lru_cache(maxsize=20_000)
-def _solved(constraint: Constraint, unknown: Expr, ends: tuple[Expr, Expr], integers: object) -> list[Case]:
+def _solved(constraint: Constraint, unknown: Expr, ends: tuple[Expr, Expr], integers: frozenset[str]) -> list[Case]:
     return solved(constraint, unknown, ends)
 
 
@@ -143,11 +144,11 @@ def is_possible(region: Region) -> bool:
     """False only if the region is empty, or has probability zero."""
     if not could_hold(region):
         return False
-    return all(map(is_linear, region)) or _is_possible(region, tuple(current().facts.items()))
+    return all(map(is_linear, region)) or _is_possible(region, assumed())
 
 
 @lru_cache(maxsize=20_000)
-def _is_possible(region: Region, facts: object) -> bool:
+def _is_possible(region: Region, assumptions: Assumptions) -> bool:
     symbols = symbols_of(region)
     if (
         sum(not variables_in(own) for own in symbols_of(tuple(part for part in region if not is_linear(part))))
@@ -242,7 +243,7 @@ def rule_out(region: Region) -> bool:
     if NEVER in region or not is_possible(region):
         return True
     scope = current()
-    before = dict(scope.facts)
+    before = assumed()
     for shadow in shadows(region, {symbol for symbol in symbols_of(region) if variables_in(symbol)}):
         if not is_possible(shadow):
             continue
@@ -258,22 +259,22 @@ def rule_out(region: Region) -> bool:
             key=lambda part: (part not in region or len(usual) == 1, could_hold((*usual, part.negated()))),
         )
         equalities = [part.expr for part in open_parts if set(zero(part.expr)) <= set(needed)]
-        if equalities and scalar(equalities[0]).require(NONZERO):
+        if equalities and scalar(equalities[0]).assume(NONZERO):
             continue
-        if not open_parts or not require(open_parts[-1].negated()):
-            scope.facts = before
+        if not open_parts or not assume(open_parts[-1].negated()):
+            scope.assumptions = before
             return False
     return True
 
 
-def require(constraint: Constraint) -> bool:
+def assume(constraint: Constraint) -> bool:
     """Make a constraint on the parameters a condition of the answer. False if it cannot hold."""
     if implies((), constraint):
         return True
     if (interval := _as_interval(constraint)) is not None:
-        return all(map(require, interval))
+        return all(map(assume, interval))
     allowed = POSITIVE if constraint.strict else NONNEGATIVE
-    return is_possible((constraint,)) and scalar(constraint.expr).require(allowed)
+    return is_possible((constraint,)) and scalar(constraint.expr).assume(allowed)
 
 
 def _as_interval(constraint: Constraint) -> Region | None:
@@ -292,4 +293,4 @@ def _as_interval(constraint: Constraint) -> Region | None:
     if len(options) != 1 or not all(part.expr.xreplace({own: ZERO}).is_Rational for part in options[0]):
         return None
     squares = [part for part, power in parts if power % 2 == 0 and constraint.strict]
-    return options[0] if all(scalar(part).require(NONZERO) for part in squares) else None
+    return options[0] if all(scalar(part).assume(NONZERO) for part in squares) else None

@@ -287,7 +287,7 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
 def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
     """(value, scale, shift). The value is whole if the observation is a multiple of a count, as an average is."""
     scale, count = observation.as_independent(*variables_in(observation), as_Add=False)
-    if not scale.is_Rational and variables_in(count) and is_whole(count) and scalar(scale).require(NONZERO):
+    if not scale.is_Rational and variables_in(count) and is_whole(count) and scalar(scale).assume(NONZERO):
         return count, scale, ZERO
     terms = expand_in(observation, observation.free_symbols)
     shift = terms.pop(ONE, ZERO)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import sympy
 from flint import ctx, fmpq
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.formulas import Formula
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed
 from lmscli.algebra.signs import possible_signs
 from lmscli.algebra.symbolic import decided_ball, rational
 from lmscli.probability.atoms import (
@@ -40,7 +41,7 @@ class Constraint(NamedTuple):
 
     @staticmethod
     def of(expr: Expr, strict: bool) -> "Constraint":
-        return _normal(sympy.S(expr), strict, frozenset(current().integers))
+        return _normal(sympy.S(expr), strict, assumed().integers)
 
     def negated(self) -> "Constraint":
         return Constraint.of(-self.expr, not self.strict)
@@ -207,7 +208,7 @@ def is_linear(constraint: Constraint) -> bool:
 
 def known_facts() -> Region:
     """What has been assumed of the parameters."""
-    return joined(*(with_signs(expr, signs) for expr, signs in current().facts.items()))
+    return joined(*(with_signs(expr, signs) for expr, signs in assumed().facts))
 
 
 def with_signs(expr: Expr, signs: frozenset[int]) -> Region:
@@ -216,17 +217,17 @@ def with_signs(expr: Expr, signs: frozenset[int]) -> Region:
 
 def could_hold(region: Region) -> bool:
     """False only if the region is empty. Exact for linear constraints; any other product is taken as a new unknown."""
-    return NEVER not in region and _could_hold(frozenset(region), tuple(current().facts.items()))
+    return NEVER not in region and _could_hold(frozenset(region), assumed())
 
 
 @lru_cache(maxsize=50_000)
-def _could_hold(region: frozenset[Constraint], facts: object) -> bool:
-    for expr, strict in region if facts else ():
+def _could_hold(region: frozenset[Constraint], assumptions: Assumptions) -> bool:
+    for expr, strict in region if assumptions.facts else ():
         if not variables_in(expr) and not expr.has(Pending):
             signs = possible_signs(Formula(expr))
             if 1 not in signs and (strict or 0 not in signs):
                 return False
-    if any(0 not in signs and region.issuperset(zero(expr)) for expr, signs in current().facts.items()):
+    if any(0 not in signs and region.issuperset(zero(expr)) for expr, signs in assumed().facts):
         return False
     rows = {_row(constraint) for constraint in (*region, *known_facts())}
     products = {term for row in rows for term, _ in row.factors if not term.is_Symbol}

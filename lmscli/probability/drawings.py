@@ -9,7 +9,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted, suggestion
 from lmscli.probability.arguments import entries_of, keyword_of, rows_of, value_of
 from lmscli.probability.atoms import ONE, ZERO, Expr, Open, variable, variables_in
-from lmscli.probability.cells import require
+from lmscli.probability.cells import assume
 from lmscli.probability.constraints import positive, span
 from lmscli.probability.expansion import cancels, expand_in, reduced
 from lmscli.probability.families import FAMILIES, Normal
@@ -85,7 +85,7 @@ def _take_deviation_as_positive(variance: Expr) -> None:
     powers = variance.as_powers_dict().items()
     squared = [base for base, power in powers if power == 2 and base.is_Symbol and not variables_in(base)]
     if len(squared) == 1:
-        require(positive(squared[0]))
+        assume(positive(squared[0]))
 
 
 def _spelled(spellings: Mapping[str, object]) -> str:
@@ -210,7 +210,7 @@ def _elliptical(model: Model, names: list[str], call: Call) -> None:
     if matrix[0, 0].is_negative:
         form, matrix = -form, -matrix
     for size in range(1, len(names) + 1):
-        if not require(positive(reduced(matrix[:size, :size].det()))):
+        if not assume(positive(reduced(matrix[:size, :size].det()))):
             message = "The level sets of this form are not ellipses, so no function of it is a density."
             raise InputError(message, "The form must be positive definite.", call.span)
     shape = matrix.inv().applyfunc(reduced)

@@ -11,7 +11,7 @@ from functools import partial
 import sympy
 
 from lmscli.algebra.deadline import OutOfTime, within
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import Diverges, Expr, Open, Pending, Unsettled, is_continuous, is_defined
@@ -203,12 +203,12 @@ def _majorants(product: Expr, growths: Growths) -> Iterable[Expr]:
 def _is_plainly_finite(integrate: Callable[[], list[Expr]]) -> bool:
     """Return whether the integrals have closed forms that need no further condition on the symbols."""
     scope = current()
-    before = dict(scope.facts)
+    before = assumed()
     try:
         with scope.aside():
             values = within(_TRIAL_SHARE, integrate)
             is_closed = all(is_defined(value) and not value.has(Open) and not is_numeric(value) for value in values)
-            return is_closed and scope.facts == before
+            return is_closed and assumed().facts == before.facts
     except (NoAnswer, LimitError):
         return False
 

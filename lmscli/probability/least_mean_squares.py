@@ -8,10 +8,11 @@ from itertools import pairwise
 
 import sympy
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.probability.atoms import INFINITY, Diverges, Expr, Pending, Unsettled, is_defined, variables_in, with_atoms
 from lmscli.probability.branches import Branch, pinned
@@ -57,16 +58,16 @@ class LeastMeanSquares:
         self.is_normal = is_jointly_normal(means.model, together)
         self.is_by_moments = self.is_normal or self.is_elliptical
         self.error_pieces: list[Piece] = []
-        self.side_facts: dict[Expr, frozenset[int]] = {}
+        self.side_assumptions = Assumptions()
         self._is_beside = False
         self._posteriors: dict[int, Posterior] = {}
 
     @contextmanager
     def beside(self) -> Iterator[None]:
-        """Work on a side result. What it must assume goes to `side_facts`, and does not restrict the estimator."""
+        """Work on a side result. What it must assume goes to `side_assumptions`, and leaves the estimator free."""
         scope, is_outermost = current(), not self._is_beside
-        main, self._is_beside = dict(scope.facts), True
-        scope.facts = main | self.side_facts if is_outermost else scope.facts
+        main, self._is_beside = assumed(), True
+        scope.assumptions = main | self.side_assumptions if is_outermost else main
         try:
             yield
         except NoAnswer as error:
@@ -75,8 +76,8 @@ class LeastMeanSquares:
             raise
         finally:
             if is_outermost:
-                self.side_facts = {expr: signs for expr, signs in scope.facts.items() if main.get(expr) != signs}
-                scope.facts, self._is_beside = main, False
+                self.side_assumptions = assumed().beyond(main)
+                scope.assumptions, self._is_beside = main, False
 
     @cached_property
     def derived(self) -> Derived:

@@ -13,7 +13,7 @@ import sympy
 
 from lmscli.algebra.deadline import OutOfTime, within
 from lmscli.algebra.scalar import NONZERO, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import (
     ONE,
@@ -228,7 +228,7 @@ def _is_identity(gap: Expr, region: Region) -> bool:
         return False
     factors = expand_in(gap, variables_in(gap))
     if is_possible(joined(*map(zero, factors.values()))):  # a·X = 0, if a is 0
-        scalar(next(factor for term, factor in factors.items() if term != 1)).require(NONZERO)
+        scalar(next(factor for term, factor in factors.items() if term != 1)).assume(NONZERO)
     if gap.is_polynomial():
         return False
     points = islice(points_in(linked(region, gap.free_symbols), random.Random(0), 60, gap.free_symbols), 20)
@@ -249,21 +249,20 @@ def _by_switches(weight: Expr) -> list[Expr]:
 def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece]:
     """With no variables left. What has no closed form is left pending. See `cells` for `as_extremes`."""
     start, scope = smooth(listed(_case_by_case(list(pieces)))), current()
-    before = dict(scope.facts)
+    before = assumed()
     found = _all_removed(start, as_extremes, None)
     if not _pending_depth(found) or len(start) > _MOST_RETRIED or any(piece.weight.has(Pending) for piece in start):
         return found
     # A closed form for an inner integral can leave an outer one that has none, where another order has both.
-    after = scope.facts
+    after = assumed()
     variables = list(dict.fromkeys(own for piece in start for own in piece.variables))
     for first in variables[:_MOST_ORDERS] if len(variables) > 1 else ():
-        scope.facts = dict(before)
-        with suppress(Unsolvable):
+        with scope.assuming(before), suppress(Unsolvable):
             if _pending_depth(other := _all_removed(start, as_extremes, first)) < _pending_depth(found):
-                found, after = other, scope.facts
+                found, after = other, assumed()
         if not _pending_depth(found):
             break
-    scope.facts = after
+    scope.assumptions = after
     return found
 
 
@@ -304,7 +303,6 @@ def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece
     """The first variable that can be removed in closed form, taking those with fewest cells first; else the easiest."""
     scope, fallback = current(), None
     for own in sorted(_in_order(piece), key=lambda own: own != first):
-        facts = dict(scope.facts)
         try:
             found = [
                 (part, cell)
@@ -318,10 +316,8 @@ def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece
         if own.is_integer:
             found = [(part, each) for part, cell in found for each in _value_by_value(cell, part)]
         fallback = fallback or (own, found)
-        try:
+        with suppress(NoClosedForm), scope.trial():
             return [_removed(part, own, cell, _closed_form(part.weight, own, cell)) for part, cell in found]
-        except NoClosedForm:
-            scope.facts = facts
     for own in piece.variables:
         most = most_listed(piece.weight, own) if fallback else MOST_LISTED
         if (values := finite_values(piece, own, most)) is not None:
@@ -394,7 +390,7 @@ def _by_rules(expr: Expr, stretch: Stretch) -> Expr:
     """
     scope, rule = current(), summed if stretch.variable.is_integer else integral
     failures = scope.once("no closed form", set)
-    if (key := (expr, stretch, tuple(scope.facts.items()))) in failures:
+    if (key := (expr, stretch, assumed())) in failures:
         raise NoClosedForm
     try:
         is_short = expr.is_polynomial(stretch.variable) or stretch.variable.is_integer

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import NoAnswer
 from lmscli.probability.atoms import (
     INFINITY,
@@ -125,7 +125,7 @@ def _inside_top(slope: Expr, region: Region, target: Expr) -> Expr | None:
     if not line or not side or len(found) != 1 or slope.free_symbols == variables_in(slope):
         return None
     (low, high, rest), scope = found[0], current()
-    before = dict(scope.facts)
+    before = assumed()
     wrong = [
         positive(-way * side * top.xreplace({target: end}))
         for end, way in ((low, 1), (high, -1))
@@ -134,7 +134,7 @@ def _inside_top(slope: Expr, region: Region, target: Expr) -> Expr | None:
     with suppress(Unsolvable):
         if all(rule_out(joined(rest, [part])) for part in [*wrong, nonnegative(side * line[0])]):
             return tidy(-line[1] / line[0], rest)
-    scope.facts = before
+    scope.assumptions = before
     return None
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import sympy
 
 from lmscli.algebra.scalar import scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import InputError, NoAnswer, Span
 from lmscli.probability.atoms import (
     ONE,
@@ -20,7 +20,7 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.branches import Branch, branches_of, summed_layers
-from lmscli.probability.cells import implies, require, rule_out, shadows
+from lmscli.probability.cells import assume, implies, rule_out, shadows
 from lmscli.probability.constraints import Region, is_linear, number_sign, symbols_of
 from lmscli.probability.expansion import cancels, linear_parts, reduced
 from lmscli.probability.laws import Density, Table
@@ -90,7 +90,7 @@ def _require_room(outcomes: list[Piece]) -> None:
         first, *others = list(shadows(region, hidden)) or [()]
         for part in first:
             if all(implies(other, part) for other in others):
-                require(part)
+                assume(part)
 
 
 def _where_defined(demands: list[Demand], inside: Expr) -> Expr:
@@ -197,9 +197,9 @@ def _scaling(
     if power.p % 2 == 0 or power.q > 1:
         current().note(f"{constant.name} is taken as positive.")
     value = tidy(total ** (-1 / power), context)
-    for fact, signs in list(current().facts.items()):
+    for fact, signs in assumed().facts:
         if constant in fact.free_symbols:
-            del current().facts[fact]
+            current().assumptions = assumed().without([fact])
             allowed = {frozenset({1}): ">", frozenset({0, 1}): ">=", frozenset({-1, 1}): "!="}
             side = 1 if signs in allowed else -1
             relation = allowed.get(frozenset(side * sign for sign in signs), ">=")

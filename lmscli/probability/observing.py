@@ -166,7 +166,7 @@ def _changed(piece: Piece, value: Expr, point: Expr, candidates: list[Expr]) -> 
         for factor, power in factored(slope)[1]:
             if power > 0 and not is_continuous(factor) and factor.free_symbols and can_vanish(piece.region, factor):
                 if not variables_in(factor):
-                    scalar(factor).require(NONZERO)
+                    scalar(factor).assume(NONZERO)
                     continue
                 return _by_cases(piece, factor)
         try:
@@ -282,7 +282,7 @@ def _require_distinct(groups: list[tuple[Expr, ...]], symbols: list[tuple[int, E
                     if variables_in(gap := first - second) and not is_continuous(gap):
                         raise Unsolvable("No formula was found for the values of this observation.", "Use --at.")
                     if not variables_in(gap):
-                        scalar(gap).require(NONZERO)
+                        scalar(gap).assume(NONZERO)
 
 
 def at_point(stratum: Stratum, values: dict[Expr, Expr]) -> Region:

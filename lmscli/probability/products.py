@@ -42,7 +42,7 @@ class Stretch(NamedTuple):
         """That an expression in the parameters is not zero, as a² in a² + x², may become a condition."""
         if sign := self.sign(expr):
             return sign
-        if not variables_in(expr) and (side := side_of(self.region, expr)) and scalar(expr).require(NONZERO):
+        if not variables_in(expr) and (side := side_of(self.region, expr)) and scalar(expr).assume(NONZERO):
             return side
         raise NoClosedForm
 
@@ -66,7 +66,7 @@ class Stretch(NamedTuple):
                 if not rule_out(joined(linked(self.region, expr.free_symbols), zero(expr))):
                     raise NoClosedForm
             elif self.sign(expr) is None:
-                scalar(expr).require(NONZERO)
+                scalar(expr).assume(NONZERO)
         return False
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.scope import current
-from lmscli.errors import InputError, NoAnswer, counted
+from lmscli.algebra.scope import assumed, current
+from lmscli.errors import InputError, NoAnswer, counted, located_at
 from lmscli.probability.atoms import (
     ONE,
     ZERO,
@@ -69,25 +70,18 @@ class Queries:
 
         The conditions of them all then hold together. Raises NoAnswer if they cannot.
         """
-        scope, found = current(), []
-        facts, integers, shared = dict(scope.facts), set(scope.integers), dict(self.means.derivations)
-        needed: list[tuple[Expr, frozenset[int]]] = []
-        all_integers = set(integers)
+        start, shared = assumed(), dict(self.means.derivations)
+        found, needed = [], []
         for node in nodes:
-            scope.facts, scope.integers = dict(facts), set(integers)
             own = Queries(Expectations(replace(self.model, parameters=set(self.model.parameters))))
             own.means.derivations |= shared
-            try:
+            with current().assuming(start), located_at(node.span):
                 found.append((own.value(node), own.answers))
-            except NoAnswer as error:
-                raise NoAnswer(error.message, error.hint, error.span or node.span) from None
-            if (scope.facts, scope.integers, own.model.bounds) == (facts, integers, self.model.bounds):
-                shared |= own.means.derivations
-            needed += [fact for fact in scope.facts.items() if fact not in facts.items()]
-            all_integers |= scope.integers
+                needed.append(assumed().beyond(start))
+                if assumed() == start and own.model.bounds == self.model.bounds:
+                    shared |= own.means.derivations
             self._take_in(own)
-        scope.facts, scope.integers = facts, all_integers
-        _require_together(needed)
+        _assume_together(needed)
         return found
 
     def _take_in(self, other: "Queries") -> None:
@@ -110,9 +104,12 @@ class Queries:
 
     def _check_names(self, node: Node) -> None:
         """A query may bring a new symbol, as in P(X > t), but one with a capital is a variable that is missing."""
-        assumed = {free.name for fact in current().facts for free in fact.free_symbols}
         for part in walk(node):
-            if isinstance(part, Name) and not is_defined_in(self.model, part.name) and part.name not in assumed:
+            if (
+                isinstance(part, Name)
+                and not is_defined_in(self.model, part.name)
+                and not assumed().mentions(part.name)
+            ):
                 refuse_product(self.model, part, node)
                 is_twin = any(part.name.casefold() == name.casefold() for name in self.model.values)
                 if (part.name[0].isupper() and part.name not in ("Inf", "Infinity")) or (
@@ -229,13 +226,16 @@ class Queries:
         return Translator(self.model, own).value(node)
 
 
-def _require_together(needed: list[tuple[Expr, frozenset[int]]]) -> None:
-    facts = current().facts
-    for expr, signs in sorted(needed, key=lambda fact: (sympy.default_sort_key(fact[0]), sorted(fact[1]))):
-        allowed = facts.get(expr, signs) & signs
-        if not allowed or not is_possible(with_signs(expr, allowed)):
+def _assume_together(needed: list[Assumptions]) -> None:
+    """Assume them all, in an order that does not depend on that of the queries. Raises NoAnswer if they conflict."""
+    scope = current()
+    scope.assumptions = assumed().with_integers(name for each in needed for name in each.integers)
+    facts = (fact for each in needed for fact in each.facts)
+    for expr, signs in sorted(facts, key=lambda fact: (sympy.default_sort_key(fact[0]), sorted(fact[1]))):
+        narrowed = assumed().with_signs(expr, signs)
+        if not narrowed.signs[expr] or not is_possible(with_signs(expr, narrowed.signs[expr])):
             raise NoAnswer("These queries have answers only under conditions that conflict.", "Ask them one at a time.")
-        facts[expr] = allowed
+        scope.assumptions = narrowed
 
 
 def _is_nothing(probability: Expr) -> bool:

@@ -7,7 +7,7 @@ from math import comb, factorial
 import sympy
 from flint import fmpq, fmpq_poly
 
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import rational
 from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, variable, variables_in
 from lmscli.probability.branches import overlaid
@@ -147,7 +147,7 @@ def _convolved(summand: Law, count: int, total: Expr) -> list[Piece]:
         return []
     if isinstance(summand, Uniform):
         return list(_sum_of_uniforms(summand, count, total))
-    key = "partial sums", total, tuple(single), tuple(current().facts.items())
+    key = "partial sums", total, tuple(single), assumed()
     known: list[list[Piece]] = current().once(key, list)
     if not known:
         known.append([Piece(part.weight, part.region).at({term: total}) for part in single])

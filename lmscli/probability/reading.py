@@ -1,7 +1,7 @@
 """A model's text into a Model, refusing one that is not a probability law."""
 
 from lmscli.algebra.evaluate import is_known
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import InputError, LimitError, Source, suggestion
 from lmscli.probability.arguments import value_of
 from lmscli.probability.atoms import Expr, variables_in
@@ -116,7 +116,7 @@ def _own_spellings(statement: Statement) -> dict[str, str]:
 def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_formula: bool) -> None:
     """A new symbol may be a variable that was mistyped, or never drawn."""
     scope, word = current(), name.name
-    if any(word == free.name for fact in scope.facts for free in fact.free_symbols):
+    if assumed().mentions(word):
         return
     twin = next((other for other in earlier if other.casefold() == word.casefold()), None)
     if twin and twin not in everywhere and len(word) > 1:
@@ -133,8 +133,11 @@ def _take_assumptions(statements: list[Statement]) -> dict[Expr, frozenset[int]]
     scope = current()
     names = {name.name for statement in statements for name in statement.names}
     scope.assumable |= names
-    about_variables = [fact for fact in scope.facts if any(free.name in names for free in fact.free_symbols)]
-    return {fact: scope.facts.pop(fact) for fact in about_variables}
+    about_variables = {
+        expr: signs for expr, signs in assumed().facts if any(free.name in names for free in expr.free_symbols)
+    }
+    scope.assumptions = assumed().without(about_variables)
+    return about_variables
 
 
 def _apply_assumptions(model: Model, assumed: dict[Expr, frozenset[int]], statement: Statement) -> None:

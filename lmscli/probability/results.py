@@ -25,7 +25,7 @@ from lmscli.probability.atoms import (
     variables_in,
 )
 from lmscli.probability.branches import Branch, agree, branches_of, merged, minimal, pinned
-from lmscli.probability.cells import can_vanish, is_possible, require
+from lmscli.probability.cells import assume, can_vanish, is_possible
 from lmscli.probability.constraints import Constraint, Region, could_hold, span, substituted, symbols_of, zero
 from lmscli.probability.expansion import cancels
 from lmscli.probability.jumps import jumps
@@ -96,7 +96,7 @@ def piecewise(
     if len(found) == 1 or (is_one_formula and (is_whole_range or (_are_ranges(found) and not keeps_ranges))):
         for constraint in found[0].region if len(found) == 1 else ():
             if not variables_in(constraint.expr):
-                require(constraint)
+                assume(constraint)
         return _single(found[0].value, found[0].region if len(found) == 1 else (), shown)
     for region, value in found:
         for expr in (value, *(constraint.expr for constraint in region)):
@@ -142,7 +142,7 @@ def _either_sign(branches: list[Branch], is_whole_range: bool) -> list[Branch]:
     else:
         return []
     if first.strict and second.strict and not is_whole_range:
-        scalar(gap).require(NONZERO)
+        scalar(gap).assume(NONZERO)
     return [Branch((), found)]
 
 
@@ -172,7 +172,7 @@ def _without_redundant_points(branches: list[Branch]) -> list[Branch]:
 def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
     for divisor in (part.base for part in value.atoms(sympy.Pow) if part.exp.is_negative and not region):
         if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
-            scalar(divisor).require(NONZERO)
+            scalar(divisor).assume(NONZERO)
     return gathered(plain(under_one_root(oriented(shortened(value, region), region)), shown))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cache
 
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import InputError
 from lmscli.syntax.tree import COMPARISONS, Name, Node, Operation, walk
 from lmscli.syntax.vocabulary import GREEK
@@ -17,7 +17,7 @@ _LONGEST = 40
 def refuse_run_together(name: Name, within: Node, variables: Mapping[str, str], symbols: Collection[str]) -> None:
     """`variables` gives the variable that each spelling stands for, and `symbols` are those that are used elsewhere."""
     word, scope = name.name, current()
-    is_declared = name.span.text.startswith("{") or any(word == s.name for f in scope.facts for s in f.free_symbols)
+    is_declared = name.span.text.startswith("{") or assumed().mentions(word)
     if is_declared or word in _WORDS or len(word) > _LONGEST:
         return
     factors = _factors(word, variables, {*symbols, *scope.settings, "e", "pi"} - {word})

@@ -4,8 +4,9 @@ from functools import lru_cache, reduce
 
 import sympy
 
+from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.formulas import Formula
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed
 from lmscli.errors import LimitError
 from lmscli.probability.atoms import ONE, ZERO, Expr, Pending, is_defined, is_whole
 from lmscli.probability.cells import side_of, sign_in
@@ -27,11 +28,11 @@ def tidy(expr: Expr, region: Region = ()) -> Expr:
     """An equal expression, within the region, that is in lowest terms and short."""
     if expr.is_Atom or expr.has(Pending) or not is_defined(expr) or is_unwieldy(expr):
         return expr
-    return _remembered(expr, region, tuple(current().facts.items()), frozenset(current().integers))
+    return _remembered(expr, region, assumed())
 
 
 @lru_cache(maxsize=2_000)
-def _remembered(expr: Expr, region: Region, facts: object, integers: object) -> Expr:
+def _remembered(expr: Expr, region: Region, assumptions: Assumptions) -> Expr:
     try:
         return _tidied(_inside_out(as_gammas(expr), region), region)
     except (LimitError, ZeroDivisionError):

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import sympy
 
 from lmscli.algebra.scalar import NONZERO, scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.errors import InputError, Span
 from lmscli.probability.atoms import ONE, ZERO, Expr, Unsolvable, by_name, is_whole, variables_in
 from lmscli.probability.branches import branches_of
-from lmscli.probability.cells import is_possible, require, rule_out, sign_in
+from lmscli.probability.cells import assume, is_possible, rule_out, sign_in
 from lmscli.probability.constraints import (
     Constraint,
     Region,
@@ -52,7 +52,7 @@ def meet_needs(model: Model, law: Law, family: str, where: Span) -> None:
         for _, value in branches_of(expr) if kind == "spread" else ():
             scale, _ = sympy.factor_terms(value).as_independent(*variables_in(value), as_Add=False)
             if scale.free_symbols:
-                scalar(scale).require(NONZERO)
+                scalar(scale).assume(NONZERO)
 
 
 def relation_for(expr: Expr, kind: str) -> str:
@@ -63,8 +63,8 @@ def relation_for(expr: Expr, kind: str) -> str:
 
 def _is_whole(model: Model, expr: Expr) -> bool:
     scope = current()
-    parameters = {free.name for free in expr.free_symbols - variables_in(expr)} - scope.integers
-    scope.integers |= parameters
+    parameters = {free.name for free in expr.free_symbols - variables_in(expr)} - assumed().integers
+    scope.assumptions = assumed().with_integers(parameters)
     unknown = model.without_density([expr])
     if not is_whole(expr.xreplace(dict.fromkeys(unknown, ONE))) and not model.is_whole_valued(expr):
         return False
@@ -80,9 +80,9 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
     if bad == 0:
         return True
     if not variables_in(bad) and guard == 1 and relation != "!=" and expr.is_rational_function():
-        return require(Constraint.of(expr, relation == ">"))
+        return assume(Constraint.of(expr, relation == ">"))
     if relation == ">=" and (weights := _mixture_weights(expr)):
-        return all(require(nonnegative(weight)) for weight in weights)
+        return all(assume(nonnegative(weight)) for weight in weights)
     outcomes = model.outcomes(bad)
     if outcomes and (unknown := model.without_density([expr]) & expr.free_symbols):
         _assume(model, expr, unknown, bad, guard, where)
@@ -95,7 +95,7 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
             and not variables_in(value)
             and value.free_symbols.isdisjoint(symbols_of(region))
         ):
-            require(Constraint.of(value, relation == ">"))
+            assume(Constraint.of(value, relation == ">"))
     return all(is_ruled_out(piece.region) for piece in outcomes)
 
 
@@ -119,7 +119,7 @@ def _undecided_part(model: Model, expr: Expr) -> Expr:
         if not power.free_symbols or base.has(Choose, Switch):
             return False
         if not variables_in(base):  # as in pᴷ, where p is meant to be positive
-            return bool(variables_in(power)) and require(positive(base))
+            return bool(variables_in(power)) and assume(positive(base))
         return not model.has_atoms(base) and sign_in(hull, base) == 1
 
     return sympy.Mul(*(part for part in sympy.Mul.make_args(expr) if not is_positive(part)))
@@ -179,6 +179,6 @@ def moments_fit_bounds(model: Model) -> bool:
         needed = [Constraint.of(gap, bool(variance is not None and variance.is_positive)) for gap in gaps]
         if len(gaps) == 2 and variance is not None:
             needed.append(nonnegative(gaps[0] * gaps[1] - variance))
-        if not all(map(require, needed)):
+        if not all(map(assume, needed)):
             return False
     return True

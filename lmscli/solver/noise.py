@@ -32,7 +32,7 @@ class Weighting:
 
     @cached_property
     def _zero_rows(self) -> set[int]:
-        return {row for row, value in enumerate(self.diagonal) if not value.require(NONZERO)}
+        return {row for row, value in enumerate(self.diagonal) if not value.assume(NONZERO)}
 
     @cached_property
     def _weights(self) -> list[Scalar]:

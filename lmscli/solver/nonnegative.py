@@ -24,7 +24,7 @@ def sign_of(value: Scalar) -> int:
             "Give each symbol a value with --set, or narrow it with --assume.",
         )
     if len(signs) > 1:
-        value.require(NONZERO)
+        value.assume(NONZERO)
     return sum(signs)
 
 

@@ -63,7 +63,7 @@ def test_a_function_of_a_symbol_states_where_it_is_real(text, needed):
 
 def test_a_power_of_a_negative_number_is_real_only_for_integers(scope):
     assert not value_of("(-2)^b").is_real()
-    scope.integers.add("n")
+    scope.assumptions = scope.assumptions.with_integers(["n"])
     assert value_of("(-2)^n").is_real()
 
 

@@ -49,15 +49,15 @@ def test_zeros(text, is_zero):
 def test_signs_follow_the_conditions():
     assert value_of("a^2 + 1").sign() == 1
     assert value_of("1 - a^2").sign() is None
-    assert value_of("a").require(POSITIVE)
-    assert value_of("1 - a").require(POSITIVE)
+    assert value_of("a").assume(POSITIVE)
+    assert value_of("1 - a").assume(POSITIVE)
     assert value_of("1 - a^2").sign() == 1
     assert value_of("sqrt(4a^2)").text() == "2*a"
-    assert not value_of("a - 2").require(NONNEGATIVE)
+    assert not value_of("a - 2").assume(NONNEGATIVE)
     assert conditions() == ["a < 1", "a > 0"]
 
 
 def test_a_bound_that_may_be_reached_is_not_strict():
-    value_of("a").require(NONNEGATIVE)
-    value_of("a^2*(b^2 + 1)").require(NONZERO)
+    value_of("a").assume(NONNEGATIVE)
+    value_of("a^2*(b^2 + 1)").assume(NONZERO)
     assert conditions() == ["a > 0"]

@@ -85,7 +85,7 @@ def _from_correlations(options: Wiener) -> FilterProblem:
         )
     taps = _tap_count(options, auto.length or cross.length)
     for lags in (auto, cross):
-        lags.require(taps, f"a filter of {counted(taps, 'tap')}")
+        lags.assume(taps, f"a filter of {counted(taps, 'tap')}")
     power = _variance(options.power) if options.power else None
     matrix, column = manageable(_valid_matrix(auto, range(taps)), Matrix.column([cross(lag) for lag in range(taps)]))
     try:
@@ -109,7 +109,7 @@ def _from_signal(options: Wiener, signal: Lags, name: str) -> FilterProblem:
         current().note(f"--taps was left out: the lags of {signal.given.origin} allow {counted(taps, 'tap')}.")
     purpose = f"a filter of {counted(taps, 'tap')}"
     delays = sorted({*range(taps), -ahead})
-    signal.require(delays[-1] - delays[0] + 1, f"{purpose} for {shifted(name, ahead)}")
+    signal.assume(delays[-1] - delays[0] + 1, f"{purpose} for {shifted(name, ahead)}")
     places = range(delays.index(0), delays.index(0) + taps)
     valid = _valid_matrix(signal, delays)
     joint, noise = manageable(valid, _noise(options, taps, ahead, purpose) if name == "s" else Matrix.zeros(taps, taps))
@@ -172,7 +172,7 @@ def _noise(options: Wiener, taps: int, ahead: int, purpose: str) -> Matrix:
     options.one_of("noise_var", "noise_acf")
     if options.noise_acf:
         lags = Lags(options.noise_acf)
-        lags.require(taps, purpose)
+        lags.assume(taps, purpose)
         return _valid_matrix(lags, range(taps))
     if options.noise_var:
         return Matrix.identity(taps) * _variance(options.noise_var)

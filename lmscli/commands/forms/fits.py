@@ -88,7 +88,7 @@ def read_level(options: InferenceOptions) -> Scalar:
     if not options.level:
         return scalar(fmpq(95, 100))
     level = read_scalar(options.level)
-    if level.rational is None or not (level * (1 - level)).require(POSITIVE):
+    if level.rational is None or not (level * (1 - level)).assume(POSITIVE):
         raise options.level.error("--level must lie between 0 and 1.", "For 95% write 0.95.")
     return level
 
@@ -126,7 +126,7 @@ def _read_threshold(options: FitOptions, given: Given) -> Scalar:
             "Keep one of them. --svd shows the singular values without dropping any.",
         )
     threshold = read_scalar(given)
-    if threshold.symbols or not threshold.is_real() or not (threshold * (1 - threshold)).require(NONNEGATIVE):
+    if threshold.symbols or not threshold.is_real() or not (threshold * (1 - threshold)).assume(NONNEGATIVE):
         hint = "It is a share of the largest singular value: to cap the condition number at 1000, write 1e-3."
         raise given.error(f"{given.origin} must be a number from 0 to 1.", hint)
     return threshold
@@ -134,9 +134,9 @@ def _read_threshold(options: FitOptions, given: Given) -> Scalar:
 
 def _read_penalty(given: Given, design: Design) -> Matrix | None:
     strength, model = read_scalar(given), design.model
-    if not strength.is_real() or not strength.require(NONNEGATIVE):
+    if not strength.is_real() or not strength.assume(NONNEGATIVE):
         raise given.error(f"{given.origin} must be a real number, 0 or more.", "A negative one rewards a large θ.")
-    if not strength.require(NONZERO):
+    if not strength.assume(NONZERO):
         return None
     # In a formula the intercept may be any constant term, as it is in b*x - a.
     columns = set(design.columns.names if design.columns else ())

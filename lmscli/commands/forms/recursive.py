@@ -62,7 +62,7 @@ def _noise(options: Rls) -> RowWeights | None:
 
 def _problem(options: Rls, model: Model, rows: Callable[[], Iterator[Rows]]) -> RecursiveProblem:
     forgetting = read_scalar(options.forgetting) if options.forgetting else ONE
-    is_valid = forgetting.is_real() and forgetting.require(POSITIVE) and (1 - forgetting).require(NONNEGATIVE)
+    is_valid = forgetting.is_real() and forgetting.assume(POSITIVE) and (1 - forgetting).assume(NONNEGATIVE)
     if options.forgetting and not is_valid:
         hint = "It is the factor by which each row's weight shrinks at the next, such as 0.98; 1 forgets nothing."
         raise options.forgetting.error("--forgetting must be above 0 and at most 1.", hint)
@@ -114,7 +114,7 @@ def _table_rows(table: "Table | FollowedTable", model: Model, noise: RowWeights 
 def _weights(variances: Sequence[Scalar], noise: RowWeights, place: Callable[[int], str]) -> Scalar | Matrix:
     is_common = all(variance == variances[0] for variance in variances)
     for row, variance in enumerate(variances[:1] if is_common else variances):
-        if not variance.is_real() or not variance.require(POSITIVE):
+        if not variance.is_real() or not variance.assume(POSITIVE):
             where = f", but is not at {place(row)}" if not is_common or (noise.term and not noise.is_constant) else ""
             raise noise.given.error(f"{noise.given.origin} must be positive{where}.", _NO_NOISE * variance.is_zero())
     return 1 / variances[0] if is_common else Matrix.column([1 / variance for variance in variances])

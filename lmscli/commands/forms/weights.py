@@ -63,7 +63,7 @@ class RowWeights:
         if self.term and isinstance(design, ColumnDesign):
             values = design.column(self.term)
             for row, value in enumerate(values):
-                if not value.is_real() or not value.require(NONNEGATIVE):
+                if not value.is_real() or not value.assume(NONNEGATIVE):
                     raise self.given.error(f"{self.given.origin} is negative at {design.place(row)}.")
         else:
             noise = read_noise(self.given, design.matrix.height, "row")

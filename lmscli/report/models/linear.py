@@ -54,7 +54,7 @@ def _with_named_scale(moments: Moments, model: Model) -> Moments:
     names = (f"s{number or ''}" for number in count())
     name = next(name for name in names if name not in {*current().symbols, *model.values, *current().settings})
     scale = symbol(name)
-    scale.require(POSITIVE)
+    scale.assume(POSITIVE)
     current().note(
         f"Elliptical leaves h open: the covariances share a factor {name} that depends on it, and there is no mse."
     )

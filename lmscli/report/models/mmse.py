@@ -77,10 +77,12 @@ class MmseReport(Report):
     def __getitem__(self, key: str) -> Value:
         if self.entries[key].main:
             return super().__getitem__(key)
-        scope, known = current(), self.solver.side_facts
+        scope, known = current(), self.solver.side_assumptions
         with self.solver.beside():
             value = super().__getitem__(key)
-        if self.solver.side_facts != known or (known and not any(_FURTHER in each for each in scope.cautions)):
+        if self.solver.side_assumptions != known or (
+            known.facts and not any(_FURTHER in each for each in scope.cautions)
+        ):
             own = conditions()
             with self.solver.beside():
                 further = [line for line in conditions() if line not in own]

@@ -151,13 +151,9 @@ class PosteriorJudge:
         call = Call(_SHORT_NAMES.get(drawn[0].function, drawn[0].function), drawn[0].arguments, span=drawn[0].span)
         used = [name for name in names_in(node) if name in variables]
         model = Model(values={name: self.known.get(name, symbol(name)).expr() for name in used})
-        scope, integers = current(), set(current().integers)
-        try:
-            with scope.aside():
-                draw(model, Drawing((_DRAWN,), call, node.span))
-                shift, scale = (Translator(model).value(terms.get(key, Number("0"))) for key in (None, _DRAWN.name))
-        finally:
-            scope.integers = integers
+        with current().aside():
+            draw(model, Drawing((_DRAWN,), call, node.span))
+            shift, scale = (Translator(model).value(terms.get(key, Number("0"))) for key in (None, _DRAWN.name))
         family = model.draws[0].law
         assert isinstance(family, Family)
         return _Shifted(family, plain(shift), plain(scale))

@@ -8,7 +8,7 @@ from itertools import product
 
 from lmscli.algebra.deadline import OutOfTime, within
 from lmscli.algebra.scalar import Scalar, conditions
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import Disagreement, NoAnswer, Source, counted
 from lmscli.probability import cross_check, simulation
 from lmscli.probability.model import Model
@@ -118,9 +118,9 @@ class _SecondOpinion:
         def problem() -> simulation.Problem:
             constants = {name: _text(value) for name, value in self.helper("constants").items()}
             settings = {name: _text(value) for name, value in scope.settings.items()}
-            return simulation.Problem(self.model.text, constants, settings, needed, frozenset(scope.integers))
+            return simulation.Problem(self.model.text, constants, settings, needed, assumed().integers)
 
-        key = "simulator", self.model.text, tuple(needed), frozenset(scope.integers)
+        key = "simulator", self.model.text, tuple(needed), assumed().integers
         return scope.once(key, lambda: simulation.Simulator(problem()))
 
 

@@ -52,7 +52,7 @@ class NonlinearInference(Inference):
         gram = self.fit.minimum.expansion.gram
         weight, total, square = map(scalar, (gram[-3, -3], gram[-3, -1], gram[-1, -1]))
         centred = square if weight.is_zero() else square - total * total / weight
-        if not centred.require(NONZERO):
+        if not centred.assume(NONZERO):
             raise NoAnswer("The response does not vary.")
         return centred
 
