@@ -4,7 +4,7 @@ import os
 import pytest
 
 from lmscli.algebra.scope import Scope
-from lmscli.cli.stack import with_room
+from lmscli.engine.stack import with_room
 
 # Otherwise each test of a real process would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -4,9 +4,9 @@ import inspect
 from itertools import groupby
 from pathlib import Path
 
-from lmscli import commands
 from lmscli.cli.app import RUN_OPTIONS
-from lmscli.commands.options import Command, Repeated
+from lmscli.engine import registry
+from lmscli.engine.options import Command, Repeated
 from tests.support import solved
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
@@ -28,7 +28,7 @@ def option_table(options):
 
 
 def section(name):
-    command = commands.load(name)
+    command = registry.load(name)
     own = [option for key, option in command.declared().items() if key not in Command.declared()]
     order = list(dict.fromkeys(option.group for option in own))
     keys = [key for key in solved(command.example.removeprefix("lmscli")) if key not in SHARED_KEYS]
@@ -50,7 +50,7 @@ def page():
         "[data table](data-tables.md). Keys are the names in `--json`, `--get` and `--check`.",
         "## Options of every command",
         option_table(Command.declared().values()),
-        *(part for name in commands.NAMES for part in section(name)),
+        *(part for name in registry.NAMES for part in section(name)),
         "## table",
         "`lmscli table FILE` shows how a [data table](data-tables.md) is read. It takes the options of a table that\n"
         "`ls` does, and `--format` and `--json`.",

@@ -14,8 +14,8 @@ from lmscli import limits
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scope import NeedsWorker
 from lmscli.cli.main import run
-from lmscli.cli.worker import Solver
-from lmscli.commands.solving import solve
+from lmscli.engine.run import solve
+from lmscli.engine.worker import Solver
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from lmscli import commands
 from lmscli.algebra.scalar import Scalar
-from lmscli.commands.jobs import from_fields
-from lmscli.commands.solving import options_of
+from lmscli.engine import registry
+from lmscli.engine.jobs import from_fields
+from lmscli.engine.run import options_of
 from lmscli.inputs.assumptions import apply_assumptions, apply_settings
 from lmscli.report.combination import Combination
 from tests.support import lmscli, solved
@@ -32,7 +32,7 @@ every_single = pytest.mark.parametrize("path", SINGLE, ids=lambda path: path.ste
 
 
 def test_every_command_has_a_spec():
-    assert {fields_of(path)["command"] for path in SINGLE} == set(commands.NAMES)
+    assert {fields_of(path)["command"] for path in SINGLE} == set(registry.NAMES)
 
 
 @every_spec
@@ -106,7 +106,7 @@ def test_verify_fails_on_a_corrupted_result(path):
     options = options_of(from_fields(fields["command"], fields, path.name, path))
     apply_settings(options.set)
     apply_assumptions(options.assume)
-    report = options.report()
+    report = registry.report_of(fields["command"], options)
     key = next(
         key
         for key in ("P", "solution", "taps", "coefficients", "estimator", "values")

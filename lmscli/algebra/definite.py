@@ -20,7 +20,7 @@ class Factors(NamedTuple):
     failure: int = 0
 
 
-def factorise(matrix: Matrix) -> Factors:
+def ldl_factorisation(matrix: Matrix) -> Factors:
     """With symbols, the signs that the pivots need become conditions."""
     size, rest = matrix.height, matrix.rows()
     lower = [[ONE if row == column else ZERO for column in range(size)] for row in range(size)]
@@ -43,7 +43,7 @@ def factorise(matrix: Matrix) -> Factors:
 
 def cholesky(matrix: Matrix) -> Matrix:
     """The lower triangular L with L·Lᴴ = matrix."""
-    factors = factorise(matrix)
+    factors = ldl_factorisation(matrix)
     return Matrix.of(factors.lower).T.rows_scaled([pivot.sqrt() for pivot in factors.pivots]).T
 
 
@@ -78,7 +78,7 @@ def _fault(matrix: Matrix) -> str:
             return f"is not positive semidefinite: {place} is negative."
     if matrix.height > _BY_HAND and type(matrix.data) in (fmpq_mat, arb_mat) and _is_certified(matrix):
         return ""
-    if failure := factorise(matrix).failure:
+    if failure := ldl_factorisation(matrix).failure:
         why = "a correlation would lie outside −1 to 1" if failure == 2 else "some combination would be negative"
         return f"is not positive semidefinite: in its leading {failure}×{failure} block, {why}."
     return ""

@@ -332,7 +332,7 @@ def with_short_sums(matrix: Matrix) -> Matrix:
     return matrix
 
 
-def manageable(*matrices: Matrix) -> list[Matrix]:
+def exact_or_balls(*matrices: Matrix) -> list[Matrix]:
     """The matrices as they are, or as balls if they hold no symbol and too many different irrational numbers."""
     entries = [entry for matrix in matrices if type(matrix.data) is list for entry in matrix.data]
     if not entries or any(entry.symbols for entry in entries):

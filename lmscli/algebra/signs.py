@@ -272,12 +272,17 @@ def narrowed(formula: Formula, allowed: Signs) -> Assumptions | None:
 
 def conditions() -> list[str]:
     """Return the facts as text, less those that follow from the others."""
-    needed = assumed()
-    for expr, allowed in reversed(needed.facts):
-        with current().assuming(others := needed.without([expr])):
+    return sorted((_fact_text(*fact) for fact in _independent(assumed()).facts), key=lambda line: (len(line), line))
+
+
+@lru_cache(maxsize=256)
+def _independent(assumptions: Assumptions) -> Assumptions:
+    """Drop the latest fact that follows from the others, until none does. Dropping one can let another be proved."""
+    for expr, allowed in reversed(assumptions.facts):
+        with current().assuming(others := assumptions.without([expr])):
             if possible_signs(Formula(expr)) <= allowed:
-                needed = others
-    return sorted((_fact_text(*fact) for fact in needed.facts), key=lambda line: (len(line), line))
+                return _independent(others)
+    return assumptions
 
 
 def _fact_text(expr: Expr, signs: Signs) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 import typer
 from typer.core import TyperArgument, TyperOption
 
-from lmscli import __version__, commands
-from lmscli.cli.failures import USE_QUOTES
-from lmscli.commands.jobs import unknown_option_hint
-from lmscli.commands.options import Command, Flag, Option, TableOptions
+from lmscli import __version__
+from lmscli.engine import registry
+from lmscli.engine.failures import USE_QUOTES
+from lmscli.engine.jobs import unknown_option_hint
+from lmscli.engine.options import Command, Flag, Option, TableOptions
 from lmscli.errors import InputError
 
 ABOUT = "An exact calculator for linear estimation: type the problem as it is stated."
@@ -33,7 +34,7 @@ TyperOption.process_value = TyperArgument.process_value = _as_typed  # type: ign
 def dispatch(arguments: Sequence[str]) -> int:
     name = arguments[0] if arguments else ""
     # Building only the command that is called keeps start-up short.
-    app = build([name] if name in commands.NAMES else [] if name in OTHERS else commands.NAMES)
+    app = build([name] if name in registry.NAMES else [] if name in OTHERS else registry.NAMES)
     command = typer.main.get_command(app)
     try:
         if "_LMSCLI_COMPLETE" in os.environ:
@@ -48,11 +49,11 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 def _usage_error(error: Any, name: str) -> InputError:
     flag = getattr(error, "option_name", "")
-    if name in (*commands.NAMES, "table") and type(error).__name__ == "NoSuchOption":
+    if name in (*registry.NAMES, "table") and type(error).__name__ == "NoSuchOption":
         hint = unknown_option_hint(name, flag.lstrip("-").replace("-", "_"), as_flag=True)
         is_number = flag[1:2].isdigit() or flag[1:2] == "."
         return InputError(f"lmscli {name} has no option {flag}.", USE_QUOTES if is_number else hint)
-    where = f"lmscli {name}" if name in (*commands.NAMES, *OTHERS) else "lmscli"
+    where = f"lmscli {name}" if name in (*registry.NAMES, *OTHERS) else "lmscli"
     message = error.format_message()
     return InputError(message, USE_QUOTES if "extra argument" in message else f"See {where} --help.")
 
@@ -66,14 +67,14 @@ def build(names: Iterable[str]) -> typer.Typer:
     )
     app.callback()(_version)
     for name in names:
-        command = commands.load(name)
+        command = registry.load(name)
         file = _parameter(
             "file", str | None, typer.Argument(None, help=FILE_HELP, metavar="[FILE]", show_default=False)
         )
         function = _with_signature(_solver(name), file, command.declared().values())
         text = _escaped(inspect.cleandoc(command.__doc__ or ""))
         app.command(name, help=text, epilog=_example(command.example))(function)
-    table = commands.load("table")
+    table = registry.load("table")
     file = _parameter("file", str | None, typer.Argument(None, help=TABLE_HELP, metavar="FILE", show_default=False))
     shown = [each for key, each in table.declared().items() if key in vars(TableOptions) or key in ("format", "json")]
     text = inspect.cleandoc(table.__doc__ or "")

@@ -3,7 +3,7 @@
 import tomllib
 
 from lmscli.cli.output import print_blocks, print_text
-from lmscli.commands.examples import example_file, example_files
+from lmscli.engine.examples import example_file, example_files
 from lmscli.report.document import Cell, Paragraph, Table
 
 

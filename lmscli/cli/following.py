@@ -13,18 +13,18 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope, current
 from lmscli.cli.output import print_text
 from lmscli.cli.pipes import pipes_copied
-from lmscli.commands.forms.recursive import followed_problem, read_problem
-from lmscli.commands.jobs import Job
-from lmscli.commands.rls import Rls
-from lmscli.commands.solving import Presentation, refuse_unused
+from lmscli.commands.rls.lines import RowLines
+from lmscli.commands.rls.options import Rls
+from lmscli.commands.rls.problem import RecursiveProblem
+from lmscli.commands.rls.solve import followed_problem, read_problem
+from lmscli.engine.jobs import Job
+from lmscli.engine.run import Presentation, refuse_unused
 from lmscli.errors import InputError
 from lmscli.inputs.assumptions import apply_settings
 from lmscli.inputs.given import Given
 from lmscli.inputs.tables import follow_table, read_options
 from lmscli.render.json import to_json
 from lmscli.report.entries import Report
-from lmscli.report.recursive.lines import RowLines
-from lmscli.report.recursive.problem import RecursiveProblem
 
 # Rows that have gone by cannot be read again at a higher precision, so there is plenty from the start.
 _SPARE_BITS = 900

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from lmscli.cli.failures import explained
-from lmscli.cli.stack import with_room
 from lmscli.cli.stopping import Stopper
+from lmscli.engine.failures import explained
+from lmscli.engine.stack import with_room
 
 CLOSED_PIPE = 141
 

@@ -8,9 +8,9 @@ from typing import Any
 from lmscli.algebra.scope import Scope
 from lmscli.cli.output import print_blocks, print_text, progress_bar
 from lmscli.cli.pipes import pipes_copied
-from lmscli.commands.jobs import Job, from_flags
-from lmscli.commands.options import FORMATS
-from lmscli.commands.table import Table as TableCommand
+from lmscli.commands.table.options import Table as TableCommand
+from lmscli.engine.jobs import Job, from_flags
+from lmscli.engine.options import FORMATS
 from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.tables import open_table, read_options

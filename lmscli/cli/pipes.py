@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from lmscli.commands.jobs import Job
+from lmscli.engine.jobs import Job
 from lmscli.errors import InputError
 from lmscli.inputs.files import File
 from lmscli.inputs.given import Given

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lmscli.cli.output import console_on
-from lmscli.commands.solving import Presentation
+from lmscli.engine.outcome import Outcome
+from lmscli.engine.run import Presentation
 from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.files import refuse_overwrite, replacing
 from lmscli.report.figures import Panel
-from lmscli.report.outcome import Outcome
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmscli.algebra.scope import Progress
-from lmscli.cli.failures import explained
 from lmscli.cli.output import print_blocks, print_error, print_text, progress_bar
 from lmscli.cli.pipes import pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
-from lmscli.cli.worker import Solver
-from lmscli.commands.jobs import command_of, from_fields, from_flags, overridden
-from lmscli.commands.solving import Presentation, options_of
+from lmscli.engine.failures import explained
+from lmscli.engine.jobs import command_of, from_fields, from_flags, overridden
+from lmscli.engine.outcome import Outcome
+from lmscli.engine.run import Presentation, options_of
+from lmscli.engine.worker import Solver
 from lmscli.errors import InputError, LmsError, counted
 from lmscli.inputs.specs import Fields, read_problems
 from lmscli.render.json import to_json
 from lmscli.report.document import Block, Cell, Heading, Paragraph, Table
-from lmscli.report.outcome import Outcome
 
 
 class Problem(NamedTuple):

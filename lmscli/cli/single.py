@@ -6,20 +6,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from lmscli import commands
 from lmscli.cli import plotting
-from lmscli.cli.failures import USE_QUOTES
 from lmscli.cli.output import print_blocks, print_text, progress_bar
 from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
-from lmscli.cli.worker import Solver
-from lmscli.commands.jobs import Job, from_fields, from_flags, overridden
-from lmscli.commands.solving import Presentation, options_of
+from lmscli.engine import registry
+from lmscli.engine.failures import USE_QUOTES
+from lmscli.engine.jobs import Job, from_fields, from_flags, overridden
+from lmscli.engine.outcome import Outcome
+from lmscli.engine.run import Presentation, options_of
+from lmscli.engine.worker import Solver
 from lmscli.errors import InputError
 from lmscli.inputs.files import File, refuse_overwrite
 from lmscli.inputs.given import Given
 from lmscli.inputs.specs import is_spec, read_problems
-from lmscli.report.outcome import Outcome
 from lmscli.syntax.letters import within_problem
 
 
@@ -51,7 +51,7 @@ def _job(command: str, name: str | None, flags: Mapping[str, Any], stack: ExitSt
     job = from_flags(command, flags)
     if name is None:
         if not job.values:
-            raise InputError(f"lmscli {command} needs a problem.", f"Try: {commands.load(command).example}")
+            raise InputError(f"lmscli {command} needs a problem.", f"Try: {registry.load(command).example}")
         return job, {}
     if name.casefold().endswith(".toml"):
         return _with_spec(job, name, readable_file(name, stack)), {}
@@ -59,13 +59,13 @@ def _job(command: str, name: str | None, flags: Mapping[str, Any], stack: ExitSt
         return _with_table(job, name), {}
     # A pipe has no suffix to tell what it holds.
     file = readable_file(name, stack)
-    if "data" not in commands.load(command).declared() or is_spec(file):
+    if "data" not in registry.load(command).declared() or is_spec(file):
         return _with_spec(job, name, file), {}
     return _with_table(job, name), {name: file.path}
 
 
 def _with_table(job: Job, name: str) -> Job:
-    if "data" not in commands.load(job.command).declared():
+    if "data" not in registry.load(job.command).declared():
         raise InputError(f"lmscli {job.command} reads no data table, and {name} is not a .toml file.", USE_QUOTES)
     if "data" in job.values:
         raise InputError(f"Both {name} and --data name a table.", "Keep one of them.")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted
@@ -30,7 +30,7 @@ class Design:
 
     def __init__(self, model: Model, matrix: Matrix, response: Matrix | None) -> None:
         self.model = model
-        self._matrices = manageable(matrix, response) if response else manageable(matrix)
+        self._matrices = exact_or_balls(matrix, response) if response else exact_or_balls(matrix)
 
     @property
     def matrix(self) -> Matrix:
@@ -88,7 +88,7 @@ class ColumnDesign(Design):
     def _matrices(self) -> list[Matrix]:  # type: ignore[override]
         count = len(self.model.terms)
         parts = [range(count), [count]] if self.model.response else [range(count)]
-        return manageable(*(self._values.take(columns=part) for part in parts))
+        return exact_or_balls(*(self._values.take(columns=part) for part in parts))
 
     @property
     def has_response(self) -> bool:

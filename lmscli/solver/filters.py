@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
 from lmscli.solver.linear_lms import LinearEstimator, Moments, from_correlations
 from lmscli.solver.normal import NormalSystem
@@ -44,9 +44,9 @@ def delayed_correlations(autocorrelation: Autocorrelation, delays: Sequence[int]
     """The correlation matrix of the values x[n − delay]."""
     lags = {row - column for row in delays for column in delays}
     values = {lag: at_lag(autocorrelation, lag) for lag in sorted(lags, key=abs)}
-    (column,) = manageable(Matrix.column(list(values.values())))
+    (column,) = exact_or_balls(Matrix.column(list(values.values())))
     values = dict(zip(values, column.entries(), strict=True))
-    return manageable(Matrix.of([[values[row - column] for column in delays] for row in delays]))[0]
+    return exact_or_balls(Matrix.of([[values[row - column] for column in delays] for row in delays]))[0]
 
 
 class Filter:

@@ -9,7 +9,7 @@ from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import InputError, NoAnswer
 from lmscli.solver.active_guess import in_floating_point, sample_values
-from lmscli.solver.least_squares import Equations, Fit, Sums, balancing
+from lmscli.solver.least_squares import Equations, Fit, Sums, lagrange_multipliers
 from lmscli.solver.nonnegative import Visits, feasibility, least, nonnegative_solution, sign_of, signs_of
 
 _FEW = 24  # so many unknowns are solved sooner than SciPy is loaded
@@ -59,7 +59,7 @@ class BoundedFit(Fit):
     def multipliers(self) -> Matrix:
         """Of the noise-free rows, the equalities and then every inequality."""
         rest = self.gradient(self.solution) - self.inequalities.left.T @ self._pressures
-        return balancing(self.required.left, rest).above(self._pressures)
+        return lagrange_multipliers(self.required.left, rest).above(self._pressures)
 
     def is_feasible(self, candidate: Matrix) -> bool:
         if candidate.is_complex or not self.required.slack(candidate).is_zero():
@@ -112,7 +112,7 @@ class _Search:
     def _start(self) -> Matrix:
         """A feasible point: a good one if holding the likely inequalities, and then the broken ones, gives one."""
         required = self.relaxed.exact_rows
-        origin = balancing(required.left.T, required.right)
+        origin = lagrange_multipliers(required.left.T, required.right)
         reduced = Equations(self.inequalities.left @ self.free, -self.inequalities.slack(origin))
         with suppress(NoAnswer):
             held = self._likely(origin, reduced)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lmscli.algebra.elimination import rank as rank_of
-from lmscli.algebra.matrix import Matrix, manageable, ones, with_short_sums
+from lmscli.algebra.matrix import Matrix, exact_or_balls, ones, with_short_sums
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.errors import NoAnswer
 from lmscli.solver.noise import Weighting
@@ -51,11 +51,11 @@ class Sums:
 
     @staticmethod
     def of(design: Matrix, response: Matrix, weighting: Weighting | None = None) -> "Sums":
-        (table,) = manageable(design.beside(ones(design.height), response))
+        (table,) = exact_or_balls(design.beside(ones(design.height), response))
         table = with_short_sums(table)
         if weighting is None:
             return Sums(table.H @ table, table.height, table.height, table.take([]))
-        table, weighted = manageable(table, weighting.times(table))
+        table, weighted = exact_or_balls(table, weighting.times(table))
         weighted = with_short_sums(weighted)
         return Sums(table.H @ weighted, table.height, weighting.rank, weighting.noise_free(table))
 
@@ -172,13 +172,13 @@ class Fit:
 
     def multipliers(self) -> Matrix:
         """λ of least norm with Cᴴ·λ = AᴴW(Aθ − b), where C holds the noise-free rows and then the equalities."""
-        return balancing(self.exact_rows.left, self.gradient(self.solution))
+        return lagrange_multipliers(self.exact_rows.left, self.gradient(self.solution))
 
     def gradient(self, point: Matrix) -> Matrix:
         """Of half the objective."""
         return self.matrix @ point - self.sums.normal_rhs
 
 
-def balancing(rows: Matrix, force: Matrix) -> Matrix:
+def lagrange_multipliers(rows: Matrix, force: Matrix) -> Matrix:
     """λ of least norm that brings rowsᴴ·λ nearest to `force`."""
     return best_solution(rows.H, force)

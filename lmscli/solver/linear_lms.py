@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lmscli.algebra.definite import semidefinite
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, NoAnswer
@@ -92,7 +92,7 @@ def from_correlations(matrix: Matrix, cross: Matrix, power: Scalar | None) -> Mo
 
 def linear_model(gain: Matrix, mean: Matrix, prior: Matrix, noise_mean: Matrix, noise: Matrix) -> Moments:
     """The moments of x = H·θ + w, with w uncorrelated with θ."""
-    gain, prior, noise = manageable(gain, prior, noise)
+    gain, prior, noise = exact_or_balls(gain, prior, noise)
     cov = prior @ gain.H
     return Moments(mean, gain @ mean + noise_mean, prior, gain @ cov + noise, cov)
 
@@ -104,7 +104,7 @@ class LinearEstimator:
         self.moments = moments
         self.has_intercept = has_intercept
         self.used = moments if has_intercept else moments.raw()
-        variance, cov = manageable(self.used.var_x, self.used.cov)
+        variance, cov = exact_or_balls(self.used.var_x, self.used.cov)
         self.system = NormalSystem(variance)
         self.coefficients = self.system.solve(cov.H).H
         self.intercept = self.used.mean_theta - self.coefficients @ self.used.mean_x

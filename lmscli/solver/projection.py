@@ -4,7 +4,7 @@ from functools import cached_property
 
 from lmscli import limits
 from lmscli.algebra.elimination import row_reduce
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LimitError
 from lmscli.solver.noise import Weighting
@@ -18,7 +18,7 @@ def dimension(matrix: Matrix, subspace: str) -> int:
 
 def spanning_columns(matrix: Matrix, subspace: str) -> Matrix:
     """The row space is that of Aᴴ's columns, so that it is the orthogonal complement of the null space."""
-    (matrix,) = manageable(matrix if subspace in ("columns", "null") else matrix.H)
+    (matrix,) = exact_or_balls(matrix if subspace in ("columns", "null") else matrix.H)
     if subspace in ("columns", "rows"):
         return matrix
     _refuse_large(matrix.width)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from flint import nmod_mat
 
 from lmscli.algebra.elimination import inverse, row_reduce
-from lmscli.algebra.matrix import Matrix, manageable, ones
+from lmscli.algebra.matrix import Matrix, exact_or_balls, ones
 from lmscli.algebra.radicals import Radical
 from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
@@ -213,4 +213,4 @@ def _is_unwieldy(gram: Matrix) -> bool:
     if not gram.is_exact:
         return True
     bits = sum(map(_bits, gram.diagonal_entries()[:-1]))
-    return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > _EXACT_BITS or not manageable(gram)[0].is_exact
+    return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > _EXACT_BITS or not exact_or_balls(gram)[0].is_exact

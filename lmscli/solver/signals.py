@@ -5,7 +5,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from lmscli import limits
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.solver.filters import Correlations
 
@@ -84,7 +84,7 @@ class Signals:
         """Σₖ w[k]·x[n−k] at these times."""
         weights, step = taps.entries()[::-1], _step(self.taps, len(times))
         band = Matrix.of([[*[ZERO] * place, *weights, *[ZERO] * (step - 1 - place)] for place in range(step)])
-        blocks, band = manageable(_overlapping(self.inputs(times), step, self.taps - 1), band)
+        blocks, band = exact_or_balls(_overlapping(self.inputs(times), step, self.taps - 1), band)
         return Matrix.column((blocks @ band.T).entries()[: len(times)])
 
 

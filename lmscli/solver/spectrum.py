@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat
 
 from lmscli.algebra.elimination import rank as rank_of
 from lmscli.algebra.functions import apply
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.radicals import Radical
 from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
 from lmscli.errors import NoAnswer
@@ -92,7 +92,7 @@ class Spectrum:
             return None
         if not self.matrix.symbols:
             is_simple = all(map(_is_short, values)) and self.size <= _MOST_EXACT_PROJECTOR
-            if not is_simple or not manageable(self.matrix, Matrix.column(values))[0].is_exact:
+            if not is_simple or not exact_or_balls(self.matrix, Matrix.column(values))[0].is_exact:
                 return None
         product = identity = Matrix.identity(self.size)
         for value in dict.fromkeys(values):

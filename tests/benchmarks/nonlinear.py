@@ -23,9 +23,9 @@ from scipy.optimize import curve_fit
 from timing import LMSCLI, medians, python
 
 from lmscli.algebra.scope import Scope
+from lmscli.commands.nls.solver.arithmetic import FLOATS
+from lmscli.commands.nls.solver.program import Program
 from lmscli.errors import Source
-from lmscli.solver.nonlinear.arithmetic import FLOATS
-from lmscli.solver.nonlinear.program import Program
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name
 

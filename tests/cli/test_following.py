@@ -13,12 +13,12 @@ import pytest
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.rls.lines import RowLines
+from lmscli.commands.rls.problem import RecursiveProblem
 from lmscli.inputs.terms import Model
-from lmscli.report.recursive.lines import RowLines
-from lmscli.report.recursive.problem import RecursiveProblem
 from lmscli.report.style import Style
 from lmscli.solver.recursive import Rows
-from tests.commands.test_rls import agree, by_high_precision, fading_rows, table
+from tests.commands.rls.test_rls import agree, by_high_precision, fading_rows, table
 from tests.support import lmscli, refused, solved
 
 POINTS = "x,y\n2,1\n2,3\n3,4\n5,9\n"

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from lmscli import __version__, commands
+from lmscli import __version__
+from lmscli.engine import registry
 from tests.support import exact, lmscli, refused, solved
 
 LINE = 'ls --x "0 1 2 3" --y "1 3 2 6"'
@@ -69,9 +70,9 @@ def test_a_fraction_too_long_to_read_is_a_decimal():
     assert f"{3**80}/{7**50}" in lmscli(command, "--exact", columns=200).out
 
 
-@pytest.mark.parametrize("name", commands.NAMES)
+@pytest.mark.parametrize("name", registry.NAMES)
 def test_help_shows_an_example_that_works(name):
-    example = commands.load(name).example
+    example = registry.load(name).example
     assert example in lmscli(f"{name} --help", columns=400).out
     assert lmscli(example.removeprefix("lmscli")).status == 0
 

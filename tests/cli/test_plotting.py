@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lmscli import commands
+from lmscli.engine import registry
 from tests.support import lmscli, refused
 
 FIT = 'ls --x "0 1 2 3" --y "1 3 2 6"'
@@ -17,9 +17,9 @@ def _in_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", commands.NAMES)
+@pytest.mark.parametrize("name", registry.NAMES)
 def test_every_command_draws(name):
-    result = lmscli(commands.load(name).example.removeprefix("lmscli "), "--plot")
+    result = lmscli(registry.load(name).example.removeprefix("lmscli "), "--plot")
     assert result.status == 0
     assert DRAWING.search(result.out)
     assert max(map(len, result.out.splitlines())) <= 80

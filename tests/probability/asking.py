@@ -1,13 +1,13 @@
 """Questions put to the probability package in this process, which is quicker than through the command line."""
 
 from lmscli.algebra.scalar import scalar
+from lmscli.commands.mmse.report import MmseReport
+from lmscli.commands.shared.models.reading import read_estimation
 from lmscli.errors import Source
 from lmscli.inputs.given import Given
-from lmscli.inputs.models import read_estimation
-from lmscli.probability.expectation import Expectations
-from lmscli.probability.queries import CALLS, Queries
-from lmscli.probability.reading import read_model
-from lmscli.report.models.mmse import MmseReport
+from lmscli.probability.inference.expectation import Expectations
+from lmscli.probability.inference.queries import CALLS, Queries
+from lmscli.probability.model.reading import read_model
 from lmscli.syntax.parser import parse_formula
 from tests.support import value_of
 

@@ -133,7 +133,7 @@ def test_a_long_normal_chain():
     assert estimated("; ".join(["X0 ~ Normal(0, 1)", *steps]), "X31", observed)["mse"].text() == "1/2"
 
 
-def bell(x):
+def gaussian(x):
     return math.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
@@ -143,7 +143,7 @@ def quadrature(function, low=-12, high=12, **options):
 
 def test_numeric_posterior():
     report = estimated("T ~ Normal(0, 1); X ~ Normal(T^3, var=1)", "T", "X", 1)
-    total, first = (quadrature(lambda t, k=k: t**k * bell(t) * bell(1 - t**3)) for k in (0, 1))
+    total, first = (quadrature(lambda t, k=k: t**k * gaussian(t) * gaussian(1 - t**3)) for k in (0, 1))
     assert not report["estimate"][0].is_exact
     assert float(report["estimate"][0]) == pytest.approx(first / total, rel=1e-11)
     mode = float(report["map"][0])
@@ -152,7 +152,7 @@ def test_numeric_posterior():
 
 def test_numeric_error_with_narrow_far_bells():
     """Two pairs of signals, so far apart that only the pair's members can be confused."""
-    near = 1 - quadrature(lambda x: math.tanh(x) * bell(x - 1))
+    near = 1 - quadrature(lambda x: math.tanh(x) * gaussian(x - 1))
     report = estimated("T ~ Choice(-1, 1, 299, 301); X ~ Normal(T, var=1)", "T", "X")
     assert float(report["mse"]) == pytest.approx(near, rel=1e-10)
 
@@ -181,7 +181,7 @@ def test_a_condition_on_a_correlation_is_an_interval():
 
 
 def test_a_mixture_of_many_bells():
-    weights = [stats.binom.pmf(k, 30, 0.5) * bell((16.2 - k) / 2) for k in range(31)]
+    weights = [stats.binom.pmf(k, 30, 0.5) * gaussian((16.2 - k) / 2) for k in range(31)]
     mean = sum(k * weight for k, weight in enumerate(weights)) / sum(weights)
     report = estimated("T ~ Binomial(30, 1/2); X ~ Normal(T, var=4)", "T", "X", "16.2")
     assert float(report["estimate"][0]) == pytest.approx(mean, rel=1e-12) and report["map"] == [16]

@@ -3,7 +3,7 @@
 import pytest
 from scipy import stats
 
-from lmscli.probability.families import FAMILIES
+from lmscli.probability.model.families import FAMILIES
 from tests.probability.asking import ask
 
 LAWS = {

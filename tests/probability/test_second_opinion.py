@@ -5,7 +5,7 @@ from flint import arb
 
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
-from lmscli.probability.families import FAMILIES
+from lmscli.probability.model.families import FAMILIES
 from lmscli.probability.simulation import Simulator, judging
 from lmscli.report.entries import Report
 from tests.support import lmscli, refused, solved, value_of

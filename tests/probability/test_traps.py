@@ -7,8 +7,8 @@ import mpmath
 import pytest
 
 from lmscli.algebra.deadline import OutOfTime
+from lmscli.calculus import measure
 from lmscli.errors import InputError, NoAnswer
-from lmscli.probability import measure
 from tests.probability.asking import ask, estimated, is_exactly
 from tests.support import floats, solved, value_of
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from lmscli import commands
+from lmscli.engine import registry
 from lmscli.render.latex import to_latex
 from lmscli.render.markdown import to_markdown
 from lmscli.report.document import Equation, Grid, Heading, Math, Notation, Paragraph, Table
@@ -79,7 +79,7 @@ def test_latex_compiles_within_the_margins(tmp_path):
         '[[problem]]\ntitle = "50% & $5 for {a_b}"\ncommand = "ls"\nA = "1; 1"\nb = "1 2"\ncheck = {rss = 1}\n'
         '[[problem]]\ncommand = "ls"\nA = "1 \\\\"\n'
     )
-    runs = [commands.load(name).example.removeprefix("lmscli ") + " --steps --verify" for name in commands.NAMES]
+    runs = [registry.load(name).example.removeprefix("lmscli ") + " --steps --verify" for name in registry.NAMES]
     runs += [
         'ls --x "0 1 2 3" --y "1 3 2 6" --digits 150 --check "solution=1 7/5"',
         'ls --A "1; 1; 1" --b "1 0 0" --digits 4000',

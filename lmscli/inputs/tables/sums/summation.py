@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from flint import ctx, fmpz
 
 from lmscli import limits
-from lmscli.algebra.matrix import Matrix, manageable
+from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables.cells.rows import RowReader, Values
@@ -74,7 +74,7 @@ class Summation:
             if _denominator_bits(self.gram) > self._longest_part + 3 * DENOMINATOR_BITS:
                 self.gram = self.gram.numeric()
         else:
-            self.gram = manageable(self.gram)[0]
+            self.gram = exact_or_balls(self.gram)[0]
 
     def weight_from(self, value: Scalar, line: int) -> Scalar | None:
         """The row's weight; None if the row is free of noise."""
@@ -104,7 +104,7 @@ class Summation:
         kept = {row: weight for row, weight in enumerate(weights) if weight is not None and weight != 0}
         if kept:
             by_term = [_affordable([column[row] for row in kept]) for column in by_term]
-            matrix = manageable(Matrix.of(by_term).T)[0]
+            matrix = exact_or_balls(Matrix.of(by_term).T)[0]
             weighted = matrix.rows_scaled(_affordable(list(kept.values()))) if self.weight else matrix
             self.add(matrix.H @ weighted, len(kept))
 

@@ -1,0 +1,192 @@
+"""The kinds of SymPy atom that only this package uses, and the ways in which its methods can fail."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy
+
+from lmscli.algebra.realness import is_real
+from lmscli.algebra.scope import assumed, current
+from lmscli.errors import NoAnswer
+
+Expr = Any
+ZERO, ONE, INFINITY = sympy.S.Zero, sympy.S.One, sympy.oo
+
+
+class Variable(sympy.Symbol):
+    """A random variable. It never equals a parameter of the same name."""
+
+
+class Observed(Variable):
+    """The value that an observation takes."""
+
+
+class Subject(Observed):
+    """The value of a target, in its posterior."""
+
+
+class Atom(Observed):
+    """A continuous observation, in a statement that it equals a value which has positive probability."""
+
+    def __new__(cls, original: Expr) -> "Atom":
+        return sympy.Symbol.__new__(cls, original.name, real=True)
+
+
+def with_atoms(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """The same values for the observations' `Atom` symbols too."""
+    return {Atom(own): value for own, value in values.items() if isinstance(own, Observed)} | dict(values)
+
+
+class Index(sympy.Symbol):
+    """What a `Pending` integral or sum runs over."""
+
+
+class Open(sympy.Symbol):
+    """A moment that the model leaves open. Its name says which."""
+
+
+class Pending(sympy.Expr):
+    """An integral with no closed form, or a sum if its index is whole: (integrand, index, low, high)."""
+
+    is_commutative = True
+    is_real = True
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        integrand, index, low, high = self.args
+        return (integrand.free_symbols - {index}) | low.free_symbols | high.free_symbols
+
+    @property
+    def is_number(self) -> bool:
+        return False  # or SymPy would try to evaluate it
+
+    @property
+    def depth(self) -> int:
+        return int(self.args[1].name)
+
+
+def pending(integrand: Expr, over: Expr, low: Expr, high: Expr) -> Expr:
+    """Each index is named after its depth, so that none captures another."""
+    depth = 1 + max((inner.depth for inner in integrand.atoms(Pending)), default=0)
+    index = Index(str(depth), integer=True) if over.is_integer else Index(str(depth), real=True)
+    factor, rest = integrand.as_independent(over, as_Add=False)
+    return factor * Pending(rest.xreplace({over: index}), index, low, high)
+
+
+class Stepped(sympy.Function):
+    """A function of ours that has a different formula in different places."""
+
+    is_real = True
+
+
+class NumericRoot(sympy.Function):
+    """A root with no closed form: (midpoint, radius)."""
+
+    is_real = True
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self.args[0]._eval_evalf(prec)
+
+
+class NoClosedForm(Exception):
+    """No rule gives this integral or sum."""
+
+
+class Unsolvable(NoAnswer):
+    """An equation or inequality cannot be solved for a variable."""
+
+    def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
+        super().__init__(message or "A boundary in this problem could not be solved for any variable.", hint, span)
+
+
+class Diverges(NoAnswer):
+    """An integral or sum is infinite."""
+
+    def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
+        super().__init__(message or "It is infinite, or does not exist.", hint, span)
+
+
+class Unsettled(NoAnswer):
+    """A numeric rule gives a different value each time that it is refined."""
+
+
+def timed_out() -> set[object]:
+    """The integrals that were left pending for want of time, and not of a rule."""
+    return current().once("integrals that timed out", set)
+
+
+def variable(name: str, whole: bool = False, kind: type = Variable) -> Expr:
+    return kind(name, integer=True) if whole else kind(name, real=True)
+
+
+def variables_in(expr: Expr) -> set[Expr]:
+    return {free for free in expr.free_symbols if isinstance(free, Variable)}
+
+
+def is_continuous(expr: Expr) -> bool:
+    """Whether it is zero with probability zero. With a step, a corner or a whole factor, it may be flat somewhere."""
+    found = variables_in(expr)
+    whole = {free for free in found if free.is_integer}
+    if whole == found or any(isinstance(free, Atom) for free in found):
+        return False
+    if expr.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Abs, Stepped):
+        return False
+    return not whole or _is_never_flat(expr, whole, found - whole)
+
+
+def _is_never_flat(expr: Expr, whole: set[Expr], continuous: set[Expr]) -> bool:
+    """N·X is zero whenever N is, but N·X + Y and N·X + 1 are not."""
+    factors: dict[Expr, Expr] = {}
+    for term in sympy.Add.make_args(expr):
+        factor, shape = term.as_independent(*continuous, as_Add=False)
+        factors[shape] = factors.get(shape, ZERO) + factor
+    alone = {shape: factor for shape, factor in factors.items() if whole.isdisjoint((shape * factor).free_symbols)}
+    mixed = [shape for shape in factors if whole & shape.free_symbols]
+    return any(
+        shape.free_symbols.difference(*(other.free_symbols for other in mixed)) or (factor.is_number and not mixed)
+        for shape, factor in alone.items()
+    )
+
+
+def is_integer_valued(expr: Expr) -> bool:
+    if expr.is_Symbol:
+        return bool(expr.is_integer) or (not isinstance(expr, Variable) and expr.name in assumed().integers)
+    if expr.is_Add or expr.is_Mul:
+        return all(map(is_integer_valued, expr.args))
+    if expr.is_Pow:
+        return expr.exp.is_Integer and expr.exp.is_positive and is_integer_valued(expr.base)
+    return expr.is_Integer or isinstance(expr, sympy.floor | sympy.ceiling)
+
+
+def has_fraction(point: Mapping[Expr, Expr]) -> bool:
+    """Whether it gives a whole variable a value that is not whole."""
+    return any(own.is_integer and not is_integer_valued(value) for own, value in point.items())
+
+
+def take_as_integer(symbol: Expr) -> None:
+    current().assumptions = assumed().with_integers([symbol.name])
+    current().note(f"{symbol.name} is taken to be a whole number.")
+
+
+def is_defined(expr: Expr) -> bool:
+    """Whether it is free of infinities, but for those that are limits of a pending integral."""
+    if isinstance(expr, Pending):
+        return is_defined(expr.args[0])
+    if not expr.args:
+        return expr not in (sympy.nan, sympy.zoo, INFINITY, -INFINITY)
+    return not isinstance(expr, sympy.AccumBounds) and all(map(is_defined, expr.args))
+
+
+def is_plainly_real(expr: Expr) -> bool:
+    """Return whether the expression has no i in it, and no constant that is complex, as √(1 − √2) is."""
+    constants = (part for part in expr.atoms(sympy.Pow, sympy.Function) if part.is_number and not part.has(NumericRoot))
+    return not expr.has(sympy.I) and all(part.is_real or is_real(part) is not False for part in constants)
+
+
+def outer_parts(expr: Expr, *kinds: type) -> set[Expr]:
+    """Like `atoms`, but not those that depend on the index of a pending integral."""
+    return {part for part in expr.atoms(*kinds) if not any(isinstance(own, Index) for own in part.free_symbols)}
+
+
+def by_name(symbols: Any) -> list[Expr]:
+    return sorted(symbols, key=lambda symbol: (symbol.name, type(symbol).__name__))

@@ -1,0 +1,424 @@
+"""Integration over a model: a joint law as a sum of pieces, from which variables are removed one at a time."""
+
+import random
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from math import prod
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.scalar import NONZERO, scalar
+from lmscli.algebra.scope import assumed, current
+from lmscli.calculus.atoms import (
+    ONE,
+    ZERO,
+    Atom,
+    Diverges,
+    Expr,
+    NoClosedForm,
+    Pending,
+    Unsolvable,
+    by_name,
+    is_continuous,
+    is_defined,
+    is_integer_valued,
+    outer_parts,
+    pending,
+    timed_out,
+    variable,
+    variables_in,
+)
+from lmscli.calculus.enumeration import MOST_CASES, enumerated, is_entangled, needs_every_case, too_many_cases
+from lmscli.calculus.expansion import coefficients, expand_in, factored
+from lmscli.calculus.integration.cross_check import cross_check
+from lmscli.calculus.integration.integrals import integral
+from lmscli.calculus.integration.products import Interval
+from lmscli.calculus.integration.sums import MOST_LISTED, most_listed, summed
+from lmscli.calculus.regions.branches import Branch, innermost_switch, minimal, pinned, summed_layers
+from lmscli.calculus.regions.cells import Cell, cells, is_possible, linked, rule_out, sign_in
+from lmscli.calculus.regions.constraints import (
+    NEVER,
+    Constraint,
+    Region,
+    joined,
+    nonnegative,
+    number_sign,
+    positive,
+    span,
+    substituted,
+    zero,
+)
+from lmscli.calculus.regions.points import points_in
+from lmscli.calculus.regions.polar import in_polar
+from lmscli.calculus.regions.switches import IsZero, cases_of, is_switch
+from lmscli.calculus.simplification.simplify import simplified
+from lmscli.errors import LimitError
+
+MOST_PIECES = 100_000
+MANY_PIECES = 300
+FEW_VALUES = 24
+_MOST_INNER_SUMS = 10_000
+_MOST_RETRIED = 12
+_MOST_ORDERS = 3
+_RULE_SHARE = 0.2
+
+
+class Written(NamedTuple):
+    """An iterated integral as it would be set down: the limits run from the innermost out."""
+
+    integrand: Expr
+    limits: tuple[tuple[Expr, Expr, Expr], ...]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """`weight` is a density in the `variables`, within the `region`. `outputs` are quantities to keep track of."""
+
+    weight: Expr = ONE
+    region: Region = ()
+    variables: tuple[Expr, ...] = ()
+    outputs: tuple[Expr, ...] = ()
+    written: tuple[Written, ...] = ()
+
+    def at(self, values: Mapping[Expr, Expr]) -> "Piece":
+        """With parts of its expressions replaced. A variable that is replaced is gone."""
+        region = (
+            substituted(self.region, values)
+            if all(key.is_Symbol for key in values)
+            else joined(Constraint.of(expr.xreplace(values), strict) for expr, strict in self.region)
+        )
+        if NEVER in region:
+            return Piece(ZERO, region)
+        left = tuple(own for own in self.variables if own not in values)
+        outputs = tuple(output.xreplace(values) for output in self.outputs)
+        return Piece(self.weight.xreplace(values), region, left, outputs, self.written)
+
+    def within(self, region: Iterable[Constraint]) -> "Piece":
+        return replace(self, region=joined(self.region, region))
+
+    def times(self, factor: Expr) -> "Piece":
+        return replace(self, weight=self.weight * factor)
+
+
+def collected(pieces: Iterable[Piece]) -> list[Piece]:
+    """Pieces that differ only in weight become one, and empty ones go."""
+    groups: dict[object, list[Piece]] = {}
+    for count, piece in enumerate(pieces):
+        if count > MOST_PIECES:
+            raise LimitError(f"This has more than the limit of {MOST_PIECES:,} cases.")
+        if piece.weight != 0 and NEVER not in piece.region:
+            groups.setdefault((frozenset(piece.region), piece.variables, piece.outputs), []).append(piece)
+    return [
+        replace(group[0], weight=weight, written=tuple(part for piece in group for part in piece.written))
+        for group in groups.values()
+        if (weight := sympy.Add(*(piece.weight for piece in group))) != 0
+    ]
+
+
+def finite_values(piece: Piece, own: Expr, most: int) -> range | None:
+    if own.is_integer:
+        low, high = span(piece.region, own)
+        if high - low < most:
+            return range(low, high + 1)
+    return None
+
+
+def listed(pieces: list[Piece], kept: Set[Expr] = frozenset(), most: int = FEW_VALUES) -> list[Piece]:
+    """With every variable that has few values, but those `kept`, replaced by each of them in turn."""
+    done = []
+    while pieces:
+        following: list[tuple[Piece, Expr, range]] = []
+        for piece in pieces:
+            for own in reversed(piece.variables):
+                if own not in kept and (values := finite_values(piece, own, most)) is not None:
+                    following.append((piece, own, values))
+                    break
+            else:
+                done.append(piece)
+        require_few_pieces(sum(case_count([piece]) * len(values) for piece, _, values in following))
+        pieces = collected(piece.at({own: sympy.Integer(each)}) for piece, own, values in following for each in values)
+    return collected(done)
+
+
+def require_few_pieces(count: int) -> None:
+    if count > MOST_PIECES:
+        raise too_many_cases(count, MOST_PIECES)
+
+
+def _grid(piece: Piece) -> dict[Expr, range] | None:
+    """Return the range of every variable, if each is an integer between known ends."""
+    ranges = {own: found for own in piece.variables if (found := finite_values(piece, own, sys.maxsize)) is not None}
+    return ranges if len(ranges) == len(piece.variables) else None
+
+
+def case_count(pieces: Iterable[Piece]) -> int:
+    """Return how many cases the pieces stand for. Those that differ only in weight have become terms of one weight."""
+    return sum(len(sympy.Add.make_args(piece.weight)) for piece in pieces)
+
+
+def _case_by_case(pieces: list[Piece]) -> list[Piece]:
+    """Return the pieces with their variables summed out one case at a time, where that is the quickest way."""
+    is_crowded = case_count(pieces) > MANY_PIECES
+    grids = [
+        _grid(piece) if is_crowded or is_entangled(piece.weight, piece.region, piece.variables) else None
+        for piece in pieces
+    ]
+    pairs = zip(pieces, grids, strict=True)
+    count = sum(case_count([piece]) * prod(map(len, grid.values())) for piece, grid in pairs if grid)
+    for piece, grid in zip(pieces, grids, strict=True) if count > MOST_CASES else ():
+        if grid and len(grid) > 1 and (is_crowded or needs_every_case(piece.weight, piece.variables)):
+            raise too_many_cases(count)
+    if not MANY_PIECES < count <= MOST_CASES:
+        return pieces
+    totals = (grid and enumerated(piece.weight, piece.region, grid) for piece, grid in zip(pieces, grids, strict=True))
+    pairs = zip(pieces, totals, strict=True)
+    return collected(piece if total is None else Piece(total, outputs=piece.outputs) for piece, total in pairs)
+
+
+def smooth(pieces: Iterable[Piece]) -> list[Piece]:
+    """Cut wherever a formula switches, such as at abs, min, if and floor."""
+    return collected(part for piece in pieces for part in _smooth(piece))
+
+
+def _smooth(piece: Piece) -> Iterator[Piece]:
+    if piece.weight == 0 or NEVER in piece.region:
+        return
+    if piece.weight.is_Add and len(groups := _by_switches(piece.weight)) > 1:
+        for weight in groups:
+            yield from _smooth(replace(piece, weight=weight))
+        return
+    own = set(piece.variables)
+    exprs = [*(expr for expr, _ in piece.region), piece.weight, *piece.outputs]
+
+    def matters(part: Expr) -> bool:
+        return not isinstance(part, sympy.Abs | sympy.sign) or bool(variables_in(part))
+
+    if (switch := innermost_switch(exprs, matters)) is not None:
+        if isinstance(switch, IsZero) and _is_identity(switch.args[0], piece.region):
+            yield from _smooth(piece.at({switch: ONE}))
+            return
+        for region, value in cases_of(switch) or ():
+            part = piece.at({switch: value}).within(region)
+            if part.weight != 0 and is_possible(part.region):
+                yield from _smooth(part)
+        return
+    for part in sympy.ordered(set().union(*(outer_parts(expr, sympy.floor, sympy.ceiling) for expr in exprs))):
+        (inner,) = part.args
+        is_spread = any(not (free.is_integer or isinstance(free, Atom)) for free in variables_in(inner))
+        is_in_the_way = is_spread or any(expr.has(part) for expr, _ in piece.region)
+        if is_in_the_way and inner.free_symbols & own and not inner.has(sympy.floor, sympy.ceiling):
+            whole = variable(f"{type(part).__name__}({inner})", whole=True)
+            gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
+            cut = piece.at({part: whole}).within([nonnegative(gap), positive(1 - gap)])
+            for each in listed([replace(cut, variables=(whole, *cut.variables))], set(cut.variables)):
+                yield from _smooth(each)
+            return
+    if is_possible(piece.region):
+        yield piece
+
+
+def _is_identity(gap: Expr, region: Region) -> bool:
+    """An equation in continuous variables has probability zero, unless its sides are one function in two forms."""
+    if gap.has(Pending) or not is_continuous(gap):
+        return False
+    factors = expand_in(gap, variables_in(gap))
+    if is_possible(joined(*map(zero, factors.values()))):  # a·X = 0, if a is 0
+        scalar(next(factor for term, factor in factors.items() if term != 1)).assume(NONZERO)
+    if gap.is_polynomial():
+        return False
+    points = islice(points_in(linked(region, gap.free_symbols), random.Random(0), 60, gap.free_symbols), 20)
+    if sum(number_sign(gap.xreplace(point)) == 0 for point in points) < 3:
+        return False
+    if simplified(gap, region) != 0:
+        raise Unsolvable("The two sides of an equation agree over a range of values, and that range was not found.")
+    return True
+
+
+def _by_switches(weight: Expr) -> list[Expr]:
+    groups: dict[frozenset[Expr], list[Expr]] = {}
+    for term in weight.args:
+        groups.setdefault(frozenset(filter(is_switch, term.atoms(sympy.Function))), []).append(term)
+    return [sympy.Add(*terms) for terms in groups.values()]
+
+
+def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece]:
+    """With no variables left. What has no closed form is left pending. See `cells` for `as_extremes`."""
+    start, scope = smooth(listed(_case_by_case(list(pieces)))), current()
+    before = assumed()
+    found = _all_removed(start, as_extremes, None)
+    if not _pending_depth(found) or len(start) > _MOST_RETRIED or any(piece.weight.has(Pending) for piece in start):
+        return found
+    # A closed form for an inner integral can leave an outer one that has none, where another order has both.
+    after = assumed()
+    variables = list(dict.fromkeys(own for piece in start for own in piece.variables))
+    for first in variables[:_MOST_ORDERS] if len(variables) > 1 else ():
+        with scope.assuming(before), suppress(Unsolvable):
+            if _pending_depth(other := _all_removed(start, as_extremes, first)) < _pending_depth(found):
+                found, after = other, assumed()
+        if not _pending_depth(found):
+            break
+    scope.assumptions = after
+    return found
+
+
+def total_of(pieces: Iterable[Piece]) -> Expr:
+    """The sum of pieces that have no variables left."""
+    return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
+
+
+def _pending_depth(pieces: list[Piece]) -> int:
+    return max((part.depth for piece in pieces for part in piece.weight.atoms(Pending)), default=0)
+
+
+def _all_removed(remaining: list[Piece], as_extremes: bool, first: Expr | None) -> list[Piece]:
+    done: list[Piece] = []
+    if first is None:
+        remaining = [_in_polar(piece) for piece in remaining]
+    while remaining:
+        most = max(len(piece.variables) for piece in remaining)
+        if not most:
+            return done + remaining
+        waiting = [piece for piece in remaining if len(piece.variables) < most]
+        batch, results = [piece for piece in remaining if len(piece.variables) == most], []
+        for piece in batch:
+            results += (parts := _one_less(piece, as_extremes, first))
+            if most > 1 and len(parts) > FEW_VALUES and len(parts) * len(batch) > _MOST_INNER_SUMS:
+                raise too_many_cases(len(parts) * len(batch), _MOST_INNER_SUMS)
+        done += [part for part in results if not part.variables]
+        remaining = collected(waiting + [part for part in results if part.variables])
+    return done
+
+
+def _in_polar(piece: Piece) -> Piece:
+    found = in_polar(piece.weight, piece.region, piece.variables) if len(piece.variables) > 1 else None
+    return Piece(*found, piece.outputs) if found else piece
+
+
+def _one_less(piece: Piece, as_extremes: bool, first: Expr | None) -> list[Piece]:
+    """The first variable that can be removed in closed form, taking those with fewest cells first; else the easiest."""
+    scope, fallback = current(), None
+    for own in sorted(_in_order(piece), key=lambda own: own != first):
+        try:
+            found = [
+                (part, cell)
+                for part in _between_poles(piece, own)
+                for cell in cells(part.region, own, as_extremes and len(piece.variables) == 1)
+            ]
+        except Unsolvable:
+            continue
+        if own.is_integer and any(_depends_on_continuous(cell, piece) for _, cell in found):
+            continue
+        if own.is_integer:
+            found = [(part, each) for part, cell in found for each in _value_by_value(cell, part)]
+        fallback = fallback or (own, found)
+        with suppress(NoClosedForm), scope.trial():
+            return [_removed(part, own, cell, _closed_form(part.weight, own, cell)) for part, cell in found]
+    for own in piece.variables:
+        most = most_listed(piece.weight, own) if fallback else MOST_LISTED
+        if (values := finite_values(piece, own, most)) is not None:
+            return smooth(piece.at({own: sympy.Integer(value)}) for value in values)
+    if fallback is None:
+        raise Unsolvable
+    own, found = fallback
+    return [_removed(part, own, cell, _any_form(part.weight, own, cell)) for part, cell in found]
+
+
+def _value_by_value(cell: Cell, piece: Piece) -> list[Cell]:
+    """A cell that is only two values wide in an observation is cut in two: series are summed from a known start."""
+    for own in by_name(variables_in(piece.weight) - set(piece.variables)):
+        values = finite_values(Piece(region=cell.region), own, 2)
+        if values and len(values) == 2 and finite_values(piece, own, 2) is None:
+            return [cell._replace(region=joined(cell.region, zero(own - value))) for value in values]
+    return [cell]
+
+
+def _in_order(piece: Piece) -> list[Expr]:
+    def cost(own: Expr) -> tuple[int, int]:
+        slopes = [expr.diff(own) for expr, _ in piece.region if own in expr.free_symbols]
+        rising, falling = (sum(bool(slope.is_number and side * slope > 0) for slope in slopes) for side in (1, -1))
+        return len(slopes) - rising - falling, max(rising * falling, 4)
+
+    latest_first = piece.variables[::-1]
+    return sorted(latest_first, key=cost)
+
+
+def _depends_on_continuous(cell: Cell, piece: Piece) -> bool:
+    return any(not own.is_integer and (cell.low.has(own) or cell.high.has(own)) for own in piece.variables)
+
+
+def _between_poles(piece: Piece, own: Expr) -> list[Piece]:
+    """Cut where a divisor changes sign, so that each pole is at an end; likewise the base of a symbolic power."""
+    parts = [piece]
+    if own.is_integer:
+        return parts
+    bases = {
+        part.base
+        for part in outer_parts(piece.weight, sympy.Pow)
+        if (part.exp.is_negative or (part.exp.free_symbols and is_integer_valued(part.exp)))
+        and own in part.base.free_symbols
+    }
+    for base in sympy.ordered(base for base in bases if base.is_polynomial(own)):
+        for factor, _ in factored(base)[1]:
+            if 1 < len(coefficients(factor, own) or ()) <= 3 and sign_in(piece.region, factor) is None:
+                parts = [part.within([positive(side * factor)]) for part in parts for side in (1, -1)]
+    return [part for part in parts if is_possible(part.region)]
+
+
+def _closed_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
+    values = pinned(cell.region)
+    weight, low, high = (part.xreplace(values) for part in (weight, cell.low, cell.high))
+    try:
+        if not is_defined(weight):
+            raise Diverges
+        factor, rest = weight.as_independent(own, as_Add=False)
+        return factor * _by_rules(rest, Interval(own, low, high, cell.region))
+    except Diverges:
+        # It may be infinite for some values of the parameters only.
+        if (case := tuple(part for part in cell.region if not variables_in(part.expr))) and rule_out(case):
+            return ZERO
+        raise
+
+
+def _by_rules(expr: Expr, interval: Interval) -> Expr:
+    """Return the closed form, once a second opinion has found no fault in it.
+
+    A failure is remembered, for another order of the variables often leads to the same integral.
+    """
+    scope, rule = current(), summed if interval.variable.is_integer else integral
+    failures = scope.once("no closed form", set)
+    if (key := (expr, interval, assumed())) in failures:
+        raise NoClosedForm
+    try:
+        is_short = expr.is_polynomial(interval.variable) or interval.variable.is_integer
+        value = rule(expr, interval) if is_short else within(_RULE_SHARE, lambda: rule(expr, interval))
+    except OutOfTime:
+        failures.add(key)
+        timed_out().add(key)
+        scope.caution("The search for a closed form was cut short by the time limit. A higher --timeout may find one.")
+        raise NoClosedForm from None
+    except (NoClosedForm, LimitError):
+        failures.add(key)
+        raise NoClosedForm from None
+    cross_check(expr, interval, value)
+    return value
+
+
+def _any_form(weight: Expr, own: Expr, cell: Cell) -> Expr:
+    try:
+        return _closed_form(weight, own, cell)
+    except NoClosedForm:
+        return pending(weight, own, cell.low, cell.high)
+
+
+def _removed(piece: Piece, own: Expr, cell: Cell, value: Expr) -> Piece:
+    limits = own, cell.low, cell.high
+    written = tuple(Written(integrand, (*inner, limits)) for integrand, inner in piece.written or [(piece.weight, ())])
+    left = tuple(other for other in piece.variables if other != own)
+    if left and not value.has(Pending, sympy.exp) and (not value.is_polynomial() or value.count_ops() > 60):
+        value = simplified(value, cell.region)
+    return Piece(value, minimal(cell.region), left, piece.outputs, written)

@@ -1,0 +1,1 @@
+"""Regions given by inequalities: deciding them, and cutting them into cells with plain limits."""

@@ -1,0 +1,1 @@
+"""Putting an expression or a condition in the form in which a textbook would print it."""

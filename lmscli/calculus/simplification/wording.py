@@ -1,0 +1,117 @@
+"""The last touches before printing: which way round a factor is written, and what a condition is about."""
+
+import random
+from collections.abc import Collection
+from itertools import islice
+
+import sympy
+
+from lmscli.calculus.atoms import ONE, ZERO, Atom, Expr, Subject, by_name, is_continuous, variables_in
+from lmscli.calculus.expansion import expand_in, linear_parts
+from lmscli.calculus.regions.cells import linked, sign_in
+from lmscli.calculus.regions.constraints import Constraint, Region, number_sign
+from lmscli.calculus.regions.points import points_in
+from lmscli.calculus.regions.switches import in_sympy_terms
+from lmscli.calculus.simplification.simplify import simplified
+
+_LONG = 150
+
+
+def oriented(expr: Expr, region: Region) -> Expr:
+    """With each factor written so that it is positive: p/(2 − p), not −p/(p − 2)."""
+    if expr.count_ops() > _LONG:
+        return expr
+    if expr.is_Add:
+        return sympy.Add(*(oriented(term, region) for term in expr.args))
+    factors: list[Expr] = []
+    sign, either_way = ONE, []
+    for factor in sympy.Mul.make_args(expr):
+        base, power = factor.as_base_exp()
+        if base.is_Add and power.is_Integer:
+            base = _with_one_logarithm(base)
+            side = _usual_side(base, region)
+            if side == -1:
+                sign, base = sign * (-1) ** abs(power), -base
+            if (
+                power % 2
+                and (side is None or base.free_symbols)
+                and any(t.could_extract_minus_sign() for t in base.args)
+            ):
+                either_way.append((side is not None, len(factors)))
+            factor = base**power
+        factors.append(factor)
+    if either_way and (sign * expr.as_coeff_Mul()[0]).is_negative:
+        base, power = factors[place := min(either_way)[1]].as_base_exp()
+        sign, factors[place] = -sign, (-base) ** power
+    product = sympy.Mul(sign, *factors)
+    return sympy.powsimp(product, combine="exp") if variables_in(expr) else product
+
+
+def under_one_root(expr: Expr) -> Expr:
+    """√(1 − x²) for √(1 − x)·√(1 + x)."""
+
+    def joined(product: Expr) -> Expr:
+        for power in (ONE / 2, -ONE / 2):
+            roots = [part for part in product.args if part.is_Pow and part.base.is_Add and part.exp == power]
+            if len(roots) == 2 and len(sympy.Add.make_args(both := sympy.expand(roots[0].base * roots[1].base))) == 2:
+                return sympy.Mul(*(part for part in product.args if part not in roots), both**power)
+        return product
+
+    return expr.replace(lambda part: part.is_Mul, joined)
+
+
+def _with_one_logarithm(expr: Expr) -> Expr:
+    """log(1000) for 3·log(2) + 3·log(5)."""
+    parts = {term: term.as_coeff_Mul() for term in expr.args}
+    found = {
+        t: own.args[0] ** k
+        for t, (k, own) in parts.items()
+        if isinstance(own, sympy.log) and own.args[0].is_Integer and k.is_Integer and abs(k) < 9
+    }
+    return expr - sympy.Add(*found) + sympy.log(sympy.Mul(*found.values())) if len(found) > 1 else expr
+
+
+def _usual_side(expr: Expr, region: Region) -> int | None:
+    """The sign at a few points. A wrong guess costs only elegance."""
+    points = islice(points_in(linked(region, expr.free_symbols), random.Random(0), 30, expr.free_symbols), 8)
+    signs = {number_sign(expr.xreplace(point)) for point in points} - {0} if expr.free_symbols else {number_sign(expr)}
+    return signs.pop() if len(signs) == 1 else None
+
+
+def gathered(expr: Expr) -> Expr:
+    """(X + 1)/12 for X/12 + 1/12. SymPy undoes this whenever it rebuilds the product, so it is done last."""
+    if expr.is_Add and sum(not term.as_coeff_Mul()[0].is_Integer for term in expr.args) > 1:
+        content, rest = expr.primitive()
+        return sympy.Mul(content, rest, evaluate=False)
+    return expr
+
+
+def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
+    """As a SymPy condition, with any boundary of probability zero included, but for those `left_out`."""
+    parts = []
+    for place, (expr, strict) in enumerate(region):
+        left, right, is_flipped = _sides(expr)
+        if strict or (opposite := Constraint.of(-expr, False)) not in region:
+            is_closed = (not strict or is_continuous(expr)) and region[place] not in left_out
+            relation = ("<" if is_flipped else ">") + "=" * is_closed
+            parts.append(sympy.Rel(left, right, relation, evaluate=False))
+        elif region.index(opposite) > place:
+            parts.append(sympy.Eq(left, right, evaluate=False))
+    return sympy.And(*parts)
+
+
+def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:
+    """With one symbol alone on the left if that is possible, and whether the inequality has turned round."""
+    expr = in_sympy_terms(expr)
+
+    def claim(symbol: Expr) -> tuple[bool, ...]:
+        return isinstance(symbol, Atom), isinstance(symbol, Subject), bool(variables_in(symbol))
+
+    for symbol in reversed(sorted(by_name(expr.free_symbols), key=claim)):  # noqa: C413
+        if (line := linear_parts(expr, symbol)) and line[0].is_number and line[0].is_nonzero:
+            return symbol, sympy.expand(-line[1] / line[0], deep=False), bool(line[0].is_negative)
+        if line and variables_in(symbol) and variables_in(expr) == {symbol} and (side := sign_in((), line[0])):
+            return symbol, simplified(-line[1] / line[0]), side == -1
+    constant = expand_in(expr, expr.free_symbols).get(ONE, ZERO)
+    rest = expr - constant
+    return (-rest, constant, True) if rest.could_extract_minus_sign() else (rest, -constant, False)

@@ -1,0 +1,76 @@
+"""The identities that define a nonlinear fit, tested on the values in its report."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from flint import arb
+
+from lmscli import limits
+from lmscli.algebra.evaluate import evaluate, numeric_constants
+from lmscli.commands.nls.problem import CurveProblem, real_balls
+from lmscli.commands.nls.solver.expansion import column_lengths, expand, is_definite
+from lmscli.commands.nls.solver.noise_free import misses
+from lmscli.commands.nls.solver.polish import Minimum
+from lmscli.errors import LimitError, NoAnswer
+from lmscli.report.entries import Identity, Report, leaves
+from lmscli.syntax.tree import Name
+
+_TASK = "Verifying"
+_NUDGE = arb(2) ** -20  # of the response
+
+
+def curve_identities(report: Report, problem: CurveProblem, minimum: Minimum) -> Iterator[Identity]:
+    """Each reported ball holds the true value, so an identity that holds has sides that overlap."""
+    curve, data, free = problem.curve, problem.data, minimum.free
+    point, mark = real_balls(report["solution"]), "ᵀW" if problem.weight_kind else "ᵀ"
+    here, rss = expand(curve, data, point, _TASK, with_bends=True), report["rss"].ball().real
+
+    def rows_agree() -> bool:
+        # By the general evaluator, so that the fit's own arithmetic is tested too.
+        names, known = problem.predictors, dict(zip(curve.parameters, report["solution"], strict=True))
+        table = problem.columns.matrix([*map(Name, names), problem.response, *problem.also]).rows()
+        for row, fitted, residual in zip(table, report["fitted"], report["residual"], strict=True):
+            try:
+                value = evaluate(curve.formula, numeric_constants() | known | dict(zip(names, row, strict=False)), True)
+            except LimitError as error:
+                raise NoAnswer(error.message) from None
+            if not (value - fitted).ball().contains(0) or not (fitted + residual - row[len(names)]).ball().contains(0):
+                return False
+        return True
+
+    def nudges_cost() -> bool:
+        sizes = _NUDGE * here.response_size / column_lengths(here.normal_matrix)
+        moves = [
+            sign * size * unit.astype(object)
+            for size, unit in zip(sizes, np.eye(len(point)), strict=True)
+            for sign in (-1, 1)
+        ]
+        return not any(expand(curve, data, list(point + move), _TASK).rss < rss for move in moves)
+
+    def covariance_inverts() -> bool:
+        covariance = np.reshape(real_balls(leaves(report["covariance"])), here.normal_matrix.shape)
+        scale = arb(1) if problem.known_scale else rss / report["dof"]
+        return _are_zero(covariance @ here.normal_matrix @ free - free * scale)
+
+    if data.rows <= limits.LISTED_ROWS:
+        yield Identity("fitted = f(x; θ), and fitted + residual = y", rows_agree)
+    where = ", along the constraints" * bool(data.noise_free)
+    yield Identity(
+        f"J{mark}e = 0{where}: the residual is orthogonal to each derivative", lambda: _are_zero(here.pull @ free)
+    )
+    yield Identity(f"rss = e{mark}e", lambda: here.rss.overlaps(rss))
+    if data.noise_free:
+        yield Identity("the rows with no noise are met", lambda: _are_zero(misses(curve, data, point)))
+    else:
+        yield Identity("the Hessian of the rss is positive definite: a minimum", lambda: is_definite(here.hessian))
+        if data.rows <= limits.LISTED_ROWS:
+            yield Identity("a small change in any one parameter does not lower the rss", nudges_cost)
+    yield Identity(
+        "J has full rank: each parameter is determined", lambda: is_definite(minimum.along_free(here.normal_matrix))
+    )
+    if problem.known_scale or report["dof"] > 0:
+        yield Identity(f"cov(θ̂) J{mark}J = {'I' if problem.known_scale else 's² I'}{where}", covariance_inverts)
+
+
+def _are_zero(balls: np.ndarray) -> bool:
+    return all(ball.is_finite() and ball.contains(0) for ball in balls.flat)

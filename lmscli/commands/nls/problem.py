@@ -1,0 +1,43 @@
+"""A nonlinear least-squares problem with all that its report needs."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from flint import arb
+
+from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.observations import Observations
+from lmscli.errors import NoAnswer
+from lmscli.inputs.terms import Points
+from lmscli.syntax.tree import Node, names_in
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import Table
+
+
+class CurveProblem(NamedTuple):
+    """`also` are further terms read with each row. `new_weight` is that of a further observation, if it is known.
+    `at` holds the curve's inputs at the points to predict, and their labels."""
+
+    curve: Curve
+    data: Observations
+    columns: "Points | Table"
+    response: Node
+    also: Sequence[Node]
+    start: Mapping[str, Scalar]
+    level: Scalar
+    weight_kind: str = ""
+    known_scale: Scalar | None = None
+    new_weight: Scalar | None = ONE
+    at: tuple[Mapping[Node, Any], list[str]] | None = None
+
+    @property
+    def predictors(self) -> list[str]:
+        return [name for name in self.columns.names if name in names_in(self.curve.formula)]
+
+
+def real_balls(values: Sequence[Scalar]) -> list[arb]:
+    if not all(value.is_real() for value in values):
+        raise NoAnswer("The parameters are real.")
+    return [value.ball().real for value in values]

@@ -1,0 +1,35 @@
+"""--residuals for a nonlinear fit."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from flint import ctx
+
+from lmscli.algebra.evaluate import numeric_constants
+from lmscli.algebra.scalar import ONE
+from lmscli.algebra.scope import current
+from lmscli.commands.nls.problem import CurveProblem
+from lmscli.commands.shared.fits.residuals import residual_writer
+from lmscli.inputs.designs import ColumnDesign
+from lmscli.inputs.terms import Model
+from lmscli.report.entries import Report
+
+_GUARD_BITS = 64
+
+
+def curve_residual_writer(
+    report: Report, problem: CurveProblem, path: Path, inputs: Sequence[Path]
+) -> Callable[[], None]:
+    """Once its parameters are set, the curve is the one term of a linear fit whose coefficient is 1."""
+    linear = Report(report.title)
+    linear.add("solution", "", lambda: [ONE])
+    design = ColumnDesign(Model(["f"], [problem.curve.formula], problem.response), problem.columns, problem.also)
+    write_linear = residual_writer(linear, design, path, inputs)
+
+    def write() -> None:
+        with ctx.workprec(ctx.prec + _GUARD_BITS):
+            values = dict(zip(problem.curve.parameters, report["solution"], strict=True))
+            current().settings = numeric_constants() | current().settings | values
+            write_linear()
+
+    return write

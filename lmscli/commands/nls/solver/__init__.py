@@ -1,0 +1,1 @@
+"""Finding a minimum of a nonlinear sum of squares, and proving its digits."""

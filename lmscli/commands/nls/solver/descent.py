@@ -1,0 +1,181 @@
+"""Going downhill in floats."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmscli.commands.nls.solver.arithmetic import FLOATS
+from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.observations import Sample
+from lmscli.commands.nls.solver.program import factors_of
+from lmscli.syntax.tree import Name, Node, Operation, walk
+
+_NEGLIGIBLE = 1e-13
+
+
+def is_lower(cost: float, other: float) -> bool:
+    """By more than rounding. The costs are those of a Sample, whose response is at most 1."""
+    return bool(cost < other * (1 - 1e-7) - 1e-22)
+
+
+def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarray | None:
+    """Where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
+    from scipy.optimize import least_squares
+
+    def values(slots: list[int], point: np.ndarray) -> list[Any]:
+        return curve.program.run(
+            slots, FLOATS, sample.given | dict(zip(map(Name, curve.parameters), point, strict=True))
+        )
+
+    def residuals(point: np.ndarray) -> np.ndarray:
+        return sample.whitened(values([curve.value], point)[0] - sample.response)
+
+    def jacobian(point: np.ndarray) -> np.ndarray:
+        return np.column_stack([sample.whitened(slope) for slope in values(curve.slopes, point)])
+
+    try:
+        return least_squares(residuals, start, jacobian, ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=5000).x
+    except (ValueError, np.linalg.LinAlgError):
+        return None
+
+
+class Trials(NamedTuple):
+    """A row of nonlinear parameters for each trial, and its rss: infinite where the model has no value."""
+
+    points: np.ndarray
+    costs: np.ndarray
+
+    def best(self, count: int) -> "Trials":
+        order = np.argsort(self.costs, kind="stable")[:count]
+        order = order[np.isfinite(self.costs[order])]
+        return Trials(self.points[order], self.costs[order])
+
+    def joined(self, other: "Trials") -> "Trials":
+        return Trials(np.concatenate([self.points, other.points]), np.concatenate([self.costs, other.costs]))
+
+
+class Projected(NamedTuple):
+    costs: np.ndarray
+    residuals: np.ndarray
+    coefficients: np.ndarray
+    jacobian: np.ndarray
+
+
+class Landscape:
+    """The rss as a function of the nonlinear parameters alone, the linear ones being solved for (variable projection).
+
+    Many trials move at once, as rows of one array, which SciPy's solvers cannot do.
+    """
+
+    def __init__(self, curve: Curve, sample: Sample) -> None:
+        self.curve, self.sample = curve, sample
+        self.work = 0.0  # roughly the floats computed so far
+        program = curve.program
+        self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(curve.offset)
+        scaled = [Operation("*", (Name(name), term)) for name, term in zip(curve.linear, curve.basis, strict=True)]
+        whole = program.slot(Operation("+", (curve.offset, *scaled)))
+        self._slopes = [program.derivative(whole, name) for name in curve.nonlinear]
+        # A factor of an exponential must move by ratios to keep up with the exponent.
+        products = [factors_of(part)[1] for part in walk(curve.formula)]
+        factors = {factor for product in products if any(map(curve.exponent_of, product)) for factor in product}
+        self._by_ratio = np.array([Name(name) in factors for name in curve.nonlinear], bool)
+
+    def given(self, points: np.ndarray) -> dict[Node, Any]:
+        return self.sample.given | {Name(name): points[:, [k]] for k, name in enumerate(self.curve.nonlinear)}
+
+    def trials(self, points: np.ndarray) -> Trials:
+        return Trials(points, self.project(points).costs)
+
+    def project(self, points: np.ndarray, with_jacobian: bool = False) -> Projected:
+        """Gram-Schmidt on the basis. The Jacobian is Kaufman's, which gives the true gradient."""
+        program, sample, given = self.curve.program, self.sample, self.given(points)
+        shape = len(points), len(sample.response)
+        done: dict[int, Any] = {}
+        offset, *basis = program.run([self._offset, *self._basis], FLOATS, given, done)
+        self.work += shape[0] * shape[1] * len(done) * (1 + with_jacobian * (1 + len(self._slopes) / 8))
+        axes, triangle = np.empty((shape[0], len(basis), shape[1])), np.zeros((shape[0], len(basis), len(basis)))
+        for place, term in enumerate(map(sample.whitened, basis)):
+            size = np.abs(term).max(axis=-1, keepdims=True)
+            size[size == 0] = 1
+            column, shares = _remainder(np.broadcast_to(term / size, shape)[:, None], axes[:, :place])
+            length = np.sqrt(np.vecdot(column, column))
+            length[length < _NEGLIGIBLE] = np.inf
+            axes[:, place] = column[:, 0] / length
+            triangle[:, : place + 1, place] = np.hstack([shares[:, 0], length]) * size
+        target = np.broadcast_to(sample.whitened(sample.response - offset), shape)
+        residuals, coefficients = (part[:, 0] for part in _remainder(target[:, None], axes))
+        for row in reversed(range(len(basis))):
+            later = np.vecdot(triangle[:, row, row + 1 :], coefficients[:, row + 1 :])
+            coefficients[:, row] = (coefficients[:, row] - later) / triangle[:, row, row]
+        costs = np.vecdot(residuals, residuals)
+        jacobian = np.empty((shape[0], len(self._slopes) * with_jacobian, shape[1]))
+        if with_jacobian:
+            given |= {Name(name): coefficients[:, [k]] for k, name in enumerate(self.curve.linear)}
+            for place, slope in enumerate(program.run(self._slopes, FLOATS, given, done)):
+                jacobian[:, place] = sample.whitened(slope)
+            before = np.abs(jacobian).max(axis=-1)
+            jacobian = _remainder(jacobian, axes)[0]
+            after = np.abs(jacobian).max(axis=-1)
+            jacobian[~(after > _NEGLIGIBLE * before) | np.isinf(after)] = 0
+        return Projected(np.where(np.isnan(costs), np.inf, costs), residuals, coefficients, jacobian)
+
+    def descend(
+        self, points: np.ndarray, rounds: int, tolerance: float = 1e-10, damping: float = 1e-2, reach: float = np.inf
+    ) -> Trials:
+        """Levenberg-Marquardt. A trial stops once a full step would gain under `tolerance` of its rss.
+
+        No step changes a parameter by more than `reach` times its size.
+        """
+        points = points.copy()
+        costs, residuals, _, jacobian = self.project(points, True)
+        dampings, scales = np.full(len(points), damping), np.zeros(points.shape)
+        moving = np.flatnonzero(np.isfinite(costs))
+        for _ in range(rounds if points.size else 0):
+            scales[moving] = np.maximum(scales[moving] / 2, np.abs(jacobian[moving]).max(axis=-1))
+            scale = np.where(scales[moving] > 0, scales[moving], 1)
+            system = np.concatenate([jacobian[moving] / scale[..., None], residuals[moving, None]], axis=1)
+            triangle = np.asarray(np.linalg.qr(system.mT, "r"))
+            across, sizes, down = np.linalg.svd(triangle[..., :-1], full_matrices=False)
+            pulls = np.vecdot(across.mT, triangle[:, None, :, -1]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
+            gains = np.vecdot(pulls, pulls)
+            lengths = np.nan_to_num(pulls * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
+            steps = np.vecdot(down.mT, lengths[:, None]) / scale
+            is_moving = (gains > tolerance * costs[moving] + 1e-30) & (dampings[moving] < 1e6)
+            moving, steps = moving[is_moving], steps[is_moving]
+            if not len(moving):
+                break
+            here = points[moving]
+            steps /= np.fmax(1, np.abs(steps / np.where(here == 0, np.inf, here)).max(axis=1, keepdims=True) / reach)
+            is_ratio = self._by_ratio & (steps / here > -1e3) & (steps / here < 1e3)
+            tried = np.where(is_ratio, here * np.exp(steps / here), here + steps)
+            there = self.project(tried, True)
+            # Near the bottom the rss is flat to rounding, while the gradient still shows the way.
+            is_better = there.costs < costs[moving] * (1 + 1e-14)
+            is_stalled = is_better & (there.costs > costs[moving] * (1 - 1e-14))
+            dampings[moving] = np.where(is_better & ~is_stalled, dampings[moving] / 6, dampings[moving] * 8 + 1e-30)
+            dampings[moving[is_stalled]] *= 10
+            taken = moving[is_better]
+            points[taken], costs[taken] = tried[is_better], there.costs[is_better]
+            residuals[taken], jacobian[taken] = there.residuals[is_better], there.jacobian[is_better]
+        return Trials(points, costs)
+
+    def completed(self, point: np.ndarray) -> list[float]:
+        """Every parameter, in order. A linear one is NaN where floats cannot hold it."""
+        curve, row = self.curve, point[None]
+        values = dict(zip(curve.nonlinear, point.tolist(), strict=True))
+        for name, slot, coefficient in zip(curve.linear, self._basis, self.project(row).coefficients[0], strict=True):
+            both = curve.program.run([slot, curve.program.slot(curve.terms[name])], FLOATS, self.given(row))
+            ratio = np.abs(both[0]).max() / np.abs(both[1]).max()
+            values[name] = float(coefficient * ratio) if 1e-250 < ratio < 1e250 else np.nan
+        return [values[name] for name in curve.parameters]
+
+
+def _remainder(rows: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each trial, what is left of the rows beside the orthonormal axes, and their shares along them."""
+    shares = rows @ axes.mT
+    rows = rows - shares @ axes
+    if axes.shape[1] < 2:
+        return rows, shares
+    more = rows @ axes.mT  # a second sweep removes what rounding left among nearly parallel terms
+    return rows - more @ axes, shares + more

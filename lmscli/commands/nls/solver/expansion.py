@@ -1,0 +1,106 @@
+"""The model and the rss around a point, in balls."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, arb_mat
+
+from lmscli.commands.nls.solver.arithmetic import BALLS
+from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.observations import Observations, as_array, as_balls
+from lmscli.syntax.tree import Name, Node
+
+Point = Sequence[arb]
+
+
+class Expansion(NamedTuple):
+    """`gram` is that of [J 1 r y] under W, and `hessian` is half that of the rss: JᵀWJ − Σ (Wr)ₖ ∇²fₖ.
+
+    Where the point is a box, they hold the values at every point of it.
+    """
+
+    gram: np.ndarray
+    hessian: np.ndarray
+
+    @property
+    def normal_matrix(self) -> np.ndarray:
+        return self.gram[:-3, :-3]
+
+    @property
+    def pull(self) -> np.ndarray:
+        """JᵀWr, which is zero at a stationary point."""
+        return self.gram[:-3, -2]
+
+    @property
+    def rss(self) -> arb:
+        return self.gram[-2, -2]
+
+    @property
+    def response_size(self) -> arb:
+        return self.gram[-1, -1].mid().sqrt().mid() if self.gram[-1, -1] > 0 else arb(1)
+
+    @property
+    def is_finite(self) -> bool:
+        return all(entry.is_finite() for entry in (*self.gram.flat, *self.hessian.flat))
+
+
+def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[Node, Any]) -> list[Any]:
+    def run(slots: Sequence[int], point: Point, done: dict[int, Any]) -> list[Any]:
+        parameters: dict[Node, arb] = dict(zip(map(Name, curve.parameters), point, strict=True))
+        return curve.program.run(slots, BALLS, {**given, **parameters}, done)
+
+    if not curve.branches_at:
+        return run(slots, point, {})
+    fixed = curve.program.comparisons
+    return run(slots, point, dict(zip(fixed, run(fixed, curve.branches_at, {}), strict=True)))
+
+
+def expand(curve: Curve, data: Observations, point: Point, task: str, with_bends: bool = False) -> Expansion:
+    """Without `with_bends`, the Hessian is only JᵀWJ."""
+    size, bends = len(point), curve.bends if with_bends else {}
+    gram, bending = arb_mat(size + 3, size + 3), arb_mat(len(bends), 1)
+    for block in data.blocks(task):
+        if not (count := len(block.response)):
+            continue
+        value, *rest = values_at(curve, [curve.value, *curve.slopes, *bends.values()], point, block.given)
+        table = as_balls([*rest[:size], arb(1), block.response - value, block.response], count)
+        weighted = data.weighted(table, block).transpose()
+        gram += table * weighted
+        if bends:
+            bending += as_balls(rest[size:], count) * arb_mat(count, 1, [weighted[k, size + 1] for k in range(count)])
+    sums = as_array(gram)
+    hessian = sums[:size, :size].copy()
+    for (row, column), total in zip(bends, bending.entries(), strict=True):
+        hessian[row, column] = hessian[column, row] = hessian[row, column] - total
+    return Expansion(sums, hessian)
+
+
+def middles(balls: Iterable[arb]) -> np.ndarray:
+    return np.array([ball.mid() for ball in balls], object)
+
+
+def is_definite(matrix: np.ndarray) -> bool:
+    """Whether every symmetric matrix within these balls is certainly positive definite."""
+    while len(matrix):
+        if not matrix[0, 0] > 0:
+            return False
+        matrix = matrix[1:, 1:] - np.outer(matrix[1:, 0] / matrix[0, 0], matrix[0, 1:])
+    return True
+
+
+def column_lengths(matrix: np.ndarray) -> np.ndarray:
+    """Of the columns whose Gram matrix this is, roughly; 1 for a column of zeros."""
+    return np.array([entry.mid().sqrt().mid() if entry > 0 else arb(1) for entry in matrix.diagonal()], object)
+
+
+def solved(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
+    """Balls that hold the solution for every matrix within this one; None unless all those are positive definite."""
+    lengths = column_lengths(matrix)
+    scaled = matrix / np.outer(lengths, lengths)
+    if not is_definite(scaled):
+        return None
+    columns = right.reshape(len(right), -1) / lengths[:, None]
+    found = as_balls(list(scaled), len(right)).solve(as_balls(list(columns), columns.shape[1]), nonstop=True)
+    result = (as_array(found) / lengths[:, None]).reshape(right.shape)
+    return result if all(entry.is_finite() for entry in result.flat) else None

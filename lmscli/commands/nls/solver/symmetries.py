@@ -1,0 +1,112 @@
+"""The natural one among fits that a symmetry of the model makes equally good."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from lmscli.commands.nls.solver.arithmetic import FLOATS
+from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.descent import Landscape, is_lower
+from lmscli.commands.nls.solver.guesses import PERIODIC
+from lmscli.syntax.tree import Call, Node, names_in, walk
+
+_SWAPPED_TERMS = 5
+_DISTINCT = 1e-4
+
+
+def natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarray:
+    """Of equally good points: the slowest oscillation, then positive scales, then positive amplitudes, then phases
+    near zero, then like terms in rising order."""
+    curve = landscape.curve
+    best = points[0]
+    for _ in range(2 * len(curve.nonlinear) + 2):
+        phases = _phases(landscape, best)
+        points = np.array([*dict.fromkeys(map(tuple, [*points, *_images(curve, best, phases)]))])
+        costs, _, coefficients, _ = landscape.project(points)
+        turns = turning(landscape, points).sum(axis=0)
+        is_tied = np.array([not is_lower(cost, other) for other in costs])
+        is_tied &= turns <= 1.001 * turns[is_tied].min(initial=np.inf)
+        ranks = {
+            row: (
+                sum(value < 0 for place, value in enumerate(points[row]) if place not in phases),
+                (coefficients[row] < 0).sum(),
+                round(sum(abs(points[row, place] - home) / turn for place, (turn, home) in phases.items()), 3),
+                [float(f"{abs(value):.3g}") for value in points[row]],
+            )
+            for row in np.flatnonzero(is_tied)
+        }
+        winner = points[min(ranks, key=ranks.__getitem__)] if ranks else best
+        if np.array_equal(winner, best):
+            break
+        best, points = winner, winner[None]
+    return best
+
+
+@np.errstate(all="ignore")
+def has_twin(landscape: Landscape, point: np.ndarray) -> bool:
+    """Return whether a symmetry of the model gives other values of the nonlinear parameters the same fitted values.
+
+    It tries a whole turn of a phase, changes of sign and swaps of like terms, in floating point.
+    """
+    if _phases(landscape, point):
+        return True
+    images = [*_images(landscape.curve, point, {}), *(-image for image in _images(landscape.curve, -point, {}))]
+    others = [image for image in images if not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
+    own, *theirs = landscape.project(np.array([point, *others])).residuals
+    # The fitted values must follow the parameters, or an image could agree only because they hardly matter.
+    nudged = landscape.project(point[None] * (1 + _DISTINCT)).residuals[0]
+    return any(np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max() for residuals in theirs)
+
+
+def _phases(landscape: Landscape, point: np.ndarray) -> dict[int, tuple[float, float]]:
+    """For each parameter that only shifts an angle: the change that makes one turn, and the value to stay near."""
+    curve, program, found = landscape.curve, landscape.curve.program, {}
+    for angle in _angles(curve):
+        for name in curve.parameters_in(angle):
+            slots = [program.slot(angle), program.derivative(program.slot(angle), name)]
+            values, slope = program.run(slots, FLOATS, landscape.given(point[None]))
+            if np.size(slope) == 1 < np.size(values) and (rate := float(np.ravel(slope)[0])):
+                place = curve.nonlinear.index(name)
+                # In sin(w*(x - c)), c is a place on the x axis, and belongs at the start of the data.
+                is_place = any(name in names_in(part) and curve.has_data(part) for part in curve.summands(angle))
+                found[place] = 2 * np.pi / abs(rate), (point[place] - values.flat[0] / rate) * is_place
+    return found
+
+
+def _images(curve: Curve, point: np.ndarray, phases: Mapping[int, tuple[float, float]]) -> Iterator[np.ndarray]:
+    """Points that a symmetry of the model might make as good as this one."""
+    groups = [[curve.nonlinear.index(name) for name in group] for group in curve.groups]
+    subsets = {subset for group in groups for size in (1, 2, 3) for subset in combinations(group[:8], size)}
+    for subset in sorted(subsets):
+        if any(point[place] < 0 and place not in phases for place in subset):
+            image = point.copy()
+            image[list(subset)] *= -1
+            yield image
+    for place, (turn, home) in phases.items():
+        for half in (0, turn / 2):
+            image = point.copy()
+            image[place] = home + (point[place] + half - home + turn / 2) % turn - turn / 2
+            yield image
+    for size in sorted({len(group) for group in groups}):
+        alike = [group for group in groups if len(group) == size]
+        for chosen in [alike, *map(list, combinations(alike[:_SWAPPED_TERMS], 2))]:
+            for order in (chosen[::-1], sorted(chosen, key=lambda group: np.abs(point[group]).tolist())):
+                image = point.copy()
+                image[np.ravel(chosen)] = point[np.ravel(order)]
+                yield image
+
+
+def _angles(curve: Curve) -> list[Node]:
+    """The arguments of periodic functions that the parameters move."""
+    calls = [part for part in walk(curve.formula) if isinstance(part, Call) and part.function in PERIODIC]
+    return [call.arguments[0] for call in calls if curve.parameters_in(call)]
+
+
+def turning(landscape: Landscape, points: np.ndarray) -> np.ndarray:
+    """How far each angle turns across the data, at each point."""
+    program, angles = landscape.curve.program, _angles(landscape.curve)
+    values = program.run([*map(program.slot, angles)], FLOATS, landscape.given(points))
+    return np.reshape(
+        [np.ptp(value + np.zeros((len(points), 1)), axis=1) for value in values], (len(angles), len(points))
+    )

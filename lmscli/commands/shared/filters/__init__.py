@@ -1,0 +1,1 @@
+"""Reading signals, and solving and reporting an FIR filter."""

@@ -1,0 +1,1 @@
+"""Reading, solving and reporting a linear least-squares fit."""

@@ -1,0 +1,165 @@
+"""Matrices, points or a data table, into a design."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from lmscli import limits
+from lmscli.algebra.scope import current
+from lmscli.engine.options import Command, TableOptions
+from lmscli.errors import InputError, LimitError, counted
+from lmscli.inputs.defaults import default_predictors, default_response
+from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.inputs.given import Given
+from lmscli.inputs.terms import Model, Points, column_terms, label_of, linear_model, polynomial_model, read_equation
+from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
+from lmscli.syntax.tree import Name, Node, names_in
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import Table
+
+# Given the columns, the further terms that will be read with each row, such as a weight.
+Extras = Callable[["Points | Table"], Sequence[Node]]
+
+
+def option(options: Command, key: str) -> Given | None:
+    """An option that not every command which shares this form has."""
+    return next(iter(options.given(key)), None)
+
+
+def read_table(options: TableOptions, is_signal: bool = False) -> "Table":
+    from lmscli.inputs.tables import open_table, read_options
+
+    file = options.need("data", "the table").file()
+    stated = read_options(options.values)._replace(is_signal=is_signal)
+    table = current().once("table", lambda: open_table(file, stated))
+    table.check_condition()
+    return table
+
+
+def read_points(options: Command, needs_y: bool = True) -> Points:
+    """The columns `x`, or `x1`, `x2`… if --x is a matrix with a row for each point, and `y`."""
+    given = options.need("x", "the x value of each point")
+    x = read_matrix(given, is_vector=True)
+    y = read_vector(options.need("y", "the y value of each point")) if needs_y or options.given("y") else None
+    if re.fullmatch(r"([-+]?\d+,\d+\s*\n\s*)+[-+]?\d+,\d+", given.text):
+        hint = "Write decimals with a point, or put a space after each comma if there are two x's."
+        raise given.error(f"{given.origin} is ambiguous: its commas could be decimal commas.", hint)
+    if x.height == 1 and not (y and y.height == 1):
+        x = x.T
+    if y and x.height != y.height:
+        found = counted(x.height, "value") if x.width == 1 else f"{counted(x.height, 'row')} (it is {shape_text(x)})"
+        raise given.error(
+            f"{given.origin} has {found}, but y has {y.height}.", "Give one x, or row of x's, for each y."
+        )
+    names = ["x"] if x.width == 1 else [f"x{k + 1}" for k in range(x.width)]
+    points = Points(dict(zip(names, x.T.rows(), strict=True)) | ({"y": y.entries()} if y else {}))
+    if clash := points.symbols & set(names):
+        raise InputError(
+            f"{min(clash)} is the variable of the fit, so it cannot be a symbol in the data.", "Rename the symbol."
+        )
+    return points
+
+
+def read_columns(options: TableOptions, needs_y: bool = True) -> "Points | Table":
+    return read_table(options) if options.data else read_points(options, needs_y)
+
+
+def read_design(options: TableOptions, needs_response: bool = True, extras: Extras = lambda columns: ()) -> Design:
+    options.one_of("A", "data")
+    if not options.given("A", "b", "x", "y", "data"):
+        raise InputError("There is no problem to solve.", "Give --A and --b, or --x and --y, or a data file.")
+    if options.given("A", "b") and not options.data:
+        return _from_matrices(options, needs_response)
+    columns = read_columns(options, needs_response)
+    also = extras(columns)
+    return ColumnDesign(read_model(options, columns, also), columns, also)
+
+
+def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> Model:
+    if fit := option(options, "fit"):
+        equation = read_equation(fit, columns)
+        response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
+        model = linear_model(equation, response, columns)
+    else:
+        degree = read_integer(given, 0, limits.DEGREE) if (given := option(options, "degree")) else None
+        response, predictors = chosen_terms(options, columns, also)
+        if degree is not None and len(predictors) > 1:
+            current().note("--degree takes the powers of each x alone, with no products of different ones.")
+        model = polynomial_model(predictors, response, degree, not getattr(options, "no_intercept", False))
+    _refuse_wide(len(model.terms))
+    note_columns(columns, model.response, [*model.terms, *([model.offset] if model.offset else [])], also)
+    return model
+
+
+def _from_matrices(options: Command, needs_response: bool) -> Design:
+    matrix = read_matrix(options.need("A", "the matrix"))
+    _refuse_wide(matrix.width)
+    response = None
+    if needs_response or options.given("b"):
+        given = options.need("b", "the right-hand side")
+        response = read_vector(given)
+        # A projection onto the row or null space takes a b as long as a row, and checks that itself.
+        if needs_response and response.height != matrix.height:
+            hint = 'Give one entry of b for each row of A. Rows end at a semicolon: "1; 2; 3" is a column.'
+            rows, entries = counted(matrix.height, "row"), counted(response.height, "entry", "entries")
+            raise given.error(f"A has {rows}, but b has {entries}.", hint)
+    names = [f"theta{k + 1}" for k in range(matrix.width)]
+    if named := option(options, "names"):
+        names = read_names(named, matrix.width, "column of A")
+    design = Design(Model(names, [], None), matrix, response)
+    design.header = options.need("A", "the matrix").header
+    return design
+
+
+def _refuse_wide(count: int) -> None:
+    if count > limits.MATRIX_SIDE:
+        raise LimitError(f"{count:,} unknowns are past the limit of {limits.MATRIX_SIDE:,}.")
+
+
+def chosen_terms(
+    options: Command, columns: "Points | Table", also: Sequence[Node], predictors: list[Node] | None = None
+) -> tuple[Node | None, list[Node]]:
+    """The response and the predictors: as --y and --x name them, or else by default."""
+    if isinstance(columns, Points):
+        return Name("y") if "y" in columns.names else None, [Name(name) for name in columns.names if name != "y"]
+    response = None
+    if y := option(options, "y"):
+        response, *more = column_terms(y, columns)
+        if more:
+            raise y.error(f"{y.origin} names {len(more) + 1} columns, but takes one.", "Fit each in its own run.")
+    if predictors is None and (x := option(options, "x")):
+        predictors = column_terms(x, columns)
+    # An expression such as 1/t^2 may weight by a column that is also fitted.
+    weights = {name for term in also for name in names_in(term) if name.casefold() not in ("x", "y")}
+    is_spare = all(isinstance(term, Name) for term in also) or len(set(columns.usable) - weights) > 1
+    reserved = weights if is_spare else set()
+    if response is None:
+        response = default_response(columns, predictors, reserved)
+        columns.refuse_hidden(names_in(response))
+    if predictors is None:
+        predictors = default_predictors(columns, response, reserved)
+        columns.refuse_hidden(name for term in predictors for name in names_in(term))
+        read = {name for term in (response, *predictors, *also) for name in names_in(term)}
+        if left_out := [name for name in columns.filled if name not in read]:
+            current().caution(_left_out(_listed(left_out)))
+    return response, predictors
+
+
+def note_columns(columns: "Points | Table", response: Node | None, terms: Sequence[Node], also: Sequence[Node]) -> None:
+    if isinstance(columns, Points) or response is None:
+        return
+    used = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
+    read = {*used, *(name for term in (response, *also) for name in names_in(term))}
+    note = f"From {columns.label}: {label_of(response)} is fitted to {_listed(used) or 'a constant'}."
+    left_out = _listed([name for name in columns.filled if name not in read])
+    is_said = not left_out or _left_out(left_out) in current().cautions
+    current().note(note if is_said else f"{note} Left out: {left_out}.")
+
+
+def _left_out(names: str) -> str:
+    return f"Columns left out: {names}. --x chooses the columns."
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 25 else f"{', '.join(names[:3])}, … {names[-1]} ({len(names):,} columns)"

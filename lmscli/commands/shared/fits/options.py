@@ -1,0 +1,58 @@
+"""The options that the least-squares commands share."""
+
+from lmscli.engine.options import Command, Flag, Repeated, TableOptions, Value
+
+MATRICES, POINTS, NOISE = "From matrices", "From points or a data table", "Weights and noise"
+VARIANTS, RESULTS = "Constraints and regularisation", "More results"
+
+
+class MatrixOptions(Command):
+    A = Value("The matrix. No intercept is added.", MATRICES, "MATRIX")
+    b = Value("The right-hand side.", MATRICES, "VECTOR")
+    names = Value("The names of the unknowns; theta1… by default.", MATRICES, "NAMES")
+
+
+class PointOptions(Command):
+    x = Value("The x values; with a table, columns or expressions of them.", POINTS, "VALUES")
+    y = Value("The y values; with a table, a column or an expression.", POINTS, "VALUES")
+
+
+class InterceptOptions(Command):
+    no_intercept = Flag("Leave the intercept out.", POINTS)
+
+
+class TermOptions(InterceptOptions):
+    degree = Value("Fit a polynomial, in rising powers.", POINTS, "N")
+    fit = Value('Fit a formula that is linear in its parameters: "y = a + b*sin(x)".', POINTS, "FORMULA")
+
+
+class WeightOptions(Command):
+    weights = Value("W, which multiplies the squared residuals: a value or a column.", NOISE, "VALUES")
+    W = Value("The same as --weights.", NOISE, "MATRIX")
+    V = Value("The noise covariance up to an unknown factor: W = V⁻¹.", NOISE, "MATRIX")
+    sigma = Value("Known standard deviations: a value or a column.", NOISE, "VALUES")
+    noise_cov = Value("The known noise covariance; a vector is its diagonal.", NOISE, "MATRIX")
+
+
+class InferenceOptions(Command):
+    predict = Value("Predict at these x values, or rows of A.", RESULTS, "VALUES")
+    level = Value("The level of the intervals; 0.95 by default.", RESULTS, "NUMBER")
+    residuals = Value("Write the fitted values and residuals to a CSV file.", RESULTS, "PATH", False)
+
+
+class VariantOptions(Command):
+    ridge = Value("Add λ‖θ‖², the intercept left out.", VARIANTS, "λ")
+    constraint = Repeated('A linear constraint with =, <= or >=: "a + b = 1".', VARIANTS, "RELATION")
+    nonnegative = Flag("Keep every parameter at zero or above.", VARIANTS)
+    rcond = Value("Drop the singular values under T times the largest.", VARIANTS, "T")
+    svd = Flag("Also give the singular values and the condition number.", RESULTS)
+    orders = Flag("Also fit with the first 1, 2, … terms.", RESULTS)
+    projectors = Flag("Also give P and P⊥.", RESULTS)
+
+
+class DesignOptions(MatrixOptions, PointOptions, TermOptions, TableOptions):
+    """A and b, from matrices, points or a table."""
+
+
+class FitOptions(MatrixOptions, PointOptions, TermOptions, VariantOptions, InferenceOptions, TableOptions):
+    """All that ls and wls have in common."""

@@ -1,0 +1,233 @@
+"""The report of a projection."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
+
+from lmscli import limits
+from lmscli.algebra.elimination import inverse
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scope import current
+from lmscli.errors import counted
+from lmscli.grading.notations import judge_basis
+from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix
+from lmscli.report.judgement import Path
+from lmscli.report.style import Style
+from lmscli.solver.noise import Weighting
+from lmscli.solver.projection import Projector, dimension, spanning_columns
+from lmscli.solver.steps import Line, Step, adjoint_mark, step
+
+_NAMES = {"columns": "column space", "rows": "row space", "null": "null space", "left-null": "left null space"}
+_VECTOR_KEYS = ("projection", "residual", "distance", "coefficients")
+
+
+def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None, vector: Matrix | None) -> Report:
+    projector = Projector(spanning_columns(matrix, subspace), weighting)
+    report = Report(f"Projection onto the {_NAMES[subspace]} of A")
+    size = projector.basis.height
+    report.add("P", "P", lambda: projector.onto, main=vector is None)
+    report.add("P_perp", "P⊥", lambda: projector.away, derive=lambda get: Matrix.identity(size) - as_matrix(get("P")))
+    report.add("rank", "rank of P", lambda: projector.system.rank)
+    report.add(
+        "basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE, notation=judge_basis
+    )
+    if vector is None:
+        for key in _VECTOR_KEYS:
+            report.add(key, key, absent("It needs a vector to project.", "Give --b."), wanted=False)
+    else:
+        _add_vector(report, projector, vector, subspace)
+    report.sections = [
+        Section("Projection of b", ["projection", "residual"], "entry"),
+        Section("Subspace", ["rank", "distance", "coefficients", *["basis"] * (subspace in ("null", "left-null"))]),
+        Section("Projectors", ["P", "P_perp"]),
+    ][:: 1 if vector else -1]
+    report.chain = ["basis", "P", "P_perp", "coefficients", "projection", "residual", "distance"]
+    if weighting:
+        current().note("Lengths and right angles are those of the inner product uᴴWv.")
+    if matrix.is_complex and subspace == "rows":
+        current().note("The row space is that of the conjugated rows, so that it is orthogonal to the null space.")
+
+    def figure() -> Value:
+        from lmscli.commands.shared.projections.figure import projection_figure
+
+        return projection_figure(projector, vector)
+
+    report.steps = lambda: _steps(report, projector, subspace, vector)
+    report.identities = lambda: _identities(report, projector, vector)
+    report.slips = lambda: _slips(report, matrix, subspace, projector, vector)
+    report.figure = figure
+    return report
+
+
+def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: str) -> None:
+    coefficients = cache(lambda: projector.coefficients(vector))
+
+    def residual(get: Lookup) -> Value:
+        return (vector - as_matrix(get("projection"))).entries()
+
+    def distance(get: Lookup) -> Value:
+        return projector.squared_length(as_matrix(get("residual"))).sqrt()
+
+    def accepts(answer: Value) -> str | None:
+        mine = as_matrix(answer)
+        is_valid = mine.shape == coefficients().shape and (projector.basis @ (mine - coefficients())).is_zero()
+        return "They give the same projection, though they are not the minimum-norm ones." if is_valid else None
+
+    def appraise(answer: Value) -> str:
+        mine = as_matrix(answer)
+        if not (projector.basis @ projector.coefficients(mine)).equals(mine):
+            return "It does not lie in the subspace."
+        own, best = projector.squared_length(vector - mine).sqrt(), report["distance"]
+        return f"Its distance from b is {Style().words(own)}, against the least, {Style().words(best)}."
+
+    def shown_coefficients() -> Value:
+        if not projector.system.is_regular:
+            current().caution(
+                "The coefficients are not unique, for the vectors are dependent; these have minimum norm."
+            )
+        return coefficients().entries()
+
+    def in_basis(get: Lookup) -> Value:
+        return Projector(as_matrix(get("basis")).T, projector.weighting).coefficients(vector).entries()
+
+    def varies(checked: Collection[str], path: Path) -> str:
+        is_open = subspace in ("null", "left-null") and projector.system.rank and "basis" not in checked
+        return "They depend on the basis: check yours too, with basis=…" if is_open else ""
+
+    def projection() -> Value:
+        return (projector.basis @ coefficients()).entries()
+
+    report.add(
+        "projection",
+        "Pb",
+        projection,
+        main=True,
+        appraise=appraise,
+        derive=lambda get: (as_matrix(get("P")) @ vector).entries(),
+    )
+    report.add("residual", "b − Pb", lambda: residual(report.__getitem__), derive=residual)
+    report.add("distance", "distance from b", lambda: distance(report.__getitem__), derive=distance)
+    report.add(
+        "coefficients",
+        "coefficient",
+        shown_coefficients,
+        accepts=accepts,
+        directions=lambda: projector.system.null_space,
+        derive=in_basis,
+        varies=varies,
+    )
+
+
+def _steps(report: Report, projector: Projector, subspace: str, vector: Matrix | None) -> Iterator[Step]:
+    basis, system = projector.basis, projector.system
+    mark = adjoint_mark(basis, *([vector] if vector else []))
+    adjoint = f"B{mark}W" if projector.weighting else f"B{mark}"
+    source = {
+        "columns": "those of A",
+        "rows": "the rows of A",
+        "null": "the solutions of Ax = 0, from the reduced row echelon form",
+        "left-null": f"the solutions of A{mark}x = 0, from the reduced row echelon form",
+    }
+    yield step(f"The columns of B span the {_NAMES[subspace]}. They are {source[subspace]}.", ("B = ", basis))
+    power = "⁻¹" if system.is_regular else "⁺"
+    how = "independent, so it has an inverse" if system.is_regular else "dependent, so take its pseudo-inverse"
+    lines: list[Line] = [(f"{adjoint}B = ", system.matrix)]
+    if system.size <= 8:
+        lines.append((f"({adjoint}B){power} = ", system.pseudo_inverse))
+    yield step(f"Form the matrix of the normal equations. The rank is {system.rank}: the columns are {how}.", *lines)
+    if basis.height <= limits.PROJECTOR_SIDE:
+        formula = f"P = B({adjoint}B){power}{adjoint} = "
+        yield step("Form the projectors.", (formula, projector.onto), ("P⊥ = I − P = ", projector.away))
+    if vector:
+        projection, residual = as_matrix(report["projection"]), as_matrix(report["residual"])
+        yield step(
+            f"Project b, by solving {counted(system.size, 'normal equation')}.",
+            (f"c = ({adjoint}B){power}{adjoint}b = ", as_matrix(report["coefficients"])),
+            ("Pb = Bc = ", projection, ",   b − Pb = ", residual),
+            ("‖b − Pb‖ = ", report["distance"]),
+        )
+
+
+def projector_identities(report: Report, weighting: Callable[[], Weighting | None]) -> Iterator[Identity]:
+    def onto() -> Matrix:
+        return as_matrix(report["P"])
+
+    def away() -> Matrix:
+        return as_matrix(report["P_perp"])
+
+    def is_self_adjoint() -> bool:
+        weighted = weights.times(onto()) if weights else onto()
+        return weighted.equals(weighted.H)
+
+    weights = weighting()
+    yield Identity("P² = P", lambda: (onto() @ onto()).equals(onto()))
+    yield Identity("WP = PᴴW: P is self-adjoint" if weights else "P = Pᴴ: P is self-adjoint", is_self_adjoint)
+    yield Identity("P + P⊥ = I", lambda: (onto() + away()).equals(Matrix.identity(onto().height)))
+    yield Identity("P P⊥ = 0", lambda: (onto() @ away()).is_zero())
+
+
+def _identities(report: Report, projector: Projector, vector: Matrix | None) -> Iterator[Identity]:
+    yield from projector_identities(report, lambda: projector.weighting)
+    yield Identity(
+        "P leaves the subspace as it is", lambda: (as_matrix(report["P"]) @ projector.basis).equals(projector.basis)
+    )
+    yield Identity("trace P = rank", lambda: as_matrix(report["P"]).trace().equals(report["rank"]))
+    if vector:
+        projection, length = as_matrix(report["projection"]), projector.squared_length
+        yield Identity(
+            "Pb is the combination given by the coefficients",
+            lambda: (projector.basis @ as_matrix(report["coefficients"])).equals(projection),
+        )
+        yield Identity(
+            "b − Pb is orthogonal to the subspace", lambda: (projector.adjoint @ (vector - projection)).is_zero()
+        )
+        yield Identity(
+            "‖b‖² = ‖Pb‖² + distance² (Pythagoras)",
+            lambda: length(vector).equals(length(projection) + report["distance"] ** 2),
+        )
+
+
+def swapped_projectors(report: Report) -> Slip:
+    hint = "P and P⊥ are swapped: this is the projector onto the orthogonal complement of the one asked for."
+    return Slip(hint, lambda: {"P": report["P_perp"], "P_perp": report["P"]})
+
+
+def _slips(
+    report: Report, matrix: Matrix, subspace: str, projector: Projector, vector: Matrix | None
+) -> Iterator[Slip]:
+    basis, weighting = projector.basis, projector.weighting
+
+    def using(onto: Matrix) -> dict[str, Value]:
+        values: dict[str, Value] = {"P": onto, "P_perp": Matrix.identity(onto.height) - onto}
+        return values | (
+            {"projection": (onto @ vector).entries(), "residual": (vector - onto @ vector).entries()} if vector else {}
+        )
+
+    def other_way() -> dict[str, Value]:
+        length = projector.squared_length(as_matrix(report["projection"])).sqrt()
+        return {"projection": report["residual"], "residual": report["projection"], "distance": length}
+
+    yield swapped_projectors(report)
+    if vector:
+        yield Slip("P and P⊥ are swapped: this belongs to the orthogonal complement.", other_way)
+    if weighting:
+        yield Slip("The weights W were ignored.", lambda: projection_report(matrix, subspace, None, vector))
+        yield Slip(
+            "The weights were inverted.", lambda: projection_report(matrix, subspace, weighting.swapped(), vector)
+        )
+    if basis.is_complex:
+        yield Slip(
+            "The matrix was transposed without conjugating.", lambda: using(basis @ inverse(basis.T @ basis) @ basis.T)
+        )
+    yield Slip(
+        "The inverse in the middle was left out: BBᴴ projects only if the columns are orthonormal.",
+        lambda: using(basis @ basis.H),
+    )
+    lengths = projector.system.matrix.diagonal_entries()
+    yield Slip(
+        "The projections onto each column were added, which works only if the columns are orthogonal.",
+        lambda: using(basis @ projector.adjoint.rows_scaled([1 / x for x in lengths])),
+    )
+    for other, name in _NAMES.items():
+        if other != subspace:
+            shared = (weighting, vector) if dimension(matrix, other) == basis.height else (None, None)
+            yield Slip(f"This is for the {name} of A.", partial(projection_report, matrix, other, *shared))

@@ -1,0 +1,115 @@
+"""The steps, identities and usual mistakes of total least squares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from lmscli import limits
+from lmscli.algebra.definite import ldl_factorisation
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.commands.shared.fits.singular import singular_value_identities, singular_value_step
+from lmscli.commands.shared.fits.working import SHOWN_ROWS, set_up_step
+from lmscli.commands.tls.fit import TotalFit
+from lmscli.errors import NoAnswer
+from lmscli.inputs.designs import Design
+from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
+from lmscli.solver.spectrum import Spectrum, root
+from lmscli.solver.steps import Factor, Step, adjoint_mark, step
+
+
+def total_steps(report: Report, design: Design, fit: TotalFit) -> Iterator[Step]:
+    size, mark = len(fit.noisy), adjoint_mark(fit.sums.gram)
+    yield set_up_step(design, fit.sums)
+    if fit.intercept is not None:
+        yield step(
+            "The column of ones has no error. Drop it, and take the mean off b and each other column.",
+            ("means = ", fit.means),
+        )
+    yield step("Form the Gram matrix of [A b].", (f"S = [A b]{mark}[A b] = ", fit.scatter))
+    with suppress(NoAnswer):
+        yield singular_value_step(fit.spectrum, report["singular_values"], "S")
+    yield step("The least squared correction is the smallest eigenvalue of S.", ("rss = σ² = ", fit.rss))
+    shifted, right = fit.equations(fit.rss)
+    yield step(
+        f"Scale its eigenvector to [θ; −1]. That is, solve (A{mark}A − σ²I) θ = A{mark}b"
+        + ("." if fit.is_unique else ", taking the minimum norm, for σ repeats."),
+        (shifted, " θ = ", right),
+        ("θ̂ = ", fit.slopes),
+    )
+    if fit.intercept is not None:
+        means, intercept = fit.means.take(columns=range(size)), fit.solution[fit.intercept, 0]
+        line = "intercept = ", Factor(fit.means[0, size]), " − ", means, " ", fit.slopes, " = ", intercept
+        yield step("The fit passes through the means.", line)
+    if fit.sums.rows <= SHOWN_ROWS:
+        yield step(
+            "The correction moves each row at right angles onto the fit. Here e = b − Aθ̂.",
+            (f"[ΔA Δb] = e [θ̂{mark} −1]/(1 + ‖θ̂‖²) = ", as_matrix(report["correction"])),
+        )
+
+
+def total_identities(report: Report, design: Design, fit: TotalFit) -> Iterator[Identity]:
+    sums, solution, size = fit.sums, as_matrix(report["solution"]), len(fit.noisy)
+    vector = solution.take(fit.noisy).above(Matrix.column([-1]))
+
+    def shifted() -> Matrix:
+        return fit.scatter - Matrix.identity(size + 1) * report["rss"]
+
+    def is_exact_after_correction() -> bool:
+        return (design.matrix @ solution + as_matrix(report["correction"]) @ vector).equals(design.response)
+
+    yield Identity("[θ; −1] is an eigenvector of S, for the eigenvalue rss", lambda: (shifted() @ vector).is_zero())
+    if not fit.scatter.symbols:
+        yield Identity("no eigenvalue of S is smaller", lambda: not ldl_factorisation(shifted().numeric()).failure)
+    yield Identity("rss = ‖b − Aθ‖²/(1 + ‖θ‖²)", lambda: fit.objective(solution).equals(report["rss"]))
+    if sums.rows <= limits.LISTED_ROWS:
+        yield Identity("(A + ΔA)θ = b + Δb", is_exact_after_correction)
+        yield Identity("‖[ΔA Δb]‖² = rss", lambda: as_matrix(report["correction"]).squared_norm().equals(report["rss"]))
+    if fit.intercept is not None:
+        yield Identity(
+            "the fit passes through the means", lambda: (sums.against_ones.H @ solution)[0, 0].equals(sums.total)
+        )
+    yield from singular_value_identities(report, fit.scatter, "S")
+
+
+def total_slips(report: Report, fit: TotalFit) -> Iterator[Slip]:
+    sums, size = fit.sums, len(fit.noisy)
+
+    def solved(hint: str, solution: Callable[[], list[Scalar]]) -> Slip:
+        def values() -> dict[str, Value]:
+            found: dict[str, Value] = {"solution": solution()}
+            if derive := report.entries["equation"].derive:
+                found["equation"] = derive(found.__getitem__)
+            return found
+
+        return Slip(hint, values)
+
+    def through_means(slope: Scalar) -> list[Scalar]:
+        return fit.through_means(Matrix.column([slope])).entries()
+
+    yield solved("This is ordinary least squares, which allows errors in b alone.", lambda: report["ls_solution"])
+    if size == 1:
+        yield solved(
+            "The largest singular value was used: this is the worst line, at right angles to the best.",
+            lambda: through_means(-ONE / fit.slopes[0, 0].conjugate()),
+        )
+        yield solved(
+            "This fits x to y, which allows errors in x alone.",
+            lambda: through_means(fit.scatter[1, 1] / fit.scatter[1, 0]),
+        )
+        yield solved("The slope is inverted: x and y are swapped.", lambda: through_means(ONE / fit.slopes[0, 0]))
+    if fit.intercept is not None:
+        yield solved(
+            "The column of ones was corrected too, but it has no error: centre the data first.",
+            lambda: TotalFit(sums).solution.entries(),
+        )
+        used = [*fit.noisy, sums.size + 1]
+        raw = sums.gram.take(used, used)
+        yield Slip(
+            "The data were not centred.",
+            lambda: {"scatter": raw, "singular_values": Spectrum(raw).singular_values(sums.rows, may_nest=False)},
+        )
+    yield Slip(
+        "This sums the squared vertical distances, not the perpendicular.", lambda: {"rss": sums.rss_at(fit.solution)}
+    )
+    yield Slip("This is the smallest singular value: the rss is its square.", lambda: {"rss": root(fit.rss)})
+    yield Slip("The sums were divided by the number of rows.", lambda: {"rss": fit.rss / sums.rows})

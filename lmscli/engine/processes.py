@@ -1,0 +1,187 @@
+"""A child process that runs one function, exchanges pickled messages with this one, and can be killed at any time.
+
+The child is a fork where that is safe, and otherwise a new interpreter. Neither runs the caller's main script again,
+imports from the current folder, or changes the caller's signals, environment or import path.
+"""
+
+import ctypes
+import gc
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, NamedTuple, NoReturn
+
+import flint
+
+from lmscli.engine.stack import with_room
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_PR_SET_PDEATHSIG = 1
+# The package is loaded from where the parent has it, which must not stay on the path: it may be the current folder.
+_BOOTSTRAP = """
+import sys
+parent, root, *folders = sys.argv[1:]
+sys.path.insert(0, root)
+import lmscli
+del sys.path[0]
+sys.path += [folder for folder in folders if folder not in sys.path]
+from lmscli.engine.processes import run_spawned
+run_spawned(int(parent))
+"""
+
+
+class Channel(NamedTuple):
+    """One side's ends of the two pipes between a parent and its child."""
+
+    incoming: IO[bytes]
+    outgoing: IO[bytes]
+
+    def send(self, message: object) -> None:
+        """Send one object, or raise EOFError if the other side has gone."""
+        pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        try:
+            self.outgoing.write(pickled)
+            self.outgoing.flush()
+        except OSError:
+            raise EOFError from None
+
+    def receive(self) -> object:
+        """Wait for one object, or raise EOFError if the other side has gone, even in the middle of a message."""
+        try:
+            return pickle.load(self.incoming)
+        except pickle.UnpicklingError:
+            raise EOFError from None
+
+    def close(self) -> None:
+        for stream in self:
+            with suppress(OSError):  # a message that was never taken
+                stream.close()
+
+
+def can_fork() -> bool:
+    """Whether a fork is safe: only on Linux, and only with no other thread, whose locks the child could never take."""
+    try:
+        return sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1
+    except OSError:
+        return False
+
+
+class Child:
+    """A process that runs `work(channel)`, which must be a function of a module. On Linux it dies with its parent."""
+
+    def __init__(self, work: Callable[[Channel], None]) -> None:
+        self._spawned: Popen[bytes] | None = None
+        self.channel = self._fork(work) if can_fork() else self._spawn(work)
+
+    def kill(self) -> None:
+        """End the process at once. Any thread may call this, until `close` has been called."""
+        if self._spawned:
+            self._spawned.kill()
+        else:
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        """End the process, wait until it has gone, and close the pipes."""
+        self.kill()
+        if self._spawned:
+            self._spawned.wait()
+        else:
+            with suppress(ChildProcessError):  # the system has reaped it if the caller ignores SIGCHLD
+                os.waitpid(self._pid, 0)
+        self.channel.close()
+
+    def _fork(self, work: Callable[[Channel], None]) -> Channel:
+        (their_in, our_out), (our_in, their_out), parent = os.pipe(), os.pipe(), os.getpid()
+        ours = Channel(os.fdopen(our_in, "rb"), os.fdopen(our_out, "wb"))
+        theirs = Channel(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"))
+        # Until the child has its own handlers, a signal would make it unwind its copy of the caller's stack.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP, signal.SIGTERM})
+        try:
+            self._pid = os.fork()
+            if not self._pid:
+                gc.freeze()  # collecting the caller's garbage here could delete its temporary files
+                ours.close()
+                sys.path[:] = _import_path()
+                _run(work, theirs, parent)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
+        return ours
+
+    def _spawn(self, work: Callable[[Channel], None]) -> Channel:
+        from subprocess import PIPE, Popen
+
+        root = str(Path(__file__).parents[2])
+        command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(os.getpid()), root, *_import_path()]
+        # In a group of its own, it cannot be hit by a Ctrl-C while it starts and so print a traceback.
+        self._spawned = Popen(command, stdin=PIPE, stdout=PIPE, process_group=0 if os.name == "posix" else None)
+        assert self._spawned.stdout and self._spawned.stdin
+        channel = Channel(self._spawned.stdout, self._spawned.stdin)
+        with suppress(EOFError):  # the first real message reports it
+            channel.send(work)
+        return channel
+
+
+def _import_path() -> list[str]:
+    """The import path without the current folder, unless that is where Python or the libraries are installed."""
+    homes = (Path(os.__file__).parent, Path(flint.__file__).parents[1])
+    if any(map(_is_current_folder, homes)):
+        return list(sys.path)
+    return [entry for entry in sys.path if not _is_current_folder(Path(entry))]
+
+
+def _is_current_folder(folder: Path) -> bool:
+    try:
+        return folder.samefile(os.curdir)
+    except OSError:
+        return False
+
+
+def run_spawned(parent: int) -> NoReturn:
+    """The main function of a new interpreter, whose standard input and output are the pipes to its parent."""
+    channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+
+    def work(channel: Channel) -> None:
+        function = channel.receive()
+        assert callable(function)
+        function(channel)
+
+    _run(work, channel, parent)
+
+
+def _run(work: Callable[[Channel], None], channel: Channel, parent: int) -> NoReturn:
+    """Run the work in the child, and leave without the parent's exit handlers or its buffered output."""
+    try:
+        # A library's last words, such as FLINT's, belong neither among the results nor among the messages.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if _bind_to(parent):
+            with_room(lambda: work(channel))
+    except (EOFError, SystemExit, KeyboardInterrupt):
+        pass
+    except BaseException:
+        import traceback
+
+        os.write(2, traceback.format_exc().encode(errors="replace"))
+    finally:
+        os._exit(0)
+
+
+def _bind_to(parent: int) -> bool:
+    """Leave the terminal's signals to the parent, and ask for SIGTERM when it dies. Say whether it still lives."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform == "win32":
+        return True  # Ctrl-C must end the child there, since it does not interrupt the parent's wait on a pipe
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_IGN)
+    signal.set_wakeup_fd(-1)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
+    return os.getppid() == parent

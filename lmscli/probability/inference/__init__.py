@@ -1,0 +1,1 @@
+"""Means, conditional means, posteriors and estimators of a model."""

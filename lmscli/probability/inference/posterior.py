@@ -1,0 +1,127 @@
+"""The distribution of a target, given the observations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.calculus.atoms import (
+    INFINITY,
+    ZERO,
+    Atom,
+    Expr,
+    Subject,
+    is_defined,
+    is_integer_valued,
+    variable,
+    with_atoms,
+)
+from lmscli.calculus.expansion import cancels
+from lmscli.calculus.measure import Piece, finite_values
+from lmscli.calculus.regions.branches import Branch, merged, minimal, pinned, without
+from lmscli.calculus.regions.cells import is_possible
+from lmscli.calculus.regions.constraints import NEVER, Region, closure, fixed, joined, substituted
+from lmscli.calculus.regions.switches import Largest
+from lmscli.calculus.simplification.simplify import simplified
+from lmscli.probability.inference.conditioning import Conditioning
+from lmscli.probability.inference.disintegration import Stratum, observed_pieces, strata
+
+_FEW = 3
+
+
+class Part(NamedTuple):
+    """In `region` the posterior is `joint`/`evidence`. It is a probability for a whole target, or an `atom`."""
+
+    given: Region
+    region: Region
+    atom: Expr | None
+    joint: Expr
+    evidence: Expr
+
+
+class Posterior:
+    """`points` are the observations' values, or their symbols."""
+
+    def __init__(self, conditioning: Conditioning, target: Expr, name: str, points: Sequence[Expr]) -> None:
+        model = conditioning.model
+        self.symbol = variable(name, model.takes_integer_values(target), Subject)
+        both = [*points, self.symbol]
+        joint = strata([observed_pieces(model, conditioning.event, [*conditioning.values, target], both)], both)
+        evidence = conditioning.strata([], points)
+        found = (part for below in evidence for above in joint if (part := self._matched(below, above)))
+        self.parts = [own for part in found for own in self._value_by_value(part)]
+
+    def _value_by_value(self, part: Part) -> list[Part]:
+        """A whole target with very few values is best shown as a table."""
+        values = finite_values(Piece(region=part.region), self.symbol, _FEW) if part.atom is None else None
+        if values is None:
+            return [part]
+        pieces = (
+            (value, Piece(part.joint, part.region).at({self.symbol: value})) for value in map(sympy.Integer, values)
+        )
+        return [
+            part._replace(region=own.region, atom=value, joint=own.weight) for value, own in pieces if own.weight != 0
+        ]
+
+    def _matched(self, below: Stratum, above: Stratum) -> Part | None:
+        pins = dict(above.pins)
+        atom = pins.pop(self.symbol, None)
+        if above.order - (atom is None and not self.symbol.is_integer) != below.order:
+            return None
+        if any(not own.is_integer for own in pins.keys() ^ below.pins.keys()):
+            return None
+        if any(pins[own] != below.pins[own] for own in pins.keys() & below.pins.keys()):
+            return None
+        pins |= below.pins
+        region = substituted(joined(below.region, above.region), pins)
+        if not is_possible(region):
+            return None
+        given = joined(*(fixed(own, value) for own, value in pins.items()))
+        return Part(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
+
+    def branches(self) -> list[Branch]:
+        found = []
+        for given, region, atom, joint, evidence in self.parts:
+            value = simplified(joint / evidence, region)
+            if is_defined(value) and value != 0:
+                at = () if atom is None else fixed(self.symbol, atom)
+                found.append(Branch(joined(given, at, minimal(region)), value))
+        return [*found, *self._closing_cases(found)] if any(pinned(region) for region, _ in found) else merged(found)
+
+    def _closing_cases(self, found: list[Branch]) -> Iterator[Branch]:
+        """Yield a case of 0 for each atom of the observations at which a case of the range around it would apply."""
+        for given in dict.fromkeys(part.given for part in self.parts):
+            pins = pinned(given)
+            ranges = [region for region, _ in found if not _has_atom(region)] if _has_atom(given) else []
+            left = list(filter(is_possible, (substituted(closure(region), pins) for region in ranges)))
+            for own in (substituted(region, pins) for region, _ in found if set(given) <= set(region)):
+                left = [rest for region in left for rest in without(region, own)]
+            if left:
+                yield Branch(given, ZERO)
+
+    def height(self, value: Expr, point: Mapping[Expr, Expr]) -> Expr:
+        """At one value of the target, and a `point` that fixes all else. At a jump, it is the higher side's."""
+        values = with_atoms({**point, self.symbol: value})
+        parts = [part for part in self.parts if NEVER not in substituted(part.given, values)]
+        most_fixed, heights = max((len(part.given) for part in parts), default=0), []
+        for given, region, atom, joint, evidence in parts:
+            if atom is None:
+                is_there = is_integer_valued(value) or not self.symbol.is_integer
+            else:
+                is_there = cancels(atom.xreplace(values) - value)
+            if is_there and len(given) == most_fixed and NEVER not in substituted(closure(region), values):
+                heights.append(simplified((joint / evidence).xreplace(with_atoms(point))).xreplace(values))
+        if all(map(is_defined, heights)):
+            return Largest(ZERO, *heights)
+        return INFINITY if any(height.has(sympy.zoo) for height in heights) else sympy.nan
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether, for some observed value, there can be both atoms and a density."""
+        atoms = [part for part in self.parts if part.atom is not None]
+        spread = [part for part in self.parts if part.atom is None and not self.symbol.is_integer]
+        return any(a.given == b.given and is_possible(joined(a.region, b.region)) for a in atoms for b in spread)
+
+
+def _has_atom(region: Region) -> bool:
+    return any(part.expr.has(Atom) for part in region)

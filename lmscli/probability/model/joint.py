@@ -1,0 +1,134 @@
+"""A model: variables drawn one after another, and formulas in them."""
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lmscli.calculus.atoms import ONE, Expr, is_integer_valued, variables_in
+from lmscli.calculus.measure import MANY_PIECES, Piece, case_count, collected, listed, require_few_pieces, smooth
+from lmscli.calculus.regions.constraints import Region, joined
+from lmscli.errors import LimitError
+from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, NoDensity
+
+
+class Draw(NamedTuple):
+    variables: tuple[Expr, ...]
+    law: Law
+    parents: frozenset[Expr]
+
+    @staticmethod
+    def of(variables: tuple[Expr, ...], law: Law) -> "Draw":
+        return Draw(variables, law, frozenset().union(*map(variables_in, law.parameters())))
+
+
+class Normalisation(NamedTuple):
+    """How a constant was found: the pieces of the total, which must be 1."""
+
+    name: str
+    pieces: list[Piece]
+    total: Expr
+
+
+def joint(draws: list[Draw], start: Piece, kept: Set[Expr] = frozenset()) -> list[Piece]:
+    """`start` times the law of the draws. Going from the last to the first lets equal partial sums share one piece."""
+    pieces, is_merging = [start], True
+    for draw in reversed(draws):
+        parts = draw.law.pieces(draw.variables)
+        require_few_pieces(case_count(pieces) * len(parts))
+        pieces = collected(_times(piece, part, draw.variables) for piece in pieces for part in parts)
+        if draw.law.is_integer_valued and is_merging:
+            before, pieces = case_count(pieces), listed(pieces, kept)
+            # Cases that stay distinct are left for a sum over the grid, which is far quicker.
+            is_merging = case_count(pieces) <= max(MANY_PIECES, 2 * before)
+    return pieces
+
+
+def _times(piece: Piece, part: Piece, variables: tuple[Expr, ...]) -> Piece:
+    values = {own: value for own, value in zip(variables, part.outputs, strict=True) if own != value}
+    piece = piece.at(values) if values else piece
+    region = joined(part.region, piece.region)
+    return Piece(piece.weight * part.weight, region, part.variables + piece.variables, piece.outputs)
+
+
+@dataclass
+class Model:
+    """`values` gives each name in terms of drawn variables. `bounds` are what is assumed of those with no density."""
+
+    draws: list[Draw] = field(default_factory=list)
+    values: dict[str, Expr] = field(default_factory=dict)
+    constants: dict[str, Expr] = field(default_factory=dict)
+    parameters: set[str] = field(default_factory=set)
+    bounds: Region = ()
+    normalisations: list[Normalisation] = field(default_factory=list)
+    places: dict[Expr, int] = field(default_factory=dict)
+    text: str = ""  # the statements as they were typed
+
+    def add(self, draw: Draw) -> None:
+        self.places |= dict.fromkeys(draw.variables, len(self.draws))
+        self.draws.append(draw)
+
+    def drawn_in(self, *exprs: Expr) -> set[Expr]:
+        return {free for expr in exprs for free in expr.free_symbols if free in self.places}
+
+    def ancestry(self, *exprs: Expr) -> list[Draw]:
+        """The draws that the expressions depend on, in order."""
+        found: set[int] = set()
+        waiting = [self.places[own] for own in self.drawn_in(*exprs)]
+        while waiting:
+            if (place := waiting.pop()) not in found:
+                found.add(place)
+                waiting += [self.places[parent] for parent in self.draws[place].parents]
+        return [self.draws[place] for place in sorted(found)]
+
+    def support(self, *exprs: Expr) -> Region:
+        """A region that holds all the probability of the expressions' variables."""
+        return joined(self.bounds, *(draw.law.support(draw.variables) for draw in self.ancestry(*exprs)))
+
+    def pieces(self, weight: Expr, outputs: tuple[Expr, ...] = (), kept: Set[Expr] = frozenset()) -> list[Piece]:
+        return joint(self.ancestry(weight, *outputs), Piece(weight, outputs=outputs), kept)
+
+    def outcomes(self, event: Expr, outputs: tuple[Expr, ...] = ()) -> list[Piece]:
+        """The ways in which an event can happen. A variable with no density may take any value within its bounds."""
+        draws = [_with_density(draw) for draw in self.ancestry(event, *outputs)]
+        if not outputs and not any(map(_has_atoms, draws)):
+            variables = tuple(own for draw in draws for own in draw.variables)
+            if not smooth([Piece(event, self.support(event), variables)]):
+                return []
+        return smooth(piece for piece in joint(draws, Piece(event, self.bounds, outputs=outputs)))
+
+    def takes_integer_values(self, expr: Expr) -> bool:
+        if is_integer_valued(expr) or (expr.is_polynomial() and not self.has_atoms(expr)):
+            return is_integer_valued(expr.expand())
+        return all(is_integer_valued(piece.outputs[0].expand()) for piece in self.outcomes(ONE, (expr,)))
+
+    def has_atoms(self, expr: Expr) -> bool:
+        return any(map(_has_atoms, self.ancestry(expr)))
+
+    def without_density(self, exprs: Iterable[Expr]) -> set[Expr]:
+        draws = (self.draws[self.places[own]] for own in self.drawn_in(*exprs))
+        return {own for draw in draws if isinstance(draw.law, KnownByMoments | Elliptical) for own in draw.variables}
+
+
+@dataclass(frozen=True)
+class _Anywhere(Law):
+    """Stands in for a law with no density, when only the possible values matter."""
+
+    region: Region
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        return [Piece(ONE, self.region, variables, variables)]
+
+
+def _with_density(draw: Draw) -> Draw:
+    try:
+        draw.law.pieces(draw.variables)
+    except (NoDensity, LimitError):
+        return draw._replace(law=_Anywhere(draw.law.support(draw.variables)))
+    return draw
+
+
+def _has_atoms(draw: Draw) -> bool:
+    """Whether a variable that is not whole can take some one value, which a boundary may then not ignore."""
+    return not draw.law.is_integer_valued and any(
+        not part.variables for part in _with_density(draw).law.pieces(draw.variables)
+    )

@@ -1,0 +1,200 @@
+"""What every distribution provides, and those that are not a named family."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.calculus.atoms import ONE, ZERO, Expr, Open, by_name, is_integer_valued, variables_in
+from lmscli.calculus.measure import Piece
+from lmscli.calculus.regions.constraints import Region, between, joined
+from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive
+from lmscli.errors import NoAnswer
+
+
+class Need(NamedTuple):
+    """Something that a law asks of a parameter, in words that follow "needs".
+
+    The `kind` is `>` or `>=` zero; `whole`; or `spread`, which is `>` for a symbol and otherwise `>=`.
+    """
+
+    words: str
+    expr: Expr
+    kind: str
+
+
+class NoDensity(NoAnswer):
+    """The model does not give a variable's whole distribution."""
+
+
+def left_open(moments: Iterable[Expr]) -> NoDensity:
+    """Return the failure of a result that needs these moments, which the model does not give."""
+    names = " and ".join(moment.name for moment in by_name(moments)[:3])
+    hint = "Give it in Any(…), or give the variable a family."
+    return NoDensity(f"It needs a moment that the model leaves open: {names}.", hint)
+
+
+class Law:
+    """The distribution of some variables, given those that its parameters name."""
+
+    @property
+    def is_integer_valued(self) -> bool:
+        return False
+
+    def parameters(self) -> tuple[Expr, ...]:
+        raise NotImplementedError
+
+    def needs(self) -> Iterator[Need]:
+        return iter(())
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        """The mean of a product of powers, or None if it has to be found from the `pieces`."""
+        return None
+
+    def transform(self, variables: tuple[Expr, ...], rate: Expr) -> Expr | None:
+        """The mean of exp(rate·variable), or None if it has to be found from the `pieces`."""
+        return None
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """The outputs of each piece are the values of the variables."""
+        raise NotImplementedError
+
+    def support(self, variables: tuple[Expr, ...]) -> Region:
+        """A region that holds all the probability."""
+        return ()
+
+    def summed(self, count: Expr) -> "Law | None":
+        """The law of a sum of independent copies, if it has a name."""
+        return None
+
+
+@dataclass(frozen=True)
+class Table(Law):
+    rows: tuple[tuple[tuple[Expr, ...], Expr], ...]
+
+    @property
+    def is_integer_valued(self) -> bool:
+        return all(is_integer_valued(value) for values, _ in self.rows for value in values)
+
+    def parameters(self) -> tuple[Expr, ...]:
+        return tuple(expr for values, probability in self.rows for expr in (*values, probability))
+
+    def needs(self) -> Iterator[Need]:
+        return (Need("probabilities that are not negative", probability, ">=") for _, probability in self.rows)
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        if not all(power.is_Integer and power >= 0 for power in powers):
+            return None
+        return sympy.Add(*(p * sympy.Mul(*map(pow, values, powers)) for values, p in self.rows))
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        return [Piece(probability, (), (), values) for values, probability in self.rows if probability != 0]
+
+    def support(self, variables: tuple[Expr, ...]) -> Region:
+        columns = zip(variables, zip(*(values for values, p in self.rows if p != 0), strict=True), strict=False)
+        return joined(*(between(min(c), own, max(c)) for own, c in columns if all(v.is_Rational for v in c)))
+
+
+@dataclass(frozen=True)
+class Density(Law):
+    """A formula in `own` variables, continuous or whole, where the indicator `inside` is 1."""
+
+    own: tuple[Expr, ...]
+    formula: Expr
+    inside: Expr
+
+    @property
+    def is_integer_valued(self) -> bool:
+        return bool(self.own[0].is_integer)
+
+    def parameters(self) -> tuple[Expr, ...]:
+        return tuple((variables_in(self.formula) | variables_in(self.inside)) - set(self.own))
+
+    def _plain_parts(self) -> tuple[Region, Expr]:
+        factors = sympy.Mul.make_args(self.inside)
+        plain = [factor for factor in factors if isinstance(factor, IsPositive | IsNonnegative)]
+        rest = sympy.Mul(*(factor for factor in factors if factor not in plain))
+        return joined(*(next(factor.cases())[0] for factor in plain)), rest
+
+    def support(self, variables: tuple[Expr, ...]) -> Region:
+        return Piece(ONE, self._plain_parts()[0]).at(dict(zip(self.own, variables, strict=True))).region
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        region, rest = self._plain_parts()
+        piece = Piece(Choose(rest, self.formula, ZERO), region).at(dict(zip(self.own, variables, strict=True)))
+        return [Piece(piece.weight, piece.region, variables, variables)]
+
+
+@dataclass(frozen=True)
+class KnownByMoments(Law):
+    """`raw` holds the moments that are given, by order. A variance alone gives the second in terms of the first."""
+
+    raw: Mapping[int, Expr]
+    variance: Expr | None
+
+    def parameters(self) -> tuple[Expr, ...]:
+        return (*self.raw.values(), *([] if self.variance is None else [self.variance]))
+
+    def needs(self) -> Iterator[Need]:
+        known = {0: ONE, **self.raw}
+        if self.variance is not None:
+            yield Need("a variance that is not negative", self.variance, ">=")
+            if 1 in known:
+                known[2] = self.variance + known[1] ** 2
+        for high in sorted(known):
+            if high % 2 == 0 and high and (high > 2 or self.variance is None):
+                yield Need(f"an m{high} that is not negative", known[high], ">=")
+                for low in range(0, high, 2):
+                    if low in known and (middle := (low + high) // 2) in known:
+                        gap = known[low] * known[high] - known[middle] ** 2
+                        yield Need(f"moments that some variable has, and m{high} is too small", gap, ">=")
+        if known.keys() >= {1, 2, 3, 4}:
+            determinant = sympy.Matrix(3, 3, lambda row, column: known[row + column]).det()
+            yield Need("moments that some variable has, and m4 is too small for m3", determinant, ">=")
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr:
+        ((own,), (power,)) = variables, powers
+        if power == 0 or power in self.raw:
+            return self.raw.get(power, ONE)
+        if power == 2 and self.variance is not None:
+            return self.variance + self.moment(variables, (ONE,)) ** 2
+        keyword = {1: "mean", 2: "var"}.get(power, f"m{power}" if power.is_Integer and power > 0 else "")
+        shown = own.name if power == 1 else f"{own.name}^{power}" if keyword else f"{own.name}^({power})"
+        return Open(f"E[{shown}]" + f" ({keyword} of {own.name})" * bool(keyword), real=True)
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        raise NoDensity(
+            f"This needs the whole distribution of {variables[0].name}, which is known by its moments only.",
+            "Give it a family, or use linear-lms, which needs only moments.",
+        )
+
+
+@dataclass(frozen=True)
+class Elliptical(Law):
+    """Symmetric about `centre`, with a covariance that is `shape` times the open `scale`."""
+
+    centre: tuple[Expr, ...]
+    shape: tuple[tuple[Expr, ...], ...]
+    scale: Expr
+
+    def parameters(self) -> tuple[Expr, ...]:
+        return (*self.centre, *(entry for row in self.shape for entry in row))
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        if not all(power.is_Integer and power >= 0 for power in powers) or sum(powers) > 3:
+            return None
+        places = [place for place, power in enumerate(powers) for _ in range(power)]
+        total = sympy.Mul(*(self.centre[place] for place in places))
+        for first in range(len(places)):
+            for second in range(first):
+                rest = (self.centre[place] for index, place in enumerate(places) if index not in (first, second))
+                total += self.scale * self.shape[places[first]][places[second]] * sympy.Mul(*rest)
+        return total
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        names = ", ".join(own.name for own in variables)
+        raise NoDensity(
+            f"This depends on the function h in the density of {names}, which Elliptical leaves open.",
+            "Give the density with Density or MultiNormal.",
+        )

@@ -1,0 +1,161 @@
+"""A model's text into a Model, refusing one that is not a probability law."""
+
+from lmscli.algebra.evaluate import is_known
+from lmscli.algebra.scope import assumed, current
+from lmscli.calculus.atoms import Expr, variables_in
+from lmscli.calculus.regions.constraints import joined, with_signs
+from lmscli.errors import InputError, LimitError, Source, suggestion
+from lmscli.probability.model.arguments import value_of
+from lmscli.probability.model.drawings import NAMES, draw
+from lmscli.probability.model.joint import Model
+from lmscli.probability.model.laws import KnownByMoments
+from lmscli.probability.model.run_together import refuse_run_together
+from lmscli.probability.model.validity import moments_fit_bounds
+from lmscli.syntax.models import Definition, Drawing, Statement, parse_model
+from lmscli.syntax.tree import Name, Node, Operation, children, names_in, walk
+from lmscli.syntax.vocabulary import FUNCTIONS
+
+MOST_VARIABLES = 500
+_MOST_NODES = 100_000
+_JOINT = frozenset({"Density", "Mass", "Elliptical"})
+
+
+def read_model(source: Source) -> Model:
+    statements = parse_model(source, NAMES)
+    _check_names(statements)
+    assumed = _take_assumptions(statements)
+    model = Model(text=source.text)
+    for statement in statements:
+        if isinstance(statement, Drawing):
+            draw(model, statement)
+        else:
+            model.values[statement.names[0].name] = value_of(model, statement.formula)
+        _apply_assumptions(model, assumed, statement)
+    return model
+
+
+def quantity_in(model: Model, node: Node) -> Expr:
+    """A target or an observation: a formula in the model's own names, with at least one variable."""
+    for part in walk(node):
+        if isinstance(part, Name) and not is_defined_in(model, part.name):
+            refuse_product(model, part, node)
+            raise unknown_name(model, part)
+    if model.values.keys().isdisjoint(names_in(node)):
+        raise InputError("This is not a random variable.", f"The model has {', '.join(model.values)}.", node.span)
+    return value_of(model, node)
+
+
+def is_defined_in(model: Model, name: str) -> bool:
+    return name in model.values or name in model.parameters or name in model.constants or is_known(name)
+
+
+def refuse_product(model: Model, name: Name, within: Node) -> None:
+    refuse_run_together(name, within, {own: own for own in model.values}, {*model.parameters, *model.constants})
+
+
+def unknown_name(model: Model, name: Name) -> InputError:
+    hint = suggestion(name.name, model.values) or f"It has {', '.join(model.values)}."
+    return InputError(f"The model has no variable {name.name}.", hint, name.span)
+
+
+def _used_names(node: Node) -> list[Name]:
+    """Every name but the keywords of a family's parameters."""
+    if isinstance(node, Name):
+        return [node]
+    parts = list(children(node))
+    if getattr(node, "function", "if") not in (*FUNCTIONS, *_JOINT):
+        parts = [part.operands[1] if isinstance(part, Operation) and part.operator == "=" else part for part in parts]
+    return [name for part in parts for name in _used_names(part)]
+
+
+def _check_names(statements: list[Statement]) -> None:
+    places: dict[str, int] = {}
+    for place, statement in enumerate(statements):
+        for name in statement.names:
+            if name.name in places:
+                raise InputError(f"{name.name} is defined twice.", "Give each variable its own name.", name.span)
+            if name.name in FUNCTIONS and name.name not in ("beta", "gamma", "zeta"):
+                raise InputError(f"{name.name} is a function.", "Give the variable another name.", name.span)
+            places[name.name] = place
+    if len(places) > MOST_VARIABLES:
+        raise LimitError(f"The model has {len(places):,} variables, past the limit of {MOST_VARIABLES}.")
+    used = [_used_names(s.formula if isinstance(s, Definition) else s.law) for s in statements]
+    everywhere = {name.name for names in used for name in names}
+    seen: set[str] = set()
+    sizes: dict[str, int] = {}
+    for place, (statement, names) in enumerate(zip(statements, used, strict=True)):
+        is_joint = isinstance(statement, Drawing) and statement.law.function in _JOINT
+        for name in names:
+            if places.get(name.name, -1) > place or (places.get(name.name) == place and not is_joint):
+                hint = "Move its statement earlier." if places[name.name] > place else "It cannot depend on itself."
+                raise InputError(f"{name.name} is used before it is drawn or defined.", hint, name.span)
+            if name.name not in places and name.name not in seen and not is_known(name.name):
+                earlier = [other for other, own in places.items() if own < place]
+                spellings = {other: other for other in earlier} | _own_spellings(statement)
+                whole = statement.law if isinstance(statement, Drawing) else statement.formula
+                refuse_run_together(name, whole, spellings, everywhere - places.keys())
+                _doubt_symbol(name, earlier, everywhere, isinstance(statement, Definition))
+            seen.add(name.name)
+        if isinstance(statement, Definition):
+            size = sizes[statement.names[0].name] = sum(sizes.get(name.name, 1) for name in names)
+            if size > _MOST_NODES:
+                message = f"Written out in full, this has more than the limit of {_MOST_NODES:,} parts."
+                raise LimitError(message, span=statement.span)
+
+
+def _own_spellings(statement: Statement) -> dict[str, str]:
+    """A density's own variables. A formula with none of them may have them in the wrong case, as cx has X."""
+    if not isinstance(statement, Drawing) or statement.law.function not in _JOINT:
+        return {}
+    own = [name.name for name in statement.names]
+    present = [word for formula in statement.law.arguments[:1] for word in names_in(formula)]
+    is_constant = set(own).isdisjoint(present)
+    return {name.lower(): name for name in own if is_constant} | {name: name for name in own}
+
+
+def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_formula: bool) -> None:
+    """A new symbol may be a variable that was mistyped, or never drawn."""
+    scope, word = current(), name.name
+    if assumed().mentions(word):
+        return
+    twin = next((other for other in earlier if other.casefold() == word.casefold()), None)
+    if twin and twin not in everywhere and len(word) > 1:
+        hint = f"Write {twin}. For a separate symbol choose another name."
+        raise InputError(f"{word} is not the variable {twin}: capitals matter.", hint, name.span)
+    if twin:
+        scope.caution(f"{word} is taken as a fixed symbol, not as the variable {twin}.")
+    elif is_in_formula and word[0].isupper():
+        scope.caution(f"{word} is never drawn, so it is taken as a fixed symbol.")
+
+
+def _take_assumptions(statements: list[Statement]) -> dict[Expr, frozenset[int]]:
+    """Those about variables, taken out of the facts, which are about parameters."""
+    scope = current()
+    names = {name.name for statement in statements for name in statement.names}
+    scope.assumable |= names
+    about_variables = {
+        expr: signs for expr, signs in assumed().facts if any(free.name in names for free in expr.free_symbols)
+    }
+    scope.assumptions = assumed().without(about_variables)
+    return about_variables
+
+
+def _apply_assumptions(model: Model, assumed: dict[Expr, frozenset[int]], statement: Statement) -> None:
+    for name in statement.names:
+        own = model.values[name.name]
+        for fact in [fact for fact in assumed if any(free.name == name.name for free in fact.free_symbols)]:
+            if own not in model.places or not isinstance(model.draws[model.places[own]].law, KnownByMoments):
+                hint = f'To condition on an event, use expect with --of "E[… | {name.name} > 0]".'
+                raise InputError(f"--assume is for symbols and Any variables, and {name.name} is neither.", hint)
+            signs = assumed.pop(fact)
+            expr = fact.xreplace(
+                {free: own for free in fact.free_symbols - variables_in(fact) if free.name == name.name}
+            )
+            assumed[expr] = signs
+    for fact, signs in assumed.items():
+        if variables_in(fact):
+            model.bounds = joined(model.bounds, with_signs(fact, signs))
+    if assumed and not moments_fit_bounds(model):
+        raise InputError(
+            "--assume restricts this variable to a range that its moments do not fit.", span=statement.span
+        )

@@ -1,1 +1,0 @@
-"""The report of a total least-squares fit."""
