@@ -52,9 +52,29 @@ class LimitError(InputError):
 
 
 class NoAnswer(LmsError):
-    """The problem is well formed and has no answer, or none was found. A side result that raises this is null."""
+    """The problem is well formed, and no answer is given. Each subclass is a reason. A side result is then null."""
 
     status = 3
+
+
+class DoesNotExist(NoAnswer):
+    """It has been shown that there is no such value, as for the mean of a Cauchy variable."""
+
+
+class NotDetermined(NoAnswer):
+    """The problem does not give enough to fix the value, as for an error with no variance of the target."""
+
+
+class NotFound(NoAnswer):
+    """The value may exist, and no method here found it or could vouch for it."""
+
+
+class OutOfTime(NoAnswer):
+    """The time limit ended the search for the value."""
+
+
+class NotAskedFor(NoAnswer):
+    """The value is computed only with an option that was not given."""
 
 
 class Disagreement(LmsError):

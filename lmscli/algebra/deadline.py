@@ -8,14 +8,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import OutOfTime
 
 T = TypeVar("T")
 _SHORTEST = 0.01
-
-
-class OutOfTime(NoAnswer):
-    pass
 
 
 def within(share: float, compute: Callable[[], T]) -> T:

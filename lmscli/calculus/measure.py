@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.calculus.atoms import (
@@ -57,7 +57,7 @@ from lmscli.calculus.regions.points import points_in
 from lmscli.calculus.regions.polar import in_polar
 from lmscli.calculus.regions.switches import IsZero, cases_of, is_switch
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import LimitError
+from lmscli.errors import LimitError, OutOfTime
 
 MOST_PIECES = 100_000
 MANY_PIECES = 300

@@ -1,6 +1,7 @@
 """The list of commands, and the loading of one by its name, so that only the command in use is imported."""
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,9 @@ from lmscli.engine.options import Command
 if TYPE_CHECKING:
     from lmscli.report.entries import Report
 
-NAMES = ["linear-lms", "lmmse", "ls", "wls", "project", "mmse", "expect", "wiener", "ls-filter", "tls", "rls", "nls"]
+_FIRST = ["linear-lms", "lmmse", "ls", "wls", "project"]
+_FOLDERS = (path.parent for path in (Path(__file__).parents[1] / "commands").glob("*/solve.py"))
+NAMES = _FIRST + sorted({folder.name.replace("_", "-") for folder in _FOLDERS}.difference(_FIRST))
 
 
 def load(name: str) -> type[Command]:

@@ -5,10 +5,10 @@ from functools import cache, partial
 from itertools import chain, takewhile
 from typing import NamedTuple
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
+from lmscli.errors import InputError, LimitError, LmsError, NoAnswer, OutOfTime
 from lmscli.grading.alternatives import as_alternative, as_entries_of_alternative
 from lmscli.grading.answers import refuse_run_together, strangers
 from lmscli.grading.judging import Judge, is_null

@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
+from lmscli.errors import OutOfTime
 
 
 def wait(seconds):

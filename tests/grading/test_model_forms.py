@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from lmscli.algebra.deadline import OutOfTime
+from lmscli.errors import OutOfTime
 from tests.grading.marking import cases, verdicts
 from tests.support import lmscli
 

@@ -6,9 +6,8 @@ from math import comb, factorial
 import mpmath
 import pytest
 
-from lmscli.algebra.deadline import OutOfTime
 from lmscli.calculus import measure
-from lmscli.errors import InputError, NoAnswer
+from lmscli.errors import InputError, NoAnswer, OutOfTime
 from tests.probability.asking import ask, estimated, is_exactly
 from tests.support import floats, solved, value_of
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.calculus.atoms import (
     INFINITY,
@@ -24,6 +24,7 @@ from lmscli.calculus.atoms import (
 from lmscli.calculus.expansion import cancels, coefficients, expand_in, factored, linear_parts, reduced
 from lmscli.calculus.regions.cells import can_vanish, linked, rule_out, side_of, sign_in
 from lmscli.calculus.regions.constraints import Region, between, joined, nonnegative, signed_symbols, zero
+from lmscli.errors import OutOfTime
 
 
 class Interval(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from lmscli.algebra.deadline import OutOfTime
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
 from lmscli.commands.nls.solver.expansion import expand
@@ -10,7 +9,7 @@ from lmscli.commands.nls.solver.linearised import LinearisedFit
 from lmscli.commands.nls.solver.minimise import nearest_minimum
 from lmscli.commands.nls.solver.noise_free import misses
 from lmscli.commands.nls.solver.polish import Minimum
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, OutOfTime
 from lmscli.report.style import Style
 
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.deadline import OutOfTime
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.calculus.atoms import Expr, is_defined
 from lmscli.calculus.regions.constraints import NEVER, Region, joined, substituted
 from lmscli.calculus.scalars import plain
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, OutOfTime
 from lmscli.probability.inference.comparing import Point, telling_points
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.reading_back import as_random

@@ -10,7 +10,7 @@ from functools import partial
 
 import sympy
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.calculus.atoms import Diverges, Expr, Open, Pending, Unsettled, is_continuous, is_defined
@@ -20,7 +20,7 @@ from lmscli.calculus.quadrature.evaluation import ball
 from lmscli.calculus.regions.cells import implies
 from lmscli.calculus.regions.constraints import nonnegative
 from lmscli.calculus.scalars import is_numeric, plain
-from lmscli.errors import LimitError, NoAnswer
+from lmscli.errors import LimitError, NoAnswer, OutOfTime
 from lmscli.probability.inference.growth import Growths
 from lmscli.probability.inference.iterated import IteratedMeans
 from lmscli.probability.model.joint import Model

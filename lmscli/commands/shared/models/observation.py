@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import Expr, has_fraction
 from lmscli.calculus.regions.constraints import NEVER, closure, substituted
 from lmscli.commands.shared.models.reading import Estimation
-from lmscli.errors import LimitError, NoAnswer
+from lmscli.errors import LimitError, NoAnswer, OutOfTime
 from lmscli.probability.inference.conditioning import CANNOT_OCCUR, Conditioning, Impossible
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.model.joint import Model

@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import product
 
-from lmscli.algebra.deadline import OutOfTime, within
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import assumed, current
 from lmscli.calculus.integration import cross_check
 from lmscli.commands.mmse.report import MmseReport
 from lmscli.commands.shared.estimators.problem import LinearProblem
-from lmscli.errors import Disagreement, NoAnswer, Source, counted
+from lmscli.errors import Disagreement, NoAnswer, OutOfTime, Source, counted
 from lmscli.probability import simulation
 from lmscli.probability.model.joint import Model
 from lmscli.probability.simulation import Abstain, Claim, Equals, Opinion, conditional_mean, formula, read, total

@@ -4,8 +4,7 @@ from unittest import mock
 
 import pytest
 
-from lmscli.algebra.deadline import OutOfTime
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, OutOfTime
 from lmscli.grading.checks import run_checks
 from lmscli.inputs.given import Given
 from lmscli.report.style import Style
