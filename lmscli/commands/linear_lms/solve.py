@@ -8,9 +8,11 @@ from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.linear_lms.options import LinearLms
+from lmscli.commands.shared.estimators.means import COMPLEX_CONVENTION, read_mean
 from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_observation
 from lmscli.commands.shared.estimators.problem import LinearProblem, numbered
 from lmscli.commands.shared.estimators.report import estimator_report
+from lmscli.commands.shared.estimators.solution import solve_linear
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_deviations, take_as_variances
@@ -26,8 +28,6 @@ from lmscli.inputs.values import (
 from lmscli.report.entries import Report
 from lmscli.solver.linear_lms import Moments, linear_model, possible
 from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
-
-COMPLEX_CONVENTION = "For complex variables cov(U, V) = E[(U − EU)(V − EV)ᴴ]."
 
 
 def solve(options: LinearLms) -> Report:
@@ -50,15 +50,7 @@ def solve(options: LinearLms) -> Report:
         problem = with_observation(problem, options.at)
     if problem.moments.cov.is_complex or problem.moments.var_x.is_complex:
         current().note(COMPLEX_CONVENTION)
-    return estimator_report(problem._replace(has_intercept=not options.no_intercept))
-
-
-def read_mean(given: Given | None, size: int, flag: str, each: str) -> Matrix:
-    if given is None:
-        current().note(f"{flag} was not given, so it is taken as 0.")
-    elif given.text != "0":
-        return read_vector(given, size, each)
-    return Matrix.zeros(size, 1)
+    return estimator_report(solve_linear(problem._replace(has_intercept=not options.no_intercept)))
 
 
 def _variance(options: LinearLms, of: str) -> Matrix | None:
@@ -164,7 +156,7 @@ def _from_joint(options: LinearLms) -> LinearProblem:
         """Find a moment of the variables that are neither estimated nor observed too."""
         places = list(range(len(names)))
         whole = LinearProblem.of_names(Moments.split(mean, joint, places, places), names, names)
-        return estimator_report(whole).named(key)
+        return estimator_report(solve_linear(whole)).named(key)
 
     problem = LinearProblem.of_names(moments, [names[k] for k in targets], [names[k] for k in observed])
     return problem._replace(working=working, all_variables=names, ask=ask)

@@ -5,27 +5,24 @@ from collections.abc import Callable, Iterator
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.linear_lms.solve import COMPLEX_CONVENTION, read_mean
 from lmscli.commands.lmmse.options import Lmmse
+from lmscli.commands.shared.estimators.means import COMPLEX_CONVENTION, read_mean
 from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_observation
 from lmscli.commands.shared.estimators.problem import LinearProblem
-from lmscli.commands.shared.estimators.report import estimator_report
+from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.errors import InputError
 from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_covariance, read_matrix, read_noise_matrix, read_nonnegative, read_vector
-from lmscli.report.entries import Report, absent
 from lmscli.solver.linear_lms import Moments, from_correlations, linear_model, possible
 from lmscli.solver.steps import adjoint_mark, step
 
 
-def solve(options: Lmmse) -> Report:
+def solve(options: Lmmse) -> LinearSolution:
+    """Read correlations or a linear model, and find the estimator of least mean squared error."""
     if not options.one_of("R", "H"):
         raise InputError("lmmse needs --R or --H.", "Give --R with --g, or --H with --prior-cov and --noise-cov.")
     problem = refuse_shadowing(_from_correlations(options) if options.R else _from_linear_model(options))
-    report = estimator_report(with_observation(problem, options.at), "LMMSE")
-    if not options.R:
-        report.add("weights", "", absent("They belong to the form R w = g.", "Use coefficients."), wanted=False)
-    return report
+    return solve_linear(with_observation(problem, options.at))
 
 
 def _from_correlations(options: Lmmse) -> LinearProblem:

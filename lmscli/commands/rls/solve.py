@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.linear_lms.solve import read_mean
 from lmscli.commands.rls.options import Rls
 from lmscli.commands.rls.problem import RecursiveProblem
 from lmscli.commands.rls.report import recursive_report
+from lmscli.commands.shared.estimators.means import read_mean
 from lmscli.commands.shared.fits.designs import read_design, read_model
 from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
 from lmscli.errors import InputError

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.estimators.problem import LinearProblem
+from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.errors import NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
@@ -149,8 +150,13 @@ def estimator_identities(report: Report, problem: LinearProblem) -> Iterator[Ide
 
 
 def estimator_slips(
-    report: Report, problem: LinearProblem, reporter: Callable[[LinearProblem], Report]
+    report: Report, problem: LinearProblem, describe: Callable[[LinearSolution], Report]
 ) -> Iterator[Slip]:
+    """Yield the usual mistakes. Each solves the problem with mistaken moments, and has `describe` report on that."""
+
+    def reporter(mistaken: LinearProblem) -> Report:
+        return describe(solve_linear(mistaken))
+
     moments, raw = problem.moments, problem.moments.raw()
 
     def slip(hint: str, mistaken: Callable[[], Moments]) -> Slip:

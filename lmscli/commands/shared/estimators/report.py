@@ -4,10 +4,10 @@ from collections.abc import Collection
 from functools import partial
 
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scope import current
 from lmscli.commands.shared.estimators.equivalence import free_coefficients, free_estimators, parts_of, why_equivalent
 from lmscli.commands.shared.estimators.moments import NamedMoments, mistaken_keys
 from lmscli.commands.shared.estimators.problem import LinearProblem
+from lmscli.commands.shared.estimators.solution import LinearSolution
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
@@ -41,8 +41,9 @@ _RESULT_KEYS = [
 _HEADLINE_TERMS = 24
 
 
-def estimator_report(problem: LinearProblem, kind: str = "Linear LMS") -> Report:
-    estimator = LinearEstimator(problem.moments, problem.has_intercept)
+def estimator_report(solution: LinearSolution, kind: str = "Linear LMS") -> Report:
+    """Describe a linear estimator, its error and its moments. `kind` starts the title."""
+    problem, estimator = solution
     observed = [label_of(term) for term in problem.terms]
     report = Report(f"{kind} estimator of {_listed(problem.targets)} from {_listed(observed)}")
     report.variables, report.unobserved = problem.used_variables, problem.all_variables
@@ -62,17 +63,6 @@ def estimator_report(problem: LinearProblem, kind: str = "Linear LMS") -> Report
     ]
     if problem.working:
         report.sections.append(Section("Moments", ["constants", "mean_theta", "mean_x", "var_theta", "var_x", "cov"]))
-    if not estimator.system.is_regular:
-        current().caution(
-            "The coefficients are not unique, for the observations are redundant; these have minimum norm."
-        )
-    if estimator.is_nearly_singular():
-        current().caution(
-            "The observations are collinear but for the last digits of var(X), and those digits decide the "
-            "coefficients. Leave out the redundant observation."
-        )
-    if not problem.has_intercept:
-        current().note("With no intercept the error may have a mean: error_cov is E[eeᴴ], not its covariance.")
     _add_homework(report, problem, estimator)
     return report
 

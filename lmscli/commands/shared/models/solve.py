@@ -30,6 +30,7 @@ def linear_report(options: "LinearLms") -> Report:
     estimation = _estimation(options)
     from lmscli.commands.shared.estimators.observed import observed_values, with_observation
     from lmscli.commands.shared.estimators.report import estimator_report
+    from lmscli.commands.shared.estimators.solution import solve_linear
     from lmscli.commands.shared.models.linear import linear_problem
     from lmscli.commands.shared.models.observation import caution_if_impossible
     from lmscli.commands.shared.models.queries import named_query
@@ -40,7 +41,7 @@ def linear_report(options: "LinearLms") -> Report:
         variables = {} if problem.are_terms_names else observed_values(options.at, problem.used_variables)
         caution_if_impossible(estimation, problem.observed.entries(), variables)
     problem = problem._replace(has_intercept=not options.no_intercept, ask=partial(named_query, estimation.means.model))
-    report = estimator_report(problem)
+    report = estimator_report(solve_linear(problem))
     report.second_opinion = LinearOpinion(report, estimation.means.model, _targets(options), problem)
     return report
 
