@@ -6,8 +6,8 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.commands.shared.fits.figures import agreement_figure, sampled_rows
 from lmscli.commands.shared.fits.singular import singular_value_panel
-from lmscli.commands.tls.fit import TotalFit
-from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.commands.tls.solve import TlsSolution
+from lmscli.inputs.designs import ColumnDesign
 from lmscli.report.coordinates import Axis, paired, refuse_symbols
 from lmscli.report.entries import Report, as_matrix
 from lmscli.report.figures import Panel, Series
@@ -15,7 +15,9 @@ from lmscli.report.figures import Panel, Series
 _MOST_CORRECTIONS = 40
 
 
-def total_figure(report: Report, design: Design, fit: TotalFit) -> list[Panel]:
+def total_figure(report: Report, solution: TlsSolution) -> list[Panel]:
+    """Draw the points, the closest line and each correction; with several x's, observed against fitted values."""
+    design, fit = solution.design, solution.fit
     if isinstance(design, ColumnDesign):
         rows = sampled_rows(design.columns, design.read_terms)
     else:
@@ -32,10 +34,10 @@ def total_figure(report: Report, design: Design, fit: TotalFit) -> list[Panel]:
     (xs, ys), (foot_xs, foot_ys) = points.T.rows(), feet.T.rows()
     across, up = Axis(names[0] if design.columns else "A", [*xs, *foot_xs]), Axis(name, [*ys, *foot_ys])
 
-    def line(solution: Matrix) -> list[tuple[float, ...]]:
-        intercept: Scalar = ZERO if fit.intercept is None else solution[fit.intercept, 0]
+    def line(estimate: Matrix) -> list[tuple[float, ...]]:
+        intercept: Scalar = ZERO if fit.intercept is None else estimate[fit.intercept, 0]
         ends = across.grid(2)
-        return paired(across, ends, up, [intercept + solution[column, 0] * x for x in ends])
+        return paired(across, ends, up, [intercept + estimate[column, 0] * x for x in ends])
 
     data = paired(across, xs, up, ys)
     moves = zip(data, paired(across, foot_xs, up, foot_ys), strict=True)
@@ -44,6 +46,7 @@ def total_figure(report: Report, design: Design, fit: TotalFit) -> list[Panel]:
         Series("data", "points", data),
         Series("tls", "line", line(fit.solution)),
         Series("ordinary ls", "dashed", line(as_matrix(report["ls_solution"]))),
-        *[Series("correction", "line", corrections)] * (len(data) <= _MOST_CORRECTIONS),
     ]
+    if len(data) <= _MOST_CORRECTIONS:
+        series.append(Series("correction", "line", corrections))
     return [Panel("Data and the closest line", (across.label, up.label), series, square=True)]

@@ -3,13 +3,13 @@
 from lmscli.algebra.elimination import rank, row_reduce
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ZERO, Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist
 from lmscli.solver.least_squares import Sums
-from lmscli.solver.normal import NormalSystem
+from lmscli.solver.normal import NormalSystem, best_solution
 from lmscli.solver.spectrum import Spectrum
 
 
-class Vertical(NoAnswer):
+class Vertical(DoesNotExist):
     """Every closest hyperplane is parallel to the b axis. One is normal·a = level, over the columns with errors."""
 
     def __init__(self, normal: list[Scalar], level: Scalar, is_unique: bool) -> None:
@@ -39,16 +39,20 @@ class TotalFit:
         self.solution = self.through_means(self.slopes)
 
     def through_means(self, slopes: Matrix) -> Matrix:
-        """The slopes with their intercept, if there is one."""
+        """Return θ for these slopes, with the intercept that takes the fit through the means if there is one."""
         entries, means = slopes.entries(), self.means.take(columns=range(slopes.height))
         if self.intercept is not None:
             entries.insert(self.intercept, self.means[0, slopes.height] - (means @ slopes)[0, 0])
         return Matrix.column(entries)
 
     def equations(self, rss: Scalar) -> tuple[Matrix, Matrix]:
-        """[θ; −1] is an eigenvector, whose first rows read (AᴴA − rss·I)·θ = Aᴴb."""
+        """Return both sides of (AᴴA − rss·I)·θ = Aᴴb, which says that [θ; −1] is an eigenvector of the scatter."""
         places = range(size := len(self.noisy))
         return self.scatter.take(places, places) - Matrix.identity(size) * rss, self.scatter.take(places, [size])
+
+    def solution_for(self, rss: Scalar) -> Matrix:
+        """Return the θ that follows from any value of the smallest eigenvalue, right or wrong."""
+        return self.through_means(best_solution(*self.equations(rss)))
 
     def _slopes(self, size: int) -> Matrix:
         (shifted,) = exact_or_balls(self.scatter - Matrix.identity(size + 1) * self.rss)
@@ -61,7 +65,7 @@ class TotalFit:
         raise Vertical(normal.entries(), level, system.null_space.width == 1)
 
     def directions(self) -> Matrix:
-        """The columns along which the other solutions lie."""
+        """Return the columns along which the other solutions lie."""
         free = self._system.null_space
         if self.intercept is None or not free.width:
             return free
@@ -69,15 +73,15 @@ class TotalFit:
         rows.insert(self.intercept, (-self.means.take(columns=range(free.height)) @ free).entries())
         return Matrix.of(rows)
 
-    def stretch(self, candidate: Matrix) -> Scalar:
-        """1 + ‖slopes‖²: the ratio of a squared vertical distance to a perpendicular one."""
+    def distance_ratio(self, candidate: Matrix) -> Scalar:
+        """Return 1 + ‖slopes‖², the ratio of a squared vertical distance to a perpendicular one."""
         return 1 + candidate.take(self.noisy).squared_norm()
 
     def objective(self, candidate: Matrix) -> Scalar:
-        """The least squared correction that makes this θ exact: the sum of squared perpendicular distances."""
-        return self.sums.rss_at(candidate) / self.stretch(candidate)
+        """Return the least squared correction that makes this θ exact, the sum of squared perpendicular distances."""
+        return self.sums.rss_at(candidate) / self.distance_ratio(candidate)
 
     def correction(self, candidate: Matrix, residual: Matrix) -> Matrix:
-        """[ΔA Δb] for this θ, whose residual is b − Aθ."""
+        """Return the least [ΔA Δb] that makes this θ exact, given its residual b − Aθ."""
         row = [ZERO if place == self.intercept else x.conjugate() for place, x in enumerate(candidate.entries())]
-        return residual @ (Matrix.of([[*row, -1]]) * (1 / self.stretch(candidate)))
+        return residual @ (Matrix.of([[*row, -1]]) * (1 / self.distance_ratio(candidate)))

@@ -9,15 +9,16 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.commands.shared.fits.singular import singular_value_identities, singular_value_step
 from lmscli.commands.shared.fits.working import SHOWN_ROWS, set_up_step
-from lmscli.commands.tls.fit import TotalFit
+from lmscli.commands.tls.solve import TlsSolution
 from lmscli.errors import NoAnswer
-from lmscli.inputs.designs import Design
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.solver.spectrum import Spectrum, root
 from lmscli.solver.steps import Factor, Step, adjoint_mark, step
 
 
-def total_steps(report: Report, design: Design, fit: TotalFit) -> Iterator[Step]:
+def total_steps(report: Report, solution: TlsSolution) -> Iterator[Step]:
+    """Yield the working for --steps, from the Gram matrix of [A b] to the correction."""
+    design, fit = solution.design, solution.fit
     size, mark = len(fit.noisy), adjoint_mark(fit.sums.gram)
     yield set_up_step(design, fit.sums)
     if fit.intercept is not None:
@@ -47,36 +48,40 @@ def total_steps(report: Report, design: Design, fit: TotalFit) -> Iterator[Step]
         )
 
 
-def total_identities(report: Report, design: Design, fit: TotalFit) -> Iterator[Identity]:
-    sums, solution, size = fit.sums, as_matrix(report["solution"]), len(fit.noisy)
-    vector = solution.take(fit.noisy).above(Matrix.column([-1]))
+def total_identities(report: Report, solution: TlsSolution) -> Iterator[Identity]:
+    """Yield the identities that --verify tests on the reported values."""
+    design, fit = solution.design, solution.fit
+    sums, estimate, size = fit.sums, as_matrix(report["solution"]), len(fit.noisy)
+    vector = estimate.take(fit.noisy).above(Matrix.column([-1]))
 
     def shifted() -> Matrix:
         return fit.scatter - Matrix.identity(size + 1) * report["rss"]
 
     def is_exact_after_correction() -> bool:
-        return (design.matrix @ solution + as_matrix(report["correction"]) @ vector).equals(design.response)
+        return (design.matrix @ estimate + as_matrix(report["correction"]) @ vector).equals(design.response)
 
     yield Identity("[θ; −1] is an eigenvector of S, for the eigenvalue rss", lambda: (shifted() @ vector).is_zero())
     if not fit.scatter.symbols:
         yield Identity("no eigenvalue of S is smaller", lambda: not ldl_factorisation(shifted().numeric()).failure)
-    yield Identity("rss = ‖b − Aθ‖²/(1 + ‖θ‖²)", lambda: fit.objective(solution).equals(report["rss"]))
+    yield Identity("rss = ‖b − Aθ‖²/(1 + ‖θ‖²)", lambda: fit.objective(estimate).equals(report["rss"]))
     if sums.rows <= limits.LISTED_ROWS:
         yield Identity("(A + ΔA)θ = b + Δb", is_exact_after_correction)
         yield Identity("‖[ΔA Δb]‖² = rss", lambda: as_matrix(report["correction"]).squared_norm().equals(report["rss"]))
     if fit.intercept is not None:
         yield Identity(
-            "the fit passes through the means", lambda: (sums.against_ones.H @ solution)[0, 0].equals(sums.total)
+            "the fit passes through the means", lambda: (sums.against_ones.H @ estimate)[0, 0].equals(sums.total)
         )
     yield from singular_value_identities(report, fit.scatter, "S")
 
 
-def total_slips(report: Report, fit: TotalFit) -> Iterator[Slip]:
+def total_slips(report: Report, solution: TlsSolution) -> Iterator[Slip]:
+    """Yield the usual mistakes, each with the values that it leads to, so that --check can name one."""
+    fit = solution.fit
     sums, size = fit.sums, len(fit.noisy)
 
-    def solved(hint: str, solution: Callable[[], list[Scalar]]) -> Slip:
+    def solved(hint: str, estimate: Callable[[], list[Scalar]]) -> Slip:
         def values() -> dict[str, Value]:
-            found: dict[str, Value] = {"solution": solution()}
+            found: dict[str, Value] = {"solution": estimate()}
             if derive := report.entries["equation"].derive:
                 found["equation"] = derive(found.__getitem__)
             return found
@@ -100,7 +105,7 @@ def total_slips(report: Report, fit: TotalFit) -> Iterator[Slip]:
     if fit.intercept is not None:
         yield solved(
             "The column of ones was corrected too, but it has no error: centre the data first.",
-            lambda: TotalFit(sums).solution.entries(),
+            lambda: solution.with_noisy_intercept().fit.solution.entries(),
         )
         used = [*fit.noisy, sums.size + 1]
         raw = sums.gram.take(used, used)

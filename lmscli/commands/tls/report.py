@@ -1,30 +1,24 @@
-"""The entries of a total least-squares report."""
+"""Describing a total least-squares solution."""
 
 from collections.abc import Collection
 
-from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.solution import add_solution, other_minimisers
-from lmscli.commands.tls.fit import TotalFit, Vertical
+from lmscli.commands.tls.fit import TotalFit
 from lmscli.commands.tls.homework import total_identities, total_slips, total_steps
-from lmscli.errors import NoAnswer
+from lmscli.commands.tls.solve import TlsSolution
 from lmscli.grading.notations import judge_singular_values
-from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
-from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, require_listed
+from lmscli.report.figures import Panel
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style
-from lmscli.solver.least_squares import Fit, Sums
-from lmscli.solver.normal import best_solution
 
 
-def total_report(design: Design, sums: Sums) -> Report:
-    try:
-        fit = TotalFit(sums, design.model.intercept)
-    except Vertical as vertical:
-        raise _explained(vertical, design) from None
+def report(solution: TlsSolution) -> Report:
+    """Describe a total least-squares solution: its keys, how they are shown and judged, its steps and its plot."""
+    design, fit, sums = solution.design, solution.fit, solution.fit.sums
     report, names = Report("Total least squares"), design.model.parameters
 
     def appraise(answer: Value) -> str:
@@ -32,11 +26,11 @@ def total_report(design: Design, sums: Sums) -> Report:
         return f"Its squared correction is {own}, against the least, {best}."
 
     def from_rss(get: Lookup) -> Value:
-        return fit.through_means(best_solution(*fit.equations(get("rss")))).entries()
+        return fit.solution_for(get("rss")).entries()
 
     def residual(get: Lookup) -> Value:
         require_listed(sums.rows)
-        return (design.response - design.matrix @ as_matrix(get("solution"))).entries()
+        return solution.residual_at(as_matrix(get("solution"))).entries()
 
     def correction(get: Lookup) -> Matrix:
         return fit.correction(as_matrix(get("solution")), as_matrix(get("residual"))).take(
@@ -67,7 +61,7 @@ def total_report(design: Design, sums: Sums) -> Report:
     report.add(
         "singular_values",
         "σ",
-        lambda: fit.spectrum.singular_values(sums.rows, may_nest=False),
+        lambda: solution.singular_values,
         notation=judge_singular_values,
     )
     report.add("rss", "rss (squared correction)", lambda: fit.rss)
@@ -83,47 +77,29 @@ def total_report(design: Design, sums: Sums) -> Report:
     report.add(
         "ls_solution",
         "ordinary ls",
-        lambda: Fit(sums).solution.entries(),
+        lambda: solution.ordinary.solution.entries(),
         names=names,
-        **other_minimisers(lambda: Fit(sums)),
+        **other_minimisers(lambda: solution.ordinary),
     )
     report.chain = ["rss", "solution", "equation", "residual", "correction"]
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
         Section("Quality of the fit", ["rows", "unique", "rss"]),
-        Section("Singular values of [A b]" + ", centred" * (fit.intercept is not None), ["singular_values"]),
+        Section("Singular values of [A b]" + ("" if fit.intercept is None else ", centred"), ["singular_values"]),
         Section("With errors in b alone", ["ls_solution"], "parameter"),
     ]
     _add_notes(fit)
-    report.steps = lambda: total_steps(report, design, fit)
-    report.identities = lambda: total_identities(report, design, fit)
-    report.slips = lambda: total_slips(report, fit)
+    report.steps = lambda: total_steps(report, solution)
+    report.identities = lambda: total_identities(report, solution)
+    report.slips = lambda: total_slips(report, solution)
 
-    def figure() -> Value:
+    def figure() -> list[Panel]:
         from lmscli.commands.tls.figure import total_figure
 
-        return total_figure(report, design, fit)
+        return total_figure(report, solution)
 
     report.figure = figure
     return report
-
-
-def _explained(vertical: Vertical, design: Design) -> NoAnswer:
-    model = design.model
-    if not (model.response and design.columns):
-        return NoAnswer(
-            f"{vertical.message} Each singular vector of [A b] for its smallest singular value ends in 0.",
-            "The correction nears its least size only as θ grows without bound. Try lmscli ls.",
-        )
-    terms = [term for place, term in enumerate(model.terms) if place != model.intercept]
-    side, style = Combination(vertical.normal, terms, design.columns.names), Style()
-    left = style.exact(side) or side.written(lambda value: decimal_text(value, style.digits))
-    shape = {1: "line", 2: "plane"}.get(len(terms), "hyperplane")
-    return NoAnswer(
-        f"{vertical.message} {'The' if vertical.is_unique else 'A'} closest {shape} is vertical: "
-        f"{left} = {style.exact(vertical.level) or style.decimal(vertical.level)}.",
-        f"It cannot be solved for {label_of(model.response)}. Fit another variable in its place, or use lmscli ls.",
-    )
 
 
 def _add_notes(fit: TotalFit) -> None:

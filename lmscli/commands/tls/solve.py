@@ -1,15 +1,81 @@
-"""The options of tls, into a total least-squares fit."""
+"""Reading and solving a total least-squares problem."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.fits.designs import read_design
 from lmscli.commands.shared.fits.weights import weighted_sums
+from lmscli.commands.tls.fit import TotalFit, Vertical
 from lmscli.commands.tls.options import Tls
-from lmscli.commands.tls.report import total_report
-from lmscli.errors import InputError
-from lmscli.report.entries import Report
+from lmscli.errors import DoesNotExist, InputError
+from lmscli.inputs.designs import Design
+from lmscli.inputs.terms import label_of
+from lmscli.report.combination import Combination
+from lmscli.report.style import Style
+from lmscli.solver.least_squares import Fit
 
 
-def solve(options: Tls) -> Report:
+@dataclass(frozen=True)
+class TlsSolution:
+    """A solved total least-squares problem: `design` holds A and b, and `fit` the θ with the least correction.
+
+    The other results are computed when they are first asked for.
+    """
+
+    design: Design
+    fit: TotalFit
+
+    @cached_property
+    def singular_values(self) -> list[Scalar]:
+        """The singular values of [A b], largest first, with the columns centred if there is an intercept."""
+        return self.fit.spectrum.singular_values(self.fit.sums.rows, may_nest=False)
+
+    @cached_property
+    def ordinary(self) -> Fit:
+        """The ordinary least-squares fit of the same data, which allows errors in b alone."""
+        return Fit(self.fit.sums)
+
+    def residual_at(self, estimate: Matrix) -> Matrix:
+        """Return b − Aθ for any θ."""
+        return self.design.response - self.design.matrix @ estimate
+
+    def with_noisy_intercept(self) -> "TlsSolution":
+        """Solve again with the column of ones corrected like any other, which is a usual mistake."""
+        return replace(self, fit=TotalFit(self.fit.sums))
+
+
+def solve(options: Tls) -> TlsSolution:
+    """Read A and b, and find the θ for which the least change to both makes Aθ = b.
+
+    Raises DoesNotExist if the closest line or plane is vertical, for then no θ describes it.
+    """
     design = read_design(options)
     if design.model.parameters == ["intercept"] and design.model.intercept is not None:
         raise InputError("tls needs an x as well as y.", "Give --x, or use lmscli ls for the mean.")
-    return total_report(design, weighted_sums(design, None)[0])
+    sums, _ = weighted_sums(design, None)
+    try:
+        return TlsSolution(design, TotalFit(sums, design.model.intercept))
+    except Vertical as vertical:
+        raise _in_users_names(vertical, design) from None
+
+
+def _in_users_names(vertical: Vertical, design: Design) -> DoesNotExist:
+    """Restate the failure with the equation of the vertical line or plane, if the columns have names."""
+    model = design.model
+    if not (model.response and design.columns):
+        return DoesNotExist(
+            f"{vertical.message} Each singular vector of [A b] for its smallest singular value ends in 0.",
+            "The correction nears its least size only as θ grows without bound. Try lmscli ls.",
+        )
+    terms = [term for place, term in enumerate(model.terms) if place != model.intercept]
+    side, style = Combination(vertical.normal, terms, design.columns.names), Style()
+    left = style.exact(side) or side.written(lambda value: decimal_text(value, style.digits))
+    shape = {1: "line", 2: "plane"}.get(len(terms), "hyperplane")
+    return DoesNotExist(
+        f"{vertical.message} {'The' if vertical.is_unique else 'A'} closest {shape} is vertical: "
+        f"{left} = {style.exact(vertical.level) or style.decimal(vertical.level)}.",
+        f"It cannot be solved for {label_of(model.response)}. Fit another variable in its place, or use lmscli ls.",
+    )
