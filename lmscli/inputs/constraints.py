@@ -17,7 +17,7 @@ from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import written_name
 
 
-class Constraint(NamedTuple):
+class LinearConstraint(NamedTuple):
     """row·θ = bound, or row·θ ≥ bound."""
 
     row: list[Scalar]
@@ -26,7 +26,7 @@ class Constraint(NamedTuple):
     text: str
 
 
-def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Columns | None) -> list[Constraint]:
+def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Columns | None) -> list[LinearConstraint]:
     constraints = []
     for given in givens:
         nodes = parse_formulas(given.source)
@@ -51,9 +51,11 @@ def _refuse_shared_bounds(first: Node, second: Node, parameters: list[str]) -> N
         raise InputError("This is ambiguous.", hint, first.span.through(second.span))
 
 
-def nonnegativity(parameters: list[str]) -> list[Constraint]:
+def nonnegativity(parameters: list[str]) -> list[LinearConstraint]:
     return [
-        Constraint([ONE if own == name else ZERO for own in parameters], ZERO, False, f"{written_name(name)} >= 0")
+        LinearConstraint(
+            [ONE if own == name else ZERO for own in parameters], ZERO, False, f"{written_name(name)} >= 0"
+        )
         for name in parameters
     ]
 
@@ -64,7 +66,7 @@ def _relations(node: Node) -> list[Node]:
     return [node]
 
 
-def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> Constraint:
+def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> LinearConstraint:
     if not isinstance(node, Operation) or node.operator not in ("=", "<=", ">="):
         is_strict = isinstance(node, Operation) and node.operator in ("<", ">")
         hint = "A strict one may have no best solution." if is_strict else 'Write each in full: "a >= 0, a + b = 1".'
@@ -97,7 +99,7 @@ def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> C
         Operation("+", (larger, Operation("neg", (smaller,), span=smaller.span)), span=node.span), parameters
     )
     values = {name: evaluate(term) for name, term in terms.items()}
-    return Constraint(
+    return LinearConstraint(
         [values.get(name, ZERO) for name in parameters], -values.get(None, ZERO), node.operator == "=", to_text(node)
     )
 

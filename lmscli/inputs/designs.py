@@ -11,7 +11,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Model, Points, label_of, with_references
+from lmscli.inputs.terms import LinearModel, Points, label_of, with_references
 from lmscli.inputs.values import names_a_table, read_assignments, read_matrix, shape_text
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
@@ -28,7 +28,7 @@ class Design:
     is_streamed = False
     header: list[str] | None = None  # the names over A, if it came from a table that has them
 
-    def __init__(self, model: Model, matrix: Matrix, response: Matrix | None) -> None:
+    def __init__(self, model: LinearModel, matrix: Matrix, response: Matrix | None) -> None:
         self.model = model
         self._matrices = exact_or_balls(matrix, response) if response else exact_or_balls(matrix)
 
@@ -68,7 +68,7 @@ class ColumnDesign(Design):
 
     columns: "Points | Table"
 
-    def __init__(self, model: Model, columns: "Points | Table", also: Sequence[Node] = ()) -> None:
+    def __init__(self, model: LinearModel, columns: "Points | Table", also: Sequence[Node] = ()) -> None:
         self.model, self.columns, self.also = model, columns, list(also)
         self.is_streamed = not isinstance(columns, Points) and not columns.is_small
         self.read_terms = [

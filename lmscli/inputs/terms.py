@@ -71,7 +71,7 @@ class Points:
             raise InputError(f"At point {error.row + 1}: {error.message}", error.hint, error.span) from None
 
 
-class Model(NamedTuple):
+class LinearModel(NamedTuple):
     """response = Σ parameter·term + offset. Each name in a term is a column's own."""
 
     parameters: list[str]
@@ -163,7 +163,7 @@ def _columns_hint(name: str, columns: Columns) -> str:
     return f"{suggestion(name, columns.names)} The columns are {listed}. {columns.advice_on(name)}".strip()
 
 
-def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> Model:
+def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> LinearModel:
     terms = predictors
     if degree is not None:
         powers = range(1, degree + 1)
@@ -173,10 +173,10 @@ def polynomial_model(predictors: list[Node], response: Node | None, degree: int 
         raise InputError("The model has no terms.", "Give --x, raise --degree, or leave out --no-intercept.")
     if twice := next((name for place, name in enumerate(names) if name in names[:place]), None):
         raise InputError(f"The model has the term {twice} twice.", "Name each once in --x, or use --no-intercept.")
-    return Model(names, [ONE] * intercept + terms, response)
+    return LinearModel(names, [ONE] * intercept + terms, response)
 
 
-class Equation(NamedTuple):
+class FitFormula(NamedTuple):
     """A --fit formula in the columns' own names, linear or not. `response` is None if it had no left side."""
 
     response: Node | None
@@ -184,7 +184,7 @@ class Equation(NamedTuple):
     parameters: list[str]
 
 
-def read_equation(given: Given, columns: Columns) -> Equation:
+def read_equation(given: Given, columns: Columns) -> FitFormula:
     """Each name that is no column, constant or --set value is a parameter. Likely slips are refused."""
     given = with_references(given, columns)
     refuse_shadowed_columns(given.source, columns.names)
@@ -207,7 +207,7 @@ def read_equation(given: Given, columns: Columns) -> Equation:
         raise given.error("This formula has no parameter to fit.", f"Here {taken or 'every name has a value'}.")
     if clash := set(parameters) & getattr(columns, "symbols", set()):
         raise given.error(f"{min(clash)} is both a parameter and a symbol in the data.", "Rename one of them.")
-    return Equation(resolved(left, columns) if left else None, renamed(right, own), parameters)
+    return FitFormula(resolved(left, columns) if left else None, renamed(right, own), parameters)
 
 
 def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_names: set[str]) -> None:
@@ -288,7 +288,7 @@ def _refuse_glued_calls(right: Node, parameters: list[str]) -> None:
         raise InputError(f"{call.span.text} is ambiguous.", hint, call.span)
 
 
-def linear_model(equation: Equation, response: Node | None, columns: Columns) -> Model:
+def linear_model(equation: FitFormula, response: Node | None, columns: Columns) -> LinearModel:
     try:
         terms = linear_terms(equation.right, equation.parameters)
     except NotLinear as error:
@@ -304,4 +304,4 @@ def linear_model(equation: Equation, response: Node | None, columns: Columns) ->
     if len(constant) > 1:
         message = f"Neither {constant[0]} nor {constant[1]} multiplies a column, so they cannot be told apart."
         raise InputError(message, _columns_hint(constant[1], columns), equation.right.span)
-    return Model(equation.parameters, [terms[name] for name in equation.parameters], response, offset)
+    return LinearModel(equation.parameters, [terms[name] for name in equation.parameters], response, offset)

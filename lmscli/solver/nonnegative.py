@@ -11,7 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import NoAnswer
 
 
-class Undecided(NoAnswer):
+class DependsOnSymbol(NoAnswer):
     """A choice of the search turns on the value of a symbol."""
 
 
@@ -19,7 +19,7 @@ def sign_of(value: Scalar) -> int:
     """A symbolic value that can only touch zero is taken not to, which becomes a condition."""
     signs = value.signs()
     if {-1, 1} <= signs:
-        raise Undecided(
+        raise DependsOnSymbol(
             f"Which inequalities are active depends on {', '.join(sorted(value.symbols))}.",
             "Give each symbol a value with --set, or narrow it with --assume.",
         )

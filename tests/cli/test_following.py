@@ -15,7 +15,7 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.rls.lines import RowLines
 from lmscli.commands.rls.problem import RecursiveProblem
-from lmscli.inputs.terms import Model
+from lmscli.inputs.terms import LinearModel
 from lmscli.report.style import Style
 from lmscli.solver.recursive import Rows
 from tests.commands.rls.test_rls import agree, by_high_precision, fading_rows, table
@@ -108,7 +108,7 @@ def test_nothing_is_kept_of_a_row():
     def rows():
         return (Rows(Matrix.of([[1, row % 7, 2 * (row % 7)]])) for row in range(1_800))
 
-    problem = RecursiveProblem(Model(["a", "b"], [], None), rows, scalar(9) / 10, None, False)
+    problem = RecursiveProblem(LinearModel(["a", "b"], [], None), rows, scalar(9) / 10, None, False)
     sizes = []
     tracemalloc.start()
     try:

@@ -11,7 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.nls.problem import CurveProblem
 from lmscli.commands.shared.fits.residuals import residual_writer
 from lmscli.inputs.designs import ColumnDesign
-from lmscli.inputs.terms import Model
+from lmscli.inputs.terms import LinearModel
 from lmscli.report.entries import Report
 
 _GUARD_BITS = 64
@@ -23,7 +23,7 @@ def curve_residual_writer(
     """Once its parameters are set, the curve is the one term of a linear fit whose coefficient is 1."""
     linear = Report(report.title)
     linear.add("solution", "", lambda: [ONE])
-    design = ColumnDesign(Model(["f"], [problem.curve.formula], problem.response), problem.columns, problem.also)
+    design = ColumnDesign(LinearModel(["f"], [problem.curve.formula], problem.response), problem.columns, problem.also)
     write_linear = residual_writer(linear, design, path, inputs)
 
     def write() -> None:

@@ -28,7 +28,7 @@ from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.errors import InputError, LimitError, NoAnswer, suggestion
 from lmscli.inputs.designs import Design, points_at, take_notes
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Model, Points, read_equation
+from lmscli.inputs.terms import LinearModel, Points, read_equation
 from lmscli.inputs.values import read_assignments
 from lmscli.report.entries import Report
 from lmscli.solver.noise import Weighting
@@ -197,7 +197,7 @@ def _observations(
 
 
 def _typed_weighting(weights: RowWeights, count: int) -> Weighting:
-    weighting = weights.weighting(Design(Model([], [], None), Matrix.zeros(count, 1), None))
+    weighting = weights.weighting(Design(LinearModel([], [], None), Matrix.zeros(count, 1), None))
     values = weighting.full or Matrix.column(weighting.diagonal)
     if values.symbols or values.is_complex:
         raise weights.given.error("A nonlinear fit needs real numbers as weights.", "Give a symbol a value with --set.")

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.inputs.terms import Columns, Model
+from lmscli.inputs.terms import Columns, LinearModel
 from lmscli.solver.recursive import Prior, Recursion, Rows
 
 
 class RecursiveProblem(NamedTuple):
     """`rows` reads the data from its start. With no forgetting, `sums` gives the Gram matrix of [A b] and its rows."""
 
-    model: Model
+    model: LinearModel
     rows: Callable[[], Iterator[Rows]]
     forgetting: Scalar
     prior: Prior | None

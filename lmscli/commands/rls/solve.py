@@ -14,7 +14,7 @@ from lmscli.commands.shared.fits.designs import read_design, read_model
 from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
 from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design, take_notes
-from lmscli.inputs.terms import Model, Points
+from lmscli.inputs.terms import LinearModel, Points
 from lmscli.inputs.values import read_noise_matrix, read_scalar
 from lmscli.report.entries import Report
 from lmscli.solver.recursive import Prior, Rows
@@ -60,7 +60,7 @@ def _noise(options: Rls) -> RowWeights | None:
     return RowWeights(options.noise_var, "variance", True) if options.noise_var else None
 
 
-def _problem(options: Rls, model: Model, rows: Callable[[], Iterator[Rows]]) -> RecursiveProblem:
+def _problem(options: Rls, model: LinearModel, rows: Callable[[], Iterator[Rows]]) -> RecursiveProblem:
     forgetting = read_scalar(options.forgetting) if options.forgetting else ONE
     is_valid = forgetting.is_real() and forgetting.assume(POSITIVE) and (1 - forgetting).assume(NONNEGATIVE)
     if options.forgetting and not is_valid:
@@ -92,7 +92,9 @@ def _rows_of(design: Design, noise: RowWeights | None) -> Callable[[], Iterator[
     return lambda: iter([rows])
 
 
-def _table_rows(table: "Table | FollowedTable", model: Model, noise: RowWeights | None) -> Callable[[], Iterator[Rows]]:
+def _table_rows(
+    table: "Table | FollowedTable", model: LinearModel, noise: RowWeights | None
+) -> Callable[[], Iterator[Rows]]:
     terms = [*model.terms, model.target]
     varying = noise.term if noise and not noise.is_constant else None
     common = _weights([read_scalar(noise.given)], noise, str) if noise and not varying else ONE

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from lmscli import limits
 from lmscli.errors import InputError, counted
 from lmscli.inputs.decoding import encoding_of
-from lmscli.inputs.tables.cells.columns import Columns
+from lmscli.inputs.tables.cells.columns import TableColumns
 from lmscli.inputs.tables.cells.rows import Chunk, RowReader
 from lmscli.inputs.tables.layout import body
 from lmscli.inputs.tables.layout.record import TEXT, Layout
@@ -20,7 +20,7 @@ from lmscli.inputs.tables.layout.totals import ArrivingTotals
 from lmscli.inputs.tables.notes import Notes, Reason
 from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.table import NamedColumns
-from lmscli.inputs.tables.text.blocks import Block, as_block, joined, long_line, transcoded
+from lmscli.inputs.tables.text.blocks import TextBlock, as_block, joined, long_line, transcoded
 from lmscli.inputs.tables.text.dialect import Row, rows_in
 from lmscli.syntax.tree import Node
 
@@ -53,7 +53,7 @@ class _Arriving:
     def encoding(self) -> str:
         return self._options.encoding or encoding_of(self._start, self.label)
 
-    def _read_lines(self, stream: BinaryIO) -> Iterator[Block]:
+    def _read_lines(self, stream: BinaryIO) -> Iterator[TextBlock]:
         number, encoding = 1, self._options.encoding
         while number <= (self._options.last_line or number) and (line := stream.readline(limits.LINE_BYTES)):
             if len(line) == limits.LINE_BYTES:
@@ -70,7 +70,7 @@ class _Arriving:
 
     def _await_table(self, options: Options) -> Layout:
         """Read until a table has begun, and put back the lines from its first row on."""
-        head: list[Block] = []
+        head: list[TextBlock] = []
         layout, separator = None, body.short_separator(options)
         for line in self._lines:
             head = [joined(*head, line)] if not head or head[0].line_count < 2 * body.HEAD_LINES else [head[0], line]
@@ -90,7 +90,7 @@ class _Arriving:
         )
         return layout
 
-    def _has_begun(self, head: Block, layout: Layout) -> bool:
+    def _has_begun(self, head: TextBlock, layout: Layout) -> bool:
         """A title or a setting may hold a number too, so a row with words in it is not yet a table."""
         rest = head.part(layout.first_line)
         lines = [layout.line(number, text) for number, text in enumerate(rest.lines(), rest.first_line)]
@@ -107,7 +107,7 @@ class _Arriving:
 
     def _await_next_block(self, layout: Layout, number: int) -> Layout:
         sifter = Sifter(layout, self.label)
-        since_last_row: list[Block] = []
+        since_last_row: list[TextBlock] = []
         for line in self._lines:
             since_last_row = [] if sifter.sift(line).data.strip() else [*since_last_row[-body.HEAD_LINES :], line]
             if sifter.next_block:
@@ -142,7 +142,7 @@ class _Arriving:
 
 class FollowedTable(NamedColumns):
     def __init__(self, arriving: _Arriving) -> None:
-        super().__init__(Columns(arriving))
+        super().__init__(TableColumns(arriving))
         self._arriving = arriving
 
     @property

@@ -8,7 +8,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.writing import write_csv
 
 ByLine = dict[int, tuple[str, str]]
@@ -50,7 +50,7 @@ def _numbered(word: str) -> Iterator[str]:
     yield from (f"{word} {number}" for number in range(2, 1_000_000))
 
 
-def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> Iterator[tuple[Block, ByLine]]:
+def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> Iterator[tuple[TextBlock, ByLine]]:
     def text(value: Scalar) -> str:
         return value.text() or "" if value.symbols else decimal_text(value, digits)
 

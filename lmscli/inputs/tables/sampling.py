@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.layout.body import Body
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.text.dialect import Row
 
 _BLOCK_BYTES = 1_000_000
@@ -28,9 +28,9 @@ def sampled_values(body: Body, reader: RowReader, count: int) -> Values:
     return reader.values(rows())
 
 
-def _sampled_rows(body: Body, block: Block, count: int) -> Iterator[Row]:
+def _sampled_rows(body: Body, block: TextBlock, count: int) -> Iterator[Row]:
     lines = block.data.split(b"\n")
     filled = [index for index, line in enumerate(lines) if line]
     for place in spread(len(filled), count, block.first_line):
         index = filled[place]
-        yield from body.rows(Block(block.first_line + index, 1, lines[index] + b"\n", 0, block.first_row + place))
+        yield from body.rows(TextBlock(block.first_line + index, 1, lines[index] + b"\n", 0, block.first_row + place))

@@ -11,19 +11,19 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
-from lmscli.inputs.tables.cells.columns import Columns
+from lmscli.inputs.tables.cells.columns import TableColumns
 from lmscli.inputs.tables.cells.conditions import Condition
 from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.options import Options
-from lmscli.inputs.tables.sums.summation import Summation, Sums, Weight
+from lmscli.inputs.tables.sums.summation import Summation, TermSums, Weight
 from lmscli.syntax.tree import Node, names_in
 
 
 class NamedColumns:
     """What a table in a file and one in a live pipe have in common."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: TableColumns) -> None:
         self.columns = columns
         self.label, self.names, self.notes = columns.cells.label, columns.names, columns.cells.notes
         self.has_header = columns.cells.layout.header is not None
@@ -89,7 +89,7 @@ class Table(NamedColumns):
     """A term is an expression in `names`. Rows are checked, and dropped, by the columns in the terms of each call."""
 
     def __init__(self, body: Body) -> None:
-        super().__init__(Columns(body))
+        super().__init__(TableColumns(body))
         self.body = body
         self.is_small = body.is_small
         self._held: tuple[set[str], Values] | None = None
@@ -124,7 +124,7 @@ class Table(NamedColumns):
         reader = RowReader(self.columns, terms)
         return reader.chunk(sampled_values(self.body, reader, count)).values
 
-    def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> Sums:
+    def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> TermSums:
         """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
         key = tuple(terms), weight
         if key not in self._summations or not self._summations[key].is_current():

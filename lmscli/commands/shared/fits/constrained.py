@@ -8,7 +8,7 @@ from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.problem import FitProblem, as_equations
 from lmscli.commands.shared.fits.variant import Variant
-from lmscli.inputs.constraints import Constraint
+from lmscli.inputs.constraints import LinearConstraint
 from lmscli.report.entries import Identity, Report, Section, Slip, Value, as_matrix
 from lmscli.solver.least_squares import Fit, lagrange_multipliers
 from lmscli.solver.nonnegative import nonnegative_solution
@@ -151,7 +151,7 @@ class _Constrained:
     def _slips(self) -> Iterator[Slip]:
         problem, constraints = self.problem, self.constraints
 
-        def under(hint: str, used: Sequence[Constraint]) -> Slip:
+        def under(hint: str, used: Sequence[LinearConstraint]) -> Slip:
             return Slip(hint, lambda: self.reporter(problem._replace(constraints=used)))
 
         def scaled(hint: str, factor: int) -> Slip:

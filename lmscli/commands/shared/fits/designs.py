@@ -11,7 +11,15 @@ from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.defaults import default_predictors, default_response
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import Model, Points, column_terms, label_of, linear_model, polynomial_model, read_equation
+from lmscli.inputs.terms import (
+    LinearModel,
+    Points,
+    column_terms,
+    label_of,
+    linear_model,
+    polynomial_model,
+    read_equation,
+)
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
 from lmscli.syntax.tree import Name, Node, names_in
 
@@ -76,7 +84,7 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
     return ColumnDesign(read_model(options, columns, also), columns, also)
 
 
-def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> Model:
+def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:
     if fit := option(options, "fit"):
         equation = read_equation(fit, columns)
         response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
@@ -107,7 +115,7 @@ def _from_matrices(options: Command, needs_response: bool) -> Design:
     names = [f"theta{k + 1}" for k in range(matrix.width)]
     if named := option(options, "names"):
         names = read_names(named, matrix.width, "column of A")
-    design = Design(Model(names, [], None), matrix, response)
+    design = Design(LinearModel(names, [], None), matrix, response)
     design.header = options.need("A", "the matrix").header
     return design
 

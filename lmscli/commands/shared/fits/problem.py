@@ -12,12 +12,12 @@ from lmscli.solver.least_squares import Equations, Fit, Sums
 from lmscli.solver.noise import Weighting
 
 if TYPE_CHECKING:
-    from lmscli.inputs.constraints import Constraint
+    from lmscli.inputs.constraints import LinearConstraint
 
 _LISTED = 8
 
 
-def as_equations(constraints: "Sequence[Constraint]") -> Equations:
+def as_equations(constraints: "Sequence[LinearConstraint]") -> Equations:
     return Equations(Matrix.of([each.row for each in constraints]), Matrix.column([each.bound for each in constraints]))
 
 
@@ -41,7 +41,7 @@ class FitProblem(NamedTuple):
     noise: KnownNoise | None = None
     new_weight: Scalar | None = ONE
     penalty: Matrix | None = None
-    constraints: "Sequence[Constraint]" = ()
+    constraints: "Sequence[LinearConstraint]" = ()
     at: tuple[Matrix, Matrix, list[str]] | None = None
     orders: bool = False
     projectors: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 
 from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import ONE, ZERO
-from lmscli.inputs.terms import Columns, Model, label_of
+from lmscli.inputs.terms import Columns, LinearModel, label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Statement, Value, absent, as_matrix
 from lmscli.solver.least_squares import Fit
@@ -17,7 +17,7 @@ _ANOTHER = "It is one of the many solutions, though not the minimum-norm one."
 
 def add_solution(
     report: Report,
-    model: Model,
+    model: LinearModel,
     columns: Columns | None,
     solution: Matrix,
     *,
@@ -50,7 +50,7 @@ def other_minimisers(fit: Callable[[], Fit]) -> dict[str, Any]:
     return {"accepts": accepts, "directions": lambda: fit().null_space}
 
 
-def _add_equation(report: Report, model: Model, columns: Columns | None) -> None:
+def _add_equation(report: Report, model: LinearModel, columns: Columns | None) -> None:
     """An answer for the equation is judged by the solution that it stands for."""
     if not (model.response and columns):
         report.add("equation", "", absent("It is given for points and tables."), wanted=False)

@@ -43,7 +43,7 @@ class RowNumber:
         return scalar(row.number)
 
 
-class Columns:
+class TableColumns:
     """The columns of a table, by name. `names` also has `row`, once that has been asked for."""
 
     def __init__(self, cells: Cells) -> None:

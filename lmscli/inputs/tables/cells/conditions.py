@@ -9,7 +9,7 @@ from lmscli.errors import InputError, Source, suggestion
 from lmscli.inputs.references import with_braces
 from lmscli.inputs.tables import numbers
 from lmscli.inputs.tables.cells.column import Column
-from lmscli.inputs.tables.cells.columns import Columns, Field
+from lmscli.inputs.tables.cells.columns import Field, TableColumns
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import COMPARISONS, Name, Node, Number, Operation, names_in, renamed, walk
@@ -34,7 +34,7 @@ class Condition:
     Raises InputError for a condition that is malformed, or names no column.
     """
 
-    def __init__(self, sources: Sequence[Source], columns: Columns) -> None:
+    def __init__(self, sources: Sequence[Source], columns: TableColumns) -> None:
         self._columns = columns
         self._texts: dict[str, str] = {}
         self.fields: dict[str, Field] = {}

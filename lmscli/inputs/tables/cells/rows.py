@@ -9,7 +9,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError
 from lmscli.inputs.tables.cells.column import Column
-from lmscli.inputs.tables.cells.columns import Columns, Field
+from lmscli.inputs.tables.cells.columns import Field, TableColumns
 from lmscli.inputs.tables.cells.conditions import Condition, Match
 from lmscli.inputs.tables.cells.doubts import Extremes
 from lmscli.inputs.tables.notes import BadRow, Omissions, Reason, shortened
@@ -45,7 +45,7 @@ class Values(NamedTuple):
 class RowReader:
     """One pass over a table, for the fields that `terms` name, in the rows that --where keeps."""
 
-    def __init__(self, columns: Columns, terms: Sequence[Node]) -> None:
+    def __init__(self, columns: TableColumns, terms: Sequence[Node]) -> None:
         self.columns, self.terms, self.options = columns, terms, columns.options
         self.label = columns.cells.label
         named = {name for term in terms for name in names_in(term)}

@@ -19,7 +19,7 @@ from lmscli.inputs.tables.layout.sifting import Sifter
 from lmscli.inputs.tables.layout.totals import Totals
 from lmscli.inputs.tables.notes import Notes, Omissions, Reason, shortened
 from lmscli.inputs.tables.options import Options
-from lmscli.inputs.tables.text.blocks import Block, joined, read_blocks
+from lmscli.inputs.tables.text.blocks import TextBlock, joined, read_blocks
 from lmscli.inputs.tables.text.dialect import LONG_SEPARATOR, Row, folded, rows_in
 from lmscli.inputs.tables.text.sheets import Sheet
 
@@ -60,7 +60,7 @@ class Body:
     def _opened(self) -> AbstractContextManager[BinaryIO]:
         return io.BytesIO(self.sheet.text) if self.sheet else self.file.opened()
 
-    def _lines_from(self, start: int, size: int) -> Iterator[Block]:
+    def _lines_from(self, start: int, size: int) -> Iterator[TextBlock]:
         """The file from this line to the end of --lines. Raises InputError if it has changed since it was opened."""
         stop = (self._options.last_line or 10**18) + 1
         with self._opened() as stream:
@@ -76,9 +76,9 @@ class Body:
         if not self.sheet and _version_of(self.file) != self._version:
             raise InputError(f"{self.label} changed while it was being read.", "Fit a copy of it, or use rls --follow.")
 
-    def _head(self, start: int) -> Block:
+    def _head(self, start: int) -> TextBlock:
         """The first lines from `start` on: enough of them to get past a long preamble, if there is one."""
-        parts, lines_with_digits = [Block(start, 0, b"")], 0
+        parts, lines_with_digits = [TextBlock(start, 0, b"")], 0
         for block in islice(self._lines_from(start, HEAD_BYTES), 50):
             parts.append(block)
             lines_with_digits += len(re.findall(rb"(?m)^[^#%@!\n0-9]*+[0-9]", block.data))
@@ -110,7 +110,7 @@ class Body:
             layout = following(layout, later)
         return layout
 
-    def _sifted(self, layout: Layout, sifter: Sifter, size: int) -> Iterator[Block]:
+    def _sifted(self, layout: Layout, sifter: Sifter, size: int) -> Iterator[TextBlock]:
         for block in self._lines_from(layout.first_line, size):
             yield sifter.sift(folded(block, layout.separator))
             if sifter.next_block:
@@ -126,25 +126,25 @@ class Body:
         head = folded(self._head(self.layout.first_line), self.layout.separator)
         try:
             for number, line in enumerate(head.data.split(b"\n")[:-1], head.first_line):
-                rows += self.rows(sifter.sift(Block(number, 1, line + b"\n")))
+                rows += self.rows(sifter.sift(TextBlock(number, 1, line + b"\n")))
         except InputError:
             if not rows:
                 raise
         return rows
 
     @cached_property
-    def _whole(self) -> list[Block]:
+    def _whole(self) -> list[TextBlock]:
         """A small table is read only once."""
         return list(self._pass(SMALL_BYTES))
 
-    def blocks(self, size: int) -> Iterable[Block]:
+    def blocks(self, size: int) -> Iterable[TextBlock]:
         """All the rows, in blocks of about `size` bytes whose other lines are empty."""
         return self._whole if self.is_small else self._pass(size)
 
-    def _pass(self, size: int) -> Iterator[Block]:
+    def _pass(self, size: int) -> Iterator[TextBlock]:
         layout, sifter = self.layout, Sifter(self.layout, self.label)
 
-        def reread() -> Iterator[Block]:
+        def reread() -> Iterator[TextBlock]:
             return self._sifted(layout, Sifter(layout, self.label), HEAD_BYTES)
 
         totals = Totals(layout, self.label, reread, sifter.omissions)
@@ -169,10 +169,10 @@ class Body:
             blocks = read_blocks(stream, self.label, _SURVEY_BYTES, self._options.encoding)
             return sum(block.line_count for block in blocks)
 
-    def rows(self, block: Block) -> Iterator[Row]:
+    def rows(self, block: TextBlock) -> Iterator[Row]:
         return rows_in(block, self.layout.separator)
 
-    def show_progress(self, action: str, block: Block) -> None:
+    def show_progress(self, action: str, block: TextBlock) -> None:
         if not self.is_small:
             current().progress(f"{action} {self.label}", block.position, self.size)
 
@@ -234,7 +234,7 @@ def short_separator(options: Options) -> str | None:
     return options.separator and (options.separator if len(options.separator.encode()) == 1 else LONG_SEPARATOR)
 
 
-def with_short_separator(block: Block, options: Options) -> Block:
+def with_short_separator(block: TextBlock, options: Options) -> TextBlock:
     if options.separator and short_separator(options) == LONG_SEPARATOR:
         return block._replace(data=block.data.replace(options.separator.encode(), LONG_SEPARATOR.encode()))
     return block

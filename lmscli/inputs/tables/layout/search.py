@@ -14,7 +14,7 @@ from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables.layout.header import is_heading, layout_from, names_on
 from lmscli.inputs.tables.layout.record import FAULTY, MISSING, TEXT, VALUE, Layout, Line, Shape, read_line
 from lmscli.inputs.tables.options import Options
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.text.dialect import WHITESPACE, folded
 
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)  # the first wins a tie
@@ -76,7 +76,7 @@ class _Split(NamedTuple):
 
 
 def find_layout(
-    head: Sequence[Block], options: Options, label: str, separator: str | None = None, is_whole: bool = True
+    head: Sequence[TextBlock], options: Options, label: str, separator: str | None = None, is_whole: bool = True
 ) -> Layout | None:
     """The layout of the first table in these lines, or None if they hold no row of data.
 
@@ -101,7 +101,7 @@ def find_layout(
     return None
 
 
-def no_data(head: Sequence[Block], options: Options, label: str) -> InputError:
+def no_data(head: Sequence[TextBlock], options: Options, label: str) -> InputError:
     if options.first_line or options.last_line or options.header or options.cells:
         return InputError(f"{label} has no rows of data where the options put them.", "Lines count from 1.")
     if not any(block.data.strip() for block in head):
@@ -112,7 +112,7 @@ def no_data(head: Sequence[Block], options: Options, label: str) -> InputError:
     return InputError(f"{label} has no rows of data.", hint)
 
 
-def _split(head: Sequence[Block], separator: str, options: Options, label: str) -> _Split | None:
+def _split(head: Sequence[TextBlock], separator: str, options: Options, label: str) -> _Split | None:
     lines = []
     for block in head:
         for number, text in enumerate(folded(block, separator).lines(), block.first_line):

@@ -8,7 +8,7 @@ from lmscli.errors import InputError
 from lmscli.inputs.tables.layout.record import COMMENT_MARKS, TEXT, VALUE, Layout, Line, Role, size_of
 from lmscli.inputs.tables.notes import BadRow, Omissions, Reason, shortened
 from lmscli.inputs.tables.options import ALL_BLOCKS
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.text.dialect import FOLD, WHITESPACE, split_line
 
 _RECENT_ROWS = 5
@@ -58,7 +58,7 @@ class Sifter:
         self._opening: bytes | None = None  # the first row of the present block
         self._recent: list[bytes] = []  # the last rows before the gap, with none between them
 
-    def sift(self, block: Block) -> Block:
+    def sift(self, block: TextBlock) -> TextBlock:
         """The same lines, with all but the rows emptied. Raises InputError where the table breaks off."""
         data, first_row = block.data, self.rows + 1
         if block.is_numeric and not self._gap and self._shape.positions[0] == 0 and self._options.comments is None:
@@ -79,7 +79,7 @@ class Sifter:
                 is_row = self._judge(number, data[position:end])
                 parts.append(data[position:end] if is_row else b"\n")
             position, number = end, number + count
-        return Block(block.first_line, number - block.first_line, b"".join(parts), block.position, first_row)
+        return TextBlock(block.first_line, number - block.first_line, b"".join(parts), block.position, first_row)
 
     def finish(self) -> None:
         """The file has ended, so any text since the last row is below the table."""

@@ -13,7 +13,7 @@ from lmscli.errors import InputError
 from lmscli.inputs.tables.layout.record import MISSING, TEXT, VALUE, Layout, Line, kind_test
 from lmscli.inputs.tables.notes import BadRow, Omissions, Reason, shortened
 from lmscli.inputs.tables.numbers import rough_value
-from lmscli.inputs.tables.text.blocks import Block, joined
+from lmscli.inputs.tables.text.blocks import TextBlock, joined
 from lmscli.inputs.tables.text.dialect import Row, rows_in
 
 _TOTAL = re.compile(r"(?i)(?:\b|sub)(?:total[es]?|sum)\b|(?:summe|gesamt|ergebnis)\b")
@@ -101,13 +101,15 @@ def judge(row: Line, recent: list[Line], above: Statistics, layout: Layout) -> V
 class Totals:
     """Takes the sifted blocks of a table, and leaves out the summaries at its end. `reread` gives the blocks again."""
 
-    def __init__(self, layout: Layout, label: str, reread: Callable[[], Iterable[Block]], omissions: Omissions) -> None:
+    def __init__(
+        self, layout: Layout, label: str, reread: Callable[[], Iterable[TextBlock]], omissions: Omissions
+    ) -> None:
         self._layout, self._label, self._reread, self._omissions = layout, label, reread, omissions
         self._tries, self._group_start, self._has_subtotals = _LABELS_TRIED, layout.first_line, False
 
-    def without_summaries(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def without_summaries(self, blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
         """Raises InputError at a total among the rows, and at a last row that could be a total or an observation."""
-        held: list[Block] = []  # the last rows may lie in more than one
+        held: list[TextBlock] = []  # the last rows may lie in more than one
         for block in blocks:
             if len(block.data) > block.line_count or not held:
                 held.append(block)
@@ -130,7 +132,7 @@ class Totals:
                 found.add(row)
         return found
 
-    def _first_summary(self, last: Block) -> int:
+    def _first_summary(self, last: TextBlock) -> int:
         """The line at which the summaries start, or one past the end if there are none."""
         layout, stop = self._layout, last.first_line + last.line_count
         tail = last.tail(5 * _TAIL_ROWS)
@@ -162,7 +164,7 @@ class Totals:
             above.add(row)
         return stop
 
-    def _without_subtotals(self, block: Block) -> Block:
+    def _without_subtotals(self, block: TextBlock) -> TextBlock:
         has_no_labels = block.is_numeric and len(self._layout.shape.positions) == self._layout.width
         if not self._tries or has_no_labels or not any(letter in block.data for letter in b"tTsS"):
             return block

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from lmscli.inputs.tables.cells.column import Column
-from lmscli.inputs.tables.cells.columns import Columns, Field, RowNumber
+from lmscli.inputs.tables.cells.columns import Field, RowNumber, TableColumns
 from lmscli.inputs.tables.cells.conditions import Match
 from lmscli.inputs.tables.cells.doubts import Cycle
 from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
 from lmscli.inputs.tables.sums.limbs import Fixed
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.text.frames import line_ends, prepared, read_frame, usual_length
 
 _FLOAT_DIGITS = 15  # no two decimals of this many digits have the same nearest float
@@ -34,13 +34,13 @@ class Scan(NamedTuple):
 
     lines: np.ndarray
     columns: dict[str, Fixed]
-    rest: list[Block]
+    rest: list[TextBlock]
 
 
 class Scanner:
     """Reads these fields from blocks whose lines are rows or empty."""
 
-    def __init__(self, columns: Columns, fields: Sequence[Field]) -> None:
+    def __init__(self, columns: TableColumns, fields: Sequence[Field]) -> None:
         layout = columns.cells.layout
         self._used = used = [each for each in fields if isinstance(each, Column)]
         self._matches = [each for each in fields if isinstance(each, Match)]
@@ -53,7 +53,7 @@ class Scanner:
         plain = [each for each in used if not each.calendar and not each.is_per_cent and each not in textual]
         self._plain = [each for each in plain if all(map(_PLAIN.fullmatch, each.sample[:20]))]
 
-    def marks_for(self, block: Block) -> dict[str, str | None]:
+    def marks_for(self, block: TextBlock) -> dict[str, str | None]:
         """The decimal mark that needs no second look in each column. Settling it may survey the file, so this is
         done before `scan`, which can then run on any thread."""
         has_commas = b"," in block.data and (self._separator != "," or b'"' in block.data)
@@ -63,7 +63,7 @@ class Scanner:
             each.usual_mark(",")
         return {each.name: None if each.calendar else each.usual_mark(".") for each in self._used}
 
-    def scan(self, block: Block, marks: dict[str, str | None]) -> Scan:
+    def scan(self, block: TextBlock, marks: dict[str, str | None]) -> Scan:
         data = prepared(block, self._separator) if self._has_room else None
         read = data and (self._with_numbers(data, block, marks) or self._with_text(data, block, marks))
         if not read or not data:
@@ -89,7 +89,7 @@ class Scanner:
         numbering = np.cumsum(is_row) + (block.first_row - 1)
         columns |= {each.name: Fixed.of_words([numbering], 1) for each in self._numberings}
         rest = [
-            Block(block.first_line + row, 1, block.data[starts[row] : starts[row + 1]], 0, int(numbering[row]))
+            TextBlock(block.first_line + row, 1, block.data[starts[row] : starts[row + 1]], 0, int(numbering[row]))
             for row in np.flatnonzero(is_row & ~good).tolist()
         ]
         rows = np.flatnonzero(good & is_row)
@@ -119,7 +119,7 @@ class Scanner:
         return good
 
     def _with_numbers(
-        self, data: bytes, block: Block, marks: dict[str, str | None]
+        self, data: bytes, block: TextBlock, marks: dict[str, str | None]
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
         """Plain columns parsed as they are split: short cells as floats, the fastest, and longer ones as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
@@ -155,13 +155,13 @@ class Scanner:
         return frame, partials | _from_text(frame, [each for each in self._used if each not in plain], data, marks)
 
     def _with_text(
-        self, data: bytes, block: Block, marks: dict[str, str | None]
+        self, data: bytes, block: TextBlock, marks: dict[str, str | None]
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
         frame = read_frame(data, block.line_count, self._separator, self._length, {})
         return None if frame is None else (frame, _from_text(frame, self._used, data, marks))
 
 
-def _turns(cycle: Cycle, block: Block) -> Fixed:
+def _turns(cycle: Cycle, block: TextBlock) -> Fixed:
     """What a clock that starts again has lost by each line, in days."""
     turns = np.array(cycle.turns)[np.searchsorted(cycle.lines, np.arange(block.line_count) + block.first_line, "right")]
     return Fixed.of_words([turns * cycle.period * cycle.seconds], NANOSECONDS_A_DAY // 10**9)

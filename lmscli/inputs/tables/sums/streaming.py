@@ -28,7 +28,7 @@ from lmscli.inputs.tables.sums.terms import (
     rounded_reciprocals,
     term_columns,
 )
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000
@@ -47,13 +47,13 @@ def block_size(body: Body) -> int:
     return min(_BLOCK_ROWS * row_bytes, _BLOCK_BYTES * (1 if len(rows[-1].cells) < 200 else 2))
 
 
-def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:
+def scans(body: Body, reader: RowReader) -> Iterator[tuple[TextBlock, Scan]]:
     """Each block with its scan, in order. The scan holds only the rows that --where keeps."""
     # Having freed one large buffer, glibc reuses smaller ones instead of mapping fresh pages for each: a fifth faster.
     np.empty(16_000_000, np.uint8)
     tested = reader.condition.fields if reader.condition else {}
     scanner = Scanner(reader.columns, list(({each.name: each for each in reader.used} | tested).values()))
-    waiting: deque[tuple[Block, Future[Scan]]] = deque()
+    waiting: deque[tuple[TextBlock, Future[Scan]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for block in body.blocks(block_size(body)):
             waiting.append((block, threads.submit(scanner.scan, block, scanner.marks_for(block))))
@@ -64,7 +64,7 @@ def scans(body: Body, reader: RowReader) -> Iterator[tuple[Block, Scan]]:
             yield block, _kept(block, scan.result(), reader)
 
 
-def _kept(block: Block, scan: Scan, reader: RowReader) -> Scan:
+def _kept(block: TextBlock, scan: Scan, reader: RowReader) -> Scan:
     """The scanned rows that --where keeps, which the reader is told of."""
     if not len(scan.lines):
         return scan

@@ -23,7 +23,7 @@ class Weight(NamedTuple):
     kind: Literal["weight", "variance", "sigma"]
 
 
-class Sums(NamedTuple):
+class TermSums(NamedTuple):
     """`rows` were read, and `observations` of them are in `gram`. Those of zero variance are in `noise_free`."""
 
     gram: Matrix
@@ -61,10 +61,10 @@ class Summation:
         rows_are_exact = all(value.is_exact for row in self._noise_free.values() for value in row)
         return (self.gram.is_exact and rows_are_exact) or ctx.prec <= self._precision
 
-    def result(self) -> Sums:
+    def result(self) -> TermSums:
         entries = [value for line in sorted(self._noise_free) for value in self._noise_free[line]]
         noise_free = Matrix.filled(len(self._noise_free), len(self.terms), entries)
-        return Sums(self.gram, self.reader.kept, self.observations, noise_free)
+        return TermSums(self.gram, self.reader.kept, self.observations, noise_free)
 
     def add(self, part: Matrix, observations: int) -> None:
         self.gram = self.gram + part if self.observations else part

@@ -15,7 +15,7 @@ _CACHED_BYTES = 1 << 18
 _QUOTES_JUDGED = 1000
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """`data` is `line_count` lines, each ending in a line feed.
 
     `position` is how much of the file has been read, and `first_row` the number of its first row in the table.
@@ -37,7 +37,7 @@ class Block(NamedTuple):
         before = min(max(start - self.first_line, 0), self.line_count)
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
         if before == self.line_count:
-            return Block(self.first_line + before, 0, b"", self.position)
+            return TextBlock(self.first_line + before, 0, b"", self.position)
         if before > self.line_count // 2:  # quicker from the end
             data = b"\n".join(self.data.rsplit(b"\n", self.line_count - before + 1)[1:])
         else:
@@ -57,10 +57,10 @@ class Block(NamedTuple):
         return self.part(self.last_filled_line + 1 - count, self.last_filled_line + 1)
 
 
-def joined(*blocks: Block) -> Block:
+def joined(*blocks: TextBlock) -> TextBlock:
     """Blocks that follow one another, as one."""
     count, data = sum(block.line_count for block in blocks), b"".join(block.data for block in blocks)
-    return Block(blocks[0].first_line, count, data, blocks[-1].position, blocks[0].first_row)
+    return TextBlock(blocks[0].first_line, count, data, blocks[-1].position, blocks[0].first_row)
 
 
 def _count_lines(data: bytes) -> tuple[int, bool]:
@@ -75,7 +75,7 @@ def _count_lines(data: bytes) -> tuple[int, bool]:
     return len(starts), bool((codes[starts + (codes[starts] == ord("-"))] - ord("0") < 10).all())
 
 
-def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = None) -> Iterator[Block]:
+def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = None) -> Iterator[TextBlock]:
     """Blocks of about `size` bytes. None ends inside a quoted cell."""
     line, pending = 1, b""
     for piece in _as_utf8(stream, label, size, encoding):
@@ -96,7 +96,7 @@ def long_line(label: str, line: int) -> LimitError:
     return LimitError(f"{label}, line {line}: a line is limited to {limits.LINE_BYTES:,} bytes.")
 
 
-def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf8: bool = False) -> Block:
+def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf8: bool = False) -> TextBlock:
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
         text = data.decode().replace("\ufeff", "") if is_utf8 else decoded(data, label)
@@ -106,7 +106,7 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf
     if not data.endswith(b"\n"):
         data = data.removesuffix(b"\x1a") + b"\n"
     count, is_numeric = _count_lines(data)
-    return Block(first_line, count, data, position, is_numeric=is_numeric)
+    return TextBlock(first_line, count, data, position, is_numeric=is_numeric)
 
 
 def _as_utf8(stream: BinaryIO, label: str, size: int, stated: str | None) -> Iterator[bytes]:

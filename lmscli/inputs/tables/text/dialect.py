@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 
 WHITESPACE = " "
 FOLD = "\x02"  # stands for a line end inside a quoted cell; alone, for a line that is not there
@@ -36,7 +36,7 @@ def split_line(line: str, separator: str) -> list[str]:
     return list(map(str.strip, line.split(separator)))
 
 
-def rows_in(block: Block, separator: str) -> Iterator[Row]:
+def rows_in(block: TextBlock, separator: str) -> Iterator[Row]:
     """A row for each line that is not empty."""
     number = block.first_row
     for line, text in enumerate(block.lines(), block.first_line):
@@ -45,7 +45,7 @@ def rows_in(block: Block, separator: str) -> Iterator[Row]:
             number += 1
 
 
-def folded(block: Block, separator: str) -> Block:
+def folded(block: TextBlock, separator: str) -> TextBlock:
     """The block with each row on one line. A row that had several is followed by a line of `FOLD` for each further."""
     if separator == WHITESPACE or b'"' not in block.data:
         return block

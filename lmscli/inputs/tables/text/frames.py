@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.text.dialect import WHITESPACE, Row
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
@@ -17,7 +17,7 @@ def usual_length(sample: Sequence[Row]) -> int:
     return Counter(len(row.cells) for row in sample).most_common(1)[0][0]
 
 
-def prepared(block: Block, separator: str) -> bytes | None:
+def prepared(block: TextBlock, separator: str) -> bytes | None:
     """The same lines for Polars. None if it might split them otherwise than `dialect.split_line`."""
     data = block.data
     if separator == WHITESPACE:
@@ -74,13 +74,13 @@ def read_frame(
     return frame if frame.height == lines else None
 
 
-def _text_frame(block: Block, separator: str, sample: Sequence[Row]) -> pl.DataFrame | None:
+def _text_frame(block: TextBlock, separator: str, sample: Sequence[Row]) -> pl.DataFrame | None:
     data = None if separator == WHITESPACE and b"#" in block.data else prepared(block, separator)
     return None if data is None else read_frame(data, block.line_count, separator, usual_length(sample), {})
 
 
 def matching_cells(
-    block: Block, separator: str, sample: Sequence[Row], positions: Sequence[int], pattern: str
+    block: TextBlock, separator: str, sample: Sequence[Row], positions: Sequence[int], pattern: str
 ) -> list[tuple[int, str]] | None:
     """The distinct cells of these columns in which `pattern` is found. None if the block must be read row by row."""
     if (frame := _text_frame(block, separator, sample)) is None:
@@ -93,7 +93,7 @@ def matching_cells(
 
 
 def changing_cells(
-    block: Block, separator: str, sample: Sequence[Row], position: int, pattern: str
+    block: TextBlock, separator: str, sample: Sequence[Row], position: int, pattern: str
 ) -> list[tuple[int, str]] | None:
     """The line and cell of a column wherever a group of `pattern` changes. None if the block must be read by rows."""
     if (frame := _text_frame(block, separator, sample)) is None or position >= frame.width:

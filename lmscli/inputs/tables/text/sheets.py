@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lmscli.errors import InputError
-from lmscli.inputs.tables.text.blocks import Block
+from lmscli.inputs.tables.text.blocks import TextBlock
 
 
 class Sheet(NamedTuple):
@@ -20,7 +20,7 @@ class Sheet(NamedTuple):
     hidden_columns: frozenset[int] = frozenset()
     in_doubt: bool = False
 
-    def refuse_hidden_rows(self, rows: Block) -> None:
+    def refuse_hidden_rows(self, rows: TextBlock) -> None:
         for number, text in enumerate(rows.lines(), rows.first_line) if self.in_doubt and self.hidden_rows else ():
             if text and number in self.hidden_rows:
                 raise InputError(
