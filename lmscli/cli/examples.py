@@ -4,7 +4,7 @@ import tomllib
 
 from lmscli.cli.output import print_blocks, print_text
 from lmscli.engine.examples import example_file, example_files
-from lmscli.report.document import Cell, Paragraph, Table
+from lmscli.report.document import Cell, Paragraph, Tabular
 
 
 def show_example(name: str | None) -> int:
@@ -16,5 +16,5 @@ def show_example(name: str | None) -> int:
         fields = tomllib.loads(path.read_text(encoding="utf-8"))
         rows.append([[stem], [fields.get("command", "run")], [fields.get("title", "")]])
     usage = "To solve one: lmscli example NAME > problem.toml, then lmscli run problem.toml."
-    print_blocks([Table(["name", "command", "problem"], rows), Paragraph(usage)])
+    print_blocks([Tabular(["name", "command", "problem"], rows), Paragraph(usage)])
     return 0

@@ -17,7 +17,7 @@ from lmscli.inputs.tables import open_table, read_options
 from lmscli.inputs.tables.notes import shortened
 from lmscli.inputs.tables.options import KEYS, SWITCH_KEYS
 from lmscli.inputs.tables.overview import LeftOut, Overview, overview_of
-from lmscli.report.document import Block, Heading, Paragraph, Table
+from lmscli.report.document import Block, Heading, Paragraph, Tabular
 
 _COLUMNS_OF_ROWS = 8
 _SPANS_SHOWN = 30
@@ -78,12 +78,12 @@ def _blocks(overview: Overview, arguments: list[str]) -> list[Block]:
         size += f"; {overview.used:,} of the rows can be used"
     blocks: list[Block] = [Heading(f"{overview.label}: {size}", 1), Heading("Columns")]
     listed = [[[f"col({each.position})"], [each.name], [each.kind]] for each in overview.columns]
-    blocks.append(Table(["position", "name", "kind"], listed))
+    blocks.append(Tabular(["position", "name", "kind"], listed))
     shown = overview.columns[:_COLUMNS_OF_ROWS]
     title = "First and last rows" if overview.rows is not None else "First rows"
     blocks.append(Heading(title if shown == overview.columns else f"{title}, in the first {len(shown)} columns"))
     rows = [[[str(line)], *([shortened(cell)] for cell in cells[: len(shown)])] for line, cells in overview.ends]
-    blocks.append(Table(["line", *(each.name for each in shown)], rows))
+    blocks.append(Tabular(["line", *(each.name for each in shown)], rows))
     if overview.left_out:
         blocks.append(Heading("Left out"))
         blocks += [Paragraph(f"{_lines(each)}: {each.reason}.", "•") for each in overview.left_out]

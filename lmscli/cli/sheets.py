@@ -18,7 +18,7 @@ from lmscli.engine.worker import Solver
 from lmscli.errors import InputError, LmsError, counted
 from lmscli.inputs.specs import Fields, read_problems
 from lmscli.render.json import to_json
-from lmscli.report.document import Block, Cell, Heading, Paragraph, Table
+from lmscli.report.document import Block, Cell, Heading, Paragraph, Tabular
 
 
 class Problem(NamedTuple):
@@ -128,5 +128,5 @@ def _summary(pairs: Sequence[tuple[Problem, Outcome | LmsError]], has_many_files
     statuses = [result.status for _, result in pairs]
     totals = {0: "without fault", 1: "with a wrong answer", 2: "with bad input", 3: "with no answer"}
     tally = ", ".join(f"{statuses.count(status)} {text}" for status, text in totals.items() if status in statuses)
-    table = Table(["problem", "command", "result"], rows)
+    table = Tabular(["problem", "command", "result"], rows)
     return [Heading("Summary", 1), table, Paragraph(f"{counted(len(pairs), 'problem')}: {tally}.")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.grading.checks import Check
-from lmscli.report.document import Block, Equation, Heading, Inline, Notation, Paragraph
+from lmscli.report.document import Block, Display, Heading, Inline, Notation, Paragraph
 from lmscli.report.entries import Value, leaves, with_blank_rows
 from lmscli.report.style import Style
 
@@ -35,7 +35,7 @@ def _comparison(check: Check, style: Style) -> Iterator[Block]:
     flat, mine = leaves(check.truth), check.judgement.value
     if len(flat) < 2 or not any(isinstance(leaf, Scalar) for leaf in flat):
         parts = [part for leaf in flat for part in (", ", *style.cell(leaf))][1:]
-        yield Equation(["The right value is ", *(parts or ["empty"])], indent=_INDENT)
+        yield Display(["The right value is ", *(parts or ["empty"])], indent=_INDENT)
         return
     rows = check.truth if any(isinstance(item, list) for item in check.truth) else [[leaf] for leaf in flat]
     if not all(isinstance(row, list) for row in rows) or max(len(rows), len(rows[0])) > _SHOWN_SIDE:
@@ -49,5 +49,5 @@ def _comparison(check: Check, style: Style) -> Iterator[Block]:
         own = [typed[start : start + width] for start in range(0, len(flat), width)]
         form = style._replace(form="decimal", digits=15) if "." in check.answer else style
         yours: list[Inline] = [Notation("yours"), *form.grids(own, marked)[:2]]
-        yield Equation(yours, indent=_INDENT)
-    yield Equation([Notation("right"), *style.grids(rows)], indent=_INDENT)
+        yield Display(yours, indent=_INDENT)
+    yield Display([Notation("right"), *style.grids(rows)], indent=_INDENT)

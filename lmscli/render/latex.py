@@ -7,7 +7,7 @@ from lmscli.render.columns import grouped, shared
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width
 from lmscli.render.tex.widths import LINE, SCRIPT, width
-from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, Table, cell_text
+from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, Tabular, cell_text
 
 _OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{6pt}\setlength{\tabcolsep}{.5em}"
 _COLUMN_GAP = 2
@@ -29,7 +29,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         lead = rf"\textbf{{{prose(block.lead)}}}\enspace " if block.lead.strip() else ""
         return f"\n\n{lead}{prose(block.text)}"
-    if isinstance(block, Equation):
+    if isinstance(block, Display):
         return "".join("\n" + _displayed(line) for line in display_lines(block.parts, LINE))
     return "".join("\n\n" + part for part in _tabulars(block))
 
@@ -54,7 +54,7 @@ def _natural_width(cell: Cell) -> int:
     return math.ceil(prose_width(cell_text(cell)) if _is_prose(cell) else width(mathematics(cell, math.inf), SCRIPT))
 
 
-def _tabulars(table: Table) -> Iterator[str]:
+def _tabulars(table: Tabular) -> Iterator[str]:
     """Columns that cannot sit side by side go into a further table, and so do rows that could pass the page's end."""
     rows: list[Sequence[Cell]] = [[[label] for label in table.header], *table.rows]
     natural = [list(map(_natural_width, row)) for row in rows]
@@ -89,7 +89,7 @@ def _tabulars(table: Table) -> Iterator[str]:
             )
 
 
-def _as_paragraphs(table: Table) -> Iterator[str]:
+def _as_paragraphs(table: Tabular) -> Iterator[str]:
     """For cells that are longer than a page."""
     for label, *cells in table.rows:
         for heading, cell in zip(table.header[1:], cells, strict=True):

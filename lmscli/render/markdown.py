@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.notation import legible
-from lmscli.report.document import Block, Cell, Equation, Heading, Paragraph, cell_text
+from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, cell_text
 
 # An underscore inside a word starts no emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
@@ -38,7 +38,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         lead = block.lead.strip()
         return ("- " if lead == "•" else f"**{lead}** " if lead else "") + _text(block.text)
-    if isinstance(block, Equation):
+    if isinstance(block, Display):
         return "\n\n".join(f"$$\n{_inert(line)}\n$$" for line in display_lines(block.parts, math.inf))
     rows = [[_text(label) for label in block.header], ["---"] * len(block.header)]
     rows += [[_cell(cell) for cell in row] for row in block.rows]

@@ -14,7 +14,7 @@ from rich.text import Text
 from lmscli.errors import LmsError, Span
 from lmscli.render.columns import grouped, shared
 from lmscli.render.spelling import printable
-from lmscli.report.document import Block, Equation, Grid, Heading, Paragraph, Table, cell_text
+from lmscli.report.document import Block, Display, Grid, Heading, Paragraph, Tabular, cell_text
 
 _STYLES = {
     "plain": "",
@@ -38,7 +38,7 @@ class Page:
         for block in self.blocks:
             if before and (isinstance(block, Heading) or _needs_gap(before, block)):
                 yield Segment.line()
-            if isinstance(block, Table):
+            if isinstance(block, Tabular):
                 yield from self._table(block)
             else:
                 # The lines fit already, so rich need not wrap them again.
@@ -46,10 +46,10 @@ class Page:
                     yield from line.render(console, end="\n")
             before = block
 
-    def _lines(self, block: Heading | Paragraph | Equation) -> Iterator[Text]:
+    def _lines(self, block: Heading | Paragraph | Display) -> Iterator[Text]:
         if isinstance(block, Heading):
             return self._wrapped(self._text(block.text, "bold" if block.level == 1 else "bold cyan"), Text())
-        if isinstance(block, Equation):
+        if isinstance(block, Display):
             return self._equation(block)
         lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
         return self._wrapped(self._text(block.text), lead)
@@ -69,7 +69,7 @@ class Page:
             line.rstrip()
             yield (Text(" " * (lead.cell_len + hanging)) if number else lead) + line
 
-    def _table(self, table: Table) -> Iterator[Segment]:
+    def _table(self, table: Tabular) -> Iterator[Segment]:
         texts = [list(table.header), *([cell_text(cell) for cell in row] for row in table.rows)]
         columns = [[self._plain(text) for text in column] for column in zip(*texts, strict=True)]
         widest = [max(map(cell_len, column)) for column in columns]
@@ -118,7 +118,7 @@ class Page:
             return [text]
         return [line.plain.rstrip() for line in Text(text).wrap(self.console, width, overflow="fold")]
 
-    def _equation(self, equation: Equation) -> Iterator[Text]:
+    def _equation(self, equation: Display) -> Iterator[Text]:
         style, room = _STYLES[equation.tone], self.width - equation.indent
         self.margin = " " * equation.indent
         if not any(isinstance(part, Grid) for part in equation.parts):
@@ -185,11 +185,11 @@ def _needs_gap(before: Block, block: Block) -> bool:
     if isinstance(before, Heading):
         return before.level == 1
     is_tall = [
-        isinstance(each, Table)
-        or (isinstance(each, Equation) and any(isinstance(part, Grid) and len(part.rows) > 1 for part in each.parts))
+        isinstance(each, Tabular)
+        or (isinstance(each, Display) and any(isinstance(part, Grid) and len(part.rows) > 1 for part in each.parts))
         for each in (before, block)
     ]
-    if isinstance(before, Equation) and isinstance(block, Paragraph):
+    if isinstance(before, Display) and isinstance(block, Paragraph):
         return is_tall[0] or (bool(block.lead.strip()) and before.indent < 4)
     return any(is_tall) and not isinstance(before, Paragraph)
 

@@ -50,7 +50,7 @@ class Paragraph(NamedTuple):
     tone: Tone = "plain"
 
 
-class Equation(NamedTuple):
+class Display(NamedTuple):
     """`indent` is for a terminal."""
 
     parts: Sequence[Inline]
@@ -61,14 +61,14 @@ class Equation(NamedTuple):
         return cell_text(self.parts)
 
 
-class Table(NamedTuple):
+class Tabular(NamedTuple):
     """The first column labels the rows. A `header` of empty strings is not drawn."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
 
-Block = Heading | Paragraph | Equation | Table
+Block = Heading | Paragraph | Display | Tabular
 
 
 def cell_text(parts: Cell) -> str:

@@ -9,7 +9,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LimitError, LmsError, NoAnswer
 from lmscli.report.figures import Panel
-from lmscli.report.judgement import Compare, Notation, Path
+from lmscli.report.judgement import Compare, NotationJudge, Path
 from lmscli.report.judgement import Comparison as Comparison
 from lmscli.report.judgement import Value as Value
 from lmscli.solver.steps import Step
@@ -60,7 +60,7 @@ class Entry(NamedTuple):
     nearest: Callable[[Value], Value] | None = None
     varies: Callable[[Collection[str], Path], str] | None = None
     mistaken_for: tuple[str, str] | None = None
-    notation: Notation | None = None
+    notation: NotationJudge | None = None
     arguments: Sequence[str] = ()
     known: Mapping[str, Scalar] = {}
     subject: Node | None = None

@@ -80,4 +80,4 @@ class Examiner(Protocol):
 
 
 # Judges an answer that is written in a way peculiar to one key. It returns None for any other answer.
-Notation = Callable[[Examiner, Value], Judgement | None]
+NotationJudge = Callable[[Examiner, Value], Judgement | None]

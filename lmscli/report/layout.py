@@ -6,7 +6,7 @@ from lmscli.algebra.decimals import decimals
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
-from lmscli.report.document import Block, Cell, Equation, Heading, Math, Notation, Paragraph, Table
+from lmscli.report.document import Block, Cell, Display, Heading, Math, Notation, Paragraph, Tabular
 from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves, with_blank_rows
 from lmscli.report.estimates import caution_if_estimated, is_estimated
 from lmscli.report.style import ESTIMATED, Style, plain_text
@@ -89,11 +89,11 @@ def _statement(statement: Statement, style: Style) -> Iterator[Block]:
     left, value = statement
     exact, decimal = style.exact(value), style.decimal(value)
     if exact:
-        yield Equation([Notation(f"{left} = "), Math(exact)], "strong")
+        yield Display([Notation(f"{left} = "), Math(exact)], "strong")
     if (decimal and len(style.cell(value)) > 1) or not exact:
         caution_if_estimated(value)
         parts: Cell = [Notation(f"{left} {style.sign(value)} "), Math(decimal or "")]
-        yield Equation([*parts, ESTIMATED] if is_estimated(value) else parts, "plain" if exact else "strong")
+        yield Display([*parts, ESTIMATED] if is_estimated(value) else parts, "plain" if exact else "strong")
 
 
 def _names(entry: Entry, count: int) -> Sequence[str]:
@@ -126,7 +126,7 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
                 row for name, item in pairs for row in _value_rows(f"{entry.label} {name}".strip(), item, entry, style)
             ]
     if rows:
-        yield Table(["", ""], rows)
+        yield Tabular(["", ""], rows)
     yield from matrices
 
 
@@ -157,7 +157,7 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
         spread = [brief(item) for field in vectors for item in record[field] or () if columns]
         blanks = [[""]] * (len(columns) - len(spread))
         rows.append([[name], *(style.cell(record[field]) for field in singles), *spread, *blanks])
-    yield Table([entry.label, *singles, *columns], rows)
+    yield Tabular([entry.label, *singles, *columns], rows)
     if vectors and not columns:
         yield _pointer(f"Each {vectors[0]}", "is too long to show", f"{key}.1.{vectors[0]}")
 
@@ -165,7 +165,7 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
 def _matrix(key: str, label: str, rows: list[list[Scalar | None]], style: Style) -> Block:
     if max(len(rows), len(rows[0])) > _MOST_MATRIX_SIDE:
         return _pointer(label, f"is {len(rows):,}×{len(rows[0]):,}", key)
-    return Equation([Notation(label), *style.grids(rows)])
+    return Display([Notation(label), *style.grids(rows)])
 
 
 def _pointer(label: str, size: str, key: str) -> Block:
@@ -181,7 +181,7 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         yield _pointer(entries[0].label, f"has {count:,} entries", next(iter(found)))
         return
     if len(entries) == 1 and (names := entries[0].columns):
-        yield Table([section.across, *names], list(_matrix_rows(entries[0], next(iter(found.values())), style)))
+        yield Tabular([section.across, *names], list(_matrix_rows(entries[0], next(iter(found.values())), style)))
         return
     # Exact forms fit beside their decimals in the first columns only.
     styles = [
@@ -190,7 +190,7 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
     ]
     columns = [[_short(item, own) for item in value] for value, own in zip(found.values(), styles, strict=True)]
     rows = [[[name], *cells] for name, *cells in zip(_names(entries[0], count), *columns, strict=True)]
-    yield Table([section.across, *(entry.label for entry in entries)], rows)
+    yield Tabular([section.across, *(entry.label for entry in entries)], rows)
 
 
 def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]]:

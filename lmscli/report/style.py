@@ -9,7 +9,7 @@ from lmscli.algebra.decimals import decimal_text, rounded
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.report.combination import Combination
-from lmscli.report.document import Bounds, Cell, Equation, Grid, Inline, Math, Notation, cell_text
+from lmscli.report.document import Bounds, Cell, Display, Grid, Inline, Math, Notation, cell_text
 from lmscli.report.entries import Value, leaves
 from lmscli.report.estimates import is_estimated
 from lmscli.solver.steps import Factor, Limits, Line
@@ -102,7 +102,7 @@ class Style(NamedTuple):
             return decimal_text(value, 32)
         return self.exact(value)
 
-    def equation(self, line: Line) -> Equation:
+    def equation(self, line: Line) -> Display:
         """A line of the working. From the first rounded value on, `=` becomes `≈`."""
         parts: list[Inline] = []
         is_rounded = False
@@ -114,7 +114,7 @@ class Style(NamedTuple):
             if is_rounded and isinstance(shown, Notation):
                 shown = Notation(shown.text.replace("=", "≈"))
             parts.append(shown)
-        return Equation(parts)
+        return Display(parts)
 
     def _part(self, part: object) -> tuple[Inline, bool]:
         if isinstance(part, str):

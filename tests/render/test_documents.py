@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from lmscli.engine import registry
 from lmscli.render.latex import to_latex
 from lmscli.render.markdown import to_markdown
-from lmscli.report.document import Equation, Grid, Heading, Math, Notation, Paragraph, Table
+from lmscli.report.document import Display, Grid, Heading, Math, Notation, Paragraph, Tabular
 from tests.support import lmscli
 
 NAMES = [
@@ -34,8 +34,8 @@ def holding(name):
         Heading(name, 1),
         Paragraph(name),
         Paragraph(name, "•"),
-        Table([name, "b"], [[[name], formula]]),
-        Equation([*formula, Grid([[f"{{{name}}}", "1"]])]),
+        Tabular([name, "b"], [[[name], formula]]),
+        Display([*formula, Grid([[f"{{{name}}}", "1"]])]),
     ]
 
 
@@ -63,7 +63,7 @@ def test_names_stay_text_in_latex(name):
 
 def test_markdown_formulas_survive_a_reader_that_knows_no_mathematics():
     cell = [Math("if(x < 1, abs(x)*a_1, 2*y)"), Notation(" ‖θ̂1‖ θ̂2 E[x](y)")]
-    written = to_markdown([Table(["a", "b"], [[["c"], cell]])])
+    written = to_markdown([Tabular(["a", "b"], [[["c"], cell]])])
     (only,) = inline_parts(written)[-1]
     assert f"| {only.content} |" in written
 

@@ -14,18 +14,18 @@ _FINEST_CELL, _STRIP = 1 / 150, 1 / 60
 _LARGEST_COUNT = 1e7
 
 
-class Range(NamedTuple):
+class Extent(NamedTuple):
     low: float
     high: float
 
     @staticmethod
-    def around(values: Iterable[float]) -> "Range":
+    def around(values: Iterable[float]) -> "Extent":
         """With a margin, and never so narrow that floats could not tell its ticks apart."""
         listed = list(values) or [0.0]
         low, high = min(listed), max(listed)
         size = max(abs(low), abs(high))
         margin = max((high - low) * _MARGIN, size * 1e-13) if high > low else size / 10 or 1
-        return Range(low - margin, high + margin)
+        return Extent(low - margin, high + margin)
 
     @property
     def span(self) -> float:
@@ -34,9 +34,9 @@ class Range(NamedTuple):
     def share(self, value: float) -> float:
         return (value - self.low) / self.span
 
-    def widened(self, span: float) -> "Range":
+    def widened(self, span: float) -> "Extent":
         extra = (span - self.span) / 2
-        return Range(self.low - extra, self.high + extra)
+        return Extent(self.low - extra, self.high + extra)
 
     def ticks(self, most: int, room: float = math.inf) -> dict[float, str]:
         """Labels by position: at most `most`, and side by side at most `room` characters, but never fewer than two."""
@@ -64,11 +64,11 @@ def is_drawable(point: Point) -> bool:
     return all(map(math.isfinite, point))
 
 
-def ranges(panel: Panel) -> list[Range]:
+def ranges(panel: Panel) -> list[Extent]:
     points = [point for series in panel.series for point in series.points if is_drawable(point)]
     stems = [point[0] for series in panel.series if series.kind == "stems" for point in series.points]
     points += [(place + side * _is_counted(panel) / 3, 0) for place in stems for side in (-1, 1)]
-    return [Range.around(point[axis] for point in points) for axis in range(len(panel.axes))]
+    return [Extent.around(point[axis] for point in points) for axis in range(len(panel.axes))]
 
 
 def _are_whole(values: Iterable[float]) -> bool:
@@ -81,14 +81,14 @@ def _is_counted(panel: Panel) -> bool:
     return not is_continuous and _are_whole(point[0] for series in panel.series for point in series.points)
 
 
-def horizontal_ticks(panel: Panel, across: Range, most: int, room: float) -> dict[float, str]:
+def horizontal_ticks(panel: Panel, across: Extent, most: int, room: float) -> dict[float, str]:
     ticks = across.ticks(most, room)
     if not _is_counted(panel) or _are_whole(ticks):
         return ticks
     return {place: str(place) for place in range(math.ceil(across.low), math.floor(across.high) + 1)}
 
 
-def cell_size(cloud: Sequence[Point], extents: Sequence[Range]) -> list[float]:
+def cell_size(cloud: Sequence[Point], extents: Sequence[Extent]) -> list[float]:
     """The width and height of the patch that each point of a region stands for. Whole values are separate strips."""
     sizes = []
     for axis, extent in enumerate(extents):

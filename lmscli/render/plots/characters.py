@@ -10,7 +10,7 @@ import plotext
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
+from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
 from lmscli.render.plots.views import flattened
 from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Point, Series
@@ -171,7 +171,7 @@ class _Canvas:
     def _shaded(self, cloud: Sequence[Point]) -> list[Point]:
         width, height = cell_size(cloud, [self.across, self.up])
 
-        def covered(value: float, size: float, extent: Range, count: int) -> range:
+        def covered(value: float, size: float, extent: Extent, count: int) -> range:
             first, last = (round(extent.share(value + side * size / 2) * count) for side in (-1, 1))
             own = int(extent.share(value) * count)
             return range(max(first, 0), min(last, count)) or range(own, own + 1)

@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
+from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
 from lmscli.render.plots.views import best_view
 from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Series
@@ -78,7 +78,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         axes.legend(*zip(*legend, strict=True), loc="best", fontsize="small")
 
 
-def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: Sequence[Range]) -> Any:
+def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: Sequence[Extent]) -> Any:
     """Gives back what stands for it in the legend."""
     gap = (math.nan,) * len(extents)
     coordinates = list(zip(*(point if is_drawable(point) else gap for point in series.points), strict=True))
@@ -97,7 +97,7 @@ def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: S
     return axes.plot(*coordinates, style, color=colour, linewidth=width, zorder=3)[0]
 
 
-def _shade(axes: Any, series: Series, extents: Sequence[Range]) -> None:
+def _shade(axes: Any, series: Series, extents: Sequence[Extent]) -> None:
     points = [point for point in series.points if is_drawable(point)]
     if len(extents) == 3:
         from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from lmscli.render.plots.axes import Range, cell_size, horizontal_ticks, ranges
+from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, ranges
 from lmscli.report.figures import Panel, Series
 
 
@@ -13,7 +13,7 @@ def test_ticks_are_evenly_spaced_inside_the_range_and_say_where_they_stand(seed)
     chooser = random.Random(seed)
     centre = chooser.choice([0, 1, -1]) * 10 ** chooser.uniform(-30, 30)
     size = (abs(centre) or 1) * 10 ** chooser.uniform(-16, 2)
-    extent = Range.around(centre + chooser.uniform(-size, size) for _ in range(3))
+    extent = Extent.around(centre + chooser.uniform(-size, size) for _ in range(3))
     ticks = extent.ticks(chooser.choice([4, 8, 11]), chooser.choice([20, 70]))
     assert len(ticks) >= 2
     assert all(extent.low <= place <= extent.high and float(label) == place for place, label in ticks.items())
@@ -30,7 +30,7 @@ def test_ticks_are_evenly_spaced_inside_the_range_and_say_where_they_stand(seed)
     ],
 )
 def test_labels(values, labels):
-    assert list(Range.around(values).ticks(4).values()) == labels
+    assert list(Extent.around(values).ticks(4).values()) == labels
 
 
 def test_an_axis_that_counts_has_whole_ticks():
@@ -42,6 +42,6 @@ def test_an_axis_that_counts_has_whole_ticks():
 
 def test_the_support_of_a_count_is_strips():
     cloud = [(x, y / 10) for x in range(4) for y in range(11)]
-    width, height = cell_size(cloud, [Range(0, 3), Range(0, 1)])
+    width, height = cell_size(cloud, [Extent(0, 3), Extent(0, 1)])
     assert width < 0.1
     assert height == pytest.approx(0.1)
