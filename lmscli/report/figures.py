@@ -1,23 +1,36 @@
-"""A plot as plain numbers, for the terminal or a file."""
+"""A plot as plain numbers, to be drawn in the terminal or to a file. shapes.py builds the composite series."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Point = tuple[float, ...]
+Kind = Literal["points", "line", "dashed", "stems", "arrow", "bars", "contour", "area", "region", "plane"]
+
+GAP: Point = (math.nan, math.nan)
 
 
 class Series(NamedTuple):
-    """A `line` breaks at a NaN. `stems` rise from zero, a `region` is a cloud that shades an area, and an `arrow` runs
-    from its first point to its second. A `plane` is a polygon, given by its corners. A series with no label stays out
-    of the legend."""
+    """Points that are drawn in one way. A series with no label stays out of the legend.
+
+    | kind | the points are |
+    |---|---|
+    | `points`, `stems` | marks; a stem rises to its mark from zero |
+    | `line`, `dashed`, `contour` | a curve, which breaks at each GAP; a contour is thin and lies behind the rest |
+    | `arrow` | its tail and its tip |
+    | `bars` | the two ends of each error bar, with a GAP after them |
+    | `area` | the corners of convex polygons, anticlockwise, with a GAP after each |
+    | `region` | a cloud on a grid, each point shading its own cell; along an axis of integers the cells are strips |
+    | `plane` | the corners of one convex polygon, in two or three dimensions |
+    """
 
     label: str
-    kind: Literal["points", "line", "dashed", "stems", "region", "arrow", "plane"]
+    kind: Kind
     points: Sequence[Point]
 
 
 class Panel(NamedTuple):
-    """Two or three `axes`, by their labels. In a `square` panel a right angle looks like one."""
+    """One plot, with the labels of its two or three `axes`. In a `square` panel a right angle looks like one."""
 
     title: str
     axes: Sequence[str]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -64,10 +64,16 @@ def is_drawable(point: Point) -> bool:
     return all(map(math.isfinite, point))
 
 
+def runs(points: Iterable[Point]) -> list[list[Point]]:
+    """Return the pieces of a curve, or the polygons of an area: the runs of points between gaps."""
+    return [list(run) for is_run, run in groupby(points, is_drawable) if is_run]
+
+
 def ranges(panel: Panel) -> list[Extent]:
     points = [point for series in panel.series for point in series.points if is_drawable(point)]
     stems = [point[0] for series in panel.series if series.kind == "stems" for point in series.points]
-    points += [(place + side * _is_counted(panel) / 3, 0) for place in stems for side in (-1, 1)]
+    margin = 1 / 3 if stems and _is_counted(panel) else 0
+    points += [(place + side * margin, 0) for place in stems for side in (-1, 1)]
     return [Extent.around(point[axis] for point in points) for axis in range(len(panel.axes))]
 
 

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import plotext
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
+from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges, runs
 from lmscli.render.plots.views import flattened
 from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Point, Series
@@ -21,9 +21,15 @@ _TICK_ROOM = 12
 _FEW_POINTS = 100
 _COLOURS = (4, 1, 2, 5, 6, 3)  # of the terminal's own palette, which suits its background
 _GREY = 8
-_FAMILIES = {"stems": "points", "arrow": "line", "plane": "region"}
-_MARKERS = {"points": ["●", "×", "○", "◆"], "line": ["braille", "hd", "*", "+"], "dashed": ["·", "-"], "region": ["░"]}
-_ASCII_MARKERS = {"points": ["o", "x", "@", "%"], "line": ["*", "#", "=", "+"], "dashed": [".", "-"], "region": [":"]}
+_FAMILIES = {"stems": "points", "arrow": "line", "plane": "region", "area": "region"}
+_MARKERS = {
+    "points": ["●", "×", "○", "◆"], "line": ["braille", "hd", "*", "+"], "dashed": ["·", "-"], "region": ["░", "▒"],
+    "bars": ["│"], "contour": ["."],
+}  # fmt: skip
+_ASCII_MARKERS = {
+    "points": ["o", "x", "@", "%"], "line": ["*", "#", "=", "+"], "dashed": [".", "-"], "region": [":", ";"],
+    "bars": ["|"], "contour": ["'"],
+}  # fmt: skip
 _SAMPLES = {"braille": "⠒⠒⠒", "hd": "▄▄▄"}
 _ASCII_FRAME = str.maketrans("─│┌┐└┘┤├┬┴┼", "-|+++++++++")
 
@@ -84,15 +90,15 @@ class Plot:
         for each in series:
             family = _FAMILIES.get(each.kind, each.kind)
             markers = (_ASCII_MARKERS if self.is_ascii else _MARKERS)[family]
-            is_backdrop = family == "region" or (family == "dashed" and not each.label)
+            is_backdrop = family in ("region", "bars", "contour") or (family == "dashed" and not each.label)
             colour = _GREY if is_backdrop else _COLOURS[used["colours"] % len(_COLOURS)]
             yield Pen(markers[used[family] % len(markers)], colour)
-            used.update([family, *["colours"] * (not is_backdrop)])
+            used.update([family] if is_backdrop else [family, "colours"])
 
     def _legend(self, named: Sequence[tuple[Series, Pen]]) -> Iterator[Text]:
         line = Text(overflow="fold")
         for each, (marker, colour) in named:
-            sample = _SAMPLES.get(marker) or marker * (1 if each.kind in ("points", "stems") else 3)
+            sample = _SAMPLES.get(marker) or marker * (1 if each.kind in ("points", "stems", "bars") else 3)
             entry = Text.assemble("   ", (sample, f"color({colour})"), " ", self._text(each.label))
             if line and line.cell_len + entry.cell_len > self.width:
                 yield line
@@ -102,11 +108,11 @@ class Plot:
             yield line
 
 
-def _depth(series: Series) -> int:
+def _depth(series: Series) -> float:
     """What is drawn later covers the rest: a few points cover a curve, and a curve covers a crowd of them."""
     if series.kind in ("points", "stems"):
         return 4 if len(series.points) <= _FEW_POINTS else 1
-    return {"region": 0, "plane": 0, "dashed": 2}.get(series.kind, 3)
+    return {"region": 0, "plane": 0, "area": 0, "contour": 0.6, "bars": 0.8, "dashed": 2}.get(series.kind, 3)
 
 
 class _Canvas:
@@ -118,14 +124,16 @@ class _Canvas:
             self.up = self.up.widened(max(self.up.span, self.across.span * 2 * rows / (width - _TICK_ROOM)))
         up_ticks = self.up.ticks(rows // 2 + 1) if has_frame else {}
         up_ticks = {place: label.rjust(margin) for place, label in up_ticks.items()}
-        self.rows, self.columns = rows, width - (max(map(len, up_ticks.values()), default=0) + 2) * has_frame
+        self.rows = rows
+        self.columns = width - max(map(len, up_ticks.values()), default=0) - 2 if has_frame else width
         if panel.square:
             self.across = self.across.widened(self.up.span * self.columns / (2 * rows))
         across_ticks = horizontal_ticks(panel, self.across, 11, self.columns) if has_frame else {}
         plotext.terminal.limit(False, False)
         self.figure = plotext.figure
         self.figure.clear()
-        self.figure.theme("colorless").plot_size(width, rows + (2 + bool(across_ticks)) * has_frame)
+        frame_rows = 3 if across_ticks else 2 if has_frame else 0
+        self.figure.theme("colorless").plot_size(width, rows + frame_rows)
         self.figure.axes(has_frame)
         for axis, extent, ticks in (("x", self.across, across_ticks), ("y", self.up, up_ticks)):
             ruler = self.figure.ruler(axis)
@@ -140,13 +148,14 @@ class _Canvas:
         points = [point for point in series.points if is_drawable(point)]
         if series.kind == "region":
             self._mark(self._shaded(points), pen)
-        elif series.kind == "plane":
-            self._mark([centre for centre in self._centres() if _is_inside(centre, points)], pen)
         elif series.kind in ("points", "stems"):
             self._mark(points, pen)
+        elif series.kind in ("area", "plane"):
+            self._mark(self._covered(runs(series.points)), pen)
         else:
-            for is_run, run in groupby(series.points, is_drawable):
-                self._mark(list(run) if is_run else [], pen, joined=True)
+            for run in runs(series.points):
+                is_level_bar = series.kind == "bars" and run[0][1] == run[-1][1]
+                self._mark(run, pen._replace(marker="─") if is_level_bar else pen, joined=True)
 
     def name(self, point: Point, label: str, colour: int) -> None:
         side = "left" if point[0] >= 0 else "right"
@@ -165,8 +174,19 @@ class _Canvas:
         across, up = self.across, self.up
         return across.low + across.span * (column + 0.5) / self.columns, up.low + up.span * (row + 0.5) / self.rows
 
-    def _centres(self) -> list[Point]:
-        return [self._centre(column, row) for column in range(self.columns) for row in range(self.rows)]
+    def _covered(self, polygons: Sequence[Sequence[Point]]) -> list[Point]:
+        """Return the centres of the characters that lie in some polygon."""
+
+        def reached(values: Sequence[float], extent: Extent, count: int) -> range:
+            first, last = (extent.share(end) * count - 0.5 for end in (min(values), max(values)))
+            return range(max(math.ceil(first), 0), min(math.floor(last) + 1, count))
+
+        found = []
+        for corners in polygons:
+            xs, ys = zip(*corners, strict=True)
+            cells = product(reached(xs, self.across, self.columns), reached(ys, self.up, self.rows))
+            found += [centre for cell in cells if _is_inside(centre := self._centre(*cell), corners)]
+        return found
 
     def _shaded(self, cloud: Sequence[Point]) -> list[Point]:
         width, height = cell_size(cloud, [self.across, self.up])
@@ -195,7 +215,5 @@ class _Canvas:
 def _is_inside(point: Point, corners: Sequence[Point]) -> bool:
     """Of a convex polygon."""
     x, y = point
-    turns = {
-        math.copysign(1, (c - a) * (y - b) - (d - b) * (x - a)) for (a, b), (c, d) in pairwise([*corners, corners[0]])
-    }
-    return len(turns) == 1
+    turns = [(c - a) * (y - b) - (d - b) * (x - a) for (a, b), (c, d) in pairwise([*corners, corners[0]])]
+    return min(turns) >= 0 or max(turns) <= 0

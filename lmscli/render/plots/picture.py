@@ -11,9 +11,10 @@ from typing import Any
 import matplotlib
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path as Outline
 
-from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges
+from lmscli.render.plots.axes import Extent, cell_size, horizontal_ticks, is_drawable, legend_places, ranges, runs
 from lmscli.render.plots.views import best_view
 from lmscli.render.spelling import printable
 from lmscli.report.figures import Panel, Series
@@ -22,6 +23,7 @@ from lmscli.report.figures import Panel, Series
 _SETTINGS: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "lmscli"}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # distinct to colour-blind eyes too
 _GREY, _SHADE = "#777777", "#dce6f0"
+_TINTS = (_SHADE, "#b5cce4", "#f3dccb")  # for areas, the later lying on the earlier
 _INCHES_WIDE, _FIRST_INCHES, _LATER_INCHES, _SQUARE_INCHES = 7, 4.4, 2.2, 6
 _CHARACTERS_WIDE = 70
 _FEW_POINTS = 100
@@ -51,13 +53,16 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
     if panel.square:
         span = 1.1 * max(extent.span for extent in extents)
         extents = [extent.widened(span) for extent in extents]
-    colours, markers = cycle(_COLOURS), cycle("oxsD")
+    colours, tints, markers = cycle(_COLOURS), cycle(_TINTS), cycle("oxsD")
     legend, named = [], legend_places(panel)
     for place, series in enumerate(panel.series):
-        is_backdrop = series.kind in ("region", "plane") or (series.kind == "dashed" and not series.label)
+        is_backdrop = series.kind in ("region", "plane", "bars", "contour") or (
+            series.kind == "dashed" and not series.label
+        )
         marker = next(markers) if series.kind in ("points", "stems") else ""
         if any(map(is_drawable, series.points)):
-            handle = _draw_series(axes, series, _GREY if is_backdrop else next(colours), marker, extents)
+            colour = _GREY if is_backdrop else next(tints if series.kind == "area" else colours)
+            handle = _draw_series(axes, series, colour, marker, extents)
             legend += [(handle, _text(series.label, 40))] if place in named else []
     for name, label, extent in zip("xyz", panel.axes, extents, strict=False):
         is_across = name == "x" and len(extents) == 2
@@ -85,6 +90,12 @@ def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: S
     if series.kind in ("region", "plane"):
         _shade(axes, series, extents)
         return Patch(color=_SHADE)
+    if series.kind == "area":
+        # One path, since separate polygons would show their seams.
+        outline = Outline.make_compound_path(*(Outline([*run, run[0]], closed=True) for run in runs(series.points)))
+        return axes.add_artist(PathPatch(outline, facecolor=colour, linewidth=0, snap=False, zorder=0))
+    if series.kind in ("bars", "contour"):
+        return axes.plot(*coordinates, color=colour, linewidth=0.8, zorder=1)[0]
     if marker:
         if series.kind == "stems":
             axes.axhline(0, color=_GREY, linewidth=0.8)
