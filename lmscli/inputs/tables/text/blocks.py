@@ -32,7 +32,7 @@ class TextBlock(NamedTuple):
     def lines(self) -> list[str]:
         return self.data.decode(errors="replace").split("\n")[:-1]
 
-    def part(self, start: int, stop: int = sys.maxsize) -> "Block":
+    def part(self, start: int, stop: int = sys.maxsize) -> "TextBlock":
         """The lines numbered from `start` up to, but not including, `stop`. `first_row` is left as it is."""
         before = min(max(start - self.first_line, 0), self.line_count)
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
@@ -52,7 +52,7 @@ class TextBlock(NamedTuple):
         empty = len(self.data) - len(self.data.rstrip(b"\n")) - 1 if self.data.endswith(b"\n\n") else 0
         return self.first_line + self.line_count - 1 - empty
 
-    def tail(self, count: int) -> "Block":
+    def tail(self, count: int) -> "TextBlock":
         """The last `count` lines, up to the last that is not empty."""
         return self.part(self.last_filled_line + 1 - count, self.last_filled_line + 1)
 
