@@ -7,7 +7,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.commands.rls import homework
 from lmscli.commands.rls.problem import RecursiveProblem
-from lmscli.commands.shared.fits.solution import add_solution
+from lmscli.commands.shared.fits.parameters import add_solution
 from lmscli.errors import NoAnswer
 from lmscli.grading.notations import judge_rows_or_columns
 from lmscli.report.entries import NotListed, Report, Section, Value, as_matrix

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.fits.solution import add_solution, other_minimisers
+from lmscli.commands.shared.fits.parameters import add_solution, other_minimisers
 from lmscli.commands.tls.fit import TotalFit
 from lmscli.commands.tls.homework import total_identities, total_slips, total_steps
 from lmscli.commands.tls.solve import TlsSolution

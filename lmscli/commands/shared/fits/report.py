@@ -7,8 +7,8 @@ from functools import cache
 from lmscli import limits
 from lmscli.algebra.scalar import ONE, ZERO
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.parameters import add_solution, other_minimisers
 from lmscli.commands.shared.fits.problem import FitProblem
-from lmscli.commands.shared.fits.solution import add_solution, other_minimisers
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.commands.shared.fits.variant import Variant
 from lmscli.errors import NoAnswer
