@@ -1,6 +1,7 @@
 """How a command declares its options. Nothing here loads the algebra, so --help and completion stay quick."""
 
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
@@ -46,10 +47,21 @@ LAYOUT, SPELLING = "Where the table is: see lmscli table", "How the table is wri
 FORMATS = ("table", "json", "latex", "markdown")
 
 
+class Subject(StrEnum):
+    """The headings of `lmscli --help`, in order."""
+
+    LINEAR = "Linear estimation and least squares"
+    FITTING = "Other fits"
+    PROBABILITY = "Probability models and N samples"
+    SIGNALS = "Signals and recursive estimates"
+    FILES = "Tables and problem files"
+
+
 class Command:
     """The options that every command has. A subclass's docstring is its --help, and `example` a command that works."""
 
     example: ClassVar[str]
+    subject: ClassVar[Subject] = Subject.LINEAR
     # Options that belong to a neighbouring command, which a user who gives one is pointed to.
     neighbours: ClassVar[Sequence[str]] = ()
     # Names that books or other programs give to an option, and its key here. They are suggested, never accepted.

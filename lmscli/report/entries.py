@@ -7,7 +7,7 @@ from lmscli import limits
 from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import LimitError, LmsError, NoAnswer
+from lmscli.errors import LimitError, LmsError, NoAnswer, NotDetermined, NotFound
 from lmscli.report.figures import Panel
 from lmscli.report.judgement import Compare, NotationJudge, Path
 from lmscli.report.judgement import Comparison as Comparison
@@ -20,7 +20,7 @@ Lookup = Callable[[str], Value]
 SIDE_SHARE = 0.4
 
 
-class NotListed(NoAnswer):
+class NotListed(NotFound):
     """The value exists, but is too large to be given."""
 
 
@@ -76,6 +76,13 @@ class Section(NamedTuple):
     across: str = ""
 
 
+class MainTable(NamedTuple):
+    """What --format csv prints. A cell is a Scalar, a count, a flag, text, or None for an empty cell."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[Value]]
+
+
 class Statement(NamedTuple):
     """A headline: `left` = `value`, with `left` in notation."""
 
@@ -113,6 +120,7 @@ class Report:
         # For a --check of something by its own name, such as var(Y): a report that holds it, and its key there.
         self.named: Callable[[str], tuple[Report, str] | None] = lambda text: None
         self.figure: Callable[[], Sequence[Panel]] | None = None
+        self.main_table: Callable[[], MainTable] | None = None  # without it, the first section gives the table
         self.save: Callable[[], None] | None = None  # writes files, once the digits have settled
         self._values: dict[str, Value | LmsError] = {}
 
@@ -199,10 +207,10 @@ def require_listed(rows: int, hint: str = "") -> None:
         raise NotListed(f"They are listed for up to {limits.LISTED_ROWS:,} rows.", hint)
 
 
-def absent(reason: str, hint: str = "") -> Callable[[], Value]:
-    """The `compute` of an entry that this problem does not have."""
+def absent(reason: str, hint: str = "", kind: type[NoAnswer] = NotDetermined) -> Callable[[], Value]:
+    """Return the `compute` of an entry that this problem does not have. It raises `kind` with the reason."""
 
     def compute() -> Value:
-        raise NoAnswer(reason, hint)
+        raise kind(reason, hint)
 
     return compute
