@@ -86,7 +86,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
     scope.is_large |= square.height > _LARGE
     while True:
         with ctx.workprec(bits):
-            pair = _in_whole_numbers(square, right) or square.numeric().in_flint_with(right)
+            pair = _in_integers(square, right) or square.numeric().in_flint_with(right)
             assert pair
             try:
                 solution = Matrix.computed(_ball_solution(*pair), square, right, rule=nmod_mat.solve)
@@ -102,7 +102,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
         bits *= 4
 
 
-def _in_whole_numbers(square: Matrix, right: Matrix) -> tuple[Any, Any] | None:
+def _in_integers(square: Matrix, right: Matrix) -> tuple[Any, Any] | None:
     """A large system of short decimals, scaled so that its balls are exact: they multiply four times as fast."""
     if square.height < _FLOAT_SIZE or not square.is_rational or not right.is_rational:
         return None

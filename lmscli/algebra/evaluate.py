@@ -31,10 +31,10 @@ def number_value(text: str) -> fmpq:
     if text.isdigit():
         return fmpq(fmpz(text))
     figures, _, exponent = text.lower().partition("e")
-    whole, _, fraction = figures.partition(".")
+    integer_part, _, fraction = figures.partition(".")
     if len(exponent.lstrip("+-0")) > 9 or abs(shift := int(exponent or 0)) > limits.TYPED_EXPONENT:
         raise LimitError(f"This exponent is past the limit of {limits.TYPED_EXPONENT:,}.")
-    return fmpz(whole + fraction) * fmpq(10) ** (shift - len(fraction))
+    return fmpz(integer_part + fraction) * fmpq(10) ** (shift - len(fraction))
 
 
 def decimal_value(text: str) -> Scalar:

@@ -254,11 +254,11 @@ def _lowered(polynomial: Polynomial, index: int, order: int, base: Expr) -> Form
     context = polynomial.context()
     groups: dict[int, dict[tuple[int, ...], fmpq]] = defaultdict(dict)
     for powers, factor in polynomial.terms():
-        whole, rest = divmod(int(powers[index]), order)
-        groups[whole][(*powers[:index], rest, *powers[index + 1 :])] = factor
+        quotient_power, rest = divmod(int(powers[index]), order)
+        groups[quotient_power][(*powers[:index], rest, *powers[index + 1 :])] = factor
     total = constant(fmpq(0))
-    for whole, terms in groups.items():
-        total += Formula(quotient=(context.from_dict(terms), context.constant(1))) * _converted(base) ** whole
+    for quotient_power, terms in groups.items():
+        total += Formula(quotient=(context.from_dict(terms), context.constant(1))) * _converted(base) ** quotient_power
     return total
 
 

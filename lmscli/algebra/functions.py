@@ -32,19 +32,19 @@ def _refuse_bits(bits: float) -> None:
 
 def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
     """On data, a result that is neither rational nor a surd is numeric, and a real one may not turn complex."""
-    whole, ratio = exponent.integer, exponent.rational
+    integer, ratio = exponent.integer, exponent.rational
     if not exponent.symbols and base.is_zero():
         if exponent.real.sign() == -1:
             raise InputError("This divides by zero.")
         return ONE if exponent.is_zero() else ZERO
-    if base == 1 or (base == -1 and whole is not None):
-        return base ** ((whole or 0) % 2)
+    if base == 1 or (base == -1 and integer is not None):
+        return base ** ((integer or 0) % 2)
     if not base.symbols and not exponent.symbols:
         _refuse_bits(abs(float(exponent)) * max(base.height_bits() - 1, 1))
-    if whole is not None:
-        if whole < 0:
+    if integer is not None:
+        if integer < 0:
             base.assume(NONZERO)
-        return base**whole
+        return base**integer
     if ratio is not None and ratio.q == 2:
         return power(apply("sqrt", [base], on_data), scalar(ratio.p))
     if not exponent.symbols and base.is_real() and not base.assume(NONNEGATIVE):

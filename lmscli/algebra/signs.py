@@ -89,9 +89,9 @@ def _meets_facts(point: dict[Expr, Expr]) -> bool:
 def _thin_cases(expr: Expr, point: dict[Expr, Expr]) -> Iterator[tuple[Expr, dict[Expr, Expr]]]:
     """What no sample would land on: whole numbers under floor and ceil, and each case that is an equality."""
     if expr.has(sympy.floor, sympy.ceiling):
-        whole = {symbol: sympy.ceiling(value) for symbol, value in point.items()}
-        if _meets_facts(whole):
-            yield expr, whole
+        integers = {symbol: sympy.ceiling(value) for symbol, value in point.items()}
+        if _meets_facts(integers):
+            yield expr, integers
     for cases in expr.atoms(sympy.Piecewise):
         for value, when in cases.args:
             if equalities := when.atoms(sympy.Eq):
@@ -110,12 +110,12 @@ def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
         return
     facts = assumed().signs
     symbols = sorted(expr.free_symbols.union(*(fact.free_symbols for fact in facts)), key=str)
-    stretches = {symbol: _stretches(symbol, expr) for symbol in symbols}
-    generator, wanted = random.Random(1), max(_SAMPLES, *map(len, stretches.values()))
+    intervals = {symbol: _intervals(symbol, expr) for symbol in symbols}
+    generator, wanted = random.Random(1), max(_SAMPLES, *map(len, intervals.values()))
     for trial in range(40 * wanted):
         point = {}
         for position, symbol in enumerate(symbols):
-            options = stretches[symbol]
+            options = intervals[symbol]
             low, high = generator.choice(options) if position or trial >= len(options) else options[trial]
             value = low + (high - low) * sympy.Rational(generator.randrange(1, 1_000_003), 1_000_003)
             point[symbol] = sympy.ceiling(value) if symbol.name in assumed().integers else value
@@ -126,7 +126,7 @@ def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
                 return
 
 
-def _stretches(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
+def _intervals(symbol: Expr, expr: Expr) -> list[tuple[Expr, Expr]]:
     switches = [part.lhs - part.rhs for part in expr.atoms(sympy.Rel)]
     switches += [part.args[0] for part in expr.atoms(sympy.Abs, sympy.sign)]
     switches += [part.args[0] - other for part in expr.atoms(sympy.Min, sympy.Max) for other in part.args[1:]]
@@ -219,7 +219,7 @@ def _signs_without_roots(part: Expr) -> Signs:
         return ANY_SIGN
     if any(low < root < high for root in polynomial.real_roots()):
         return ANY_SIGN
-    return _constant_signs(part, {symbol: sum(_stretches(symbol, symbol)[0]) / 2})
+    return _constant_signs(part, {symbol: sum(_intervals(symbol, symbol)[0]) / 2})
 
 
 @lru_cache(maxsize=4096)

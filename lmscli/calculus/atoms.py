@@ -115,8 +115,8 @@ def timed_out() -> set[object]:
     return current().once("integrals that timed out", set)
 
 
-def variable(name: str, whole: bool = False, kind: type = Variable) -> Expr:
-    return kind(name, integer=True) if whole else kind(name, real=True)
+def variable(name: str, integer: bool = False, kind: type = Variable) -> Expr:
+    return kind(name, integer=True) if integer else kind(name, real=True)
 
 
 def variables_in(expr: Expr) -> set[Expr]:
@@ -126,22 +126,22 @@ def variables_in(expr: Expr) -> set[Expr]:
 def is_continuous(expr: Expr) -> bool:
     """Whether it is zero with probability zero. With a step, a corner or a whole factor, it may be flat somewhere."""
     found = variables_in(expr)
-    whole = {free for free in found if free.is_integer}
-    if whole == found or any(isinstance(free, Atom) for free in found):
+    integers = {free for free in found if free.is_integer}
+    if integers == found or any(isinstance(free, Atom) for free in found):
         return False
     if expr.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Abs, Stepped):
         return False
-    return not whole or _is_never_flat(expr, whole, found - whole)
+    return not integers or _is_never_flat(expr, integers, found - integers)
 
 
-def _is_never_flat(expr: Expr, whole: set[Expr], continuous: set[Expr]) -> bool:
+def _is_never_flat(expr: Expr, integers: set[Expr], continuous: set[Expr]) -> bool:
     """N·X is zero whenever N is, but N·X + Y and N·X + 1 are not."""
     factors: dict[Expr, Expr] = {}
     for term in sympy.Add.make_args(expr):
         factor, shape = term.as_independent(*continuous, as_Add=False)
         factors[shape] = factors.get(shape, ZERO) + factor
-    alone = {shape: factor for shape, factor in factors.items() if whole.isdisjoint((shape * factor).free_symbols)}
-    mixed = [shape for shape in factors if whole & shape.free_symbols]
+    alone = {shape: factor for shape, factor in factors.items() if integers.isdisjoint((shape * factor).free_symbols)}
+    mixed = [shape for shape in factors if integers & shape.free_symbols]
     return any(
         shape.free_symbols.difference(*(other.free_symbols for other in mixed)) or (factor.is_number and not mixed)
         for shape, factor in alone.items()

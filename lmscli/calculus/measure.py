@@ -212,10 +212,10 @@ def _smooth(piece: Piece) -> Iterator[Piece]:
         is_spread = any(not (free.is_integer or isinstance(free, Atom)) for free in variables_in(inner))
         is_in_the_way = is_spread or any(expr.has(part) for expr, _ in piece.region)
         if is_in_the_way and inner.free_symbols & own and not inner.has(sympy.floor, sympy.ceiling):
-            whole = variable(f"{type(part).__name__}({inner})", whole=True)
-            gap = inner - whole if isinstance(part, sympy.floor) else whole - inner
-            cut = piece.at({part: whole}).within([nonnegative(gap), positive(1 - gap)])
-            for each in listed([replace(cut, variables=(whole, *cut.variables))], set(cut.variables)):
+            integer = variable(f"{type(part).__name__}({inner})", integer=True)
+            gap = inner - integer if isinstance(part, sympy.floor) else integer - inner
+            cut = piece.at({part: integer}).within([nonnegative(gap), positive(1 - gap)])
+            for each in listed([replace(cut, variables=(integer, *cut.variables))], set(cut.variables)):
                 yield from _smooth(each)
             return
     if is_possible(piece.region):

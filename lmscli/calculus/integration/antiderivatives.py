@@ -233,12 +233,12 @@ def _over_root(plain: Expr, powers: dict[Expr, Expr], quadratic: list[Expr], int
     return outside + (_with_root(left, dict.fromkeys(powers, power + 1), interval) if left != 0 else ZERO)
 
 
-def _wave_quotient(sines: int, cosines: int, angle: Expr, interval: Interval) -> Expr:
+def _sine_cosine_powers(sines: int, cosines: int, angle: Expr, interval: Interval) -> Expr:
     """∫ sinᵐ·cosⁿ d(angle) for whole m and n, by reduction. A divisor must keep its sign."""
     sine, cosine = sympy.sin(angle), sympy.cos(angle)
 
-    def log_size(wave: Expr) -> Expr:
-        return sympy.log(interval.known_sign(wave) * wave)
+    def log_size(sinusoid: Expr) -> Expr:
+        return sympy.log(interval.known_sign(sinusoid) * sinusoid)
 
     @cache
     def of(m: int, n: int) -> Expr:
@@ -264,42 +264,42 @@ def _wave_quotient(sines: int, cosines: int, angle: Expr, interval: Interval) ->
             return log_size(sine) - sympy.log(1 + cosine)
         return ((m + 2) * of(m + 2, 0) + cosine * sine ** (m + 1)) / (m + 1) if m else angle
 
-    for wave, power in ((sine, sines), (cosine, cosines)):
+    for sinusoid, power in ((sine, sines), (cosine, cosines)):
         if power < 0:
-            interval.known_sign(wave)
+            interval.known_sign(sinusoid)
     return of(sines, cosines)
 
 
-def of_wave_quotient(term: Product, interval: Interval) -> Expr:
+def of_trigonometric_quotient(term: Product, interval: Interval) -> Expr:
     """Of whole powers of the sine and cosine of one linear angle, such as tan."""
     angle = next(iter(term.others)).args[0]
     line, powers = linear_parts(angle, interval.variable), dict(term.others)
-    sines, cosines = (powers.pop(wave(angle), ZERO) for wave in (sympy.sin, sympy.cos))
+    sines, cosines = (powers.pop(sinusoid(angle), ZERO) for sinusoid in (sympy.sin, sympy.cos))
     is_alone = not powers and interval.variable not in term.without_others().free_symbols
     if not (line and is_alone and all(power.is_Integer and abs(power) <= 16 for power in (sines, cosines))):
         raise NoClosedForm
-    return term.without_others() * _wave_quotient(int(sines), int(cosines), angle, interval) / line[0]
+    return term.without_others() * _sine_cosine_powers(int(sines), int(cosines), angle, interval) / line[0]
 
 
-def of_waves(term: Product, interval: Interval) -> Expr:
+def of_sinusoids(term: Product, interval: Interval) -> Expr:
     """Of polynomial · exp(rate·x) · sines and cosines of linear angles."""
     variable = interval.variable
     exponent = polynomial_of(term.exponent, variable)
     if term.powers or len(exponent) > 2:
         raise NoClosedForm
     rate, total = exponent[1] if len(exponent) == 2 else ZERO, ZERO
-    for wave, factor in single_waves(term, variable).items():
-        if wave == 1:
+    for sinusoid, factor in product_to_sum(term, variable).items():
+        if sinusoid == 1:
             total += antiderivative(Product(factor * term.factor, term.exponent, term.plain), interval)
             continue
-        angle = wave.args[0]
+        angle = sinusoid.args[0]
         speed, _ = linear_parts(angle, variable) or (ZERO, ZERO)
         if rate == 0 and interval.is_zero(speed):
             raise NoClosedForm
         found, with_cos, with_sin = polynomial_of(term.plain, variable), ZERO, ZERO
         for power in reversed(range(len(found))):
-            of_cos = found[power] * int(isinstance(wave, sympy.cos)) - (power + 1) * with_cos
-            of_sin = found[power] * int(isinstance(wave, sympy.sin)) - (power + 1) * with_sin
+            of_cos = found[power] * int(isinstance(sinusoid, sympy.cos)) - (power + 1) * with_cos
+            of_sin = found[power] * int(isinstance(sinusoid, sympy.sin)) - (power + 1) * with_sin
             size = rate**2 + speed**2
             with_cos, with_sin = (rate * of_cos - speed * of_sin) / size, (speed * of_cos + rate * of_sin) / size
             shape = with_cos * sympy.cos(angle) + with_sin * sympy.sin(angle)
@@ -307,16 +307,18 @@ def of_waves(term: Product, interval: Interval) -> Expr:
     return total
 
 
-def single_waves(term: Product, variable: Expr) -> dict[Expr, Expr]:
+def product_to_sum(term: Product, variable: Expr) -> dict[Expr, Expr]:
     """The term's sines and cosines multiplied out into a sum of single ones, with linear angles."""
     if not all(power.is_Integer and 0 < power <= 16 for power in term.others.values()):
         raise NoClosedForm
-    waves = {ONE: ONE}
+    sinusoids = {ONE: ONE}
     for other, power in term.others.items():
         if not linear_parts(other.args[0], variable):
             raise NoClosedForm
         for _ in range(power):
-            waves = expand_in(sympy.Add(*(factor * TR8(wave * other) for wave, factor in waves.items())), {variable})
-    if not all(wave == 1 or isinstance(wave, sympy.sin | sympy.cos) for wave in waves):
+            sinusoids = expand_in(
+                sympy.Add(*(factor * TR8(sinusoid * other) for sinusoid, factor in sinusoids.items())), {variable}
+            )
+    if not all(sinusoid == 1 or isinstance(sinusoid, sympy.sin | sympy.cos) for sinusoid in sinusoids):
         raise NoClosedForm
-    return waves
+    return sinusoids

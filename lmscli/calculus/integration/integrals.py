@@ -26,10 +26,10 @@ from lmscli.calculus.integration.antiderivatives import (
     gaussian,
     gaussian_parts,
     in_powers_of,
-    of_wave_quotient,
-    of_waves,
+    of_sinusoids,
+    of_trigonometric_quotient,
     polynomial_of,
-    single_waves,
+    product_to_sum,
 )
 from lmscli.calculus.integration.products import LARGE_POWER, Interval, Product, products, value_at, vanishes_at
 from lmscli.calculus.regions.constraints import between
@@ -120,11 +120,11 @@ class _Integral:
                 self.primitive += antiderivative(term, self.interval)
         elif all(isinstance(other, sympy.sin | sympy.cos) for other in term.others):
             if len(polynomial_of(term.exponent, self.interval.variable)) == 3:
-                self.settled += _bell_with_waves(term, self.interval)
+                self.settled += _gaussian_with_sinusoids(term, self.interval)
             elif any(power.is_negative for power in term.others.values()):
-                self.primitive += of_wave_quotient(term, self.interval)
+                self.primitive += of_trigonometric_quotient(term, self.interval)
             else:
-                self.primitive += of_waves(term, self.interval)
+                self.primitive += of_sinusoids(term, self.interval)
         elif all(isinstance(o, _BY_PARTS) and p.is_Integer and p > 0 for o, p in term.others.items()):
             self._by_parts(term, depth)
         else:
@@ -139,7 +139,7 @@ class _Integral:
             return
         if len(term.others) == 1:
             ((other, power),) = term.others.items()
-            multiple = reduced(sympy.powsimp(bare.whole() / other.diff(over)).expand(power_exp=True, mul=False))
+            multiple = reduced(sympy.powsimp(bare.as_expr() / other.diff(over)).expand(power_exp=True, mul=False))
             if over not in multiple.free_symbols:
                 self.primitive += multiple * other ** (power + 1) / (power + 1)
                 return
@@ -148,7 +148,7 @@ class _Integral:
             if multiple != 0 and outer != 0:
                 self.add(multiple * sympy.exp(term.exponent) * special, depth + 1)
             elif multiple != 0:
-                self.settled += multiple * _bell_with_erf(term, self.interval)
+                self.settled += multiple * _gaussian_with_erf(term, self.interval)
         else:
             outer = antiderivative(bare, self.interval)
         if outer != 0:
@@ -167,7 +167,7 @@ class _Integral:
                     rising = kernel.base  # the shape k of a Weibull law, in exp(−xᵏ)
                 side = interval.known_sign(rising.diff(interval.variable))
                 ends = [_end_of(kernel, interval, is_high, side) for is_high in (False, True)][::side]
-                moved = term.whole().xreplace({interval.variable: inverse}) * inverse.diff(stand_in) * side
+                moved = term.as_expr().xreplace({interval.variable: inverse}) * inverse.diff(stand_in) * side
                 moved = moved.replace(_is_power_of_sum, lambda part: reduced(part.base) ** part.exp)
                 moved = moved.replace(_is_power_of_power, lambda part: part.base.base ** (part.base.exp * part.exp))
                 moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
@@ -182,7 +182,7 @@ class _Integral:
         vertex = _vertex(term, interval.variable)
         if vertex is not None and interval.low.is_infinite and interval.high.is_infinite:
             halves = interval._replace(high=vertex), interval._replace(low=vertex)
-            return sympy.Add(*(integral(term.whole(), half, self.substitutions) for half in halves))
+            return sympy.Add(*(integral(term.as_expr(), half, self.substitutions) for half in halves))
         raise NoClosedForm
 
 
@@ -222,15 +222,15 @@ def _is_power_of_power(expr: Expr) -> bool:
 
 def _substitutions(term: Product, interval: Interval) -> Iterator[tuple[Expr, Expr, Expr]]:
     """(u(x), x(u), u) for each change of variable that the term suggests."""
-    over, whole = interval.variable, term.whole()
+    over, integrand = interval.variable, term.as_expr()
     divisors = [base for base, power in (term.powers | term.others).items() if power.is_negative]
     if any(base.has(sympy.exp) for base in divisors) and (term.others or term.plain.has(over**2)):
         return
-    for inner in sympy.ordered(part.args[0] for part in whole.atoms(sympy.log)):
+    for inner in sympy.ordered(part.args[0] for part in integrand.atoms(sympy.log)):
         if line := linear_parts(inner, over):
             yield sympy.log(inner), (sympy.exp(_REAL) - line[1]) / line[0], _REAL
     parts = list(expand_in(term.exponent, {over}).keys() - {ONE})
-    roots = [part for part in sympy.ordered(whole.atoms(sympy.Pow)) if part.exp.is_Rational and part.exp.q > 1]
+    roots = [part for part in sympy.ordered(integrand.atoms(sympy.Pow)) if part.exp.is_Rational and part.exp.q > 1]
     kernels = [part.as_base_exp() for part in parts if len(parts) == 1] + [(r.base, ONE / r.exp.q) for r in roots]
     for base, power in kernels + _inner_powers(term, over):
         if power != 1 and (line := linear_parts(base, over)):
@@ -245,7 +245,7 @@ def _substitutions(term: Product, interval: Interval) -> Iterator[tuple[Expr, Ex
         if all(ratio.is_Rational and ratio.q < 13 and abs(ratio) < 13 for ratio in ratios):
             rate = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
             yield sympy.exp(rate * over), sympy.log(_POSITIVE) / rate, _POSITIVE
-    if (side := interval.sign(over)) and whole.xreplace({over: -over}) == -whole:
+    if (side := interval.sign(over)) and integrand.xreplace({over: -over}) == -integrand:
         yield over**2, side * sympy.sqrt(_POSITIVE), _POSITIVE
 
 
@@ -331,7 +331,7 @@ def _with_logarithm(term: Product, interval: Interval) -> Expr | None:
     return value
 
 
-def _bell_with_erf(term: Product, interval: Interval) -> Expr:
+def _gaussian_with_erf(term: Product, interval: Interval) -> Expr:
     """∫ exp(exponent)·erf(a + b·x), over the whole line or from a centre that both share."""
     over, low, high, _ = interval
     lines = [linear_parts(other.args[0], over) for other, power in term.others.items() for _ in range(power)]
@@ -353,16 +353,16 @@ def _bell_with_erf(term: Product, interval: Interval) -> Expr:
     )
 
 
-def _bell_with_waves(term: Product, interval: Interval) -> Expr:
+def _gaussian_with_sinusoids(term: Product, interval: Interval) -> Expr:
     """∫ polynomial·exp(exponent)·cos(a + b·x) over the whole line: a normal's characteristic function."""
     over, low, high, _ = interval
     if term.powers or not (low.is_infinite and high.is_infinite):
         raise NoClosedForm
     height, middle, scale = gaussian(polynomial_of(term.exponent, over), interval)
     total, speed = ZERO, sympy.Dummy(real=True)
-    for wave, factor in single_waves(term, over).items():
-        slope, offset = (ZERO, ZERO) if wave == 1 else linear_parts(wave.args[0], over) or (ZERO, ZERO)
-        phase = offset - (sympy.pi / 2 if isinstance(wave, sympy.sin) else 0)
+    for sinusoid, factor in product_to_sum(term, over).items():
+        slope, offset = (ZERO, ZERO) if sinusoid == 1 else linear_parts(sinusoid.args[0], over) or (ZERO, ZERO)
+        phase = offset - (sympy.pi / 2 if isinstance(sinusoid, sympy.sin) else 0)
         for power, coefficient in enumerate(polynomial_of(term.plain, over)):
             mean = sympy.exp(-(speed**2) / (4 * scale**2)) * sympy.cos(phase + speed * middle - power * sympy.pi / 2)
             total += factor * coefficient * mean.diff(speed, power).xreplace({speed: slope})

@@ -87,7 +87,7 @@ class Product:
     def without_others(self) -> Expr:
         return self.factor * sympy.exp(self.exponent) * self.plain * sympy.Mul(*(b**p for b, p in self.powers.items()))
 
-    def whole(self) -> Expr:
+    def as_expr(self) -> Expr:
         return self.without_others() * sympy.Mul(*(other**power for other, power in self.others.items()))
 
 
@@ -188,7 +188,7 @@ def value_at(expr: Expr, interval: Interval, is_high: bool) -> Expr:
     for term in products(expr, interval):
         value = _limit_of(term, interval, point)
         if value is None or value is INFINITY:
-            unclear.append((term.whole(), value))
+            unclear.append((term.as_expr(), value))
         else:
             total += value
     if len(unclear) == 1 and unclear[0][1] is INFINITY:
@@ -213,7 +213,7 @@ def _without_erf(expr: Expr, interval: Interval, point: Expr) -> Expr:
         ends = {
             erf: sympy.sign(point) * interval.known_sign(line[0]) for erf, line in lines.items() if line and is_slow
         }
-        terms.append(term.whole().xreplace(ends))
+        terms.append(term.as_expr().xreplace(ends))
     found = expand_in(sympy.Add(*terms), {variable})
     return sympy.Add(*(factor * term for term, factor in found.items() if not cancels(factor)))
 
@@ -244,7 +244,7 @@ def _by_substitution(expr: Expr, variable: Expr, point: Expr) -> Expr | None:
 def _limit_of(term: Product, interval: Interval, point: Expr) -> Expr | None:
     """INFINITY if the term is unbounded, and None if that is not clear."""
     variable = interval.variable
-    if not point.is_infinite and (value := _by_substitution(term.whole(), variable, point)) is not None:
+    if not point.is_infinite and (value := _by_substitution(term.as_expr(), variable, point)) is not None:
         return value
     if not all(power.is_positive for power in term.others.values()):
         return None
@@ -266,7 +266,7 @@ def _limit_of(term: Product, interval: Interval, point: Expr) -> Expr | None:
     if not cancels(growth):
         return ZERO if interval.can_be_positive(-growth) else None if term.others else INFINITY
     if not point.is_infinite or term.powers or len(term.others) != 1:
-        return None if term.others or term.powers else term.whole()
+        return None if term.others or term.powers else term.as_expr()
     ((other, power),) = term.others.items()
     if isinstance(other, sympy.log) or not (line := linear_parts(other.args[0], variable)):
         return None

@@ -11,7 +11,7 @@ from lmscli.calculus.integration.antiderivatives import partial_fractions, polyn
 from lmscli.calculus.integration.products import Interval
 
 MOST_LISTED = 3_000
-_MOST_BELLS = 128
+_MOST_IRRATIONAL_TERMS = 128
 _FEW = 30
 _MOST_DEGREE = 40
 
@@ -57,7 +57,7 @@ def most_listed(summand: Expr, index: Expr) -> int:
     roots = (part for part in summand.atoms(sympy.Pow) if part.exp.is_Rational and not part.exp.is_Integer)
     is_irrational = summand.free_symbols == {index} and any(p.has(index) for p in (*roots, *summand.atoms(sympy.log)))
     is_geometric = all(linear_parts(exponent, index) for exponent in exponents)
-    return MOST_LISTED if is_geometric and not is_irrational else _MOST_BELLS
+    return MOST_LISTED if is_geometric and not is_irrational else _MOST_IRRATIONAL_TERMS
 
 
 def _listed(summand: Expr, interval: Interval) -> Expr:
@@ -211,9 +211,9 @@ def _fractions(term: _Term, interval: Interval) -> Expr:
         if term.ratio != 1:
             if high != INFINITY or not (low + shift).is_Integer or low + shift > _FEW:
                 raise NoClosedForm
-            whole = -sympy.log(1 - term.ratio) if power == 1 else sympy.polylog(power, term.ratio)
+            infinite_sum = -sympy.log(1 - term.ratio) if power == 1 else sympy.polylog(power, term.ratio)
             head = sympy.Add(*(term.ratio**k / sympy.Integer(k) ** power for k in range(1, low + shift)))
-            total += factor * (whole - head) / term.ratio**shift
+            total += factor * (infinite_sum - head) / term.ratio**shift
             continue
         residue += factor if power == 1 else 0
         tails = [sympy.polygamma(power - 1, end + shift) for end in (low, high + 1) if end != INFINITY]

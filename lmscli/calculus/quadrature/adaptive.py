@@ -26,19 +26,19 @@ class Numeric(NamedTuple):
     is_limited: bool = False
 
 
-class Part:
+class Segment:
     """A share of an integral or sum, with a ball that holds it. The ball is not finite while no bound is known."""
 
     value: arb
     depth = 0
     is_estimated = False
 
-    def refined(self, tolerance: arb) -> "list[Part]":
+    def refined(self, tolerance: arb) -> "list[Segment]":
         """Return parts that add up to the same, if possible each within `tolerance`; none if nothing can be gained."""
         return []
 
 
-class Known(Part):
+class Known(Segment):
     """A part that is as certain as it can be made."""
 
     def __init__(self, value: arb, is_estimated: bool = False) -> None:
@@ -73,16 +73,16 @@ def sharpened(compute: Callable[[], acb], bits: int, tolerance: arb) -> tuple[ac
         precision *= 2
 
 
-def added_up(parts: Iterable[Part], bits: int, can_go_on: Callable[[], bool]) -> Numeric:
+def added_up(parts: Iterable[Segment], bits: int, can_go_on: Callable[[], bool]) -> Numeric:
     """Refine the parts until their total is known to `bits`, relative to the total of their absolute values.
 
     If the work runs out first the ball is wider. Raise Unsettled if it is then of no use.
     """
-    heap: list[tuple[float, int, int, Part]] = []
-    finished: list[Part] = []
+    heap: list[tuple[float, int, int, Segment]] = []
+    finished: list[Segment] = []
     order, size, relative = itertools.count(), arb(0), arb(2) ** -bits / _SLACK
 
-    def add(new: Iterable[Part]) -> arb:
+    def add(new: Iterable[Segment]) -> arb:
         least = arb(0)
         for part in new:
             is_bounded = part.value.is_finite()

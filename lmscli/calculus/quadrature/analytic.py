@@ -5,7 +5,7 @@ analytic. So each function in `ANALYTIC` is the continuation of the real functio
 branch cut, a kink or a jump. Those in `ANYWHERE` only enclose the values on a real ball.
 
 A wide ball loses its lower bound: exp([100, 200]) holds zero, so 1/(1 + exp(x)) would be NaN there. Such values are
-kept as an `Exponential`, whose exponent is a ball.
+kept as a `LogScaled`, whose exponent is a ball.
 """
 
 import operator
@@ -24,34 +24,34 @@ _WIDE = arb(0.25)
 _NARROW_BITS = 20
 
 
-class Exponential(NamedTuple):
+class LogScaled(NamedTuple):
     """The value factor·exp(exponent)."""
 
     factor: acb
     exponent: acb
 
 
-Value: TypeAlias = acb | Exponential
+Value: TypeAlias = acb | LogScaled
 
 
 def plain(value: Value) -> acb:
-    return value.factor * value.exponent.exp() if isinstance(value, Exponential) else value
+    return value.factor * value.exponent.exp() if isinstance(value, LogScaled) else value
 
 
-def _parts(value: Value) -> Exponential:
-    return value if isinstance(value, Exponential) else Exponential(value, _ZERO)
+def _parts(value: Value) -> LogScaled:
+    return value if isinstance(value, LogScaled) else LogScaled(value, _ZERO)
 
 
 def product(*values: Value) -> Value:
-    if Exponential not in map(type, values):
+    if LogScaled not in map(type, values):
         return reduce(operator.mul, values)
     factors, exponents = zip(*map(_parts, values), strict=True)
-    return Exponential(reduce(operator.mul, factors), sum(exponents))
+    return LogScaled(reduce(operator.mul, factors), sum(exponents))
 
 
 def total(*values: Value) -> Value:
     """Add the values. If one of them dominates, its exponent is kept apart, so that the sum stays clear of zero."""
-    if Exponential not in map(type, values):
+    if LogScaled not in map(type, values):
         return reduce(operator.add, values)
     terms = [term for term in map(_parts, values) if not term.factor.is_zero()]
     if len(terms) > 1:
@@ -59,38 +59,38 @@ def total(*values: Value) -> Value:
         *rest, (factor, exponent) = terms
         factor = sum((term.factor * (term.exponent - exponent).exp() for term in rest), factor)
         if not factor.contains(0):
-            return factor if exponent.is_zero() else Exponential(factor, exponent)
+            return factor if exponent.is_zero() else LogScaled(factor, exponent)
         if found := _of_one_sign(terms):
             return found
     return terms[0] if len(terms) == 1 else sum(map(plain, terms), _ZERO)
 
 
-def _of_one_sign(terms: list[Exponential]) -> Exponential | None:
+def _of_one_sign(terms: list[LogScaled]) -> LogScaled | None:
     """Enclose a sum of real terms of one sign between its largest term and that times their number."""
     sign = 1 if terms[0].factor.real > 0 else -1
     logarithms = [(sign * term.factor).log() + term.exponent for term in terms]
     if not all(each.is_finite() and each.imag.is_zero() for each in logarithms):
         return None
     least, most = max(each.real.lower() for each in logarithms), max(each.real.upper() for each in logarithms)
-    return Exponential(acb(sign), acb(least.union(most + arb(len(terms)).log())))
+    return LogScaled(acb(sign), acb(least.union(most + arb(len(terms)).log())))
 
 
 def exp(value: Value) -> Value:
     exponent = plain(value)
-    return Exponential(_ONE, exponent) if exponent.real.rad() > _WIDE else exponent.exp()
+    return LogScaled(_ONE, exponent) if exponent.real.rad() > _WIDE else exponent.exp()
 
 
 def integer_power(base: Value, power: int) -> Value:
-    if isinstance(base, Exponential):
-        return Exponential(plain(integer_power(base.factor, power)), base.exponent * power)
+    if isinstance(base, LogScaled):
+        return LogScaled(plain(integer_power(base.factor, power)), base.exponent * power)
     if power != -1 and base.rad() * abs(power) > _WIDE * base.abs_lower() and not base.real.contains(0):
         sign = 1 if base.real > 0 else -1
-        return Exponential(acb(sign ** (power % 2)), (sign * base).log() * power)
+        return LogScaled(acb(sign ** (power % 2)), (sign * base).log() * power)
     return base**power if power > 0 else (1 / base) ** -power
 
 
 def _log(value: Value, analytic: bool) -> acb:
-    if isinstance(value, Exponential):
+    if isinstance(value, LogScaled):
         found = value.factor.log(analytic=True) + value.exponent
         if abs(found.imag) < arb.pi():
             return found
@@ -117,7 +117,7 @@ def _hyperbolic(sign: int) -> Callable[[acb], Value]:
     def function(z: acb) -> Value:
         if z.real.rad() > _WIDE and not z.real.contains(0):
             side = 1 if z.real > 0 else -1
-            return Exponential((1 + sign * (-2 * side * z).exp()) * (1 if sign > 0 else side) / 2, side * z)
+            return LogScaled((1 + sign * (-2 * side * z).exp()) * (1 if sign > 0 else side) / 2, side * z)
         return z.cosh() if sign > 0 else z.sinh()
 
     return function
@@ -132,7 +132,7 @@ def _erfc(z: acb) -> Value:
     exponent = -plain(integer_power(z, 2))
     if z.real > 2 and z.real > abs(z.imag):
         error = (_ONE * arb(0, 1) if z.imag.is_zero() else _DISC) / (2 * z.abs_lower() ** 2)
-        return Exponential((1 + error) / arb.pi().sqrt(), exponent - z.log())
+        return LogScaled((1 + error) / arb.pi().sqrt(), exponent - z.log())
     return _tighter(z.erfc(), 1 + _DISC * (1 + exponent.real.exp().abs_upper()))
 
 
@@ -170,7 +170,7 @@ def _bessel(name: str) -> Callable[[acb, acb], Value]:
         if not (order.imag.is_zero() and order.real >= 0):
             return NAN
         size = (z.abs_upper() / 2) ** order.real * (order.real + 1).rgamma()
-        return Exponential(_DISC * size.abs_upper(), acb((z.imag if name == "besselj" else z.real).abs_upper()))
+        return LogScaled(_DISC * size.abs_upper(), acb((z.imag if name == "besselj" else z.real).abs_upper()))
 
     return function
 

@@ -18,7 +18,7 @@ from lmscli.calculus.quadrature.adaptive import unsettled
 from lmscli.calculus.quadrature.compiling import Compiled, Point, compiled
 from lmscli.calculus.quadrature.floats import FUNCTIONS
 from lmscli.calculus.quadrature.intervals import as_float
-from lmscli.calculus.quadrature.nesting import Axis, Leaf, leaves, own_ridges, ridge_line, standardised
+from lmscli.calculus.quadrature.nesting import Dimension, Leaf, leaves, own_ridges, ridge_line, standardised
 from lmscli.calculus.quadrature.survey import Survey, surveyed
 from lmscli.errors import LimitError
 
@@ -147,7 +147,7 @@ class _Grid:
         nodes = np.minimum(high, count // 2)[:, None] - offsets[::-1] if is_downwards else low[:, None] + offsets
         return nodes, 1.0 * ((nodes >= low[:, None]) & (nodes <= high[:, None]))
 
-    def unseen(self, axis: Axis, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    def unseen(self, axis: Dimension, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """Return whether each interval has no node in or beside it or, in a sum, has a term that is left out."""
         if axis.index.is_integer:
             if not (axis.low.is_infinite or axis.high.is_infinite) and (axis.high - axis.low).free_symbols:
@@ -229,7 +229,7 @@ def nested(expr: Pending) -> arb:
         raise unsettled() from None
 
 
-def _term_count(axis: Axis) -> int | None:
+def _term_count(axis: Dimension) -> int | None:
     """Return the length of a sum of which every grid takes every term, and None for any other axis."""
     count = axis.high - axis.low + 1
     return int(count) if axis.index.is_integer and count.is_Integer and count <= _ALL_TERMS else None

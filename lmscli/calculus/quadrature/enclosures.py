@@ -13,7 +13,7 @@ import sympy
 from flint import acb, acb_poly, arb, ctx
 
 from lmscli.calculus.atoms import Expr, Stepped
-from lmscli.calculus.quadrature.analytic import ANALYTIC, ANYWHERE, NAN, Exponential, Value, integer_power, plain, total
+from lmscli.calculus.quadrature.analytic import ANALYTIC, ANYWHERE, NAN, LogScaled, Value, integer_power, plain, total
 from lmscli.calculus.quadrature.compiling import Compiled, as_constant, compiled, constant_ball, not_computable
 
 _MOST_ORDER = 4
@@ -157,7 +157,7 @@ class _Divisor:
 
     def __call__(self, x: Value, *terms: Value) -> Value:
         value = total(*terms)
-        if isinstance(value, Exponential) or not value.is_finite() or value.abs_lower() > value.rad():
+        if isinstance(value, LogScaled) or not value.is_finite() or value.abs_lower() > value.rad():
             return value
         if not (isinstance(x, acb) and _is_wide(x)):
             return value

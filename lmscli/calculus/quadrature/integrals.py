@@ -15,7 +15,7 @@ from flint import acb, arb, ctx, fmpq
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import INFINITY, ONE, ZERO, Expr
-from lmscli.calculus.quadrature.adaptive import Known, Numeric, Part, added_up, real_part, sharpened, unsettled
+from lmscli.calculus.quadrature.adaptive import Known, Numeric, Segment, added_up, real_part, sharpened, unsettled
 from lmscli.calculus.quadrature.analytic import NAN, exp, plain, product
 from lmscli.calculus.quadrature.asymptotics import LEAST_START, Asymptotics
 from lmscli.calculus.quadrature.compiling import constant_ball
@@ -66,11 +66,13 @@ def integral(integrand: Expr, variable: Expr, low: Expr, high: Expr, bits: int) 
         cuts = [low, ZERO, high] if cuts == [-INFINITY, INFINITY] else cuts
         while len(cuts) < _MOST_CUTS:
             work = _Work(bits)
-            parts: list[Part] = []
+            parts: list[Segment] = []
             try:
                 for start, end in pairwise(cuts):
                     inside = end - 1 if start.is_infinite else start + 1 if end.is_infinite else (start + end) / 2
-                    parts += _Integral(with_normal_tails(integrand, variable, inside), variable, work).parts(start, end)
+                    parts += _Quadrature(with_normal_tails(integrand, variable, inside), variable, work).parts(
+                        start, end
+                    )
                 found = added_up(parts, bits, work.can_go_on)
                 is_zero = found.ball.contains(0) and is_odd(integrand, variable, low, high)
                 return found._replace(ball=arb(0)) if is_zero else found
@@ -152,14 +154,14 @@ class _Work:
         return self._steps() > _MOST_STEPS // 4
 
 
-class _Integral:
+class _Quadrature:
     """An integrand in the form that suits one interval between cuts."""
 
     def __init__(self, integrand: Expr, variable: Expr, work: _Work) -> None:
         self.integrand, self.variable, self.work, self.bits = integrand, variable, work, work.bits
         self.function = work.enclosure(integrand, variable)
 
-    def parts(self, low: Expr, high: Expr) -> Iterator[Part]:
+    def parts(self, low: Expr, high: Expr) -> Iterator[Segment]:
         if low.is_infinite or high.is_infinite:
             end, side = (low, 1) if high.is_infinite else (high, -1)
             yield from self.parts(*(end, end + side)[::side])
@@ -180,35 +182,39 @@ class _Integral:
             blur = arb(0, (point.abs_upper() + 1) * arb(2) ** (-ctx.prec // 2))
             return not self.function(point + acb(blur, blur), True).is_finite()
 
-    def _to_infinity(self, origin: Expr, side: int) -> Iterator[Part]:
+    def _to_infinity(self, origin: Expr, side: int) -> Iterator[Segment]:
         end = _End(self, origin, side * ONE, 1)
-        waves = by_frequency(end.expr, _DISTANCE) if end.expr.has(sympy.sin, sympy.cos) else None
-        is_slow = waves and not end.tail(fmpq(16)).rad() < end.tail(fmpq(8)).rad() * arb(2) ** -self.bits
-        if waves and is_slow and (found := self._oscillating_tail(waves)):
+        sinusoids = by_frequency(end.expr, _DISTANCE) if end.expr.has(sympy.sin, sympy.cos) else None
+        is_slow = sinusoids and not end.tail(fmpq(16)).rad() < end.tail(fmpq(8)).rad() * arb(2) ** -self.bits
+        if sinusoids and is_slow and (found := self._oscillating_tail(sinusoids)):
             start, value = found
-            steady = integral(waves.get(ZERO, ZERO), _DISTANCE, start, INFINITY, self.bits)
+            steady = integral(sinusoids.get(ZERO, ZERO), _DISTANCE, start, INFINITY, self.bits)
             yield Known(value + steady.ball, steady.is_estimated)
             yield from self.parts(*(origin + side, origin + side * start)[::side])
         else:
             yield from end.parts()
 
-    def _oscillating_tail(self, waves: dict[Expr, Expr]) -> tuple[Expr, arb] | None:
+    def _oscillating_tail(self, sinusoids: dict[Expr, Expr]) -> tuple[Expr, arb] | None:
         """Return a start, and the integral from there of each g(x)·exp(iωx) and its conjugate.
 
         The path is moved up into the complex plane, where exp(iωx) is negligible.
         """
-        rates = {frequency: rate for frequency in waves if (rate := _position(frequency)) > 0}
+        rates = {frequency: rate for frequency in sinusoids if (rate := _position(frequency)) > 0}
         heights = {frequency: int(exact_value((self.bits / rate).upper().ceil())) for frequency, rate in rates.items()}
         start = 8 * max([4, *heights.values()])
         total = arb(0)
         for frequency, rate in rates.items():
-            rest = Asymptotics(waves[frequency], _DISTANCE, height=heights[frequency]).size(arb(start).log().lower())
+            rest = Asymptotics(sinusoids[frequency], _DISTANCE, height=heights[frequency]).size(
+                arb(start).log().lower()
+            )
             if not rest.is_finite():
                 return None
-            wave = Enclosure(waves[frequency] * sympy.exp(sympy.I * frequency * _DISTANCE), _DISTANCE)
-            upwards = along(wave, acb(start), acb(start, heights[frequency]), rel_tol=arb(2) ** -self.bits, abs_tol=0)
+            sinusoid = Enclosure(sinusoids[frequency] * sympy.exp(sympy.I * frequency * _DISTANCE), _DISTANCE)
+            upwards = along(
+                sinusoid, acb(start), acb(start, heights[frequency]), rel_tol=arb(2) ** -self.bits, abs_tol=0
+            )
             total += 2 * (upwards.real + arb(0, 1) * rest * (-rate * heights[frequency]).exp())
-        is_paired = 2 * len(rates) == len(waves.keys() - {ZERO})
+        is_paired = 2 * len(rates) == len(sinusoids.keys() - {ZERO})
         return (sympy.Integer(start), total) if is_paired and total.is_finite() else None
 
     def look_for_singularity(self, ball: arb) -> None:
@@ -229,7 +235,7 @@ class _Integral:
 class _Chart:
     """A change of variable. Calling it gives the integrand times the Jacobian."""
 
-    problem: _Integral
+    problem: _Quadrature
     function: Enclosure
 
     def __call__(self, s: acb, analytic: bool = False) -> acb:
@@ -243,7 +249,7 @@ class _Chart:
 class _Line(_Chart):
     """x = low + (high − low)·s"""
 
-    def __init__(self, problem: _Integral, low: Expr, high: Expr) -> None:
+    def __init__(self, problem: _Quadrature, low: Expr, high: Expr) -> None:
         self.problem, self.function, self._ends = problem, problem.function, (low, high - low)
         self._known: dict[int, list[acb]] = {}
 
@@ -267,7 +273,7 @@ class _End(_Chart):
     The origin is put in symbolically, so that 1 − x at x = 1 − h is h exactly.
     """
 
-    def __init__(self, problem: _Integral, origin: Expr, unit: Expr, direction: int) -> None:
+    def __init__(self, problem: _Quadrature, origin: Expr, unit: Expr, direction: int) -> None:
         self.problem, self.origin, self.unit, self.direction = problem, origin, unit, direction
         self.expr = problem.integrand.xreplace({problem.variable: origin + unit * _DISTANCE}) * abs(unit)
         if direction < 0 and origin != 0:
@@ -292,9 +298,9 @@ class _End(_Chart):
     def place(self, s: acb) -> acb:
         return constant_ball(self.origin) + constant_ball(self.unit) * (self.direction * s).exp()
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[Segment]:
         start = fmpq(LEAST_START if self.has_bound else HORIZON)
-        return [_Tail(self, start), _Interval(self, fmpq(0), start)]
+        return [_InfiniteTail(self, start), _Interval(self, fmpq(0), start)]
 
     def tail(self, start: fmpq) -> arb:
         """Return the integral from t = `start` on."""
@@ -303,17 +309,17 @@ class _End(_Chart):
         return arb(0, estimated_tail(lambda t: self(acb(t)), start))
 
 
-class _Tail(Part):
+class _InfiniteTail(Segment):
     """All of an `_End` from t = `start` on."""
 
     def __init__(self, end: _End, start: fmpq) -> None:
         self.end, self.start, self.is_estimated, self.value = end, start, end.is_estimated, end.tail(start)
         self.depth = _MOST_DEPTH  # so that a tail with no bound is refused before any other work is done
 
-    def refined(self, tolerance: arb) -> list[Part]:
+    def refined(self, tolerance: arb) -> list[Segment]:
         if self.start > (_LAST if self.end.has_bound else _LAST_ESTIMATED):
             return []
-        farther = _Tail(self.end, fmpq((self.start * 3 / 2).ceil()))
+        farther = _InfiniteTail(self.end, fmpq((self.start * 3 / 2).ceil()))
         is_worse = self.is_estimated and self.value.is_finite() and not farther.value.rad() < self.value.rad()
         # An end that is itself only a ball cannot be approached any closer. Anything else has started to rise.
         if is_worse and sharpened(lambda: self.end(acb(farther.start)), 4, arb(0))[0].rel_accuracy_bits() < 4:
@@ -321,7 +327,7 @@ class _Tail(Part):
         return [_Interval(self.end, self.start, farther.start), farther]
 
 
-class _Interval(Part):
+class _Interval(Segment):
     """An interval of a chart: enclosed at first, then integrated, or else bisected."""
 
     def __init__(self, chart: _Chart, start: fmpq, end: fmpq, depth: int = 0, value: arb | None = None) -> None:
@@ -329,7 +335,7 @@ class _Interval(Part):
         self.is_integrated = value is not None
         self.value = real_part(chart(_between(start, end)) * (end - start)) if value is None else value
 
-    def refined(self, tolerance: arb) -> list[Part]:
+    def refined(self, tolerance: arb) -> list[Segment]:
         chart, start, end, problem = self.chart, self.start, self.end, self.chart.problem
         width, is_bounded = end - start, self.value.is_finite()
         if self.depth > _MOST_DEPTH:
@@ -361,6 +367,6 @@ class _Interval(Part):
         options = {"abs_tol": tolerance.max(scale * relative), "rel_tol": relative, "depth_limit": 1}
         return real_part(along(self.chart, arb(self.start), arb(self.end), deg_limit=bits // 2, **options))
 
-    def _improved(self, value: arb) -> Part | None:
+    def _improved(self, value: arb) -> Segment | None:
         is_better = value.is_finite() and not (self.value.is_finite() and value.rad() >= self.value.rad() / 16)
         return _Interval(self.chart, self.start, self.end, self.depth, value) if is_better else None

@@ -39,7 +39,7 @@ _REWRITTEN: dict[type, Callable[..., Expr]] = {
 }
 
 
-class Range(NamedTuple):
+class BoxBounds(NamedTuple):
     """What is known of a value on each of n boxes in d dimensions."""
 
     low: Array
@@ -56,39 +56,39 @@ class Range(NamedTuple):
         return np.where((self.low < 0) & (self.high > 0), 2, np.nan_to_num(-np.expm1(self.least - self.most)))
 
 
-def _made(low: Array, high: Array, shares: Array, rough: Array, samples: Array, logs: tuple | None = None) -> Range:
+def _made(low: Array, high: Array, shares: Array, rough: Array, samples: Array, logs: tuple | None = None) -> BoxBounds:
     low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
     least, most = np.log(np.maximum(np.maximum(low, -high), 0)), np.log(np.maximum(-low, high))
     if logs is not None:
         least = np.fmax(np.minimum(least, _LOG_RANGE), logs[0])
         most = np.fmin(np.maximum(most, -_LOG_RANGE), logs[1])
         low, high = np.maximum(low, -np.exp(most)), np.minimum(high, np.exp(most))
-    return Range(low, high, least, most, _difference(most, least), shares, np.minimum(rough, 1), samples)
+    return BoxBounds(low, high, least, most, _difference(most, least), shares, np.minimum(rough, 1), samples)
 
 
 def _difference(high: Array, low: Array) -> Array:
     return np.where(high == low, 0, high - low)
 
 
-def _mixed(parts: list[Range], weights: list[Array]) -> Array:
+def _mixed(parts: list[BoxBounds], weights: list[Array]) -> Array:
     shares: Array = sum(
         part.shares * (np.nan_to_num(weight, nan=1) + 1e-300) for part, weight in zip(parts, weights, strict=True)
     )
     return np.nan_to_num(shares / shares.sum(axis=0))
 
 
-def _roughened(value: Range, inherited: Array, excess: Array) -> Range:
+def _roughened(value: BoxBounds, inherited: Array, excess: Array) -> BoxBounds:
     """Mark the whole variation as rough along each axis whose share of the `excess` over the smooth scale counts."""
     own = np.where(value.shares * excess > 0.7, (1 + value.shares) / 2, 0)
     return value._replace(rough=np.minimum(np.maximum(inherited, own), 1) * np.minimum(value.relative_width, 1))
 
 
-def _passed_on(part: Range) -> Array:
+def _passed_on(part: BoxBounds) -> Array:
     """Return the rough part as a share of the variation."""
     return np.minimum(np.nan_to_num(part.rough / np.minimum(part.relative_width, 1)), 1)
 
 
-def _sum(parts: list[Range]) -> Range:
+def _sum(parts: list[BoxBounds]) -> BoxBounds:
     top = reduce(np.maximum, (part.most for part in parts))
     sizes = [np.exp(-_difference(top, part.most)) for part in parts]
     has_one_sign = reduce(np.logical_and, (x.low >= 0 for x in parts)) | reduce(
@@ -111,7 +111,7 @@ def _sum(parts: list[Range]) -> Range:
     return value._replace(span=np.minimum(value.span, span), rough=np.minimum(rough, 1))
 
 
-def _product(parts: list[Range]) -> Range:
+def _product(parts: list[BoxBounds]) -> BoxBounds:
     low, high = parts[0].low, parts[0].high
     for part in parts[1:]:
         ends = [np.where((a == 0) | (b == 0), 0, a * b) for a in (low, high) for b in (part.low, part.high)]
@@ -129,41 +129,41 @@ def _product(parts: list[Range]) -> Range:
     shares, rough = _mixed(parts, [part.relative_width for part in parts]), sum(part.rough for part in parts)
     samples = reduce(np.multiply, (part.samples for part in parts))
     span = sum(part.span for part in parts)
-    return Range(low, high, np.minimum(least, most), most, span, shares, np.minimum(rough, 1), samples)
+    return BoxBounds(low, high, np.minimum(least, most), most, span, shares, np.minimum(rough, 1), samples)
 
 
-def _exp(part: Range, samples: Array) -> Range:
+def _exp(part: BoxBounds, samples: Array) -> BoxBounds:
     span = _difference(part.high, part.low)
     # An exponent that has overflowed is still not a constant.
     low, high = np.minimum(part.low, 1e300), np.maximum(part.high, -1e300)
-    value = Range(np.exp(low), np.exp(high), low, high, span, part.shares, part.rough, samples)
+    value = BoxBounds(np.exp(low), np.exp(high), low, high, span, part.shares, part.rough, samples)
     return _roughened(value, _passed_on(part), span / _SCALE)
 
 
-def _power(part: Range, power: float, samples: Array) -> Range:
+def _power(part: BoxBounds, power: float, samples: Array) -> BoxBounds:
     least, most = (part.least * power, part.most * power)[:: 1 if power > 0 else -1]
     low, high = np.exp(least), np.exp(most)
     if power % 2 == 1:
         is_below = (part.high <= 0) & ((part.low < 0) | np.signbit(part.high))
         low, high = np.where(is_below, -high, np.where(part.low < 0, -high, low)), np.where(is_below, -low, high)
-    value = Range(low, high, least, most, part.span * abs(power), part.shares, part.rough, samples)
+    value = BoxBounds(low, high, least, most, part.span * abs(power), part.shares, part.rough, samples)
     if power.is_integer() and 0 < power <= _LOW_POWER:
         return value._replace(rough=np.minimum(part.rough * power, 1))
     span = part.span if abs(power) <= _LOW_POWER else _difference(part.most, part.least)
     return _roughened(value, _passed_on(part), span * max(abs(power), 1.5) / _SCALE)
 
 
-def _wave(part: Range, function: Callable[[Array], Array], crest: float) -> tuple[Array, Array]:
+def _sinusoid_bounds(part: BoxBounds, function: Callable[[Array], Array], peak: float) -> tuple[Array, Array]:
     def holds(place: float) -> Array:
         return ~(np.ceil((part.low - place) / (2 * np.pi)) > (part.high - place) / (2 * np.pi)) | ~np.isfinite(
             part.low + part.high
         )
 
     ends = function(part.low), function(part.high)
-    return np.where(holds(crest + np.pi), -1, np.minimum(*ends)), np.where(holds(crest), 1, np.maximum(*ends))
+    return np.where(holds(peak + np.pi), -1, np.minimum(*ends)), np.where(holds(peak), 1, np.maximum(*ends))
 
 
-def _gamma(part: Range, samples: Array) -> Range:
+def _gamma(part: BoxBounds, samples: Array) -> BoxBounds:
     ends = special.gammaln(part.low), special.gammaln(part.high)
     least = np.where((part.low < 1.47) & (part.high > 1.46), -0.122, np.minimum(*ends))
     is_positive, is_point = part.low > 0, part.low == part.high
@@ -172,11 +172,11 @@ def _gamma(part: Range, samples: Array) -> Range:
         np.where(is_positive | is_point, np.maximum(*ends), np.inf),
     )
     low = np.where(is_positive, np.exp(least), -np.exp(most))
-    value = Range(low, np.exp(most), least, most, _difference(most, least), part.shares, part.rough, samples)
+    value = BoxBounds(low, np.exp(most), least, most, _difference(most, least), part.shares, part.rough, samples)
     return _roughened(value, _passed_on(part), value.span / _SCALE)
 
 
-def _other(name: str, parts: list[Range], samples: Array) -> Range:
+def _other(name: str, parts: list[BoxBounds], samples: Array) -> BoxBounds:
     """Enclose a function by its values at the corners of its arguments' ranges, between which it is monotonic."""
     part, function = parts[-1], FUNCTIONS[name]
     width, holds_zero = _difference(part.high, part.low), (part.low <= 0) & (part.high >= 0)
@@ -186,7 +186,7 @@ def _other(name: str, parts: list[Range], samples: Array) -> Range:
     corners = [function(*corner) for corner in product(*ends)]
     low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
     if name in ("sin", "cos"):
-        low, high = _wave(part, function, np.pi / 2 if name == "sin" else 0)
+        low, high = _sinusoid_bounds(part, function, np.pi / 2 if name == "sin" else 0)
     elif name in ("Abs", "IsZero"):
         low, high = (np.where(holds_zero, 0, low), high) if name == "Abs" else (low, np.where(holds_zero, 1, high))
     elif name in ("Ei", "polygamma"):
@@ -212,7 +212,7 @@ def _other(name: str, parts: list[Range], samples: Array) -> Range:
     return found._replace(span=part.span) if name == "Abs" else found
 
 
-def _chosen(indicator: Range, value: Range, other: Range, samples: Array) -> Range:
+def _chosen(indicator: BoxBounds, value: BoxBounds, other: BoxBounds, samples: Array) -> BoxBounds:
     parts = [indicator, value, other]
     shares = _mixed(parts, [indicator.high - indicator.low, np.array(0.1), np.array(0.1)])
     logs = np.minimum(value.least, other.least), np.maximum(value.most, other.most)
@@ -222,10 +222,10 @@ def _chosen(indicator: Range, value: Range, other: Range, samples: Array) -> Ran
     )
     fields = zip(value, other, either, strict=True)
     found = (np.where(indicator.low > 0.5, a, np.where(indicator.high < 0.5, b, c)) for a, b, c in fields)
-    return Range(*found)._replace(samples=samples)
+    return BoxBounds(*found)._replace(samples=samples)
 
 
-def _as_divisor(value: Range, terms: list[Range]) -> Range:
+def _as_divisor(value: BoxBounds, terms: list[BoxBounds]) -> BoxBounds:
     """Tighten a sum whose terms cancel to the range of its samples, where it is smooth.
 
     Where it has no digits left, the rule leaves the quotient out, having checked that it is negligible next to there.
@@ -246,17 +246,17 @@ def _as_divisor(value: Range, terms: list[Range]) -> Range:
     is_blind = is_loose & (sizes <= _NOISE * size + 1e-290).all(axis=0) & (rough <= _NOISE * size.max(axis=0) + 1e-290)
     is_blind &= (sizes <= _NOISE**2 * size + 1e-300).any(axis=0)
     blind = value._replace(low=np.inf, high=np.inf, least=np.inf, most=np.inf, span=0, rough=0)
-    return Range(
+    return BoxBounds(
         *(np.where(is_blind, a, np.where(is_tight, b, c)) for a, b, c in zip(blind, tight, value, strict=True))
     )
 
 
-class Ranges:
+class BoxEvaluator:
     """The ranges of expressions on boxes, given as d × n arrays of their lower and upper ends along each index."""
 
     def __init__(self, indexes: list[Expr], low: Array, high: Array) -> None:
         self._widths = dict(zip(indexes, high - low, strict=True))
-        self._known: dict[Expr, Range] = {}
+        self._known: dict[Expr, BoxBounds] = {}
         self._flat = np.zeros((len(indexes), 1))
         corners = np.array(list(product((False, True), repeat=len(indexes))))
         for axis, index in enumerate(indexes):
@@ -268,15 +268,15 @@ class Ranges:
             self._known[index] = self._from_end(_made(low[axis], high[axis], shares, self._flat, samples), index)
 
     @staticmethod
-    def _from_end(value: Range, index: Expr) -> Range:
+    def _from_end(value: BoxBounds, index: Expr) -> BoxBounds:
         return value if index.is_integer else value._replace(span=np.where(value.least > -np.inf, 0, np.inf))
 
-    def of(self, expr: Expr) -> Range:
+    def of(self, expr: Expr) -> BoxBounds:
         if expr not in self._known:
             self._known[expr] = self._computed(expr)
         return self._known[expr]
 
-    def _computed(self, expr: Expr) -> Range:
+    def _computed(self, expr: Expr) -> BoxBounds:
         name = type(expr).__name__
         if not expr.free_symbols:
             number = np.array([as_float(expr)])
@@ -316,7 +316,7 @@ class Ranges:
         special_case = {"exp": _exp, "gamma": _gamma, "Choose": _chosen}.get(name)
         return special_case(*parts, samples) if special_case else _other(name, parts, samples)  # type: ignore[operator]
 
-    def _by_stirling(self, value: Range, expr: Expr) -> Range:
+    def _by_stirling(self, value: BoxBounds, expr: Expr) -> BoxBounds:
         """Tighten a product with factorials, whose large logarithms cancel those of its powers."""
         if (form := _stirling_form(expr)) is None:
             return value
@@ -326,7 +326,7 @@ class Ranges:
             most=most, low=np.maximum(value.low, -np.exp(most)), high=np.minimum(value.high, np.exp(most))
         )
 
-    def _ridge(self, argument: Expr, samples: Array) -> Range:
+    def _ridge(self, argument: Expr, samples: Array) -> BoxBounds:
         """Bound a ridge by its mean along its own axis. The rule follows it, so it is never rough."""
         index = [own for own in self._widths if argument.has(own)][-1]
         value = _exp(_product([self.of(sympy.S.NegativeOne), _power(self.of(argument), 2.0, samples)]), samples)

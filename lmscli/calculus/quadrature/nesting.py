@@ -36,7 +36,7 @@ class Clamped(sympy.Function):
         return None if first.free_symbols or second.free_symbols else Largest(first, second)
 
 
-class Axis(NamedTuple):
+class Dimension(NamedTuple):
     index: Expr
     low: Expr
     high: Expr
@@ -45,7 +45,7 @@ class Axis(NamedTuple):
 class Leaf(NamedTuple):
     """A function with no integral in it, whose narrow features would be features of the whole."""
 
-    axes: tuple[Axis, ...]
+    axes: tuple[Dimension, ...]
     integrand: Expr
 
     def size(self) -> Expr:
@@ -152,7 +152,7 @@ def own_ridges(integrand: Expr, index: Expr) -> list[Expr]:
     return [ridge for ridge in sympy.ordered(integrand.atoms(Ridge)) if ridge.has(index) and not ridge.has(*inner)]
 
 
-def leaves(expr: Expr, axes: tuple[Axis, ...] = (), weight: Expr = ONE) -> Iterator[Leaf]:
+def leaves(expr: Expr, axes: tuple[Dimension, ...] = (), weight: Expr = ONE) -> Iterator[Leaf]:
     """Yield each innermost integrand of a standardised expression, times the factors outside it.
 
     Raise Unsettled where a function of an inner integral could have a narrow peak that neither of them shows.
@@ -161,7 +161,7 @@ def leaves(expr: Expr, axes: tuple[Axis, ...] = (), weight: Expr = ONE) -> Itera
         if expr.free_symbols:
             yield Leaf(axes, weight * expr)
     elif isinstance(expr, Pending):
-        integrand, axis = expr.args[0], Axis(*expr.args[1:])
+        integrand, axis = expr.args[0], Dimension(*expr.args[1:])
         yield from leaves(integrand, (*axes, axis), weight)
         for ridge in own_ridges(integrand, axis.index):
             if ridge.free_symbols != {axis.index}:
@@ -182,7 +182,7 @@ def leaves(expr: Expr, axes: tuple[Axis, ...] = (), weight: Expr = ONE) -> Itera
         raise unsettled()
 
 
-def _on_ridge(integrand: Expr, ridge: Expr, axis: Axis) -> Expr:
+def _on_ridge(integrand: Expr, ridge: Expr, axis: Dimension) -> Expr:
     """Return about what the ridge adds to the integral: its width times its term at its top, or at the nearer end."""
     centre, width = ridge_line(ridge, axis.index)
     margin = -Clamped(-width, -ONE / 4) if axis.high == 1 else width

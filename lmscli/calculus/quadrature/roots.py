@@ -15,7 +15,7 @@ from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import Expr, NumericRoot, Pending, Unsolvable
-from lmscli.calculus.quadrature.analytic import Exponential, Value, plain
+from lmscli.calculus.quadrature.analytic import LogScaled, Value, plain
 from lmscli.calculus.quadrature.asymptotics import Asymptotics
 from lmscli.calculus.quadrature.compiling import constant_ball
 from lmscli.calculus.quadrature.enclosures import Enclosure
@@ -47,7 +47,7 @@ def numeric_roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr
             ends = [_end(end, expr, unknown, lambda far, start: bool(far.sign(start))) for end in (low, high)]
             if is_endless and _FARTHEST in map(abs, ends):
                 return None
-            return _Search(expr, unknown).roots((ends[0], ends[1]), lambda box: False)
+            return _RootSearch(expr, unknown).roots((ends[0], ends[1]), lambda box: False)
 
     if (found := current().once(("roots", expr, low, high), compute)) is None:
         raise Unsolvable
@@ -81,7 +81,7 @@ def turning_points(height: Expr, unknown: Expr, low: Expr, high: Expr) -> list[E
             _end(end, height, unknown, lambda far, start, end=end: far.largest(start) < best or is_settled(end, start))  # type: ignore[misc]
             for end in (low, high)
         ]
-        found = _Search(slope, unknown).roots((ends[0], ends[1]), is_low)
+        found = _RootSearch(slope, unknown).roots((ends[0], ends[1]), is_low)
     if found is None:
         raise Unsolvable
     return found
@@ -115,19 +115,19 @@ def _middle(start: fmpq, end: fmpq) -> fmpq:
 
 
 def _sign(value: Value) -> int:
-    if isinstance(value, Exponential) and value.exponent.imag.is_zero() and value.exponent.is_finite():
+    if isinstance(value, LogScaled) and value.exponent.imag.is_zero() and value.exponent.is_finite():
         value = value.factor
     number = plain(value)
     return (number.real > 0) - (number.real < 0) if number.is_finite() else 0
 
 
-class _Search:
+class _RootSearch:
     def __init__(self, expr: Expr, unknown: Expr) -> None:
         self._expr, self._unknown, self._function = expr, unknown, Enclosure(expr, unknown)
 
-    def roots(self, whole: Box, can_skip: Callable[[Box], bool]) -> list[Expr] | None:
+    def roots(self, searched: Box, can_skip: Callable[[Box], bool]) -> list[Expr] | None:
         """Return the changes of sign, but for those in boxes that it `can_skip`; None if some box stays in doubt."""
-        boxes = deque([whole] if whole[0] < whole[1] else [])
+        boxes = deque([searched] if searched[0] < searched[1] else [])
         found: list[Box] = []
         for _ in range(_MOST_BOXES):
             if not boxes:

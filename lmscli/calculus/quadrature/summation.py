@@ -12,7 +12,7 @@ import sympy
 from flint import acb, arb, ctx, fmpq
 
 from lmscli.calculus.atoms import INFINITY, ZERO, Expr, Unsettled
-from lmscli.calculus.quadrature.adaptive import Known, Numeric, Part, added_up, real_part, sharpened
+from lmscli.calculus.quadrature.adaptive import Known, Numeric, Segment, added_up, real_part, sharpened
 from lmscli.calculus.quadrature.asymptotics import Asymptotics
 from lmscli.calculus.quadrature.compiling import constant_ball
 from lmscli.calculus.quadrature.enclosures import Enclosure
@@ -93,7 +93,7 @@ class _Sum:
     def has_bound(self) -> bool:
         return bool(self._tails)
 
-    def parts(self, first: int, last: int | None) -> list[Part]:
+    def parts(self, first: int, last: int | None) -> list[Segment]:
         if last is not None:
             return [_Block(self, first, last)] if first <= last else []
         for assumes_zeros in (False, True):
@@ -110,7 +110,7 @@ class _Sum:
         """Bound the absolute values of the terms from `start` on, or their integral at this height."""
         return self._tails[height].size(arb(start - 1).log().lower())
 
-    def by_integral(self, first: int, last: int | None, on_contour: arb, tolerance: arb) -> Part | None:
+    def by_integral(self, first: int, last: int | None, on_contour: arb, tolerance: arb) -> Segment | None:
         """Apply the Abel-Plana formula, given a bound on ∫|term| along the top of a contour in which it is analytic."""
         error = 2 * on_contour / (2 * arb.pi() * self.height).expm1()
         if not error <= tolerance:
@@ -133,45 +133,45 @@ class _Sum:
             return 2 * along(integrand, acb(0), acb(self.height), rel_tol=arb(2) ** -(self.bits + 8), abs_tol=0).imag
 
 
-class _Tail(Part):
+class _Tail(Segment):
     """The terms from `start` on."""
 
-    def __init__(self, whole: _Sum, start: int) -> None:
-        self.whole, self.start, self.is_estimated = whole, start, whole.is_estimated
+    def __init__(self, series: _Sum, start: int) -> None:
+        self.series, self.start, self.is_estimated = series, start, series.is_estimated
         self.depth = _LAST_BITS  # so that a tail with no bound is refused before any other work is done
-        if whole.has_bound:
-            self.value = arb(0, whole.bound(start))
+        if series.has_bound:
+            self.value = arb(0, series.bound(start))
         else:
             self.value = arb(0, estimated_tail(self._sample, fmpq(int(math.log(start)))))
 
     def _sample(self, logarithm: fmpq) -> acb:
         place = arb(logarithm).exp().mid().floor()
-        return self.whole.function(acb(place)) * place
+        return self.series.function(acb(place)) * place
 
-    def refined(self, tolerance: arb) -> list[Part]:
-        whole, start = self.whole, self.start
+    def refined(self, tolerance: arb) -> list[Segment]:
+        series, start = self.series, self.start
         if start.bit_length() > _LAST_BITS:
             return []
-        is_slow = whole.has_bound and start >= _LONG // 8 and self.value.is_finite()
-        if is_slow and (found := whole.by_integral(start, None, whole.bound(start, whole.height), tolerance)):
+        is_slow = series.has_bound and start >= _LONG // 8 and self.value.is_finite()
+        if is_slow and (found := series.by_integral(start, None, series.bound(start, series.height), tolerance)):
             return [found]
         farther = 4 * start if start < _MOST_TERMS else start * math.isqrt(math.isqrt(start))
-        return [_Block(whole, start, farther - 1), _Tail(whole, farther)]
+        return [_Block(series, start, farther - 1), _Tail(series, farther)]
 
 
-class _Block(Part):
+class _Block(Segment):
     """The terms from `first` to `last`."""
 
-    def __init__(self, whole: _Sum, first: int, last: int, depth: int = 0) -> None:
-        self.whole, self.first, self.last, self.depth = whole, first, last, depth
+    def __init__(self, series: _Sum, first: int, last: int, depth: int = 0) -> None:
+        self.series, self.first, self.last, self.depth = series, first, last, depth
         self.count = last - first + 1
         self._precision = ctx.prec + 32 * (max(abs(first), abs(last)).bit_length() // 16)
         with ctx.workprec(self._precision):
-            found = whole.function(acb(arb(first).union(arb(last))))
+            found = series.function(acb(arb(first).union(arb(last))))
         self.value = found.real * self.count if found.is_finite() else arb.nan()
 
-    def refined(self, tolerance: arb) -> list[Part]:
-        whole, first, last = self.whole, self.first, self.last
+    def refined(self, tolerance: arb) -> list[Segment]:
+        series, first, last = self.series, self.first, self.last
         if self.count <= _SHORT:
             with ctx.workprec(self._precision):
                 terms = [real_part(self._term(k, tolerance / _SHORT)) for k in range(first, last + 1)]
@@ -179,16 +179,18 @@ class _Block(Part):
             groups = sympy.sift(terms, lambda term: bool(term > 0)).values()
             return [Known(sum(group, arb(0))) for group in groups]
         if self.count >= _LONG and self.value.is_finite():
-            contour = acb(arb(first - 1).union(arb(last + 1)), arb(0, whole.height))
+            contour = acb(arb(first - 1).union(arb(last + 1)), arb(0, series.height))
             with ctx.workprec(self._precision):
-                size = whole.function(contour, True)
+                size = series.function(contour, True)
                 # Before anything is known of the total, the block's own size sets the tolerance.
                 least = min(self._term(k, tolerance).abs_lower() for k in (first, (first + last) // 2, last))
-                tolerance = tolerance.max(least * self.count * arb(2) ** -(whole.bits + 12))
-            if size.is_finite() and (found := whole.by_integral(first, last, size.abs_upper() * self.count, tolerance)):
+                tolerance = tolerance.max(least * self.count * arb(2) ** -(series.bits + 12))
+            if size.is_finite() and (
+                found := series.by_integral(first, last, size.abs_upper() * self.count, tolerance)
+            ):
                 return [found]
         middle = math.isqrt((first + 1) * last) if 0 < 16 * (first + 1) < last else (first + last) // 2
-        return [_Block(whole, first, middle, self.depth + 1), _Block(whole, middle + 1, last, self.depth + 1)]
+        return [_Block(series, first, middle, self.depth + 1), _Block(series, middle + 1, last, self.depth + 1)]
 
     def _term(self, k: int, tolerance: arb) -> acb:
-        return sharpened(lambda: self.whole.function(acb(k)), self.whole.bits + 8, tolerance)[0]
+        return sharpened(lambda: self.series.function(acb(k)), self.series.bits + 8, tolerance)[0]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from lmscli.calculus.quadrature.intervals import Array, Ranges, as_float
-from lmscli.calculus.quadrature.nesting import Axis, Leaf
+from lmscli.calculus.quadrature.intervals import Array, BoxEvaluator, as_float
+from lmscli.calculus.quadrature.nesting import Dimension, Leaf
 
 FARTHEST = 1e30
 _NEAREST = 1e-36  # to an end at 0
@@ -24,7 +24,7 @@ class Survey(NamedTuple):
     `unresolved` is the share in boxes that could not be made smooth, as at a pole or along a jump.
     """
 
-    axes: tuple[Axis, ...]
+    axes: tuple[Dimension, ...]
     low: Array
     high: Array
     stake: Array
@@ -42,7 +42,7 @@ def surveyed(leaf: Leaf, size: float) -> Survey:
     done: list[tuple[Array, Array, Array]] = []
     unresolved = -np.inf
     for round_number in range(_MOST_ROUNDS):
-        value = Ranges(indexes, low, high).of(integrand)
+        value = BoxEvaluator(indexes, low, high).of(integrand)
         volume = np.log(np.where(is_sum, high - low + 1, high - low)).sum(axis=0)
         mass, least = value.most + volume, value.least + volume
         mass = np.where(np.isnan(mass), np.inf, mass)
@@ -95,7 +95,7 @@ def surveyed(leaf: Leaf, size: float) -> Survey:
     )
 
 
-def _extent(axis: Axis) -> tuple[float, float]:
+def _extent(axis: Dimension) -> tuple[float, float]:
     low, high = (
         sign * FARTHEST if end.free_symbols else as_float(end) for end, sign in ((axis.low, -1), (axis.high, 1))
     )
@@ -105,7 +105,7 @@ def _extent(axis: Axis) -> tuple[float, float]:
     return low or _NEAREST, np.nextafter(high, 0)
 
 
-def _middle(axis: Axis, low: Array, high: Array) -> Array:
+def _middle(axis: Dimension, low: Array, high: Array) -> Array:
     """Bisect in a logarithmic scale towards each end, and evenly where the box is short."""
     if axis.index.is_integer or axis.low != 0:
         middle = np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2)

@@ -137,12 +137,12 @@ def merged(branches: list[Branch]) -> list[Branch]:
 
 
 def _union(first: Region, second: Region) -> Region | None:
-    support = joined(
+    envelope = joined(
         (part for part in first if implies(second, part)), (part for part in second if implies(first, part))
     )
-    if any(True for piece in without(support, first) for _ in without(piece, second)):
+    if any(True for piece in without(envelope, first) for _ in without(piece, second)):
         return None
-    return minimal(support)
+    return minimal(envelope)
 
 
 def innermost_switch(exprs: Iterable[Expr], matters: Callable[[Expr], bool]) -> Expr | None:

@@ -10,7 +10,12 @@ from lmscli.calculus.atoms import INFINITY, ONE, ZERO, Expr, Unsolvable, is_cont
 from lmscli.calculus.expansion import coefficients, expand_in, factored, reduced
 from lmscli.calculus.quadrature.roots import numeric_roots
 from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, nonnegative, number_sign, positive, zero
-from lmscli.calculus.regions.trigonometric import WAVES, in_tangent, wave_preimages, wave_regions
+from lmscli.calculus.regions.trigonometric import (
+    TRIGONOMETRIC,
+    in_tangent,
+    trigonometric_preimages,
+    trigonometric_regions,
+)
 
 Span = tuple[Expr, Expr]
 _MOST_FACTORS = 8
@@ -186,8 +191,8 @@ class _Inequalities:
     def _undone(self, kernel: Expr, bound: Bound) -> Iterator[Region]:
         """The regions, in terms of its argument, where the kernel meets the bound."""
         value, strict, is_lower = bound
-        if isinstance(kernel, WAVES):
-            yield from wave_regions(kernel, bound, self.unknown, self.span)
+        if isinstance(kernel, TRIGONOMETRIC):
+            yield from trigonometric_regions(kernel, bound, self.unknown, self.span)
             return
         if isinstance(kernel, sympy.Abs) or (kernel.is_Pow and kernel.exp.is_Integer):
             inner, order = (kernel.base, kernel.exp) if kernel.is_Pow else (kernel.args[0], ZERO)
@@ -337,8 +342,8 @@ def _solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> Iterator[t
 
 
 def _preimages(kernel: Expr, level: Expr, unknown: Expr, span: Span) -> Iterator[tuple[Expr, Expr, Region]]:
-    if isinstance(kernel, WAVES):
-        yield from wave_preimages(kernel, level, unknown, span)
+    if isinstance(kernel, TRIGONOMETRIC):
+        yield from trigonometric_preimages(kernel, level, unknown, span)
         return
     inner, inverse, low, high, _ = _monotone(kernel, unknown)
     yield inner, inverse(level), tuple(positive(gap) for gap in (level - low, high - level) if not gap.has(INFINITY))

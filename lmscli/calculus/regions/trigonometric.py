@@ -8,7 +8,7 @@ from lmscli.calculus.atoms import Expr, Unsolvable
 from lmscli.calculus.expansion import coefficients, polynomial
 from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, nonnegative, positive
 
-WAVES = (sympy.sin, sympy.cos, sympy.tan)
+TRIGONOMETRIC = (sympy.sin, sympy.cos, sympy.tan)
 _MOST_PERIODS = 40
 
 
@@ -23,47 +23,47 @@ def in_tangent(expr: Expr, unknown: Expr, stand_in: Expr) -> tuple[Expr, Expr] |
     return None
 
 
-def wave_regions(
-    wave: Expr, bound: tuple[Expr, bool, bool], unknown: Expr, span: tuple[Expr, Expr]
+def trigonometric_regions(
+    call: Expr, bound: tuple[Expr, bool, bool], unknown: Expr, span: tuple[Expr, Expr]
 ) -> Iterator[Region]:
     """Where the wave meets a bound, which is (value, strict, is_lower)."""
     value, strict, is_lower = bound
-    if isinstance(wave, sympy.tan):
+    if isinstance(call, sympy.tan):
         side = 1 if is_lower else -1
-        for turn in _turns(wave.args[0], sympy.pi, unknown, span):
-            angle = wave.args[0] - turn
+        for turn in _turns(call.args[0], sympy.pi, unknown, span):
+            angle = call.args[0] - turn
             branch = (positive(sympy.pi / 2 - end * angle) for end in (1, -1))
             yield *branch, Constraint.of(side * (angle - sympy.atan(value)), strict)
         return
-    angle, value = (_from_crest(wave), value) if is_lower else (_from_crest(wave) - sympy.pi, -value)
+    angle, value = (_phase_from_peak(call), value) if is_lower else (_phase_from_peak(call) - sympy.pi, -value)
     # At the trough the arcs touch, and a whole unknown there would be counted twice.
     yield (everywhere := Constraint.of(-1 - value, strict),)
     if NEVER not in (inside := (everywhere.negated(), nonnegative(1 - value))):
         for turn in _turns(angle, 2 * sympy.pi, unknown, span):
-            yield *inside, *(Constraint.of(_reach(wave, value) - side * (angle - turn), strict) for side in (1, -1))
+            yield *inside, *(Constraint.of(_reach(call, value) - side * (angle - turn), strict) for side in (1, -1))
 
 
-def wave_preimages(
-    wave: Expr, level: Expr, unknown: Expr, span: tuple[Expr, Expr]
+def trigonometric_preimages(
+    call: Expr, level: Expr, unknown: Expr, span: tuple[Expr, Expr]
 ) -> Iterator[tuple[Expr, Expr, Region]]:
     """An angle, each value of it at which the wave is at the level, and where there is one."""
-    if isinstance(wave, sympy.tan):
-        for turn in _turns(wave.args[0], sympy.pi, unknown, span):
-            yield wave.args[0], turn + sympy.atan(level), ()
+    if isinstance(call, sympy.tan):
+        for turn in _turns(call.args[0], sympy.pi, unknown, span):
+            yield call.args[0], turn + sympy.atan(level), ()
         return
-    angle = _from_crest(wave)
+    angle = _phase_from_peak(call)
     for turn in _turns(angle, 2 * sympy.pi, unknown, span):
         for side in (1, -1):
-            yield angle, turn + side * _reach(wave, level), (positive(level + 1), positive(1 - level))
+            yield angle, turn + side * _reach(call, level), (positive(level + 1), positive(1 - level))
 
 
-def _from_crest(wave: Expr) -> Expr:
-    return wave.args[0] - (sympy.pi / 2 if isinstance(wave, sympy.sin) else 0)
+def _phase_from_peak(call: Expr) -> Expr:
+    return call.args[0] - (sympy.pi / 2 if isinstance(call, sympy.sin) else 0)
 
 
-def _reach(wave: Expr, level: Expr) -> Expr:
+def _reach(call: Expr, level: Expr) -> Expr:
     """acos(level), in terms of the wave's own inverse."""
-    if isinstance(wave, sympy.sin):
+    if isinstance(call, sympy.sin):
         return sympy.pi / 2 - sympy.asin(level)
     return sympy.pi - sympy.acos(-level) if level.could_extract_minus_sign() else sympy.acos(level)
 

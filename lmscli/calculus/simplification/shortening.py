@@ -43,18 +43,18 @@ def _over_normal_mass(expr: Expr, region: Region) -> Expr:
     in_mass = expr.xreplace({mass: _MASS}).xreplace({erf: (_MASS - line[0]) / line[1]})
     parts = expand_in(in_mass, {_MASS})
     split = sympy.Add(
-        *(_bell_by_bell(factor, region) * power.xreplace({_MASS: mass}) for power, factor in parts.items())
+        *(_grouped_by_gaussian(factor, region) * power.xreplace({_MASS: mass}) for power, factor in parts.items())
     )
     return min(expr, split, key=sympy.count_ops)
 
 
-def _bell_by_bell(expr: Expr, region: Region) -> Expr:
+def _grouped_by_gaussian(expr: Expr, region: Region) -> Expr:
     """With the exponentials of each term joined into one."""
     groups: dict[Expr, Expr] = {}
     for term in sympy.Add.make_args(sympy.expand_mul(expr)):
-        bells = [part for part in sympy.Mul.make_args(term) if part.as_base_exp()[0] is sympy.E]
-        exponent = sympy.expand(sympy.Add(*(part.as_base_exp()[1] for part in bells)))
-        rest = sympy.Mul(*(part for part in sympy.Mul.make_args(term) if part not in bells))
+        exponentials = [part for part in sympy.Mul.make_args(term) if part.as_base_exp()[0] is sympy.E]
+        exponent = sympy.expand(sympy.Add(*(part.as_base_exp()[1] for part in exponentials)))
+        rest = sympy.Mul(*(part for part in sympy.Mul.make_args(term) if part not in exponentials))
         groups[exponent] = groups.get(exponent, ZERO) + rest
     terms = (simplified(rest, region) * sympy.exp(simplified(exponent, region)) for exponent, rest in groups.items())
     return min(simplified(expr, region), sympy.factor_terms(sympy.Add(*terms)), key=sympy.count_ops)

@@ -74,8 +74,8 @@ def _inside_out(expr: Expr, region: Region) -> Expr:
         value = _erf(_plain(parts[0]))
         return value if isinstance(expr, sympy.erf) else 1 - value
     if isinstance(expr, sympy.polygamma) and parts[0].is_Integer:
-        whole = parts[1].as_coeff_Add()[0]
-        return sympy.expand_func(expr.func(*parts)) if whole <= _MOST_SHIFT else expr.func(*parts)
+        integer_part = parts[1].as_coeff_Add()[0]
+        return sympy.expand_func(expr.func(*parts)) if integer_part <= _MOST_SHIFT else expr.func(*parts)
     return expr.func(*map(_plain, parts)) if expr.is_Function and not isinstance(expr, sympy.Piecewise) else expr
 
 

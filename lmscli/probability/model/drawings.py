@@ -159,7 +159,7 @@ def _sum(model: Model, call: Call) -> Law:
     count, law = value_of(model, call.arguments[0]), _law(model, summand)
     if isinstance(law, Table) and len(law.rows[0][0]) > 1:
         raise InputError("Each term of a Sum is one number.", hint, summand.span)
-    bound = variable("count′", whole=True)
+    bound = variable("count′", integer=True)
     most = span((*model.support(count), positive(count + ONE / 2 - bound)), bound)[1]
     return RandomSum(count, law, most)
 

@@ -97,7 +97,7 @@ class RandomSum(Law):
         if len(rows) > _FEW_VALUES:
             return []
         # How often each value occurs is multinomial.
-        free = tuple(variable(f"{name}_{place + 1}", whole=True) for place in range(len(rows) - 1))
+        free = tuple(variable(f"{name}_{place + 1}", integer=True) for place in range(len(rows) - 1))
         tallies = [self.count - sum(free), *free]
         ways = (chance**tally / sympy.factorial(tally) for chance, tally in zip(chances, tallies, strict=True))
         total = sympy.expand(sum(value * tally for value, tally in zip(values, tallies, strict=True)))

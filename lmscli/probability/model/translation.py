@@ -129,7 +129,7 @@ class Translator:
             return False
         if base.free_symbols != own or self.model.without_density([base]):
             return False
-        if not is_integer_valued(exponent.xreplace({free: variable(free.name, whole=True) for free in symbols})):
+        if not is_integer_valued(exponent.xreplace({free: variable(free.name, integer=True) for free in symbols})):
             return False
         with current().aside():
             outcomes = self.model.outcomes(self.guard * comparison("<", base, ZERO))

@@ -13,7 +13,7 @@ from lmscli.calculus.atoms import Pending, pending
 from lmscli.calculus.quadrature.compiling import constant_ball
 from lmscli.calculus.quadrature.evaluation import computed
 from lmscli.calculus.quadrature.floats import FUNCTIONS
-from lmscli.calculus.quadrature.intervals import Ranges
+from lmscli.calculus.quadrature.intervals import BoxEvaluator
 from lmscli.errors import LimitError, NoAnswer
 
 x, y, z = sympy.symbols("x y z", real=True)
@@ -113,7 +113,7 @@ def test_a_range_holds_the_values_in_its_box(expr):
     high = low + draw.exponential(0.5, low.shape)
     values = sympy.lambdify((x, y), expr, "scipy")(*draw.uniform(low, high))
     with np.errstate(all="ignore"):
-        found = Ranges([x, y], low, high).of(expr)
+        found = BoxEvaluator([x, y], low, high).of(expr)
     assert ((found.low <= values + 1e-9) & (values - 1e-9 <= found.high)).all()
     assert np.isfinite(found.high - found.low).mean() > 0.8
 
