@@ -1,4 +1,4 @@
-"""rls --follow: one line of output for each row of input, as soon as it arrives."""
+"""--follow: one line of output for each row of input, as soon as it arrives."""
 
 import gc
 import re
@@ -13,12 +13,10 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope, current
 from lmscli.cli.output import print_text
 from lmscli.cli.pipes import pipes_copied
-from lmscli.commands.rls.lines import RowLines
-from lmscli.commands.rls.options import Rls
-from lmscli.commands.rls.problem import RecursiveProblem
-from lmscli.commands.rls.solve import followed_problem, read_problem
+from lmscli.engine.following import Stream, StreamLines, follower_of
 from lmscli.engine.jobs import Job
-from lmscli.engine.run import Presentation, refuse_unused
+from lmscli.engine.options import Command
+from lmscli.engine.run import Presentation, options_of, refuse_unused
 from lmscli.errors import InputError
 from lmscli.inputs.assumptions import apply_settings
 from lmscli.inputs.given import Given
@@ -29,12 +27,23 @@ from lmscli.report.entries import Report
 # Rows that have gone by cannot be read again at a higher precision, so there is plenty from the start.
 _SPARE_BITS = 900
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000  # each row leaves a few cycles, and memory must stay flat
-_VECTOR = re.compile(r"@.*|[^a-df-hk-z]*\d[^a-df-hk-z]*", re.IGNORECASE)
-_NEEDS_ALL_ROWS = ("steps", "verify", "check", "tolerance", "plot", "plot_file", "timeout", "assume", "sheet")
+_NEEDS_ALL_ROWS = (
+    "steps",
+    "verify",
+    "check",
+    "tolerance",
+    "plot",
+    "plot_file",
+    "timeout",
+    "assume",
+    "sheet",
+    "residuals",
+)
 
 
 def follow(job: Job, presentation: Presentation) -> int:
-    options = Rls(job.values, job.spec)
+    """Print a line for each row until the input ends, and return the exit status. A bad row raises InputError."""
+    options = options_of(job)
     job.values["follow"][0].is_used = True
     for key in _NEEDS_ALL_ROWS:
         options.one_of("follow", key)
@@ -49,10 +58,9 @@ def follow(job: Job, presentation: Presentation) -> int:
         # An exact sin(pi*x) for each row would cost thirty times as much as the row itself.
         scope.settings["pi"] = scalar(acb.pi())
         scope.used_settings.add("pi")
-        problem = _problem(job, options, stack)
-        problem.note_conventions()
+        stream = _stream(job, options, stack)
         said: set[str] = set()
-        for number, line in enumerate(_lines(problem, presentation)):
+        for number, line in enumerate(_lines(stream, presentation)):
             # Only now has every --set value been put to use.
             if not number:
                 refuse_unused(job, Report(""), set())
@@ -62,19 +70,18 @@ def follow(job: Job, presentation: Presentation) -> int:
     return 0
 
 
-def _problem(job: Job, options: Rls, stack: ExitStack) -> RecursiveProblem:
-    """The table is standard input, unless a file is named or the rows are typed."""
-    options.one_of("A", "data")
-    is_typed = not options.data and (options.given("A", "b") or (options.y and _VECTOR.fullmatch(options.y.peek())))
-    table = None if is_typed else options.data or Given("-", "standard input")
+def _stream(job: Job, options: Command, stack: ExitStack) -> Stream:
+    """Let the command read its problem. The table is standard input, unless a file is named or the rows are typed."""
+    follower = follower_of(job.command)
+    table = None if follower.is_typed(options) else next(iter(options.given("data")), Given("-", "standard input"))
     others = {key: givens for key, givens in job.values.items() if key != "data"}
     if table and table.peek() == "-" and any(given.reference == "-" for givens in others.values() for given in givens):
         raise InputError("Two options read the same pipe.", "Put one of them in a file.")
     stack.enter_context(pipes_copied(job._replace(values=others)))
     if table is None:
-        return read_problem(options)
+        return follower.stream(options, None)
     label = "standard input" if table.text == "-" else table.text
-    return followed_problem(options, follow_table(_opened(table, stack), label, read_options(options.values)))
+    return follower.stream(options, follow_table(_opened(table, stack), label, read_options(options.values)))
 
 
 def _opened(table: Given, stack: ExitStack) -> BinaryIO:
@@ -87,15 +94,15 @@ def _opened(table: Given, stack: ExitStack) -> BinaryIO:
     return stack.enter_context((path if path.exists() and not path.is_dir() else table.file().path).open("rb"))
 
 
-def _lines(problem: RecursiveProblem, presentation: Presentation) -> Iterator[str]:
-    lines = RowLines(problem, presentation.style, presentation.get)
+def _lines(stream: Stream, presentation: Presentation) -> Iterator[str]:
+    lines = StreamLines(stream, presentation.style, presentation.get)
     if presentation.format == "json":
-        return (re.sub(r"(,?)\n *", lambda found: ", " * bool(found[1]), to_json(data)) for data in lines.as_data())
+        return (re.sub(r"(,?)\n *", lambda found: ", " if found[1] else "", to_json(data)) for data in lines.as_data())
     return lines.as_text()
 
 
 def _say_news(said: set[str], presentation: Presentation) -> None:
-    """Each note once, on stderr, so that stdout has just one line for each row."""
+    """Print each new note on stderr, so that stdout has just one line for each row."""
     scope = current()
     for text in (*([] if presentation.get else scope.notes), *(f"Caution: {caution}" for caution in scope.cautions)):
         if text not in said:

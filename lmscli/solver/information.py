@@ -15,7 +15,7 @@ from lmscli.algebra.elimination import row_reduce, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 from lmscli.solver.normal import along
 
 # How far the weights within one layer may differ. It is fixed, so that each precision meets the same zeros.
@@ -24,14 +24,20 @@ _LAYER_BITS = 32
 
 @dataclass
 class _Layer:
-    """`gram` is Σ weight·tᴴt over its rows t = [a b]. The columns of `blind` span the directions not seen since."""
+    """`gram` is Σ weight·tᴴt over some successive rows t = [a b].
+
+    The columns of `unobserved` span the null space of these rows and of all later ones.
+    """
 
     gram: Matrix
-    blind: Matrix
+    unobserved: Matrix
 
 
 class Information:
-    """J = Σ λⁿ⁻ᵏ·aᴴa and h = Σ λⁿ⁻ᵏ·aᴴb. There are at most `size` + 1 layers, and only one while rows are varied."""
+    """The information matrix J = Σ λⁿ⁻ᵏ·aᴴa and the vector h = Σ λⁿ⁻ᵏ·aᴴb.
+
+    They are held in at most `size` + 1 layers, and in only one while the rows keep spanning every direction.
+    """
 
     def __init__(self, size: int, forgetting: Scalar, prior: Matrix | None = None) -> None:
         self.size = size
@@ -64,23 +70,23 @@ class Information:
             for layer in self._layers:
                 layer.gram *= decay
         self._layers[0].gram += gram
-        if self._layers[0].blind.width:
+        if self._layers[0].unobserved.width:
             self._narrow(seen())
         if len(self._layers) > 1:
             self._merge()
 
     def _narrow(self, seen: Matrix) -> None:
         for layer in self._layers:
-            if not layer.blind.width or not (echelon := row_reduce(seen @ layer.blind)).pivots:
+            if not layer.unobserved.width or not (echelon := row_reduce(seen @ layer.unobserved)).pivots:
                 return
-            layer.blind @= echelon.null_space()
+            layer.unobserved @= echelon.null_space()
             self._bases = []
 
     def _merge(self) -> None:
-        """A layer that sees no more than the newer ones can join them."""
+        """Join each layer to the newer ones if it has their null space."""
         kept = self._layers[:1]
         for layer in self._layers[1:]:
-            if layer.blind.width == kept[-1].blind.width:
+            if layer.unobserved.width == kept[-1].unobserved.width:
                 kept[-1].gram += layer.gram
                 self._bases = []
             else:
@@ -98,14 +104,19 @@ class Information:
 
     @property
     def null_space(self) -> Matrix:
-        return self._layers[-1].blind
+        """A basis of the null space of J, as columns."""
+        return self._layers[-1].unobserved
 
     @property
     def gram(self) -> Matrix:
+        """The faded Gram matrix of [A b], which holds J and h."""
         return sum((layer.gram for layer in self._layers[1:]), self._layers[0].gram)
 
     def solve(self, row: Matrix | None = None, inverse: bool = False) -> Matrix:
-        """The θ of least norm with J·θ = h; then, for a regular J, J⁻¹·aᴴ for the newest `row` a, and J⁻¹ if asked."""
+        """Return as columns the θ of least norm with J·θ = h, J⁻¹·aᴴ for the newest `row` a, and J⁻¹ if asked.
+
+        The last two need a regular J. Raises NotFound if the precision is too low.
+        """
         places, last = range(self.size), [self.size]
         is_plain = len(self._layers) == 1 or all(layer.gram.is_exact for layer in self._layers)
         if is_plain and not self.null_space.width:
@@ -125,20 +136,23 @@ class Information:
         return found - along(self.null_space, found)
 
     def _adapted_bases(self) -> list[Matrix]:
-        """One basis, the directions last seen most recently first; for each layer, with zeros where it is blind."""
-        blinds = [layer.blind for layer in reversed(self._layers)]
-        candidates = blinds[0].beside(*blinds[1:], Matrix.identity(self.size))
-        independent = row_reduce(candidates).pivots[blinds[0].width :][::-1]
+        """Return a basis of the range of J, with the directions that were observed most recently first.
+
+        There is a copy for each layer, in which the directions that the layer leaves unobserved are zero columns.
+        """
+        null_spaces = [layer.unobserved for layer in reversed(self._layers)]
+        candidates = null_spaces[0].beside(*null_spaces[1:], Matrix.identity(self.size))
+        independent = row_reduce(candidates).pivots[null_spaces[0].width :][::-1]
         return [
-            candidates.take(columns=independent[: self.size - layer.blind.width]).beside(
-                Matrix.zeros(self.size, layer.blind.width - blinds[0].width)
+            candidates.take(columns=independent[: self.size - layer.unobserved.width]).beside(
+                Matrix.zeros(self.size, layer.unobserved.width - null_spaces[0].width)
             )
             for layer in self._layers
         ]
 
 
 def _solve_graded(matrix: Matrix, right: Matrix) -> Matrix:
-    """Elimination from the heaviest direction down keeps each entry's own digits; FLINT's other method would not."""
+    """Solve by LU from the heaviest direction down. FLINT's preconditioning would lose the small entries' digits."""
     pair = matrix.in_flint_with(right)
     if not pair or not matrix.height or (matrix.is_exact and right.is_exact):
         return solve(matrix, right)
@@ -146,4 +160,4 @@ def _solve_graded(matrix: Matrix, right: Matrix) -> Matrix:
         return Matrix.computed(pair[0].solve(pair[1], algorithm="lu"), matrix, right, rule=nmod_mat.solve)
     except ZeroDivisionError:
         current().ask_for_precision()
-        raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
+        raise NotFound("The equations are too ill-conditioned for the precision of their data.") from None

@@ -10,7 +10,7 @@ from lmscli.algebra.radicals import Radical
 from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotDetermined
 from lmscli.solver.information import Information
 
 # Forgetting lengthens the fractions with every row. The sums become balls when those of the estimate would pass this.
@@ -21,28 +21,33 @@ _EXACT_BLOCK_ROWS, _BLOCK_ROWS = 256, 4_096
 
 
 class Prior(NamedTuple):
+    """The mean, as a column, and the covariance of the unknowns before any data."""
+
     mean: Matrix
     covariance: Matrix
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     """Successive rows [a b], and their weights 1/σ²: one for all, or a column."""
 
     values: Matrix
     weights: Scalar | Matrix = ONE
 
-    def part(self, places: range) -> "Rows":
+    def part(self, places: range) -> "WeightedRows":
+        """Return the rows at these places, with their weights."""
         if len(places) == self.values.height and places.step > 0:
             return self
         weights = self.weights
-        return Rows(self.values.take(places), weights.take(places) if isinstance(weights, Matrix) else weights)
+        return WeightedRows(self.values.take(places), weights.take(places) if isinstance(weights, Matrix) else weights)
 
     @property
     def first_weight(self) -> Scalar:
+        """The weight of the first row."""
         return self.weights[0, 0] if isinstance(self.weights, Matrix) else self.weights
 
     @property
     def weight_column(self) -> Matrix:
+        """The weight of every row, as a column."""
         return self.weights if isinstance(self.weights, Matrix) else ones(self.values.height) * self.weights
 
 
@@ -79,6 +84,7 @@ class Recursion:
 
     @property
     def is_determined(self) -> bool:
+        """Whether the prior and the rows so far have only one minimiser."""
         return not self.information.null_space.width
 
     def add_sums(self, gram: Matrix, count: int) -> None:
@@ -88,7 +94,7 @@ class Recursion:
         self.information.add(gram, count, ONE, lambda: gram.take(places, places))
         self.rows += count
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: WeightedRows) -> None:
         """Take in rows without finding the estimate after each."""
         start, count = 0, rows.values.height
         while start < count:
@@ -97,8 +103,8 @@ class Recursion:
             self._add_block(rows.part(range(start, min(start + step, count))))
             start += step
 
-    def _add_block(self, rows: Rows) -> Matrix:
-        """Gives back the rows, in the coordinates of the sums."""
+    def _add_block(self, rows: WeightedRows) -> Matrix:
+        """Add the rows to the sums, and return them in the coordinates of the sums."""
         values = rows.values @ self._frame if self.prior else rows.values
         count, terms = values.height, range(self.information.size)
         if self._is_exact and current().magnitudes:  # numeric sums record each row as they take it in
@@ -132,13 +138,13 @@ class Recursion:
         return self.forgetting.is_formula or (type(values.data) is list and any(x.is_formula for x in values.data))
 
     def _turn_numeric(self) -> None:
-        """Unless there are symbols, which cannot mix with balls."""
+        """Turn the sums into balls, unless there are symbols, which cannot mix with them."""
         if not current().symbols:
             self._is_exact = False
             self.information.make_numeric()
 
-    def update(self, row: Rows, with_covariance: bool = False) -> Update:
-        """Take in one row."""
+    def update(self, row: WeightedRows, with_covariance: bool = False) -> Update:
+        """Take in one row, and return the new estimate with the gain and the innovation that lead to it."""
         before = self._latest
         values = self._add_block(row)
         self._latest = None
@@ -158,23 +164,23 @@ class Recursion:
         return self._free @ spread @ self._free.H if self.prior else spread
 
     def solution(self) -> Matrix:
-        """Of many minimisers, the one of least norm."""
+        """Return the θ that minimises the objective, or of many such the one of least norm."""
         return self._as_estimate(self.information.solve())
 
     def covariance(self) -> Matrix:
-        """P, the inverse of the information matrix."""
+        """Return P, the inverse of the information matrix. Raises NotDetermined if that is singular."""
         if not self.is_determined:
-            raise NoAnswer("The rows do not determine every parameter.")
+            raise NotDetermined("The rows do not determine every parameter.")
         found = self.information.solve(inverse=True)
         return self._as_covariance(found.take(columns=range(1, found.width)))
 
     def cost(self, candidate: Matrix) -> Scalar:
-        """The objective at any θ. NoAnswer if a singular prior rules that θ out."""
+        """Return the objective at any θ. Raises DoesNotExist if a singular prior rules that θ out."""
         extended = (-self._unknown(candidate)).above(ones(1))
         return (extended.H @ self.information.gram @ extended)[0, 0].real
 
     def prior_cost(self, candidate: Matrix) -> Scalar:
-        """The prior's part in `cost`."""
+        """Return the prior's term of the objective at θ, which is 0 with no prior."""
         if self._prior_information is None:
             return ZERO
         unknown, factor = self._unknown(candidate), self.forgetting if self._is_exact else self.forgetting.numeric()
@@ -188,12 +194,12 @@ class Recursion:
             return shift
         unknown = inverse(free.H @ free) @ free.H @ shift
         if not (free @ unknown).equals(shift):
-            raise NoAnswer("It leaves the prior mean in a direction in which the prior has no variance.")
+            raise DoesNotExist("It leaves the prior mean in a direction in which the prior has no variance.")
         return unknown
 
 
 def _scaled(matrix: Matrix, factors: Matrix) -> Matrix:
-    """Each row times its factor; for long tables, without a Scalar for each entry."""
+    """Multiply each row by its factor, within FLINT where possible, since a long table has many entries."""
     if not (pair := matrix.in_flint_with(factors)):
         return matrix.rows_scaled(factors.entries())
 
@@ -210,6 +216,7 @@ def _bits(value: Scalar) -> int:
 
 
 def _is_unwieldy(gram: Matrix) -> bool:
+    """Return whether an exact estimate from these sums would be too long to be of use."""
     if not gram.is_exact:
         return True
     bits = sum(map(_bits, gram.diagonal_entries()[:-1]))

@@ -13,11 +13,12 @@ import pytest
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.rls.lines import RowLines
+from lmscli.commands.rls.follow import stream_of
 from lmscli.commands.rls.problem import RecursiveProblem
+from lmscli.engine.following import StreamLines
 from lmscli.inputs.terms import LinearModel
 from lmscli.report.style import Style
-from lmscli.solver.recursive import Rows
+from lmscli.solver.recursive import WeightedRows
 from tests.commands.rls.test_rls import agree, by_high_precision, fading_rows, table
 from tests.support import lmscli, refused, solved
 
@@ -106,13 +107,13 @@ def test_digits_stay_right_after_long_uninformative_input():
 
 def test_nothing_is_kept_of_a_row():
     def rows():
-        return (Rows(Matrix.of([[1, row % 7, 2 * (row % 7)]])) for row in range(1_800))
+        return (WeightedRows(Matrix.of([[1, row % 7, 2 * (row % 7)]])) for row in range(1_800))
 
     problem = RecursiveProblem(LinearModel(["a", "b"], [], None), rows, scalar(9) / 10, None, False)
     sizes = []
     tracemalloc.start()
     try:
-        for number, _ in enumerate(RowLines(problem, Style(), "").as_text()):
+        for number, _ in enumerate(StreamLines(stream_of(problem), Style(), "").as_text()):
             if number in (799, 1_799):
                 gc.collect()  # each row leaves cycles, and when they are freed depends on the tests before
                 sizes.append(tracemalloc.get_traced_memory()[0])

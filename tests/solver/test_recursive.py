@@ -5,7 +5,7 @@ from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import IMAGINARY, ONE, scalar
 from lmscli.algebra.scope import current
 from lmscli.solver.normal import NormalSystem
-from lmscli.solver.recursive import Prior, Recursion, Rows
+from lmscli.solver.recursive import Prior, Recursion, WeightedRows
 
 
 def exact_matrix(values):
@@ -25,8 +25,8 @@ def test_a_fixed_precision_is_enough_however_far_old_rows_fade(seed):
     values = exact_matrix(np.c_[np.vstack(runs), draw(105, 1)])
     prior = Prior(ones(size), Matrix.identity(size)) if has_prior else None
     recursion = Recursion(size, forgetting, prior, is_exact=False)
-    recursion.add(Rows(values).part(range(104)))
-    update = recursion.update(Rows(values).part(range(104, 105)), with_covariance=True)
+    recursion.add(WeightedRows(values).part(range(104)))
+    update = recursion.update(WeightedRows(values).part(range(104, 105)), with_covariance=True)
 
     places = range(size)
     gram = values.H @ values.rows_scaled([forgetting**age for age in range(104, -1, -1)])

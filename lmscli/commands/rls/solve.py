@@ -1,4 +1,4 @@
-"""The options of rls, into rows and a recursion."""
+"""Reading the options of `rls` as a recursive fit, and solving it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.rls.options import Rls
 from lmscli.commands.rls.problem import RecursiveProblem
-from lmscli.commands.rls.report import recursive_report
+from lmscli.commands.rls.solution import RecursiveSolution
 from lmscli.commands.shared.estimators.means import read_mean
 from lmscli.commands.shared.fits.designs import read_design, read_model
 from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
@@ -16,8 +16,7 @@ from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design, take_notes
 from lmscli.inputs.terms import LinearModel, Points
 from lmscli.inputs.values import read_noise_matrix, read_scalar
-from lmscli.report.entries import Report
-from lmscli.solver.recursive import Prior, Rows
+from lmscli.solver.recursive import Prior, WeightedRows
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import FollowedTable, Table
@@ -25,11 +24,13 @@ if TYPE_CHECKING:
 _NO_NOISE = "A row with no noise is a constraint: lmscli wls takes those."
 
 
-def solve(options: Rls) -> Report:
-    return recursive_report(read_problem(options))
+def solve(options: Rls) -> RecursiveSolution:
+    """Run the recursion over every row. Raises InputError if the options state no recursive fit."""
+    return RecursiveSolution(read_problem(options))
 
 
 def read_problem(options: Rls) -> RecursiveProblem:
+    """Read a fit whose rows are typed or in a file. Raises InputError if it is malformed."""
     noise = _noise(options)
     design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
     problem = _problem(options, design.model, _rows_of(design, noise))._replace(columns=design.columns)
@@ -47,7 +48,7 @@ def read_problem(options: Rls) -> RecursiveProblem:
 
 
 def followed_problem(options: Rls, table: "FollowedTable") -> RecursiveProblem:
-    """Its rows can be read only once, each as it arrives."""
+    """Read a fit whose rows can be read only once, each as it arrives. Raises InputError if it is malformed."""
     noise = _noise(options)
     also = noise.terms_in(table) if noise else []  # type: ignore[arg-type]
     if noise and not noise.term:
@@ -60,7 +61,7 @@ def _noise(options: Rls) -> RowWeights | None:
     return RowWeights(options.noise_var, "variance", True) if options.noise_var else None
 
 
-def _problem(options: Rls, model: LinearModel, rows: Callable[[], Iterator[Rows]]) -> RecursiveProblem:
+def _problem(options: Rls, model: LinearModel, rows: Callable[[], Iterator[WeightedRows]]) -> RecursiveProblem:
     forgetting = read_scalar(options.forgetting) if options.forgetting else ONE
     is_valid = forgetting.is_real() and forgetting.assume(POSITIVE) and (1 - forgetting).assume(NONNEGATIVE)
     if options.forgetting and not is_valid:
@@ -76,7 +77,7 @@ def _prior(options: Rls, size: int) -> Prior | None:
     return Prior(read_mean(options.prior_mean, size, "--prior-mean", "parameter"), covariance)
 
 
-def _rows_of(design: Design, noise: RowWeights | None) -> Callable[[], Iterator[Rows]]:
+def _rows_of(design: Design, noise: RowWeights | None) -> Callable[[], Iterator[WeightedRows]]:
     if isinstance(design, ColumnDesign) and design.is_streamed and (noise is None or noise.term):
         assert not isinstance(design.columns, Points)
         current().is_large = True
@@ -88,35 +89,38 @@ def _rows_of(design: Design, noise: RowWeights | None) -> Callable[[], Iterator[
             raise noise.given.error("rls needs noise that is uncorrelated between rows.", "Use lmscli wls --noise-cov.")
         place = design.place if isinstance(design, ColumnDesign) else lambda row: f"row {row + 1}"
         weights = _weights(weighting.diagonal, noise, place)
-    rows = Rows(design.matrix.beside(design.response), weights)
+    rows = WeightedRows(design.matrix.beside(design.response), weights)
     return lambda: iter([rows])
 
 
 def _table_rows(
     table: "Table | FollowedTable", model: LinearModel, noise: RowWeights | None
-) -> Callable[[], Iterator[Rows]]:
+) -> Callable[[], Iterator[WeightedRows]]:
     terms = [*model.terms, model.target]
     varying = noise.term if noise and not noise.is_constant else None
     common = _weights([read_scalar(noise.given)], noise, str) if noise and not varying else ONE
 
-    def rows() -> Iterator[Rows]:
+    def rows() -> Iterator[WeightedRows]:
         for lines, values in table.chunks([*terms, varying] if varying else terms):
             take_notes(table)  # type: ignore[arg-type]
             if not (noise and varying):
-                yield Rows(values, common)
+                yield WeightedRows(values, common)
                 continue
             variances = values.take(columns=[len(terms)]).entries()
             weights = _weights(variances, noise, lambda row: f"line {lines[row]} of {table.label}")  # noqa: B023
-            yield Rows(values.take(columns=range(len(terms))), weights)
+            yield WeightedRows(values.take(columns=range(len(terms))), weights)
         take_notes(table)  # type: ignore[arg-type]
 
     return rows
 
 
 def _weights(variances: Sequence[Scalar], noise: RowWeights, place: Callable[[int], str]) -> Scalar | Matrix:
+    """Return 1/σ², as one number if all rows share it. Raises InputError at a variance that is not positive."""
     is_common = all(variance == variances[0] for variance in variances)
     for row, variance in enumerate(variances[:1] if is_common else variances):
         if not variance.is_real() or not variance.assume(POSITIVE):
             where = f", but is not at {place(row)}" if not is_common or (noise.term and not noise.is_constant) else ""
-            raise noise.given.error(f"{noise.given.origin} must be positive{where}.", _NO_NOISE * variance.is_zero())
+            raise noise.given.error(
+                f"{noise.given.origin} must be positive{where}.", _NO_NOISE if variance.is_zero() else ""
+            )
     return 1 / variances[0] if is_common else Matrix.column([1 / variance for variance in variances])
