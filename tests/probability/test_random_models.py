@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from lmscli.probability.simulation import Equals, Problem, Simulator, conditional_mean, formula, read
+from lmscli.probability.simulation import Equals, PrintedModel, Simulator, conditional_mean, formula, read
 from lmscli.probability.simulation.formulas import number
 from tests.probability.asking import ask, estimated
 from tests.probability.random_models import random_formula, random_model
 
 
 def simulator(text):
-    return Simulator(Problem(text, {"c": "1"}))  # only a constant's own claim depends on its value
+    return Simulator(PrintedModel(text, {"c": "1"}))  # only a constant's own claim depends on its value
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from lmscli.probability import simulation
-from lmscli.probability.simulation import Equals, Problem, Simulator, formula, judging, read
+from lmscli.probability.simulation import Equals, PrintedModel, Simulator, formula, judging, read
 from lmscli.probability.simulation.floats import evaluate
-from lmscli.probability.simulation.intervals import Interval, enclose
+from lmscli.probability.simulation.intervals import FloatInterval, enclose
 from lmscli.probability.simulation.sample import Sample
 
 
 def opinion(model, query, value, **details):
-    return Simulator(Problem(model, **details)).opinion(Equals(formula(query), read(value)))
+    return Simulator(PrintedModel(model, **details)).opinion(Equals(formula(query), read(value)))
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_symbols_meet_their_conditions_and_settings(quick_confirmation):
 
 
 def test_an_opinion_does_not_depend_on_what_was_asked_before():
-    problem = Problem("X ~ Normal(m, 1); Y ~ Poisson(X^2); Z ~ Density(exp(-Z), Z > 0)")
+    problem = PrintedModel("X ~ Normal(m, 1); Y ~ Poisson(X^2); Z ~ Density(exp(-Z), Z > 0)")
     pairs = [("E[Y]", "m^2 + 1"), ("P(Z > t)", "exp(-t)"), ("E[X*Z | Z < 1]", "m*(e - 2)/(e - 1)")]
     claims = [Equals(formula(query), read(value)) for query, value in pairs]
     forwards, backwards = (list(map(Simulator(problem).opinion, claims[::step])) for step in (1, -1))
@@ -134,7 +134,7 @@ FORMULAS = [
 def test_the_bounds_over_a_box_hold_the_values_in_it(text):
     generator = np.random.default_rng(0)
     lows, widths = generator.uniform(-3, 3, (2, 300, 1)), generator.exponential(1, (2, 300, 1))
-    boxes = dict(zip("xy", map(Interval, lows, lows + widths), strict=True))
+    boxes = dict(zip("xy", map(FloatInterval, lows, lows + widths), strict=True))
     points = dict(zip("xy", lows + widths * generator.random((2, 300, 10)), strict=True))
     with np.errstate(all="ignore"):
         (low, high), values = enclose(read(text), boxes.__getitem__), evaluate(read(text), points.__getitem__)

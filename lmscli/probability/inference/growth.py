@@ -18,7 +18,7 @@ from lmscli.calculus.regions.switches import STEPS, Choose, Switch
 from lmscli.errors import NoAnswer
 from lmscli.probability.model import families
 from lmscli.probability.model.joint import Draw, Model
-from lmscli.probability.model.laws import Density, Elliptical, KnownByMoments, Law, Table
+from lmscli.probability.model.laws import Density, Elliptical, KnownByMoments, Law, TableLaw
 from lmscli.probability.model.random_sums import RandomSum
 
 _BOUNDED = (*STEPS, sympy.sin, sympy.cos, sympy.atan, sympy.tanh, sympy.erf, sympy.erfc, sympy.asin, sympy.acos)
@@ -182,7 +182,7 @@ class Growths:
         match law:
             case families.Uniform() | families.DiscreteUniform() | families.Binomial() | families.Beta():
                 return _of_sum(map(self.of, law.ends()))
-            case Table():
+            case TableLaw():
                 return _of_sum(self.of(value) for values, _ in law.rows for value in values)
             case families.Normal():
                 noise = _of_product([self.of(law.variance).power(ONE / 2), EXPONENTIAL_MOMENTS])

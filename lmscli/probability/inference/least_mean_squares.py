@@ -28,7 +28,7 @@ from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.modes import modes
 from lmscli.probability.inference.posterior import Posterior
 from lmscli.probability.inference.second_moments import (
-    Derived,
+    DerivedMoments,
     affine_parts,
     is_elliptical,
     is_jointly_normal,
@@ -86,7 +86,7 @@ class LeastMeanSquares:
                 scope.assumptions, self._is_beside = main, False
 
     @cached_property
-    def derived(self) -> Derived:
+    def derived(self) -> DerivedMoments:
         return second_moments(self.means, self.targets, self.observations)
 
     @cached_property

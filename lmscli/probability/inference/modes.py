@@ -42,7 +42,7 @@ from lmscli.calculus.regions.constraints import (
 )
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import NoAnswer
-from lmscli.probability.inference.posterior import Part, Posterior
+from lmscli.probability.inference.posterior import Posterior, PosteriorCase
 
 _MOST_LISTED = 300
 _NO_FORMULA = "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
@@ -77,7 +77,7 @@ def tied_tops(posterior: Posterior) -> list[Expr]:
     return [offer.value for offer in _tallest((), [offer for region, offer in offers if is_possible(region)])]
 
 
-def _offers(part: Part, target: Expr) -> Iterator[tuple[Region, _Offer]]:
+def _offers(part: PosteriorCase, target: Expr) -> Iterator[tuple[Region, _Offer]]:
     if part.atom is not None:
         yield part.region, _Offer(part.atom, part.joint)
         return

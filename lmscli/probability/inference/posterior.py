@@ -29,7 +29,7 @@ from lmscli.probability.inference.disintegration import Stratum, observed_pieces
 _FEW = 3
 
 
-class Part(NamedTuple):
+class PosteriorCase(NamedTuple):
     """In `region` the posterior is `joint`/`evidence`. It is a probability for a whole target, or an `atom`."""
 
     given: Region
@@ -51,7 +51,7 @@ class Posterior:
         found = (part for below in evidence for above in joint if (part := self._matched(below, above)))
         self.parts = [own for part in found for own in self._value_by_value(part)]
 
-    def _value_by_value(self, part: Part) -> list[Part]:
+    def _value_by_value(self, part: PosteriorCase) -> list[PosteriorCase]:
         """A whole target with very few values is best shown as a table."""
         values = finite_values(Piece(region=part.region), self.symbol, _FEW) if part.atom is None else None
         if values is None:
@@ -63,7 +63,7 @@ class Posterior:
             part._replace(region=own.region, atom=value, joint=own.weight) for value, own in pieces if own.weight != 0
         ]
 
-    def _matched(self, below: Stratum, above: Stratum) -> Part | None:
+    def _matched(self, below: Stratum, above: Stratum) -> PosteriorCase | None:
         pins = dict(above.pins)
         atom = pins.pop(self.symbol, None)
         if above.order - (atom is None and not self.symbol.is_integer) != below.order:
@@ -77,7 +77,7 @@ class Posterior:
         if not is_possible(region):
             return None
         given = joined(*(fixed(own, value) for own, value in pins.items()))
-        return Part(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
+        return PosteriorCase(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
 
     def branches(self) -> list[Branch]:
         found = []

@@ -43,7 +43,7 @@ CALLS = frozenset(_SPELLINGS)
 EXAMPLE = 'Write one such as "E[X*Y]", "var(X)", "cov(X, Y)" or "P(X > 1 | Y = 2)".'
 
 
-class Answer(NamedTuple):
+class QueryAnswer(NamedTuple):
     """One call in a query. `means` are those of its `quantities`, and `points` the values that it is given."""
 
     call: Call
@@ -59,13 +59,13 @@ class Answer(NamedTuple):
 class Queries:
     def __init__(self, means: Expectations) -> None:
         self.means, self.model = means, means.model
-        self.answers: list[Answer] = []
+        self.answers: list[QueryAnswer] = []
         self.variables: list[str] = []  # what conditional means that stay functions are functions of
         self._depth = 0
         self._whole_query: Node | None = None
         self._function: Scalar | None = None  # kept in terms of the observations, which may be max(X, Y) or the like
 
-    def separately(self, nodes: Sequence[Node]) -> list[tuple[Scalar, list[Answer]]]:
+    def separately(self, nodes: Sequence[Node]) -> list[tuple[Scalar, list[QueryAnswer]]]:
         """Answer each query as if it were the only one, and return its value with the calls in it.
 
         The conditions of them all then hold together. Raises NoAnswer if they cannot.
@@ -186,7 +186,7 @@ class Queries:
         combine: Callable[..., Expr],
         given: list[tuple[Node, Expr, Expr]],
         event: Expr,
-    ) -> Answer:
+    ) -> QueryAnswer:
         if not given:
             evidence = self.means.mean(event)
             if simplified(evidence) == 0 or (not evidence.free_symbols and _is_nothing(evidence)):
@@ -194,7 +194,7 @@ class Queries:
                 raise Impossible("The condition has probability zero.", hint if event.has(IsZero) else "")
             means = [self.means.mean(restricted(quantity, event)) / evidence for quantity in quantities]
             conditioning = None if event == 1 else Conditioning(self.means, [], [], event)
-            return Answer(call, kind, quantities, means, _checked(combine(*means)), conditioning, None)
+            return QueryAnswer(call, kind, quantities, means, _checked(combine(*means)), conditioning, None)
         names = [to_text(node) for node, _, _ in given]
         conditioning = Conditioning(self.means, [value for _, value, _ in given], names, event)
         points = [point for _, _, point in given]
@@ -209,13 +209,13 @@ class Queries:
             Branch(part[0].region, simplified(combine(*(own.value for own in part)), part[0].region)) for part in parts
         ]
         if None not in points:
-            return Answer(call, kind, quantities, means, _checked(as_switch(results)), conditioning, points)
+            return QueryAnswer(call, kind, quantities, means, _checked(as_switch(results)), conditioning, points)
         if not self._depth and call is self._whole_query:
             names_shown = {own: plain(value) for own, value in values.items()}
             self._function = piecewise(results, names_shown, subject=to_text(call))
         # The observations never leave their support, so the last case needs no test.
         value = as_switch(results[:-1], results[-1].value).xreplace(values)
-        return Answer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
+        return QueryAnswer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
 
     def _stand_in(self, node: Node, value: Expr, point: Expr) -> Expr:
         """What a conditional mean is a function of: inside another mean the observation itself, and else its name."""

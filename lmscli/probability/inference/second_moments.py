@@ -25,7 +25,7 @@ _SIDE_SHARE = 0.4
 _BY_HAND = 8  # more normal variables than this are done by matrices
 
 
-class Derived(NamedTuple):
+class DerivedMoments(NamedTuple):
     """`no_variance` says why the moments have no var(Θ). If `is_scaled`, the covariances share an unknown factor."""
 
     moments: Moments
@@ -54,13 +54,13 @@ def is_elliptical(model: Model, exprs: Sequence[Expr]) -> bool:
 
 def second_moments(
     means: Expectations, targets: Sequence[Expr], observed: Sequence[Expr], is_central: bool = True
-) -> Derived:
+) -> DerivedMoments:
     """An unknown factor may be dropped from the covariances only if the estimator `is_central`: it has an intercept."""
     model, everything = means.model, [*targets, *observed]
     if len(model.ancestry(*everything)) > _BY_HAND and is_jointly_normal(model, everything):
         places = list(range(len(everything)))
         moments = Moments.split(*_by_matrices(model, everything), places[: len(targets)], places[len(targets) :])
-        return Derived(moments, is_by_matrices=True)
+        return DerivedMoments(moments, is_by_matrices=True)
 
     def covariances(rows: Sequence[Expr], columns: Sequence[Expr]) -> list[list[Expr]]:
         return [[means.covariance(row, column) for column in columns] for row in rows]
@@ -82,7 +82,7 @@ def second_moments(
         var_theta, reason = _matrix(within(_SIDE_SHARE, lambda: covariances(targets, targets))), None
     except NoAnswer as error:
         var_theta, reason = None, error
-    return Derived(Moments(known[0], known[1], var_theta, known[2], known[3]), reason, is_scaled)
+    return DerivedMoments(Moments(known[0], known[1], var_theta, known[2], known[3]), reason, is_scaled)
 
 
 def _rule_out_constant(variance: Expr) -> None:

@@ -14,7 +14,7 @@ from lmscli.errors import InputError, counted, suggestion
 from lmscli.probability.model.arguments import entries_of, keyword_of, rows_of, value_of
 from lmscli.probability.model.families import FAMILIES, Normal
 from lmscli.probability.model.joint import Draw, Model
-from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, Table
+from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, TableLaw
 from lmscli.probability.model.normalising import draw_density, normalised_table
 from lmscli.probability.model.random_sums import RandomSum
 from lmscli.probability.model.translation import Translator
@@ -29,7 +29,7 @@ def draw(model: Model, statement: Drawing) -> None:
         _JOINT[call.function](model, names, call)
         return
     law = _law(model, call)
-    width = len(law.rows[0][0]) if isinstance(law, Table) else 1
+    width = len(law.rows[0][0]) if isinstance(law, TableLaw) else 1
     if width not in (1, len(names)):
         message = f"Each entry has {width} values, for {counted(len(names), 'variable')}."
         raise InputError(message, "Name one variable for each value.", statement.span)
@@ -125,7 +125,7 @@ def _choice(model: Model, call: Call) -> Law:
     if len(values) == 1 and len(values[0]) > 1:
         raise InputError("Choice takes its values one by one.", "Write Choice(1, 2, 3).", call.span)
     _same_width(values, call)
-    return Table(tuple((row, ONE * values.count(row) / len(values)) for row in dict.fromkeys(values)))
+    return TableLaw(tuple((row, ONE * values.count(row) / len(values)) for row in dict.fromkeys(values)))
 
 
 def _table(model: Model, call: Call) -> Law:
@@ -141,7 +141,7 @@ def _table(model: Model, call: Call) -> Law:
             raise InputError("This value is listed twice.", "Give it one probability.", argument.operands[0].span)
         rows[values] = value_of(model, argument.operands[1])
     _same_width(list(rows), call)
-    return normalised_table(model, Table(tuple(rows.items())), earlier, call.span)
+    return normalised_table(model, TableLaw(tuple(rows.items())), earlier, call.span)
 
 
 def _same_width(values: list[tuple[Expr, ...]], call: Call) -> None:
@@ -157,7 +157,7 @@ def _sum(model: Model, call: Call) -> Law:
     if len(call.arguments) != 2 or not isinstance(summand, Call) or summand.function not in NAMES - _JOINT.keys():
         raise InputError("Sum takes a count and a family of one variable.", hint, call.span)
     count, law = value_of(model, call.arguments[0]), _law(model, summand)
-    if isinstance(law, Table) and len(law.rows[0][0]) > 1:
+    if isinstance(law, TableLaw) and len(law.rows[0][0]) > 1:
         raise InputError("Each term of a Sum is one number.", hint, summand.span)
     bound = variable("count′", integer=True)
     most = span((*model.support(count), positive(count + ONE / 2 - bound)), bound)[1]

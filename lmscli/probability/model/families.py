@@ -12,7 +12,7 @@ from lmscli.calculus.atoms import INFINITY, ONE, ZERO, Expr, variables_in
 from lmscli.calculus.measure import Piece
 from lmscli.calculus.regions.constraints import Region, between, positive, zero
 from lmscli.errors import LimitError
-from lmscli.probability.model.laws import Law, Need
+from lmscli.probability.model.laws import Law, Requirement
 
 FAMILIES: dict[str, type["Family"]] = {}
 Spellings = tuple[Mapping[str, Any], ...]
@@ -87,14 +87,14 @@ def _shifted(k: int, centre: Expr, central: Any) -> Expr:
     return sympy.Add(*(binomial(k, j) * centre ** (k - j) * central(j) for j in range(0, k + 1, 2)))
 
 
-def _probability(p: Expr) -> Iterator[Need]:
-    yield Need("a probability from 0 to 1", p, ">=")
-    yield Need("a probability from 0 to 1", 1 - p, ">=")
+def _probability(p: Expr) -> Iterator[Requirement]:
+    yield Requirement("a probability from 0 to 1", p, ">=")
+    yield Requirement("a probability from 0 to 1", 1 - p, ">=")
 
 
-def _count(n: Expr) -> Iterator[Need]:
-    yield Need("a whole number of trials", n, "whole")
-    yield Need("a number of trials that is not negative", n, "spread")
+def _count(n: Expr) -> Iterator[Requirement]:
+    yield Requirement("a whole number of trials", n, "whole")
+    yield Requirement("a number of trials that is not negative", n, "spread")
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,9 @@ class Uniform(Family):
     high: Expr
     spellings = (_named("a", "low"), _named("b", "high"))
 
-    def needs(self) -> Iterator[Need]:
+    def needs(self) -> Iterator[Requirement]:
         width = self.high - self.low
-        yield Need("its lower end below its upper end", width, "spread" if variables_in(width) else ">")
+        yield Requirement("its lower end below its upper end", width, "spread" if variables_in(width) else ">")
 
     def ends(self) -> tuple[Expr, Expr]:
         return self.low, self.high
@@ -127,8 +127,8 @@ class Normal(Family):
     spellings = (_named("mean", "m", "mu"), {"var": _same, "sd": lambda sd: sd**2})
     keyword_needs = {"sd": "spread"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a variance that is not negative", self.variance, "spread")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a variance that is not negative", self.variance, "spread")
 
     def ends(self) -> tuple[Expr, Expr]:
         return -INFINITY, INFINITY
@@ -153,9 +153,9 @@ class Gamma(Family):
     spellings: ClassVar[Spellings] = (_named("shape", "k"), {"rate": _same, "scale": _inverse})
     keyword_needs = {"scale": ">"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a positive shape", self.shape, ">")
-        yield Need("a positive rate", self.rate, ">")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a positive shape", self.shape, ">")
+        yield Requirement("a positive rate", self.rate, ">")
 
     def ends(self) -> tuple[Expr, Expr]:
         return ZERO, INFINITY
@@ -185,8 +185,8 @@ class Beta(Family):
     b: Expr
     spellings = (_named("a", "alpha"), _named("b", "beta"))
 
-    def needs(self) -> Iterator[Need]:
-        return (Need("positive parameters", value, ">") for value in (self.a, self.b))
+    def needs(self) -> Iterator[Requirement]:
+        return (Requirement("positive parameters", value, ">") for value in (self.a, self.b))
 
     def ends(self) -> tuple[Expr, Expr]:
         return ZERO, ONE
@@ -205,8 +205,8 @@ class Laplace(Family):
     spellings = (_named("mean", "m", "mu"), {"scale": _same, "rate": _inverse})
     keyword_needs = {"rate": ">"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a positive scale", self.scale, ">")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a positive scale", self.scale, ">")
 
     def ends(self) -> tuple[Expr, Expr]:
         return -INFINITY, INFINITY
@@ -225,7 +225,7 @@ class Binomial(Family):
     spellings: ClassVar[Spellings] = (_named("n"), _named("p"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Need]:
+    def needs(self) -> Iterator[Requirement]:
         yield from _count(self.n)
         yield from _probability(self.p)
 
@@ -261,8 +261,8 @@ class Poisson(Family):
     spellings = (_named("mean", "m", "rate", "lambda"),)
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a mean that is not negative", self.mean, "spread")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a mean that is not negative", self.mean, "spread")
 
     def ends(self) -> tuple[Expr, Expr]:
         return ZERO, INFINITY
@@ -289,10 +289,10 @@ class Pascal(Family):
     spellings: ClassVar[Spellings] = (_named("r", "k"), _named("p"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a whole number of successes", self.r, "whole")
-        yield Need("at least one success", self.r, ">")
-        yield Need("a probability above 0", self.p, ">")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a whole number of successes", self.r, "whole")
+        yield Requirement("at least one success", self.r, ">")
+        yield Requirement("a probability above 0", self.p, ">")
         yield from _probability(self.p)
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -324,9 +324,9 @@ class DiscreteUniform(Family):
     spellings = (_named("a", "low"), _named("b", "high"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Need]:
-        yield from (Need("whole numbers for its ends", end, "whole") for end in (self.low, self.high))
-        yield Need("its lower end at or below its upper end", self.high - self.low, ">=")
+    def needs(self) -> Iterator[Requirement]:
+        yield from (Requirement("whole numbers for its ends", end, "whole") for end in (self.low, self.high))
+        yield Requirement("its lower end at or below its upper end", self.high - self.low, ">=")
 
     def ends(self) -> tuple[Expr, Expr]:
         return self.low, self.high

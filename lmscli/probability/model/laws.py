@@ -13,7 +13,7 @@ from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive
 from lmscli.errors import NoAnswer
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """Something that a law asks of a parameter, in words that follow "needs".
 
     The `kind` is `>` or `>=` zero; `whole`; or `spread`, which is `>` for a symbol and otherwise `>=`.
@@ -45,7 +45,7 @@ class Law:
     def parameters(self) -> tuple[Expr, ...]:
         raise NotImplementedError
 
-    def needs(self) -> Iterator[Need]:
+    def needs(self) -> Iterator[Requirement]:
         return iter(())
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
@@ -70,7 +70,7 @@ class Law:
 
 
 @dataclass(frozen=True)
-class Table(Law):
+class TableLaw(Law):
     rows: tuple[tuple[tuple[Expr, ...], Expr], ...]
 
     @property
@@ -80,8 +80,8 @@ class Table(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return tuple(expr for values, probability in self.rows for expr in (*values, probability))
 
-    def needs(self) -> Iterator[Need]:
-        return (Need("probabilities that are not negative", probability, ">=") for _, probability in self.rows)
+    def needs(self) -> Iterator[Requirement]:
+        return (Requirement("probabilities that are not negative", probability, ">=") for _, probability in self.rows)
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
         if not all(power.is_Integer and power >= 0 for power in powers):
@@ -136,22 +136,22 @@ class KnownByMoments(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return (*self.raw.values(), *([] if self.variance is None else [self.variance]))
 
-    def needs(self) -> Iterator[Need]:
+    def needs(self) -> Iterator[Requirement]:
         known = {0: ONE, **self.raw}
         if self.variance is not None:
-            yield Need("a variance that is not negative", self.variance, ">=")
+            yield Requirement("a variance that is not negative", self.variance, ">=")
             if 1 in known:
                 known[2] = self.variance + known[1] ** 2
         for high in sorted(known):
             if high % 2 == 0 and high and (high > 2 or self.variance is None):
-                yield Need(f"an m{high} that is not negative", known[high], ">=")
+                yield Requirement(f"an m{high} that is not negative", known[high], ">=")
                 for low in range(0, high, 2):
                     if low in known and (middle := (low + high) // 2) in known:
                         gap = known[low] * known[high] - known[middle] ** 2
-                        yield Need(f"moments that some variable has, and m{high} is too small", gap, ">=")
+                        yield Requirement(f"moments that some variable has, and m{high} is too small", gap, ">=")
         if known.keys() >= {1, 2, 3, 4}:
             determinant = sympy.Matrix(3, 3, lambda row, column: known[row + column]).det()
-            yield Need("moments that some variable has, and m4 is too small for m3", determinant, ">=")
+            yield Requirement("moments that some variable has, and m4 is too small for m3", determinant, ">=")
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr:
         ((own,), (power,)) = variables, powers

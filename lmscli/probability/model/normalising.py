@@ -28,7 +28,7 @@ from lmscli.calculus.scalars import in_words, is_numeric
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import InputError, NoAnswer, Span
 from lmscli.probability.model.joint import Draw, Model, Normalisation
-from lmscli.probability.model.laws import Density, Table
+from lmscli.probability.model.laws import Density, TableLaw
 from lmscli.probability.model.translation import Demand, Translator
 from lmscli.probability.model.validity import holds, meet_demands
 from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
@@ -146,14 +146,14 @@ def _refuse_twins(expr: Expr, names: list[str], earlier: set[str], call: Call) -
                 raise InputError(f"{word} is not the variable {name}: capitals matter.", f"Write {name}.", call.span)
 
 
-def normalised_table(model: Model, table: Table, earlier: set[str], where: Span) -> Table:
+def normalised_table(model: Model, table: TableLaw, earlier: set[str], where: Span) -> TableLaw:
     weights = sympy.Add(*(probability * sympy.Dummy() for _, probability in table.rows))
     taken = {free.name for values, _ in table.rows for value in values for free in value.free_symbols}
     constant, _, power = _scale_of(weights, earlier | taken, where, weights.atoms(sympy.Dummy))
     rows = [(values, p if constant is None else p.xreplace({constant: ONE})) for values, p in table.rows]
     total = sympy.Add(*(probability for _, probability in rows))
     factor = _scaling(model, [Piece(total)], model.support(total), constant, power, "Table", where)
-    return Table(tuple((values, factor * probability) for values, probability in rows))
+    return TableLaw(tuple((values, factor * probability) for values, probability in rows))
 
 
 def _scale_of(formula: Expr, taken: set[str], where: Span, ignored: set[Expr] | None = None) -> tuple[Expr, Expr, Expr]:

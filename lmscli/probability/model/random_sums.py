@@ -17,7 +17,7 @@ from lmscli.calculus.regions.constraints import Constraint, Region, between, joi
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.probability.model.families import Uniform
 from lmscli.probability.model.joint import Draw, joint
-from lmscli.probability.model.laws import Law, Need, NoDensity
+from lmscli.probability.model.laws import Law, NoDensity, Requirement
 
 _MOST_COPIES = 30
 _FEW_COPIES = 3
@@ -41,9 +41,9 @@ class RandomSum(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return self.count, *self.summand.parameters()
 
-    def needs(self) -> Iterator[Need]:
-        yield Need("a whole number of terms", self.count, "whole")
-        yield Need("a number of terms that is not negative", self.count, "spread")
+    def needs(self) -> Iterator[Requirement]:
+        yield Requirement("a whole number of terms", self.count, "whole")
+        yield Requirement("a number of terms that is not negative", self.count, "spread")
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
         """The sum's cumulants are the count times those of one term."""

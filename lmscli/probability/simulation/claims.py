@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lmscli.probability.simulation import laws, precise
-from lmscli.probability.simulation.densities import Density
+from lmscli.probability.simulation import precise, samplers
+from lmscli.probability.simulation.densities import DensitySampler
 from lmscli.probability.simulation.floats import Floats
 from lmscli.probability.simulation.formulas import ZERO, Abstain, formula, fraction, substituted
-from lmscli.probability.simulation.intervals import Interval
+from lmscli.probability.simulation.intervals import FloatInterval
 from lmscli.probability.simulation.means import Population, Trial, binned
 from lmscli.probability.simulation.queries import Query, estimate, has_query
 from lmscli.probability.simulation.sample import Sample
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     """The claim is that `claimed` lies in `interval`. `what` names the number, unless it is the result itself."""
 
     claimed: float
-    interval: Interval
+    interval: FloatInterval
     what: str = ""
 
     @property
@@ -70,7 +70,9 @@ def _projected(node: Node, population: Population) -> Node:
         if not (isinstance(part, Call) and part.function == "\nconditional mean"):
             return None
         printed, quantity = (_projected(own, population) for own in part.arguments)
-        return population.added(f"\nmean {to_text(printed)}\n{to_text(quantity)}", laws.Projection((printed, quantity)))
+        return population.added(
+            f"\nmean {to_text(printed)}\n{to_text(quantity)}", samplers.ProjectionSampler((printed, quantity))
+        )
 
     return rewritten(node, change)
 
@@ -108,7 +110,7 @@ class Equals(Claim):
         noise, size = population.noise(errors), population.average(np.abs(values))
         unseen = population.unseen(error, noise) + 1e-7 * size
         radius, bias = population.radius(noise, unseen, size), population.average(errors)
-        found = [Interval.between(bias - radius, bias + radius)]
+        found = [FloatInterval.between(bias - radius, bias + radius)]
         for key in map(population.values, [function, *query.observed[:_MOST_KEYS]]):
             found += population.balances((errors, binned(key, population.cuts(key))), unseen=unseen)
         return [Finding(0, own, "the mean of its error over a set of observed values") for own in found]
@@ -154,7 +156,7 @@ class Same(Claim):
     def findings(self, trial: Trial) -> list[Finding]:
         terms = list(map(_number, children(self.value) if isinstance(self.value, Operation) else ()))
         value, slack = _number(self.value), 1e-7 * max(map(abs, terms), default=0)
-        return [Finding(_number(self.printed), Interval.between(value - slack, value + slack))]
+        return [Finding(_number(self.printed), FloatInterval.between(value - slack, value + slack))]
 
 
 @dataclass(frozen=True)
@@ -165,17 +167,17 @@ class Normalises(Claim):
 
     def findings(self, trial: Trial) -> list[Finding]:
         population, law = trial.given(), trial.program.draws[self.variable].law
-        assert isinstance(law, Density)
+        assert isinstance(law, DensitySampler)
         totals, largest = law.totals(population.sample, population.sample.generator("totals"))
         population.sample.values(law.shape)  # so that its rounding is examined
         total = population.average(totals)
         unseen = largest * population.sample.missable + 1e-3  # the envelope leaves out a little at poles and far away
         radius = population.radius(population.noise(totals - total), unseen, total)
-        return [Finding(1, Interval.between(total - radius, total + radius), "the total probability")]
+        return [Finding(1, FloatInterval.between(total - radius, total + radius), "the total probability")]
 
 
 @dataclass(frozen=True)
-class Posterior(Claim):
+class IsPosterior(Claim):
     """`printed` is the density or mass of `target`, as a function of `name`, where `support` holds.
 
     `given` are the observations, or equations for their values.
@@ -218,7 +220,7 @@ class Posterior(Claim):
         unseen = population.unseen(ONE, noise)
         radius, gap = population.radius(noise, unseen, population.average(first)), population.average(first + second)
         cuts = population.cuts(targets)
-        found = [Interval.between(gap - radius, gap + radius)]
+        found = [FloatInterval.between(gap - radius, gap + radius)]
         parts = (first, binned(targets, cuts)), (second, binned(population.values(uniform), cuts))
         found += population.balances(*parts, unseen=unseen)
         for key in map(population.values, observed[:_MOST_KEYS]):
@@ -245,18 +247,18 @@ class Posterior(Claim):
     def _uniform(self, population: Population, targets: Floats) -> tuple[Node, float, Floats]:
         """Return a uniform variable over most of the target's values, the size of its range, and the draws in that."""
         if (atoms := self.atoms(population, targets)) is not None:
-            index = population.added(f"\nindex {len(atoms)}", laws.Index((ONE,) * len(atoms)))
+            index = population.added(f"\nindex {len(atoms)}", samplers.IndexSampler((ONE,) * len(atoms)))
             slack = 1e-11 * np.abs(atoms).max()
             nearest = atoms[np.searchsorted(atoms[:-1], targets - slack)]
             return Call("choose", (index, *map(fraction, atoms))), len(atoms), np.abs(targets - nearest) <= slack
         low, high = population.cuts(targets)[[0, -1]]
         low, high = low - (high - low) / 2, high + (high - low) / 2
-        uniform = formula("a + b*x", a=low, b=high - low, x=population.added("\nuniform", laws.Uniform()))
+        uniform = formula("a + b*x", a=low, b=high - low, x=population.added("\nuniform", samplers.UniformSampler()))
         return uniform, high - low, (low <= targets) & (targets <= high)
 
 
 @dataclass(frozen=True)
-class Mode(Posterior):
+class IsMode(IsPosterior):
     """No value of the target has a higher posterior than `mode`."""
 
     mode: Node
@@ -272,4 +274,6 @@ class Mode(Posterior):
             trial.doubt = "the height of the posterior could not be computed there"
         share = population.average(is_higher := heights > 1.001 * top + 1e-280)
         radius = population.radius(noise := population.noise(is_higher - share), population.unseen(ONE, noise), 1)
-        return [Finding(0, Interval.between(share - radius, share + radius), "the probability of a likelier value")]
+        return [
+            Finding(0, FloatInterval.between(share - radius, share + radius), "the probability of a likelier value")
+        ]

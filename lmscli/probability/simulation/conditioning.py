@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmscli.probability.simulation import precise
-from lmscli.probability.simulation.densities import Density
+from lmscli.probability.simulation.densities import DensitySampler
 from lmscli.probability.simulation.formulas import ZERO, formula, number, product, substituted, total
 from lmscli.probability.simulation.program import Program
 from lmscli.syntax.tree import ONE, Call, Name, Node, Operation
@@ -64,11 +64,11 @@ def _solve_continuous(program: Program, quantity: Node, value: Node) -> Node | N
             continue
         solution = formula("(x - offset)/slope", x=value, slope=line[0], offset=line[1])
         jacobian = formula("1/abs(slope)", slope=line[0])
-        if len(names) == 1 and (law.written or isinstance(law, Density)):
+        if len(names) == 1 and (law.written or isinstance(law, DensitySampler)):
             weight = product([law.density(solution), jacobian])
             if law.support:  # where the weight is zero, later draws still need valid parameters
                 solution = Call("clamp", (solution, *map(number, law.support)))
-        elif isinstance(law, Density) and not law.parameters and set(drawn) <= set(names):
+        elif isinstance(law, DensitySampler) and not law.parameters and set(drawn) <= set(names):
             section = substituted(law.shape, {name: program.written_out(solution)})
             shape, weight = product([section, program.written_out(jacobian)]), ONE
             program.add_density([own for own in names if own != name], shape, on_integers=False)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from lmscli.probability.simulation.floats import CONSTANTS, Floats, evaluate, floats
 from lmscli.probability.simulation.formulas import Abstain, substituted
-from lmscli.probability.simulation.intervals import Interval, enclose
-from lmscli.probability.simulation.laws import Context, Law
+from lmscli.probability.simulation.intervals import FloatInterval, enclose
+from lmscli.probability.simulation.samplers import Context, Sampler
 from lmscli.syntax.tree import ONE, Name, Node, renamed
 
 Places = NDArray[np.intp]
@@ -34,7 +34,7 @@ _TOO_HARD = "the mass of a Density or Mass could not be located well enough to d
 
 
 @dataclass(frozen=True, eq=False)
-class Density(Law):
+class DensitySampler(Sampler):
     """The law of `names` in proportion to `shape`, which is 0 outside its region. The parameters are its parents."""
 
     names: tuple[str, ...] = ()
@@ -44,9 +44,9 @@ class Density(Law):
     def density(self, x: Node) -> Node:
         return substituted(self.shape, {self.names[0]: x})
 
-    def renamed(self, names: Mapping[str, str]) -> Law:
+    def renamed(self, names: Mapping[str, str]) -> Sampler:
         own = tuple(names[name] for name in self.names)
-        return Density(super().renamed(names).parameters, own, renamed(self.shape, names), self.on_integers)
+        return DensitySampler(super().renamed(names).parameters, own, renamed(self.shape, names), self.on_integers)
 
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
         envelope, groups, parents = self._prepared(context)
@@ -69,20 +69,20 @@ class Density(Law):
         envelope, groups, parents = self._prepared(context)
         return envelope.totals[groups] * envelope.proposals(groups, parents, generator)[1], envelope.totals.max()
 
-    def bounds(self, context: Context) -> list[Interval]:
+    def bounds(self, context: Context) -> list[FloatInterval]:
         chances = np.exp(-context.levels)
         if not self.parameters:
             envelope = self._envelope
             ratios = envelope.proposals(np.zeros(2000, np.intp), {}, np.random.default_rng(0))[1]
             return envelope.quantiles(0, chances * envelope.totals[0] * ratios.mean() / 2)
         ranges = {
-            name: Interval(*(np.broadcast_to(end, chances.shape) for end in context.bounds(Name(name))))
+            name: FloatInterval(*(np.broadcast_to(end, chances.shape) for end in context.bounds(Name(name))))
             for name in self._parents
         }
         envelope = _Envelope(self, ranges, len(chances))
         envelope.keep_reachable(np.arange(len(envelope.group)))
         by_level = floats([envelope.quantiles(level, chances[level]) for level in range(len(chances))])
-        return [Interval(*by_level[:, place].T) for place in range(len(self.names))]
+        return [FloatInterval(*by_level[:, place].T) for place in range(len(self.names))]
 
     @property
     def _parents(self) -> list[str]:
@@ -106,7 +106,7 @@ class Density(Law):
         order = np.argsort(groups)
         starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
         ranges = {
-            name: Interval(np.minimum.reduceat(values[order], starts), np.maximum.reduceat(values[order], starts))
+            name: FloatInterval(np.minimum.reduceat(values[order], starts), np.maximum.reduceat(values[order], starts))
             for name, values in parents.items()
         }
         return _Envelope(self, ranges, len(starts)).refined(), groups, parents
@@ -120,7 +120,7 @@ def _sizes(low: Floats, high: Floats) -> tuple[Floats, Floats]:
 class _Envelope:
     """Boxes from `low` to `high`, with a column for each box. On the integers a box leaves out its upper ends."""
 
-    def __init__(self, law: Density, parents: dict[str, Interval], groups: int) -> None:
+    def __init__(self, law: DensitySampler, parents: dict[str, FloatInterval], groups: int) -> None:
         self.law, self.parents, self.groups = law, parents, groups
         if (size := len(law.names)) not in _CUTS:
             raise Abstain("a Density or Mass has too many variables to simulate")
@@ -139,9 +139,9 @@ class _Envelope:
 
     def _bounded(self, low: Floats, high: Floats, group: Places) -> tuple[Floats, Floats, Places, Floats]:
         """Return the boxes in which the formula can be positive, with its upper bound in each."""
-        known = {name: Interval.point(value) for name, value in CONSTANTS.items()}
-        known |= {name: Interval(own.low[group], own.high[group]) for name, own in self.parents.items()}
-        known |= dict(zip(self.law.names, map(Interval, low, high - int(self.law.on_integers)), strict=True))
+        known = {name: FloatInterval.point(value) for name, value in CONSTANTS.items()}
+        known |= {name: FloatInterval(own.low[group], own.high[group]) for name, own in self.parents.items()}
+        known |= dict(zip(self.law.names, map(FloatInterval, low, high - int(self.law.on_integers)), strict=True))
         top = np.broadcast_to(enclose(self.law.shape, known.__getitem__).high, group.shape)
         kept = (top > 0) & (np.isfinite(top) | ~self._is_beyond(low, high, 1).any(axis=0))
         return low[:, kept], high[:, kept], group[kept], top[kept]
@@ -232,7 +232,7 @@ class _Envelope:
             raise Abstain("a Density or Mass could not be computed in floating point")
         return points, ratios
 
-    def quantiles(self, group: int, masses: Floats) -> list[Interval]:
+    def quantiles(self, group: int, masses: Floats) -> list[FloatInterval]:
         """Give ends for each variable beyond which one group's envelope holds at most each of the `masses`."""
         own = self.group == group
         weights = self.masses[own]
@@ -242,4 +242,4 @@ class _Envelope:
             return ends[order][np.searchsorted(np.cumsum(weights[order])[:-1], masses)]
 
         highs = self.high[:, own] - int(self.law.on_integers)
-        return [Interval(least(low), -least(-high)) for low, high in zip(self.low[:, own], highs, strict=True)]
+        return [FloatInterval(least(low), -least(-high)) for low, high in zip(self.low[:, own], highs, strict=True)]

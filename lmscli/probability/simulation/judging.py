@@ -10,7 +10,7 @@ from lmscli.probability.simulation import symbols
 from lmscli.probability.simulation.claims import Claim, Equals, Finding, Normalises
 from lmscli.probability.simulation.floats import CONSTANTS
 from lmscli.probability.simulation.formulas import Abstain, formula, read, substituted, total
-from lmscli.probability.simulation.intervals import Interval
+from lmscli.probability.simulation.intervals import FloatInterval
 from lmscli.probability.simulation.means import Rigour, Trial
 from lmscli.probability.simulation.program import FAMILIES, free_names, program_of
 from lmscli.probability.simulation.rounding import refuse_rounding
@@ -23,7 +23,7 @@ _SCREENING, _CONFIRMING = Rigour(errors=4, expected=8), Rigour(errors=7, expecte
 _NUDGE = 1e-9
 
 
-class Problem(NamedTuple):
+class PrintedModel(NamedTuple):
     """A model, with the printed text of its `constants`, of the --set values, and of the conditions on its symbols."""
 
     model: str
@@ -43,7 +43,7 @@ class Opinion(NamedTuple):
 class Simulator:
     """Judges claims about one model. An opinion depends on the problem and the claim alone."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: PrintedModel) -> None:
         self.problem = problem
         self.statements = parse_model(Source(problem.model), FAMILIES)
         self.variables = {name.name for statement in self.statements for name in statement.names}
@@ -128,10 +128,10 @@ def _confirmed(claim: Claim, first: Trial) -> tuple[Trial, list[Finding]]:
 
 def _widened(*findings: Finding) -> Finding:
     lows, highs = zip(*(own.interval for own in findings), strict=True)
-    return findings[0]._replace(interval=Interval(np.min(lows), np.max(highs)))
+    return findings[0]._replace(interval=FloatInterval(np.min(lows), np.max(highs)))
 
 
-def _range(interval: Interval) -> str:
+def _range(interval: FloatInterval) -> str:
     low, high = map(float, interval)
     digits = int(np.clip(2 + np.log10(max(abs(low), abs(high)) / (high - low + 1e-300) + 1), 3, 12))
     return f"{low:.{digits}g} to {high:.{digits}g}"

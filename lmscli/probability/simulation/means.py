@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from lmscli.probability.simulation.conditioning import conditioned
 from lmscli.probability.simulation.floats import CONSTANTS, Floats
 from lmscli.probability.simulation.formulas import Abstain, all_of, formula, product, substituted
-from lmscli.probability.simulation.intervals import Interval, enclose
-from lmscli.probability.simulation.laws import Law
+from lmscli.probability.simulation.intervals import FloatInterval, enclose
 from lmscli.probability.simulation.program import Program
 from lmscli.probability.simulation.sample import Sample
+from lmscli.probability.simulation.samplers import Sampler
 from lmscli.syntax.tree import ONE, Name, Node, Operation, names_in
 
 Bins = NDArray[np.intp]
@@ -84,7 +84,7 @@ class Population:
         # The total weight is itself an estimate, which may be too large.
         self._margin = 1 if weight is ONE else 1 / (1 - trial.rigour.errors / math.sqrt(effective))
 
-    def added(self, name: str, law: Law) -> Name:
+    def added(self, name: str, law: Sampler) -> Name:
         """Return a further variable. Its name must determine its law, for results share their samples."""
         return Name(name) if name in self.sample.program else self.sample.program.add(law, name)
 
@@ -126,7 +126,7 @@ class Population:
             self.trial.doubt = reason if size > 1e-20 * radius else "every draw gives 0, as it would for a rare event"
         return radius
 
-    def mean(self, node: Node, uncertain: Mapping[str, Interval] | None = None) -> Interval:
+    def mean(self, node: Node, uncertain: Mapping[str, FloatInterval] | None = None) -> FloatInterval:
         """Estimate the mean of a formula, in which each name in `uncertain` is a constant within an interval."""
         plain = at_middles(node, uncertain or {})
         values = self.values(plain)
@@ -137,14 +137,14 @@ class Population:
         unseen = self.unseen(formula("x - c", x=plain, c=centre), noise)
         radius = self.radius(noise, unseen, self.average(np.abs(values)))
         if uncertain and not uncertain.keys().isdisjoint(names_in(node)):
-            known = {name: Interval.point(value) for name, value in CONSTANTS.items()} | dict(uncertain)
+            known = {name: FloatInterval.point(value) for name, value in CONSTANTS.items()} | dict(uncertain)
             known |= {
-                own: Interval.point(self.values(Name(own))) for own in names_in(node) if own in self.sample.program
+                own: FloatInterval.point(self.values(Name(own))) for own in names_in(node) if own in self.sample.program
             }
             low, high = enclose(node, known.__getitem__)
             widths = np.where(self.weights > 0, high - low, 0)
             radius += self.average(widths) + self.noise(widths)
-        return Interval.between(centre - radius, centre + radius)
+        return FloatInterval.between(centre - radius, centre + radius)
 
     def cuts(self, values: Floats) -> Floats:
         """Return the values that cut the draws into `BINS` bins of about equal weight."""
@@ -152,7 +152,7 @@ class Population:
         running = np.cumsum(self.weights[order])
         return values[order][np.searchsorted(running[:-1], running[-1] * np.arange(1, BINS) / BINS)]
 
-    def balances(self, *parts: tuple[Floats, Bins], unseen: float) -> list[Interval]:
+    def balances(self, *parts: tuple[Floats, Bins], unseen: float) -> list[FloatInterval]:
         """Estimate, for each bin, the mean of the values that fall in it. Several parts must not add in one draw."""
         scale = max(float(np.abs(self.weights * values).max()) for values, _ in parts) or 1.0
         sums, squares = np.zeros(BINS), np.zeros(BINS)
@@ -160,7 +160,7 @@ class Population:
             terms = self.weights * values / scale
             sums, squares = sums + np.bincount(bins, terms, BINS), squares + np.bincount(bins, terms * terms, BINS)
         radii = (self.trial.rigour.errors * scale * np.sqrt(squares) + unseen) * self._margin + 1e-280
-        return list(map(Interval.between, scale * sums - radii, scale * sums + radii))
+        return list(map(FloatInterval.between, scale * sums - radii, scale * sums + radii))
 
 
 def binned(values: Floats, cuts: Floats) -> Bins:
@@ -171,7 +171,7 @@ def binned(values: Floats, cuts: Floats) -> Bins:
     return found.astype(np.intp)
 
 
-def at_middles(node: Node, uncertain: Mapping[str, Interval]) -> Node:
+def at_middles(node: Node, uncertain: Mapping[str, FloatInterval]) -> Node:
     """Replace each uncertain constant by the middle of its interval."""
     middles = {name: formula("x", x=float(low + high) / 2) for name, (low, high) in uncertain.items()}
     return substituted(node, middles) if middles else node

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lmscli.probability.simulation import laws
-from lmscli.probability.simulation.densities import Density
+from lmscli.probability.simulation import samplers
+from lmscli.probability.simulation.densities import DensitySampler
 from lmscli.probability.simulation.formulas import all_of, formula, number, product, substituted, total
 from lmscli.syntax.models import Definition, Statement
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, children, names_in, walk
@@ -34,16 +34,16 @@ _MOST_WRITTEN_OUT = 6
 FAMILIES = frozenset({*_PARAMETERS, *_OPEN, "Choice", "Table", "Sum", "Density", "Mass", "MultiNormal"})
 
 
-class Draw(NamedTuple):
+class Sampling(NamedTuple):
     names: tuple[str, ...]
-    law: laws.Law
+    law: samplers.Sampler
 
 
 @dataclass
 class Program:
     """Each name is drawn or defined. An added name is a new line and a word for its kind, so none can clash."""
 
-    draws: dict[str, Draw] = field(default_factory=dict)
+    draws: dict[str, Sampling] = field(default_factory=dict)
     definitions: dict[str, Node] = field(default_factory=dict)
 
     def __contains__(self, name: str) -> bool:
@@ -52,10 +52,10 @@ class Program:
     def copy(self) -> "Program":
         return Program(dict(self.draws), dict(self.definitions))
 
-    def add(self, law: laws.Law, *names: str) -> Name:
+    def add(self, law: samplers.Sampler, *names: str) -> Name:
         """Add a draw, under a new name unless it is given some, and return its first variable."""
         names = names or (f"\ndraw {len(self.draws)}",)
-        self.draws |= dict.fromkeys(names, Draw(names, law))
+        self.draws |= dict.fromkeys(names, Sampling(names, law))
         return Name(names[0])
 
     def reach(self, *nodes: Node, through_laws: bool = True) -> list[str]:
@@ -83,11 +83,11 @@ class Program:
 
     def is_discrete(self, name: str) -> bool:
         law = self.draws[name].law
-        return law.on_integers if isinstance(law, Density) else law.is_discrete
+        return law.on_integers if isinstance(law, DensitySampler) else law.is_discrete
 
     def add_density(self, names: Sequence[str], shape: Node, on_integers: bool) -> None:
         parents = tuple(Name(name) for name in names_in(shape) if name in self and name not in names)
-        self.add(Density(parents, tuple(names), shape, on_integers), *names)
+        self.add(DensitySampler(parents, tuple(names), shape, on_integers), *names)
 
 
 def free_names(statements: Sequence[Statement]) -> Iterator[str]:
@@ -152,7 +152,7 @@ class _Translation:
 
     def _variable(self, call: Call) -> Node:
         if call.function in _OPEN:
-            return self.program.add(laws.Unknown(reason=_OPEN[call.function]))
+            return self.program.add(samplers.AbstainingSampler(reason=_OPEN[call.function]))
         if call.function in ("Choice", "Table"):
             return self._table(call)[0]
         if call.function != "Sum":
@@ -165,7 +165,9 @@ class _Translation:
             return total(self._variable(term) for _ in range(round(float(count.text))))
         earlier = set(self.program.draws)
         each = self._variable(term)
-        return self.program.add(laws.RandomSum((count, each), frozenset(self.program.draws.keys() - earlier)))
+        return self.program.add(
+            samplers.RandomSumSampler((count, each), frozenset(self.program.draws.keys() - earlier))
+        )
 
     def _family(self, call: Call, count: Node) -> Node:
         """Return the sum of `count` independent variables of a named family."""
@@ -181,24 +183,30 @@ class _Translation:
         a, b, add = product([count, parameters[0]]), parameters[-1], self.program.add
         match _SPECIAL_CASES.get(call.function, call.function):
             case "Uniform":
-                return formula("a + (b - a)*x", a=a, b=b, x=add(laws.Uniform()))
+                return formula("a + (b - a)*x", a=a, b=b, x=add(samplers.UniformSampler()))
             case "DiscreteUniform":
-                return formula("min(a + floor((b - a + 1)*x), b)", a=a, b=b, x=add(laws.Uniform()))
+                return formula("min(a + floor((b - a + 1)*x), b)", a=a, b=b, x=add(samplers.UniformSampler()))
             case "Normal":
-                return formula("a + sqrt(n)*b*x", a=a, b=b, n=count, x=add(laws.Normal()))
+                return formula("a + sqrt(n)*b*x", a=a, b=b, n=count, x=add(samplers.NormalSampler()))
             case "Laplace":
-                return formula("a + b*x", a=a, b=b, x=add(laws.Laplace()))
+                return formula("a + b*x", a=a, b=b, x=add(samplers.LaplaceSampler()))
             case "Gamma":
-                return product([b, add(laws.Gamma((a,)))])
+                return product([b, add(samplers.GammaSampler((a,)))])
             case "Poisson":
-                return add(laws.Poisson((a,)))
+                return add(samplers.PoissonSampler((a,)))
             case name:
-                return add({"Beta": laws.Beta, "Binomial": laws.Binomial, "Pascal": laws.Pascal}[name]((a, b)))
+                return add(
+                    {
+                        "Beta": samplers.BetaSampler,
+                        "Binomial": samplers.BinomialSampler,
+                        "Pascal": samplers.PascalSampler,
+                    }[name]((a, b))
+                )
 
     def _table(self, call: Call) -> list[Node]:
         arguments = map(self._filled, call.arguments)
         rows = [children(own) if call.function == "Table" else (own, ONE) for own in arguments]
-        index = self.program.add(laws.Index(tuple(chance for _, chance in rows)))
+        index = self.program.add(samplers.IndexSampler(tuple(chance for _, chance in rows)))
         columns = zip(*(_entries(values) for values, _ in rows), strict=True)
         return [Call("choose", (index, *column)) for column in columns]
 
@@ -206,7 +214,7 @@ class _Translation:
         """The variables are their means plus the Cholesky factor times independent standard normal variables."""
         pairs = zip(map(_keyword, call.arguments), ("mean", "cov"), strict=True)
         given = {keyword or default: _entries(self._filled(node)) for (keyword, node), default in pairs}
-        noises = [self.program.add(laws.Normal()) for _ in names]
+        noises = [self.program.add(samplers.NormalSampler()) for _ in names]
 
         def factor(row: int, column: int) -> Name:
             return Name(f"\nfactor {names[row]}\n{names[column]}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from lmscli.probability.simulation.floats import CONSTANTS
 from lmscli.probability.simulation.formulas import QUERIES, Abstain, all_of, formula, product
-from lmscli.probability.simulation.intervals import Interval, enclose
+from lmscli.probability.simulation.intervals import FloatInterval, enclose
 from lmscli.probability.simulation.means import Population, Trial, at_middles
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Number, Operation, names_in, renamed, rewritten, walk
 
@@ -67,7 +67,7 @@ def _has_function(node: Node) -> bool:
     return any(query.observed for part in walk(node) if (query := Query.of(part)))
 
 
-def estimate(node: Node, trial: Trial) -> Interval:
+def estimate(node: Node, trial: Trial) -> FloatInterval:
     """Return an interval for a formula in queries, none of which is a function."""
     estimation = _Estimation(trial)
     return estimation.combined(estimation.with_constants(node))
@@ -76,11 +76,11 @@ def estimate(node: Node, trial: Trial) -> Interval:
 class _Estimation:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self.constants: dict[str, Interval] = {}
+        self.constants: dict[str, FloatInterval] = {}
         self.copies = 0
 
-    def combined(self, node: Node, **parts: Interval) -> Interval:
-        known = {name: Interval.point(value) for name, value in CONSTANTS.items()} | self.constants | parts
+    def combined(self, node: Node, **parts: FloatInterval) -> FloatInterval:
+        known = {name: FloatInterval.point(value) for name, value in CONSTANTS.items()} | self.constants | parts
         found = enclose(node, known.__getitem__)
         if not np.isfinite(found).all():
             raise Abstain("it divides by a value that the draws cannot tell from zero, or is too large")
@@ -100,7 +100,7 @@ class _Estimation:
 
         return rewritten(node, change)
 
-    def _answer(self, query: Query) -> Interval:
+    def _answer(self, query: Query) -> FloatInterval:
         if any(map(has_query, query.conditions)) or (query.conditions and any(map(_has_function, query.subjects))):
             raise Abstain(_NESTED)
         population = self.trial.given(query.conditions)
@@ -114,7 +114,7 @@ class _Estimation:
             return self.combined(formula("c/sqrt(x*y)"), c=covariance, **spreads)
         return self.combined(formula("sqrt(c)"), c=covariance) if query.kind == "sd" else covariance
 
-    def _covariance(self, population: Population, x: Node, y: Node) -> Interval:
+    def _covariance(self, population: Population, x: Node, y: Node) -> FloatInterval:
         """The quantities are centred on their averages, so that the product of their means is a small correction."""
         gaps = []
         for own in map(self._drawable, (x, y)):

@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 from lmscli.probability.simulation.floats import CONSTANTS, Floats, evaluate, floats
 from lmscli.probability.simulation.formulas import Abstain
-from lmscli.probability.simulation.intervals import Interval, enclose
-from lmscli.probability.simulation.laws import Projection
+from lmscli.probability.simulation.intervals import FloatInterval, enclose
 from lmscli.probability.simulation.program import Program
+from lmscli.probability.simulation.samplers import ProjectionSampler
 from lmscli.syntax.tree import Node
 
 # The bounds are found at these depths below the probability that a sample can miss, in powers of e.
@@ -32,7 +32,7 @@ class Sample:
         self.levels = np.log(2 * max(len(program.draws), 1) / self.chances)
         self.known: dict[str, Floats] = {}
         self.evaluated: list[Node] = []
-        self._ranges: dict[str, Interval] = {}
+        self._ranges: dict[str, FloatInterval] = {}
 
     def generator(self, purpose: str) -> Generator:
         return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{self.seed}\0{purpose}".encode()).digest()))
@@ -66,19 +66,21 @@ class Sample:
         other.known = {name: self.value(name) for name in self.program.reach(node) if name not in names}
         return other.values(node)
 
-    def bounds(self, node: Node) -> Interval:
+    def bounds(self, node: Node) -> FloatInterval:
         return enclose(node, self._range)
 
-    def _range(self, name: str) -> Interval:
+    def _range(self, name: str) -> FloatInterval:
         if name in self.program.draws and name not in self._ranges:
             names, law = self.program.draws[name]
             self._ranges |= zip(names, law.bounds(self), strict=True)
         return self._defined(name, self._ranges, self._range)
 
-    def _defined(self, name: str, known: dict[str, Interval], look_up: Callable[[str], Interval]) -> Interval:
+    def _defined(
+        self, name: str, known: dict[str, FloatInterval], look_up: Callable[[str], FloatInterval]
+    ) -> FloatInterval:
         if name not in known:
             definition = self.program.definitions.get(name)
-            known[name] = enclose(definition, look_up) if definition else Interval.point(CONSTANTS[name])
+            known[name] = enclose(definition, look_up) if definition else FloatInterval.point(CONSTANTS[name])
         return known[name]
 
     def unseen(self, node: Node, enough: float) -> float:
@@ -95,8 +97,8 @@ class Sample:
         return float(terms.sum()) if terms[-1] <= 1e-3 * terms.sum() else math.inf
 
     def _largest_in_parts(self, node: Node) -> Floats:
-        laws = {name: self.program.draws[name].law for name in self.program.drawn_in(node)}
-        printed = {name: law.parameters[0] for name, law in laws.items() if isinstance(law, Projection)}
+        samplers = {name: self.program.draws[name].law for name in self.program.drawn_in(node)}
+        printed = {name: law.parameters[0] for name, law in samplers.items() if isinstance(law, ProjectionSampler)}
         names = [name for name in self.program.drawn_in(node, *printed.values()) if name not in printed]
         parts = int(_BOXES ** (1 / max(len(names), 1)))
         if parts < 2:
@@ -109,12 +111,12 @@ class Sample:
             )
             if self.program.is_discrete(name):
                 low, high = np.minimum(np.ceil(low - 1e-9), np.floor(high + 1e-9)), np.floor(high + 1e-9)
-            known[name] = Interval.between(low, high)
+            known[name] = FloatInterval.between(low, high)
 
-        def look_up(name: str) -> Interval:
+        def look_up(name: str) -> FloatInterval:
             if name in printed:  # it has two sets of bounds, and either may be the better
                 own, whole = enclose(printed[name], look_up), self._range(name)
-                return Interval(np.clip(own.low, *whole), np.clip(own.high, *whole))
+                return FloatInterval(np.clip(own.low, *whole), np.clip(own.high, *whole))
             return self._defined(name, known, look_up)
 
         return np.atleast_2d(enclose(node, look_up).magnitude).max(axis=0)

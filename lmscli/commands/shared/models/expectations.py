@@ -17,7 +17,7 @@ from lmscli.commands.shared.models.linear import constants_of
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.domains import Domain, domain_of
 from lmscli.probability.inference.expectation import Expectations, restricted
-from lmscli.probability.inference.queries import Answer, Queries, kind_of, split_call
+from lmscli.probability.inference.queries import Queries, QueryAnswer, kind_of, split_call
 from lmscli.probability.inference.reading_back import are_equal, is_at_most
 from lmscli.probability.inference.working import (
     constant_steps,
@@ -77,7 +77,7 @@ def expectation_report(means: Expectations, nodes: list[Node]) -> Report:
     return report
 
 
-def _domain(functions: list[Answer]) -> Domain:
+def _domain(functions: list[QueryAnswer]) -> Domain:
     """Where all the conditional means in a query have values."""
     domains = [
         domain_of(each.conditioning, [plain(own) for own in each.shown]) for each in functions if each.conditioning
@@ -98,7 +98,7 @@ def _steps(queries: Queries) -> Iterator[Step]:
     yield from limited("Put them together.", (_answer_line(answer, queries.means) for answer in queries.answers))
 
 
-def _conditioning_steps(answer: Answer) -> Iterator[Step]:
+def _conditioning_steps(answer: QueryAnswer) -> Iterator[Step]:
     given = answer.conditioning
     if given is None or not given.values or all(given.directly(each) is not None for each in answer.quantities):
         return
@@ -128,7 +128,7 @@ def _conditioning_steps(answer: Answer) -> Iterator[Step]:
     )
 
 
-def _answer_line(answer: Answer, means: Expectations) -> Line:
+def _answer_line(answer: QueryAnswer, means: Expectations) -> Line:
     parts = [factor_part(mean) for mean in answer.means]
     given = answer.conditioning
     middle: Line = ()

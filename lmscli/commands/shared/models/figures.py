@@ -22,7 +22,7 @@ from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
-from lmscli.probability.inference.queries import Answer, split_call
+from lmscli.probability.inference.queries import QueryAnswer, split_call
 from lmscli.report.figures import Panel, Point, Series
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Name, names_in
@@ -220,7 +220,7 @@ def _posterior_panel(estimation: Estimation, solver: LeastMeanSquares) -> Panel:
     )
 
 
-def law_figure(means: Expectations, answer: Answer) -> list[Panel]:
+def law_figure(means: Expectations, answer: QueryAnswer) -> list[Panel]:
     """The law of the last query's quantity; of an event, that of its first variable."""
     _need_numbers()
     subject = split_call(answer.call)[0][0]

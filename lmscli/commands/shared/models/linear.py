@@ -10,7 +10,7 @@ from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.models.reading import Estimation
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.second_moments import Derived, second_moments
+from lmscli.probability.inference.second_moments import DerivedMoments, second_moments
 from lmscli.probability.inference.working import central_steps, constant_steps, mean_steps
 from lmscli.probability.model.joint import Model
 from lmscli.report.figures import Series
@@ -61,7 +61,7 @@ def _with_named_scale(moments: Moments, model: Model) -> Moments:
     return moments._replace(var_x=moments.var_x * scale, cov=moments.cov * scale, no_variance="That depends on h.")
 
 
-def moment_steps(estimation: Estimation, derived: Derived) -> Iterator[Step]:
+def moment_steps(estimation: Estimation, derived: DerivedMoments) -> Iterator[Step]:
     theta, x = side_names(list(estimation.targets), list(estimation.observations))
     if derived.is_by_matrices:
         text = "Each variable is a constant plus a combination, a row of L, of independent errors with variances D."

@@ -116,10 +116,10 @@ class _SecondOpinion:
         with self.side_conditions():
             needed = conditions()
 
-        def problem() -> simulation.Problem:
+        def problem() -> simulation.PrintedModel:
             constants = {name: _text(value) for name, value in self.helper("constants").items()}
             settings = {name: _text(value) for name, value in scope.settings.items()}
-            return simulation.Problem(self.model.text, constants, settings, needed, assumed().integers)
+            return simulation.PrintedModel(self.model.text, constants, settings, needed, assumed().integers)
 
         key = "simulator", self.model.text, tuple(needed), assumed().integers
         return scope.once(key, lambda: simulation.Simulator(problem()))
@@ -286,8 +286,8 @@ class MmseOpinion(_EstimatorOpinion):
             "estimate": lambda: conditional_means(self._given()),
             "estimates": lambda: self._table(value),
             "conditional_mse": conditional_mse,
-            "posterior": lambda: [simulation.Posterior(*self._posterior(k)) for k in places],
-            "map": lambda: [simulation.Mode(*self._posterior(k), self.printed(value[k])) for k in places],
+            "posterior": lambda: [simulation.IsPosterior(*self._posterior(k)) for k in places],
+            "map": lambda: [simulation.IsMode(*self._posterior(k), self.printed(value[k])) for k in places],
             "mse": lambda: is_mean_of(self.squared_error(self._estimators())),
             "var_estimator": lambda: is_variance_of(self._estimators()),
             "var_theta": lambda: is_variance_of(self.targets),

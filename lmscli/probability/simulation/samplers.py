@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from lmscli.probability.simulation.floats import Floats, floats
 from lmscli.probability.simulation.formulas import Abstain, formula
-from lmscli.probability.simulation.intervals import Interval
+from lmscli.probability.simulation.intervals import FloatInterval
 from lmscli.syntax.tree import Node, renamed
 
 _MOST_TERMS = 2**24
@@ -24,13 +24,13 @@ class Context(Protocol):
 
     def values(self, node: Node) -> Floats: ...
 
-    def bounds(self, node: Node) -> Interval: ...
+    def bounds(self, node: Node) -> FloatInterval: ...
 
     def redrawn(self, node: Node, names: frozenset[str], generator: Generator) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class Sampler:
     """A law whose parameters are formulas in earlier variables.
 
     `written` is its density or mass function, if it has a simple one, as a template in x and the parameters a and b.
@@ -45,26 +45,30 @@ class Law:
         """Draw `context.count` values of each of the law's variables."""
         return [floats(self._draw(generator, context.count, *map(context.values, self.parameters)))]
 
-    def bounds(self, context: Context) -> list[Interval]:
+    def bounds(self, context: Context) -> list[FloatInterval]:
         """For each level L, give ends that a variable passes with probability at most exp(−L) each."""
         low, high = self._bounds(context.levels, *map(context.bounds, self.parameters))
-        return [Interval.between(np.ceil(low), np.floor(high)) if self.is_discrete else Interval.between(low, high)]
+        return [
+            FloatInterval.between(np.ceil(low), np.floor(high))
+            if self.is_discrete
+            else FloatInterval.between(low, high)
+        ]
 
     def density(self, x: Node) -> Node:
         return formula(self.written, x=x, **dict(zip("ab", self.parameters, strict=False)))
 
-    def renamed(self, names: Mapping[str, str]) -> "Law":
+    def renamed(self, names: Mapping[str, str]) -> "Sampler":
         """Return the same law for a copy of the program in which variables have other names."""
         return replace(self, parameters=tuple(renamed(own, names) for own in self.parameters))
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         raise NotImplementedError
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         raise NotImplementedError
 
 
-class Uniform(Law):
+class UniformSampler(Sampler):
     """The uniform law from 0 to 1."""
 
     written, support = "if(0 <= x <= 1, 1, 0)", (0, 1)
@@ -72,11 +76,11 @@ class Uniform(Law):
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.random(count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         return np.exp(-level), 1 - np.exp(-level)
 
 
-class Normal(Law):
+class NormalSampler(Sampler):
     """The normal law with mean 0 and variance 1."""
 
     written = f"exp(-x^2/2)/{math.sqrt(math.tau)}"  # pi could be the name of a variable
@@ -84,11 +88,11 @@ class Normal(Law):
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.standard_normal(count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         return -np.sqrt(2 * level - 4), np.sqrt(2 * level - 4)  # Mills's ratio allows the 4 at every level above 7
 
 
-class Laplace(Law):
+class LaplaceSampler(Sampler):
     """The Laplace law with mean 0 and scale 1."""
 
     written = "exp(-abs(x))/2"
@@ -96,11 +100,11 @@ class Laplace(Law):
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.laplace(size=count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         return -level, level
 
 
-def _gamma_bounds(level: Floats, shape: Interval) -> tuple[Floats, Floats]:
+def _gamma_bounds(level: Floats, shape: FloatInterval) -> tuple[Floats, Floats]:
     """These are Chernoff's bounds. A shape of at most 1 has the exponential law's tail, or a lighter one."""
     low, high = np.maximum(shape.low, 0), shape.high
     return (
@@ -109,7 +113,7 @@ def _gamma_bounds(level: Floats, shape: Interval) -> tuple[Floats, Floats]:
     )
 
 
-class Gamma(Law):
+class GammaSampler(Sampler):
     """The gamma law with a given shape and scale 1."""
 
     written, support = "if(x >= 0, x^(a - 1)*exp(-x)/gamma(a), 0)", (0, 1e300)
@@ -117,17 +121,17 @@ class Gamma(Law):
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.standard_gamma(parameters[0], count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         return _gamma_bounds(level, parameters[0])
 
 
-class Beta(Law):
+class BetaSampler(Sampler):
     written, support = "if(0 <= x <= 1, x^(a - 1)*(1 - x)^(b - 1)/beta(a, b), 0)", (0, 1)
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.beta(parameters[0], parameters[1], count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         (a_low, a_high), (b_low, b_high) = (_gamma_bounds(level + 1, shape) for shape in parameters)
         return np.fmax(a_low / (a_low + b_high), 0), np.fmin(a_high / (a_high + b_low), 1)
 
@@ -144,29 +148,29 @@ def _integers(values: Floats) -> np.typing.NDArray[np.int64]:
     return np.rint(values).astype(np.int64)
 
 
-class Poisson(Law):
+class PoissonSampler(Sampler):
     written, is_discrete = "if(x >= 0, a^x*exp(-a)/factorial(x), 0)", True
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.poisson(parameters[0], count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         return _count_bounds(level, *parameters[0])
 
 
-class Binomial(Law):
+class BinomialSampler(Sampler):
     written, is_discrete = "if(0 <= x <= a, binomial(a, x)*b^x*(1 - b)^(a - x), 0)", True
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
         return generator.binomial(_integers(parameters[0]), parameters[1], count)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         trials, chance = parameters
         low, high = _count_bounds(level, trials.low * np.maximum(chance.low, 0), trials.high * chance.high)
         return low, np.fmin(high, np.rint(trials.high))
 
 
-class Pascal(Law):
+class PascalSampler(Sampler):
     """The number of trials up to a given number of successes, which may be none."""
 
     written, is_discrete = "if(a = 0, x = 0, x >= a, binomial(x - 1, a - 1)*b^a*(1 - b)^(x - a), 0)", True
@@ -176,13 +180,13 @@ class Pascal(Law):
         failures = generator.negative_binomial(np.maximum(successes, 1), parameters[1], count)
         return np.where(successes > 0, successes + failures, 0)
 
-    def _bounds(self, level: Floats, *parameters: Interval) -> tuple[Floats, Floats]:
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
         successes, chance = parameters
         rate = np.abs(np.log1p(-np.clip(chance.low, 0, 1)))  # the failures are exponential times, rounded down
         return np.rint(successes.low), np.rint(successes.high) + _gamma_bounds(level, successes)[1] / rate
 
 
-class Index(Law):
+class IndexSampler(Sampler):
     """The number, from 0, of a row of a table. The parameters are in proportion to the rows' probabilities."""
 
     is_discrete = True
@@ -195,12 +199,12 @@ class Index(Law):
         points = generator.random(count) * running[-1]
         return np.searchsorted(running[:-1], points) if running.ndim == 1 else (points > running[:-1]).sum(axis=0)
 
-    def bounds(self, context: Context) -> list[Interval]:
-        return [Interval.between(0, len(self.parameters) - 1)]
+    def bounds(self, context: Context) -> list[FloatInterval]:
+        return [FloatInterval.between(0, len(self.parameters) - 1)]
 
 
 @dataclass(frozen=True, eq=False)
-class RandomSum(Law):
+class RandomSumSampler(Sampler):
     """The parameters are a count and a term. The variables `fresh` are drawn again for each term."""
 
     fresh: frozenset[str] = frozenset()
@@ -213,14 +217,14 @@ class RandomSum(Law):
             found += np.where(place < counts, context.redrawn(self.parameters[1], self.fresh, generator), 0)
         return [found]
 
-    def bounds(self, context: Context) -> list[Interval]:
+    def bounds(self, context: Context) -> list[FloatInterval]:
         return [context.bounds(formula("count*term", count=self.parameters[0], term=self.parameters[1]))]
 
-    def renamed(self, names: Mapping[str, str]) -> Law:
-        return RandomSum(super().renamed(names).parameters, frozenset(names[own] for own in self.fresh))
+    def renamed(self, names: Mapping[str, str]) -> Sampler:
+        return RandomSumSampler(super().renamed(names).parameters, frozenset(names[own] for own in self.fresh))
 
 
-class Projection(Law):
+class ProjectionSampler(Sampler):
     """The parameters are a printed conditional mean, and the quantity that it is the mean of.
 
     By Jensen's inequality the first has lighter tails than the second, whose bounds it therefore takes. Interval
@@ -231,12 +235,12 @@ class Projection(Law):
         low, high = (np.ravel(end)[0] for end in context.bounds(self.parameters[1]))
         return [np.clip(context.values(self.parameters[0]), 2 * low - high, 2 * high - low)]
 
-    def bounds(self, context: Context) -> list[Interval]:
+    def bounds(self, context: Context) -> list[FloatInterval]:
         return [context.bounds(self.parameters[1])]
 
 
 @dataclass(frozen=True, eq=False)
-class Unknown(Law):
+class AbstainingSampler(Sampler):
     """A variable that cannot be drawn, for the stated reason."""
 
     reason: str = ""
@@ -244,5 +248,5 @@ class Unknown(Law):
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
         raise Abstain(self.reason)
 
-    def bounds(self, context: Context) -> list[Interval]:
+    def bounds(self, context: Context) -> list[FloatInterval]:
         raise Abstain(self.reason)
