@@ -58,7 +58,10 @@ def as_entries_of_alternative(judge: Judge, siblings: Sequence[Judge], truth: Va
 
 
 def nearest_to(entry: Entry, answer: Value, truth: Value, free: Collection[int] = ()) -> Value:
-    """None if the entry has no other right value to offer. The numbers at the places `free` may take any value."""
+    """Return the right value that is nearest to the answer, or None if the entry has only one right value.
+
+    The numbers at the places `free` may take any value.
+    """
     if entry.nearest:
         return entry.nearest(answer)
     if entry.directions and (directions := entry.directions()).width:
@@ -67,7 +70,7 @@ def nearest_to(entry: Entry, answer: Value, truth: Value, free: Collection[int] 
 
 
 def _nearest_valid(answer: Value, truth: Value, directions: Matrix, free: Collection[int]) -> Value:
-    """Each row of the truth may move along the columns of `directions`. Entries that are not decimals stay as typed."""
+    """Return the truth with each row moved along `directions` towards the answer. Exact entries stay as typed."""
     rows = answer if isinstance(answer[0], list | Combination) else [answer]
     true_rows = truth if rows is answer else [truth]
     moved = []
@@ -96,7 +99,7 @@ def _off(directions: Matrix, columns: Matrix) -> Matrix:
 
 
 def _rounds_along_directions(judge: Judge, judgement: Judgement, right: Value) -> bool:
-    """The nearest right value can fall outside a decimal's range while another lies inside all of them."""
+    """Return whether some right value lies within the ranges of all the decimals, though the nearest does not."""
     if not judge.entry.directions or not judgement.reading:
         return False
     directions, start = judge.entry.directions(), list(_numbers(right))
@@ -114,6 +117,7 @@ def _numbers(value: Value) -> Iterator[Scalar]:
 
 
 def _last_place(value: Scalar) -> Scalar:
+    """Return the unit of the last decimal place of a terminating decimal, and zero for any other value."""
     parts = [part.rational for part in (value.real, value.imag)]
     for places in range(_MOST_PLACES):
         if all(part is not None and fmpz(10) ** places % part.q == 0 for part in parts):

@@ -18,7 +18,10 @@ _SUBJECT = Name("\nsubject")
 
 
 class Vocabulary(NamedTuple):
-    """`names` are the problem's and `labels` those of the key's entries. See `Entry` for `arguments` and `subject`."""
+    """The words that an answer may use: the problem's `names`, and the `labels` of the key's entries.
+
+    `arguments` and `subject` are those of the `Entry`. `bound` gives the problem's name for a new letter.
+    """
 
     names: Collection[str]
     labels: Sequence[str] = ()
@@ -29,7 +32,10 @@ class Vocabulary(NamedTuple):
 
 
 def own_names(node: Node, names: Collection[str], bound: Mapping[str, str] | None = None) -> Node:
-    """Take `x` for `X`, and `x_1` for `X1`, when the problem has only that. `bound` are a left side's letters."""
+    """Return the tree in the problem's spelling: `X` for `x` and `X1` for `x_1`, where only one name fits.
+
+    `bound` gives the problem's name for each letter that a left side brought in.
+    """
 
     def own(name: str) -> str:
         if name in names or is_known(name):
@@ -61,6 +67,7 @@ def _keywords(node: Node) -> set[int]:
 
 
 def strangers(node: Node, names: Collection[str]) -> list[str]:
+    """Return the names in the tree that are neither among `names` nor constants or settings."""
     keywords = _keywords(node)
     used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name) and id(part) not in keywords)
     return [name for name in used if name not in names and not is_known(name)]
@@ -121,6 +128,7 @@ def _forms_of(source: Source, vocabulary: Vocabulary) -> tuple[str, list[Node]]:
 
 
 def _labelled(sides: list[Node], vocabulary: Vocabulary) -> tuple[str, list[Node]]:
+    """Return what a chain of equal sides is about, and each side solved for it. With no unknown, all are forms."""
     names, labels, arguments, subject, *_ = vocabulary
     if len(sides) == 1:
         return "", sides
@@ -143,7 +151,7 @@ def _place(label: str, labels: Sequence[str]) -> int | None:
 
 
 def _solved(node: Operation, names: Collection[str], subject: Node | None) -> tuple[str, Node]:
-    """The name that an equation is about, and what it says that equals."""
+    """Return the name that an equation is about, and the expression it gives for that. Raises InputError if none."""
     left, right = node.operands
     if subject and not isinstance(subject, Name) and subject not in walk(node):
         # For a fit of log(y), `y = exp(a + b*x)` says that log(y) = log(exp(a + b*x)).
@@ -185,7 +193,10 @@ def _expanded_log(node: Node) -> Node | None:
 
 
 def number_texts(answer: Given, labels: Sequence[str], names: Collection[str]) -> list[str]:
-    """The forms given for a scalar, vector or matrix: two in `18/5 = 3.6`, and one in `b=2, a=1`, put in order."""
+    """Return the forms given for a scalar, vector or matrix: two for `18/5 = 3.6`, and one for `b=2, a=1`.
+
+    Named entries are put in the order of `labels`. Raises InputError unless each is named once.
+    """
     text = respelled("\n".join(answer.items) if any(" " in item for item in answer.items) else answer.text)
     pairs = [split_outside(item, EQUALS) for item in items_of(text)]
     places = _places([pair[0] for pair in pairs], labels)

@@ -47,7 +47,7 @@ def items_of(text: str) -> list[str]:
 
 
 class LeftSide(NamedTuple):
-    """`name` is what a left side speaks of. `bound` gives the problem's name for each letter that it brings in."""
+    """An answer's left side: the `name` that it speaks of, and the problem's name for each letter `bound` in it."""
 
     name: str
     bound: dict[str, str]

@@ -1,32 +1,32 @@
 """--check: a verdict on each answer, and for a wrong one the slip that explains it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, partial
-from itertools import chain, takewhile
 from typing import NamedTuple
 
 from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, LimitError, LmsError, NoAnswer, OutOfTime
+from lmscli.errors import DoesNotExist, InputError, LimitError, LmsError, NoAnswer, NotDetermined, OutOfTime
 from lmscli.grading.alternatives import as_alternative, as_entries_of_alternative
 from lmscli.grading.answers import refuse_run_together, strangers
 from lmscli.grading.judging import Judge, is_null
-from lmscli.grading.slips import general_slips
+from lmscli.grading.slips import agreement, attempt, general_slips, slip_behind
 from lmscli.inputs.given import Given
 from lmscli.report.combination import Combination
 from lmscli.report.data import Found, look_up
-from lmscli.report.entries import Lookup, NotListed, Report, Slip, Value, as_lists, leaves, value_at, with_entry
+from lmscli.report.entries import Lookup, NotListed, Report, Value, as_lists, leaves, value_at, with_entry
 from lmscli.report.judgement import Judgement, Undecided
 from lmscli.report.rounding import Leeway, Verdict, has_coarse_decimal
 from lmscli.report.style import Style
 from lmscli.syntax.tree import names_in
 
-_HINT_SHARE = 0.1
 _VERDICT_SHARE = 0.9
 
 
 class Check(NamedTuple):
+    """The verdict on one answer, with the key and the answer as they were typed, and the value that it was held to."""
+
     key: str
     verdict: Verdict
     hint: str
@@ -55,7 +55,7 @@ def run_checks(
 
 
 class _Marking:
-    """The answers for keys of one report. They are judged in the order of the working, since some settle others."""
+    """The marking of the answers for one report, in the order of the working, since some answers settle others."""
 
     def __init__(
         self, report: Report, answers: Sequence[tuple[str, Given]], tolerance: Scalar | None, style: Style
@@ -70,7 +70,7 @@ class _Marking:
         self.chosen: dict[str, Value] = {}  # where many values are right, the one that was given
         # Each slip is solved once, however many answers it is tried on.
         self.slips = cache(
-            lambda: [slip._replace(solve=cache(slip.solve)) for slip in _attempt(lambda: list(report.slips())) or []]
+            lambda: [slip._replace(solve=cache(slip.solve)) for slip in attempt(lambda: list(report.slips())) or []]
         )
 
     def checks(self, keys: Sequence[str]) -> list[Check]:
@@ -92,7 +92,7 @@ class _Marking:
             # Unlike a hint, this decides the verdict, so it is not left out when it is slow.
             truth, judgement = within(_VERDICT_SHARE, partial(self._decided, key, self.truths[number], judge))
         except NoAnswer as error:
-            raise NoAnswer(f"No verdict on {key}. {error.message}", error.hint) from None
+            raise Undecided(f"No verdict on {key}. {error.message}", error.hint) from None
         found = self.truths[number]._replace(value=truth)
         check = Check(key, judgement.verdict, judgement.remark, judge.answer.text, truth, judgement)
         if judgement.alternative is not None:
@@ -172,14 +172,14 @@ class _Marking:
             return None
 
     def _hint(self, found: Found, judge: Judge, judgement: Judgement) -> str:
-        hints = [judgement.remark, _slip([self.slips(), general_slips(self.report, found.key)], found, judge)]
+        hints = [judgement.remark, slip_behind([self.slips(), general_slips(self.report, found.key)], found, judge)]
         if not hints[1] and any(map(has_coarse_decimal, judgement.trees)):
             lenient = judge._replace(leeway=judge.leeway._replace(is_lenient=True))
-            if _match(lenient, [], lambda: found.value) != "wrong":
+            if agreement(lenient, [], lambda: found.value) != "wrong":
                 hints.append("It is rounded too far: give at least two significant digits.")
         mine, appraise = judgement.value, judge.entry.appraise
         if appraise and mine and not found.path and all(leaf.symbols <= set(judge.names) for leaf in leaves(mine)):
-            hints.append(_attempt(partial(appraise, mine)) or "")
+            hints.append(attempt(partial(appraise, mine)) or "")
         return " ".join(filter(None, hints))
 
 
@@ -190,6 +190,7 @@ def _variables_of(judge: Judge, truth: Value) -> Collection[str]:
 
 
 def _truth(report: Report, key: str, answer: Given) -> Found:
+    """Return the value that a key names. A value that does not exist is None if the answer says so, and else raises."""
     try:
         return look_up(report, key)
     except NoAnswer:
@@ -209,7 +210,7 @@ def _is_undefined(failure: BaseException | None) -> bool:
     from lmscli.calculus.atoms import Diverges
     from lmscli.calculus.scalars import LeftOpen
 
-    return isinstance(failure, Diverges | LeftOpen)
+    return isinstance(failure, DoesNotExist | NotDetermined | Diverges | LeftOpen)
 
 
 def _fits(judge: Judge, report: Report, key: str) -> bool:
@@ -223,15 +224,6 @@ def _fits(judge: Judge, report: Report, key: str) -> bool:
     return value is not None and judge._replace(entry=report.entries[key]).against(value).verdict != "wrong"
 
 
-def _attempt(compute: Callable[[], Value]) -> Value:
-    """A hint is optional: one that fails, or takes long, is left out."""
-    try:
-        with current().aside():
-            return within(_HINT_SHARE, compute)
-    except LmsError:
-        return None
-
-
 def _exactly(value: Value, style: Style) -> str:
     flat = leaves(value)
     is_short = len(flat) < 5 and all(hasattr(leaf, "symbols") for leaf in flat)
@@ -239,37 +231,8 @@ def _exactly(value: Value, style: Style) -> str:
     return f"; exactly, it is {', '.join(filter(None, exact))}" if all(exact) else ""
 
 
-def _match(judge: Judge, path: Sequence[int | str], compute: Callable[[], Value]) -> Verdict:
-    """How well the answer agrees with a value that was reached in some other way."""
-
-    def verdict() -> Verdict:
-        value = value_at(as_lists(compute()), path)
-        return "wrong" if value is None else judge.against(value).verdict
-
-    return _attempt(verdict) or "wrong"
-
-
-def _slip(groups: Sequence[Iterable[Slip]], found: Found, judge: Judge) -> str:
-    """The mistake that, made on purpose, gives this very answer; failing that, the first that rounds to it."""
-
-    def value_after(slip: Slip) -> Value:
-        return slip.solve().get(found.key)
-
-    def in_time(slips: Iterable[Slip]) -> Iterator[Slip]:
-        reserve = current().seconds_left() * (1 - _HINT_SHARE)
-        return takewhile(lambda _: current().seconds_left() >= reserve, slips)
-
-    near = ""
-    for slip in chain.from_iterable(map(in_time, groups)):
-        verdict = _match(judge, found.path, partial(value_after, slip))
-        if verdict == "correct":
-            return slip.hint
-        near = near or (slip.hint if verdict == "rounded" else "")
-    return near
-
-
 def _lookup(report: Report, theirs: dict[str, Value]) -> Lookup:
-    """Each value as the user had it: their own, or else worked out from theirs."""
+    """Return a lookup of each value as the user had it: their own, or else one worked out from theirs."""
 
     def get(key: str) -> Value:
         derive = report.entries[key].derive
@@ -293,7 +256,7 @@ def _trace(
             remark = ""
         elif number == wrong[0]:
             remark = "This is the first wrong value in the working: mend it first."
-        elif any(_match(judges[number], found.path, way) != "wrong" for way in ways):
+        elif any(agreement(judges[number], found.path, way) != "wrong" for way in ways):
             remark = (
                 f"It follows from your earlier values: the error is carried forward from {checks[wrong[0]].key} on."
             )

@@ -40,7 +40,10 @@ _ONE_NUMBER = [
 
 
 class Judge(NamedTuple):
-    """`names` are those of the problem: its `variables` and its symbols. `path` leads to the entry that is checked."""
+    """The judge of one answer to one entry.
+
+    `names` are the problem's `variables` and its symbols. `path` leads to the part of the entry that is checked.
+    """
 
     answer: Given
     entry: Entry
@@ -51,6 +54,7 @@ class Judge(NamedTuple):
     bound: Mapping[str, str] = {}  # the problem's name for a letter that the answer brings in
 
     def against(self, truth: Value) -> Judgement:
+        """Judge the answer against a value. Raises InputError if it cannot be read, and Undecided if in doubt."""
         if truth is None:
             return Judgement("correct" if is_null(self.answer) else "wrong")
         if self.entry.notation and (judgement := self.entry.notation(self, truth)):
@@ -76,11 +80,13 @@ class Judge(NamedTuple):
         return self._numbers(truth)
 
     def plainly(self, text: str, truth: Value, compare: Compare | None = None) -> Judgement:
+        """Judge a text as an ordinary number, array or formula, without the key's own notation."""
         answer = self.answer if text == self.answer.text else Given(text, self.answer.origin)
         entry = self.entry._replace(notation=None, compare=compare or self.entry.compare)
         return self._replace(answer=answer, entry=entry).against(truth)
 
     def expressions(self, count: int, callables: Collection[str] = ()) -> list[list[Node]]:
+        """Return each form that the answer gives for `count` values, as expressions without their left sides."""
         entry = self.entry
         arguments = entry.arguments or ([*self.variables] if len(self.variables) == 1 else [])
         vocabulary = Vocabulary(self.names, entry.names, arguments, entry.subject, callables, self.bound)
@@ -92,7 +98,7 @@ class Judge(NamedTuple):
             return evaluate(node, variables | dict(self.entry.known))
 
     def _reading(self) -> AbstractContextManager[None]:
-        """What a function needs to be defined, as log(X) needs X > 0, must not narrow where it is compared."""
+        """Return a context that discards what a function needs to be defined, as log(X) needs X > 0."""
         return current().aside() if self.entry.compare else nullcontext()
 
     def _expressions(self, truth: Value) -> Judgement:
@@ -133,6 +139,7 @@ class Judge(NamedTuple):
         return joint_verdict(node, lambda tree: truth.coefficients_of(tree) or [], truth.coefficients, self.leeway)
 
     def function_verdict(self, node: Node, truth: Scalar) -> Verdict:
+        """Judge one expression as the key's function. Raises Undecided if it may differ only outside the support."""
         if not self.entry.compare:
             return worst(verdicts_of(node, lambda tree: [self._value(tree)], [truth], self.leeway))
         verdict, comparison = self._compared(node, truth, self.entry.compare)
@@ -214,7 +221,7 @@ def _worst_of(judgements: list[Judgement]) -> Judgement:
 
 
 def _with_wide_blanks(tree: Node, width: int) -> Node:
-    """One null may stand for a whole row, as it does in JSON."""
+    """Return the array with each null that stands for a whole row, as in JSON, repeated across that row."""
     if not isinstance(tree, Array):
         return tree
     if len(tree.rows) > 1:
@@ -232,7 +239,7 @@ def _size_text(shape: tuple[int, int]) -> str:
 
 
 def _entry_nodes(node: Node) -> list[Node]:
-    """The entries of an array that is written out in full; nothing if it uses matrix arithmetic."""
+    """Return the entries of an array that is written out in full, or nothing if it uses matrix arithmetic."""
     if isinstance(node, Array):
         found = [_entry_nodes(child) for child in children(node)]
         return [entry for part in found for entry in part] if all(found) else []

@@ -1,13 +1,24 @@
-"""The mistakes that can be made in any result."""
+"""Naming the slip behind a wrong answer, by making each likely slip on purpose."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, takewhile
 
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.errors import LmsError
+from lmscli.grading.judging import Judge
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Report, Slip, Value, as_matrix, leaves
+from lmscli.report.data import Found
+from lmscli.report.entries import Report, Slip, Value, as_lists, as_matrix, leaves, value_at
+from lmscli.report.rounding import Verdict
+
+_HINT_SHARE = 0.1
 
 
 def general_slips(report: Report, key: str) -> Iterator[Slip]:
+    """Yield the slips that any command's value can suffer: a sign, a conjugate, a root, a transpose or an order."""
     value, flat = report[key], leaves(report[key])
     if not flat or not all(isinstance(leaf, Scalar | Combination) for leaf in flat):
         return
@@ -41,3 +52,41 @@ def general_slips(report: Report, key: str) -> Iterator[Slip]:
                 f"The entries are in reverse order{f': the order is {order}' if order else ''}.",
                 lambda: {key: value[::-1]},
             )
+
+
+def attempt(compute: Callable[[], Value]) -> Value:
+    """Return what a hint needs, or None if computing it fails or takes more than a small share of the time left."""
+    try:
+        with current().aside():
+            return within(_HINT_SHARE, compute)
+    except LmsError:
+        return None
+
+
+def agreement(judge: Judge, path: Sequence[int | str], compute: Callable[[], Value]) -> Verdict:
+    """Return the verdict on the answer against a value reached in another way, or `wrong` if that has no value."""
+
+    def verdict() -> Verdict:
+        value = value_at(as_lists(compute()), path)
+        return "wrong" if value is None else judge.against(value).verdict
+
+    return attempt(verdict) or "wrong"
+
+
+def slip_behind(groups: Sequence[Iterable[Slip]], found: Found, judge: Judge) -> str:
+    """Return the hint of the slip that gives this very answer, else of the first that rounds to it, else nothing."""
+
+    def value_after(slip: Slip) -> Value:
+        return slip.solve().get(found.key)
+
+    def in_time(slips: Iterable[Slip]) -> Iterator[Slip]:
+        reserve = current().seconds_left() * (1 - _HINT_SHARE)
+        return takewhile(lambda _: current().seconds_left() >= reserve, slips)
+
+    near = ""
+    for slip in chain.from_iterable(map(in_time, groups)):
+        verdict = agreement(judge, found.path, partial(value_after, slip))
+        if verdict == "correct":
+            return slip.hint
+        near = near or (slip.hint if verdict == "rounded" else "")
+    return near

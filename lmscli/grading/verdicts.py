@@ -1,4 +1,4 @@
-"""Checks, as blocks and as data."""
+"""The verdicts of --check, as blocks of the document and as JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -13,13 +13,14 @@ _INDENT = len("correct ")
 
 
 def check_data(check: Check) -> Mapping[str, Value]:
-    """`wrong_entries` count from 1, row by row."""
+    """Return a check as the fields of its JSON object. `wrong_entries` count from 1, row by row."""
     places = [place + 1 for place in check.judgement.wrong] if check.verdict == "wrong" else []
     fields = {"key": check.key, "verdict": check.verdict, "hint": check.hint}
     return fields | {"answer": check.answer, "expected": check.truth, "wrong_entries": places}
 
 
 def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
+    """Yield the section that gives each verdict, with the right value and a hint for each wrong answer."""
     yield Heading("Your answers")
     for check in checks:
         is_wrong, answer = check.verdict == "wrong", " ".join(check.answer.split())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def grouped(widths: Sequence[int], room: int, gap: int) -> list[list[int]]:
-    """The places of the columns, in runs that each fit within `room`."""
+    """Return the places of the columns, in runs that each fit within `room` with `gap` between neighbours."""
     groups: list[list[int]] = []
     for place, width in enumerate(widths):
         if groups and sum(widths[k] + gap for k in groups[-1]) + width <= room:
@@ -15,7 +15,7 @@ def grouped(widths: Sequence[int], room: int, gap: int) -> list[list[int]]:
 
 
 def shared(narrowest: list[int], widest: list[int], room: int) -> list[int]:
-    """Column widths within `room`: the widest gives way first, and splits a word only when nothing else will do."""
+    """Return column widths within `room`. The widest gives way first, and splits a word only as a last resort."""
     widths = [min(width, room) for width in widest]
     while sum(widths) > room:
         loose = [place for place, width in enumerate(widths) if width > narrowest[place]] or range(len(widths))

@@ -10,7 +10,7 @@ def _quoted(text: str | None) -> str:
 
 
 def to_json(value: object, indent: str = "") -> str:
-    """The standard encoder would pass numbers through floats, so containers are laid out here."""
+    """Return a value as JSON. Containers are laid out here, since the standard encoder rounds numbers to floats."""
     if isinstance(value, JsonNumber):
         return value.text
     if not value or not isinstance(value, list | dict):

@@ -16,13 +16,15 @@ _TABLE_LINES, _PAGE_LINES = 20, 30
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
+    """Return the blocks as a LaTeX fragment that fits the text width of the standard classes."""
     body = for_any_engine("".join(map(_block, blocks)))
-    head = [r"% Needs \usepackage{amsmath}", *[OTHER_SCRIPTS] * (r"\lmstext{" in body), _OPENING]
+    definitions = [OTHER_SCRIPTS] if r"\lmstext{" in body else []
+    head = [r"% Needs \usepackage{amsmath}", *definitions, _OPENING]
     return "\n".join(head) + body + "\n\n\\endgroup"
 
 
 def _block(block: Block) -> str:
-    """With the line ends before it: an empty line before a display would leave a gap on the page."""
+    """Return a block with the line ends before it. An empty line before a display would leave a gap on the page."""
     if isinstance(block, Heading):
         command = "section" if block.level == 1 else "subsection"
         return f"\n\n\\{command}*{{\\raggedright {prose(block.text)}}}"
@@ -42,7 +44,7 @@ def _displayed(line: str) -> str:
 
 
 def _folded(tex: str) -> str:
-    """TeX cannot read a very long line of source."""
+    """Return a long formula on several lines of source, since TeX cannot read a very long one."""
     return tex.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ") if len(tex) > 5_000 else tex
 
 
@@ -55,7 +57,7 @@ def _natural_width(cell: Cell) -> int:
 
 
 def _tabulars(table: Tabular) -> Iterator[str]:
-    """Columns that cannot sit side by side go into a further table, and so do rows that could pass the page's end."""
+    """Yield a table as one tabular, or as several if it is too wide or too long for a page."""
     rows: list[Sequence[Cell]] = [[[label] for label in table.header], *table.rows]
     natural = [list(map(_natural_width, row)) for row in rows]
     if any(size > _PAGE_LINES * _NARROWEST_MATHEMATICS for sizes in natural for size in sizes):
@@ -82,7 +84,7 @@ def _tabulars(table: Tabular) -> Iterator[str]:
             yield "\n".join(
                 [
                     rf"\begin{{tabular}}{{@{{}}{'l' * len(chosen)}@{{}}}}",
-                    *[header + r" \\ \hline\noalign{\smallskip}"] * any(table.header),
+                    *([header + r" \\ \hline\noalign{\smallskip}"] if any(table.header) else []),
                     *(lines[row] + r" \\ \noalign{\smallskip}" for row in part),
                     r"\end{tabular}",
                 ]
@@ -90,10 +92,10 @@ def _tabulars(table: Tabular) -> Iterator[str]:
 
 
 def _as_paragraphs(table: Tabular) -> Iterator[str]:
-    """For cells that are longer than a page."""
+    """Yield a paragraph for each cell of a table whose cells are longer than a page."""
     for label, *cells in table.rows:
         for heading, cell in zip(table.header[1:], cells, strict=True):
-            yield f"{_contents(label, LINE)}{', ' * bool(heading)}{prose(heading)}: {_contents(cell, LINE)}"
+            yield f"{_contents(label, LINE)}{', ' if heading else ''}{prose(heading)}: {_contents(cell, LINE)}"
 
 
 def _contents(cell: Cell, room: float) -> str:

@@ -19,11 +19,12 @@ _ACTIVE = re.compile(r"\\\\(?:\[\w+\])?|" + "|".join(map(re.escape, _INERT)))
 
 
 def to_markdown(blocks: Sequence[Block]) -> str:
+    """Return the blocks as Markdown, with the mathematics between dollar signs."""
     return "\n\n".join(map(_block, blocks))
 
 
 def _text(text: str) -> str:
-    """Nothing in the text can become markup, a link or HTML."""
+    """Return the text escaped, so that nothing in it can become markup, a link or HTML."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(legible(text).split()))
     return re.sub(r"^([-+=])|^(\d+)([.)])(?= |$)", lambda found: f"{found[2] or ''}\\{found[1] or found[3]}", escaped)
 

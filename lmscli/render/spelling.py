@@ -19,7 +19,7 @@ CONTROLS = (
 
 
 def printable(text: str, encoding: str) -> str:
-    """The text with control characters made visible, and what the terminal cannot encode spelled in ASCII."""
+    """Return the text with control characters made visible, and what the terminal cannot encode spelled in ASCII."""
     if not text.isprintable():
         text = re.sub(CONTROLS, "?", text)
     if text.isascii() or encoding.startswith("utf"):

@@ -28,6 +28,8 @@ _GAP = 2
 
 
 class Page:
+    """A document as a rich renderable, fitted to the width and the encoding of the console."""
+
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = blocks
 
@@ -85,14 +87,14 @@ class Page:
             yield from draw([columns[place] for place in chosen], widths)
 
     def _aligned(self, columns: list[list[str]], widths: list[int]) -> Iterator[Segment]:
-        """With no header there is nothing to draw, and a rich table would only slow a long sheet."""
+        """Yield a table that has no header as padded lines, which is much faster than a rich table."""
         for row in list(zip(*columns, strict=True))[1:]:
             for cells in zip_longest(*map(self._folded, row, widths), fillvalue=""):
                 padded = (set_cell_size(cell, width + _GAP) for cell, width in zip(cells, widths, strict=True))
                 yield Segment("".join(padded).rstrip() + "\n")
 
     def _drawn(self, columns: list[list[str]], widths: list[int]) -> Iterator[Segment]:
-        """Rich is handed each column as one tall cell, which it draws several times faster than many small ones."""
+        """Yield a table with a header. Rich gets each column as one tall cell, which is faster than many small ones."""
         folded = [[self._folded(text, width) for text in column] for column, width in zip(columns, widths, strict=True)]
         heights = [max(map(len, row)) for row in zip(*folded, strict=True)]
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
@@ -100,7 +102,8 @@ class Page:
         for place, (header, *cells) in enumerate(folded):
             pairs = zip(cells, heights[1:], strict=True)
             bodies.append(_tall_cell([line for cell, height in pairs for line in cell + [""] * (height - len(cell))]))
-            drawn.add_column(_tall_cell(header), width=widths[place] + (_GAP - 1) * (place < len(columns) - 1))
+            padding = _GAP - 1 if place < len(columns) - 1 else 0
+            drawn.add_column(_tall_cell(header), width=widths[place] + padding)
         drawn.add_row(*bodies)
         line: list[Segment] = []
         for segment in self.console.render(drawn, self.options):
@@ -160,7 +163,7 @@ class Page:
         return self._text(f"✗ {text}", "bold red") if (row, column) in grid.marked else self._text(text)
 
     def _in_slices(self, grid: Grid, room: int) -> Iterator[Text]:
-        """A matrix that is too wide: some columns at a time, or failing that entry by entry."""
+        """Yield a matrix that is too wide some columns at a time, or failing that entry by entry."""
         rows, columns = range(len(grid.rows)), range(len(grid.rows[0]))
         widths = [max(self._entry(grid, row, column).cell_len for row in rows) for column in columns]
         if max(widths) > room - 4:
@@ -199,7 +202,7 @@ def _width(pieces: list[list[Text]]) -> int:
 
 
 def _joined(pieces: list[list[Text]], margin: str) -> Iterator[Text]:
-    """Blocks of lines side by side, centred on one another."""
+    """Yield blocks of lines side by side, centred on one another."""
     height = max(map(len, pieces))
     for number in range(height):
         line = Text(margin)
@@ -211,7 +214,7 @@ def _joined(pieces: list[list[Text]], margin: str) -> Iterator[Text]:
 
 
 class ErrorMessage:
-    """What is wrong, the text with the place marked, and how to mend it."""
+    """An error as a rich renderable: what is wrong, the text with the place marked, and how to mend it."""
 
     def __init__(self, error: LmsError) -> None:
         self.error = error
@@ -237,7 +240,7 @@ def _pointer(span: Span, options: ConsoleOptions) -> Iterator[Text]:
     before, marked = line[left:first], line[first : min(last, left + room)]
     after = line[first + len(marked) : left + room] + ("..." if len(line) > left + room else "")
     before, marked, after, origin = (
-        printable(part, options.encoding) for part in ("..." * bool(left) + before, marked, after, origin)
+        printable(part, options.encoding) for part in ("..." + before if left else before, marked, after, origin)
     )
     lead = f"  {origin}: " if origin else "  "
     if cell_len(lead + before + marked + after) >= options.max_width:

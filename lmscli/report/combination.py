@@ -17,7 +17,7 @@ from lmscli.syntax.tree import ONE, Name, Node, Operation, names_in, rewritten
 
 
 class Combination:
-    """Σ coefficient·term, with the terms in the user's own names. One of the terms is always ONE."""
+    """A sum of coefficients times terms, with the terms in the user's own names. One of the terms is always ONE."""
 
     def __init__(self, coefficients: Sequence[Scalar], terms: Sequence[Node], variables: Sequence[str]) -> None:
         self.variables = list(variables)
@@ -32,9 +32,11 @@ class Combination:
         self.terms, self.coefficients = list(gathered), list(gathered.values())
 
     def with_coefficients(self, coefficients: Sequence[Scalar]) -> "Combination":
+        """Return the combination of the same terms with other coefficients."""
         return Combination(coefficients, self.terms, self.variables)
 
     def coefficient(self, term: Node) -> Scalar:
+        """Return the coefficient of a term. Raises ValueError if it is not one of the terms."""
         if isinstance(term, Operation) and term.operator == "neg":
             return -self.coefficient(term.operands[0])
         return self.coefficients[self.terms.index(term)]
@@ -46,6 +48,7 @@ class Combination:
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The free symbols in the coefficients."""
         return frozenset().union(*(coefficient.symbols for coefficient in self.coefficients))
 
     @property
@@ -55,7 +58,7 @@ class Combination:
         return self.coefficient(ONE) if all(term == ONE or value.is_zero() for value, term in pairs) else None
 
     def text(self) -> str | None:
-        """The exact expression; None if a coefficient is only numeric."""
+        """Return the exact expression in our grammar, or None if a coefficient is only numeric."""
         if not all(coefficient.is_exact for coefficient in self.coefficients):
             return None
         spread = self.written(lambda coefficient: coefficient.text() or "")
@@ -66,6 +69,7 @@ class Combination:
         return min(spread, gathered, key=len)
 
     def written(self, write: Callable[[Scalar], str]) -> str:
+        """Return the sum in our grammar, with each coefficient that is not zero as `write` gives it."""
         pairs = zip(self.coefficients, self.terms, strict=True)
         parts = [
             _product(write(value), _with_settings(term, self.variables)) for value, term in pairs if not value.is_zero()
@@ -77,7 +81,7 @@ class Combination:
         return evaluate(node, {name: symbol(name) for name in self.variables})
 
     def coefficients_of(self, node: Node) -> list[Scalar] | None:
-        """Those of an expression in any form, or None if it is no combination of these terms."""
+        """Return the coefficients of these terms in an expression, or None if it is no combination of them."""
         # A placeholder cannot be typed, so it meets none of the user's names.
         places = {term: f"\n{index}" for index, term in enumerate(self.terms) if term != ONE}
         marked = rewritten(node, lambda part: Name(places[part]) if part in places else None)
@@ -90,7 +94,7 @@ class Combination:
         return self._interpolated(node)
 
     def in_another_form(self, node: Node, leeway: Leeway) -> tuple[Verdict, str]:
-        """The verdict on an expression that has no coefficients, and a remark."""
+        """Return the verdict on an expression that is no combination of these terms, and a remark on it."""
         return "wrong", "It is not linear in the problem's terms."
 
     def _interpolated(self, node: Node) -> list[Scalar] | None:
@@ -117,7 +121,7 @@ class Combination:
 
 
 def _with_settings(term: Node, variables: Sequence[str]) -> Node:
-    """The term with each --set name replaced by its value, so that it reads back alone."""
+    """Return the term with each --set name replaced by its value, so that it reads back alone."""
 
     def value(part: Node) -> Node | None:
         if (

@@ -1,4 +1,4 @@
-"""Exact values and formulas, into the floats of a plot."""
+"""Converting exact values and formulas to the floats of a plot."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import LmsError, NoAnswer
+from lmscli.errors import LmsError, NotDetermined
 from lmscli.report.figures import Panel, Point, Series
 from lmscli.syntax.tree import Node
 
@@ -22,12 +22,13 @@ _FLOAT_EXPONENT = 100
 
 
 def refuse_symbols(*matrices: Matrix) -> None:
+    """Raise NotDetermined if any of the matrices holds a free symbol, which cannot be drawn."""
     if names := sorted(frozenset().union(*(matrix.symbols for matrix in matrices))):
-        raise NoAnswer(f"A plot needs numbers, and this depends on {', '.join(names)}.", "Give values with --set.")
+        raise NotDetermined(f"A plot needs numbers, and this depends on {', '.join(names)}.", "Give values with --set.")
 
 
 def rational(value: Scalar) -> fmpq:
-    """A real value to the working precision. Rounding noise around zero is zero."""
+    """Return the real part of a number as a fraction, to the working precision. A ball that holds zero gives zero."""
     if value.rational is not None:
         return value.rational
     ball = value.ball().real
@@ -36,7 +37,10 @@ def rational(value: Scalar) -> fmpq:
 
 
 class Axis:
-    """Turns values into floats. Where floats would lose them, it shifts or scales them, and its `label` says so."""
+    """One axis of a plot, which turns values into floats when it is called.
+
+    Where floats would lose the differences between the values, it shifts or scales them, and its `label` says so.
+    """
 
     def __init__(self, label: str, values: Sequence[Scalar]) -> None:
         numbers = list(map(rational, values)) or [fmpq(0)]
@@ -57,6 +61,7 @@ class Axis:
         return math.nan if value is None else float(arb((rational(value) - self._origin) / self._unit))
 
     def grid(self, count: int = CURVE_POINTS) -> list[Scalar]:
+        """Return evenly spaced values from the least on the axis to the greatest."""
         return [scalar(self.low + (self.high - self.low) * fmpq(k, count - 1)) for k in range(count)]
 
 
@@ -65,15 +70,17 @@ def _exponent(size: fmpq) -> int:
 
 
 def paired(across: Axis, xs: Sequence[Scalar], up: Axis, ys: Sequence[Scalar | None]) -> list[Point]:
+    """Return the points with these coordinates, as floats. A y of None gives NaN, which breaks a curve."""
     return [(across(x), up(y)) for x, y in zip(xs, ys, strict=True)]
 
 
 def value_at(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
+    """Return the numeric value of a formula at these values of its variables. Raises InputError if it has none."""
     return evaluate(node, {**numeric_constants(), **variables}, on_data=True)
 
 
 def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> list[Scalar | None]:
-    """The function's values, with None where it has no real one."""
+    """Return the function's value at each place, or None where it has no finite real value."""
 
     def value(place: Scalar) -> Scalar | None:
         try:
@@ -87,13 +94,14 @@ def traced(function: Callable[[Scalar], Scalar], places: Sequence[Scalar]) -> li
 
 
 def near(curve: Sequence[Point], points: Sequence[Point]) -> list[Point]:
-    """The curve, broken off where it is so far above or below the points that it would flatten them."""
+    """Return the curve, broken off where it is so far above or below the points that it would flatten them."""
     low, high = min(y for _, y in points), max(y for _, y in points)
     reach = high - low or math.inf
     return [(x, y if low - reach <= y <= high + reach else math.nan) for x, y in curve]
 
 
 def complex_panel(title: str, values: Mapping[str, Sequence[Scalar]]) -> Panel:
+    """Return a plot of complex numbers in the plane, with one series for each label."""
     parts = {label: ([z.real for z in each], [z.imag for z in each]) for label, each in values.items()}
     across, up = (
         Axis(label, [x for each in parts.values() for x in each[side]])
@@ -104,7 +112,10 @@ def complex_panel(title: str, values: Mapping[str, Sequence[Scalar]]) -> Panel:
 
 
 def stem_panel(title: str, axes: tuple[str, str], values: Mapping[str, Sequence[Scalar]], first: int = 1) -> Panel:
-    """Vectors, by their labels, against the place of each entry. A complex one is drawn as its two parts."""
+    """Return a stem plot of labelled vectors against the number of each entry, counted from `first`.
+
+    A complex vector is drawn as its two parts. Raises NotDetermined if an entry holds a symbol.
+    """
     vectors: dict[str, Sequence[Scalar]] = {}
     for label, vector in values.items():
         refuse_symbols(Matrix.column(vector))

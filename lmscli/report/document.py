@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 
 class Math(NamedTuple):
-    """An expression in our grammar."""
+    """An expression in our grammar, which each renderer sets in its own way."""
 
     text: str
 
@@ -38,12 +38,14 @@ Tone = Literal["plain", "strong", "quiet", "good", "bad", "caution"]
 
 
 class Heading(NamedTuple):
+    """The title of the document, at level 1, or of one of its sections."""
+
     text: str
     level: int = 2
 
 
 class Paragraph(NamedTuple):
-    """`lead` is a bullet, a number or a verdict, set before the text and in its `tone`."""
+    """Prose that is wrapped to fit. `lead` is a bullet, a number or a verdict, set before the text in its `tone`."""
 
     text: str
     lead: str = ""
@@ -51,18 +53,19 @@ class Paragraph(NamedTuple):
 
 
 class Display(NamedTuple):
-    """`indent` is for a terminal."""
+    """Mathematics on a line of its own. A terminal sets it in by `indent` columns."""
 
     parts: Sequence[Inline]
     tone: Tone = "plain"
     indent: int = 3
 
     def as_text(self) -> str:
+        """Return the parts on one line, with each expression in our grammar."""
         return cell_text(self.parts)
 
 
 class Tabular(NamedTuple):
-    """The first column labels the rows. A `header` of empty strings is not drawn."""
+    """A table whose first column labels the rows. A `header` of empty strings is not drawn."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -72,7 +75,7 @@ Block = Heading | Paragraph | Display | Tabular
 
 
 def cell_text(parts: Cell) -> str:
-    """The parts on one line."""
+    """Return the parts on one line, with each expression in our grammar."""
     return "".join(map(_inline_text, parts))
 
 

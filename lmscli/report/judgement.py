@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 from lmscli.inputs.given import Given
 from lmscli.report.rounding import Leeway, Reader, Verdict
 from lmscli.syntax.tree import Node
@@ -14,14 +14,15 @@ Value = Any
 Path = Sequence[int | str]
 
 
-class Undecided(NoAnswer):
+class Undecided(NotFound):
     """It could not be told whether an answer is right."""
 
 
 class Comparison(NamedTuple):
-    """A function is right if `read` gives the `truths` for it. A decimal in its conditions may round a threshold.
+    """How to compare a function with the truth: it is right if `read` gives the `truths` for it.
 
-    Unless it `is_conclusive`, a difference may lie where the function has no meaning.
+    A decimal in its conditions may round one of the `thresholds`. Unless the comparison `is_conclusive`, a difference
+    may lie where the function has no meaning.
     """
 
     read: Callable[[Scalar], list[Scalar]]

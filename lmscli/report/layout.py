@@ -1,4 +1,4 @@
-"""A report's results as blocks."""
+"""Laying out a report's results and its working as the blocks of a document."""
 
 from collections.abc import Iterator, Sequence
 
@@ -30,6 +30,7 @@ class Results:
         self._missing: dict[str, list[str]] = {}
 
     def get(self, key: str) -> Value:
+        """Return a key's value, or None if it is absent, not wanted or has no answer."""
         if key not in self.report or not self.report.entries[key].wanted:
             return None
         try:
@@ -39,10 +40,12 @@ class Results:
             return None
 
     def explain(self, key: str, error: LmsError) -> None:
+        """Record why a key has no value."""
         if key not in (keys := self._missing.setdefault(str(error), [])):
             keys.append(key)
 
     def notes(self) -> list[str]:
+        """Return one note for each reason that keys have no value."""
         return [f"No {', '.join(keys)}: {_lowered(reason)}" for reason, keys in self._missing.items()]
 
 
@@ -51,6 +54,7 @@ def _lowered(sentence: str) -> str:
 
 
 def result_blocks(results: Results, style: Style) -> Iterator[Block]:
+    """Yield the report's headline, and then each of its sections that has a value to show."""
     for statement in results.report.headline():
         yield from _statement(statement, style)
     for section in results.report.sections:
@@ -200,7 +204,7 @@ def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]
 
 
 def _narrow(value: Scalar | None, style: Style) -> Cell:
-    """A long exact form gives way to its decimal."""
+    """Return a cell of a wide table, in which a long exact form gives way to its decimal."""
     is_long = value is not None and style.form == "both" and len(style.exact(value) or "") > _MOST_SPREAD_EXACT
     return (style._replace(form="decimal") if is_long else style).cell(value)
 
@@ -218,6 +222,7 @@ def _last_form(cell: Cell) -> Cell:
 
 
 def step_blocks(steps: Sequence[Step], style: Style) -> Iterator[Block]:
+    """Yield the working: each step's numbered text, and then its lines of mathematics."""
     yield Heading("Working")
     for number, step in enumerate(steps, 1):
         yield Paragraph(step.text, f"{number}.")

@@ -20,9 +20,10 @@ _WORST_LAST: tuple[Verdict, ...] = ("correct", "rounded", "wrong")
 
 
 class Leeway(NamedTuple):
-    """With `is_lenient`, a single significant digit counts as a rounding too.
+    """How far an answer with decimals may be from the truth, beyond its last place.
 
-    With `is_function` the values are those of one function at several points, and share one scale.
+    `tolerance` is a relative error. With `is_lenient`, a single significant digit counts as a rounding too. With
+    `is_function` the values are those of one function at several points, and share one scale.
     """
 
     tolerance: Scalar | None = None
@@ -43,17 +44,22 @@ class _Swing(NamedTuple):
 
 
 def worst(verdicts: list[Verdict]) -> Verdict:
+    """Return the worst of the verdicts: wrong before rounded, and rounded before correct."""
     return max(verdicts, key=_WORST_LAST.index)
 
 
 def has_coarse_decimal(node: Node) -> bool:
+    """Return whether the tree holds a decimal with only one significant digit."""
     return any(_significant_digits(literal.text) < 2 for literal in decimals_in(node))
 
 
 def verdicts_of(
     node: Node, read: Reader, truths: list[Scalar], leeway: Leeway, is_capped: bool = True
 ) -> list[Verdict]:
-    """One for each value that `read` gets from the node."""
+    """Return a verdict on each value that `read` gets from the tree, or one `wrong` if their count is wrong.
+
+    If `is_capped`, a rounding must also be near the truth in relative terms.
+    """
     values = read(node)
     if len(values) != len(truths):
         return ["wrong"]
@@ -68,7 +74,7 @@ def verdicts_of(
 
 
 def joint_verdict(node: Node, read: Reader, truths: list[Scalar], leeway: Leeway) -> Verdict:
-    """For the coefficients of one expression, which may share a decimal.
+    """Return one verdict on the coefficients of an expression, which may share a decimal.
 
     In 48 + 0.67(X − 70) the slope fixes what 0.67 stands for, and with that value the intercept must be right.
     """
@@ -90,7 +96,7 @@ def joint_verdict(node: Node, read: Reader, truths: list[Scalar], leeway: Leeway
 
 
 def with_exact_thresholds(node: Node, thresholds: Sequence[Scalar], leeway: Leeway) -> Node | None:
-    """With each decimal in a comparison replaced by the threshold that it rounds. None if no decimal does."""
+    """Return the tree with each decimal in a comparison replaced by the threshold that it rounds, or None."""
     moved = node
     for part in walk(node):
         is_comparison = isinstance(part, Operation) and part.operator in COMPARISONS
@@ -152,7 +158,7 @@ def _is_equal(value: Scalar, truth: Scalar) -> bool:
 
 
 def _real_samples(values: list[Scalar]) -> list[list[Scalar]]:
-    """The values' real and imaginary parts; with symbols, at each of many points."""
+    """Return the values' real and imaginary parts. With symbols, return them at each of many sample points."""
     samples = [values]
     if any(value.symbols for value in values):
         if not all(value.is_exact for value in values):
@@ -171,6 +177,7 @@ def _real_samples(values: list[Scalar]) -> list[list[Scalar]]:
 
 
 def decimals_in(node: Node) -> list[Number]:
+    """Return the numbers in the tree that are written with a point or an exponent."""
     return [part for part in walk(node) if isinstance(part, Number) and not part.text.isdigit()]
 
 
@@ -179,12 +186,13 @@ def _significant_digits(text: str) -> int:
 
 
 def last_place(text: str) -> fmpq:
+    """Return the unit of the last place of a decimal as it was typed: 1/100 for `2.50`."""
     figures, _, exponent = text.lower().partition("e")
     return fmpq(10) ** (int(exponent or 0) - len(figures.partition(".")[2]))
 
 
 def _stands_for(text: str) -> tuple[Scalar, Scalar]:
-    """From half a unit in the last place below, which rounds up to it, to just under one above, which is cut to it."""
+    """Return the range of a decimal: from half a unit in its last place below, to just under one unit above."""
     figures, _, exponent = text.lower().partition("e")
     value, unit = number_value(figures), last_place(figures)
     scale = evaluate(Number(f"1e{exponent or 0}"))  # numeric, if it is too large to be exact
@@ -205,7 +213,7 @@ def decimal_ranges(node: Node, leeway: Leeway) -> list[tuple[Number, Scalar, Sca
 
 
 def with_value(node: Node, literal: Node, value: Scalar) -> Node:
-    """The value stands under a name that cannot be typed, until the check's `aside` ends."""
+    """Return the tree with a value in place of one literal. It stays valid until the enclosing `aside` ends."""
     settings = current().settings
     name = Name(f"\t{len(settings)}")
     settings[name.name] = value

@@ -26,11 +26,13 @@ _LETTERS = {name: letter for letter, name in GREEK.items()}
 
 
 class Style(NamedTuple):
+    """How values are shown: to how many significant `digits`, and in which `form`."""
+
     digits: int = 6
     form: Literal["both", "exact", "decimal"] = "both"
 
     def exact(self, value: Value) -> str | None:
-        """The exact text, unless there is none, it is too long to read, or only decimals are wanted."""
+        """Return the exact text, or None if there is none, it is too long to read, or only decimals are wanted."""
         if value.symbols or self.form == "exact":
             return value.text()
         if self.form == "decimal":
@@ -46,6 +48,7 @@ class Style(NamedTuple):
         return text if is_readable else None
 
     def decimal(self, value: Value) -> str | None:
+        """Return the value in decimals, or None if it holds symbols or only its exact form is wanted."""
         if value.symbols or (self.form == "exact" and value.text() is not None):
             return None
         if isinstance(value, Combination):
@@ -53,13 +56,13 @@ class Style(NamedTuple):
         return decimal_text(value, self.digits)
 
     def sign(self, value: Value) -> str:
-        """`=` if the decimals are the whole value, otherwise `≈`."""
+        """Return `=` if the decimals are the whole value, and otherwise `≈`."""
         numbers = value.coefficients if isinstance(value, Combination) else leaves(value)
         parts = [part for number in numbers if number is not None for part in (number.real, number.imag)]
         return "=" if all(_is_short_decimal(part, self.digits) for part in parts) else "≈"
 
     def cell(self, value: Value) -> Cell:
-        """`61/74 ≈ 0.824324`"""
+        """Return a value as the contents of a cell, such as `61/74 ≈ 0.824324`."""
         if not isinstance(value, Scalar | Combination):
             return [plain_text(value)]
         exact, decimal = self.exact(value), self.decimal(value)
@@ -73,11 +76,11 @@ class Style(NamedTuple):
         return [Math(exact), Notation(f" {sign} "), Math(decimal)]
 
     def words(self, value: Value) -> str:
-        """The cell as prose."""
+        """Return a value's cell as text for a sentence."""
         return cell_text(self.cell(value))
 
     def grids(self, rows: list[list[Scalar | None]], marked: frozenset[tuple[int, int]] = frozenset()) -> list[Inline]:
-        """`= [exact] ≈ [decimals]`, or as much of it as tells something."""
+        """Return a matrix as `= [exact] ≈ [decimals]`, without a form that would add nothing."""
         known = [entry for entry in leaves(rows) if entry is not None]
         exact = [[UNDEFINED if x is None else self.exact(x) or "" for x in row] for row in rows]
         if any(entry.symbols for entry in known):
@@ -95,7 +98,7 @@ class Style(NamedTuple):
         return [*parts, ESTIMATED] if is_estimated(known) else parts
 
     def _brief(self, value: Scalar) -> str | None:
-        """One exact form for the working, where data such as 0.37 stay as they were typed."""
+        """Return one exact form for the working, where data such as 0.37 stay as they were typed."""
         ratio = value.rational
         is_decimal = ratio is not None and ratio.q % 5 == 0 and fmpz(10) ** 12 % ratio.q == 0
         if ratio and is_decimal and ratio.q > 12 and ratio.height_bits() < 60 and self.form == "both":
@@ -103,7 +106,7 @@ class Style(NamedTuple):
         return self.exact(value)
 
     def equation(self, line: Line) -> Display:
-        """A line of the working. From the first rounded value on, `=` becomes `≈`."""
+        """Return a line of the working. From the first rounded value on, `=` becomes `≈`."""
         parts: list[Inline] = []
         is_rounded = False
         for part in line:
@@ -153,25 +156,26 @@ def _is_same(exact: str, decimal: str) -> bool:
 
 
 def plain_text(value: Value) -> str:
+    """Return a count, a flag, a word, None or a list of them as text."""
     if isinstance(value, list):
         return ", ".join(map(plain_text, value))
     return UNDEFINED if value is None else ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 def lettered(name: str) -> str:
-    """`Theta1` as `Θ1`."""
+    """Return a name with its Greek letter: `Theta1` as `Θ1`."""
     stem = name.rstrip("0123456789")
     return _LETTERS.get(stem, stem) + name[len(stem) :]
 
 
 def hatted(name: str) -> str:
-    """The estimate of a quantity, in notation."""
+    """Return the notation for the estimate of a quantity: its letter under a hat, or else words."""
     short = lettered(name)
     return f"{short[0]}\u0302{short[1:]}" if len(short.rstrip("0123456789")) == 1 else f"estimate of {name}"
 
 
 def side_names(targets: list[str], observations: list[str]) -> tuple[str, str]:
-    """What the working calls the targets and the observations. Several are Θ or X, unless that names one variable."""
+    """Return what the working calls the targets and the observations. Several are Θ or X, unless that is taken."""
     taken = set(map(lettered, (*targets, *observations)))
 
     def name(names: list[str], usual: str) -> str:

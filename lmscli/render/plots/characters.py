@@ -35,11 +35,15 @@ _ASCII_FRAME = str.maketrans("─│┌┐└┘┤├┬┴┼", "-|+++++++++")
 
 
 class Pen(NamedTuple):
+    """The character that draws a series, and its colour's number in the terminal's palette."""
+
     marker: str
     colour: int
 
 
 class Plot:
+    """Panels as a rich renderable, one under another."""
+
     def __init__(self, panels: Sequence[Panel]) -> None:
         self.panels = panels
 
@@ -109,14 +113,14 @@ class Plot:
 
 
 def _depth(series: Series) -> float:
-    """What is drawn later covers the rest: a few points cover a curve, and a curve covers a crowd of them."""
+    """Return a series' place in the order of drawing. A few points cover a curve, and a curve covers a crowd."""
     if series.kind in ("points", "stems"):
         return 4 if len(series.points) <= _FEW_POINTS else 1
     return {"region": 0, "plane": 0, "area": 0, "contour": 0.6, "bars": 0.8, "dashed": 2}.get(series.kind, 3)
 
 
 class _Canvas:
-    """plotext's one figure. It is given shares of each range, as its own labels are rounded and may repeat."""
+    """One panel on plotext's figure. Points are given as shares of each axis, since plotext rounds its own labels."""
 
     def __init__(self, panel: Panel, width: int, rows: int, margin: int, has_frame: bool) -> None:
         self.across, self.up = ranges(panel)
@@ -213,7 +217,7 @@ class _Canvas:
 
 
 def _is_inside(point: Point, corners: Sequence[Point]) -> bool:
-    """Of a convex polygon."""
+    """Return whether a point lies in a convex polygon, or on its edge."""
     x, y = point
     turns = [(c - a) * (y - b) - (d - b) * (x - a) for (a, b), (c, d) in pairwise([*corners, corners[0]])]
     return min(turns) >= 0 or max(turns) <= 0

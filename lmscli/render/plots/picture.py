@@ -30,6 +30,7 @@ _FEW_POINTS = 100
 
 
 def write_picture(panels: Sequence[Panel], path: Path, kind: str) -> None:
+    """Write the panels, one under another, to a file of this `kind`. Raises OSError if it cannot be written."""
     heights = [
         _SQUARE_INCHES if panel.square else _LATER_INCHES if number else _FIRST_INCHES
         for number, panel in enumerate(panels)
@@ -84,7 +85,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
 
 
 def _draw_series(axes: Any, series: Series, colour: str, marker: str, extents: Sequence[Extent]) -> Any:
-    """Gives back what stands for it in the legend."""
+    """Draw a series, and return the artist that stands for it in the legend."""
     gap = (math.nan,) * len(extents)
     coordinates = list(zip(*(point if is_drawable(point) else gap for point in series.points), strict=True))
     if series.kind in ("region", "plane"):

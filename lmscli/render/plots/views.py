@@ -1,4 +1,4 @@
-"""Three dimensions on a flat page."""
+"""Projecting a three-dimensional plot onto the page."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ class View(NamedTuple):
     elevation: int
 
     def flat(self, point: Point) -> Point:
+        """Return the orthographic projection of a point onto the page."""
         x, y, z = point
         turn, tilt = math.radians(self.azimuth), math.radians(self.elevation)
         depth = x * math.cos(turn) + y * math.sin(turn)
@@ -26,7 +27,7 @@ _VIEWS = [View(quarter + turn, tilt) for tilt in (20, 35) for quarter in (0, -90
 
 
 def best_view(panel: Panel) -> View:
-    """The one that least foreshortens the lines, and least closes the angles between them."""
+    """Return the view that least foreshortens the panel's lines, and least closes the angles between them."""
     directions = [
         _unit([end - start for start, end in zip(*series.points[place : place + 2], strict=True)])
         for series in panel.series
@@ -51,11 +52,11 @@ def _unit(vector: Sequence[float]) -> Point:
 
 
 def flattened(panel: Panel) -> tuple[Panel, list[Series]]:
-    """The panel from its best view, and the three coordinate axes as arrows."""
+    """Return the panel as seen from its best view, and the three coordinate axes as arrows."""
     view = best_view(panel)
     reach = max(abs(entry) for series in panel.series for point in series.points for entry in point if entry == entry)
     axes = [
-        Series(label, "arrow", [(0, 0), view.flat(tuple(reach * (k == axis) for k in range(3)))])
+        Series(label, "arrow", [(0, 0), view.flat(tuple(reach if k == axis else 0 for k in range(3)))])
         for axis, label in enumerate(panel.axes)
     ]
     series = [each._replace(points=[view.flat(point) for point in each.points]) for each in panel.series]

@@ -30,6 +30,7 @@ _CASES_FRAME = 5
 
 
 def expression(text: str, room: float) -> str:
+    """Return an expression in TeX, breakable if it is wider than `room`. Other text is set as notation."""
     try:
         node = parse_formula(Source(text), (*_QUERIES, *_LETTERS))
     except LmsError:
@@ -45,13 +46,13 @@ def _is(node: Node, operator: str) -> bool:
 
 
 def _side_by_side(texts: Sequence[str], room: float) -> str:
-    """A dot keeps 2·3 from reading as 23, and 2·½ as a mixed number."""
+    """Return factors as a product. A dot keeps 2·3 from reading as 23, and 2·½ as a mixed number."""
     space = r"\," if width("".join(texts)) <= room else r" \cdot "
     return texts[0] + "".join((r" \cdot " if re.match(r"[\d.]|\\frac", text) else space) + text for text in texts[1:])
 
 
 class _Writer:
-    """If `has_e`, the letter e may be a variable, and so cannot stand for exp."""
+    """A writer of trees as TeX. If `has_e`, the letter e may be a variable, and so cannot stand for exp."""
 
     def __init__(self, room: float, has_e: bool) -> None:
         self.room, self.has_e = room, has_e
@@ -66,7 +67,7 @@ class _Writer:
         return grown if self.fits(grown) else rf"\bigl{left}{tex}\bigr{right}"
 
     def operand(self, node: Node, level: int) -> str:
-        """In brackets where its neighbours would otherwise change its meaning."""
+        """Return a node in TeX, in brackets where its neighbours would otherwise change its meaning."""
         tex = self.write(node)
         is_open = isinstance(node, Call) and node.function == "if"
         is_open |= binding(node) == PRODUCT <= level and r"\big/" in tex
@@ -144,7 +145,7 @@ class _Writer:
             case "sqrt" | "cbrt" if not is_narrow:
                 return self.fenced(inside) + ("^{1/2}" if function == "sqrt" else "^{1/3}")
             case "sqrt" | "cbrt":
-                return rf"\sqrt{'[3]' * (function == 'cbrt')}{{{inside}}}"
+                return rf"\sqrt{'[3]' if function == 'cbrt' else ''}{{{inside}}}"
             case "exp" if width(inside) <= _SHORT_EXPONENT and not self.has_e:
                 return self.power("e", call.arguments[0])
             case "conj" if is_narrow:
@@ -165,7 +166,8 @@ class _Writer:
 
     def cases(self, parts: Sequence[str]) -> str:
         rows = [(value, r"\text{if }" + when) for when, value in zip(parts[::2], parts[1::2], strict=False)]
-        rows += [(parts[-1], r"\text{otherwise}")] * (len(parts) % 2)
+        if len(parts) % 2:
+            rows.append((parts[-1], r"\text{otherwise}"))
         gap = _row_gap(parts)
         side_by_side = [" & ".join(row) for row in rows]
         room = self.room - max(width(value, SCRIPT) for value, _ in rows) - _CASES_FRAME
@@ -190,7 +192,7 @@ def _row_gap(entries: Sequence[str]) -> str:
 
 
 def matrix(rows: Sequence[Sequence[str]], room: float) -> str:
-    """One that is too wide goes on over further lines, some columns at a time, or failing that entry by entry."""
+    """Return a matrix of TeX entries. One that is too wide goes some columns at a time, or else entry by entry."""
     gap = _row_gap([entry for row in rows for entry in row])
 
     def body(columns: Sequence[int]) -> str:

@@ -12,12 +12,14 @@ _RELATION_FIRST = re.compile(r"=|\\approx")
 
 
 def mathematics(parts: Cell, room: float) -> str:
+    """Return the parts as one formula in TeX, with places to break if it is wider than `room`."""
     tex = ""
     for part in parts:
         if isinstance(part, str | Grid) and tex:
             tex += r"\allowbreak "
         tex = followed(tex, _inline(part, room - _RELATION))
-        tex += " " * bool(re.search(r"\\[A-Za-z]+$", tex[-20:]))
+        if re.search(r"\\[A-Za-z]+$", tex[-20:]):
+            tex += " "
     tex = re.sub(r"^(?: |\\allowbreak|\\,|\\ |\\quad )+|(?:\\,|\\ |\\quad |\\allowbreak| )+$", "", tex)
     if width(tex) > room:
         return tex
@@ -48,7 +50,7 @@ def _limit(text: str, room: float) -> str:
 
 
 def display_lines(parts: Cell, room: float) -> list[str]:
-    """Lines break between statements, which a wide space sets apart, or else before an equals sign."""
+    """Return the parts as lines of TeX, broken at a wide space between statements, or else before an equals sign."""
     statements: list[str] = []
     for statement in _split(parts, " {3,}"):
         if width(whole := mathematics(statement, room)) <= LINE:
@@ -60,7 +62,7 @@ def display_lines(parts: Cell, room: float) -> list[str]:
 
 
 def _split(parts: Cell, separator: str) -> list[list[Inline]]:
-    """At each separator in the notation that no bracket encloses."""
+    """Split the parts at each separator in their notation that no bracket encloses."""
     pieces: list[list[Inline]] = [[]]
     depth = 0
     for part in parts:

@@ -44,7 +44,7 @@ _LETTERS_TOGETHER = 24
 
 
 def legible(text: str) -> str:
-    """On one line, with no control character, and no wide form of a sign that a conversion to ASCII would bring out."""
+    """Return the text on one line, with no control character, and no wide form of a sign that TeX gives a meaning."""
 
     def plain(character: str) -> str:
         if character in "\t\n" or re.match(CONTROLS, character):
@@ -56,7 +56,7 @@ def legible(text: str) -> str:
 
 
 def upright(text: str) -> str:
-    """Any text, letter for letter."""
+    """Return any text in math mode, letter for letter and upright."""
     pieces = []
     for piece in re.split(rf"([{re.escape(''.join(_OUTSIDE_TEXT))}]|{SCRIPTS}|(?<=-)(?=-))", legible(text)):
         if piece in _OUTSIDE_TEXT:
@@ -71,6 +71,7 @@ def upright(text: str) -> str:
 
 
 def number(text: str) -> str:
+    """Return a decimal in TeX, with its exponent as a power of ten."""
     figures, _, exponent = text.lower().partition("e")
     if len(figures) > _DIGITS_TOGETHER:
         figures = r"\allowbreak ".join(figures[start : start + 10] for start in range(0, len(figures), 10))
@@ -78,18 +79,18 @@ def number(text: str) -> str:
 
 
 def name(text: str) -> str:
-    """A letter, with what follows it as a subscript; any other name is a word."""
+    """Return a name in TeX: a letter with the rest as its subscript, or else an upright word."""
     found = re.fullmatch(r"([A-Za-z]+)(?:_([A-Za-z0-9]+)|([0-9]*))", text)
     if not found or (len(found[1]) > 1 and found[1] not in GREEK.values()):
         return upright(text)
     head, index = found[1] if len(found[1]) == 1 else "\\" + found[1], found[2] or found[3]
     if not index:
-        return head + " " * (len(head) > 1)
+        return head + " " if len(head) > 1 else head
     return f"{head}_{{{name(index).strip() if index in GREEK.values() or len(index) > 2 else index}}}"
 
 
 def closing(text: str, opening: int) -> int:
-    """The place of the bracket that closes the one at `opening`, or −1."""
+    """Return the place of the bracket that closes the one at `opening`, or −1."""
     depth = 0
     for place in range(opening, len(text)):
         depth += (text[place] == "(") - (text[place] == ")")
@@ -99,7 +100,7 @@ def closing(text: str, opening: int) -> int:
 
 
 def followed(before: str, after: str) -> str:
-    """TeX allows one script of each kind on a base, and needs a base."""
+    """Return two pieces of TeX joined, with an empty base where a script would otherwise have none or be doubled."""
     if after[:1] in ("^", "_") and re.search(r"(?:^|[\^_']|\\,|\\ |\\quad)\s*$", _without_last_group(before)):
         scripts, rest = "", before.rstrip()
         while rest.endswith("}") and (stem := _without_last_group(rest))[-1:] in ("^", "_"):
@@ -119,6 +120,7 @@ def _without_last_group(tex: str) -> str:
 
 
 def notation(text: str) -> str:
+    """Return mathematics that is written in Unicode, such as `AᵀA θ̂ = `, in TeX."""
     text, tex, position = legible(text), "", 0
     while found := _PIECE.match(text, position):
         kind, position = found.lastgroup or "", found.end()
@@ -137,7 +139,7 @@ def notation(text: str) -> str:
 
 
 def _argument(text: str, start: int) -> tuple[str, int] | None:
-    """What a root or a script takes in, and where that ends."""
+    """Return the text that a root or a script takes in and the place where it ends, or None if that is unclear."""
     if text[start] == "(":
         end = closing(text, start)
         return (text[start + 1 : end], end + 1) if start < end < start + 60 else None
@@ -188,5 +190,5 @@ def _piece(kind: str, text: str) -> str:
         case "star":
             return r"^{\ast}"
     if sign := (SIGNS | RELATIONS | {"*": r"\cdot", "~": r"\sim", "'": r"^{\prime}"}).get(text):
-        return sign + " " * sign[-1].isalpha()
+        return sign + " " if sign[-1].isalpha() else sign
     return text if text in tuple("+-()[]/.,;:!|?") else upright(text)

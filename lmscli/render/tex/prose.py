@@ -26,6 +26,7 @@ _LONGEST_WORD, _FRAGMENT = 20, 8
 
 
 def prose(text: str) -> str:
+    """Return text as LaTeX text, with every special character escaped and mathematical signs in math mode."""
     return " ".join(map(_word, legible(text).split()))
 
 
@@ -44,7 +45,7 @@ def _word(word: str) -> str:
 
 
 def for_any_engine(tex: str) -> str:
-    """pdfLaTeX stops at a character that its fonts lack, so each beyond ASCII becomes a command."""
+    """Return the LaTeX with each character beyond ASCII as a command, since pdfLaTeX stops at one that it lacks."""
     spelled = re.sub(r"[A-Za-z]?[\u0300-\u036f]+|[^\x00-\x7f]", lambda found: _spelled(found[0]), tex)
     return re.sub(r"[^\x00-\x7f]+", lambda found: _other_script(found[0]), spelled)
 
@@ -62,7 +63,7 @@ def _other_script(text: str) -> str:
 
 
 def prose_width(text: str) -> float:
-    """In digits."""
+    """Return about how wide the text is when set, in digits."""
     return sum(map(_letter_width, text))
 
 

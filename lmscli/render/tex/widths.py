@@ -9,6 +9,7 @@ CODE_POINT = 6  # what stands for a letter that the fonts lack
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}(?:\{c+\})?|\\\\(?:\[\w+\])?|\\[A-Za-z]+|\\.|\S")
 SCRIPT = 0.8  # the size of a script, and of a fraction that is not displayed
 _COLUMN_GAP = 2
+_SIGN = 1.55  # a leading minus has no space around it
 _WIDTHS = {
     **dict.fromkeys(["+", "-", r"\times", r"\pm"], 2.45),
     **dict.fromkeys(
@@ -24,11 +25,12 @@ _WIDTHS = {
 
 
 def width(tex: str, fraction_scale: float = 1) -> float:
+    """Return about how wide a formula is when set, in digits, with its fractions scaled by `fraction_scale`."""
     return _run(iter(_TOKEN.findall(tex)), fraction_scale)
 
 
 def _run(tokens: Iterator[str], fraction_scale: float) -> float:
-    """Up to the end of a group or an environment. Rows and columns are set as a table."""
+    """Return the width of the tokens up to the end of a group or an environment, setting rows as a table."""
     columns, place, cell = [0.0], 0, 0.0
     for token in tokens:
         if token == "}" or token.startswith(r"\end"):
@@ -36,9 +38,10 @@ def _run(tokens: Iterator[str], fraction_scale: float) -> float:
         if token == "&" or token.startswith("\\\\"):
             columns[place] = max(columns[place], cell)
             place, cell = place + 1 if token == "&" else 0, 0
-            columns += [0] * (place == len(columns))
+            if place == len(columns):
+                columns.append(0)
         else:
-            cell += _item(token, tokens, fraction_scale) - 0.9 * (token == "-" and not cell)
+            cell += _SIGN if token == "-" and not cell else _item(token, tokens, fraction_scale)
     columns[place] = max(columns[place], cell)
     return sum(columns) + _COLUMN_GAP * (len(columns) - 1)
 
