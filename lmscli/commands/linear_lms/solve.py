@@ -13,6 +13,7 @@ from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_ob
 from lmscli.commands.shared.estimators.problem import LinearProblem, numbered
 from lmscli.commands.shared.estimators.report import estimator_report
 from lmscli.commands.shared.estimators.solution import solve_linear
+from lmscli.commands.shared.models.stating import stated_estimation
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_deviations, take_as_variances
@@ -33,9 +34,10 @@ from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
 def solve(options: LinearLms) -> Report:
     form = options.one_of("model", "data", "joint_cov", "joint_moments", "noise_var", "var_x", "sd_x")
     if form == "model":
-        from lmscli.commands.shared.models.solve import linear_report
+        estimation = stated_estimation(options)
+        from lmscli.commands.linear_lms.model_form import model_report, solve_model
 
-        return linear_report(options)
+        return model_report(solve_model(estimation, options.at, not options.no_intercept))
     if form == "data":
         from lmscli.commands.linear_lms.samples import problem_from_samples
 

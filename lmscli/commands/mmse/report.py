@@ -26,7 +26,7 @@ from lmscli.commands.shared.models.functions import (
     through_point,
 )
 from lmscli.commands.shared.models.linear import constants_of
-from lmscli.commands.shared.models.queries import named_query
+from lmscli.commands.shared.models.queries.named import named_query
 from lmscli.commands.shared.models.reading import Estimation
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.expectation import Expectations
@@ -349,7 +349,7 @@ class MmseReport(Report):
             return mmse_homework
 
         def figure() -> Value:
-            from lmscli.commands.shared.models.figures import conditional_mean_figure
+            from lmscli.commands.mmse.figure import conditional_mean_figure
 
             return conditional_mean_figure(self.estimation, self.solver)
 

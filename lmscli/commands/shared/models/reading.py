@@ -1,4 +1,4 @@
-"""The options that state a probability model, and what is asked of it."""
+"""Reading the options that state a probability model, and what is asked of it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,20 +18,27 @@ from lmscli.syntax.tree import COMPARISONS, Node, names_in
 
 
 class Estimation(NamedTuple):
-    """Targets and observations by their labels. `terms` are the observations as typed, in the names `variables`."""
+    """A model with what is to be estimated and what is observed.
+
+    `targets` and `observations` give each quantity, by its label, in the model's drawn variables. `target_terms` and
+    `terms` are the same quantities as they were typed, and `variables` are the model's names that occur in `terms`.
+    """
 
     means: Expectations
     targets: dict[str, Expr]
     observations: dict[str, Expr]
     terms: list[Node]
     variables: list[str]
+    target_terms: list[Node]
 
     def in_own_names(self) -> list[Expr]:
+        """Return the observations as formulas in symbols that bear the names of the model's variables."""
         names = {name: variable(name, kind=Observed) for name in self.variables}
         return [plain(Translator(self.means.model, names).value(term)) for term in self.terms]
 
 
 def read_means(given: Given) -> Expectations:
+    """Read a model from an option's text, or from the file that it names, and return its calculator of means."""
     if given.reference:
         from lmscli.inputs.decoding import read_text
 
@@ -41,6 +48,7 @@ def read_means(given: Given) -> Expectations:
 
 
 def read_estimation(model: Given, targets: Given, observations: Given) -> Estimation:
+    """Read a model with its targets and observations. Raises InputError if one is not a quantity of the model."""
     means = read_means(model)
 
     def labelled(nodes: list[Node], given: Given) -> dict[str, Expr]:
@@ -53,9 +61,10 @@ def read_estimation(model: Given, targets: Given, observations: Given) -> Estima
             raise given.error(f"{given.origin} names no variable.")
         return found
 
-    estimated, terms = labelled(_read_quantities(targets), targets), _read_quantities(observations)
+    target_terms = _read_quantities(targets)
+    estimated, terms = labelled(target_terms, targets), _read_quantities(observations)
     variables = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in means.model.values))
-    return Estimation(means, estimated, labelled(terms, observations), terms, variables)
+    return Estimation(means, estimated, labelled(terms, observations), terms, variables, target_terms)
 
 
 def _read_quantities(given: Given) -> list[Node]:
@@ -69,4 +78,5 @@ def _read_quantities(given: Given) -> list[Node]:
 
 
 def read_queries(queries: Sequence[Given]) -> list[Node]:
+    """Parse the queries of `expect`, of which each option may hold several."""
     return [node for given in queries for node in parse_formulas(given.source, CALLS)]

@@ -1,0 +1,77 @@
+"""The usual mistakes in finding a moment or a probability."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from lmscli.algebra.scalar import Scalar
+from lmscli.commands.shared.models.linear import constants_of
+from lmscli.commands.shared.models.queries.solution import TWO, QuerySolution, ask_again, squared, times
+from lmscli.probability.inference.queries import kind_of, split_call
+from lmscli.report.entries import Slip, Value
+from lmscli.syntax.tree import Call, Operation
+
+
+def slips(solution: QuerySolution) -> Iterator[Slip]:
+    """Yield the usual mistakes, each of which changes one value and leaves the others right."""
+    values, means, nodes = solution.values, solution.queries.means, solution.nodes
+    ask = partial(ask_again, means.model)
+
+    def mistakes(node: Call, value: Scalar) -> Iterator[tuple[str, Callable[[], Scalar]]]:
+        kind, (subjects, conditions) = kind_of(node), split_call(node)
+        first, last = subjects[0], subjects[-1]
+        if conditions:
+            yield "The condition was ignored.", lambda: ask(kind, subjects, [])
+            if kind in ("E", "P"):
+                yield (
+                    "It was not divided by the probability of the condition.",
+                    lambda: value * ask("P", conditions, []),
+                )
+        if kind == "P":
+            yield "This is the probability of the complement.", lambda: 1 - value
+            if conditions:
+                yield "The event and the condition are swapped.", lambda: ask("P", conditions, subjects)
+        elif kind in ("var", "cov"):
+            yield (
+                "This is the raw moment: the means were not taken out.",
+                lambda: ask("E", [times(first, last)], conditions),
+            )
+            if kind == "var":
+                yield "This is the standard deviation, not the variance.", value.sqrt
+                yield (
+                    "The mean was subtracted without being squared.",
+                    lambda: ask("E", [squared(first)], conditions) - ask("E", [first], conditions),
+                )
+        elif kind == "sd":
+            yield "This is the variance, not the standard deviation.", lambda: value * value
+        elif kind == "rho":
+            yield (
+                "This is the covariance: it was not divided by the standard deviations.",
+                lambda: ask("cov", subjects, conditions),
+            )
+            yield (
+                "The covariance was divided by the variances, not the standard deviations.",
+                lambda: value * value / ask("cov", subjects, conditions),
+            )
+        elif isinstance(first, Operation) and first.operator == "*":
+            factors = first.operands
+            yield (
+                "The means were multiplied, as if the factors were independent.",
+                lambda: ask("E", [factors[0]], conditions) * ask("E", [times(*factors[1:])], conditions),
+            )
+        elif isinstance(first, Operation) and first.operator == "^" and first.operands[1] == TWO:
+            base = first.operands[0]
+            yield (
+                "This is the square of the mean, not the mean of the square.",
+                lambda: ask("E", [base], conditions) ** 2,
+            )
+            yield "This is the variance: the squared mean is missing.", lambda: ask("var", [base], conditions)
+        if kind in ("E", "P") and not conditions:
+            for name, constant in constants_of(means.model).items():
+                yield f"The constant {name} was left out.", lambda constant=constant: value / constant  # type: ignore[misc]
+
+    def with_one(place: int, compute: Callable[[], Scalar]) -> dict[str, Value]:
+        return {"values": [*values[:place], compute(), *values[place + 1 :]]}
+
+    for place, node in enumerate(nodes):
+        for hint, compute in mistakes(node, values[place]) if isinstance(node, Call) and kind_of(node) else ():
+            yield Slip(hint, partial(with_one, place, compute))
