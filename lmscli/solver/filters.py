@@ -13,7 +13,11 @@ Autocorrelation = Callable[[int], Scalar]
 
 
 class Correlations(NamedTuple):
-    """R[m, k] = E[x*[n−m]·x[n−k]], g[m] = E[d[n]·x*[n−m]] and E[|d|²]; or sums over n in place of the means."""
+    """The terms of the normal equations R w = g of a filter.
+
+    `matrix` is R[m, k] = E[x*[n−m]·x[n−k]], `cross` is g[m] = E[d[n]·x*[n−m]], and `power` is E[|d|²] if it is known.
+    For a least-squares filter they are sums over n in place of the means.
+    """
 
     matrix: Matrix
     cross: Matrix
@@ -21,27 +25,31 @@ class Correlations(NamedTuple):
 
     @staticmethod
     def of(moments: Moments) -> "Correlations":
+        """Return the correlations that these moments of one target amount to."""
         return Correlations(moments.var_x.T, moments.cov.T, moments.var_theta[0, 0] if moments.var_theta else None)
 
     @staticmethod
     def split(joint: Matrix, taps: Sequence[int], desired: int) -> "Correlations":
-        """From the correlation matrix of the filter's inputs and the desired value together."""
+        """Take the correlations out of the correlation matrix of the filter's inputs and the desired value together."""
         return Correlations(joint.take(taps, taps), joint.take(taps, [desired]), joint[desired, desired].real)
 
     @property
     def moments(self) -> Moments:
+        """The same problem as the moments of a linear estimator."""
         return from_correlations(*self)
 
     def scaled(self, factor: Scalar) -> "Correlations":
+        """Return every correlation multiplied by a factor."""
         return Correlations(self.matrix * factor, self.cross * factor, self.power and self.power * factor)
 
 
 def at_lag(autocorrelation: Autocorrelation, lag: int) -> Scalar:
+    """Return r[lag] for a lag of either sign, by r[−k] = r*[k]."""
     return autocorrelation(lag) if lag >= 0 else autocorrelation(-lag).conjugate()
 
 
 def delayed_correlations(autocorrelation: Autocorrelation, delays: Sequence[int]) -> Matrix:
-    """The correlation matrix of the values x[n − delay]."""
+    """Return the correlation matrix of the values x[n − delay]."""
     lags = {row - column for row in delays for column in delays}
     values = {lag: at_lag(autocorrelation, lag) for lag in sorted(lags, key=abs)}
     (column,) = exact_or_balls(Matrix.column(list(values.values())))
@@ -50,7 +58,7 @@ def delayed_correlations(autocorrelation: Autocorrelation, delays: Sequence[int]
 
 
 class Filter:
-    """Minimises the squared error, for jointly valid correlations. Of many minimisers, `taps` has least norm."""
+    """The FIR filter of least squared error, for jointly valid correlations. Of many, `taps` has the least norm."""
 
     def __init__(self, correlations: Correlations) -> None:
         self.correlations = correlations
@@ -60,19 +68,22 @@ class Filter:
 
     @property
     def error(self) -> Scalar:
+        """The least squared error. Raises NotDetermined if the power of the desired signal is not known."""
         return self._estimator.mse
 
     @property
     def output_power(self) -> Scalar:
+        """The power of the filter's output, which is the part of the desired signal that it explains."""
         return (self.correlations.cross.H @ self.taps)[0, 0].real
 
     def error_of(self, taps: Matrix) -> Scalar:
-        """The squared error of any filter."""
+        """Return the squared error of any taps. Raises NotDetermined if the power of d is not known."""
         return self._estimator.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
 
     def directions(self) -> Matrix:
-        """The columns along which the other minimisers lie."""
+        """Return the columns along which the other best filters lie."""
         return NormalSystem(self.correlations.matrix).null_space
 
     def is_minimiser(self, taps: Matrix) -> bool:
+        """Return whether these taps solve the normal equations."""
         return taps.shape == self.taps.shape and (self.correlations.matrix @ taps).equals(self.correlations.cross)

@@ -7,14 +7,17 @@ from lmscli.algebra.definite import semidefinite
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, NoAnswer
+from lmscli.errors import DoesNotExist, InputError, NotDetermined
 from lmscli.solver.normal import NormalSystem
 
 _EXAMINED = 100
 
 
 class Moments(NamedTuple):
-    """Means are columns. `cov` is E[(Θ − EΘ)(X − EX)ᴴ], with a row for each target."""
+    """The first and second moments of the targets Θ and the observations X.
+
+    Means are columns. `cov` is E[(Θ − EΘ)(X − EX)ᴴ], with a row for each target.
+    """
 
     mean_theta: Matrix
     mean_x: Matrix
@@ -24,24 +27,25 @@ class Moments(NamedTuple):
     no_variance: str = "Give --var-theta."  # why var_theta is None, or how to supply it
 
     def target_variance(self) -> Matrix:
+        """Return var(Θ). Raises NotDetermined if it was not given."""
         if self.var_theta is None:
-            raise NoAnswer("It needs the variance of the target.", self.no_variance)
+            raise NotDetermined("It needs the variance of the target.", self.no_variance)
         return self.var_theta
 
     @staticmethod
     def split(mean: Matrix, joint: Matrix, targets: list[int], observed: list[int]) -> "Moments":
-        """The moments of chosen entries of one random vector."""
+        """Return the moments of chosen entries of one random vector, from its mean and covariance."""
         blocks = joint.take(targets, targets), joint.take(observed, observed), joint.take(targets, observed)
         return Moments(mean.take(targets), mean.take(observed), *blocks)
 
     def raw(self) -> "Moments":
-        """The second moments about zero in place of the central ones, and zero means."""
+        """Return the second moments about zero in place of the central ones, with zero means."""
         theta, x = self.mean_theta, self.mean_x
         power = None if self.var_theta is None else self.var_theta + theta @ theta.H
         return Moments(theta * 0, x * 0, power, self.var_x + x @ x.H, self.cov + theta @ x.H, self.no_variance)
 
     def error_moment(self, coefficients: Matrix, intercept: Matrix) -> Matrix:
-        """E[e·eᴴ] for the error e = Θ − (K·X + c) of any estimator."""
+        """Return E[e·eᴴ] for the error e = Θ − (K·X + c) of any estimator."""
         cross = coefficients @ self.cov.H
         bias = self.mean_theta - coefficients @ self.mean_x - intercept
         explained = cross + cross.H - coefficients @ self.var_x @ coefficients.H
@@ -49,7 +53,10 @@ class Moments(NamedTuple):
 
 
 def possible(moments: Moments, what: str) -> Moments:
-    """Moments that some random variables have, or an InputError. Each variance is known to be valid alone."""
+    """Return the moments if some random variables have them, mended if they miss only by rounding.
+
+    Each variance must already be valid alone. An InputError calls the joint matrix `what`.
+    """
     if moments.var_theta is None:
         system = NormalSystem(moments.var_x)
         return moments if system.spans(moments.cov.H) else _with_mended_cov(moments, system, what)
@@ -75,7 +82,7 @@ def _with_mended_cov(moments: Moments, system: NormalSystem, what: str) -> Momen
 
 
 def _lies_in_range(system: NormalSystem, *parts: Matrix) -> bool:
-    """Whether the sum of the parts does, but for rounding if the matrix was repaired."""
+    """Return whether the sum of the parts lies in the system's range, but for rounding if the matrix was repaired."""
     if system.is_regular:
         return True
     from lmscli.algebra.repair import without_rounding
@@ -85,20 +92,20 @@ def _lies_in_range(system: NormalSystem, *parts: Matrix) -> bool:
 
 
 def from_correlations(matrix: Matrix, cross: Matrix, power: Scalar | None) -> Moments:
-    """The problem R·w = g, with Rₘₖ = E[xₘ* xₖ] and gₘ = E[θ xₘ*]: its coefficients are wᵀ."""
+    """Return the moments of the problem R·w = g, with Rₘₖ = E[xₘ* xₖ] and gₘ = E[θ xₘ*]. Its coefficients are wᵀ."""
     variance = None if power is None else Matrix.column([power])
     return Moments(Matrix.zeros(1, 1), Matrix.zeros(matrix.height, 1), variance, matrix.T, cross.T, "Give --power.")
 
 
 def linear_model(gain: Matrix, mean: Matrix, prior: Matrix, noise_mean: Matrix, noise: Matrix) -> Moments:
-    """The moments of x = H·θ + w, with w uncorrelated with θ."""
+    """Return the moments of x = H·θ + w, with w uncorrelated with θ. `gain` is H."""
     gain, prior, noise = exact_or_balls(gain, prior, noise)
     cov = prior @ gain.H
     return Moments(mean, gain @ mean + noise_mean, prior, gain @ cov + noise, cov)
 
 
 class LinearEstimator:
-    """Minimises E‖Θ − K·X − c‖², with c = 0 unless `has_intercept`. If many K do, it is the one of least norm."""
+    """The K and c that minimise E‖Θ − K·X − c‖², with c = 0 unless `has_intercept`. Of many K, it has least norm."""
 
     def __init__(self, moments: Moments, has_intercept: bool = True) -> None:
         self.moments = moments
@@ -116,10 +123,12 @@ class LinearEstimator:
 
     @property
     def mse(self) -> Scalar:
+        """The mean squared error, summed over the targets. Raises NotDetermined without var(Θ)."""
         return self.error_cov.trace().real
 
     @property
     def var_estimator(self) -> Matrix:
+        """The covariance matrix of the estimator."""
         return self.coefficients @ self.moments.var_x @ self.coefficients.H
 
     def is_nearly_singular(self) -> bool:
@@ -133,18 +142,20 @@ class LinearEstimator:
         return any(float(own * inverse) > 1e12 for own, inverse in pairs)
 
     def rho(self) -> Scalar:
+        """Return the correlation coefficient of one target and one observation. Otherwise raises DoesNotExist."""
         moments = self.moments
         if moments.cov.shape != (1, 1):
-            raise NoAnswer("It is defined for one target and one observation.")
+            raise DoesNotExist("It is defined for one target and one observation.")
         product = moments.target_variance()[0, 0] * moments.var_x[0, 0]
         if product.is_zero():
-            raise NoAnswer("A variance is zero.")
+            raise DoesNotExist("A variance is zero.")
         return moments.cov[0, 0] / product.sqrt()
 
     def estimate(self, observed: Matrix) -> Matrix:
+        """Return K·x + c for observed values x. Raises DoesNotExist if these values cannot occur."""
         system = self.system if self.has_intercept else NormalSystem(self.moments.var_x)
         if not _lies_in_range(system, observed, -self.moments.mean_x):
-            raise NoAnswer(
+            raise DoesNotExist(
                 "This observation cannot occur: var(X) is singular, so a combination of the observations is constant, "
                 "and these values break that.",
                 "Check --at, or allow for some noise.",

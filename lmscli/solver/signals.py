@@ -1,4 +1,4 @@
-"""An input x and a desired signal d, into the sums of a least-squares filter, in one pass and flat memory."""
+"""The sums of lagged products of an input x and a desired signal d, in one pass and in flat memory."""
 
 from collections.abc import Iterable, Sequence
 from math import isqrt
@@ -11,7 +11,7 @@ from lmscli.solver.filters import Correlations
 
 
 class Window(NamedTuple):
-    """Whether the errors that need samples from before the first, or after the last, are counted, with zeros there."""
+    """Whether a fit counts the errors that need zeros from `before` the first sample, and from `after` the last."""
 
     before: bool
     after: bool
@@ -50,28 +50,30 @@ class Signals:
         self.is_kept = len(self._first) == self._length
 
     def sample(self, time: int) -> tuple[Scalar, Scalar]:
+        """Return x and d at a time, or zeros outside the data. Of a long signal, only the ends are known."""
         if not 0 <= time < self._length:
             return ZERO, ZERO
         return self._first[time] if time < len(self._first) else self._last[time - self._length]
 
     def times(self, window: Window) -> range:
-        """The n whose errors are counted, the first sample being n = 0."""
-        return range(0 if window.before else self.taps - 1, self.count + (self.taps - 1) * window.after)
+        """Return the times n whose errors the window counts, the first sample being n = 0."""
+        return range(0 if window.before else self.taps - 1, self.count + self.taps - 1 if window.after else self.count)
 
     def data_matrix(self, times: Sequence[int]) -> Matrix:
-        """The rows x[n], x[n−1], …"""
+        """Return the matrix with the row x[n], x[n−1], … for each of these times."""
         entries = (self.sample(time - delay)[0] for time in times for delay in range(self.taps))
         return Matrix.filled(len(times), self.taps, entries)
 
     def desired(self, times: Sequence[int]) -> Matrix:
+        """Return d at these times, as a column."""
         return Matrix.column([self.sample(time)[1] for time in times])
 
     def inputs(self, times: range) -> Matrix:
-        """The samples of x that the filter sees at these times."""
+        """Return the samples of x that the filter sees at these times, oldest first."""
         return Matrix.column([self.sample(time)[0] for time in range(times.start - self.taps + 1, times.stop)])
 
     def sums(self, window: Window) -> Correlations:
-        """AᴴA, Aᴴd and dᴴd: those of the widest window, which are Toeplitz, less the rows that this one leaves out."""
+        """Return AᴴA, Aᴴd and dᴴd: those of the widest window, which are Toeplitz, less the rows that are omitted."""
         times, widest = self.times(window), self.times(WINDOWS["autocorrelation"])
         left_out = [*range(times.start), *range(times.stop, widest.stop)]
         matrix, cross, energy = Matrix.toeplitz(self.auto.entries()), self.cross, self.energy
@@ -81,7 +83,7 @@ class Signals:
         return Correlations(matrix - rows.H @ rows, cross - rows.H @ desired, energy - desired.squared_norm())
 
     def filtered(self, taps: Matrix, times: range) -> Matrix:
-        """Σₖ w[k]·x[n−k] at these times."""
+        """Return the output Σₖ w[k]·x[n−k] at these times."""
         weights, step = taps.entries()[::-1], _step(self.taps, len(times))
         band = Matrix.of([[*[ZERO] * place, *weights, *[ZERO] * (step - 1 - place)] for place in range(step)])
         blocks, band = exact_or_balls(_overlapping(self.inputs(times), step, self.taps - 1), band)
@@ -108,7 +110,7 @@ def _step(taps: int, count: int) -> int:
 
 
 def _overlapping(samples: Matrix, step: int, overlap: int) -> Matrix:
-    """Rows of step + overlap samples, each starting `step` after the one before. Zeros fill the last."""
+    """Cut the samples into rows of step + overlap, each starting `step` after the one before. Zeros fill the last."""
     kind, starts = type(samples.data), range(0, samples.height - overlap, step)
     # FLINT's own numbers are several times quicker to move than Scalars.
     padded = [*(samples.data if kind is list else samples.data.entries()), *[0] * step]

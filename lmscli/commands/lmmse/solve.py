@@ -1,4 +1,4 @@
-"""The options of lmmse, into moments."""
+"""Reading and solving the problem of `lmmse`."""
 
 from collections.abc import Callable, Iterator
 

@@ -1,6 +1,6 @@
 """The options of `ls-filter`."""
 
-from lmscli.commands.wiener.options import FILTER, SignalOptions
+from lmscli.commands.shared.filters.options import FILTER, SignalOptions
 from lmscli.engine.options import Value
 
 WINDOW_NAMES = ("covariance", "prewindowed", "postwindowed", "autocorrelation")

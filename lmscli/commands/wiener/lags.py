@@ -4,11 +4,12 @@ import re
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.commands.shared.filters.impulses import with_impulses
 from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, read_vector
 from lmscli.syntax.parser import parse_formulas
-from lmscli.syntax.tree import ONE, Call, Node, Number, Operation, rewritten
+from lmscli.syntax.tree import Node
 
 _LAG = re.compile(r"(?<![^\W\d])k(?!\w)")
 _EXPANDED_LAGS = 30
@@ -51,7 +52,7 @@ class Lags:
             try:
                 self._values[lag] = _in_one_angle(evaluate(self._formula, {"k": scalar(lag)}), lag)
             except InputError as error:
-                hint = error.hint or 'Give lag 0 its own value, as in "if(k = 0, 1, sin(k)/k)".' * (not lag)
+                hint = error.hint or ("" if lag else 'Give lag 0 its own value, as in "if(k = 0, 1, sin(k)/k)".')
                 raise type(error)(f"At lag k = {lag}: {error.message}", hint, error.span) from None
         return self._values[lag]
 
@@ -63,18 +64,3 @@ def _in_one_angle(value: Scalar, lag: int) -> Scalar:
     from sympy import cos, expand_trig, sin
 
     return scalar(expand_trig(value.expr())) if value.expr().has(cos, sin) else value
-
-
-def with_impulses(formula: Node) -> Node:
-    """Return the formula with each delta(u) written with `if`."""
-    return rewritten(formula, _impulse)
-
-
-def _impulse(node: Node) -> Node | None:
-    """delta(u) is 1 where u = 0, and 0 elsewhere."""
-    if not isinstance(node, Call) or node.function != "delta":
-        return None
-    if len(node.arguments) != 1:
-        raise InputError("delta takes one argument.", "Write delta(k) or delta(k - 1).", node.span)
-    is_zero = Operation("=", (rewritten(node.arguments[0], _impulse), Number("0")), span=node.span)
-    return Call("if", (is_zero, ONE, Number("0")), span=node.span)

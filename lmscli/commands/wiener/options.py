@@ -1,17 +1,10 @@
 """The options of `wiener`."""
 
-from lmscli.engine.options import TableOptions, Value
+from lmscli.commands.shared.filters.options import SignalOptions
+from lmscli.engine.options import Value
 
-FILTER, CORRELATIONS = "The filter", "From correlations: vectors from lag 0, or formulas in the lag k"
-SIGNAL, SAMPLES = "From a signal in noise: x = s + v", "From samples"
-
-
-class SignalOptions(TableOptions):
-    misnomers = dict.fromkeys(["order", "length", "M", "N", "p"], "taps")
-
-    taps = Value("The number of taps, which is the order plus 1.", FILTER, "N")
-    x = Value("The input: a vector, or with a table a column.", SAMPLES, "VALUES")
-    d = Value("The desired signal: a vector, or with a table a column.", SAMPLES, "VALUES")
+CORRELATIONS = "From correlations: vectors from lag 0, or formulas in the lag k"
+SIGNAL = "From a signal in noise: x = s + v"
 
 
 class Wiener(SignalOptions):

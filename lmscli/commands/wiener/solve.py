@@ -1,4 +1,4 @@
-"""The options of wiener, into correlations."""
+"""Reading and solving the problem of `wiener`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,14 +8,13 @@ from lmscli.algebra.matrix import Matrix, exact_or_balls, ones
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.problem import FilterProblem, Variant, shifted
-from lmscli.commands.shared.filters.report import filter_report
+from lmscli.commands.shared.filters.solution import FilterSolution, solve_filter
 from lmscli.commands.wiener.lags import Lags
 from lmscli.commands.wiener.options import Wiener
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_integer, read_nonnegative
-from lmscli.report.entries import Report
 from lmscli.solver.filters import Correlations, at_lag, delayed_correlations
 from lmscli.solver.linear_lms import possible
 from lmscli.solver.steps import Step, step
@@ -28,22 +27,23 @@ _NO_SUCH_SIGNAL = (
 )
 
 
-def solve(options: Wiener) -> Report:
+def solve(options: Wiener) -> FilterSolution:
+    """Read correlations, a signal in noise or samples, and find the filter of least mean squared error."""
     options.one_of("rx", "signal_acf", "x")
     options.one_of("rx", "signal_acf", "data")
     if options.given("x", "d", "data") and not options.given("rx", "signal_acf"):
-        from lmscli.commands.shared.filters.signals import predictor_from_samples, wiener_from_samples
+        from lmscli.commands.wiener.samples import predictor_from_samples, wiener_from_samples
 
         is_predictor = options.ahead and not options.d
-        return filter_report(predictor_from_samples(options) if is_predictor else wiener_from_samples(options))
+        return solve_filter(predictor_from_samples(options) if is_predictor else wiener_from_samples(options))
     if options.rx and options.ahead and not options.rdx:
-        return filter_report(_from_signal(options, Lags(options.rx), "x"))
+        return solve_filter(_from_signal(options, Lags(options.rx), "x"))
     if options.given("rx", "rdx") and not options.signal_acf:
-        return filter_report(_from_correlations(options))
+        return solve_filter(_from_correlations(options))
     if not options.signal_acf:
         hint = "Give --rx and --rdx; or --signal-acf, --noise-var and --taps; or --x, --d and --taps."
         raise InputError("wiener needs correlations, a signal in noise, or samples.", hint)
-    return filter_report(_from_signal(options, Lags(options.signal_acf), "s"))
+    return solve_filter(_from_signal(options, Lags(options.signal_acf), "s"))
 
 
 def _tap_count(options: Wiener, default: int | None) -> int:
@@ -96,7 +96,7 @@ def _from_correlations(options: Wiener) -> FilterProblem:
         cause = "the mean squared error would be negative" if options.power else "no filter meets R·w = r_dx"
         raise InputError(
             f"No signals have these correlations: their joint matrix is not positive semidefinite, and {cause}.",
-            f"{cross.given.origin} is too large for the autocorrelation{' and the power' * bool(options.power)}.",
+            f"{cross.given.origin} is too large for the autocorrelation{' and the power' if options.power else ''}.",
         ) from None
     return FilterProblem(Correlations.of(moments))
 
@@ -162,7 +162,7 @@ def _from_signal(options: Wiener, signal: Lags, name: str) -> FilterProblem:
                 "The signal and the noise are uncorrelated, so their autocorrelations add. For k = 0, 1, …:",
                 ("r_x[k] = r_s[k] + r_v[k] = ", own, " + ", added, " = ", own + added),
             )
-        alone = ", and only the signal in x is correlated with it" * is_noisy
+        alone = ", and only the signal in x is correlated with it" if is_noisy else ""
         yield step(
             f"The desired signal is {shifted(name, ahead)}{alone}.",
             (f"r_dx[k] = r_{name}[{lag}] = ", clean.cross.T),

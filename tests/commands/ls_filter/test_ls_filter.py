@@ -114,6 +114,6 @@ def test_verify_fails_on_a_corrupted_filter():
             super().__init__(correlations)
             self.taps += ones(2)
 
-    with mock.patch("lmscli.commands.shared.filters.report.Filter", Corrupted):
+    with mock.patch("lmscli.commands.shared.filters.solution.Filter", Corrupted):
         properties = solved(f"{EXAMPLE} --verify", status=1)["properties"]
     assert sum(not each["holds"] for each in properties) >= 3

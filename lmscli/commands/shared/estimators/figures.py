@@ -20,6 +20,10 @@ _MOST_NAMES = 8
 
 
 def estimator_figure(problem: LinearProblem, estimator: LinearEstimator) -> list[Panel]:
+    """Draw the estimator as a curve if it has one real variable and one target, and otherwise its coefficients.
+
+    Raises NoAnswer if it depends on symbols.
+    """
     coefficients, variables = estimator.coefficients, problem.used_variables
     refuse_symbols(coefficients, estimator.intercept)
     is_real = not (coefficients.is_complex or estimator.intercept.is_complex or problem.moments.mean_x.is_complex)
@@ -30,12 +34,12 @@ def estimator_figure(problem: LinearProblem, estimator: LinearEstimator) -> list
     names = [f"{place} = {label_of(term)}" for place, term in enumerate(problem.terms, 1)]
     across = f"observation ({', '.join(names)})" if len(names) <= _MOST_NAMES else "observation"
     rows = list(zip(problem.targets, coefficients.rows(), strict=True))
-    title = "Coefficients" + f" for the first {_MOST_TARGETS} targets" * (len(rows) > _MOST_TARGETS)
+    title = f"Coefficients for the first {_MOST_TARGETS} targets" if len(rows) > _MOST_TARGETS else "Coefficients"
     return [stem_panel(title, (across, "coefficient"), dict(rows[:_MOST_TARGETS]))]
 
 
 def _extent(problem: LinearProblem, scenery: list[Series]) -> list[Scalar]:
-    """The ends of the variable's range: that of the scenery, or else as far as its moments suggest."""
+    """Return the ends of the variable's range: that of the scenery, or else as far as its moments suggest."""
     places = [point[0] for series in scenery for point in series.points if math.isfinite(point[0])]
     if places:
         return [scalar(exact_value(arb(place))) for place in (min(places), max(places))]

@@ -6,7 +6,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.report.style import hatted, side_names
@@ -26,10 +26,12 @@ def _value(matrix: Matrix) -> Part:
 
 
 def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Iterator[Step]:
+    """Yield the steps from the problem's own working to the coefficients, the error and the estimate."""
     if problem.working:
         yield from problem.working()
     used, system, gain = estimator.used, estimator.system, estimator.coefficients
     mark = adjoint_mark(used.var_x, used.cov)
+    adjoint = "" if gain.shape == (1, 1) and mark != "ᴴ" else mark
     theta, x = side_names(list(problem.targets), [label_of(term) for term in problem.terms])
     rank = (
         ""
@@ -43,10 +45,7 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
     else:
         own, cross, variance = f"var({theta})", f"cov({theta}, {x})", f"var({x})"
         if not problem.has_intercept:
-            own, cross, variance = (
-                f"E[{a}·{b}{mark * (gain.shape != (1, 1) or mark == 'ᴴ')}]"
-                for a, b in ((theta, theta), (theta, x), (x, x))
-            )
+            own, cross, variance = (f"E[{a}·{b}{adjoint}]" for a, b in ((theta, theta), (theta, x), (x, x)))
             yield step(
                 "With no intercept, raw moments take the place of central ones.",
                 (f"{variance} = ", _value(used.var_x)),
@@ -78,9 +77,8 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
                 ),
             )
         if used.var_theta:
-            adjoint = mark * (gain.shape != (1, 1) or mark == "ᴴ")
             name = "mse" if gain.height == 1 else "error covariance"
-            trace: list[Line] = [("mse = its trace = ", estimator.mse)] * (gain.height > 1)
+            trace: list[Line] = [("mse = its trace = ", estimator.mse)] if gain.height > 1 else []
             yield step(
                 "What the estimator does not explain is its error.",
                 (
@@ -120,6 +118,7 @@ def _correlation_steps(estimator: LinearEstimator, mark: str, rank: str, power: 
 
 
 def estimator_identities(report: Report, problem: LinearProblem) -> Iterator[Identity]:
+    """Yield the identities that the reported estimator and its error must satisfy, such as orthogonality."""
     moments = problem.moments
     used = moments if problem.has_intercept else moments.raw()
     gain, intercept = as_matrix(report["coefficients"]), as_matrix(report["intercept"])
@@ -227,11 +226,12 @@ def estimator_slips(
 
 
 def _of_variances(moments: Moments, slip: Callable[[str, Callable[[], Moments]], Slip]) -> Iterator[Slip]:
+    """Yield the mistakes of confusing variances with standard deviations, or the target with the observation."""
     var_x, var_theta = moments.var_x, moments.var_theta
 
     def each(matrix: Matrix | None, change: Callable[[Scalar], Scalar]) -> Matrix:
         if matrix is None or not matrix.is_diagonal():
-            raise NoAnswer("This slip needs a single variance.")
+            raise DoesNotExist("This slip needs a single variance.")
         return matrix.map(change)
 
     root = "A standard deviation was used in place of a variance"

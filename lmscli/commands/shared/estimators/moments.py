@@ -7,7 +7,7 @@ from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.estimators.problem import LinearProblem
-from lmscli.errors import InputError, NoAnswer, Source, suggestion
+from lmscli.errors import InputError, NotDetermined, Source, suggestion
 from lmscli.grading.answers import names_within
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Report
@@ -69,7 +69,7 @@ class NamedMoments:
     def find(self, key: str) -> tuple[Report, str] | None:
         """Return the entry of the report that a query names, or else a report of that one value.
 
-        Raises InputError for an unknown variable, and NoAnswer if the moments that are known do not give the value.
+        Raises InputError for an unknown variable, and NotDetermined if the known moments do not give the value.
         """
         if (node := query_in(key, {*self.marks, *self.problem.all_variables})) is None:
             return None
@@ -249,8 +249,8 @@ def _factors(node: Node) -> list[Node]:
     return [node]
 
 
-def _unknown(node: Node) -> NoAnswer:
-    return NoAnswer("Means and covariances do not determine this.", "State the problem with --model.", node.span)
+def _unknown(node: Node) -> NotDetermined:
+    return NotDetermined("Means and covariances do not determine this.", "State the problem with --model.", node.span)
 
 
 def mistaken_keys(targets: Sequence[str], observed: Sequence[str]) -> dict[str, tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""--at: the observed values of a linear estimation problem."""
+"""Reading --at, the observed values of a linear estimation problem."""
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.matrix import Matrix
@@ -12,7 +12,7 @@ from lmscli.inputs.values import read_assignments, read_vector
 
 
 def observed_values(given: Given, names: list[str], may_be_bare: bool = True) -> dict[str, Scalar]:
-    """A value for each name: in order, or as `X=3`."""
+    """Read a value for each name, given as `X=3` or, if it `may_be_bare`, in order. Raises InputError otherwise."""
     if "=" not in given.text:
         if not may_be_bare:
             hint = f"Name the variable: --at {names[0]}=3."
@@ -34,6 +34,7 @@ def observed_values(given: Given, names: list[str], may_be_bare: bool = True) ->
 
 
 def with_observation(problem: LinearProblem, at: Given | None) -> LinearProblem:
+    """Return the problem with the value of each of its terms at the observation, if --at was given."""
     if at is None:
         return problem
     if problem.are_terms_names and "=" not in at.text:
@@ -44,7 +45,10 @@ def with_observation(problem: LinearProblem, at: Given | None) -> LinearProblem:
 
 
 def refuse_shadowing(problem: LinearProblem) -> LinearProblem:
-    """In `X/(X + 1)*X` a symbol and an observation of one name could not be told apart."""
+    """Return the problem, or raise InputError if a symbol has the name of an observation.
+
+    In an estimator such as `X/(X + 1)*X` the two could not be told apart.
+    """
     if clash := current().symbols & set(problem.variables):
         raise InputError(f"{min(clash)} is the name of an observation, so it cannot be a symbol.", "Rename the symbol.")
     return problem

@@ -13,9 +13,10 @@ from lmscli.syntax.tree import Name, Node, names_in
 
 
 class LinearProblem(NamedTuple):
-    """`terms` are the observations, as expressions in `variables`; `targets` label the things estimated.
+    """The moments of a linear estimation problem, with its names and where the moments came from.
 
-    A form that derives the moments gives its `working`, and `slips`: moments that a mistake in deriving them gives.
+    `terms` are the observations, as expressions in `variables`; `targets` label the things estimated. A form that
+    derives the moments gives its `working`, and `slips`: the moments that each mistake in deriving them gives.
     `scenery` is drawn under the estimator when there is one target and one variable: a support, or samples.
     """
 
@@ -35,7 +36,7 @@ class LinearProblem(NamedTuple):
 
     @staticmethod
     def of_names(moments: Moments, targets: Sequence[str] = (), observed: Sequence[str] = ()) -> "LinearProblem":
-        """With observations that are plain variables; by default `Theta1`… from `X1`…"""
+        """Return the problem whose observations are plain variables; by default `Theta1`… from `X1`…"""
         targets, observed = (
             targets or numbered("Theta", moments.cov.height),
             observed or numbered("X", moments.cov.width),
@@ -44,14 +45,17 @@ class LinearProblem(NamedTuple):
 
     @property
     def are_terms_names(self) -> bool:
+        """Whether every observation is a plain variable, and none an expression."""
         return all(isinstance(term, Name) for term in self.terms)
 
     @property
     def used_variables(self) -> list[str]:
+        """The variables that occur in the observations, in order."""
         return [
             name for name in dict.fromkeys(n for term in self.terms for n in names_in(term)) if name in self.variables
         ]
 
 
 def numbered(stem: str, count: int) -> list[str]:
+    """Return `count` names such as X1, X2, or the stem alone if there is one."""
     return [stem] if count == 1 else [f"{stem}{k + 1}" for k in range(count)]

@@ -8,6 +8,7 @@ from lmscli.commands.shared.estimators.equivalence import free_coefficients, fre
 from lmscli.commands.shared.estimators.moments import NamedMoments, mistaken_keys
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution
+from lmscli.errors import NotAskedFor
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
@@ -59,7 +60,7 @@ def estimator_report(solution: LinearSolution, kind: str = "Linear LMS") -> Repo
         Section("Weights", ["weights"])
         if problem.as_correlations
         else Section("Estimator", ["coefficients", "intercept"]),
-        Section("Error", ["mse", *["var_estimator", "rho"] * is_single, *["error_cov"] * (not is_single)]),
+        Section("Error", ["mse", "var_estimator", "rho"] if is_single else ["mse", "error_cov"]),
     ]
     if problem.working:
         report.sections.append(Section("Moments", ["constants", "mean_theta", "mean_x", "var_theta", "var_x", "cov"]))
@@ -111,7 +112,7 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         return why_equivalent(estimator, *with_best_intercept(answer)) if is_shaped else None
 
     def varies_at(values: Matrix, settling: set[str], checked: Collection[str], path: Path) -> str:
-        """For the estimate at these values, which is the same for all best estimators only where they can occur."""
+        """Return advice if the best estimators differ at these values, unless a key that settles it is checked."""
         if (
             not settling.isdisjoint(checked)
             or ((values - estimator.used.mean_x).T @ free_coefficients(estimator)).is_zero()
@@ -189,7 +190,7 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
         varies=partial(varies_at, moments.mean_x * 0, {"coefficients", "weights"}),
     )
     if (values := problem.observed) is None:
-        report.add("estimate", "", absent("It needs the observed values.", "Give --at."), wanted=False)
+        report.add("estimate", "", absent("It needs the observed values.", "Give --at.", NotAskedFor), wanted=False)
     else:
         label = hatted(targets[0]) if len(targets) == 1 else "estimate of"
         report.add(

@@ -1,28 +1,19 @@
-"""A filter's working, identities, usual mistakes and figure."""
+"""The working and the defining identities of an FIR filter."""
 
-import cmath
-import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from lmscli import limits
 from lmscli.algebra.elimination import inverse
-from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.filters.problem import FilterProblem
-from lmscli.errors import NoAnswer
-from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
-from lmscli.report.figures import Panel, Series
-from lmscli.solver.filters import Correlations, Filter
-from lmscli.solver.normal import NormalSystem, best_solution
+from lmscli.report.entries import Identity, Report, as_matrix
+from lmscli.solver.filters import Filter
+from lmscli.solver.normal import NormalSystem
 from lmscli.solver.signals import lagged_sums
 from lmscli.solver.steps import Step, adjoint_mark, step
 
-_DRAWN_SAMPLES = 200
-_FREQUENCIES = 256
-
 
 def filter_steps(report: Report, problem: FilterProblem, best: Filter) -> Iterator[Step]:
+    """Yield the steps from the problem's own working to the normal equations, the taps and the error."""
     matrix, cross, power = problem.correlations
     mark = adjoint_mark(matrix, cross)
     left, right = (f"A{mark}A", f"A{mark}d") if problem.window else ("R", "r_dx")
@@ -55,6 +46,7 @@ def filter_steps(report: Report, problem: FilterProblem, best: Filter) -> Iterat
 
 
 def filter_identities(report: Report, problem: FilterProblem) -> Iterator[Identity]:
+    """Yield the identities that the reported taps and error must satisfy, on the samples too if they are kept."""
     matrix, cross, power = problem.correlations
     taps, key, mark = as_matrix(report["taps"]), problem.error_key, adjoint_mark(matrix, cross)
     explained = (taps.H @ matrix @ taps)[0, 0]
@@ -82,102 +74,3 @@ def filter_identities(report: Report, problem: FilterProblem) -> Iterator[Identi
         yield Identity("rss = Σ |e[n]|²", lambda: errors.squared_norm().equals(report["rss"]))
     else:
         yield Identity("mse = Σ |e[n]|² / N", lambda: errors.squared_norm().equals(report["mse"] * signals.count))
-
-
-def filter_slips(
-    report: Report, problem: FilterProblem, best: Filter, reporter: Callable[[FilterProblem], Report]
-) -> Iterator[Slip]:
-    matrix, cross, power = correlations = problem.correlations
-    key = problem.error_key
-
-    def solved(variant: Callable[[], Correlations]) -> Report:
-        return reporter(problem._replace(correlations=variant()))
-
-    def changed(hint: str, **changes: Matrix | Scalar) -> Slip:
-        return Slip(hint, partial(solved, lambda: correlations._replace(**changes)))  # type: ignore[arg-type]
-
-    def taps(hint: str, compute: Callable[[], Matrix]) -> Slip:
-        return Slip(hint, lambda: {"taps": compute().entries()})
-
-    yield from (Slip(hint, partial(solved, variant)) for hint, variant in problem.slips())
-    if problem.is_complex:
-        yield taps(
-            "These are the conjugates of the taps, as for an output wᴴx; here it is Σ w[k] x[n−k].", best.taps.conjugate
-        )
-        yield changed(
-            "The lag has the wrong sign in the matrix, which transposes it: R[m, k] is r_x[m−k].", matrix=matrix.T
-        )
-        yield changed("The cross-correlation was conjugated: it is d[n] times x*[n−k].", cross=cross.conjugate())
-        yield from _unconjugated(problem, best)
-    yield taps(
-        "The taps are in reverse order: the first multiplies x[n], the newest sample.",
-        lambda: best.taps.take(range(matrix.height)[::-1]),
-    )
-    yield changed(
-        "The entries off the diagonal were ignored, as if x were white.",
-        matrix=Matrix.diagonal(matrix.diagonal_entries()),
-    )
-    yield taps("This is the right-hand side of the equations: they were not solved.", lambda: cross)
-    yield taps("The matrix was multiplied in, not inverted.", lambda: matrix @ cross)
-    yield Slip(
-        "This is the power of the output; the error is what is left of that of d.", lambda: {key: best.output_power}
-    )
-    if power is not None:
-        yield Slip(
-            "The part that the filter explains was added, not subtracted.", lambda: {key: power + best.output_power}
-        )
-        yield changed("The power of x was used in place of that of d.", power=matrix[0, 0])
-    if problem.window:
-        for count in {len(problem.times), problem.signals.count if problem.signals else 1}:
-            mean: dict[str, Value] = {"rss": best.error / count}
-            yield Slip("This is the mean of the squares; the rss is their sum.", mean.copy)
-        yield Slip("This is the output; the residual is d less the output.", lambda: {"residual": report["fitted"]})
-
-
-def _unconjugated(problem: FilterProblem, best: Filter) -> Iterator[Slip]:
-    matrix, cross, power = problem.correlations
-    signals, times = problem.signals, problem.times
-
-    def symmetric() -> Matrix:
-        places = range(matrix.height)
-        return Matrix.of([[matrix[abs(row - column), 0] for column in places] for row in places])
-
-    def solving(left: Matrix, right: Matrix) -> dict[str, Value]:
-        taps = best_solution(left, right).entries()
-        return {"R": left, "normal_matrix": left, "normal_rhs": right.entries(), "taps": taps}
-
-    def transposed() -> dict[str, Value]:
-        assert signals
-        rows = signals.data_matrix(times)
-        return solving(rows.T @ rows, rows.T @ signals.desired(times))
-
-    if not problem.window:
-        yield Slip("R was filled in without conjugating: r_x[−k] = r_x*[k].", lambda: solving(symmetric(), cross))
-    if signals and len(times) * signals.taps <= limits.LISTED_ROWS:
-        yield Slip("The input was not conjugated in the sums: complex data need Aᴴ, not Aᵀ.", transposed)
-    if power is not None:
-        hint = "The cross-correlation was not conjugated in the error."
-        yield Slip(hint, lambda: {problem.error_key: power - (cross.T @ best.taps)[0, 0]})
-
-
-def filter_figure(problem: FilterProblem, best: Filter) -> list[Panel]:
-    if best.taps.symbols:
-        raise NoAnswer("The taps depend on symbols.", "Give each a value with --set.")
-    taps = [complex(float(tap.real), float(tap.imag)) for tap in best.taps.entries()]
-    stems = [Series("real part" if problem.is_complex else "w[k]", "stems", [(k, w.real) for k, w in enumerate(taps)])]
-    if problem.is_complex:
-        stems.append(Series("imaginary part", "points", [(k, w.imag) for k, w in enumerate(taps)]))
-    # The response of a real filter is even, so half of it says all.
-    shares = [place / _FREQUENCIES for place in range(-_FREQUENCIES * problem.is_complex, _FREQUENCIES + 1)]
-    gains = [abs(sum(w * cmath.exp(-1j * math.pi * share * k) for k, w in enumerate(taps))) for share in shares]
-    response = Series("|W|", "line", list(zip(shares, gains, strict=True)))
-    panels = [Panel("Taps", ["k", "w[k]"], stems), Panel("Frequency response", ["ω/π", "gain"], [response])]
-    if signals := problem.signals:
-        times = problem.times[:_DRAWN_SAMPLES]
-        desired, output = (
-            [(time, float(value.real)) for time, value in zip(times, column.entries(), strict=True)]
-            for column in (signals.desired(times), signals.filtered(best.taps, times))
-        )
-        series = [Series("desired", "points", desired), Series("output", "line", output)]
-        panels.insert(0, Panel("Signals" + ", real parts" * problem.is_complex, ["n", "d[n]"], series))
-    return panels

@@ -5,7 +5,7 @@ import re
 from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
-from lmscli.commands.wiener.lags import with_impulses
+from lmscli.commands.shared.filters.impulses import with_impulses
 from lmscli.errors import InputError, Source, counted
 from lmscli.grading.answers import own_names
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside
@@ -27,6 +27,8 @@ _SEQUENCE = re.compile(r"[\[(]\s*[znk]\s*([-+−]\s*\d+\s*)?[\])]\s*\Z")
 
 
 class _NotPolynomial(InputError):
+    """An expression is not a polynomial in z and z⁻¹."""
+
     pass
 
 

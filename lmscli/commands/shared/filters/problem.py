@@ -12,7 +12,11 @@ Variant = tuple[str, Callable[[], Correlations]]
 
 
 class FilterProblem(NamedTuple):
-    """With a `window` it is a least-squares filter, and `correlations` are sums. `working` leads up to them."""
+    """The correlations that determine an FIR filter, and where they came from.
+
+    With a `window` it is a least-squares filter, and the `correlations` are sums over the `signals`. `estimate` names
+    the output. `working` gives the steps that lead up to the correlations, and `slips` the mistakes in them.
+    """
 
     correlations: Correlations
     signals: Signals | None = None
@@ -23,17 +27,20 @@ class FilterProblem(NamedTuple):
 
     @property
     def error_key(self) -> str:
+        """The key of the filter's error in the report."""
         return "rss" if self.window else "mse"
 
     @property
     def is_complex(self) -> bool:
+        """Whether any correlation is complex."""
         return self.correlations.matrix.is_complex or self.correlations.cross.is_complex
 
     @property
     def times(self) -> range:
-        """The n whose errors count, if there are samples."""
+        """The times n whose errors count. It is empty if there are no samples."""
         return self.signals.times(WINDOWS[self.window or "autocorrelation"]) if self.signals else range(0)
 
 
 def shifted(name: str, shift: int) -> str:
+    """Write a sample of the signal `name`, such as x[n-1]."""
     return f"{name}[n{shift:+}]" if shift else f"{name}[n]"
