@@ -1,7 +1,10 @@
-"""Tokens into vectors and matrices, where a space parts entries and never multiplies."""
+"""The parser of vectors and matrices, where a space parts entries and never multiplies."""
+
+from itertools import accumulate
 
 from lmscli.errors import InputError, Source
 from lmscli.syntax.parser import FACTOR_STARTS, Parser
+from lmscli.syntax.pasted import without_r_labels
 from lmscli.syntax.tokens import Token
 from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, walk
 from lmscli.syntax.vocabulary import MATRIX_FUNCTIONS
@@ -11,9 +14,10 @@ _ENTRY_ENDS = frozenset({",", ";", "newline", "]", ")", "end"})
 
 
 def parse_array(source: Source) -> Array:
-    """A scalar, vector or matrix. An entry may itself be a bracketed row or a matrix such as `2*eye(3)`."""
-    parser = _ArrayParser(source)
+    """Parse a scalar, vector or matrix, or raise InputError. An entry may be a row, or a matrix such as `2*eye(3)`."""
+    parser = ArrayParser(without_r_labels(source))
     parser.skip("newline")
+    parser.skip_r_constructor()
     if parser.is_one_round_group():
         array = parser.array(parser.advance())
         parser.skip("newline")
@@ -23,15 +27,27 @@ def parse_array(source: Source) -> Array:
     return array
 
 
-class _ArrayParser(Parser):
+class ArrayParser(Parser):
+    """A parser in which spaces or commas part the entries of a row, and semicolons or new lines part the rows."""
+
     def __init__(self, source: Source) -> None:
         super().__init__(source, MATRIX_FUNCTIONS)
         self.space_multiplies = False
         self.brackets = 0
 
+    def skip_r_constructor(self) -> None:
+        """Pass over the `c` of R's c(2, 4, 6), if that is the whole text. With no comma, c(a + b) is a product."""
+        if (self.next.kind, self.next.text, self.after_next.kind) == ("name", "c", "("):
+            self.position += 1
+            depths = accumulate((token.kind == "(") - (token.kind == ")") for token in self.tokens)
+            has_comma = any(token.kind == "," and depth == 1 for token, depth in zip(self.tokens, depths, strict=True))
+            if not (has_comma and self.is_one_round_group()):
+                self.position -= 1
+
     def is_one_round_group(self) -> bool:
+        """Return whether one pair of round brackets holds all the rest of the text."""
         depth = 0
-        tokens = [token for token in self.tokens if token.kind not in ("newline", "end")]
+        tokens = [token for token in self.tokens[self.position :] if token.kind not in ("newline", "end")]
         for token in tokens[:-1]:
             depth += (token.kind == "(") - (token.kind == ")")
             if depth == 0:
@@ -122,7 +138,7 @@ class _ArrayParser(Parser):
         raise InputError(f"{span.text} is ambiguous.", hint, span)
 
     def _imaginary_term_length(self) -> int:
-        """How many tokens after the sign spell a bare imaginary number, such as `2i` or `2*i`; otherwise 0."""
+        """Return how many tokens after the sign spell a bare imaginary number, such as `2i` or `2*i`, or 0."""
         ahead = self.tokens[self.position + 1 : self.position + 4]
         for length, token in enumerate(ahead, 1):
             if token.after_space:

@@ -6,6 +6,7 @@ The rest of the problem tells them apart: a letter that stands anywhere without 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 
 from lmscli.errors import InputError, Source, Span
@@ -14,13 +15,22 @@ from lmscli.syntax.tree import Call, Node, Number, Operation
 
 MEANINGS = {"u": "the unit step", "Q": "the normal tail", "Phi": "the normal distribution function"}
 
-_PROBLEM: ContextVar[Callable[[], Collection[str]]] = ContextVar("problem", default=frozenset)
+
+@dataclass
+class _Context:
+    """What the parser knows of the whole problem: its names without brackets, and whether it has indexed families."""
+
+    bare_names: Callable[[], Collection[str]]
+    has_families: bool = False
+
+
+_PROBLEM: ContextVar[_Context | None] = ContextVar("problem", default=None)
 
 
 @contextmanager
 def within_problem(texts: Callable[[], Iterable[str]]) -> Iterator[None]:
     """Parse formulas as parts of the problem with these texts, which are read only if a letter is in doubt."""
-    token = _PROBLEM.set(cache(lambda: {name for text in texts() for name in bare_names(text)}))
+    token = _PROBLEM.set(_Context(cache(lambda: {name for text in texts() for name in bare_names(text)})))
     try:
         yield
     finally:
@@ -28,12 +38,25 @@ def within_problem(texts: Callable[[], Iterable[str]]) -> Iterator[None]:
 
 
 def is_bare_in_problem(name: str) -> bool:
-    """Whether the name stands without a bracket in the problem that is being read. Outside a problem none does."""
-    return name in _PROBLEM.get()()
+    """Return whether the name stands without a bracket in the problem being read. Outside a problem none does."""
+    problem = _PROBLEM.get()
+    return problem is not None and name in problem.bare_names()
+
+
+def allow_indices() -> None:
+    """Read X[n] and sum(X) in the rest of the problem, whose model has an indexed family."""
+    if problem := _PROBLEM.get():
+        problem.has_families = True
+
+
+def are_indices_allowed() -> bool:
+    """Return whether X[n] and sum(X) are read: in a problem with an indexed family, and outside any problem."""
+    problem = _PROBLEM.get()
+    return problem is None or problem.has_families
 
 
 def expanded(call: Call) -> Node:
-    """A call of u, Q or Phi in terms of `if`, erfc or erf, so that no evaluator needs to know it."""
+    """Return a call of u, Q or Phi in terms of `if`, erfc or erf, so that no evaluator needs to know it."""
     span = call.span
     if len(call.arguments) != 1:
         raise InputError(f"{call.function} takes 1 argument, not {len(call.arguments)}.", span=span)
@@ -51,7 +74,7 @@ def expanded(call: Call) -> Node:
 
 
 def ambiguous(letter: Span, bracket: Span) -> InputError:
-    """The refusal of a letter that may be a function or a factor, with the way to write each."""
+    """Return the refusal of a letter that may be a function or a factor, with the way to write each."""
     name, span = letter.text, letter.through(bracket)
     if name in MEANINGS:
         other = f"For {MEANINGS[name]} write {name}{bracket.text}, with no space."

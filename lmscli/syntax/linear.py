@@ -9,11 +9,11 @@ Terms = dict[str | None, Node]
 
 
 class NotLinear(InputError):
-    pass
+    """A formula is not a linear combination of the unknowns."""
 
 
 def linear_terms(node: Node, unknowns: Collection[str]) -> Terms:
-    """What multiplies each unknown, and under None what multiplies none. Raises NotLinear at the part that is not."""
+    """Return the coefficient of each unknown, and under None the constant. Raises NotLinear at a nonlinear part."""
     involved = [name for name in names_in(node) if name in unknowns]
     if not involved:
         return {None: node}
@@ -34,7 +34,10 @@ def linear_terms(node: Node, unknowns: Collection[str]) -> Terms:
             if len(varying) == 1:
                 before, after = factors[: varying[0]], factors[varying[0] + 1 :]
                 terms = linear_terms(factors[varying[0]], unknowns).items()
-                return {name: _combined("*", [*before, *[term] * (term != ONE), *after], node) for name, term in terms}
+                return {
+                    name: _combined("*", [*before, *([] if term == ONE else [term]), *after], node)
+                    for name, term in terms
+                }
     raise NotLinear(f"This is not linear in {' and '.join(involved)}.", span=node.span)
 
 

@@ -1,36 +1,61 @@
-"""The statements of a probability model."""
+"""The parser of a probability model's statements."""
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from lmscli.errors import InputError, Source, Span, suggestion
+from lmscli.syntax import letters
+from lmscli.syntax.arrays import ArrayParser
+from lmscli.syntax.distributions import SHORT_NAMES, with_entries_listed, with_variance_named
+from lmscli.syntax.indices import INDEX, RANGE, substituted
 from lmscli.syntax.parser import Parser
-from lmscli.syntax.tree import Call, Name, Node
+from lmscli.syntax.tokens import Token, tokenize
+from lmscli.syntax.tree import Call, Name, Node, Number, Operation, children, operation
+from lmscli.syntax.vocabulary import CONSTANTS
 
 _EXAMPLE = "Write X ~ Uniform(0, 1) to draw a variable, or Y = 2*X to define one."
 
 
+class IndexRange(NamedTuple):
+    """The `for n = first..last` of a statement about a family. The index is None in `X[1..N] ~ …`."""
+
+    index: Name | None
+    first: Node
+    last: Node
+
+
 class Drawing(NamedTuple):
-    """`X, Y ~ Family(…)`"""
+    """The statement `X, Y | given ~ Family(…)`. With `over`, each name is a family that has a member for each index."""
 
     names: tuple[Name, ...]
     law: Call
     span: Span
+    given: tuple[Name, ...] = ()
+    over: IndexRange | None = None
 
 
 class Definition(NamedTuple):
-    """`Y = formula`"""
+    """The statement `Y = formula`. With `over`, the name is a family that has a member for each index."""
 
     names: tuple[Name]
     formula: Node
     span: Span
+    over: IndexRange | None = None
 
 
 Statement = Drawing | Definition
 
 
+def has_families(source: Source) -> bool:
+    """Return whether a model's text has an indexed family, as a range or a `for` shows."""
+    return any(token.kind in (RANGE, "...") or token[:2] == ("name", "for") for token in tokenize(source))
+
+
 def parse_model(source: Source, families: Collection[str]) -> list[Statement]:
-    """Statements separated by new lines or semicolons."""
+    """Parse statements separated by new lines or semicolons, or raise InputError. `families` names the laws."""
+    if has_families(source):
+        letters.allow_indices()
     parser = _ModelParser(source, families)
     statements = []
     parser.skip("newline", ";")
@@ -48,41 +73,110 @@ def parse_model(source: Source, families: Collection[str]) -> list[Statement]:
 
 
 class _ModelParser(Parser):
-    """Families take arguments only after `~`, so that elsewhere Gamma and Beta are free to be names."""
+    """The parser of statements. Distributions take arguments only after `~`, so elsewhere Gamma is a free name."""
 
     def __init__(self, source: Source, families: Collection[str]) -> None:
         super().__init__(source)
         self.families = families
+        self.is_in_table = False
 
     def statement(self) -> Statement:
-        names = [self._name()]
-        while self.skip(","):
-            names.append(self._name())
+        subjects = self._subjects()
+        names = tuple(name for name, _ in subjects)
+        given, values = self._given() if self.skip("|") else ((), {})
         mark = self.advance()
         if mark.kind == "~":
-            law = self._law()
-            return Drawing(tuple(names), law, names[0].span.through(law.span))
-        if mark.kind == "|":
-            hint = "Name the given variables in the parameters: X ~ Normal(Theta, var=1)."
-            raise InputError("A draw takes no | before the ~.", hint, mark.span)
-        if mark.kind != "=":
-            raise InputError("~ or = is missing here.", _EXAMPLE, mark.span)
+            law = self._law(names)
+            law = Call(law.function, tuple(substituted(part, values) for part in law.arguments), span=law.span)
+            return Drawing(names, law, names[0].span.through(law.span), given, self._range_of(subjects))
+        if mark.kind != "=" or given:
+            raise InputError("~ is missing here." if given else "~ or = is missing here.", _EXAMPLE, mark.span)
         if len(names) > 1:
             raise InputError("= defines one variable at a time.", "Use a statement for each.", names[1].span)
-        if self.next.text in self.families and self.after_next.kind == "(":
+        is_short_name = self.next.text in SHORT_NAMES and _has_two_arguments(self.tokens[self.position + 1 :])
+        if (self.next.text in self.families or is_short_name) and self.after_next.kind == "(":
             raise InputError("A variable is drawn with ~, not =.", f"Write {names[0].name} ~ ….", mark.span)
         formula = self.formula()
-        return Definition((names[0],), formula, names[0].span.through(formula.span))
+        return Definition((names[0],), formula, names[0].span.through(formula.span), self._range_of(subjects))
 
-    def _name(self) -> Name:
+    def _juxtaposed(self) -> bool:
+        return super()._juxtaposed() and not self._is_at("for")
+
+    def _is_at(self, word: str) -> bool:
+        return (self.next.kind, self.next.text) == ("name", word)
+
+    def _subjects(self) -> list[tuple[Name, Node | None]]:
+        """Parse the names that a statement is about, each with its index. `X[1], ..., X[N]` is X[1..N]."""
+        subjects = [self._subject()]
+        while self.skip(","):
+            if self.next.kind != "...":
+                subjects.append(self._subject())
+                continue
+            dots = self.advance()
+            self.skip(",")
+            (name, first), (again, last) = subjects[0], self._subject()
+            if first is None or last is None or any(own != again for own, _ in subjects):
+                raise InputError("This list cannot be filled in.", "Write X1, ..., X50 or X[1..N].", dots.span)
+            subjects = [(name, operation(RANGE, first, last))]
+        return subjects
+
+    def _subject(self) -> tuple[Name, Node | None]:
         token = self.advance()
         if token.kind not in ("name", "braced"):
             raise InputError("The name of a variable is needed here.", _EXAMPLE, token.span)
-        return Name(token.text, span=token.span)
+        return Name(token.text, span=token.span), children(self.member(token))[1] if self.next.kind == "[" else None
 
-    def _law(self) -> Call:
+    def _given(self) -> tuple[tuple[Name, ...], dict[str, Node]]:
+        """Parse the variables after `|`, and the letters that stand for their values, as x does in `Y | X = x`."""
+        names: list[Name] = []
+        values: dict[str, Node] = {}
+        while not names or self.skip(","):
+            name, index = self._subject()
+            names.append(name)
+            if self.skip("="):
+                value = self.sum()
+                if not isinstance(value, Name) or value.name in CONSTANTS:
+                    hint = f"Choose the parameters with if, as in Y ~ Normal(if({name.name} = 0, 1, 2), var=1)."
+                    raise InputError("One statement gives the law for every value that is given.", hint, value.span)
+                values[value.name] = name if index is None else operation(INDEX, name, index)
+        return tuple(names), values
+
+    def _range_of(self, subjects: list[tuple[Name, Node | None]]) -> IndexRange | None:
+        """Parse the `for` that may end a statement, and return the range of its families, if it is about any."""
+        name, index = subjects[0]
+        if other := next((own for own, place in subjects if place != index), None):
+            raise InputError("The variables of one statement need the same index.", span=other.span)
+        hint = f"Write {name.name}[1..N] ~ …, or {name.name}[n] ~ … for n = 1..N."
+        if isinstance(index, Name) and self.next.kind == "," and self.after_next.text in (index.name, "for"):
+            self.advance()
+        elif not self._is_at("for"):
+            if isinstance(index, Operation) and index.operator == RANGE:
+                return IndexRange(None, *index.operands)
+            if index is not None:
+                raise InputError("The range of this index is missing.", hint, index.span)
+            return None
+        if self._is_at("for"):
+            self.advance()
+        letter = self.advance()
+        if not isinstance(index, Name) or letter.text != index.name or self.advance().text not in ("=", "in"):
+            raise InputError("A for names the index of the variable before the ~ or =.", hint, letter.span)
+        listed = [self.sum()]
+        while self.skip(",") and self.next.kind not in ("...", RANGE):
+            listed.append(self.sum())
+        if not self.skip("...", RANGE, ":") or not _counts_up(listed):
+            raise InputError("An index counts up in steps of one.", hint, letter.span.through(listed[-1].span))
+        self.skip(",")
+        over = IndexRange(index, listed[0], self.sum())
+        if self.next.kind == ":":
+            raise InputError("An index counts up in steps of one.", hint, self.next.span)
+        return over
+
+    def _law(self, names: tuple[Name, ...]) -> Call:
+        if self._is_at("iid"):
+            self.advance()
         token = self.advance()
-        if token.text not in self.families:
+        family = token.text if token.text in self.families else SHORT_NAMES.get(token.text, "")
+        if family not in self.families:
             guess = _OTHER_NAMES.get(token.text.casefold())
             hint = f"Did you mean {guess}?" if guess else suggestion(token.text, self.families)
             hint = _WRITTEN_OUT.get(token.text.casefold(), hint)
@@ -90,12 +184,44 @@ class _ModelParser(Parser):
             raise InputError(what, hint or f"The families are {', '.join(sorted(self.families))}.", token.span)
         if self.next.kind not in ("(", "["):
             raise InputError(f"{token.text} needs its parameters, in brackets.", _EXAMPLE, token.span)
-        self.callables = self.families if token.text == "Sum" else ()
-        law = self.call(token.text, token)
-        self.callables = ()
+        self.callables, self.is_in_table = self.families if family == "Sum" else (), family == "Table"
+        law = self.call(family, token)
+        self.callables, self.is_in_table = (), False
+        if self._is_at("iid"):
+            self.advance()
         if self.next.kind in ("+", "-", "*", "/", "^"):
             raise InputError("A family cannot be part of a formula.", "Draw a variable, then use it.", self.next.span)
-        return law
+        return with_entries_listed(law, names) if family == "Table" else law
+
+    def call(self, function: str, name: Token) -> Call:
+        return with_variance_named(super().call(function, name))
+
+    def array(self, opener: Token) -> Node:
+        if not self.is_in_table:
+            return super().array(opener)
+        grid = ArrayParser(self.source)
+        grid.tokens, grid.position, grid.depth = self.tokens, self.position, self.depth
+        array = grid.array(opener)
+        self.position = grid.position
+        return array
+
+
+def _counts_up(listed: list[Node]) -> bool:
+    """Return whether the indices typed before the dots, such as the 0, 1 of `0, 1, ..., N-1`, are consecutive."""
+    numbers = [
+        int(node.text) for node in listed if isinstance(node, Number) and node.text.isdigit() and len(node.text) < 9
+    ]
+    return len(listed) == 1 or (len(numbers) == len(listed) and all(b == a + 1 for a, b in pairwise(numbers)))
+
+
+def _has_two_arguments(tokens: list[Token]) -> bool:
+    """Return whether the bracket that opens these tokens holds a comma, so that it cannot be a factor."""
+    depth = 0
+    for token in tokens:
+        depth += (token.kind == "(") - (token.kind == ")")
+        if depth == 0 or (depth == 1 and token.kind == ","):
+            return depth == 1
+    return False
 
 
 _WRITTEN_OUT = {

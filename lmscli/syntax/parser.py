@@ -1,4 +1,4 @@
-"""Tokens into formulas. Where two readings are likely, the parser shows both and takes neither."""
+"""The parser of formulas and conditions. Where two readings are likely, it shows both and takes neither."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lmscli import limits
 from lmscli.errors import InputError, LimitError, Source, Span, counted, suggestion
-from lmscli.syntax import letters
+from lmscli.syntax import indices, letters, pasted
 from lmscli.syntax.tokens import Token, bare_names, tokenize
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, operation
 from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS
@@ -16,7 +16,7 @@ FACTOR_STARTS = frozenset({"number", "name", "braced", "(", "√"})
 
 
 def parse_formula(source: Source, callables: Collection[str] = ()) -> Node:
-    """One expression or condition. `callables` are further names that may take arguments."""
+    """Parse one expression or condition, or raise InputError. `callables` are further names that take arguments."""
     parser = Parser(source, callables)
     parser.newline_is_space = True
     node = parser.formula()
@@ -25,7 +25,7 @@ def parse_formula(source: Source, callables: Collection[str] = ()) -> Node:
 
 
 def parse_formulas(source: Source, callables: Collection[str] = ()) -> list[Node]:
-    """Expressions or conditions separated by commas, semicolons or new lines."""
+    """Parse expressions or conditions separated by commas, semicolons or new lines, or raise InputError."""
     parser = Parser(source, callables)
     parser.skip("newline")
     nodes = [parser.formula()]
@@ -36,11 +36,12 @@ def parse_formulas(source: Source, callables: Collection[str] = ()) -> list[Node
 
 
 class Parser:
-    """Recursive descent over formulas, in which a space multiplies."""
+    """A recursive-descent parser of formulas, in which a space multiplies. Each rule raises InputError at a fault."""
 
     def __init__(self, source: Source, callables: Collection[str] = ()) -> None:
         self.source = source
-        self.tokens = tokenize(source)
+        self.has_indices = letters.are_indices_allowed()
+        self.tokens = tokenize(source, self.has_indices)
         self.position = 0
         self.callables = callables
         self.depth = 0
@@ -78,6 +79,9 @@ class Parser:
         token = self.next
         if token.kind in ("end", "newline"):
             return InputError("A value is missing here.", "Finish the expression.", token.span)
+        if token.kind == "...":
+            hint = "Give every entry, or read a file with @name."
+            return InputError("Entries have been left out here.", hint, token.span)
         if token.kind in (")", "]"):
             hint = "Check that the brackets pair up and that no value is missing before it."
         else:
@@ -105,6 +109,19 @@ class Parser:
         raise self.unexpected()
 
     def formula(self) -> Node:
+        """Parse an expression or a condition. `test ? a : b`, as gnuplot writes it, is if(test, a, b)."""
+        node = self._disjunction()
+        if self.next.kind != "?":
+            return node
+        mark = self.advance()
+        with self.nested():
+            chosen = self.formula()
+            if not self.skip(":"):
+                raise InputError("This ? has no : after it.", "Write x < 0 ? 0 : x, or if(x < 0, 0, x).", mark.span)
+            other = self.formula()
+        return Call("if", (node, chosen, other), span=node.span.through(other.span))
+
+    def _disjunction(self) -> Node:
         options = [self._conjunction()]
         while self.skip("or"):
             options.append(self._conjunction())
@@ -137,7 +154,7 @@ class Parser:
         return _joined("+", terms)
 
     def sign_starts_entry(self, terms: list[Node]) -> bool:
-        """Whether the next sign begins a new entry of a matrix."""
+        """Return whether the next sign begins a new entry of a matrix."""
         return False
 
     def _product(self) -> Node:
@@ -242,7 +259,7 @@ class Parser:
         return _respanned(items[0], span)
 
     def array(self, opener: Token) -> Node:
-        """`[a, b]`, `[[a, b], [c, d]]` or `[a, b; c, d]` inside a formula, where only commas part the entries."""
+        """Parse `[a, b]`, `[[a, b], [c, d]]` or `[a, b; c, d]` inside a formula, where only commas part the entries."""
         outer, self.space_multiplies = self.space_multiplies, False
         with self.nested(newline_is_space=True):
             rows = [[self.sum()]]
@@ -258,6 +275,10 @@ class Parser:
 
     def _name_or_call(self, token: Token) -> Node:
         word, opener = ALIASES.get(token.text, token.text), self.next
+        if word not in self.callables and (special := self._indexed_or_pasted(token)):
+            return special
+        if opener.kind == "(" and not opener.after_space:
+            word = pasted.FUNCTION_NAMES.get(word, word)
         if word in self.callables and (opener.kind == "(" or (opener.kind == "[" and not opener.after_space)):
             return self.call(word, token)
         if opener.kind == "(" and word in FUNCTIONS and not (opener.after_space and word in ("beta", "gamma")):
@@ -285,8 +306,52 @@ class Parser:
             raise InputError(f"There is no function called {token.span.text}.", hint, token.span)
         return Name(token.text, span=token.span)
 
+    def _indexed_or_pasted(self, token: Token) -> Node | None:
+        """Parse the member of a family, the sum or the call of pow that this name opens, if it opens one."""
+        word, opener = token.text, self.next
+        if opener.after_space or opener.kind not in ("(", "["):
+            return None
+        if token.span.text in indices.SIGNS and opener.kind == "[":
+            return self._sum_by_sign(token)
+        if opener.kind == "[":
+            return self.member(token) if self.has_indices else None
+        if word in pasted.POWERS:
+            call = self.call(word, token)
+            if len(call.arguments) != pasted.POWERS[word]:
+                raise InputError(f"{word} takes {counted(pasted.POWERS[word], 'argument')}.", span=call.span)
+            return pasted.as_power(call)
+        word = indices.SIGNS.get(token.span.text, word) if self.has_indices else word
+        if word not in indices.REDUCTIONS or (word not in ("sum", "prod") and not self.has_indices):
+            return None
+        call = self.call(word, token)
+        if word in ("max", "min") and len(call.arguments) > 1:
+            return call
+        call = indices.reduction(call)
+        if self.has_indices:
+            return call
+        if len(call.arguments) == 1:
+            hint = f"Write {word}(n^2, n, 1, 10). {word}(X) is for a model with a family, such as X[1..N]."
+            raise InputError(f"{word} needs an index and its range here.", hint, call.span)
+        return indices.written_out(call)
+
+    def _sum_by_sign(self, sign: Token) -> Node:
+        """Parse Σ[n=0..N-1](term), or the same with Π."""
+        ends, span = self.arguments(self.advance())
+        if self.next.kind != "(":
+            raise InputError("The term of this sum needs round brackets.", "Write Σ[n=1..N](n^2).", span)
+        terms, span = self.arguments(self.advance())
+        call = indices.reduction(Call(indices.SIGNS[sign.span.text], terms + ends, span=sign.span.through(span)))
+        return call if self.has_indices else indices.written_out(call)
+
+    def member(self, name: Token) -> Node:
+        """Parse the bracket of X[n] or X[1..N], after the name."""
+        places, span = self.arguments(self.advance())
+        if len(places) > 1:
+            raise InputError("A family has one index.", f"Write {name.text}[n] or {name.text}[1..N].", span)
+        return Operation(indices.INDEX, (Name(name.text, span=name.span), places[0]), span=name.span.through(span))
+
     def _brackets_one_variable(self) -> bool:
-        """Whether the bracket that opens next holds a name and nothing else."""
+        """Return whether the bracket that opens next holds a name and nothing else."""
         match self.tokens[self.position + 1 : self.position + 3]:
             case [Token("name" | "braced", name), Token(")")]:
                 return name not in CONSTANTS
@@ -316,6 +381,10 @@ class Parser:
 
     def _argument(self) -> Node:
         node = self.formula()
+        if self.skip(".."):
+            if isinstance(node, Operation) and node.operator == "=":
+                return operation("=", node.operands[0], operation(indices.RANGE, node.operands[1], self.sum()))
+            return operation(indices.RANGE, node, self.sum())
         if self.next.kind in (":", "|"):
             return operation(":" if self.advance().kind == ":" else "given", node, self.formula())
         return node
@@ -330,12 +399,12 @@ def _prefixed(operator: str, token: Token, operand: Node) -> Node:
 
 
 def _respanned(node: Node, span: Span) -> Node:
-    """The same node, its span taking in its brackets."""
+    """Return the same node with a span that takes in its brackets."""
     return type(node)(**{**vars(node), "span": span})
 
 
 def _misspelt_number(before: Node, factor: Node, first: Token) -> str:
-    """Advice, if this product is likelier a number or a vector written as another language or a book would."""
+    """Return advice, if this product is likelier a number or a vector written as another language or a book would."""
     if isinstance(before, Name) and isinstance(factor, Operation) and factor.operator == ",":
         return f"For a vector leave out {before.name}; for a multiple of one write {before.name}*{factor.span.text}."
     if isinstance(before, Operation) and before.operator == "neg":
@@ -355,7 +424,7 @@ def _misspelt_number(before: Node, factor: Node, first: Token) -> str:
 
 
 def _open_ended_part(before: Node, following: Token) -> Node | None:
-    """The divisor, exponent or radicand that a factor written straight after `before` could belong to."""
+    """Return the divisor, exponent or radicand that a factor written straight after `before` could belong to."""
     match before:
         case Operation("inv", (divisor,)):
             return divisor

@@ -1,5 +1,6 @@
-"""A tree as text that reads back as the same tree's value."""
+"""The printer of syntax trees, whose text reads back with the same value."""
 
+from lmscli.syntax.indices import TYPED_NAMES
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation
 from lmscli.syntax.vocabulary import written_name
 
@@ -9,12 +10,12 @@ SUM, PRODUCT, POWER, ATOM = 5, 6, 8, 9
 
 
 def binding(node: Node) -> int:
-    """How tightly the node holds together; a higher level needs brackets in fewer places."""
+    """Return how tightly the node binds. A higher level needs brackets in fewer places."""
     return _LEVELS.get(node.operator, ATOM) if isinstance(node, Operation) else ATOM
 
 
 def to_text(node: Node, level: int = 0) -> str:
-    """The text of a node, in brackets if it binds less tightly than `level`."""
+    """Return the text of a node, in brackets if it binds less tightly than `level`."""
     text = _bare(node)
     return f"({text})" if binding(node) < level else text
 
@@ -27,7 +28,7 @@ def _bare(node: Node) -> str:
             return written_name(name)
         case Call(function, arguments):
             inside = ", ".join(map(to_text, arguments))
-            return f"E[{inside}]" if function == "E" else f"{function}({inside})"
+            return f"E[{inside}]" if function == "E" else f"{TYPED_NAMES.get(function, function)}({inside})"
         case Array(rows):
             return "[" + "; ".join(", ".join(map(to_text, row)) for row in rows) + "]"
         case Operation("+", (first, *rest)):
@@ -44,6 +45,10 @@ def _bare(node: Node) -> str:
             return to_text(operand, ATOM) + mark.replace("T", ".T")
         case Operation("^", (base, exponent)):
             return f"{to_text(base, ATOM)}^{to_text(exponent, ATOM)}"
+        case Operation("[]", (family, index)):
+            return f"{to_text(family)}[{to_text(index)}]"
+        case Operation("..", (first, last)):
+            return f"{to_text(first)}..{to_text(last)}"
         case Operation(",", items):
             return "(" + ", ".join(map(to_text, items)) + ")"
         case Operation(operator, operands):

@@ -10,6 +10,8 @@ NOWHERE = Span(Source(""), 0, 0)
 
 @dataclass(frozen=True)
 class Node:
+    """A part of a formula, with the `span` of text that it was read from."""
+
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
@@ -22,6 +24,8 @@ class Number(Node):
 
 @dataclass(frozen=True)
 class Name(Node):
+    """A variable, symbol, column or constant, in its canonical spelling."""
+
     name: str
 
 
@@ -35,6 +39,7 @@ class Operation(Node):
     | `neg`, `inv`, `not`, `'`, `T` | one; a − b is a + neg(b), and a/b is a * inv(b) |
     | `^`, `=`, `!=`, `<`, `<=`, `>`, `>=` | two; `a < b < c` is an `and` of two comparisons |
     | `,` | a tuple in round brackets |
+    | `[]`, `..` | two: a family and its index, and the ends of a range; see indices.py |
     | `:`, `given` | two, only as an argument: `key: value` and `quantity | condition` |
     """
 
@@ -63,10 +68,12 @@ COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 
 
 def operation(operator: str, *operands: Node) -> Operation:
+    """Return the operation, with a span from its first operand to its last."""
     return Operation(operator, operands, span=operands[0].span.through(operands[-1].span))
 
 
 def children(node: Node) -> tuple[Node, ...]:
+    """Return the operands, arguments or entries of a node."""
     match node:
         case Operation(_, operands) | Call(_, operands):
             return operands
@@ -76,19 +83,19 @@ def children(node: Node) -> tuple[Node, ...]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """The node and all below it, in reading order."""
+    """Yield the node and all below it, in reading order."""
     yield node
     for child in children(node):
         yield from walk(child)
 
 
 def names_in(node: Node) -> list[str]:
-    """The names used, in order of first appearance."""
+    """Return the names used, in order of first appearance."""
     return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
 
 
 def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
-    """The tree with each node for which `change` gives another replaced."""
+    """Return the tree with each node replaced by `change(node)`, unless that is None."""
     if (changed := change(node)) is not None:
         return changed
     match node:
@@ -100,6 +107,7 @@ def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
 
 
 def renamed(node: Node, names: Mapping[str, str]) -> Node:
+    """Return the tree with each name that is a key of `names` replaced by its value."""
     return rewritten(
         node, lambda part: Name(names.get(part.name, part.name), span=part.span) if isinstance(part, Name) else None
     )
