@@ -18,9 +18,9 @@ _EXAMPLE = "Write X ~ Uniform(0, 1) to draw a variable, or Y = 2*X to define one
 
 
 class IndexRange(NamedTuple):
-    """The `for n = first..last` of a statement about a family. The index is None in `X[1..N] ~ …`."""
+    """The `for n = first..last` of a statement about a family. The letter is None in `X[1..N] ~ …`."""
 
-    index: Name | None
+    letter: Name | None
     first: Node
     last: Node
 

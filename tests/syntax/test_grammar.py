@@ -180,7 +180,7 @@ def test_numpy_folds_a_long_vector():
         ("1 -2i", "ambiguous"),
         ("1,5 2,5", "ambiguous"),
         ("1,000", "ambiguous"),
-        ("c(1,2)", "leave out c"),
+        ("c(1,2) + 1", "leave out c"),
         ("1.5x10^-3", "1.5e-3"),
         ("1d-3", "1e-3"),
         ("0x10", "decimal"),

@@ -85,7 +85,7 @@ def test_unclear_statements_are_refused(model, message):
 
 def test_a_problem_with_no_family_keeps_subscripted_names_and_refuses_reductions():
     with within_problem(list):
-        assert to_text(parse_formula(Source("xᵢ + sum(k*x, k, 1, 2)"))) == "xᵢ + 1*x + 2*x"
+        assert to_text(parse_formula(Source("xᵢ + sum(k*x, k, 1, 2)"))) == "xᵢ + (1*x + 2*x)"
         for text in ("max(x)", "sum(x)", "mean(x)", "x[1]"):
             with pytest.raises(InputError):
                 parse_formula(Source(text))
