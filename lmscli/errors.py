@@ -16,6 +16,8 @@ class Source(NamedTuple):
 
 
 class Span(NamedTuple):
+    """The characters of a source from `start` to before `end`."""
+
     source: Source
     start: int
     end: int
@@ -29,7 +31,7 @@ class Span(NamedTuple):
 
 
 class LmsError(Exception):
-    """`message` says what is wrong, `hint` how to mend it and `span` where."""
+    """A failure that is the user's to read: `message` says what is wrong, `hint` how to mend it and `span` where."""
 
     status = 2
 
@@ -41,6 +43,12 @@ class LmsError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()
+
+    def plain(self) -> "LmsError":
+        """Return this error as the nearest class of this module, which any process can unpickle without SymPy."""
+        kind = next(base for base in type(self).__mro__ if base.__module__ == __name__)
+        plain: LmsError = kind(self.message, self.hint, self.span)
+        return plain
 
 
 class InputError(LmsError):
@@ -97,7 +105,7 @@ def located_at(span: Span) -> Iterator[None]:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """`Did you mean …?` for the known word nearest to a mistyped one, or nothing."""
+    """Return `Did you mean …?` with the known word nearest to a mistyped one, or "" if none is near."""
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}
@@ -106,4 +114,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
+    """Return a count with its noun, as in `1 row` and `1,200 rows`."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

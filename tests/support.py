@@ -10,12 +10,10 @@ from fractions import Fraction
 from typing import NamedTuple
 from unittest import mock
 
-from lmscli import limits
 from lmscli.algebra.evaluate import evaluate
-from lmscli.algebra.scope import NeedsWorker
 from lmscli.cli.main import run
-from lmscli.engine.run import solve
-from lmscli.engine.worker import Solver
+from lmscli.engine.calculation import Calculation
+from lmscli.engine.worker import Worker
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 
@@ -31,14 +29,13 @@ class Result(NamedTuple):
         return " ".join((self.out + " " + self.err).split())
 
 
-def _in_this_process(solver, job, timeout, progress, in_worker=Solver.solve):
+class InThisProcess(Worker):
     """A worker would load SymPy afresh for every problem, so only a problem with a --timeout to enforce gets one."""
-    if timeout is not None:
-        return in_worker(solver, job, timeout, progress)
-    try:
-        return solve(job, progress)
-    except NeedsWorker:
-        return solve(job, progress, limits.SYMBOLIC_SECONDS)
+
+    def ask(self, job, question, seconds, progress):
+        if "timeout" in job.values:
+            return super().ask(job, question, seconds, progress)
+        return Calculation(job).answer(question, seconds, progress)
 
 
 def lmscli(command, *more, stdin="", columns=80):
@@ -46,8 +43,8 @@ def lmscli(command, *more, stdin="", columns=80):
     out, err = io.StringIO(), io.StringIO()
     environment = mock.patch.dict(os.environ, COLUMNS=str(columns), LMSCLI_DEBUG="1")
     keyboard = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-    no_worker = mock.patch.object(Solver, "solve", _in_this_process)
-    with environment, keyboard, no_worker, redirect_stdout(out), redirect_stderr(err):
+    single, sheets = (mock.patch(f"lmscli.cli.{name}.Worker", InThisProcess) for name in ("single", "sheets"))
+    with environment, keyboard, single, sheets, redirect_stdout(out), redirect_stderr(err):
         status = run([*shlex.split(command), *map(str, more)])
     return Result(status, out.getvalue(), err.getvalue())
 

@@ -9,8 +9,7 @@ import pytest
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.engine import registry
-from lmscli.engine.jobs import from_fields
-from lmscli.engine.run import options_of
+from lmscli.engine.jobs import from_fields, options_of
 from lmscli.inputs.assumptions import apply_assumptions, apply_settings
 from lmscli.report.combination import Combination
 from tests.support import lmscli, solved

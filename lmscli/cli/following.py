@@ -13,10 +13,11 @@ from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope, current
 from lmscli.cli.output import print_text
 from lmscli.cli.pipes import pipes_copied
+from lmscli.engine.calculation import refuse_unused
 from lmscli.engine.following import Stream, StreamLines, follower_of
-from lmscli.engine.jobs import Job
+from lmscli.engine.jobs import Job, options_of
 from lmscli.engine.options import Command
-from lmscli.engine.run import Presentation, options_of, refuse_unused
+from lmscli.engine.presentation import Presentation
 from lmscli.errors import InputError
 from lmscli.inputs.assumptions import apply_settings
 from lmscli.inputs.given import Given

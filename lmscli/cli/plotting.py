@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lmscli.cli.output import console_on
 from lmscli.engine.outcome import Outcome
-from lmscli.engine.run import Presentation
-from lmscli.errors import InputError, NoAnswer
+from lmscli.engine.presentation import Presentation
+from lmscli.errors import DoesNotExist, InputError
 from lmscli.inputs.files import refuse_overwrite, replacing
 from lmscli.report.figures import Panel
 
@@ -41,7 +41,9 @@ def save(panels: Sequence[Panel], name: str, inputs: Sequence[Path]) -> None:
 def draw(outcome: Outcome, presentation: Presentation) -> None:
     """Show the plot after the results, and never inside output that a program reads."""
     if presentation.plot_file and not outcome.figure:
-        raise NoAnswer(f"{presentation.plot_file} was not written: there is nothing to draw.", "The caution says why.")
+        raise DoesNotExist(
+            f"{presentation.plot_file} was not written: there is nothing to draw.", "The caution says why."
+        )
     if presentation.plot and outcome.figure:
         from lmscli.render.plots.characters import Plot
 

@@ -10,11 +10,13 @@ from lmscli.algebra.scope import Progress
 from lmscli.cli.output import print_blocks, print_error, print_text, progress_bar
 from lmscli.cli.pipes import pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
+from lmscli.engine.calculation import Question
 from lmscli.engine.failures import explained
-from lmscli.engine.jobs import command_of, from_fields, from_flags, overridden
-from lmscli.engine.outcome import Outcome
-from lmscli.engine.run import Presentation, options_of
-from lmscli.engine.worker import Solver
+from lmscli.engine.jobs import command_of, from_fields, from_flags, options_of, overridden
+from lmscli.engine.outcome import Outcome, conclude
+from lmscli.engine.presentation import Presentation
+from lmscli.engine.run import run
+from lmscli.engine.worker import Worker
 from lmscli.errors import InputError, LmsError, counted
 from lmscli.inputs.specs import Fields, read_problems
 from lmscli.render.json import to_json
@@ -43,10 +45,10 @@ def run_files(names: Sequence[str], flags: Mapping[str, Any]) -> int:
     presentation = Presentation(options_of(from_flags("ls", flags)))
     problems = [problem for name in names for file in _files(name) for problem in _problems(file)]
     results: list[Outcome | LmsError] = []
-    with Solver(stopped_outright) as solver, progress_bar() as progress:
+    with Worker() as worker, progress_bar() as progress:
         for done, problem in enumerate(problems):
             progress("Solving", done, len(problems))
-            results.append(_solved(problem, flags, solver, progress))
+            results.append(_solved(problem, flags, worker, progress))
     pairs = list(zip(problems, results, strict=True))
     if presentation.format == "json":
         print_text(to_json({"problems": [_data(*pair) for pair in pairs]}))
@@ -77,7 +79,7 @@ def _problems(file: str) -> Iterator[Problem]:
         yield Problem(file, f"{file}, problem {fields.get('title', number)}" if is_sheet else file, fields)
 
 
-def _solved(problem: Problem, flags: Mapping[str, Any], solver: Solver, progress: Progress) -> Outcome | LmsError:
+def _solved(problem: Problem, flags: Mapping[str, Any], worker: Worker, progress: Progress) -> Outcome | LmsError:
     if isinstance(problem.fields, LmsError):
         return problem.fields
     try:
@@ -87,7 +89,8 @@ def _solved(problem: Problem, flags: Mapping[str, Any], solver: Solver, progress
         job = overridden(job, from_flags(command, flags if "check" in job.values else {**flags, "tolerance": None}))
         job.values.pop("plot", None)
         with pipes_copied(job):
-            return solver.solve(job, Presentation(options_of(job)).timeout, progress)
+            timeout = Presentation(options_of(job)).timeout
+            return run(job, Question(conclude), worker, timeout, progress, stopped_outright)
     except Exception as failure:
         return explained(failure)
 

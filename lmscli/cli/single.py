@@ -11,11 +11,13 @@ from lmscli.cli.output import print_blocks, print_text, progress_bar
 from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
 from lmscli.engine import registry
+from lmscli.engine.calculation import Question
 from lmscli.engine.failures import USE_QUOTES
-from lmscli.engine.jobs import Job, from_fields, from_flags, overridden
-from lmscli.engine.outcome import Outcome
-from lmscli.engine.run import Presentation, options_of
-from lmscli.engine.worker import Solver
+from lmscli.engine.jobs import Job, from_fields, from_flags, options_of, overridden
+from lmscli.engine.outcome import Outcome, conclude
+from lmscli.engine.presentation import Presentation
+from lmscli.engine.run import run
+from lmscli.engine.worker import Worker
 from lmscli.errors import InputError
 from lmscli.inputs.files import File, refuse_overwrite
 from lmscli.inputs.given import Given
@@ -37,8 +39,8 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
             plotting.check_destination(presentation.plot_file, options.input_paths())
         for path in job.outputs():
             refuse_overwrite(path, options.input_paths())  # only this process is sure to have the user's `< file`
-        with pipes_copied(job, copies), Solver(stopped_outright) as solver, progress_bar() as progress:
-            outcome = solver.solve(job, presentation.timeout, progress)
+        with pipes_copied(job, copies), Worker() as worker, progress_bar() as progress:
+            outcome = run(job, Question(conclude), worker, presentation.timeout, progress, stopped_outright)
     # Before printing, so that a closed pipe does not cost the file.
     if presentation.plot_file and outcome.figure:
         plotting.save(outcome.figure, presentation.plot_file, options.input_paths())

@@ -2,13 +2,13 @@
 
 import os
 
-from lmscli.errors import InputError, LimitError, LmsError, NoAnswer
+from lmscli.errors import InputError, LimitError, LmsError, NotFound
 
 USE_QUOTES = 'Put a value that has spaces in quotes: --b "1 -2 3".'
 
 
 def explained(failure: Exception) -> LmsError:
-    """Any failure as one that the user can read. LMSCLI_DEBUG=1 shows the traceback of an unforeseen one."""
+    """Return any failure as one that the user can read. With LMSCLI_DEBUG=1 an unforeseen one is raised again."""
     if isinstance(failure, LmsError):
         return failure
     if isinstance(failure, MemoryError | RecursionError):
@@ -18,4 +18,4 @@ def explained(failure: Exception) -> LmsError:
     if os.environ.get("LMSCLI_DEBUG"):
         raise failure
     hint = "This is a fault in lmscli. To report it, run it again with LMSCLI_DEBUG=1."
-    return NoAnswer(f"The calculation failed ({type(failure).__name__}: {failure}).", hint)
+    return NotFound(f"The calculation failed ({type(failure).__name__}: {failure}).", hint)

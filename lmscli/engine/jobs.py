@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmscli.engine import registry
-from lmscli.engine.options import Flag, Option, Repeated, Value
+from lmscli.engine.options import Command, Flag, Option, Repeated, Value
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
+from lmscli.inputs.specs import flat_items, value_text
 
 _PAIRS = ("set", "check")
 _NOT_FORMULAS = ("FILE", "PATH", "KEY", "FORMAT", "TEXT", "RANGE")
@@ -17,20 +18,29 @@ _SEVERAL = dict.fromkeys(["VALUES", "NAMES"], ", with commas between its values.
 
 
 class Job(NamedTuple):
+    """A command's name and the text of each option given, by key. `spec` is the problem file that they came from.
+
+    A job with a `token` is kept by its worker, for further questions. Its `contents` are the files that it reads, by
+    the names that its options give them.
+    """
+
     command: str
     values: dict[str, list[Given]]
     title: str = ""
     spec: Path | None = None
+    token: str = ""
+    contents: Mapping[str, bytes] = {}
 
     def texts(self) -> Iterator[Given]:
+        """Yield every value of every option."""
         return (given for givens in self.values.values() for given in givens)
 
     def outputs(self) -> list[Path]:
-        """The files that solving the job writes. A plot is drawn afterwards, and is not one of them."""
+        """Return the files that solving the job writes. A plot is drawn afterwards, and is not one of them."""
         return [Path(given.peek()) for given in self.values.get("residuals", ())]
 
     def formula_texts(self) -> Iterator[str]:
-        """The texts that state the problem. An answer to be checked is not one: it may not change the question."""
+        """Yield the texts that state the problem. An answer to check is not one: it may not change the question."""
         declared = registry.load(self.command).declared()
         for key, givens in self.values.items():
             if key in ("check", "sheet") or declared[key].metavar in _NOT_FORMULAS:
@@ -45,13 +55,18 @@ class Job(NamedTuple):
 
 
 class Pair(Given):
-    """The value in KEY=VALUE."""
+    """The VALUE of an answer that was given as KEY=VALUE."""
 
     key: str
 
 
+def options_of(job: Job) -> Command:
+    """Return the job's values as an instance of its command's options."""
+    return registry.load(job.command)(job.values, job.spec)
+
+
 def from_flags(command: str, flags: Mapping[str, Any]) -> Job:
-    """`flags` holds a bool, or a list of texts, for each option."""
+    """Return the job for flags, each a bool or a list of texts. Raises InputError if a single value is given twice."""
     values: dict[str, list[Given]] = {}
     for key, option in registry.load(command).declared().items():
         texts = ["true"] if flags.get(key) is True else flags.get(key) or []
@@ -80,6 +95,7 @@ def _pair(key: str, text: str, origin: str, base: Path, items: list[str]) -> Pai
 
 
 def command_of(fields: Mapping[str, Any], label: str) -> str:
+    """Return the command that a problem file names. Raises InputError, about `label`, if it names none of ours."""
     name = fields.get("command")
     if name not in registry.NAMES:
         problem = "has no command key" if name is None else f"names an unknown command, {name}"
@@ -89,6 +105,7 @@ def command_of(fields: Mapping[str, Any], label: str) -> str:
 
 
 def from_fields(command: str, fields: Mapping[str, Any], label: str, spec: Path) -> Job:
+    """Return the job that a problem file's keys state. Raises InputError for a key that a file may not give."""
     if "command" in fields and (own := command_of(fields, label)) != command:
         raise InputError(f"{label} is a problem for {own}, not {command}.", f"Use lmscli {own}, or lmscli run.")
     declared = registry.load(command).declared()
@@ -107,17 +124,16 @@ def from_fields(command: str, fields: Mapping[str, Any], label: str, spec: Path)
             raise InputError(
                 f"{label}: {written} is not part of a problem.", f"Give it as the flag {declared[key].flag}."
             )
-        values[key] = _givens(declared[key], value, f"{label}: {written}", spec.parent)
+        values[key] = givens_of(declared[key], value, f"{label}: {written}", spec.parent)
     return Job(command, values, str(fields.get("title", "")), spec)
 
 
-def _givens(option: Option, value: object, origin: str, base: Path) -> list[Given]:
-    from lmscli.inputs.specs import flat_items, value_text
-
+def givens_of(option: Option, value: object, origin: str, base: Path) -> list[Given]:
+    """Return a TOML value as the texts of an option. Raises InputError, about `origin`, if it has the wrong type."""
     if isinstance(option, Flag):
         if not isinstance(value, bool):
             raise InputError(f"{origin} must be true or false, without quotes.")
-        return [Given("true", origin)] * value
+        return [Given("true", origin)] if value else []
     if option.key in _PAIRS:
         if not isinstance(value, dict):
             raise InputError(f"{origin} must be a table.", f"Write [{option.key}], then one NAME = VALUE a line.")
@@ -140,7 +156,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def overridden(job: Job, flags: Job) -> Job:
-    """Flags replace the file's values; --set and --check replace only the names that they give."""
+    """Return a file's job with the flags in place of its values. --set and --check replace only the names they give."""
     values = {key: each for key, each in job.values.items() if _SYNONYMS.get(key) not in flags.values} | flags.values
     for key in _PAIRS:
         if key in job.values and key in flags.values:
@@ -158,7 +174,7 @@ def _names_given(given: Given) -> set[str]:
 
 
 def unknown_option_hint(command: str, key: str, as_flag: bool) -> str:
-    """The neighbouring command that has this option, or else the nearest of this command's own."""
+    """Return a hint at the neighbouring command that has this option, or else at the nearest of this command's own."""
     own = registry.load(command)
     if key in own.misnomers:
         meant = own.declared()[own.misnomers[key]]
@@ -166,7 +182,7 @@ def unknown_option_hint(command: str, key: str, as_flag: bool) -> str:
     for other in own.neighbours:
         if other in registry.NAMES and key in registry.load(other).declared():
             return f"It belongs to lmscli {other}: {(registry.load(other).__doc__ or '').splitlines()[0]}"
-    guess = suggestion(key, [*own.declared(), *["command", "title"] * (not as_flag)])
+    guess = suggestion(key, own.declared() if as_flag else [*own.declared(), "command", "title"])
     return (
         guess.replace("mean ", "mean --", 1).replace("_", "-") if as_flag else guess
     ) or f"See lmscli {command} --help."

@@ -18,7 +18,14 @@ class Option:
     `group` heads it in --help. An option that is not `in_files` is a flag only: a file may not choose what is written.
     """
 
-    def __init__(self, help: str, group: str, metavar: str = "", in_files: bool = True, choices: Sequence[str] = ()):
+    def __init__(
+        self,
+        help: str,
+        group: str,
+        metavar: str = "",
+        in_files: bool = True,
+        choices: Sequence[str] = (),
+    ) -> None:
         self.help, self.group, self.in_files, self.choices = help, group, in_files, choices
         self.metavar = metavar or ("NAME" if choices else "")
 
@@ -28,16 +35,22 @@ class Option:
 
 
 class Value(Option):
+    """An option that is given at most once. It reads as its text, or None."""
+
     def __get__(self, options: "Command", owner: type) -> Given | None:
         return next(iter(options.values.get(self.key, ())), None)
 
 
 class Repeated(Option):
+    """An option that may be given many times. It reads as the sequence of its texts."""
+
     def __get__(self, options: "Command", owner: type) -> Sequence[Given]:
         return options.values.get(self.key, ())
 
 
 class Flag(Option):
+    """An option with no value. It reads as whether it was given."""
+
     def __get__(self, options: "Command", owner: type) -> bool:
         return any(given.text == "true" for given in options.values.get(self.key, ()))
 
@@ -89,7 +102,7 @@ class Command:
             given.beside = values
 
     def input_paths(self) -> list[Path]:
-        """Every file that the problem is read from, and that no output may replace."""
+        """Return every file that the problem is read from, and that no output may replace."""
         paths = [given.base / given.peek() for given in self.given("data")]
         paths += [given.base / given.reference for each in self.values.values() for given in each if given.reference]
         return paths + ([self.spec] if self.spec else [])
@@ -97,7 +110,7 @@ class Command:
     @classmethod
     @cache
     def declared(cls) -> dict[str, Option]:
-        """By key: the command's own options first, the common ones last."""
+        """Return the options by key: the command's own first, and the common ones last."""
         found: dict[str, Option] = {}
         for base in cls.__mro__:
             for option in vars(base).values():
@@ -106,10 +119,11 @@ class Command:
         return found
 
     def given(self, *keys: str) -> list[Given]:
+        """Return the first value of each of these options that was given."""
         return [self.values[key][0] for key in keys if self.values.get(key)]
 
     def one_of(self, *keys: str) -> str | None:
-        """Which of these options was given. Two would contradict each other."""
+        """Return the key of the one of these options that was given, or None. Raises InputError if two were."""
         present = [key for key in keys if self.values.get(key)]
         if len(present) > 1:
             first, second = (given.origin for given in self.given(*present[:2]))
@@ -117,6 +131,7 @@ class Command:
         return present[0] if present else None
 
     def need(self, key: str, purpose: str) -> Given:
+        """Return an option's value. Raises InputError, saying that it gives `purpose`, if it is missing."""
         if not self.values.get(key):
             is_misplaced = any(given.origin.endswith(f"check.{key}") for given in self.check)
             hint = "In the file it stands under [check]: move it above." if is_misplaced else f"It gives {purpose}."
@@ -125,6 +140,8 @@ class Command:
 
 
 class TableOptions(Command):
+    """The options of a command that reads a data table."""
+
     data = Value("A CSV or text file or a workbook; - is standard input. The same as FILE.", DATA, "FILE")
     where = Repeated("Keep only these rows: \"t > 0 and site = 'north'\".", DATA, "CONDITION")
     drop_missing = Flag("Leave out rows with a missing value.", DATA)

@@ -10,6 +10,8 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -23,16 +25,17 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 _PR_SET_PDEATHSIG = 1
+_WATCH_SECONDS = 1
 # The package is loaded from where the parent has it, which must not stay on the path: it may be the current folder.
 _BOOTSTRAP = """
 import sys
-parent, root, *folders = sys.argv[1:]
+parent, lasting, root, *folders = sys.argv[1:]
 sys.path.insert(0, root)
 import lmscli
 del sys.path[0]
 sys.path += [folder for folder in folders if folder not in sys.path]
 from lmscli.engine.processes import run_spawned
-run_spawned(int(parent))
+run_spawned(int(parent), lasting == "True")
 """
 
 
@@ -73,11 +76,19 @@ def can_fork() -> bool:
 
 
 class Child:
-    """A process that runs `work(channel)`, which must be a function of a module. On Linux it dies with its parent."""
+    """A process that runs `work(channel)`, which must be a function of a module. On Linux it dies with its parent.
 
-    def __init__(self, work: Callable[[Channel], None]) -> None:
+    One that `is_lasting` serves a program that goes on with other things. It is never a fork, which would hold on to
+    that program's memory and open files; it prints nothing; and it outlives the thread that started it.
+    """
+
+    def __init__(self, work: Callable[[Channel], None], is_lasting: bool = False) -> None:
         self._spawned: Popen[bytes] | None = None
-        self.channel = self._fork(work) if can_fork() else self._spawn(work)
+        self.channel = self._fork(work) if can_fork() and not is_lasting else self._spawn(work, is_lasting)
+
+    def has_ended(self) -> bool:
+        """Return whether a new interpreter is known to have ended. A fork's end shows only when it is spoken to."""
+        return self._spawned is not None and self._spawned.poll() is not None
 
     def kill(self) -> None:
         """End the process at once. Any thread may call this, until `close` has been called."""
@@ -109,19 +120,21 @@ class Child:
                 gc.freeze()  # collecting the caller's garbage here could delete its temporary files
                 ours.close()
                 sys.path[:] = _import_path()
-                _run(work, theirs, parent)
+                _run(work, theirs, parent, is_lasting=False)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
         return ours
 
-    def _spawn(self, work: Callable[[Channel], None]) -> Channel:
-        from subprocess import PIPE, Popen
+    def _spawn(self, work: Callable[[Channel], None], is_lasting: bool) -> Channel:
+        from subprocess import DEVNULL, PIPE, Popen
 
         root = str(Path(__file__).parents[2])
-        command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(os.getpid()), root, *_import_path()]
+        command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(os.getpid()), str(is_lasting), root, *_import_path()]
+        errors = DEVNULL if is_lasting and not os.environ.get("LMSCLI_DEBUG") else None
         # In a group of its own, it cannot be hit by a Ctrl-C while it starts and so print a traceback.
-        self._spawned = Popen(command, stdin=PIPE, stdout=PIPE, process_group=0 if os.name == "posix" else None)
+        group = 0 if os.name == "posix" else None
+        self._spawned = Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors, process_group=group)
         assert self._spawned.stdout and self._spawned.stdin
         channel = Channel(self._spawned.stdout, self._spawned.stdin)
         with suppress(EOFError):  # the first real message reports it
@@ -144,7 +157,7 @@ def _is_current_folder(folder: Path) -> bool:
         return False
 
 
-def run_spawned(parent: int) -> NoReturn:
+def run_spawned(parent: int, is_lasting: bool) -> NoReturn:
     """The main function of a new interpreter, whose standard input and output are the pipes to its parent."""
     channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
 
@@ -153,15 +166,15 @@ def run_spawned(parent: int) -> NoReturn:
         assert callable(function)
         function(channel)
 
-    _run(work, channel, parent)
+    _run(work, channel, parent, is_lasting)
 
 
-def _run(work: Callable[[Channel], None], channel: Channel, parent: int) -> NoReturn:
+def _run(work: Callable[[Channel], None], channel: Channel, parent: int, is_lasting: bool) -> NoReturn:
     """Run the work in the child, and leave without the parent's exit handlers or its buffered output."""
     try:
         # A library's last words, such as FLINT's, belong neither among the results nor among the messages.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        if _bind_to(parent):
+        if _bind_to(parent, is_lasting):
             with_room(lambda: work(channel))
     except (EOFError, SystemExit, KeyboardInterrupt):
         pass
@@ -173,7 +186,7 @@ def _run(work: Callable[[Channel], None], channel: Channel, parent: int) -> NoRe
         os._exit(0)
 
 
-def _bind_to(parent: int) -> bool:
+def _bind_to(parent: int, is_lasting: bool) -> bool:
     """Leave the terminal's signals to the parent, and ask for SIGTERM when it dies. Say whether it still lives."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "win32":
@@ -182,6 +195,15 @@ def _bind_to(parent: int) -> bool:
         signal.signal(number, signal.SIG_IGN)
     signal.set_wakeup_fd(-1)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
-    if sys.platform == "linux":
+    if is_lasting:
+        # The system's own signal would come when the thread that started this process ends.
+        threading.Thread(target=_stop_when_orphaned, args=(parent,), daemon=True).start()
+    elif sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
     return os.getppid() == parent
+
+
+def _stop_when_orphaned(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,123 +1,56 @@
-"""A job into its outcome."""
+"""The one way to have a job solved, for the command line, the Python interface and the tests alike."""
 
-import math
-import time
-from typing import Literal
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TypeVar
 
 from lmscli import limits
-from lmscli.algebra.scalar import POSITIVE
-from lmscli.algebra.scope import Progress, Scope, current, settle
-from lmscli.engine import registry
-from lmscli.engine.jobs import Job, Pair
-from lmscli.engine.options import FORMATS, Command
-from lmscli.engine.outcome import Outcome, Requests, conclude
-from lmscli.errors import InputError, suggestion
-from lmscli.inputs.assumptions import apply_assumptions, apply_settings
-from lmscli.inputs.values import read_integer, read_nonnegative, read_scalar
-from lmscli.report.entries import Report
-from lmscli.report.style import Style
-from lmscli.syntax.letters import within_problem
+from lmscli.algebra.scope import NeedsWorker, Progress
+from lmscli.engine.calculation import Calculation, Question, no_progress
+from lmscli.engine.jobs import Job, options_of
+from lmscli.engine.worker import Worker
+from lmscli.errors import LmsError
+from lmscli.inputs.files import File
+
+T = TypeVar("T")
+
+_SMALL_FILE_BYTES = 50_000
 
 
-class Presentation:
-    """The options that say how to work and what to print, read before anything is solved."""
+def run(
+    job: Job,
+    question: Question[T],
+    worker: Worker,
+    timeout: float | None = None,
+    progress: Progress = no_progress,
+    in_process: Callable[[], AbstractContextManager[None]] | None = None,
+) -> T:
+    """Return the answer to a question about a job, at a precision that leaves no digit in doubt, or raise LmsError.
 
-    def __init__(self, options: Command) -> None:
-        self.format = options.format.choice(FORMATS) if options.format else "table"
-        if options.json:
-            if options.format and self.format != "json":
-                options.one_of("format", "json")
-            self.format = "json"
-        self.get = options.get.text if options.get else ""
-        if options.get and (not self.get or self.format in ("latex", "markdown")):
-            raise InputError(
-                "--get needs a key, and prints plain text or JSON.", "Write --get solution, with no --format."
-            )
-        options.one_of("exact", "decimal")
-        form: Literal["both", "exact", "decimal"] = (
-            "exact" if options.exact else "decimal" if options.decimal else "both"
-        )
-        self.plot = options.plot
-        self.plot_file = options.plot_file.text if options.plot_file else ""
-        with Scope().entered():
-            digits = read_integer(options.digits, 1, limits.DIGITS) if options.digits else None
-            self.timeout = _seconds(options)
-        self.style = Style(digits or (17 if self.get or self.format == "json" else 6), form)
-
-
-def _seconds(options: Command) -> float | None:
-    if not options.timeout:
-        return None
-    seconds = read_scalar(options.timeout)
-    if seconds.rational is None or not seconds.assume(POSITIVE):
-        raise options.timeout.error("--timeout must be a positive number of seconds.")
-    return min(float(seconds), 1e6)
+    With no `timeout`, work on plain numbers has no time limit, and starts again under the usual one if it turns out
+    to be symbolic. The work is done by `worker`. A caller that owns its process may offer it instead, by giving the
+    context to work in as `in_process`. That is taken up for work with no time limit, unless the work has files to
+    clear away or may load Polars, which takes over Ctrl-C, and a fork makes the worker cheap.
+    """
+    if timeout is None:
+        try:
+            if in_process and _is_light(job):
+                with in_process():
+                    return Calculation(job).answer(question, None, progress)
+            if in_process and not worker.is_cheap():
+                return Calculation(job).answer(question, None, progress)
+            return worker.ask(job, question, None, progress)
+        except NeedsWorker:
+            timeout = limits.SYMBOLIC_SECONDS
+    return worker.ask(job, question, timeout, progress)
 
 
-def options_of(job: Job) -> Command:
-    return registry.load(job.command)(job.values, job.spec)
-
-
-def solve(job: Job, progress: Progress | None = None, seconds: float | None = None) -> Outcome:
-    """With `seconds`, the caller can stop this process; without, symbolic work raises NeedsWorker."""
-    options = options_of(job)
-    presentation = Presentation(options)
-    deadline = math.inf if seconds is None else time.monotonic() + seconds
-
-    def new_scope() -> Scope:
-        scope = Scope(presentation.style.digits)
-        scope.can_stop, scope.deadline, scope.progress = seconds is not None, deadline, progress or scope.progress
-        return scope
-
-    def attempt() -> tuple[Report, Outcome]:
-        apply_settings(options.set)
-        apply_assumptions(options.assume)
-        assumed, current().symbols = current().symbols, set()
-        report = registry.report_of(job.command, options)
-        requests = _requests(job, options, presentation)
-        refuse_unused(job, report, assumed)
-        return report, conclude(report, requests)
-
-    def save(found: tuple[Report, Outcome]) -> None:
-        if found[0].save:
-            found[0].save()
-
-    with within_problem(job.formula_texts):
-        (_, outcome), _ = settle(new_scope, attempt, save)
-    return outcome
-
-
-def _requests(job: Job, options: Command, presentation: Presentation) -> Requests:
-    answers = [(given.key, given) for given in options.check if isinstance(given, Pair) and given.source]
-    tolerance = read_nonnegative(options.tolerance) if options.tolerance and answers else None
-    if tolerance and (tolerance.rational is None or tolerance.rational >= 1):
-        raise InputError("--tolerance is a relative error below 1.", "For one per cent write 0.01.")
-    return Requests(
-        job.command,
-        job.title,
-        "json" if presentation.format == "json" else "blocks",
-        presentation.style,
-        presentation.get,
-        options.steps,
-        options.verify,
-        presentation.plot or bool(presentation.plot_file),
-        answers,
-        tolerance,
-    )
-
-
-def refuse_unused(job: Job, report: Report, assumed: set[str]) -> None:
-    """What was given and then ignored would make this the answer to a different question."""
-    for given in job.texts():
-        if not given.is_used:
-            hint = f"Leave it out, or see lmscli {job.command} --help for the options that go together."
-            raise InputError(f"{given.origin} has no effect in this form of the problem.", hint)
-    scope = current()
-    for name in scope.used_settings:
-        scope.symbols |= scope.settings[name].symbols
-    for name in sorted(scope.settings.keys() - scope.used_settings):
-        hint = suggestion(name, scope.symbols) or "Leave it out."
-        raise InputError(f"--set {name} has no effect: the problem has no symbol {name}.", hint)
-    for name in sorted(assumed - scope.symbols - scope.assumable - set(report.variables)):
-        hint = suggestion(name, scope.symbols) or "Leave it out."
-        raise InputError(f"--assume has no effect: the problem has no symbol {name}.", hint)
+def _is_light(job: Job) -> bool:
+    """Whether the job writes no file, has no copy of a pipe, and reads only text files too small to load Polars for."""
+    if job.outputs() or any(given.copies for given in job.texts()):
+        return False
+    try:
+        files = [File(path, "") for path in options_of(job).input_paths() if path != job.spec]
+        return all(file.path.stat().st_size <= _SMALL_FILE_BYTES and not file.is_workbook() for file in files)
+    except (OSError, ValueError, LmsError):  # solving says what is wrong with the file
+        return False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.decimals import decimal_text, decimals
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import InputError, NoAnswer, Span, counted, suggestion
+from lmscli.errors import InputError, NoAnswer, NotDetermined, NotFound, Span, counted, suggestion
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Report, Value, leaves
 from lmscli.report.estimates import caution_if_estimated, is_estimated
@@ -59,7 +59,7 @@ def look_up(report: Report, text: str, span: Span | None = None) -> Found:
     try:
         value = report[key]
     except NoAnswer as error:
-        raise NoAnswer(f"There is no {key}. {error.message}", error.hint) from None
+        raise type(error.plain())(f"There is no {key}. {error.message}", error.hint) from None
     path: list[int | str] = []
     entry = report.entries[key]
     while rest and value is not None:
@@ -91,7 +91,7 @@ def bare_text(name: str, value: Value, digits: int, exact: bool, variables: Coll
     """A vector on one line, and a matrix one row a line, in a form that reads back."""
     if any(leaf is None for leaf in leaves(value)):
         what = name if value is None else f"An entry of {name}"
-        raise NoAnswer(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")
+        raise NotDetermined(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")
     caution_if_estimated(value)
 
     def word(leaf: Value) -> str:
@@ -104,7 +104,7 @@ def bare_text(name: str, value: Value, digits: int, exact: bool, variables: Coll
             write = leaf.written if isinstance(leaf, Combination) else lambda how: how(leaf)
             return write(lambda number: decimal_text(number, digits))
         if (text := leaf.text()) is None:
-            raise NoAnswer(f"{name} has no exact form: it was found numerically.", "Leave out --exact.")
+            raise NotFound(f"{name} has no exact form: it was found numerically.", "Leave out --exact.")
         return text
 
     def lines(part: Value) -> list[str]:

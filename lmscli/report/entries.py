@@ -151,7 +151,8 @@ class Report:
             except (NoAnswer, LimitError) as error:
                 if entry.main:
                     raise
-                self._values[key] = NoAnswer(error.message, error.hint)
+                reason = type(error.plain()) if isinstance(error, NoAnswer) else NotFound
+                self._values[key] = reason(error.message, error.hint)
                 self._values[key].__cause__ = error
         if isinstance(value := self._values[key], LmsError):
             raise value
