@@ -1,4 +1,4 @@
-"""--constraint, into linear relations on the parameters."""
+"""Reading --constraint as linear relations on the parameters."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -18,7 +18,7 @@ from lmscli.syntax.vocabulary import written_name
 
 
 class LinearConstraint(NamedTuple):
-    """row·θ = bound, or row·θ ≥ bound."""
+    """The relation row·θ = bound, or else row·θ ≥ bound, with the `text` that stated it."""
 
     row: list[Scalar]
     bound: Scalar
@@ -27,6 +27,7 @@ class LinearConstraint(NamedTuple):
 
 
 def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Columns | None) -> list[LinearConstraint]:
+    """Read each relation of each --constraint. Raises InputError for one that is strict or not linear."""
     constraints = []
     for given in givens:
         nodes = parse_formulas(given.source)
@@ -52,6 +53,7 @@ def _refuse_shared_bounds(first: Node, second: Node, parameters: list[str]) -> N
 
 
 def nonnegativity(parameters: list[str]) -> list[LinearConstraint]:
+    """Return the constraints that keep each parameter at zero or above."""
     return [
         LinearConstraint(
             [ONE if own == name else ZERO for own in parameters], ZERO, False, f"{written_name(name)} >= 0"
@@ -114,7 +116,7 @@ def _require_constant(name: Name, parameters: list[str], columns: Columns | None
     is_letter = len(name.name) == 1 and not any(len(own) == 1 for own in parameters)
     if is_known(name.name) or name.name in current().symbols or (takes_symbols and is_letter):
         return
-    rename = " To call them otherwise, give --names." * (columns is None)
-    constant = "A constant takes --set" + ", or --assume to stay a symbol" * takes_symbols
+    rename = " To call them otherwise, give --names." if columns is None else ""
+    constant = "A constant takes --set" + (", or --assume to stay a symbol" if takes_symbols else "")
     hint = f"{suggestion(name.name, parameters)} {listed}{rename} {constant}."
     raise InputError(f"There is no parameter {name.name}.", hint.strip(), name.span)

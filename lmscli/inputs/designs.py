@@ -57,7 +57,11 @@ class Design:
         rows = _by_header(given, header, None) if header and names_a_table(given) else None
         if rows is None:
             rows = points_of_width(given, len(names), "column of A")
-        return rows, Matrix.zeros(rows.height, 1), [f"at row {k + 1}" * (rows.height > 1) for k in range(rows.height)]
+        return (
+            rows,
+            Matrix.zeros(rows.height, 1),
+            [f"at row {k + 1}" if rows.height > 1 else "" for k in range(rows.height)],
+        )
 
 
 class ColumnDesign(Design):

@@ -168,12 +168,14 @@ def polynomial_model(predictors: list[Node], response: Node | None, degree: int 
     if degree is not None:
         powers = range(1, degree + 1)
         terms = [x if power == 1 else Operation("^", (x, Number(str(power)))) for x in predictors for power in powers]
-    names = ["intercept"] * intercept + [label_of(term) for term in terms]
+    names = [label_of(term) for term in terms]
+    if intercept:
+        names, terms = ["intercept", *names], [ONE, *terms]
     if not names:
         raise InputError("The model has no terms.", "Give --x, raise --degree, or leave out --no-intercept.")
     if twice := next((name for place, name in enumerate(names) if name in names[:place]), None):
         raise InputError(f"The model has the term {twice} twice.", "Name each once in --x, or use --no-intercept.")
-    return LinearModel(names, [ONE] * intercept + terms, response)
+    return LinearModel(names, terms, response)
 
 
 class FitFormula(NamedTuple):

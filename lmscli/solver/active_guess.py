@@ -12,7 +12,10 @@ _DAMPING = 1e-12
 
 
 def in_floating_point(gram: Matrix, right: Matrix, norm: Matrix | None, inequalities: Equations) -> list[int]:
-    """For uᵀ·gram·u − 2·rightᵀu, damped a little by `norm` if there are ties, as a least-distance problem for SciPy."""
+    """Return the inequalities that seem active at the minimum of uᵀ·gram·u − 2·rightᵀu, or none on failure.
+
+    The problem is damped a little, by `norm` if it has many minimisers, and given to SciPy as a least-distance problem.
+    """
     import numpy as np
     from scipy.optimize import nnls
 
@@ -41,7 +44,7 @@ def _floats(matrix: Matrix) -> "ndarray":
 
 
 def sample_values(*matrices: Matrix) -> list[Matrix]:
-    """The matrices at one choice of their symbols that meets the assumptions, if one is found."""
+    """Return the matrices at one choice of their symbols that meets the assumptions, if one is found."""
     import sympy
 
     from lmscli.algebra.scalar import scalar

@@ -7,7 +7,7 @@ from flint import arb, ctx
 
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 
 Tail = Callable[[arb], arb]
 
@@ -18,12 +18,12 @@ def _useful_bits() -> int:
 
 
 def t_tail(value: Scalar, dof: int | None) -> Scalar:
-    """P(|T| > |value|) for Student's t, or for the normal when `dof` is None."""
+    """Return P(|T| > |value|) for Student's t, or for the Gaussian when `dof` is None."""
     return _sharp(_squared_t_tail(dof), value * value)
 
 
 def t_quantile(level: Scalar, dof: int | None) -> Scalar:
-    """The q with P(|T| ≤ q) = level."""
+    """Return the q with P(|T| ≤ q) = level, for t or the Gaussian. Raises NotFound if it is not certified."""
     return _t_quantile(level, dof, _useful_bits())
 
 
@@ -43,15 +43,17 @@ def _t_quantile(level: Scalar, dof: int | None, bits: int) -> Scalar:
             before, square = square, (square - (tail(square) - target) / slope).mid()
         low, high = ((square * (1 + side * arb(2) ** (4 - bits))).mid() for side in (-1, 1))
         if not tail(low) > target > tail(high):
-            raise NoAnswer("The quantile for this --level could not be certified.")
+            raise NotFound("The quantile for this --level could not be certified.")
         return scalar(low.union(high).sqrt())
 
 
 def f_tail(value: Scalar, model_dof: int, dof: int) -> Scalar:
+    """Return P(F > value) for the F distribution with these degrees of freedom."""
     return _sharp(lambda f: _beta_tail(f * model_dof, model_dof, dof), value)
 
 
 def chi2_tail(value: Scalar, dof: int) -> Scalar:
+    """Return P(χ² > value) for this many degrees of freedom."""
     return _sharp(lambda square: (square / 2).gamma_upper(arb(dof) / 2, regularized=1), value)
 
 
@@ -62,7 +64,7 @@ def _squared_t_tail(dof: int | None) -> Tail:
 
 
 def _t_tail_by_series(square: arb, dof: int) -> arb:
-    """With many degrees of freedom, Arb's incomplete beta falls back on quadrature, which is 100 times slower."""
+    """Return P(T² > square) by a series, since with many degrees of freedom Arb's incomplete beta is slow."""
     bits, half = ctx.prec, arb(1) / 2
     lost = float((square / dof).log1p()) * dof * 0.7214  # the tail is about 2^-lost
     is_far = lost > bits + 32
@@ -81,11 +83,14 @@ def _t_tail_by_series(square: arb, dof: int) -> arb:
 
 
 def _beta_tail(square: arb, model_dof: int, dof: int) -> arb:
+    """Return P(F > square/model_dof). Arb's incomplete beta is slow near 1, so a small F takes the complement."""
+    if square < min(model_dof, dof):
+        return 1 - (square / (dof + square)).beta_lower(arb(model_dof) / 2, arb(dof) / 2, regularized=1)
     return (dof / (dof + square)).beta_lower(arb(dof) / 2, arb(model_dof) / 2, regularized=1)
 
 
 def _sharp(tail: Tail, value: Scalar) -> Scalar:
-    """A tail falls steadily, so its values at the two ends of the argument bound it more tightly than Arb would."""
+    """Return the tail at a value, from the two ends of its ball. A tail is monotone, so that bounds it tightly."""
     if value.is_zero():
         return scalar(1)
     useful = _useful_bits()

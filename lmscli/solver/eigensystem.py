@@ -21,8 +21,10 @@ _LARGE = 60
 
 
 class Eigensystem:
-    """`values` are balls round the eigenvalues, largest first. If the matrix is exact, the first `rank` of them are
-    sharp relative to their own size, however small they are."""
+    """The eigenvalues of a Hermitian matrix, as the balls `values`, largest first.
+
+    If the matrix is exact, the first `rank` of them are sharp relative to their own size, however small they are.
+    """
 
     def __init__(self, matrix: Matrix, rank: int) -> None:
         current().is_large |= matrix.height > _LARGE
@@ -50,7 +52,7 @@ class Eigensystem:
         self.values: list[Scalar] = [scalar(arb(x, self._error.upper())) for x in self._diagonal[:: self._copies]]
 
     def projector(self, count: int) -> Matrix:
-        """Onto the eigenvectors of the `count` largest eigenvalues, bounded by the theorem of Davis and Kahan."""
+        """Return the projector onto the eigenvectors of the `count` largest eigenvalues, bounded by Davis-Kahan."""
         kept, size = count * self._copies, self._size
         with ctx.workprec(self._bits):
             gap = self._diagonal[kept - 1] - self._diagonal[kept] - self._error
@@ -66,7 +68,7 @@ class Eigensystem:
 
 
 def _as_real(matrix: Matrix) -> arb_mat:
-    """X + iY as [X −Y; Y X], which has each eigenvalue twice."""
+    """Return X + iY as the real matrix [X −Y; Y X], which has each eigenvalue twice."""
     data = matrix.numeric().data
     if isinstance(data, arb_mat):
         return data
@@ -79,7 +81,7 @@ def _largest(matrix: arb_mat) -> arb:
 
 
 def _diagonalised(real: arb_mat) -> tuple[arb_mat, arb_mat]:
-    """X, orthogonal to the working precision, and XᵀGX, whose midpoint is diagonal to that precision."""
+    """Return X, orthogonal to the working precision, and XᵀGX, whose midpoint is diagonal to that precision."""
     size, noise = real.nrows(), arb(2) ** (_NOISE_BITS - ctx.prec)
     symmetric = ((real + real.transpose()) / 2).mid()
     vectors, rotated = arb_mat(size, size) + 1, symmetric
@@ -94,7 +96,7 @@ def _diagonalised(real: arb_mat) -> tuple[arb_mat, arb_mat]:
 
 
 def _correction(rows: list[list[arb]], separation: arb, tolerance: arb) -> arb_mat:
-    """A nearly orthogonal matrix that makes a nearly diagonal one more so."""
+    """Return a nearly orthogonal matrix that makes a nearly diagonal one more so."""
     size = len(rows)
     order = sorted(range(size), key=lambda k: rows[k][k])
     clusters = [order[:1]]
@@ -122,7 +124,7 @@ def _correction(rows: list[list[arb]], separation: arb, tolerance: arb) -> arb_m
 
 
 def _orthogonalised(vectors: arb_mat, noise: arb) -> arb_mat:
-    """By the Newton-Schulz iteration, which squares the defect at each step."""
+    """Make the columns orthonormal by the Newton-Schulz iteration, which squares the defect at each step."""
     while True:
         vectors = vectors.mid()
         defect = (vectors.transpose() * vectors - 1).mid()

@@ -7,7 +7,7 @@ from functools import cache
 from lmscli.algebra.elimination import rank, row_reduce
 from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
-from lmscli.errors import InputError, NoAnswer
+from lmscli.errors import DoesNotExist, InputError, NoAnswer, NotFound
 from lmscli.solver.active_guess import in_floating_point, sample_values
 from lmscli.solver.least_squares import Equations, Fit, Sums, lagrange_multipliers
 from lmscli.solver.nonnegative import Visits, feasibility, least, nonnegative_solution, sign_of, signs_of
@@ -15,7 +15,7 @@ from lmscli.solver.nonnegative import Visits, feasibility, least, nonnegative_so
 _FEW = 24  # so many unknowns are solved sooner than SciPy is loaded
 
 
-class Infeasible(NoAnswer):
+class Infeasible(DoesNotExist):
     """No θ meets the inequalities at the places `conflict`, together with the equalities."""
 
     def __init__(self, conflict: Sequence[int]) -> None:
@@ -28,7 +28,7 @@ class BoundedFit(Fit):
 
     `solution` is the minimiser of least norm, and the others lie along `null_space`, as far as the inequalities allow.
     `active` lists those met with equality; `equalities` and `dof` count them in. The Karush-Kuhn-Tucker conditions are
-    tested on the result. Raises Infeasible, or Undecided when the active set depends on a symbol.
+    tested on the result. Raises Infeasible, or DependsOnSymbol when the active set depends on a symbol.
     """
 
     def __init__(
@@ -41,25 +41,25 @@ class BoundedFit(Fit):
                 "Use equalities, or write the real and imaginary parts as separate unknowns.",
             )
         search = _Search(sums, inequalities, equalities, penalty)
-        self.active, self._pressures = search.finish()
+        self.active, self._multipliers = search.finish()
         super().__init__(sums, search.held(self.active), penalty)
-        self.null_space = search.ties(self.active, self._pressures)
+        self.null_space = search.ties(self.active, self._multipliers)
         self._confirm()
 
     def _confirm(self) -> None:
-        pairs = zip(signs_of(self._pressures), signs_of(self.inequalities.slack(self.solution)), strict=True)
+        pairs = zip(signs_of(self._multipliers), signs_of(self.inequalities.slack(self.solution)), strict=True)
         rows = self.required.left.above(self.inequalities.left)
         if not (
             self.required.slack(self.solution).is_zero()
             and all(min(pair) == 0 for pair in pairs)
             and (rows.T @ self.multipliers()).equals(self.gradient(self.solution))
         ):
-            raise NoAnswer("No solution was found: the best point reached fails the KKT conditions.")
+            raise NotFound("No solution was found: the best point reached fails the KKT conditions.")
 
     def multipliers(self) -> Matrix:
-        """Of the noise-free rows, the equalities and then every inequality."""
-        rest = self.gradient(self.solution) - self.inequalities.left.T @ self._pressures
-        return lagrange_multipliers(self.required.left, rest).above(self._pressures)
+        """Return the Lagrange multipliers of the noise-free rows, the equalities and then every inequality."""
+        rest = self.gradient(self.solution) - self.inequalities.left.T @ self._multipliers
+        return lagrange_multipliers(self.required.left, rest).above(self._multipliers)
 
     def is_feasible(self, candidate: Matrix) -> bool:
         if candidate.is_complex or not self.required.slack(candidate).is_zero():
@@ -86,23 +86,24 @@ class _Search:
         self.free = _kernel(self.relaxed.exact_rows.left)
 
     def held(self, places: Sequence[int]) -> Equations | None:
+        """Return the equalities, together with the inequalities at these places held as equalities."""
         return self.inequalities.take(places).joined(self.equalities) if places else self.equalities
 
     def finish(self) -> tuple[list[int], Matrix]:
-        """The active inequalities, and the multiplier of each inequality."""
+        """Run the search, and return the active inequalities and the multiplier of each inequality."""
         point, visits = self._start(), Visits()
         while True:
             point = self._settled(point)
             active = self._where(point, 0)
             visits.add(tuple(active))
             gradient = self.relaxed.gradient(point)
-            pressures, direction = self._steepest(self.free, gradient, active)
+            multipliers, direction = self._steepest(self.free, gradient, active)
             bend = self.relaxed.matrix @ direction
             if direction.is_zero():
                 gradient = point
-                bend = direction = self._steepest(self._level(pressures), gradient, active)[1]
+                bend = direction = self._steepest(self._level(multipliers), gradient, active)[1]
                 if direction.is_zero():
-                    return active, pressures
+                    return active, multipliers
             length = -(gradient.T @ direction)[0, 0] / (direction.T @ bend)[0, 0]
             point += direction * least([length, *self._room(point, direction)])
 
@@ -150,7 +151,7 @@ class _Search:
             point += (target - point) * least([ONE, *self._room(point, target - point)])
 
     def _room(self, point: Matrix, direction: Matrix) -> list[Scalar]:
-        """How far the point may move before it meets each inequality that it approaches."""
+        """Return how far the point may move before it meets each inequality that it approaches."""
         rates, slacks = (self.inequalities.left @ direction).entries(), self.inequalities.slack(point).entries()
         return [-slack / rate for slack, rate in zip(slacks, rates, strict=True) if sign_of(rate) < 0]
 
@@ -159,16 +160,16 @@ class _Search:
         rows, force = self.inequalities.left.take(active) @ basis, basis.T @ gradient
         found = nonnegative_solution(rows @ rows.T, rows @ force)
         by_place = dict(zip(active, found.entries(), strict=True))
-        pressures = Matrix.column([by_place.get(place, ZERO) for place in range(self.inequalities.left.height)])
-        return pressures, basis @ (rows.T @ found - force)
+        multipliers = Matrix.column([by_place.get(place, ZERO) for place in range(self.inequalities.left.height)])
+        return multipliers, basis @ (rows.T @ found - force)
 
-    def _level(self, pressures: Matrix) -> Matrix:
-        """The directions that keep the objective. A positive multiplier's inequality is active at every minimiser."""
-        return self._face(tuple(place for place, sign in enumerate(signs_of(pressures)) if sign)).null_space
+    def _level(self, multipliers: Matrix) -> Matrix:
+        """Return the directions that keep the objective, along which each inequality with a multiplier holds."""
+        return self._face(tuple(place for place, sign in enumerate(signs_of(multipliers)) if sign)).null_space
 
-    def ties(self, active: list[int], pressures: Matrix) -> Matrix:
-        """A basis for the differences between minimisers: the level directions, less those that inequalities pinch."""
-        held = [place for place, sign in enumerate(signs_of(pressures)) if sign]
+    def ties(self, active: list[int], multipliers: Matrix) -> Matrix:
+        """Return a basis for the differences between minimisers: the level directions that no inequality bars."""
+        held = [place for place, sign in enumerate(signs_of(multipliers)) if sign]
         while (level := self._face(tuple(held)).null_space).width:
             rows = self.inequalities.left @ level
             loose = [place for place in active if not rows.take([place]).is_zero()]

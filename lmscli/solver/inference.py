@@ -4,7 +4,7 @@ from functools import cached_property
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotDetermined
 from lmscli.solver import distributions
 from lmscli.solver.least_squares import Fit
 from lmscli.solver.normal import NormalSystem
@@ -30,12 +30,14 @@ class Inference:
 
     @property
     def residual_variance(self) -> Scalar:
+        """The estimate s² = rss/dof. Raises NotDetermined if no degrees of freedom are left."""
         if self.fit.dof <= 0:
-            raise NoAnswer("No degrees of freedom are left to estimate the noise.")
+            raise NotDetermined("No degrees of freedom are left to estimate the noise.")
         return self.fit.rss / self.fit.dof
 
     @property
     def scale(self) -> Scalar:
+        """The variance σ² of an observation of weight 1: the known one, or else s²."""
         return self.residual_variance if self.known_scale is None else self.known_scale
 
     @cached_property
@@ -48,13 +50,15 @@ class Inference:
 
     def _need_validity(self) -> None:
         if self.fit.why_no_error_bars:
-            raise NoAnswer(self.fit.why_no_error_bars)
+            raise DoesNotExist(self.fit.why_no_error_bars)
 
     @cached_property
     def determined(self) -> list[bool]:
+        """Whether each parameter has the same value in every minimiser."""
         return [all(entry.is_zero() for entry in row) for row in self.fit.null_space.rows()]
 
     def covariance(self) -> list[Entries]:
+        """Return the covariance of the estimate, with None for the parameters that are not determined."""
         self._need_a_parameter()
         rows = zip(self._covariance.rows(), self.determined, strict=True)
         return [
@@ -63,6 +67,7 @@ class Inference:
 
     @cached_property
     def std_errors(self) -> Entries:
+        """The standard error of each parameter, or None for one that is not determined."""
         self._need_a_parameter()
         pairs = zip(self._covariance.diagonal_entries(), self.determined, strict=True)
         return [variance.real.sqrt() if known else None for variance, known in pairs]
@@ -70,26 +75,28 @@ class Inference:
     def _need_a_parameter(self) -> None:
         self._need_validity()
         if not any(self.determined):
-            raise NoAnswer("The data do not determine any one parameter, so none has an error bar.")
+            raise NotDetermined("The data do not determine any one parameter, so none has an error bar.")
 
     @cached_property
     def t_values(self) -> Entries:
+        """Each estimate divided by its standard error. Raises DoesNotExist if all of those are zero."""
         self._need_real()
         pairs = zip(self.fit.solution.entries(), self.std_errors, strict=True)
         values = [value / error if error is not None and not error.is_zero() else None for value, error in pairs]
         if all(value is None for value in values):
-            raise NoAnswer("The standard errors are zero.")
+            raise DoesNotExist("The standard errors are zero.")
         return values
 
     def _need_real(self) -> None:
         if self.fit.sums.gram.is_complex:
-            raise NoAnswer("Tests and intervals are given for real data only.")
+            raise DoesNotExist("Tests and intervals are given for real data only.")
 
     @property
     def _dof(self) -> int | None:
         return None if self.is_known else self.fit.dof
 
     def p_values(self) -> Entries:
+        """Return the two-sided p-value of each parameter against zero, by t, or by z if the noise is known."""
         return [None if value is None else distributions.t_tail(value, self._dof) for value in self.t_values]
 
     @cached_property
@@ -104,18 +111,19 @@ class Inference:
         ]
 
     def intervals(self) -> Intervals:
+        """Return the confidence interval of each parameter."""
         return self._around(self.fit.solution.entries(), self.std_errors)
 
     def prediction_variances(self, rows: Matrix) -> list[Scalar]:
-        """Of the fitted mean at each row."""
+        """Return the variance of x·θ̂ for each row x."""
         spread = rows @ self._covariance
         return [(spread.take([k]) @ rows.take([k]).H)[0, 0].real for k in range(rows.height)]
 
     def prediction_intervals(self, rows: Matrix, centres: list[Scalar], weight: Scalar | None) -> Intervals:
-        """For a new observation at each row, of this `weight`."""
+        """Return the interval for a new observation of this `weight` at each row, about its centre."""
         variances = self.prediction_variances(rows)
         if weight is None or weight.is_zero():
-            raise NoAnswer("The rows differ in their noise, so that of a new observation is unknown.")
+            raise NotDetermined("The rows differ in their noise, so that of a new observation is unknown.")
         return self._around(centres, [(variance + self.scale / weight).sqrt() for variance in variances])
 
     @cached_property
@@ -132,10 +140,11 @@ class Inference:
 
     def _need_noise_in_every_row(self) -> None:
         if self.fit.sums.noise_free.left.height:
-            raise NoAnswer("With noise-free rows there is no weighted total to compare with.")
+            raise DoesNotExist("With noise-free rows there is no weighted total to compare with.")
 
     @cached_property
     def total_squares(self) -> Scalar:
+        """The weighted sum of squares of b, about its mean if the model holds a constant."""
         self._need_noise_in_every_row()
         sums = self.fit.sums
         is_centred = self.is_centred and not sums.total_weight.is_zero()
@@ -143,52 +152,66 @@ class Inference:
             sums.total_square - sums.total.squared_size() / sums.total_weight if is_centred else sums.total_square
         ).real
         if total.is_zero():
-            raise NoAnswer("The response does not vary.")
+            raise DoesNotExist("The response does not vary.")
         return total
 
     def r_squared(self) -> Scalar:
+        """Return R², the share of `total_squares` that the fit explains."""
         return ONE - self.fit.rss / self.total_squares
 
     @property
     def r_squared_note(self) -> str:
+        """What a reader must know of this R², or an empty string."""
         return "" if self.is_centred else "R² is uncentred (1 − rss/Σy²), since the model has no constant term."
 
     @property
+    def _mean_dof(self) -> int:
+        return 1 if self.is_centred else 0
+
+    @property
     def model_dof(self) -> int:
-        return self.fit.rank - self.is_centred
+        """The number of independent terms, other than the constant."""
+        return self.fit.rank - self._mean_dof
 
     def adjusted_r_squared(self) -> Scalar:
+        """Return R² with each sum of squares divided by its degrees of freedom."""
         self._need_validity()
-        return ONE - self.residual_variance * (self.fit.sums.observations - self.is_centred) / self.total_squares
+        return ONE - self.residual_variance * (self.fit.sums.observations - self._mean_dof) / self.total_squares
 
     def f_statistic(self) -> Scalar:
+        """Return F for the model against its constant alone. Raises DoesNotExist where that test is not valid."""
         self._need_validity()
         if self.fit.equalities or self.noise_gram:
-            raise NoAnswer("The F test needs an unconstrained fit whose weights match its noise.")
+            raise DoesNotExist("The F test needs an unconstrained fit whose weights match its noise.")
         if self.model_dof < 1:
-            raise NoAnswer("The model has no term to test beside the constant.")
+            raise DoesNotExist("The model has no term to test beside the constant.")
         if self.residual_variance.is_zero():
-            raise NoAnswer("The fit is perfect.")
+            raise DoesNotExist("The fit is perfect.")
         return (self.total_squares - self.fit.rss) / self.model_dof / self.residual_variance
 
     def f_p_value(self) -> Scalar:
+        """Return the p-value of `f_statistic`."""
         self._need_real()
         return distributions.f_tail(self.f_statistic(), self.model_dof, self.fit.dof)
 
     def chi2(self) -> Scalar:
+        """Return χ² = rss/σ². Raises NotDetermined unless the noise is known."""
         if self.known_scale is None or self.known_scale.is_zero():
-            raise NoAnswer("It needs a fit that is weighted by known noise.", "Give wls or nls --sigma or --noise-cov.")
+            raise NotDetermined(
+                "It needs a fit that is weighted by known noise.", "Give wls or nls --sigma or --noise-cov."
+            )
         return self.fit.rss / self.known_scale
 
     def chi2_p_value(self) -> Scalar:
+        """Return the chance of a larger χ² if the model and the noise are as stated."""
         self._need_validity()
         self._need_real()
         if self.fit.dof <= 0:
-            raise NoAnswer("No degrees of freedom are left to test the fit.")
+            raise NotDetermined("No degrees of freedom are left to test the fit.")
         return distributions.chi2_tail(self.chi2(), self.fit.dof)
 
     def collinear_columns(self, intercept: int | None) -> list[int]:
-        """The columns that the others nearly reproduce, once the intercept has been taken out."""
+        """Return the columns that the others nearly reproduce, once the intercept has been taken out."""
         fit, sums = self.fit, self.fit.sums
         if not fit.is_unique or fit.why_no_error_bars or fit.exact_rows.left.height or sums.normal_matrix.symbols:
             return []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lmscli.algebra.elimination import rank as rank_of
 from lmscli.algebra.matrix import Matrix, exact_or_balls, ones, with_short_sums
 from lmscli.algebra.scalar import ZERO, Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist
 from lmscli.solver.noise import Weighting
 from lmscli.solver.normal import NormalSystem, along, best_solution
 
@@ -19,12 +19,15 @@ class Equations(NamedTuple):
     right: Matrix
 
     def joined(self, other: "Equations | None") -> "Equations":
+        """Return these rows followed by those of `other`, if there are any."""
         return Equations(self.left.above(other.left), self.right.above(other.right)) if other else self
 
     def take(self, rows: Sequence[int]) -> "Equations":
+        """Return the rows at these places."""
         return Equations(self.left.take(rows), self.right.take(rows))
 
     def slack(self, solution: Matrix) -> Matrix:
+        """Return left·θ − right for this θ."""
         return self.left @ solution - self.right
 
 
@@ -51,6 +54,7 @@ class Sums:
 
     @staticmethod
     def of(design: Matrix, response: Matrix, weighting: Weighting | None = None) -> "Sums":
+        """Sum the products of the columns of [A 1 b], under the weights if there are any."""
         (table,) = exact_or_balls(design.beside(ones(design.height), response))
         table = with_short_sums(table)
         if weighting is None:
@@ -60,12 +64,12 @@ class Sums:
         return Sums(table.H @ weighted, table.height, weighting.rank, weighting.noise_free(table))
 
     def first(self, count: int) -> "Sums":
-        """For the first `count` columns of A."""
+        """Return the sums for the first `count` columns of A."""
         kept = [*range(count), self.size, self.size + 1]
         return Sums(self.gram.take(kept, kept), self.rows, self.observations, self.noise_free_rows.take(columns=kept))
 
     def rss_at(self, solution: Matrix) -> Scalar:
-        """(b − A·θ)ᴴ·W·(b − A·θ) for any θ."""
+        """Return (b − A·θ)ᴴ·W·(b − A·θ) for any θ."""
         cross = (solution.H @ self.normal_rhs)[0, 0]
         return (self.total_square - 2 * cross + (solution.H @ (self.normal_matrix @ solution))[0, 0]).real
 
@@ -74,7 +78,7 @@ class Fit:
     """Minimises (b − Aθ)ᴴW(b − Aθ) + θᴴ·penalty·θ subject to the noise-free rows and `equalities`.
 
     Of many minimisers, `solution` is the one of least norm, and `null_space` holds the directions to the others.
-    Raises NoAnswer when the constraints contradict each other.
+    Raises DoesNotExist when the constraints contradict each other.
     """
 
     def __init__(self, sums: Sums, equalities: Equations | None = None, penalty: Matrix | None = None) -> None:
@@ -93,13 +97,13 @@ class Fit:
             self.null_space = self.system.null_space
 
     def _solve_constrained(self) -> None:
-        """θ = θ₀ + Z·u, where θ₀ meets the constraints and Z spans what they leave free."""
+        """Solve for θ = θ₀ + Z·u, where θ₀ meets the constraints and Z spans what they leave free."""
         left, right = self.exact_rows
         constraints = NormalSystem(left.H @ left)
         start = constraints.solve(left.H @ right)
         if not (left @ start).equals(right):
             what = "constraints" if self.equalities else "rows with no noise"
-            raise NoAnswer(f"There is no solution: the {what} are infeasible, for no θ meets them all.")
+            raise DoesNotExist(f"There is no solution: the {what} are infeasible, for no θ meets them all.")
         free = self._free = constraints.null_space
         self.system = NormalSystem(free.H @ self.matrix @ free)
         solution = start + free @ self.system.solve(free.H @ (self.sums.normal_rhs - self.matrix @ start))
@@ -111,6 +115,7 @@ class Fit:
 
     @property
     def is_unique(self) -> bool:
+        """Whether there is only one minimiser."""
         return not self.null_space.width
 
     @property
@@ -120,7 +125,7 @@ class Fit:
 
     @cached_property
     def rank(self) -> int:
-        """Of A, less its rows of weight zero."""
+        """The rank of A without its rows of weight zero."""
         if self._free is None and not self.penalty:
             return self.system.rank
         rows = self.sums.noise_free.left
@@ -128,10 +133,12 @@ class Fit:
 
     @cached_property
     def dof(self) -> int:
+        """The degrees of freedom of the residual: the observations, less the directions that were free to fit them."""
         return self.sums.observations - (self.rank if self.penalty else self.system.rank)
 
     @property
     def case(self) -> str:
+        """The kind of system: exactly determined, overdetermined, underdetermined or rank-deficient."""
         rows, columns = self.sums.observations + self.sums.noise_free.left.height, self.sums.size
         if self.rank < min(rows, columns):
             return "rank-deficient"
@@ -139,6 +146,7 @@ class Fit:
 
     @cached_property
     def rss(self) -> Scalar:
+        """The weighted sum of the squared residuals, without the penalty."""
         return ZERO if self.meets_every_row else self.sums.rss_at(self.solution)
 
     @property
@@ -147,13 +155,16 @@ class Fit:
         return not self.solution.is_exact and self.is_plain and not self.penalty and self.rank == self.sums.rows
 
     def objective(self, candidate: Matrix) -> Scalar:
+        """Return the rss plus the penalty, for any θ."""
         rss = self.sums.rss_at(candidate)
         return rss + (candidate.H @ self.penalty @ candidate)[0, 0].real if self.penalty else rss
 
     def is_feasible(self, candidate: Matrix) -> bool:
+        """Return whether this θ meets the constraints and the noise-free rows."""
         return (self.exact_rows.left @ candidate).equals(self.exact_rows.right)
 
     def is_minimiser(self, candidate: Matrix) -> bool:
+        """Return whether this θ is feasible, and as good as the solution."""
         return self.is_feasible(candidate) and (self.matrix @ (candidate - self.solution)).is_zero()
 
     @cached_property
@@ -163,22 +174,23 @@ class Fit:
         return inverse if self._free is None else self._free @ inverse @ self._free.H
 
     def determines(self, rows: Matrix) -> list[bool]:
-        """For each row x, whether x·θ is the same for every minimiser."""
+        """Return, for each row x, whether x·θ is the same for every minimiser."""
         return [all(entry.is_zero() for entry in row) for row in (rows @ self.null_space).rows()]
 
     @property
     def why_no_error_bars(self) -> str:
+        """The reason why the usual error bars are not valid, or an empty string if they are."""
         return "Ridge biases the estimate, so the usual error bars and tests are not valid." if self.penalty else ""
 
     def multipliers(self) -> Matrix:
-        """λ of least norm with Cᴴ·λ = AᴴW(Aθ − b), where C holds the noise-free rows and then the equalities."""
+        """Return the shortest λ with Cᴴ·λ = AᴴW(Aθ − b), where C holds the noise-free rows and then the equalities."""
         return lagrange_multipliers(self.exact_rows.left, self.gradient(self.solution))
 
     def gradient(self, point: Matrix) -> Matrix:
-        """Of half the objective."""
+        """Return the gradient of half the objective at this θ."""
         return self.matrix @ point - self.sums.normal_rhs
 
 
 def lagrange_multipliers(rows: Matrix, force: Matrix) -> Matrix:
-    """λ of least norm that brings rowsᴴ·λ nearest to `force`."""
+    """Return the shortest λ that brings rowsᴴ·λ nearest to `force`."""
     return best_solution(rows.H, force)

@@ -6,7 +6,7 @@ from functools import cached_property
 from lmscli.algebra.definite import cholesky
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotFound
 from lmscli.solver.normal import NormalSystem
 
 _LARGEST_WHITENER = 100
@@ -42,25 +42,27 @@ class Weighting:
 
     @property
     def given(self) -> Matrix:
+        """The matrix as it was given, which is W or V."""
         return self.full or Matrix.diagonal(self.diagonal)
 
     @property
     def rank(self) -> int:
+        """The rank of W, which is the number of observations."""
         return self._system.rank if self.full else self.size - len(self._zero_rows)
 
     @property
     def common_weight(self) -> Scalar | None:
-        """w, if W = w·I."""
+        """The number w if W = w·I, and otherwise None."""
         return self._weights[0] if self.diagonal and len(set(self.diagonal)) == 1 else None
 
     def times(self, matrix: Matrix) -> Matrix:
-        """W·matrix"""
+        """Return W·matrix."""
         if not self.full:
             return matrix.rows_scaled(self._weights)
         return self._system.solve(self._system.projected(matrix)) if self.is_covariance else self.full @ matrix
 
     def noise_free(self, matrix: Matrix) -> Matrix:
-        """The combinations of the rows that carry no noise."""
+        """Return the combinations of the rows of `matrix` that carry no noise."""
         if not self.is_covariance:
             return matrix.take([])
         if not self.full:
@@ -71,13 +73,13 @@ class Weighting:
 
     @cached_property
     def whitener(self) -> Matrix:
-        """The lower triangular L with L·Lᴴ = V, where V = W⁻¹ if W was given."""
+        """The lower triangular L with L·Lᴴ = V, where V = W⁻¹. Raises NoAnswer if W is large or singular."""
         if self.size > _LARGEST_WHITENER:
-            raise NoAnswer(f"It is given for up to {_LARGEST_WHITENER} rows.")
+            raise NotFound(f"It is given for up to {_LARGEST_WHITENER} rows.")
         if not self.is_covariance and self.rank < self.size:
-            raise NoAnswer("W is singular, so there is no V = W⁻¹.")
+            raise DoesNotExist("W is singular, so there is no V = W⁻¹.")
         return cholesky(self.given if self.is_covariance else self._system.pseudo_inverse)
 
     def swapped(self) -> "Weighting":
-        """With weights and variances confused."""
+        """Return the weighting that takes the same matrix as V if it was W, and as W if it was V."""
         return Weighting(self.full or self.diagonal, not self.is_covariance)

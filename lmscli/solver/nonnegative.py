@@ -2,21 +2,26 @@
 
 from collections.abc import Hashable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from flint import arb
 
 from lmscli.algebra.elimination import row_reduce, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotDetermined, NotFound
 
 
-class DependsOnSymbol(NoAnswer):
+class DependsOnSymbol(NotDetermined):
     """A choice of the search turns on the value of a symbol."""
 
 
 def sign_of(value: Scalar) -> int:
-    """A symbolic value that can only touch zero is taken not to, which becomes a condition."""
+    """Return −1, 0 or 1. Raises DependsOnSymbol if the value can have either sign.
+
+    A symbolic value that can only touch zero is assumed not to, which becomes a condition.
+    """
     signs = value.signs()
     if {-1, 1} <= signs:
         raise DependsOnSymbol(
@@ -29,23 +34,26 @@ def sign_of(value: Scalar) -> int:
 
 
 def signs_of(column: Matrix) -> list[int]:
+    """Return the sign of each entry of a column."""
     return [sign_of(entry) for entry in column.entries()]
 
 
 def least(values: Sequence[Scalar]) -> Scalar:
+    """Return the least of some real values. Raises DependsOnSymbol if their order is open."""
     return reduce(lambda best, value: value if sign_of(value - best) < 0 else best, values)
 
 
 class Visits:
-    """An exact search never returns to a set of constraints. One on balls can, when they are too wide to compare."""
+    """The sets of constraints that a search has met. Only one on balls that are too wide can meet a set twice."""
 
     def __init__(self) -> None:
         self._seen: set[Hashable] = set()
 
     def add(self, state: Hashable) -> None:
+        """Record a state. Raises NotFound, and asks for more precision, if it was met before."""
         if state in self._seen:
             current().ask_for_precision()
-            raise NoAnswer("The inequalities are too ill-conditioned for the precision of their data.")
+            raise NotFound("The inequalities are too ill-conditioned for the precision of their data.")
         self._seen.add(state)
 
 
@@ -91,9 +99,9 @@ def nonnegative_solution(gram: Matrix, right: Matrix) -> Matrix:
         point = target
 
 
-def _gain(pull: Scalar, square: Scalar) -> Any:
-    """What one column alone would take off the objective. It only guides the search."""
-    return 0 if pull.symbols or square.symbols else (pull.ball().real ** 2 / square.ball().real).mid()
+def _gain(pull: Scalar, square: Scalar) -> arb:
+    """Return what one column alone would take off the objective. It only guides the search."""
+    return arb(0) if pull.symbols or square.symbols else (pull.ball().real ** 2 / square.ball().real).mid()
 
 
 class Feasibility(NamedTuple):
@@ -104,7 +112,10 @@ class Feasibility(NamedTuple):
 
 
 def feasibility(left: Matrix, right: Matrix) -> Feasibility:
-    """Of left·x ≥ right. By Farkas's lemma there is no x just when some u ≥ 0 has leftᵀu = 0 and rightᵀu = 1."""
+    """Find an x with left·x ≥ right, or the rows that rule one out.
+
+    By Farkas's lemma there is no x just when some u ≥ 0 has leftᵀu = 0 and rightᵀu = 1.
+    """
     weights = nonnegative_solution(left @ left.T + right @ right.T, right)
     shortfall = 1 - (right.T @ weights)[0, 0]
     if sign_of(shortfall):

@@ -7,7 +7,7 @@ from lmscli.algebra.matrix import Matrix
 
 
 class NormalSystem:
-    """G is var(X), R, AᴴWA or a Toeplitz matrix, of any rank.
+    """The equations G·θ = h, where G is var(X), R, AᴴWA or a Toeplitz matrix, of any rank.
 
     With symbols, the rank is the one that holds for all their values but some, and the exception becomes a condition.
     """
@@ -21,15 +21,15 @@ class NormalSystem:
 
     @cached_property
     def null_space(self) -> Matrix:
-        """A basis, as columns, read off the reduced row echelon form."""
+        """A basis of the null space of G, as columns, read off the reduced row echelon form."""
         return Matrix.zeros(self.size, 0) if self.is_regular else self._echelon.null_space()
 
     def spans(self, right: Matrix) -> bool:
-        """Whether G·θ = right has a solution for every column."""
+        """Return whether G·θ = right has a solution for every column."""
         return self.is_regular or (self.null_space.H @ right).is_zero()
 
     def solve(self, right: Matrix) -> Matrix:
-        """The solution of least norm, for columns that G spans."""
+        """Return the θ of least norm with G·θ = right, for columns that G spans."""
         if self.is_regular:
             return solve(self.matrix, right)
         pivots = self._echelon.pivots
@@ -37,23 +37,24 @@ class NormalSystem:
         return self.projected(Matrix.identity(self.size).take(columns=pivots) @ core)
 
     def projected(self, vectors: Matrix) -> Matrix:
-        """The part of each column that lies in the range of G."""
+        """Return the part of each column that lies in the range of G."""
         if 2 * self.rank < self.size:
             return along(self._echelon.rows.H, vectors)
         return vectors - along(self.null_space, vectors)
 
     @cached_property
     def pseudo_inverse(self) -> Matrix:
+        """The Moore-Penrose inverse of G."""
         return inverse(self.matrix) if self.is_regular else self.solve(self.projected(Matrix.identity(self.size)))
 
 
 def best_solution(matrix: Matrix, right: Matrix) -> Matrix:
-    """Of matrix·θ = right, for any matrix: the shortest θ with the least residual."""
+    """Return the shortest θ that minimises ‖matrix·θ − right‖, for a matrix of any shape and rank."""
     return NormalSystem(matrix.H @ matrix).solve(matrix.H @ right)
 
 
 def along(basis: Matrix, vectors: Matrix) -> Matrix:
-    """The orthogonal projection of each column onto the span of independent columns."""
+    """Return the orthogonal projection of each vector onto the span of the independent columns of `basis`."""
     if not basis.width:
         return Matrix.zeros(*vectors.shape)
     return basis @ solve(basis.H @ basis, basis.H @ vectors)

@@ -12,12 +12,15 @@ from lmscli.solver.normal import NormalSystem
 
 
 def dimension(matrix: Matrix, subspace: str) -> int:
-    """Of the space that the subspace lies in."""
+    """Return the number of entries of each vector in this subspace of the matrix."""
     return matrix.height if subspace in ("columns", "left-null") else matrix.width
 
 
 def spanning_columns(matrix: Matrix, subspace: str) -> Matrix:
-    """The row space is that of Aᴴ's columns, so that it is the orthogonal complement of the null space."""
+    """Return columns that span this subspace of the matrix. Raises LimitError for a very large null space.
+
+    The row space is that of the columns of Aᴴ, so that it is the orthogonal complement of the null space.
+    """
     (matrix,) = exact_or_balls(matrix if subspace in ("columns", "null") else matrix.H)
     if subspace in ("columns", "rows"):
         return matrix
@@ -39,20 +42,24 @@ class Projector:
         self.system = NormalSystem(self.adjoint @ basis)
 
     def weighted(self, vectors: Matrix) -> Matrix:
+        """Return W times the vectors."""
         return self.weighting.times(vectors) if self.weighting else vectors
 
     @cached_property
     def onto(self) -> Matrix:
+        """The matrix P. Raises LimitError if it is too large to be formed."""
         _refuse_large(self.basis.height)
         return self.basis @ self.system.solve(self.adjoint)
 
     @cached_property
     def away(self) -> Matrix:
+        """The matrix P⊥ = I − P."""
         return Matrix.identity(self.onto.height) - self.onto
 
     def coefficients(self, vector: Matrix) -> Matrix:
-        """Of least norm, with B·coefficients the projection."""
+        """Return the shortest c for which B·c is the projection of the vector."""
         return self.system.solve(self.adjoint @ vector)
 
     def squared_length(self, vector: Matrix) -> Scalar:
+        """Return vᴴWv for this vector v."""
         return (vector.H @ self.weighted(vector))[0, 0].real

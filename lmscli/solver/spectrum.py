@@ -11,7 +11,7 @@ from lmscli.algebra.functions import apply
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.radicals import Radical
 from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 from lmscli.solver.normal import NormalSystem, along
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _USE_VALUES = "Give each symbol a value with --set, or narrow it with --assume."
 
 
 class Spectrum:
-    """Of a Hermitian positive semidefinite matrix.
+    """The eigenvalues of a Hermitian positive semidefinite matrix.
 
     `values` are the eigenvalues, largest first, each as often as it repeats. Those past the rank are exactly zero. The
     others are exact if they are rational or quadratic surds, and otherwise balls. With symbols, NoAnswer is raised
@@ -45,6 +45,7 @@ class Spectrum:
 
     @cached_property
     def values(self) -> list[Scalar]:
+        """The eigenvalues, largest first."""
         return [*self._positive_values(), *[ZERO] * (self.size - self.rank)]
 
     def _positive_values(self) -> list[Scalar]:
@@ -52,7 +53,7 @@ class Spectrum:
         if sum(count for _, count in known) == self.rank:
             return _descending([value for value, count in known for _ in range(count)])
         if self.matrix.symbols:
-            raise NoAnswer("The singular values have no simple closed form in these symbols.", _USE_VALUES)
+            raise NotFound("The singular values have no simple closed form in these symbols.", _USE_VALUES)
         balls = self._numeric.values[: self.rank]
         values = list(balls)
         for value, count in known:
@@ -63,14 +64,14 @@ class Spectrum:
         return values
 
     def singular_values(self, rows: int, may_nest: bool = True) -> list[Scalar]:
-        """Of a matrix with this Gram matrix and this many rows."""
+        """Return the singular values of a matrix that has this Gram matrix and this many rows."""
         return [root(value, may_nest) for value in self.values[:rows]]
 
     def condition_number(self, rows: int) -> Scalar:
-        """The largest singular value over the smallest."""
+        """Return the largest singular value over the smallest. Raises DoesNotExist if that is zero."""
         largest, smallest = self.values[0], self.values[:rows][-1]
         if self.rank < min(rows, self.size):
-            raise NoAnswer("It is infinite, for the smallest singular value is zero.")
+            raise DoesNotExist("It is infinite, for the smallest singular value is zero.")
         if self.matrix.symbols:
             return root(largest) / root(smallest)
         if largest.is_formula or smallest.is_formula:
@@ -78,7 +79,7 @@ class Spectrum:
         return ONE if largest is smallest else root(largest / smallest)
 
     def projector(self, count: int) -> Matrix:
-        """Onto the eigenvectors of the `count` largest eigenvalues, which must stand apart from the rest."""
+        """Return the projector onto the eigenvectors of the `count` largest eigenvalues. None may tie with the rest."""
         identity = Matrix.identity(self.size)
         if (kept := self._eigenvectors(self.values[:count])) is not None:
             return along(kept, identity)
@@ -87,7 +88,7 @@ class Spectrum:
         return self._numeric.projector(count)
 
     def _eigenvectors(self, values: Sequence[Scalar]) -> Matrix | None:
-        """An exact basis for these eigenvalues, if one is within reach."""
+        """Return an exact basis of the eigenvectors for these eigenvalues, or None if that would be slow."""
         if not all(value.is_exact for value in values) or not self.matrix.is_exact:
             return None
         if not self.matrix.symbols:
@@ -110,10 +111,10 @@ def root(value: Scalar, may_nest: bool = False) -> Scalar:
     terms = value.value.terms
     if len(terms) == 2 and 1 in terms:
         # √(a ± √b) = √((a + s)/2) ± √((a − s)/2), which is simpler when s = √(a² − b) is rational.
-        whole = scalar(terms[1])
-        surd = value - whole
-        if (spread := (whole * whole - surd * surd).sqrt()).rational is not None:
-            larger, smaller = (((whole + spread * sign) / 2).sqrt() for sign in (1, -1))
+        rational = scalar(terms[1])
+        surd = value - rational
+        if (spread := (rational * rational - surd * surd).sqrt()).rational is not None:
+            larger, smaller = (((rational + spread * sign) / 2).sqrt() for sign in (1, -1))
             if not isinstance(larger.value, Radical) or larger.value.combines_with(smaller._radical()):
                 return larger + smaller * (surd.sign() or 0)
     if may_nest and _is_short(value):
@@ -136,7 +137,7 @@ def _descending(values: list[Scalar]) -> list[Scalar]:
     def compare(first: Scalar, second: Scalar) -> int:
         signs = (second - first).signs()
         if {-1, 1} <= signs:
-            raise NoAnswer("The order of the singular values depends on the symbols.", _USE_VALUES)
+            raise NotDetermined("The order of the singular values depends on the symbols.", _USE_VALUES)
         return sum(signs)
 
     if len(values) == 2 and {-1, 1} <= (values[0] - values[1]).signs():
@@ -158,7 +159,7 @@ def _closed_forms(matrix: Matrix) -> Iterator[tuple[Scalar, int]]:
 
 
 def _roots(coefficients: Sequence[Scalar]) -> list[Scalar]:
-    """Of a polynomial in rising powers, if its degree is one or two."""
+    """Return the roots of a polynomial given in rising powers, if its degree is one or two, and otherwise none."""
     if len(coefficients) == 2:
         return [-coefficients[0] / coefficients[1]]
     if len(coefficients) != 3:
@@ -201,7 +202,7 @@ def _unit(radicand: int) -> Radical:
 
 
 def _over_rationals(matrix: Matrix, basis: list[int]) -> fmpq_mat:
-    """Each entry as the block that multiplies by it."""
+    """Return the rational matrix in which each surd is the block that multiplies by it in this basis."""
     width = len(basis)
     blocks = fmpq_mat(width * matrix.height, width * matrix.width)
     for place, entry in enumerate(matrix.entries()):

@@ -34,8 +34,10 @@ class Step(NamedTuple):
 
 
 def step(text: str, *lines: Line) -> Step:
+    """Return the step with this sentence and these lines."""
     return Step(text, lines)
 
 
 def adjoint_mark(*matrices: Matrix) -> str:
+    """Return the superscript of a transpose: ᴴ if any of the matrices is complex, and otherwise ᵀ."""
     return "ᴴ" if any(matrix.is_complex for matrix in matrices) else "ᵀ"

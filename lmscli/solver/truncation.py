@@ -5,7 +5,7 @@ from functools import cached_property
 from lmscli.algebra.elimination import Echelon, rank, row_reduce, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotDetermined
 from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.normal import NormalSystem
 from lmscli.solver.spectrum import Spectrum
@@ -18,12 +18,12 @@ class TruncatedFit(Fit):
 
     This is the minimum-norm fit for A with the others set to zero, and `rank` and `null_space` are that matrix's. The
     rss is measured on A itself. When only zeros are dropped, it is the ordinary fit.
-    Raises NoAnswer for noise-free rows.
+    Raises DoesNotExist for noise-free rows.
     """
 
     def __init__(self, sums: Sums, threshold: Scalar) -> None:
         if sums.noise_free.left.height:
-            raise NoAnswer(NOT_WHITENED)
+            raise DoesNotExist(NOT_WHITENED)
         self.threshold = threshold
         super().__init__(sums)
 
@@ -47,7 +47,7 @@ class TruncatedFit(Fit):
             return True
         signs = (value - largest * self.threshold**2).signs()
         if -1 in signs and len(signs) > 1:
-            raise NoAnswer(
+            raise NotDetermined(
                 "Which singular values are dropped depends on the symbols.",
                 "Give each a value with --set, or narrow it with --assume.",
             )
@@ -73,7 +73,7 @@ class TruncatedFit(Fit):
         return not self.dropped
 
     def determines(self, rows: Matrix) -> list[bool]:
-        """The data still speak of a dropped direction, so only A's own null space rules a prediction out."""
+        """Return whether each x·θ is estimable. Only A's own null space rules that out, not a dropped direction."""
         return [all(entry.is_zero() for entry in row) for row in (rows @ self.system.null_space).rows()]
 
     @property

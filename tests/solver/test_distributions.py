@@ -3,6 +3,8 @@ import pytest
 from scipy import stats
 
 from lmscli.algebra.decimals import decimal_text
+from lmscli.algebra.scalar import scalar
+from lmscli.algebra.scope import Scope
 from lmscli.solver import distributions
 from tests.support import value_of
 
@@ -27,3 +29,11 @@ def test_thirty_digits_of_a_tail_agree_with_mpmath(dof, t):
 def test_quantiles_agree_with_scipy(dof, level):
     wanted = (stats.norm if dof is None else stats.t(dof)).isf((1 - float(level)) / 2)
     assert float(distributions.t_quantile(value_of(level), dof)) == pytest.approx(wanted, rel=1e-7)
+
+
+def test_the_tail_of_a_tiny_statistic_falls_short_of_one_by_the_right_amount():
+    # With two degrees of freedom, P(|T| > t) = 1 − t/√(2 + t²).
+    with Scope(60).entered():
+        tiny = scalar(1) / 10**30
+        shortfall = 1 - distributions.t_tail(tiny, 2)
+        assert float(shortfall / tiny) == pytest.approx(2**-0.5, rel=1e-14)

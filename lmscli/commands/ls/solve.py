@@ -1,9 +1,39 @@
-"""The options of `ls`, into its solution."""
+"""Reading and solving an ordinary least-squares problem."""
 
+from lmscli.algebra.scope import current
 from lmscli.commands.ls.options import Ls
-from lmscli.commands.shared.fits.solve import ls_report
-from lmscli.report.entries import Report
+from lmscli.commands.shared.fits.designs import read_design
+from lmscli.commands.shared.fits.problem import FitProblem, KnownNoise
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.solve import read_problem, solve_fit
+from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
+from lmscli.inputs.scales import take_as_variances
+from lmscli.inputs.values import read_nonnegative
+from lmscli.solver.noise import Weighting
 
 
-def solve(options: Ls) -> Report:
-    return ls_report(options)
+def solve(options: Ls) -> FitSolution:
+    """Read A and b, and minimise ‖b − Aθ‖². Known noise changes the error bars, and not the estimate."""
+    key = options.one_of("noise_var", "noise_cov")
+    noise = RowWeights(options.values[key][0], "variance", True) if key else None
+    design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
+    problem = read_problem(options, design, weighted_sums(design, None)[0])
+    if noise and noise.is_constant:
+        scale = read_nonnegative(noise.given)
+        take_as_variances([scale])
+        problem = problem._replace(known_scale=scale)
+    elif noise:
+        problem = _with_known_noise(problem, noise.weighting(design), is_compared=key == "noise_cov")
+    if noise:
+        current().note(f"The noise is known from {noise.given.origin}, so the error bars are not rescaled, and use z.")
+    return solve_fit(options, problem)
+
+
+def _with_known_noise(problem: FitProblem, noise: Weighting, is_compared: bool) -> FitProblem:
+    if noise.common_weight is not None and not is_compared:
+        return problem._replace(known_scale=noise.diagonal[0])
+    matrix = problem.design.matrix
+    known = KnownNoise(noise, matrix.H @ noise.swapped().times(matrix))
+    if noise.common_weight is not None:
+        return problem._replace(known_scale=noise.diagonal[0], noise=known)
+    return problem._replace(noise=known, new_weight=None)

@@ -6,6 +6,7 @@ from pathlib import Path
 from flint import ctx
 
 from lmscli.algebra.evaluate import numeric_constants
+from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.problem import CurveProblem
@@ -21,10 +22,8 @@ def curve_residual_writer(
     report: Report, problem: CurveProblem, path: Path, inputs: Sequence[Path]
 ) -> Callable[[], None]:
     """Once its parameters are set, the curve is the one term of a linear fit whose coefficient is 1."""
-    linear = Report(report.title)
-    linear.add("solution", "", lambda: [ONE])
     design = ColumnDesign(LinearModel(["f"], [problem.curve.formula], problem.response), problem.columns, problem.also)
-    write_linear = residual_writer(linear, design, path, inputs)
+    write_linear = residual_writer(Matrix.column([ONE]), design, path, inputs)
 
     def write() -> None:
         with ctx.workprec(ctx.prec + _GUARD_BITS):

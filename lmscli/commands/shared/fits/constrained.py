@@ -1,24 +1,26 @@
 """--constraint and --nonnegative: the multipliers, the active constraints and the KKT conditions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.fits.problem import FitProblem, as_equations
-from lmscli.commands.shared.fits.variant import Variant
+from lmscli.commands.shared.fits.problem import as_equations
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.variant import Reporter, Variant
 from lmscli.inputs.constraints import LinearConstraint
 from lmscli.report.entries import Identity, Report, Section, Slip, Value, as_matrix
-from lmscli.solver.least_squares import Fit, lagrange_multipliers
+from lmscli.solver.least_squares import lagrange_multipliers
 from lmscli.solver.nonnegative import nonnegative_solution
 from lmscli.solver.steps import Step, adjoint_mark, step
 
 _LISTED = 8
 
 
-def add_constraints(report: Report, problem: FitProblem, fit: Fit, reporter: Callable[[FitProblem], Report]) -> Variant:
-    return _Constrained(report, problem, fit, reporter).variant()
+def add_constraints(report: Report, solution: FitSolution, reporter: Reporter) -> Variant:
+    """Add the multiplier, slack and activity of each constraint, and return their steps, identities and slips."""
+    return _Constrained(report, solution, reporter).variant()
 
 
 def _is_nonnegative(value: Scalar) -> bool:
@@ -26,12 +28,16 @@ def _is_nonnegative(value: Scalar) -> bool:
 
 
 class _Constrained:
-    def __init__(self, report: Report, problem: FitProblem, fit: Fit, reporter: Callable[[FitProblem], Report]) -> None:
-        self.report, self.problem, self.fit, self.reporter = report, problem, fit, reporter
+    """The part of a report that describes the constraints of a solution."""
+
+    def __init__(self, report: Report, solution: FitSolution, reporter: Reporter) -> None:
+        self.report, self.solution, self.reporter = report, solution, reporter
+        self.problem = problem = solution.problem
+        self.fit = solution.fit
         self.constraints, self.equations = problem.constraints, as_equations(problem.constraints)
         self.unequal = [place for place, each in enumerate(self.constraints) if not each.is_equality]
         self.mark = adjoint_mark(problem.sums.gram, *self.equations)
-        self.product = f"A{self.mark}{'W' * bool(problem.weight_kind)}"
+        self.product = f"A{self.mark}{problem.weight_symbol}"
 
     def variant(self) -> Variant:
         report, texts = self.report, [constraint.text for constraint in self.constraints]
@@ -46,12 +52,14 @@ class _Constrained:
             current().note(f"A multiplier is how fast half the {what} rises as its inequality is tightened.")
         if len(self.unequal) < len(texts):
             current().note(f"The multiplier of an equality is how fast half the {what} rises with its right side.")
-        section = Section("Constraints", ["multipliers", *["active", "slack"] * bool(self.unequal)], "constraint")
+        section = Section(
+            "Constraints", ["multipliers", "active", "slack"] if self.unequal else ["multipliers"], "constraint"
+        )
         solving = self._solving if self.unequal else None
         return Variant([section], slips=self._slips, solving=solving, optimality=self._optimality)
 
     def _multipliers(self) -> list[Scalar]:
-        """In the order in which the constraints were given; the solver has the equalities first."""
+        """Return the multipliers in the order in which the constraints were given, not with the equalities first."""
         places = sorted(range(len(self.constraints)), key=lambda place: not self.constraints[place].is_equality)
         found = dict(zip(places, self.fit.multipliers().entries()[-len(places) :], strict=True))
         if self._free().width:
@@ -92,7 +100,7 @@ class _Constrained:
         gradient = fit.penalty @ solution - pull if fit.penalty else -pull
         yield Identity("the constraints hold", lambda: fit.is_feasible(solution))
         yield Identity(
-            f"{self.product}(Aθ − b){' + λDθ' * bool(fit.penalty)} = C{self.mark}μ: stationarity",
+            f"{self.product}(Aθ − b){' + λDθ' if fit.penalty else ''} = C{self.mark}μ: stationarity",
             lambda: self._is_balanced(gradient, multipliers),
         )
         if self.unequal:
@@ -106,7 +114,7 @@ class _Constrained:
             yield Identity("no other solution has a smaller norm", lambda: self._is_shortest(solution, ties))
 
     def _is_shortest(self, solution: Matrix, ties: Matrix) -> bool:
-        """Whatever would shorten the solution along the ties is barred by the active inequalities."""
+        """Return whether the active inequalities bar every move to an equally good solution of smaller norm."""
         slack, force = self.equations.slack(solution), ties.H @ solution
         rows = self.equations.left.take(place for place in self.unequal if slack[place, 0].is_zero()) @ ties
         return force.equals(rows.T @ nonnegative_solution(rows @ rows.T, rows @ force))
@@ -115,11 +123,8 @@ class _Constrained:
         texts = [self.constraints[place].text for place in places[:_LISTED]]
         return "; ".join(texts) + (f"; … ({len(places)} in all)" if len(places) > _LISTED else "")
 
-    def _relaxed(self) -> Fit:
-        return self.problem._replace(constraints=[each for each in self.constraints if each.is_equality]).solved()
-
     def _solving(self) -> Iterator[Step]:
-        fit, report, relaxed = self.fit, self.report, self._relaxed().solution
+        fit, report, relaxed = self.fit, self.report, self.solution.without_inequalities.solution
         left, right = self.equations
         yield step(
             "Write each inequality as a row of Cθ ≥ d"
@@ -152,13 +157,13 @@ class _Constrained:
         problem, constraints = self.problem, self.constraints
 
         def under(hint: str, used: Sequence[LinearConstraint]) -> Slip:
-            return Slip(hint, lambda: self.reporter(problem._replace(constraints=used)))
+            return Slip(hint, lambda: self.reporter(FitSolution.of(problem._replace(constraints=used))))
 
         def scaled(hint: str, factor: int) -> Slip:
             return Slip(hint, lambda: {"multipliers": [value * factor for value in self.report["multipliers"]]})
 
         def clipped() -> dict[str, Value]:
-            values = self._relaxed().solution.entries()
+            values = self.solution.without_inequalities.solution.entries()
             for row, bound, *_ in (constraints[place] for place in self.unequal):
                 places = [place for place, entry in enumerate(row) if entry != ZERO]
                 if len(places) == 1 and (row[places[0]] * values[places[0]] - bound).sign() == -1:

@@ -1,4 +1,4 @@
-"""Matrices, points or a data table, into a design."""
+"""Reading the A and b of a problem from matrices, points or a data table."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -31,11 +31,12 @@ Extras = Callable[["Points | Table"], Sequence[Node]]
 
 
 def option(options: Command, key: str) -> Given | None:
-    """An option that not every command which shares this form has."""
+    """Return an option that only some of the commands declare, or None if it was not given."""
     return next(iter(options.given(key)), None)
 
 
 def read_table(options: TableOptions, is_signal: bool = False) -> "Table":
+    """Open the data table, once for all attempts. In a table that `is_signal`, no row may be left out."""
     from lmscli.inputs.tables import open_table, read_options
 
     file = options.need("data", "the table").file()
@@ -46,7 +47,7 @@ def read_table(options: TableOptions, is_signal: bool = False) -> "Table":
 
 
 def read_points(options: Command, needs_y: bool = True) -> Points:
-    """The columns `x`, or `x1`, `x2`… if --x is a matrix with a row for each point, and `y`."""
+    """Read --x and --y as the columns `x` and `y`. A matrix with a row for each point gives `x1`, `x2`…"""
     given = options.need("x", "the x value of each point")
     x = read_matrix(given, is_vector=True)
     y = read_vector(options.need("y", "the y value of each point")) if needs_y or options.given("y") else None
@@ -70,10 +71,12 @@ def read_points(options: Command, needs_y: bool = True) -> Points:
 
 
 def read_columns(options: TableOptions, needs_y: bool = True) -> "Points | Table":
+    """Return the data table if one is given, and otherwise the typed points."""
     return read_table(options) if options.data else read_points(options, needs_y)
 
 
 def read_design(options: TableOptions, needs_response: bool = True, extras: Extras = lambda columns: ()) -> Design:
+    """Read A and b in whichever form they were given. Raises InputError if there is none, or there are two."""
     options.one_of("A", "data")
     if not options.given("A", "b", "x", "y", "data"):
         raise InputError("There is no problem to solve.", "Give --A and --b, or --x and --y, or a data file.")
@@ -85,6 +88,7 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
 
 
 def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:
+    """Return the model that --fit states, or else the one that --x, --y and --degree do."""
     if fit := option(options, "fit"):
         equation = read_equation(fit, columns)
         response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
@@ -128,7 +132,7 @@ def _refuse_wide(count: int) -> None:
 def chosen_terms(
     options: Command, columns: "Points | Table", also: Sequence[Node], predictors: list[Node] | None = None
 ) -> tuple[Node | None, list[Node]]:
-    """The response and the predictors: as --y and --x name them, or else by default."""
+    """Return the response and the predictors: those that --y and --x name, or else the default ones."""
     if isinstance(columns, Points):
         return Name("y") if "y" in columns.names else None, [Name(name) for name in columns.names if name != "y"]
     response = None
@@ -155,6 +159,7 @@ def chosen_terms(
 
 
 def note_columns(columns: "Points | Table", response: Node | None, terms: Sequence[Node], also: Sequence[Node]) -> None:
+    """Say which columns of a table are fitted, and which are left out."""
     if isinstance(columns, Points) or response is None:
         return
     used = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))

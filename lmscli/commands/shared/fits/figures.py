@@ -7,7 +7,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.projections.figure import subspace_panel
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.terms import Points, label_of
 from lmscli.report.coordinates import (
@@ -30,12 +30,12 @@ Curve = Callable[[Scalar], Scalar]
 
 
 def sampled_rows(columns: "Points | Table", terms: Sequence[Node]) -> Matrix:
-    """The terms' values in every row, or in about `MOST_POINTS` rows spread evenly over the data."""
+    """Return the terms' values in every row, or in about `MOST_POINTS` rows spread evenly over the data."""
     if isinstance(columns, Points) or columns.is_small:
         return _thinned(columns.matrix(terms))
     rows = columns.sample(terms, MOST_POINTS)
     if not rows.height:
-        raise NoAnswer("Every row in the sample of the table has a missing value.")
+        raise NotFound("Every row in the sample of the table has a missing value.")
     return rows
 
 
@@ -53,6 +53,10 @@ def _data_label(columns: "Points | Table | None", rows: Matrix) -> str:
 
 
 def fit_figure(design: Design, solution: Matrix) -> list[Panel]:
+    """Draw a linear fit: as a curve if it has one x, and otherwise as observed against fitted values.
+
+    Raises NoAnswer if it depends on symbols.
+    """
     refuse_symbols(solution)
     if not isinstance(design, ColumnDesign):
         return _matrix_figure(design.matrix, design.response, solution)
@@ -80,7 +84,7 @@ def fit_figure(design: Design, solution: Matrix) -> list[Panel]:
 def formula_figure(
     columns: "Points | Table", response: Node, formula: Node, values: Mapping[str, Scalar], also: Sequence[Node] = ()
 ) -> list[Panel]:
-    """The plot of any fitted formula, given its parameters' `values`. A row that lacks a term in `also` is left out."""
+    """Draw any fitted formula, given its parameters' `values`. A row that lacks a term in `also` is left out."""
     predictors = [name for name in columns.names if name in names_in(formula)]
     rows = sampled_rows(columns, [response, *map(Name, predictors), *also])
     refuse_symbols(rows)
@@ -110,7 +114,7 @@ def _matrix_figure(matrix: Matrix, response: Matrix, solution: Matrix) -> list[P
 def curve_figure(
     names: tuple[str, str], xs: Matrix, observed: Matrix, fitted: Matrix, curve: Curve, data: str = "data"
 ) -> list[Panel]:
-    """The points with the fitted curve, and the residuals. The three matrices are columns."""
+    """Draw the points with the fitted curve, and the residuals. The three matrices are columns."""
     if xs.is_complex or observed.is_complex or fitted.is_complex:
         return agreement_figure(names[1], observed, fitted, data)
     places, residuals = xs.entries(), (observed - fitted).entries()
@@ -126,7 +130,7 @@ def curve_figure(
 
 
 def agreement_figure(name: str, observed: Matrix, fitted: Matrix, data: str = "data") -> list[Panel]:
-    """Observed against fitted values, and the residuals; or both in the complex plane."""
+    """Draw observed against fitted values, and the residuals. Complex values are drawn in the complex plane."""
     if observed.is_complex or fitted.is_complex:
         return [complex_panel(f"Observed and fitted {name}", {data: observed.entries(), "fit": fitted.entries()})]
     ys, fits, residuals = observed.entries(), fitted.entries(), (observed - fitted).entries()
@@ -145,10 +149,12 @@ def agreement_figure(name: str, observed: Matrix, fitted: Matrix, data: str = "d
 
 
 def points_panel(axes: tuple[str, str], points: Sequence[Point], curve: Sequence[Point], data: str = "data") -> Panel:
+    """Return the panel of the data with the fitted curve."""
     return Panel("Data and fit", axes, [Series(data, "points", points), Series("fit", "line", curve)])
 
 
 def residual_panel(axes: tuple[str, str], residuals: Sequence[Point], *also_across: float) -> Panel:
+    """Return the panel of the residuals, with a line at zero that also reaches the places `also_across`."""
     places = [*(x for x, _ in residuals), *also_across]
     zero = Series("", "dashed", [(min(places), 0), (max(places), 0)])
     return Panel("Residuals", axes, [Series("residual", "points", residuals), zero])

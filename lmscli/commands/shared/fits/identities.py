@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix
-from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.variant import Variant
-from lmscli.commands.shared.projections.report import projector_identities
+from lmscli.commands.shared.projections.homework import projector_identities
 from lmscli.report.entries import Identity, Report, as_matrix
 from lmscli.solver.least_squares import Fit
 from lmscli.solver.steps import adjoint_mark
 
 
-def fit_identities(
-    report: Report, problem: FitProblem, fit: Fit, variants: Sequence[Variant] = ()
-) -> Iterator[Identity]:
+def fit_identities(report: Report, solved: FitSolution, variants: Sequence[Variant]) -> Iterator[Identity]:
+    """Yield the identities that --verify tests: optimality, the rss, and those that each variant adds."""
+    problem, fit = solved.problem, solved.fit
     sums, solution = problem.sums, as_matrix(report["solution"])
-    mark = adjoint_mark(sums.gram) + "W" * bool(problem.weight_kind)
+    mark = adjoint_mark(sums.gram) + problem.weight_symbol
     if sums.rows <= limits.LISTED_ROWS:
         # From the rows themselves, so that the sums are tested too.
         design, weighting = problem.design, problem.weighting()

@@ -7,26 +7,36 @@ VARIANTS, RESULTS = "Constraints and regularisation", "More results"
 
 
 class MatrixOptions(Command):
+    """The options that give A and b as matrices."""
+
     A = Value("The matrix. No intercept is added.", MATRICES, "MATRIX")
     b = Value("The right-hand side.", MATRICES, "VECTOR")
     names = Value("The names of the unknowns; theta1… by default.", MATRICES, "NAMES")
 
 
 class PointOptions(Command):
+    """The options that give points, or choose the columns of a table."""
+
     x = Value("The x values; with a table, columns or expressions of them.", POINTS, "VALUES")
     y = Value("The y values; with a table, a column or an expression.", POINTS, "VALUES")
 
 
 class InterceptOptions(Command):
+    """The option that leaves out the constant term."""
+
     no_intercept = Flag("Leave the intercept out.", POINTS)
 
 
 class TermOptions(InterceptOptions):
+    """The options that say which terms are fitted."""
+
     degree = Value("Fit a polynomial, in rising powers.", POINTS, "N")
     fit = Value('Fit a formula that is linear in its parameters: "y = a + b*sin(x)".', POINTS, "FORMULA")
 
 
 class WeightOptions(Command):
+    """The options that weight the rows."""
+
     weights = Value("W, which multiplies the squared residuals: a value or a column.", NOISE, "VALUES")
     W = Value("The same as --weights.", NOISE, "MATRIX")
     V = Value("The noise covariance up to an unknown factor: W = V⁻¹.", NOISE, "MATRIX")
@@ -35,12 +45,16 @@ class WeightOptions(Command):
 
 
 class InferenceOptions(Command):
+    """The options that ask for more results from a fit, linear or not."""
+
     predict = Value("Predict at these x values, or rows of A.", RESULTS, "VALUES")
     level = Value("The level of the intervals; 0.95 by default.", RESULTS, "NUMBER")
     residuals = Value("Write the fitted values and residuals to a CSV file.", RESULTS, "PATH", False)
 
 
 class VariantOptions(Command):
+    """The options that constrain, regularise or dissect a linear fit."""
+
     ridge = Value("Add λ‖θ‖², the intercept left out.", VARIANTS, "λ")
     constraint = Repeated('A linear constraint with =, <= or >=: "a + b = 1".', VARIANTS, "RELATION")
     nonnegative = Flag("Keep every parameter at zero or above.", VARIANTS)
@@ -51,8 +65,8 @@ class VariantOptions(Command):
 
 
 class DesignOptions(MatrixOptions, PointOptions, TermOptions, TableOptions):
-    """A and b, from matrices, points or a table."""
+    """The options that give A and b, from matrices, points or a table."""
 
 
 class FitOptions(MatrixOptions, PointOptions, TermOptions, VariantOptions, InferenceOptions, TableOptions):
-    """All that ls and wls have in common."""
+    """The options that `ls` and `wls` have in common."""

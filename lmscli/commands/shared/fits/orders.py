@@ -1,14 +1,13 @@
 """--orders: the fit with the first 1, 2, … terms."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from itertools import pairwise
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.variant import Variant
-from lmscli.errors import NoAnswer, counted
+from lmscli.errors import counted
 from lmscli.report.entries import Identity, Report, Section, Slip, Value, as_matrix
 from lmscli.report.figures import Panel, Series
 from lmscli.report.judgement import Path
@@ -18,28 +17,18 @@ from lmscli.solver.steps import Factor, Line, Step, step
 _SHOWN_ORDERS = 8
 
 
-def add_orders(report: Report, problem: FitProblem, fit: Fit) -> Variant:
+def add_orders(report: Report, solved: FitSolution) -> Variant:
+    """Add the solution and rss of each order, and return their steps, identities, slips and plot."""
+    problem, fit = solved.problem, solved.fit
     names = problem.design.model.parameters
-
-    def of_order(count: int) -> Fit | None:
-        current().progress("Fitting each order", count, len(names))
-        try:
-            return problem.first(count).solved() if count < len(names) else fit
-        except NoAnswer as error:
-            current().note(f"An order has no fit with the later parameters at zero. {error.message}")
-            return None
-
-    @cache
-    def fits() -> list[Fit | None]:
-        return [of_order(count) for count in range(1, len(names) + 1)]
 
     def orders() -> Value:
         if problem.constraints:
             current().note("In each order the constraints hold with the later parameters at zero.")
-        return [{"solution": own and own.solution.entries(), "rss": own and own.rss} for own in fits()]
+        return [{"solution": own and own.solution.entries(), "rss": own and own.rss} for own in solved.orders]
 
     def varies(checked: Collection[str], path: Path) -> str:
-        own = fits()[int(path[0])] if "solution" in path else None
+        own = solved.orders[int(path[0])] if "solution" in path else None
         return (
             "This order has many solutions: fit its terms alone, and check solution."
             if own and not own.is_unique
@@ -47,7 +36,7 @@ def add_orders(report: Report, problem: FitProblem, fit: Fit) -> Variant:
         )
 
     def reported() -> list[tuple[Fit, Matrix, Value]]:
-        pairs = zip(fits(), report["orders"], strict=True)
+        pairs = zip(solved.orders, report["orders"], strict=True)
         return [(own, as_matrix(order["solution"]), order["rss"]) for own, order in pairs if own]
 
     def steps() -> Iterator[Step]:
@@ -71,13 +60,13 @@ def add_orders(report: Report, problem: FitProblem, fit: Fit) -> Variant:
             "each order's rss is that of its solution",
             lambda: all(own.sums.rss_at(solution).equals(rss) for own, solution, rss in reported()),
         )
-        if all(own is None or own.is_plain for own in fits()):
+        if all(own is None or own.is_plain for own in solved.orders):
             yield Identity(
                 "each order solves its normal equations",
                 lambda: all(own.gradient(solution).is_zero() for own, solution, _ in reported()),
             )
         if problem.rcond is None and not problem.sums.gram.symbols:
-            yield Identity(f"a further term never raises the {'penalised ' * bool(fit.penalty)}rss", never_rises)
+            yield Identity(f"a further term never raises the {'penalised ' if fit.penalty else ''}rss", never_rises)
 
     def slips() -> Iterator[Slip]:
         def cut_short() -> Value:

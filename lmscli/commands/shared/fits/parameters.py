@@ -26,7 +26,11 @@ def add_solution(
     appraise: Callable[[Value], str],
     derive: Callable[[Lookup], Value] | None = None,
 ) -> None:
-    """Adds `parameters`, `solution` and `equation`. Any other θ that `is_best` lies along `directions`."""
+    """Add the keys `parameters`, `solution` and `equation` to a report.
+
+    Another θ is a right answer if `is_best` says so, and all such lie along `directions`. `appraise` says what a wrong
+    one costs.
+    """
 
     def accepts(answer: Value) -> str | None:
         mine = as_matrix(answer)
@@ -51,7 +55,7 @@ def other_minimisers(fit: Callable[[], Fit]) -> dict[str, Any]:
 
 
 def _add_equation(report: Report, model: LinearModel, columns: Columns | None) -> None:
-    """An answer for the equation is judged by the solution that it stands for."""
+    """Add the fitted equation. An answer for it is judged by the parameters that it stands for."""
     if not (model.response and columns):
         report.add("equation", "", absent("It is given for points and tables."), wanted=False)
         return
@@ -63,7 +67,7 @@ def _add_equation(report: Report, model: LinearModel, columns: Columns | None) -
         return Combination([*values, *[ONE] * len(offset)], [*model.terms, *offset], variables)
 
     def parameters_of(answer: Combination) -> Value:
-        """None unless the answer has the model's form: no other constant, and the same offset."""
+        """Return the parameters that give this equation, or None if it does not have the model's form."""
         places = range(len(model.terms))
         base = Matrix.column(equation([ZERO for _ in places]).coefficients)
         units = [equation([ONE if other == place else ZERO for other in places]).coefficients for place in places]
@@ -92,4 +96,4 @@ def _add_equation(report: Report, model: LinearModel, columns: Columns | None) -
         derive=lambda get: equation(get("solution")),
         subject=model.response,
     )
-    report.headline = lambda: [Statement(response, report["equation"])] * (len(model.terms) <= _HEADLINE_TERMS)
+    report.headline = lambda: [Statement(response, report["equation"])] if len(model.terms) <= _HEADLINE_TERMS else []

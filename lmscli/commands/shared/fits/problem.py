@@ -1,13 +1,12 @@
-"""A least-squares problem with all that its report needs."""
+"""The statement of a linear least-squares problem, and the choice of the solver for it."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist
 from lmscli.inputs.designs import Design
-from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Equations, Fit, Sums
 from lmscli.solver.noise import Weighting
 
@@ -18,19 +17,24 @@ _LISTED = 8
 
 
 def as_equations(constraints: "Sequence[LinearConstraint]") -> Equations:
+    """Stack the constraints as the rows of C and d, whether each says Cθ = d or Cθ ≥ d."""
     return Equations(Matrix.of([each.row for each in constraints]), Matrix.column([each.bound for each in constraints]))
 
 
 class KnownNoise(NamedTuple):
-    """The covariance V of the noise in an unweighted fit, and AᴴVA."""
+    """The true covariance V of the noise in a fit whose weights W are not V⁻¹, and the matrix AᴴWVWA."""
 
     covariance: Weighting
     gram: Matrix
 
 
 class FitProblem(NamedTuple):
-    """`weighting` is a function, as a streamed table's is built only on demand. `new_weight` is that of a further
-    observation, if it is known. `at` holds the rows, offsets and labels of predictions."""
+    """A least-squares problem as the options state it, with its rows already summed.
+
+    `weighting` is a function, since the W of a streamed table is built only on demand. `known_scale` is σ² if the noise
+    is known to have the covariance σ²W⁻¹. `new_weight` is the weight of a further observation, if that is known. `at`
+    holds the rows, offsets and labels of the predictions. The flags say which further results are wanted.
+    """
 
     design: Design
     sums: Sums
@@ -48,7 +52,18 @@ class FitProblem(NamedTuple):
     svd: bool = False
     rcond: Scalar | None = None
 
-    def solved(self) -> Fit:
+    @property
+    def is_altered(self) -> bool:
+        """Whether a ridge, a constraint or a truncation may move the estimate from the plain least-squares one."""
+        return bool(self.penalty or self.constraints or self.rcond is not None)
+
+    @property
+    def weight_symbol(self) -> str:
+        """The letter W if the rows are weighted, for notation such as AᵀWA, and otherwise nothing."""
+        return "W" if self.weight_kind else ""
+
+    def minimise(self) -> Fit:
+        """Find the minimiser. Raises DoesNotExist, naming the constraints in conflict, if no θ meets them all."""
         if self.rcond is not None:
             from lmscli.solver.truncation import TruncatedFit
 
@@ -65,19 +80,17 @@ class FitProblem(NamedTuple):
         except Infeasible as error:
             texts = [unequal[place].text for place in error.conflict]
             listed = "; ".join(texts[:_LISTED]) + ("; …" if len(texts) > _LISTED else "")
-            held = ["the equalities"] * bool(equal) + ["the noise-free rows"] * bool(self.sums.noise_free.left.height)
+            held = ["the equalities"] if equal else []
+            if self.sums.noise_free.left.height:
+                held.append("the noise-free rows")
             given = f", given {' and '.join(held)}" if held else ""
-            raise NoAnswer(error.message, f"The conflict lies in {listed}{given}.") from None
+            raise DoesNotExist(error.message, f"The conflict lies in {listed}{given}.") from None
 
     def first(self, count: int) -> "FitProblem":
-        """To be solved with the later parameters at zero. The design is left as it is."""
+        """Return the problem with every parameter after the first `count` held at zero. `design` is not cut."""
         kept = range(count)
         return self._replace(
             sums=self.sums.first(count),
             penalty=self.penalty and self.penalty.take(kept, kept),
             constraints=[each._replace(row=each.row[:count]) for each in self.constraints],
         )
-
-    def inference(self, fit: Fit) -> Inference:
-        is_uneven = self.noise and self.known_scale is None
-        return Inference(fit, self.level, self.known_scale, self.noise.gram if self.noise and is_uneven else None)

@@ -12,20 +12,22 @@ from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.files import refuse_overwrite
 from lmscli.inputs.tables.writing import write_csv
 from lmscli.inputs.terms import Points
-from lmscli.report.entries import Report, as_matrix
 
 _LEAST_DIGITS = 17
 
 
-def residual_writer(report: Report, design: Design, path: Path, inputs: Sequence[Path]) -> Callable[[], None]:
+def residual_writer(solution: Matrix, design: Design, path: Path, inputs: Sequence[Path]) -> Callable[[], None]:
+    """Return a function that writes the data, with the fitted value and residual of each row, as CSV.
+
+    Raises InputError at once if `path` is one of the `inputs`.
+    """
     refuse_overwrite(path, inputs)
     model, digits = design.model, max(current().digits, _LEAST_DIGITS)
 
     def write() -> None:
-        solution = as_matrix(report["solution"])
         if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points) and model.response:
             terms = [*model.terms, *([model.offset] if model.offset else []), *design.also, model.response]
-            factors = [*solution.entries(), *[ONE] * bool(model.offset), *[ZERO] * len(design.also)]
+            factors = [*solution.entries(), *([ONE] if model.offset else []), *[ZERO] * len(design.also)]
             design.columns.write_residuals(path, terms, Matrix.column(factors), digits)
             return
         fitted = design.matrix @ solution

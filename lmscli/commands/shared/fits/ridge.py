@@ -1,28 +1,29 @@
 """--ridge: the penalised objective, and the slips in forming it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
-from lmscli.commands.shared.fits.problem import FitProblem
-from lmscli.commands.shared.fits.variant import Variant
-from lmscli.errors import NoAnswer
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.variant import Reporter, Variant
+from lmscli.errors import DoesNotExist
 from lmscli.report.entries import Identity, Report, Section, Slip, as_matrix
-from lmscli.solver.least_squares import Fit
 from lmscli.solver.steps import Factor, Step, step
 
 
-def add_ridge(report: Report, problem: FitProblem, fit: Fit, reporter: Callable[[FitProblem], Report]) -> Variant:
+def add_ridge(report: Report, solution: FitSolution, reporter: Reporter) -> Variant:
+    """Add the penalised rss and the effective number of parameters, and return their steps, identities and slips."""
+    problem, fit = solution.problem, solution.fit
     penalty, sums = problem.penalty, problem.sums
     assert penalty
     strength = next(entry for entry in penalty.diagonal_entries() if entry != ZERO)
 
-    def cost(solution: Matrix) -> Scalar:
-        return (solution.H @ penalty @ solution)[0, 0].real
+    def cost(estimate: Matrix) -> Scalar:
+        return (estimate.H @ penalty @ estimate)[0, 0].real
 
     def effective_parameters() -> Scalar:
         if not all(constraint.is_equality for constraint in problem.constraints):
-            raise NoAnswer("Under inequalities the fit is not linear in b.")
+            raise DoesNotExist("Under inequalities the fit is not linear in b.")
         return (fit.spread @ sums.normal_matrix).trace().real
 
     def steps() -> Iterator[Step]:
@@ -37,7 +38,7 @@ def add_ridge(report: Report, problem: FitProblem, fit: Fit, reporter: Callable[
 
     def slips() -> Iterator[Slip]:
         def with_penalty(hint: str, used: Matrix | None) -> Slip:
-            return Slip(hint, lambda: reporter(problem._replace(penalty=used)))
+            return Slip(hint, lambda: reporter(FitSolution.of(problem._replace(penalty=used))))
 
         yield with_penalty("The ridge penalty was left out.", None)
         yield with_penalty("The intercept was penalised too.", Matrix.identity(sums.size) * strength)

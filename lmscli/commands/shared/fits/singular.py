@@ -8,31 +8,22 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.problem import FitProblem
-from lmscli.commands.shared.fits.variant import Variant
-from lmscli.errors import NoAnswer, counted
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.variant import Reporter, Variant
+from lmscli.errors import counted
 from lmscli.report.entries import Identity, Report, Section, Slip, as_matrix
 from lmscli.report.figures import Panel, Series
-from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.spectrum import Spectrum
 from lmscli.solver.steps import Factor, Step, adjoint_mark, step
-from lmscli.solver.truncation import NOT_WHITENED, TruncatedFit
+from lmscli.solver.truncation import TruncatedFit
 
 _WIDE_RANGE = 100  # past this ratio the small values would not show on a linear axis
 
 
-def spectrum_of(fit: Fit) -> Spectrum:
-    if isinstance(fit, TruncatedFit):
-        return fit.spectrum
-    if fit.sums.noise_free.left.height:
-        raise NoAnswer(NOT_WHITENED)
-    return Spectrum(fit.sums.normal_matrix)
-
-
-def singular_variant(
-    report: Report, problem: FitProblem, fit: Fit, spectrum: Spectrum, reporter: Callable[[FitProblem], Report]
-) -> Variant:
-    sums = problem.sums
-    gram = f"A{adjoint_mark(sums.gram)}{'W' * bool(problem.weight_kind)}A"
+def singular_variant(report: Report, solution: FitSolution, reporter: Reporter) -> Variant:
+    """Return the section, steps, identities, slips and plot of the singular values, and of any truncation."""
+    problem, fit, spectrum, sums = solution.problem, solution.fit, solution.spectrum, solution.problem.sums
+    gram = f"A{adjoint_mark(sums.gram)}{problem.weight_symbol}A"
     if problem.weight_kind:
         current().note("The singular values are those of the whitened matrix, W^(1/2)·A.")
     if problem.penalty or problem.constraints:
@@ -47,26 +38,28 @@ def singular_variant(
 
     def identities() -> Iterator[Identity]:
         def is_ratio() -> bool:
-            values = plain(report["singular_values"])
-            return values[0].equals(values[-1] * plain([report["condition_number"]])[0])
+            values = _as_balls(report["singular_values"])
+            return values[0].equals(values[-1] * _as_balls([report["condition_number"]])[0])
 
         yield from singular_value_identities(report, sums.normal_matrix, gram)
         if spectrum.rank == min(sums.rows, sums.size):
             yield Identity("κ = σ₁/σₙ", is_ratio)
 
     def slips() -> Iterator[Slip]:
-        design, whole = problem.design, f"This is the condition number of {gram}, which is the square of that of A."
+        design, squared = problem.design, f"This is the condition number of {gram}, which is the square of that of A."
         yield Slip(
             f"These are the eigenvalues of {gram}: the singular values are their square roots.",
             lambda: {"singular_values": spectrum.values[: sums.rows]},
         )
         yield Slip("They are listed largest first.", lambda: {"singular_values": report["singular_values"][::-1]})
-        yield Slip(whole, lambda: {"condition_number": spectrum.values[0] / spectrum.values[: sums.rows][-1]})
-        yield Slip("This is the reciprocal.", lambda: {"condition_number": 1 / plain([report["condition_number"]])[0]})
+        yield Slip(squared, lambda: {"condition_number": spectrum.values[0] / spectrum.values[: sums.rows][-1]})
+        yield Slip(
+            "This is the reciprocal.", lambda: {"condition_number": 1 / _as_balls([report["condition_number"]])[0]}
+        )
         if problem.weight_kind and not design.is_streamed:
             yield Slip(
                 "The weights were ignored.",
-                lambda: reporter(problem._replace(sums=Sums.of(design.matrix, design.response))),
+                lambda: reporter(solution.reweighted(None)),
             )
 
     def panels() -> Iterator[Panel]:
@@ -77,11 +70,9 @@ def singular_variant(
     return _truncated(variant, report, problem, fit, reporter) if isinstance(fit, TruncatedFit) else variant
 
 
-def _truncated(
-    variant: Variant, report: Report, problem: FitProblem, fit: TruncatedFit, reporter: Callable[[FitProblem], Report]
-) -> Variant:
+def _truncated(variant: Variant, report: Report, problem: FitProblem, fit: TruncatedFit, reporter: Reporter) -> Variant:
     sums, mark = problem.sums, adjoint_mark(problem.sums.gram)
-    product = f"A{mark}{'W' * bool(problem.weight_kind)}"
+    product = f"A{mark}{problem.weight_symbol}"
     if not fit.dropped:
         current().note("--rcond drops no singular value but zeros, so this is the ordinary fit.")
         return variant
@@ -110,7 +101,7 @@ def _truncated(
         solution, dropped = as_matrix(report["solution"]), as_matrix(report["null_space"]).T
 
         def is_cut() -> bool:
-            values = plain(report["singular_values"])
+            values = _as_balls(report["singular_values"])
             return report["rank"] == sum((value - values[0] * fit.threshold).sign() != -1 for value in values)
 
         yield Identity("the rank counts the singular values not under T·σ₁", is_cut)
@@ -123,27 +114,28 @@ def _truncated(
 
     def slips() -> Iterator[Slip]:
         def with_threshold(hint: str, threshold: Callable[[], Scalar]) -> Slip:
-            return Slip(hint, lambda: reporter(problem._replace(rcond=threshold())))
+            return Slip(hint, lambda: reporter(FitSolution.of(problem._replace(rcond=threshold()))))
 
         yield from variant.slips()
         yield with_threshold("No singular value was dropped.", lambda: ZERO)
         yield with_threshold("T was applied to the eigenvalues σ², not to σ.", fit.threshold.sqrt)
         yield with_threshold(
             "The cut was made at T itself, not at T·σ₁.",
-            lambda: fit.threshold / plain(report["singular_values"])[0],
+            lambda: fit.threshold / _as_balls(report["singular_values"])[0],
         )
 
     return variant._replace(steps=list, solving=solving, optimality=optimality, slips=slips)
 
 
-def plain(values: Sequence[Scalar]) -> list[Scalar]:
-    """Roots of roots as balls, on which arithmetic is quick."""
+def _as_balls(values: Sequence[Scalar]) -> list[Scalar]:
+    """Turn nested roots into balls, on which arithmetic is quick. Symbolic values are left as they are."""
     if any(value.symbols for value in values):
         return list(values)
     return [value.numeric() if value.is_formula else value for value in values]
 
 
 def singular_value_step(spectrum: Spectrum, values: Sequence[Scalar], gram: str) -> Step:
+    """Return the step that takes the singular values from the eigenvalues of the matrix called `gram`."""
     return step(
         f"The singular values are the square roots of the eigenvalues of {gram}.",
         ("eigenvalues = ", Matrix.column(spectrum.values[: len(values)])),
@@ -152,18 +144,21 @@ def singular_value_step(spectrum: Spectrum, values: Sequence[Scalar], gram: str)
 
 
 def singular_value_identities(report: Report, matrix: Matrix, gram: str) -> Iterator[Identity]:
+    """Yield two identities between the reported singular values and their Gram matrix, called `gram`."""
+
     def power_sum(power: int) -> Scalar:
-        return sum((value**power for value in plain(report["singular_values"])), ZERO)
+        return sum((value**power for value in _as_balls(report["singular_values"])), ZERO)
 
     yield Identity(f"Σσ² = trace({gram})", lambda: power_sum(2).equals(matrix.trace()))
     yield Identity(f"Σσ⁴ = ‖{gram}‖²", lambda: power_sum(4).equals(matrix.squared_norm()))
 
 
 def singular_value_panel(values: Sequence[Scalar], kept: int | None = None) -> Panel:
+    """Draw the singular values, on a logarithmic axis if they range widely. Those after `kept` are dropped ones."""
     from lmscli.report.coordinates import refuse_symbols, stem_panel
 
     refuse_symbols(Matrix.column(values))
-    positive = [value for value in plain(values) if value != ZERO]
+    positive = [value for value in _as_balls(values) if value != ZERO]
     groups = {"σ": slice(None)} if kept is None else {"kept": slice(kept), "dropped": slice(kept, None)}
     if positive and float(positive[0] / positive[-1]) > _WIDE_RANGE:
         sizes = [float(scalar(value.ball().log())) / math.log(10) for value in positive]
@@ -171,6 +166,6 @@ def singular_value_panel(values: Sequence[Scalar], kept: int | None = None) -> P
         panel = Panel("Singular values", ("k", "log₁₀ σ"), [Series("σ", "points", points)])
     else:
         panel = stem_panel("Singular values", ("k", "σ"), {"σ": values})
-    (whole,) = panel.series
-    series = [whole._replace(label=label, points=whole.points[part]) for label, part in groups.items()]
+    (unsplit,) = panel.series
+    series = [unsplit._replace(label=label, points=unsplit.points[part]) for label, part in groups.items()]
     return panel._replace(series=[each for each in series if each.points])

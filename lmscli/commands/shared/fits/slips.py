@@ -8,23 +8,25 @@ from typing import TypeVar
 from lmscli.algebra.elimination import inverse
 from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import ONE
-from lmscli.commands.shared.fits.problem import FitProblem
-from lmscli.commands.shared.projections.report import swapped_projectors
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.variant import Reporter
+from lmscli.commands.shared.projections.homework import swapped_projectors
 from lmscli.report.entries import Report, Slip, Value, as_matrix
-from lmscli.solver.least_squares import Fit, Sums
+from lmscli.solver.least_squares import Fit
 from lmscli.solver.noise import Weighting
 
 AnyFit = TypeVar("AnyFit", bound=Fit)
-Reporter = Callable[..., Report]
 _MOST_ENTRIES = 20_000
 
 
-def fit_slips(report: Report, problem: FitProblem, fit: Fit, reporter: Reporter) -> Iterator[Slip]:
+def fit_slips(report: Report, solution: FitSolution, reporter: Reporter) -> Iterator[Slip]:
+    """Yield the usual mistakes, each with the values that it leads to, so that --check can name one."""
+    problem, fit = solution.problem, solution.fit
     sums = problem.sums
     if sums.rows * sums.size <= _MOST_ENTRIES:
-        yield from _of_weights(problem, reporter)
-        yield from _of_the_model(report, problem, reporter)
-    yield from _of_the_noise(problem, fit, reporter)
+        yield from _of_weights(solution, reporter)
+        yield from _of_the_model(report, solution)
+    yield from _of_the_noise(solution, reporter)
     yield Slip(
         "This is the right-hand side of the normal equations: they were not solved.",
         lambda: {"solution": sums.normal_rhs.entries()},
@@ -42,19 +44,13 @@ def fit_slips(report: Report, problem: FitProblem, fit: Fit, reporter: Reporter)
     yield swapped_projectors(report)
 
 
-def _of_weights(problem: FitProblem, reporter: Reporter) -> Iterator[Slip]:
-    design, weighting = problem.design, problem.weighting()
+def _of_weights(solution: FitSolution, reporter: Reporter) -> Iterator[Slip]:
+    weighting = solution.problem.weighting()
     if weighting is None:
         return
 
     def slip(hint: str, make: Callable[[], Weighting | None]) -> Slip:
-        def solve() -> Report:
-            used = make()
-            return reporter(
-                problem._replace(sums=Sums.of(design.matrix, design.response, used), weighting=lambda: used)
-            )
-
-        return Slip(hint, solve)
+        return Slip(hint, lambda: reporter(solution.reweighted(make())))
 
     is_covariance = weighting.is_covariance
     yield slip("The weights were ignored: this is ordinary least squares.", lambda: None)
@@ -73,17 +69,18 @@ def _of_weights(problem: FitProblem, reporter: Reporter) -> Iterator[Slip]:
         "The weights were inverted and not squared: σ in place of 1/σ².", lambda: Weighting(roots(), not is_covariance)
     )
     squared = "The weights were squared: the rows were scaled by W, not by its square root."
-    if problem.weight_kind == "variance":
+    if solution.problem.weight_kind == "variance":
         squared += " Or a variance was taken for a standard deviation."
     yield slip(squared, lambda: Weighting(squares, is_covariance))
 
 
-def _of_the_model(report: Report, problem: FitProblem, reporter: Reporter) -> Iterator[Slip]:
+def _of_the_model(report: Report, solved: FitSolution) -> Iterator[Slip]:
+    problem = solved.problem
     design, weighting = problem.design, problem.weighting()
     matrix, response, intercept = design.matrix, design.response, design.model.intercept
 
     def from_solution(solution: Matrix) -> dict[str, Value]:
-        """The solution, and all that is worked out from it."""
+        """Return this solution, and all the values that are worked out from it."""
         values: dict[str, Value] = {"solution": solution.entries()}
         for key in ("equation", "fitted", "residual", "rss", "prediction"):
             if derive := report.entries[key].derive:
@@ -91,7 +88,7 @@ def _of_the_model(report: Report, problem: FitProblem, reporter: Reporter) -> It
         return values
 
     def fitted(columns: Matrix, target: Matrix = response) -> Matrix:
-        return Fit(Sums.of(columns, target, weighting)).solution
+        return solved.estimate_from(columns, target)
 
     def unconjugated() -> dict[str, Value]:
         weighted = (weighting.times(matrix) if weighting else matrix).T
@@ -133,7 +130,7 @@ def _of_the_model(report: Report, problem: FitProblem, reporter: Reporter) -> It
 def miscounted_dof(
     fit: AnyFit, counts: Sequence[int], rule: str, reported: Callable[[AnyFit], Report]
 ) -> Iterator[Slip]:
-    """The fit with each of these wrong degrees of freedom, and with one too few or too many."""
+    """Yield the slips of using each of `counts` as the degrees of freedom, or one too few or too many."""
 
     def with_dof(dof: int) -> Report:
         miscounted = copy.copy(fit)
@@ -146,27 +143,31 @@ def miscounted_dof(
             yield Slip(hint, partial(with_dof, dof))
 
 
-def _of_the_noise(problem: FitProblem, fit: Fit, reporter: Reporter) -> Iterator[Slip]:
+def _of_the_noise(solution: FitSolution, reporter: Reporter) -> Iterator[Slip]:
+    problem, fit = solution.problem, solution.fit
     sums = problem.sums
     counts = [sums.observations, sums.observations - 1, sums.rows - sums.size, sums.rows - fit.rank]
-    yield from miscounted_dof(fit, counts, "observations − rank", partial(reporter, problem))
+    yield from miscounted_dof(fit, counts, "observations − rank", lambda other: reporter(FitSolution(problem, other)))
     if problem.known_scale is None and not problem.noise:
-        yield Slip("The factor s² = rss/dof was left out.", lambda: reporter(problem._replace(known_scale=ONE), fit))
+        yield Slip(
+            "The factor s² = rss/dof was left out.",
+            lambda: reporter(FitSolution(problem._replace(known_scale=ONE), fit)),
+        )
         yield Slip(
             "The noise was taken as known: the normal distribution was used in place of t.",
-            lambda: reporter(problem._replace(known_scale=fit.rss / fit.dof), fit),
+            lambda: reporter(FitSolution(problem._replace(known_scale=fit.rss / fit.dof), fit)),
         )
         return
     yield Slip(
         "The noise is known, but the error bars were rescaled by the residuals.",
-        lambda: reporter(problem._replace(known_scale=None, noise=None), fit),
+        lambda: reporter(FitSolution(problem._replace(known_scale=None, noise=None), fit)),
     )
     if scale := problem.known_scale:
         yield Slip(
             "A standard deviation was used in place of the variance.",
-            lambda: reporter(problem._replace(known_scale=scale.sqrt()), fit),
+            lambda: reporter(FitSolution(problem._replace(known_scale=scale.sqrt()), fit)),
         )
         yield Slip(
             "The variance was taken for a standard deviation.",
-            lambda: reporter(problem._replace(known_scale=scale * scale), fit),
+            lambda: reporter(FitSolution(problem._replace(known_scale=scale * scale), fit)),
         )

@@ -1,4 +1,4 @@
-"""The options of ls and wls, into a fit."""
+"""Reading the options that `ls` and `wls` share, and solving the problem that they state."""
 
 from pathlib import Path
 
@@ -6,47 +6,22 @@ from flint import fmpq
 
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.ls.options import Ls
-from lmscli.commands.shared.fits.designs import read_design
 from lmscli.commands.shared.fits.options import FitOptions, InferenceOptions
-from lmscli.commands.shared.fits.problem import FitProblem, KnownNoise
-from lmscli.commands.shared.fits.report import fit_report
-from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
-from lmscli.commands.wls.options import Wls
+from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.errors import InputError, LimitError
-from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.inputs.designs import Design
 from lmscli.inputs.given import Given
-from lmscli.inputs.scales import take_as_variances
-from lmscli.inputs.values import read_nonnegative, read_scalar
-from lmscli.report.entries import Report
+from lmscli.inputs.values import read_scalar
 from lmscli.solver.least_squares import Sums
-from lmscli.solver.noise import Weighting
 from lmscli.syntax.tree import names_in
 
 
-def wls_report(options: Wls) -> Report:
-    weights = RowWeights.of(options)
-    if weights is None:
-        raise InputError("wls needs weights.", "Give one of --weights, --V, --sigma and --noise-cov, or use lmscli ls.")
-    design = read_design(options, extras=weights.terms_in)
-    sums, weighting = weighted_sums(design, weights)
-    note_weights(weights)
-    new_weight = weighting.common_weight if weighting else None
-    if not weighting and options.predict:
-        assert isinstance(design, ColumnDesign) and weights.term
-        new_weight = sums.total_weight / sums.rows if weights.is_constant or design.is_uniform(weights.term) else None
-    problem = _problem(options, design, sums)._replace(
-        weight_kind=weights.kind,
-        weighting=lambda: weighting or weights.weighting(design),
-        known_scale=ONE if weights.is_known else None,
-        new_weight=new_weight,
-    )
-    return _reported(options, problem)
-
-
 def note_weights(weights: RowWeights) -> None:
+    """Say how the weight option is read, and whether the error bars are scaled by the residuals."""
     meaning = {
         "weight": "multiplies the squared residuals",
         "variance": "gives W = V⁻¹",
@@ -58,33 +33,8 @@ def note_weights(weights: RowWeights) -> None:
     current().note(f"{weights.given.origin} {meaning[weights.kind]}. The size of the noise is {bars}.")
 
 
-def ls_report(options: Ls) -> Report:
-    key = options.one_of("noise_var", "noise_cov")
-    noise = RowWeights(options.values[key][0], "variance", True) if key else None
-    design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
-    problem = _problem(options, design, weighted_sums(design, None)[0])
-    if noise and noise.is_constant:
-        scale = read_nonnegative(noise.given)
-        take_as_variances([scale])
-        problem = problem._replace(known_scale=scale)
-    elif noise:
-        problem = _with_known_noise(problem, noise.weighting(design), is_compared=key == "noise_cov")
-    if noise:
-        current().note(f"The noise is known from {noise.given.origin}, so the error bars are not rescaled, and use z.")
-    return _reported(options, problem)
-
-
-def _with_known_noise(problem: FitProblem, noise: Weighting, is_compared: bool) -> FitProblem:
-    if noise.common_weight is not None and not is_compared:
-        return problem._replace(known_scale=noise.diagonal[0])
-    matrix = problem.design.matrix
-    known = KnownNoise(noise, matrix.H @ noise.swapped().times(matrix))
-    if noise.common_weight is not None:
-        return problem._replace(known_scale=noise.diagonal[0], noise=known)
-    return problem._replace(noise=known, new_weight=None)
-
-
 def read_level(options: InferenceOptions) -> Scalar:
+    """Return the level of the intervals, 0.95 by default. Raises InputError unless it lies between 0 and 1."""
     if not options.level:
         return scalar(fmpq(95, 100))
     level = read_scalar(options.level)
@@ -93,7 +43,11 @@ def read_level(options: InferenceOptions) -> Scalar:
     return level
 
 
-def _problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
+def read_problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
+    """State the problem for these summed rows, with its constraints, ridge, truncation and predictions.
+
+    The caller adds what is known of the weights and the noise. Raises InputError for options that do not go together.
+    """
     problem = FitProblem(
         design, sums, read_level(options), orders=options.orders, projectors=options.projectors, svd=options.svd
     )
@@ -147,10 +101,12 @@ def _read_penalty(given: Given, design: Design) -> Matrix | None:
     return Matrix.diagonal([ZERO if place in constant else strength for place in range(len(model.parameters))])
 
 
-def _reported(options: FitOptions, problem: FitProblem) -> Report:
-    report = fit_report(problem)
-    if options.residuals:
-        from lmscli.commands.shared.fits.residuals import residual_writer
+def solve_fit(options: FitOptions, problem: FitProblem) -> FitSolution:
+    """Solve the problem, and arrange for --residuals to be written once the digits are certain."""
+    fit = problem.minimise()
+    if not options.residuals:
+        return FitSolution(problem, fit)
+    from lmscli.commands.shared.fits.residuals import residual_writer
 
-        report.save = residual_writer(report, problem.design, Path(options.residuals.text), options.input_paths())
-    return report
+    path = Path(options.residuals.text)
+    return FitSolution(problem, fit, residual_writer(fit.solution, problem.design, path, options.input_paths()))

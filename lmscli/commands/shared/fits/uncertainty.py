@@ -6,7 +6,7 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotDetermined
 from lmscli.grading.notations import judge_intervals
 from lmscli.report.entries import Lookup, Report, Section, Value, absent
 from lmscli.solver.inference import Inference
@@ -20,7 +20,7 @@ def _interval_label(inference: Inference) -> str:
 
 
 def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) -> list[Section]:
-    """Adds the entries, and gives the sections that show them."""
+    """Add the error bars and tests of the parameters `names`, and return the sections that show them."""
     fit, is_known = inference.fit, inference.is_known
 
     def residual_sd(get: Lookup) -> Value:
@@ -58,14 +58,15 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     has_tests = has_tests and not (inference.noise_gram and inference.noise_gram.symbols)
     quality = ["rss", "dof", "residual_sd", "r_squared"] if fit.dof > 0 else ["rss", "dof"]
     if fit.dof > 0:
-        tests = ["chi2", "chi2_p_value"] if is_known else ["f_statistic", "f_p_value"] * (len(names) > 1)
-        quality += tests if has_tests else tests[:1] * is_known
+        tests = ["chi2", "chi2_p_value"] if is_known else ["f_statistic", "f_p_value"] if len(names) > 1 else []
+        quality += tests if has_tests else ["chi2"] if is_known else []
     columns = ["std_errors", "t_values", "p_values", "intervals"] if has_tests else ["std_errors"]
-    covariance = [Section("Covariance", ["covariance"])] * (1 < len(names) <= _SHOWN_COVARIANCE)
+    covariance = [Section("Covariance", ["covariance"])] if 1 < len(names) <= _SHOWN_COVARIANCE else []
     return [Section("Quality of the fit", quality), Section("Uncertainty", columns, "parameter"), *covariance]
 
 
 def note_uncounted_rows(sums: Sums) -> None:
+    """Say how many rows are no observations, because they have no noise or no weight."""
     if exact := sums.noise_free.left.height:
         current().note(
             f"The noise covariance is singular: {exact:,} of the equations, having no noise, must hold exactly."
@@ -77,7 +78,11 @@ def note_uncounted_rows(sums: Sums) -> None:
 def add_predictions(
     report: Report, inference: Inference, at: tuple[Matrix, list[Scalar], list[str]] | None, weight: Scalar | None
 ) -> list[Section]:
-    """`at` holds the derivative of each prediction by the parameters, its value and its label."""
+    """Add the predictions with their error bars, and return the section that shows them.
+
+    `at` holds the derivatives of each prediction by the parameters, its value and its label. `weight` is that of a new
+    observation, if it is known.
+    """
     if at is None:
         for key in ("prediction", "prediction_std_errors", "prediction_intervals"):
             report.add(key, key, absent("It needs a place to predict at.", "Give --predict."), wanted=False)
@@ -87,7 +92,7 @@ def add_predictions(
     def prediction() -> list[Scalar]:
         for label, is_determined in zip(labels, inference.fit.determines(rows), strict=True):
             if not is_determined:
-                raise NoAnswer(
+                raise NotDetermined(
                     f"The data do not determine the prediction {label}".strip() + ": it is not estimable.",
                     "Equally good solutions differ there. Only combinations of the rows of A can be predicted.",
                 )

@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix
-from lmscli.report.entries import Identity, Section, Slip
+from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.report.entries import Identity, Report, Section, Slip
 from lmscli.report.figures import Panel
 from lmscli.solver.steps import Step
+
+# Describes a solution. A slip solves a changed problem, and hands that to one of these.
+Reporter = Callable[[FitSolution], Report]
 
 
 class Variant(NamedTuple):

@@ -39,11 +39,12 @@ class RowWeights:
 
     @staticmethod
     def of(options: Command) -> "RowWeights | None":
+        """Return the weight option that was given, or None. Raises InputError if there are two."""
         key = options.one_of(*_KINDS)
         return RowWeights(options.values[key][0], _KINDS[key], key in ("sigma", "noise_cov")) if key else None
 
     def terms_in(self, columns: "Points | Table") -> list[Node]:
-        """Decide whether the option is a term in these columns."""
+        """Return the option as a term in these columns, and keep that as `term`. Typed values give an empty list."""
         text = self.given.text
         if self.given.reference:
             return []
@@ -60,6 +61,7 @@ class RowWeights:
         return [self.term]
 
     def weighting(self, design: Design) -> Weighting:
+        """Return W for the rows of a design. Raises InputError for a negative value or a wrong length."""
         if self.term and isinstance(design, ColumnDesign):
             values = design.column(self.term)
             for row, value in enumerate(values):
@@ -78,7 +80,10 @@ class RowWeights:
 
 
 def weighted_sums(design: Design, weights: RowWeights | None) -> tuple[Sums, Weighting | None]:
-    """The sums, and the weight matrix unless a large table was streamed past it."""
+    """Return the sums of products of the rows, and W unless the table is so large that it was streamed.
+
+    Raises InputError if every weight is zero.
+    """
     weighting = None
     if isinstance(design, ColumnDesign) and design.is_streamed and (weights is None or weights.term):
         from lmscli.inputs.tables import Weight

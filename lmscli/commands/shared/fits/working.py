@@ -6,6 +6,7 @@ from contextlib import suppress
 from lmscli.algebra.elimination import solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.variant import Variant
 from lmscli.errors import NoAnswer, counted
 from lmscli.inputs.designs import Design
@@ -24,9 +25,9 @@ _CASES = {
 }
 
 
-def fit_steps(
-    report: Report, problem: FitProblem, fit: Fit, inference: Inference, variants: Sequence[Variant] = ()
-) -> Iterator[Step]:
+def fit_steps(report: Report, solution: FitSolution, variants: Sequence[Variant]) -> Iterator[Step]:
+    """Yield the working for --steps, from A and b through the normal equations to the error bars."""
+    problem, fit, inference = solution.problem, solution.fit, solution.inference
     sums, is_short = problem.sums, problem.sums.rows <= SHOWN_ROWS
     mark = adjoint_mark(sums.gram, *([problem.design.matrix, problem.design.response] if is_short else []))
     product = f"A{mark}W" if problem.weight_kind else f"A{mark}"
@@ -75,6 +76,7 @@ def fit_steps(
 
 
 def set_up_step(design: Design, sums: Sums) -> Step:
+    """Return the step that states A and b, or only their size if they have many rows."""
     model = design.model
     text = "Write the problem as Aθ ≈ b."
     if model.response:
@@ -140,7 +142,7 @@ def _solution(fit: Fit, gram: str, right: str, mark: str, wide: Design | None) -
 
 
 def uncertainty_steps(report: Report, inference: Inference, inverse: str, mark: str) -> Iterator[Step]:
-    """`inverse` is the notation for the inverse of the normal matrix."""
+    """Yield the step that finds the covariance. `inverse` is the notation for the inverse of the normal matrix."""
     fit, covariance = inference.fit, report["covariance"]
     lines: list[Line] = []
     if inference.noise_gram:

@@ -6,35 +6,19 @@ from collections.abc import Sequence
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO
-from lmscli.errors import NoAnswer
-from lmscli.report.coordinates import Axis, refuse_symbols, stem_panel
+from lmscli.report.coordinates import Axis
 from lmscli.report.figures import Panel, Point, Series
-from lmscli.solver.projection import Projector
 
 _OVERHANG = 0.25
-
-
-def projection_figure(projector: Projector, vector: Matrix | None) -> list[Panel]:
-    basis = projector.basis
-    refuse_symbols(basis, projector.adjoint, *([vector] if vector else []))
-    is_drawable = basis.height in (2, 3) and not projector.adjoint.is_complex and not basis.is_complex
-    title = "Projection, at right angles in the inner product of W" if projector.weighting else "Projection"
-    if vector is None:
-        if not is_drawable:
-            raise NoAnswer("A subspace alone is drawn only in two or three real dimensions.", "Give --b.")
-        axes = Matrix.identity(basis.height)
-        pairs = [(axes.take(columns=[k]), projector.onto.take(columns=[k])) for k in range(basis.height)]
-        return [subspace_panel(title, basis, pairs, ("unit vectors", "columns of P", "", "subspace"))]
-    image = basis @ projector.coefficients(vector)
-    if is_drawable and not vector.is_complex:
-        return [subspace_panel(title, basis, [(vector, image)], ("b", "Pb", "residual", "subspace"))]
-    return [stem_panel("b and its projection", ("entry", "value"), {"b": vector.entries(), "Pb": image.entries()})]
 
 
 def subspace_panel(
     title: str, basis: Matrix, pairs: Sequence[tuple[Matrix, Matrix]], labels: tuple[str, str, str, str]
 ) -> Panel:
-    """`pairs` are vectors and their images. `labels` name the vectors, the images, their differences and the span."""
+    """Draw the span of `basis` in two or three dimensions, with `pairs` of vectors and their images.
+
+    `labels` name the vectors, the images, their differences and the span.
+    """
     scale = Axis("", [ZERO, *(entry for pair in pairs for vector in pair for entry in vector.entries())])
     vectors, images = ([tuple(map(scale, pair[side].entries())) for pair in pairs] for side in (0, 1))
     origin, gap = (0.0,) * basis.height, (math.nan,) * basis.height
@@ -48,7 +32,7 @@ def subspace_panel(
 
 
 def _directions(basis: Matrix) -> list[Point]:
-    """An orthonormal basis of the span. It is made orthogonal before rounding, as columns may be all but parallel."""
+    """Return an orthonormal basis of the span, made orthogonal before rounding as columns may be nearly parallel."""
     found: list[Matrix] = []
     for pivot in row_reduce(basis).pivots if basis.width else ():
         column = basis.take(columns=[pivot])
@@ -59,7 +43,7 @@ def _directions(basis: Matrix) -> list[Point]:
 
 
 def _span(label: str, directions: Sequence[Point], covered: Sequence[Point], overhang: float) -> list[Series]:
-    """A stretch of the line or plane that reaches past the `covered` points. The whole space is not drawn."""
+    """Return a piece of the line or plane that reaches past the `covered` points. The whole space is not drawn."""
     size = len(covered[0])
     if len(directions) == size:
         return []

@@ -29,7 +29,7 @@ PLANE = "t,u,y\n0,0,1\n1,0,3\n0,1,11\n1,1,13\n"
         ("ls - --fit y=a+b*sin(pi*t/2)+c*u^2", PLANE.upper(), [1, 2, 10]),
     ],
 )
-def test_solutions(command, table, solution):
+def test_the_columns_that_are_chosen_give_this_solution(command, table, solution):
     assert floats(solved(command, stdin=table)["solution"]) == pytest.approx(solution)
 
 
@@ -53,7 +53,7 @@ def test_solutions(command, table, solution):
         ("ls - --fit y=a+b*u+c*t --predict '1 0'", PLANE, "Name the values"),
     ],
 )
-def test_refusals(command, table, message):
+def test_a_doubtful_choice_of_columns_is_refused(command, table, message):
     assert message in refused(command, stdin=table)
 
 

@@ -21,7 +21,7 @@ LINE = 'ls --x "0 1 2 3" --y "1 3 2 6"'
         ("0 0; 0 0", "1 2", "rank-deficient", ["0", "0"], False),
     ],
 )
-def test_cases(matrix, vector, case, solution, consistent):
+def test_each_rank_and_shape_is_named_and_solved(matrix, vector, case, solution, consistent):
     result = solved("ls", "--A", matrix, "--b", vector)
     assert (result["case"], exact(result["solution"]), result["consistent"]) == (case, solution, consistent)
 
@@ -97,7 +97,7 @@ def test_thousands_of_different_sigmas_turn_numeric():
     assert floats(result) == [pytest.approx(np.average(range(4000), weights=np.power(sigmas, -2)))]
 
 
-def test_gauss_markov():
+def test_known_noise_is_compared_with_the_weighted_fit():
     result = solved('ls --A "1; 1" --b "1 4" --noise-cov "1 9"')
     assert exact([result["covariance"][0][0], result["wls_covariance"][0][0]]) == ["5/2", "9/10"]
 
@@ -144,7 +144,7 @@ def test_a_repair_invents_no_constraint():
 @pytest.mark.parametrize(
     "pasted", ["A =\n\n   1.0e+03 *\n\n    0.0010    0\n    0    0.0020\n", "A = array([[1, 0], [0, 2]], dtype=int64)"]
 )
-def test_pasted_matrices(pasted):
+def test_a_matrix_is_read_as_pasted(pasted):
     assert exact(solved('ls --b "1 1" --A', pasted)["solution"]) == ["1", "1/2"]
 
 
@@ -186,7 +186,7 @@ def test_a_large_covariance_is_checked():
         ('--A "1; 2" --b "1 2"', "no effect"),
     ],
 )
-def test_refusals(arguments, says):
+def test_a_malformed_problem_is_refused_with_its_cause(arguments, says):
     assert says in refused(f"{LINE} {arguments}")
 
 
@@ -207,7 +207,7 @@ def table(tmp_path):
         ('ls --fit "a + b*t"', ["a", "b"]),
     ],
 )
-def test_columns(table, command, parameters):
+def test_parameters_are_named_after_their_columns(table, command, parameters):
     assert solved(command, table)["parameters"] == parameters
 
 
@@ -217,7 +217,7 @@ def test_predicting_at_a_date(at):
     assert exact(solved("ls - --predict", at, stdin=rows)["prediction"]) == ["13/2"]
 
 
-def test_residuals_file(table, tmp_path):
+def test_residuals_are_written_beside_the_data(table, tmp_path):
     solved("ls --x t", table, "--residuals", tmp_path / "out.csv")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [row["residual"] for row in rows] == ["0.1", "0.7", "-1.7", "0.9"]
@@ -238,7 +238,7 @@ def test_residuals_never_replace_an_input(tmp_path):
     "content",
     ["1,0\n1,1\n1,2\n", "p;q\r\n1,0;0,0\r\n1,0;1,0\r\n1,0;2,0\r\n", "[[1 0]\n [1 1]\n [1 2]]", "1 0; 1 1; 1 2\n"],
 )
-def test_matrix_from_a_file(content):
+def test_a_matrix_is_read_from_a_file(content):
     assert exact(solved('ls --A @- --b "6 0 0"', stdin=content)["solution"]) == ["5", "-3"]
 
 

@@ -1,27 +1,31 @@
-"""The report of a projection."""
+"""Describing a projection."""
 
-from collections.abc import Callable, Collection, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
 
 from lmscli import limits
 from lmscli.algebra.elimination import inverse
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
+from lmscli.commands.project.solve import ProjectSolution
+from lmscli.commands.shared.projections.homework import projector_identities, swapped_projectors
 from lmscli.errors import counted
 from lmscli.grading.notations import judge_basis
 from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix
+from lmscli.report.figures import Panel
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style
-from lmscli.solver.noise import Weighting
-from lmscli.solver.projection import Projector, dimension, spanning_columns
+from lmscli.solver.projection import Projector
 from lmscli.solver.steps import Line, Step, adjoint_mark, step
 
 _NAMES = {"columns": "column space", "rows": "row space", "null": "null space", "left-null": "left null space"}
 _VECTOR_KEYS = ("projection", "residual", "distance", "coefficients")
 
 
-def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None, vector: Matrix | None) -> Report:
-    projector = Projector(spanning_columns(matrix, subspace), weighting)
+def report(solution: ProjectSolution) -> Report:
+    """Describe a projection: its keys, how they are shown and judged, its steps and its plot."""
+    projector, subspace, vector = solution.projector, solution.subspace, solution.vector
     report = Report(f"Projection onto the {_NAMES[subspace]} of A")
     size = projector.basis.height
     report.add("P", "P", lambda: projector.onto, main=vector is None)
@@ -34,32 +38,34 @@ def projection_report(matrix: Matrix, subspace: str, weighting: Weighting | None
         for key in _VECTOR_KEYS:
             report.add(key, key, absent("It needs a vector to project.", "Give --b."), wanted=False)
     else:
-        _add_vector(report, projector, vector, subspace)
+        _add_vector(report, solution, vector)
     report.sections = [
         Section("Projection of b", ["projection", "residual"], "entry"),
-        Section("Subspace", ["rank", "distance", "coefficients", *["basis"] * (subspace in ("null", "left-null"))]),
+        Section(
+            "Subspace", ["rank", "distance", "coefficients", *(["basis"] if subspace in ("null", "left-null") else [])]
+        ),
         Section("Projectors", ["P", "P_perp"]),
     ][:: 1 if vector else -1]
     report.chain = ["basis", "P", "P_perp", "coefficients", "projection", "residual", "distance"]
-    if weighting:
+    if projector.weighting:
         current().note("Lengths and right angles are those of the inner product uᴴWv.")
-    if matrix.is_complex and subspace == "rows":
+    if solution.matrix.is_complex and subspace == "rows":
         current().note("The row space is that of the conjugated rows, so that it is orthogonal to the null space.")
 
-    def figure() -> Value:
-        from lmscli.commands.shared.projections.figure import projection_figure
+    def figure() -> list[Panel]:
+        from lmscli.commands.project.figure import projection_figure
 
         return projection_figure(projector, vector)
 
     report.steps = lambda: _steps(report, projector, subspace, vector)
     report.identities = lambda: _identities(report, projector, vector)
-    report.slips = lambda: _slips(report, matrix, subspace, projector, vector)
+    report.slips = lambda: _slips(report, solution)
     report.figure = figure
     return report
 
 
-def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: str) -> None:
-    coefficients = cache(lambda: projector.coefficients(vector))
+def _add_vector(report: Report, solution: ProjectSolution, vector: Matrix) -> None:
+    projector, subspace = solution.projector, solution.subspace
 
     def residual(get: Lookup) -> Value:
         return (vector - as_matrix(get("projection"))).entries()
@@ -69,7 +75,9 @@ def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: 
 
     def accepts(answer: Value) -> str | None:
         mine = as_matrix(answer)
-        is_valid = mine.shape == coefficients().shape and (projector.basis @ (mine - coefficients())).is_zero()
+        is_valid = (
+            mine.shape == solution.coefficients.shape and (projector.basis @ (mine - solution.coefficients)).is_zero()
+        )
         return "They give the same projection, though they are not the minimum-norm ones." if is_valid else None
 
     def appraise(answer: Value) -> str:
@@ -84,17 +92,17 @@ def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: 
             current().caution(
                 "The coefficients are not unique, for the vectors are dependent; these have minimum norm."
             )
-        return coefficients().entries()
+        return solution.coefficients.entries()
 
     def in_basis(get: Lookup) -> Value:
-        return Projector(as_matrix(get("basis")).T, projector.weighting).coefficients(vector).entries()
+        return solution.coefficients_in(as_matrix(get("basis")).T).entries()
 
     def varies(checked: Collection[str], path: Path) -> str:
         is_open = subspace in ("null", "left-null") and projector.system.rank and "basis" not in checked
         return "They depend on the basis: check yours too, with basis=…" if is_open else ""
 
     def projection() -> Value:
-        return (projector.basis @ coefficients()).entries()
+        return (projector.basis @ solution.coefficients).entries()
 
     report.add(
         "projection",
@@ -110,6 +118,7 @@ def _add_vector(report: Report, projector: Projector, vector: Matrix, subspace: 
         "coefficients",
         "coefficient",
         shown_coefficients,
+        names=solution.names,
         accepts=accepts,
         directions=lambda: projector.system.null_space,
         derive=in_basis,
@@ -147,24 +156,6 @@ def _steps(report: Report, projector: Projector, subspace: str, vector: Matrix |
         )
 
 
-def projector_identities(report: Report, weighting: Callable[[], Weighting | None]) -> Iterator[Identity]:
-    def onto() -> Matrix:
-        return as_matrix(report["P"])
-
-    def away() -> Matrix:
-        return as_matrix(report["P_perp"])
-
-    def is_self_adjoint() -> bool:
-        weighted = weights.times(onto()) if weights else onto()
-        return weighted.equals(weighted.H)
-
-    weights = weighting()
-    yield Identity("P² = P", lambda: (onto() @ onto()).equals(onto()))
-    yield Identity("WP = PᴴW: P is self-adjoint" if weights else "P = Pᴴ: P is self-adjoint", is_self_adjoint)
-    yield Identity("P + P⊥ = I", lambda: (onto() + away()).equals(Matrix.identity(onto().height)))
-    yield Identity("P P⊥ = 0", lambda: (onto() @ away()).is_zero())
-
-
 def _identities(report: Report, projector: Projector, vector: Matrix | None) -> Iterator[Identity]:
     yield from projector_identities(report, lambda: projector.weighting)
     yield Identity(
@@ -186,14 +177,8 @@ def _identities(report: Report, projector: Projector, vector: Matrix | None) -> 
         )
 
 
-def swapped_projectors(report: Report) -> Slip:
-    hint = "P and P⊥ are swapped: this is the projector onto the orthogonal complement of the one asked for."
-    return Slip(hint, lambda: {"P": report["P_perp"], "P_perp": report["P"]})
-
-
-def _slips(
-    report: Report, matrix: Matrix, subspace: str, projector: Projector, vector: Matrix | None
-) -> Iterator[Slip]:
+def _slips(found: Report, solution: ProjectSolution) -> Iterator[Slip]:
+    projector, vector = solution.projector, solution.vector
     basis, weighting = projector.basis, projector.weighting
 
     def using(onto: Matrix) -> dict[str, Value]:
@@ -203,17 +188,15 @@ def _slips(
         )
 
     def other_way() -> dict[str, Value]:
-        length = projector.squared_length(as_matrix(report["projection"])).sqrt()
-        return {"projection": report["residual"], "residual": report["projection"], "distance": length}
+        length = projector.squared_length(as_matrix(found["projection"])).sqrt()
+        return {"projection": found["residual"], "residual": found["projection"], "distance": length}
 
-    yield swapped_projectors(report)
+    yield swapped_projectors(found)
     if vector:
         yield Slip("P and P⊥ are swapped: this belongs to the orthogonal complement.", other_way)
     if weighting:
-        yield Slip("The weights W were ignored.", lambda: projection_report(matrix, subspace, None, vector))
-        yield Slip(
-            "The weights were inverted.", lambda: projection_report(matrix, subspace, weighting.swapped(), vector)
-        )
+        yield Slip("The weights W were ignored.", lambda: report(replace(solution, weighting=None)))
+        yield Slip("The weights were inverted.", lambda: report(replace(solution, weighting=weighting.swapped())))
     if basis.is_complex:
         yield Slip(
             "The matrix was transposed without conjugating.", lambda: using(basis @ inverse(basis.T @ basis) @ basis.T)
@@ -227,7 +210,10 @@ def _slips(
         "The projections onto each column were added, which works only if the columns are orthogonal.",
         lambda: using(basis @ projector.adjoint.rows_scaled([1 / x for x in lengths])),
     )
+
+    def onto(subspace: str) -> Report:
+        return report(solution.onto(subspace))
+
     for other, name in _NAMES.items():
-        if other != subspace:
-            shared = (weighting, vector) if dimension(matrix, other) == basis.height else (None, None)
-            yield Slip(f"This is for the {name} of A.", partial(projection_report, matrix, other, *shared))
+        if other != solution.subspace:
+            yield Slip(f"This is for the {name} of A.", partial(onto, other))

@@ -1,0 +1,135 @@
+"""A solved linear least-squares problem, from which `ls` and `wls` take every result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lmscli import limits
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.errors import DoesNotExist, NoAnswer, NotAskedFor, NotFound
+from lmscli.solver.inference import Inference
+from lmscli.solver.least_squares import Fit, Sums
+from lmscli.solver.noise import Weighting
+from lmscli.solver.normal import best_solution
+from lmscli.solver.projection import Projector
+
+if TYPE_CHECKING:
+    from lmscli.solver.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class FitSolution:
+    """A least-squares `problem` and its minimiser, `fit`. The other results are computed when first asked for.
+
+    `save` writes the files that the options ask for.
+    """
+
+    problem: FitProblem
+    fit: Fit
+    save: Callable[[], None] | None = None
+
+    @staticmethod
+    def of(problem: FitProblem) -> "FitSolution":
+        """Solve the problem. Raises DoesNotExist if its constraints or noise-free rows contradict each other."""
+        return FitSolution(problem, problem.minimise())
+
+    def reweighted(self, weighting: Weighting | None) -> "FitSolution":
+        """Solve the same problem again with other weights, or with none."""
+        design = self.problem.design
+        sums = Sums.of(design.matrix, design.response, weighting)
+        return FitSolution.of(self.problem._replace(sums=sums, weighting=lambda: weighting))
+
+    def estimate_from(self, matrix: Matrix, response: Matrix) -> Matrix:
+        """Return the plain least-squares θ for another A and b, under this problem's weights."""
+        return Fit(Sums.of(matrix, response, self.problem.weighting())).solution
+
+    def estimate_from_normal_equations(self, normal_matrix: Matrix, normal_rhs: Matrix) -> Matrix:
+        """Return the θ that follows from any normal equations, or the estimate if they alone do not fix it."""
+        fit = self.fit
+        if fit.exact_rows.left.height or fit.why_no_error_bars or not fit.is_unique:
+            return fit.solution
+        return best_solution(normal_matrix, normal_rhs)
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether --rcond dropped a singular value that is not zero."""
+        return self.problem.rcond is not None and not self.fit.is_plain
+
+    @cached_property
+    def inference(self) -> Inference:
+        """The error bars, tests and intervals."""
+        problem = self.problem
+        noise_gram = problem.noise.gram if problem.noise and problem.known_scale is None else None
+        return Inference(self.fit, problem.level, problem.known_scale, noise_gram)
+
+    @cached_property
+    def is_consistent(self) -> bool:
+        """Whether Aθ = b has an exact solution, whatever the ridge or the constraints allow."""
+        return (Fit(self.problem.sums) if self.problem.is_altered else self.fit).rss.is_zero()
+
+    def fitted_at(self, estimate: Matrix) -> Matrix:
+        """Return the fitted value of each row for any θ."""
+        return self.problem.design.matrix @ estimate + self.problem.design.offsets
+
+    def weighted_square(self, residual: Matrix) -> Scalar:
+        """Return eᴴWe for any residual e."""
+        weighting = self.problem.weighting()
+        return (residual.H @ (weighting.times(residual) if weighting else residual))[0, 0].real
+
+    @cached_property
+    def whitener(self) -> Matrix:
+        """The lower triangular L with LLᴴ = W⁻¹. Raises NoAnswer for an unweighted fit, many rows or a singular W."""
+        weighting = self.problem.weighting() if self.problem.sums.rows <= limits.LISTED_ROWS else None
+        if weighting is None:
+            raise NotAskedFor("It is given for weighted fits of few rows.")
+        return weighting.whitener
+
+    @cached_property
+    def projector(self) -> Projector:
+        """The projector onto the columns of A, orthogonal under W. Raises NoAnswer for many or noise-free rows."""
+        if self.problem.sums.rows > limits.PROJECTOR_SIDE:
+            raise NotFound(f"Projectors are given for up to {limits.PROJECTOR_SIDE:,} rows.")
+        if self.problem.sums.noise_free.left.height:
+            raise DoesNotExist("With noise-free rows there is no inner product to project in.")
+        return Projector(self.problem.design.matrix, self.problem.weighting())
+
+    @cached_property
+    def spectrum(self) -> "Spectrum":
+        """The eigenvalues of AᴴWA. Raises DoesNotExist if a row has no noise, and so an infinite weight."""
+        from lmscli.solver.spectrum import Spectrum
+        from lmscli.solver.truncation import NOT_WHITENED, TruncatedFit
+
+        if isinstance(self.fit, TruncatedFit):
+            return self.fit.spectrum
+        if self.fit.sums.noise_free.left.height:
+            raise DoesNotExist(NOT_WHITENED)
+        return Spectrum(self.fit.sums.normal_matrix)
+
+    @cached_property
+    def gauss_markov(self) -> Inference:
+        """The fit weighted by the inverse of the known noise covariance, which has the least covariance of all."""
+        assert self.problem.noise
+        return Inference(self.reweighted(self.problem.noise.covariance).fit, self.problem.level, ONE)
+
+    @cached_property
+    def without_inequalities(self) -> Fit:
+        """The fit under the equality constraints alone."""
+        equalities = [each for each in self.problem.constraints if each.is_equality]
+        return self.problem._replace(constraints=equalities).minimise()
+
+    @cached_property
+    def orders(self) -> list[Fit | None]:
+        """The fits with the first 1, 2, … terms. One is None, with a note, if it cannot meet the constraints."""
+        return [*map(self._of_order, range(1, self.problem.sums.size)), self.fit]
+
+    def _of_order(self, count: int) -> Fit | None:
+        current().progress("Fitting each order", count, self.problem.sums.size)
+        try:
+            return self.problem.first(count).minimise()
+        except NoAnswer as error:
+            current().note(f"An order has no fit with the later parameters at zero. {error.message}")
+            return None
