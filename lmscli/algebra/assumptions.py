@@ -5,42 +5,41 @@ whose results depend on it. This module only records assumptions; `signs.py` dra
 """
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 Signs = frozenset[int]
 ANY_SIGN = frozenset({-1, 0, 1})
 
 
-@dataclass(frozen=True)
-class Assumptions:
+class Assumptions(NamedTuple):
     """`facts` pairs SymPy expressions with the signs that each may have; `integers` names the integer symbols."""
 
     facts: tuple[tuple[Any, Signs], ...] = ()
     integers: frozenset[str] = frozenset()
 
-    @cached_property
+    @property
     def signs(self) -> Mapping[Any, Signs]:
         """The allowed signs of each expression that a fact is about, in the order in which they were assumed."""
         return MappingProxyType(dict(self.facts))
 
     def mentions(self, name: str) -> bool:
+        """Return whether some fact is about an expression that holds the symbol of this name."""
         return any(free.name == name for expr, _ in self.facts for free in expr.free_symbols)
 
     def with_signs(self, expr: Hashable, allowed: Signs) -> "Assumptions":
         """Return these assumptions, with the sign of the expression narrowed to those allowed."""
         narrowed = self.signs.get(expr, ANY_SIGN) & allowed
-        return replace(self, facts=tuple({**self.signs, expr: narrowed}.items()))
+        return self._replace(facts=tuple({**self.signs, expr: narrowed}.items()))
 
     def with_integers(self, names: Iterable[str]) -> "Assumptions":
-        return replace(self, integers=self.integers.union(names))
+        """Return these assumptions, with the symbols of these names taken to be integers too."""
+        return self._replace(integers=self.integers.union(names))
 
     def without(self, exprs: Iterable[Hashable]) -> "Assumptions":
         """Return these assumptions, less the facts about the expressions."""
         dropped = set(exprs)
-        return replace(self, facts=tuple(fact for fact in self.facts if fact[0] not in dropped))
+        return self._replace(facts=tuple(fact for fact in self.facts if fact[0] not in dropped))
 
     def beyond(self, other: "Assumptions") -> "Assumptions":
         """Return what is assumed here and not in the other."""

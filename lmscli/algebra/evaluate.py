@@ -12,7 +12,7 @@ from lmscli.algebra.scalar import IMAGINARY, NONZERO, Scalar, scalar, symbol
 from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError, LmsError, Span
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, names_in
-from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS
+from lmscli.syntax.vocabulary import ALIASES, ALSO_SYMBOLS, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS
 
 SIGNS_OF = {"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 _NOT_NUMBERS = frozenset({"nan", "na", "inf", "infinity", "null", "none", "true", "false"})
@@ -59,7 +59,7 @@ def refuse_slip(node: Name) -> None:
             f"{node.span.text or name} would be a symbol.", f"Write {meant}, or use another name.", node.span
         )
     word = ALIASES.get(name, name)
-    if (word in FUNCTIONS or word in MATRIX_FUNCTIONS) and word not in ("beta", "gamma", "zeta"):
+    if (word in FUNCTIONS or word in MATRIX_FUNCTIONS) and word not in ALSO_SYMBOLS:
         raise InputError(f"{name} is a function.", f"Put its argument in brackets: {name}(2).", node.span)
 
 

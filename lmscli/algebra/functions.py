@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 
-from flint import ctx, fmpq, fmpz
+from flint import ctx, fmpq
 
 from lmscli import limits
 from lmscli.algebra import balls
+from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ONE, POSITIVE, ZERO, Scalar, scalar
 from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError
-
-_LARGEST_ARGUMENT = 10_000  # of factorial and its kin, which SymPy and FLINT would multiply out
-_GROWING = frozenset({"factorial", "binomial", "gamma", "beta", "zeta", "digamma", "polygamma", "polylog"})
-_GROWING |= {"expint", "uppergamma", "lowergamma", "besseli", "besselj", "besselk", "erfi", "Ei"}
 
 
 def checked_size(value: Scalar) -> Scalar:
@@ -31,7 +28,10 @@ def _refuse_bits(bits: float) -> None:
 
 
 def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
-    """On data, a result that is neither rational nor a surd is numeric, and a real one may not turn complex."""
+    """Return base^exponent. Raise InputError for a division by zero, or a negative base under a fractional power.
+
+    With `on_data`, a result that is neither rational nor a surd is numeric, and a real one may not turn complex.
+    """
     integer, ratio = exponent.integer, exponent.rational
     if not exponent.symbols and base.is_zero():
         if exponent.real.sign() == -1:
@@ -65,28 +65,39 @@ def power(base: Scalar, exponent: Scalar, on_data: bool = False) -> Scalar:
 
 
 def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scalar:
-    first = arguments[0]
+    """Return a function of the grammar at these arguments, exactly if they are exact and not `on_data`.
+
+    Raise InputError if the value is infinite, or is complex at real arguments. For a symbol, what that takes becomes a
+    condition of the answer.
+    """
+    first, entry = arguments[0], FUNCTIONS[name]
+    if entry.convention:
+        current().note(entry.convention)
     if name in ("log10", "log2"):
         return apply("log", [first, scalar(int(name[3:]))], on_data)
-    if name in _EXACT:
-        return _EXACT[name](first)
+    if name in _COMPLEX_PARTS:
+        return _COMPLEX_PARTS[name](first)
     if name == "sqrt":
         if (on_data or first.symbols) and first.is_real() and not first.assume(NONNEGATIVE):
             raise InputError("This takes the square root of a negative number.")
         return first.sqrt()
     if name == "cbrt":
         return apply("sign", [first]) * power(abs(first), ONE / 3, on_data)
-    if name == "log" and any(value.is_real() and not value.assume(POSITIVE) for value in arguments):
+    under_logarithm = arguments if name == "log" else [1 + first] if name == "log1p" else []
+    if any(value.is_real() and not value.assume(POSITIVE) for value in under_logarithm):
         raise InputError("This takes the logarithm of a number that is not positive.")
-    if name in ("sign", "min", "max", "floor", "ceil", "mod", "atan2") and not all(x.is_real() for x in arguments):
+    if entry.needs_reals and not all(x.is_real() for x in arguments):
         raise InputError(f"{name} needs real numbers.")
     if name == "mod" and arguments[1].is_zero():
         raise InputError("This divides by zero.")
     if any(value.symbols for value in arguments):
         return _with_real_domain(name, arguments)
     _refuse_huge(name, arguments)
-    if (exact := _by_arithmetic(name, arguments)) is not None:
-        return exact
+    if (decided := _by_comparison(name, arguments)) is not None:
+        return decided
+    rationals = [value.rational for value in arguments]
+    if entry.exact and all(each is not None for each in rationals) and (exact := entry.exact(*rationals)) is not None:
+        return scalar(exact)
     ball = balls.applied(name, [value.numeric().value for value in arguments])
     if all(value.is_real() for value in arguments) and ball.is_finite() and not ball.imag.contains(0):
         raise InputError(f"{name} has no real value here.")
@@ -99,7 +110,7 @@ def apply(name: str, arguments: Sequence[Scalar], on_data: bool = False) -> Scal
     return Scalar(balls.exact_value(ball.real) if is_rational else ball, any(value.is_estimated for value in arguments))
 
 
-_EXACT = {"abs": abs, "conj": Scalar.conjugate, "re": Scalar.real.fget, "im": Scalar.imag.fget}  # type: ignore[attr-defined]
+_COMPLEX_PARTS = {"abs": abs, "conj": Scalar.conjugate, "re": Scalar.real.fget, "im": Scalar.imag.fget}  # type: ignore[attr-defined]
 
 
 def _is_numeric(values: Sequence[Scalar], on_data: bool) -> bool:
@@ -107,12 +118,13 @@ def _is_numeric(values: Sequence[Scalar], on_data: bool) -> bool:
 
 
 def _refuse_huge(name: str, arguments: Sequence[Scalar]) -> None:
-    largest = _LARGEST_ARGUMENT if name in _GROWING else limits.NUMBER_BITS if name in ("exp", "sinh", "cosh") else 0
+    largest = FUNCTIONS[name].largest_argument
     if largest and any(abs(value.ball()) > largest for value in arguments):
         raise LimitError(f"The argument of {name} is too large: the limit is {largest:,}.")
 
 
-def _by_arithmetic(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
+def _by_comparison(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
+    """Return the value of a function that is decided by comparing real numbers, and None for any other."""
     first, last = arguments[0], arguments[-1]
     match name:
         case "sign":
@@ -127,16 +139,6 @@ def _by_arithmetic(name: str, arguments: Sequence[Scalar]) -> Scalar | None:
             return -_floor(-first)
         case "mod":
             return first - last * _floor(first / last)
-        case "factorial" if first.integer is not None and first.integer >= 0:
-            return scalar(fmpz.fac_ui(first.integer))
-        case "binomial" if first.integer is not None and last.integer is not None and first.integer >= 0:
-            return scalar(fmpz.bin_uiui(first.integer, last.integer)) if last.integer >= 0 else ZERO
-        case "log" if len(arguments) == 2 and first.rational and last.rational and last != 1:
-            with ctx.workprec(64 + max(first.height_bits(), last.height_bits())):
-                ratio = float(scalar(first.ball().log() / last.ball().log()))
-            # A power is at least half as long as its factors together, so a longer one is never computed.
-            is_possible = abs(ratio) * (last.height_bits() - 1) <= 2 * first.height_bits()
-            return scalar(round(ratio)) if is_possible and last ** round(ratio) == first else None
     return None
 
 

@@ -9,11 +9,10 @@ from collections.abc import Iterable
 
 from flint import acb, arb
 
+from lmscli.algebra.function_table import FUNCTIONS
+
 ORDER = 6  # sin(ε) − ε is of the third order, and its square of the sixth
 _BEYOND_REACH = 2**40
-# These approach a constant, so their value hides how close it is: tanh(x) is 1 − 2·exp(−2x) + …
-_EXPONENTIAL_TAILS = frozenset({"tanh", "coth", "zeta", "polylog", "lowergamma", "uppergamma"})
-_GAUSSIAN_TAILS = frozenset({"erf", "erfc"})
 
 
 def binary_exponent(ball: arb | acb) -> int:
@@ -47,10 +46,11 @@ class Magnitudes:
         """Record values of one of the grammar's functions, and how near to its limit these arguments take it."""
         for value in values:
             self.add(value)
-        if name in _EXPONENTIAL_TAILS or name in _GAUSSIAN_TAILS:
+        # A function that nears a constant hides how close it is: tanh(x) is 1 − 2·exp(−2x) + …
+        if name in FUNCTIONS and (tail := FUNCTIONS[name].tail):
             sizes = (min(float(argument.abs_upper()), _BEYOND_REACH) for argument in arguments if argument.is_finite())
             largest = max(sizes, default=0)
-            self.add_bits(math.ceil(1.5 * largest**2 if name in _GAUSSIAN_TAILS else 3 * largest))
+            self.add_bits(math.ceil(1.5 * largest**2 if tail == "Gaussian" else 3 * largest))
 
     def zero_bits(self, margin: int, order: int = ORDER) -> int:
         """Return n such that a ball around zero counts as zero if it is under 2⁻ⁿ at a precision of n bits or more."""

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +11,7 @@ from flint import acb, arb, ctx, fmpq
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from lmscli.algebra import balls
+from lmscli.algebra.function_table import BY_SYMPY_NAME, FUNCTIONS
 from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
 from lmscli.algebra.scope import InDoubt, assumed
 from lmscli.errors import NoAnswer
@@ -19,8 +19,6 @@ from lmscli.syntax.vocabulary import written_name
 
 Expr = Any
 
-_RENAMED = {"abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling", "conj": "conjugate", "mod": "Mod"}
-_OUR_NAMES = {theirs: ours for ours, theirs in _RENAMED.items()}
 _FIRST_BITS, _SECOND_BITS, _ZERO_MARGIN = 256, 4096, 3400
 _MOST_BITS, _MOST_SAMPLE_BITS = 2**20, 2**18  # a constant is evaluated once, and an identity at many points
 _MOST_FURTHER_ORDERS = 26
@@ -45,7 +43,16 @@ class Mod(sympy.Mod):
 
 def function(name: str) -> Callable[..., Expr]:
     """Return the SymPy constructor of one of the grammar's functions."""
-    return Mod if name == "mod" else getattr(sympy, _RENAMED.get(name, name))
+    entry = FUNCTIONS[name]
+    if callable(entry.sympy):
+        return partial(entry.sympy, sympy)
+    return Mod if name == "mod" else getattr(sympy, entry.sympy_name)
+
+
+def _our_name(call: Expr) -> str:
+    """Return the grammar's name for the outermost function of an expression, or SymPy's if the grammar has none."""
+    name = type(call).__name__
+    return BY_SYMPY_NAME[name].name if name in BY_SYMPY_NAME else name
 
 
 def rational(value: fmpq) -> Expr:
@@ -137,8 +144,7 @@ class _Printer(StrPrinter):
         return [first, *(term for term in terms if term is not first)]
 
     def _print_Function(self, expr: Expr) -> str:
-        name = type(expr).__name__
-        return f"{_OUR_NAMES.get(name, name)}({self.stringify(expr.args, ', ')})"
+        return f"{_our_name(expr)}({self.stringify(expr.args, ', ')})"
 
     _print_LatticeOp = _print_Function
 
@@ -224,8 +230,8 @@ def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: M
     if isinstance(expr, sympy.Piecewise):
         taken = next((value for value, when in expr.args if holds_at(when, values)), sympy.nan)
         return ball_of(taken, values, magnitudes)
-    name = _OUR_NAMES.get(type(expr).__name__, type(expr).__name__)
-    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in balls.FUNCTIONS):
+    name = _our_name(expr)
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in FUNCTIONS):
         if (filled := expr.xreplace(values)) != expr:
             return ball_of(filled, None, magnitudes)
         raise NoAnswer(f"Cannot compute {expression_text(expr)} to certain digits.")
@@ -243,7 +249,7 @@ def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: M
     elif name == "sign" and first.is_finite() and first.contains(0):
         value = decided_ball(expr.args[0], values).sgn()
     else:
-        value = balls.FUNCTIONS[name](first, *rest)
+        value = FUNCTIONS[name].ball(first, *rest)
     if magnitudes:
         magnitudes.add_call(name, [first, *rest], [value])
     return value

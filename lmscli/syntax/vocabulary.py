@@ -2,12 +2,14 @@
 
 import re
 
-# Each function with its least and greatest number of arguments; None is any number.
+# Each function with its least and greatest number of arguments; None is any number. What each one computes is
+# in algebra/function_table.py.
 FUNCTIONS: dict[str, tuple[int, int | None]] = {
     **dict.fromkeys(["sqrt", "cbrt", "exp", "log10", "log2", "abs", "sign", "floor", "ceil"], (1, 1)),
     **dict.fromkeys(["sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos", "atan"], (1, 1)),
     **dict.fromkeys(["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"], (1, 1)),
     **dict.fromkeys(["erf", "erfc", "erfi", "gamma", "digamma", "factorial", "zeta", "Ei", "Si", "Ci"], (1, 1)),
+    **dict.fromkeys(["expm1", "log1p", "sinc", "radians", "degrees"], (1, 1)),
     **dict.fromkeys(["conj", "re", "im"], (1, 1)),
     **dict.fromkeys(["binomial", "beta", "atan2", "expint", "uppergamma", "lowergamma", "polylog"], (2, 2)),
     **dict.fromkeys(["besseli", "besselj", "besselk", "polygamma", "mod"], (2, 2)),
@@ -17,6 +19,8 @@ FUNCTIONS: dict[str, tuple[int, int | None]] = {
     "if": (2, None),
 }
 MATRIX_FUNCTIONS = frozenset({"eye", "diag", "ones", "zeros", "toeplitz", "array"})
+# Without an argument in brackets, these are ordinary names.
+ALSO_SYMBOLS = frozenset({"beta", "gamma", "zeta", "degrees", "radians"})
 ALIASES = {
     "ln": "log",
     "arcsin": "asin",
@@ -42,7 +46,7 @@ NAME = rf"π|[^\W\d_{_NEVER}](?:[^\W{_NEVER}Α-ω]|(?<=[_Δ])[Α-ω])*[₀-₉]*
 
 
 def canonical_name(name: str) -> str:
-    """One spelling for each name: `θ₁` is `theta1`, so either can be typed."""
+    """Return the one spelling that stands for a name: `θ₁` is `theta1`, so either can be typed."""
     if name.isascii():
         return name
     name = name.translate(_VARIANTS)
@@ -52,6 +56,6 @@ def canonical_name(name: str) -> str:
 
 
 def written_name(name: str) -> str:
-    """The name as it must be typed: in braces, if it is awkward."""
+    """Return the name as it must be typed, which is in braces if the grammar would not read it as one name."""
     plain = re.fullmatch(NAME, name) and name not in KEYWORDS and canonical_name(name) == name
     return name if plain else "{" + name + "}"

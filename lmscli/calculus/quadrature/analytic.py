@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import acb, arb
 
+from lmscli.algebra.function_table import BY_SYMPY_NAME
 from lmscli.calculus.quadrature.compiling import FUNCTIONS
 
 NAN = acb(arb.nan(), arb.nan())
@@ -233,13 +234,12 @@ def _is_bessel_analytic(order: acb, z: acb) -> bool:
     return z.real > 0 or (order.imag.is_zero() and order.real.is_integer())
 
 
-# These have poles at worst, where Arb gives NaN by itself.
+# These have poles at worst, where Arb gives NaN by itself. Some have sharper enclosures on wide balls than Arb's.
 _MEROMORPHIC: dict[str, Callable[..., Value]] = {
-    **{name: FUNCTIONS[name] for name in "sin cos tan cot sec csc erfi Si digamma".split()},  # noqa: SIM905
+    **{name: entry.ball for name, entry in BY_SYMPY_NAME.items() if entry.is_meromorphic},
     "zeta": _zeta,
     "sinh": _hyperbolic(-1),
     "cosh": _hyperbolic(1),
-    "tanh": acb.tanh,
     "erfc": _erfc,
     "erf": lambda z: z.erf() if _is_narrow(z) else _tighter(z.erf(), 1 - plain(_erfc(z))),
     "gamma": _gamma,

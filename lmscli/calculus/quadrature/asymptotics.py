@@ -119,6 +119,7 @@ _IN_OTHER_TERMS: dict[type, Callable[..., Expr]] = {
     sympy.cot: lambda z: sympy.cos(z) / sympy.sin(z),
     sympy.sec: lambda z: 1 / sympy.cos(z),
     sympy.csc: lambda z: 1 / sympy.sin(z),
+    sympy.sinc: lambda z: sympy.sin(z) / z,
     sympy.sinh: lambda z: (sympy.exp(z) - sympy.exp(-z)) / 2,
     sympy.cosh: lambda z: (sympy.exp(z) + sympy.exp(-z)) / 2,
     sympy.tanh: lambda z: 1 - 2 / (sympy.exp(2 * z) + 1),

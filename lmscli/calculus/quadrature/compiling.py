@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 from flint import acb, arb, ctx, fmpq
 
-from lmscli.algebra import balls
+from lmscli.algebra.function_table import BY_SYMPY_NAME
 from lmscli.algebra.symbolic import ball_of, expression_text
 from lmscli.calculus.atoms import Expr, NumericRoot, Pending
 from lmscli.errors import NoAnswer
@@ -44,15 +44,10 @@ def _decided(test: Callable[[arb], bool], opposite: Callable[[arb], bool]) -> Ca
     return lambda x: acb(1) if test(x.real) else acb(0) if opposite(x.real) else acb(arb(0.5, 0.5))
 
 
-FUNCTIONS: dict[str, Any] = balls.FUNCTIONS | {
+FUNCTIONS: dict[str, Callable[..., acb]] = {
+    **{name: entry.ball for name, entry in BY_SYMPY_NAME.items()},
     "Pow": operator.pow,
-    "Abs": balls.FUNCTIONS["abs"],
-    "Max": balls.FUNCTIONS["max"],
-    "Min": balls.FUNCTIONS["min"],
-    "Mod": lambda x, y: x - y * (x / y).real.floor(),
-    "conjugate": acb.conjugate,
-    "Largest": balls.FUNCTIONS["max"],
-    "ceiling": balls.FUNCTIONS["ceil"],
+    "Largest": BY_SYMPY_NAME["Max"].ball,
     "IsPositive": _decided(lambda x: x > 0, lambda x: x <= 0),
     "IsNonnegative": _decided(lambda x: x >= 0, lambda x: x < 0),
     "IsZero": _decided(lambda x: x == 0, lambda x: x != 0),

@@ -4,61 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from flint import acb, arb
+from flint import arb
 
-from lmscli.algebra import balls
+from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solver.program import Arithmetic
 
 NAN = arb("nan")
-_ELEMENTARY = ["exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
-_ELEMENTARY += ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
-_SPECIAL: dict[str, Callable[..., Any]] = {
-    "erf": lambda special, x: special.erf(x),
-    "erfc": lambda special, x: special.erfc(x),
-    "erfi": lambda special, x: special.erfi(x),
-    "gamma": lambda special, x: special.gamma(x),
-    "Ei": lambda special, x: special.expi(x),
-    # SciPy's time grows with the distance below zero.
-    "polygamma": lambda special, order, x: special.polygamma(order, np.where(x < -1e3, np.nan, x)),
-    "besselj": lambda special, order, x: special.jv(order, x),
-    "besseli": lambda special, order, x: special.iv(order, x),
-    "besselk": lambda special, order, x: special.kv(order, x),
-    "lowergamma": lambda special, order, x: special.gammainc(order, x) * special.gamma(order),
-    "uppergamma": lambda special, order, x: special.gammaincc(order, x) * special.gamma(order),
-}
-# SciPy's regularised gamma functions need a positive order, and its gamma overflows. FLINT takes the other orders.
-_SCIPY_ORDERS: dict[str, Callable[[Any], Any]] = {
-    "polygamma": lambda order: (order == np.floor(order)) & (order >= 0) & (order < 170),
-    "lowergamma": lambda order: (order > 0) & (order < 170),
-    "uppergamma": lambda order: (order > 0) & (order < 170),
-}
+# A program rewrites each other function in terms of these.
+_DIFFERENTIABLE = [entry for entry in FUNCTIONS.values() if entry.derivatives]
 _SHARED = {"+": np.add, "*": np.multiply, "neg": np.negative}
 
 
-def _from_scipy(name: str) -> Callable[..., Any]:
-    def function(*arguments: Any) -> Any:
-        from scipy import special
-
-        values = _SPECIAL[name](special, *arguments)
-        if name in _SCIPY_ORDERS and not np.all(is_safe := _SCIPY_ORDERS[name](arguments[0])):
-            by_flint = np.vectorize(lambda *point: float(_from_complex(name)(*map(arb, point))), otypes=[float])
-            values, is_safe, *arguments = map(np.array, np.broadcast_arrays(values, is_safe, *arguments))  # type: ignore[assignment]
-            values[~is_safe] = by_flint(*(argument[~is_safe] for argument in arguments))
-        return values
-
-    return function
-
-
 def _relative_exp(exponent: Any) -> Any:
-    """exp over its largest value in the rows: where a parameter multiplies it, its size is free, and may overflow."""
+    """Return exp divided by its largest value in the rows, for where a parameter scales it and it might overflow."""
     return np.exp(exponent - np.max(np.atleast_1d(exponent), axis=-1, keepdims=True))
 
 
 FLOATS: Arithmetic = {
     **_SHARED,
-    **{name: getattr(np, name) for name in (*_ELEMENTARY, "atan2")},
-    **{name: _from_scipy(name) for name in _SPECIAL},
+    **{entry.name: entry.floats for entry in _DIFFERENTIABLE if entry.floats},
     "constant": lambda value: np.float64(float(value)),
     "inv": np.reciprocal,
     "^": np.power,
@@ -67,14 +32,6 @@ FLOATS: Arithmetic = {
     "select": lambda condition, yes, no: np.where(condition == 1, yes, np.where(condition == 0, no, np.nan)),
     "relative_exp": _relative_exp,
 }
-
-
-def _from_complex(name: str) -> Callable[..., arb]:
-    def function(*arguments: arb) -> arb:
-        value = balls.FUNCTIONS[name](*map(acb, arguments))
-        return value.real if value.imag.is_zero() else NAN
-
-    return function
 
 
 def _each(function: Callable[..., arb], arguments: int = 1) -> Callable[..., Any]:
@@ -95,16 +52,15 @@ def _recorded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 BALLS: Arithmetic = {
     **_SHARED,
-    **{name: _each(getattr(arb, name)) for name in (*_ELEMENTARY, "erf", "erfc", "erfi", "gamma")},
-    **{name: _each(_from_complex(name), 2) for name in _SPECIAL if name.startswith(("bessel", "poly", "low", "up"))},
-    "Ei": _each(arb.ei),
-    "atan2": _each(arb.atan2, 2),
+    **{
+        entry.name: _recorded(entry.name, _each(entry.real_ball or entry.on_reals, len(entry.derivatives)))
+        for entry in _DIFFERENTIABLE
+    },
     "constant": lambda value: value.ball().real,
     "inv": lambda value: np.divide(arb(1), value),
-    "^": np.power,
+    "^": _recorded("^", np.power),
     "chain": _each(lambda outer, inner: inner if inner.is_zero() else outer * inner, 2),
     # A ball that lies on both sides of a corner has no one derivative.
     "less": _each(lambda left, right: arb(1) if left < right else arb(0) if left >= right else NAN, 2),
     "select": _each(lambda condition, yes, no: yes if condition == 1 else no if condition == 0 else NAN, 3),
 }
-BALLS = {**BALLS, **{name: _recorded(name, BALLS[name]) for name in (*_ELEMENTARY, *_SPECIAL, "^")}}

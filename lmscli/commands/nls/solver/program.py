@@ -7,80 +7,39 @@ from typing import Any
 from flint import fmpq
 
 from lmscli.algebra.evaluate import evaluate, numeric_constants
+from lmscli.algebra.function_table import AUXILIARY, FUNCTIONS
 from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import InputError, Source
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, walk
 
 # Each operation on whole columns, and under "constant" the way to read a Scalar.
 Arithmetic = Mapping[str, Callable[..., Any]]
 
-# The derivative by each argument, u and v, where f is the value. None: a parameter may not stand there.
-_SLOPES: dict[str, tuple[str | None, ...]] = {
-    "exp": ("f",),
-    "relative_exp": ("f",),
-    "log": ("1/u",),
-    "sqrt": ("1/(2*f)",),
-    "sin": ("cos(u)",),
-    "cos": ("-sin(u)",),
-    "tan": ("1 + f^2",),
-    "asin": ("1/sqrt(1 - u^2)",),
-    "acos": ("-1/sqrt(1 - u^2)",),
-    "atan": ("1/(1 + u^2)",),
-    "sinh": ("cosh(u)",),
-    "cosh": ("sinh(u)",),
-    "tanh": ("1/cosh(u)^2",),
-    "asinh": ("1/sqrt(u^2 + 1)",),
-    "acosh": ("1/sqrt(u^2 - 1)",),
-    "atanh": ("1/(1 - u^2)",),
-    "erf": ("2*exp(-u^2)/sqrt(pi)",),
-    "erfc": ("-2*exp(-u^2)/sqrt(pi)",),
-    "erfi": ("2*exp(u^2)/sqrt(pi)",),
-    "gamma": ("f*polygamma(0, u)",),
-    "Ei": ("exp(u)/u",),
-    "atan2": ("v/(u^2 + v^2)", "-u/(u^2 + v^2)"),
-    "polygamma": (None, "polygamma(u + 1, v)"),
-    "besselj": (None, "(besselj(u - 1, v) - besselj(u + 1, v))/2"),
-    "besseli": (None, "(besseli(u - 1, v) + besseli(u + 1, v))/2"),
-    "besselk": (None, "-(besselk(u - 1, v) + besselk(u + 1, v))/2"),
-    "lowergamma": (None, "v^(u - 1)*exp(-v)"),
-    "uppergamma": (None, "-v^(u - 1)*exp(-v)"),
-}
-_DEFINITIONS = {
-    ("log", 2): "log(u)/log(v)",
-    ("log10", 1): "log(u)/log(10)",
-    ("log2", 1): "log(u)/log(2)",
-    ("cot", 1): "cos(u)/sin(u)",
-    ("sec", 1): "1/cos(u)",
-    ("csc", 1): "1/sin(u)",
-    ("abs", 1): "if(u < 0, -u, u)",
-    ("sign", 1): "if(u < 0, -1, u > 0, 1, 0)",
-    ("cbrt", 1): "if(u < 0, -(-u)^(1/3), u^(1/3))",
-    ("min", 2): "if(v < u, v, u)",
-    ("max", 2): "if(u < v, v, u)",
-    ("digamma", 1): "polygamma(0, u)",
-    ("factorial", 1): "gamma(u + 1)",
-    ("beta", 2): "gamma(u)*gamma(v)/gamma(u + v)",
-    ("binomial", 2): "gamma(u + 1)/(gamma(v + 1)*gamma(u - v + 1))",
-}
+_DERIVATIVES = {name: entry.derivatives for name, entry in FUNCTIONS.items() if entry.derivatives}
+_DERIVATIVES["relative_exp"] = _DERIVATIVES["exp"]
 _LEAVES = ("constant", "given")
 
 
 @cache
 def _parsed(text: str) -> Node:
-    return parse_formula(Source(text))
+    return parse_formula(Source(text), AUXILIARY)
 
 
 def real_value(node: Node, variables: Mapping[str, Scalar]) -> Scalar:
+    """Evaluate a formula on data. Raise InputError unless its value is a real number."""
     value = evaluate(node, variables, on_data=True)
     if value.symbols or not value.is_real():
-        hint = "Here i and j are the imaginary unit: give a parameter another name." * (not value.symbols)
-        raise InputError("A nonlinear fit needs real numbers.", hint, node.span)
+        hint = "Here i and j are the imaginary unit: give a parameter another name."
+        raise InputError("A nonlinear fit needs real numbers.", "" if value.symbols else hint, node.span)
     return value
 
 
 class Program:
-    """A slot is the place of a step's result. Equal steps share one, so a derivative reuses the work of the value.
+    """Formulas and their derivatives, compiled into one list of steps.
+
+    A slot is the place of a step's result. Equal steps share one, so a derivative reuses the work of the value.
 
     The values of the `parameters` and of the `inputs`, which are terms in the `columns`, are given at each run.
     """
@@ -96,10 +55,14 @@ class Program:
 
     @property
     def comparisons(self) -> list[int]:
+        """The slots that compare two values. The formula may have a corner or a jump where one of them changes."""
         return [slot for slot, (operation, _) in enumerate(self.steps) if operation == "less"]
 
     def slot(self, node: Node) -> int:
-        """Raises InputError at a part that has no derivative, or no real value."""
+        """Compile a formula and return its slot. Raise InputError at a part with no derivative, or no real value."""
+        for part in walk(node):
+            if isinstance(part, Call) and part.function in FUNCTIONS and FUNCTIONS[part.function].convention:
+                current().note(FUNCTIONS[part.function].convention)
         return self._compiled(node, self._given, self._variables)
 
     def run(
@@ -109,7 +72,7 @@ class Program:
         given: Mapping[Node, Any],
         done: dict[int, Any] | None = None,
     ) -> list[Any]:
-        """The values of these slots. `done` holds the results of an earlier run, and gains those of this one."""
+        """Return the slots' values. `done` holds the results of an earlier run, and gains those of this one."""
         done = {} if done is None else done
         for slot in self._plan(tuple(slots)):
             if slot not in done:
@@ -130,6 +93,7 @@ class Program:
         return self._plans[slots]
 
     def derivative(self, slot: int, parameter: str) -> int:
+        """Return the slot of a slot's partial derivative by a parameter, adding the steps that it needs."""
         for each in self._plan((slot,)):
             if (each, parameter) not in self._derivatives:
                 self._derivatives[each, parameter] = self._differentiated(each, parameter)
@@ -158,7 +122,7 @@ class Program:
                 lowered = self._product(last, self._power(first, self._sum(last, self._number(-1))))
                 by_exponent = self._product(self._product(self._step("log", first), slot, "chain"), slopes[1])
                 return self._sum(self._product(lowered, slopes[0], "chain"), by_exponent)
-        parts = zip(_SLOPES[operation], slopes, strict=True)
+        parts = zip(_DERIVATIVES[operation], slopes, strict=True)
         kind = "chain" if operation == "sqrt" else "*"
         terms = [self._product(self._filled(rule, operands, slot), slope, kind) for rule, slope in parts if rule]
         return reduce(self._sum, terms)
@@ -192,18 +156,19 @@ class Program:
             for condition, value in zip(arguments[-2::-2], arguments[::-2], strict=True):
                 result = self._step("select", condition, value, result)
             return result
+        definition = FUNCTIONS[name].definition if name in FUNCTIONS else ""
         if name in ("min", "max"):
-            return reduce(lambda *pair: self._filled(_DEFINITIONS[name, 2], pair), arguments)
-        if definition := _DEFINITIONS.get((name, len(arguments))):
+            return reduce(lambda *pair: self._filled(definition, pair), arguments)
+        if definition and len(arguments) > len(_DERIVATIVES.get(name, ())):
             return self._filled(definition, arguments)
-        if name not in _SLOPES:
+        if name not in _DERIVATIVES:
             raise InputError(f"A parameter cannot be fitted inside {name}.", "Give it a value with --set.", node.span)
-        if _SLOPES[name][0] is None and self.steps[arguments[0]][0] != "constant":
+        if _DERIVATIVES[name][0] is None and self.steps[arguments[0]][0] != "constant":
             raise InputError(f"The order of {name} must be a number.", "Give it a value with --set.", node.span)
         return self._step(name, *arguments)
 
     def _condition(self, operator: str, operands: list[int]) -> int:
-        """1 where it holds, and 0 elsewhere."""
+        """Return the slot of a condition's indicator, which is 1 where it holds and 0 elsewhere."""
 
         def opposite(slot: int) -> int:
             return self._sum(self.one, self._negative(slot))
@@ -261,9 +226,9 @@ class Program:
         return self._product(base, base) if self._rational(exponent) == 2 else self._step("^", base, exponent)
 
     def tree(self, slot: int, most_steps: int = 40) -> Node | None:
-        """The slot as a formula to show; None if it is long, or has cases."""
+        """Return the slot as a formula to show, or None if it is long, has cases or is outside the grammar."""
         plan = self._plan((slot,))
-        if len(plan) > most_steps or any(self.steps[each][0] == "select" for each in plan):
+        if len(plan) > most_steps or any(self.steps[each][0] in ("select", *AUXILIARY) for each in plan):
             return None
         trees: dict[int, Node] = {}
         for each in plan:
@@ -277,7 +242,7 @@ class Program:
 
 def _joined(operation: str, parts: list[Node]) -> Node:
     if operation not in ("*", "chain"):
-        return Call(operation, tuple(parts)) if operation in _SLOPES else Operation(operation, tuple(parts))
+        return Call(operation, tuple(parts)) if operation in _DERIVATIVES else Operation(operation, tuple(parts))
     sign, factors = factors_of(Operation("*", tuple(parts)))
     above: list[Node] = []
     below: list[Node] = []
@@ -293,9 +258,9 @@ def _joined(operation: str, parts: list[Node]) -> Node:
 
 
 def factors_of(node: Node) -> tuple[int, list[Node]]:
-    """The sign and the factors of a product, however it is bracketed."""
+    """Return the sign and the factors of a product, however it is bracketed."""
     if not isinstance(node, Operation) or node.operator not in ("*", "neg"):
-        return 1, [node] * (node != ONE)
+        return 1, [] if node == ONE else [node]
     sign = -1 if node.operator == "neg" else 1
     factors: list[Node] = []
     for operand in node.operands:
