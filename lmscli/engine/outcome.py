@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, LimitError, NoAnswer
+from lmscli.errors import DoesNotExist, InputError, LimitError, NoAnswer
 from lmscli.inputs.given import Given
 from lmscli.report.data import bare_text, json_value, look_up
 from lmscli.report.document import Block, Heading, Paragraph
@@ -21,7 +21,7 @@ from lmscli.solver.steps import Step
 class Requests(NamedTuple):
     command: str
     title: str
-    kind: Literal["blocks", "json"]
+    kind: Literal["blocks", "json", "csv"]
     style: Style
     get: str = ""
     steps: bool = False
@@ -44,10 +44,10 @@ class Outcome(NamedTuple):
 
 
 def conclude(report: Report, requests: Requests) -> Outcome:
-    return _Conclusion(report, requests).outcome()
+    return Conclusion(report, requests).outcome()
 
 
-class _Conclusion:
+class Conclusion:
     def __init__(self, report: Report, requests: Requests) -> None:
         self.report, self.requests, self.style = report, requests, requests.style
         self.results = Results(report)
@@ -66,7 +66,7 @@ class _Conclusion:
         self.steps = list(report.steps()) if requests.steps else []
         self.properties = list(self._properties()) if requests.verify else []
 
-    def _consult(self) -> None:
+    def consult(self) -> None:
         """Get the second opinion, once all that will be shown has been computed. A disagreement ends the command."""
         for identity in self.report.second_opinion():
             try:
@@ -101,7 +101,7 @@ class _Conclusion:
             return ()
         try:
             if self.report.figure is None:
-                raise NoAnswer("This form of the problem has nothing to draw.")
+                raise DoesNotExist("This form of the problem has nothing to draw.")
             with current().aside():
                 return self.report.figure()
         except NoAnswer as error:
@@ -128,7 +128,7 @@ class _Conclusion:
         notes = [*(f"Caution: {caution}" for caution in self._cautions()), *self._notes(), *self._abstention_notes()]
         return extras | {"notes": notes, "symbols": self.symbols, "conditions": conditions()}
 
-    def _homework(self) -> dict[str, Value]:
+    def homework(self) -> dict[str, Value]:
         found: dict[str, Value] = {}
         if self.requests.steps:
             found["steps"] = [self._step_data(step) for step in self.steps]
@@ -154,8 +154,8 @@ class _Conclusion:
                     raise
                 values[key] = None
                 self.results.explain(key, error)
-        self._consult()
-        homework = json_value(self._homework(), self.style.digits)
+        self.consult()
+        homework = json_value(self.homework(), self.style.digits)
         assert isinstance(homework, dict)
         return self._extras() | values | homework
 
@@ -163,8 +163,8 @@ class _Conclusion:
         name, report = self.requests.get, self.report
         if name.strip().partition(".")[0].replace("-", "_") in report:
             look_up(report, name)
-        self._consult()
-        for key, value in (self._extras() | self._homework()).items():
+        self.consult()
+        for key, value in (self._extras() | self.homework()).items():
             report.add(key, key, partial(as_lists, value))
         found = look_up(report, name)
         if self.steps and found.key != "steps":
@@ -186,7 +186,7 @@ class _Conclusion:
         blocks += result_blocks(self.results, self.style)
         if self.steps:
             blocks += step_blocks(self.steps, self.style)
-        self._consult()
+        self.consult()
         if self.requests.verify and (self.properties or self.opinions or self.abstentions):
             blocks.append(Heading("Verification"))
             for each in self.properties + self.opinions:
