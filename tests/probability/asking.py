@@ -1,7 +1,8 @@
 """Questions put to the probability package in this process, which is quicker than through the command line."""
 
 from lmscli.algebra.scalar import scalar
-from lmscli.commands.mmse.report import MmseReport
+from lmscli.commands.mmse.report import report
+from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.shared.models.reading import read_estimation
 from lmscli.errors import Source
 from lmscli.inputs.given import Given
@@ -18,9 +19,7 @@ def ask(model, query):
 
 def estimated(model, target, observations, *at):
     estimation = read_estimation(*(Given(text, "") for text in (model, target, observations)))
-    return MmseReport(
-        estimation, [value_of(value) if isinstance(value, str) else scalar(value) for value in at] or None
-    )
+    return report(MmseSolution(estimation, [value_of(x) if isinstance(x, str) else scalar(x) for x in at] or None))
 
 
 def is_exactly(value, text):

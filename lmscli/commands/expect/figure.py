@@ -15,7 +15,7 @@ from lmscli.syntax.tree import names_in
 
 
 def law_figure(means: Expectations, answer: QueryAnswer) -> list[Panel]:
-    """The law of the last query's quantity; of an event, that of its first variable."""
+    """Plot the distribution of a query's quantity or, for an event, that of its first variable."""
     require_numbers()
     subject = split_call(answer.call)[0][0]
     name = (
@@ -31,9 +31,9 @@ def law_figure(means: Expectations, answer: QueryAnswer) -> list[Panel]:
     for stratum in given.support:
         points = [(*point, weight) for point, weight in weighted_points(given, stratum, [window], CURVE_POINTS)]
         (line if stratum.order else stems).extend(points)
-    series = [Series("density", "line", sorted(line))] * bool(line) + [Series("probability", "stems", stems)] * bool(
-        stems
-    )
+    series = [
+        own for own in (Series("density", "line", sorted(line)), Series("probability", "stems", stems)) if own.points
+    ]
     return [
         Panel(
             f"The law of {name}, with no condition" if answer.conditioning else f"The law of {name}", [name, ""], series

@@ -19,7 +19,7 @@ from lmscli.commands.shared.models.figures import (
     window_of,
 )
 from lmscli.commands.shared.models.reading import Estimation
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, NotAskedFor, NotFound
 from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
 from lmscli.report.figures import Panel, Point, Series
@@ -27,9 +27,10 @@ from lmscli.syntax.tree import Name
 
 
 def conditional_mean_figure(estimation: Estimation, solver: LeastMeanSquares) -> list[Panel]:
+    """Plot the estimators against one observation, and the posterior if there are observed values."""
     require_numbers()
     if len(solver.targets) > 1:
-        raise NoAnswer("A plot needs one target.")
+        raise NotFound("A plot needs one target.")
     panels = []
     if len(solver.observations) == 1:
         panels.append(_estimator_panel(estimation, solver))
@@ -37,7 +38,7 @@ def conditional_mean_figure(estimation: Estimation, solver: LeastMeanSquares) ->
         with suppress(NoAnswer):
             panels.append(_posterior_panel(estimation, solver))
     if not panels:
-        raise NoAnswer("With several observations, only the posterior can be drawn.", "Give --at.")
+        raise NotAskedFor("With several observations, only the posterior can be drawn.", "Give --at.")
     return panels
 
 
@@ -79,7 +80,7 @@ def _estimator_panel(estimation: Estimation, solver: LeastMeanSquares) -> Panel:
         points = [
             (float(scale * x + shift), float_function(estimator.xreplace(with_atoms({own: x})))({})) for x in atoms
         ]
-        series.append(Series(label + " at an atom" * bool(places), "points", points))
+        series.append(Series(f"{label} at an atom" if places else label, "points", points))
     return Panel(f"Estimators of {target}", [observation, target], series)
 
 
@@ -111,8 +112,8 @@ def _posterior_panel(estimation: Estimation, solver: LeastMeanSquares) -> Panel:
             )
             points = [(x, height({own: x})) for x in grid_over(own, window, CURVE_POINTS)]
             stems += points if own.is_integer else []
-            series += [] if own.is_integer else [Series("density" * (not series), "line", points)]
-        series += [Series("probability", "stems", stems)] * bool(stems)
+            series += [] if own.is_integer else [Series("" if series else "density", "line", points)]
+        series += [Series("probability", "stems", stems)] if stems else []
     return Panel(
         f"Posterior of {name}", [name, "posterior"], [*series, Series("estimate", "points", [(estimate, 0.0)])]
     )

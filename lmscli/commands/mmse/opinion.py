@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from lmscli.algebra.scalar import Scalar
-from lmscli.commands.mmse.report import MmseReport
+from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.shared.models.second_opinion import Claims, EstimatorOpinion, query_call
 from lmscli.errors import Source
 from lmscli.probability import simulation
 from lmscli.probability.simulation import Claim, Equals, conditional_mean, read, total
-from lmscli.report.entries import Value
+from lmscli.report.entries import Report, Value
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import Call, Node, Operation
 
@@ -18,13 +18,12 @@ from lmscli.syntax.tree import Call, Node, Operation
 class MmseOpinion(EstimatorOpinion):
     """The second opinion on a report of `mmse`."""
 
-    report: MmseReport
-
-    def __init__(self, report: MmseReport, targets: Sequence[Node]) -> None:
-        super().__init__(report, report.estimation.means.model, targets, report.estimation.terms)
+    def __init__(self, report: Report, solution: MmseSolution) -> None:
+        super().__init__(report, solution.model, solution.estimation.target_terms, solution.estimation.terms)
+        self.solution = solution
 
     def side_conditions(self) -> AbstractContextManager[None]:
-        return self.report.solver.beside()
+        return self.solution.solver.beside()
 
     def by_key(self, value: Value) -> dict[str, Claims]:
         places = range(len(self.targets))
@@ -39,7 +38,7 @@ class MmseOpinion(EstimatorOpinion):
             return [Equals(total(query_call("var", own, given) for own in quantities), self.printed(value))]
 
         def conditional_mse() -> list[Claim]:
-            if self.report.observed is None:
+            if self.solution.observed is None:
                 return is_mean_of(self.squared_error(self._estimators()), self.terms)
             return is_variance_of(self.targets, self._given())
 
@@ -61,16 +60,18 @@ class MmseOpinion(EstimatorOpinion):
 
     def _given(self) -> Sequence[Node]:
         """Return the observations, as equations if they have values."""
-        if self.report.observed is None:
+        if self.solution.observed is None:
             return self.terms
-        return [Operation("=", (x, self.printed(own))) for x, own in zip(self.terms, self.report.observed, strict=True)]
+        return [
+            Operation("=", (x, self.printed(own))) for x, own in zip(self.terms, self.solution.observed, strict=True)
+        ]
 
     def _estimators(self) -> list[Node]:
         pairs = zip(self.helper("estimator"), self.targets, strict=True)
         return [conditional_mean(self.printed(estimator), target) for estimator, target in pairs]
 
     def _table(self, estimates: dict[str, Scalar]) -> list[Claim]:
-        """The labels are the cases of the estimator or, if it has no formula, values of the one observation."""
+        """Return the claims of `estimates`, whose labels are the estimator's cases or values of the observation."""
         target, terms = self.targets[0], self.terms
         if not self.report.entries["estimates"].main:
             cases = (part for label, own in estimates.items() for part in (read(label), self.printed(own)))
@@ -82,4 +83,4 @@ class MmseOpinion(EstimatorOpinion):
         printed, words = self.printed(self.helper("posterior")[place]), self.helper("posterior_support")[place]
         region = re.sub(r" \((whole numbers|integers)\)$", "", words)
         support = () if region.startswith(("all ", "the cases")) else tuple(parse_formulas(Source(region)))
-        return self.targets[place], self.report.values[place], printed, support, region != words, tuple(self._given())
+        return self.targets[place], self.solution.values[place], printed, support, region != words, tuple(self._given())

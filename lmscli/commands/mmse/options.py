@@ -1,6 +1,6 @@
 """The options of `mmse`."""
 
-from lmscli.engine.options import Command, Value
+from lmscli.engine.options import Command, Subject, Value
 
 PROBLEM = "The problem"
 
@@ -12,6 +12,7 @@ class Mmse(Command):
     """
 
     example = 'lmscli mmse --model "Theta ~ Uniform(0,1); X ~ Binomial(10, Theta)" --estimate Theta --from X --at 7'
+    subject = Subject.PROBABILITY
     neighbours = ("linear-lms", "expect")
 
     model = Value('Statements such as "Theta ~ Uniform(0,1); X ~ Uniform(0, Theta)".', PROBLEM, "MODEL")

@@ -12,7 +12,12 @@ from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.regions.branches import Branch
 from lmscli.calculus.scalars import piecewise, plain
-from lmscli.commands.shared.models.functions import compared, compared_support, observation_domain, posterior_domain
+from lmscli.commands.mmse.comparisons import (
+    compared_support,
+    observation_domain,
+    posterior_domain,
+)
+from lmscli.commands.shared.models.functions import compared
 from lmscli.errors import InputError
 from lmscli.grading.answers import strangers
 from lmscli.grading.book_notation import items_of, respelled, split_outside
@@ -60,7 +65,7 @@ class _Shifted(NamedTuple):
 
     def density(self, value: Expr) -> Scalar:
         inner, (low, high) = (value - self.shift) / self.scale, map(plain, self.family.ends())
-        conditions = [inner >= low] * (low != -sympy.oo) + [inner <= high] * (high != sympy.oo)
+        conditions = [bound for end, bound in ((low, inner >= low), (high, inner <= high)) if not end.is_infinite]
         height = plain(self.family.density(inner))
         if self.family.is_integer_valued:
             conditions.append(sympy.Eq(sympy.floor(inner), inner))
@@ -70,7 +75,10 @@ class _Shifted(NamedTuple):
 
 
 class PosteriorJudge:
-    """`values` name the targets' values, `posteriors` gives their densities, and `known` are the observed values."""
+    """The judge of answers that give a posterior by its family, or give its support.
+
+    `values` name the targets' values, `posteriors` gives their densities, and `known` are the observed values.
+    """
 
     def __init__(
         self,
@@ -159,7 +167,7 @@ class PosteriorJudge:
         return _Shifted(family, plain(shift), plain(scale))
 
     def _is_posterior(self, law: _Shifted, place: int, truth: Scalar) -> bool:
-        """Both have a total of 1, so they are the same if they agree where the posterior is not zero."""
+        """Return whether the law is the posterior. Both have a total of 1, so it is enough to agree on its support."""
         with self.solver.beside(), current().aside():
             density = law.density(symbol(self.values[place]).expr())
             read, truths, *_ = compared(posterior_domain(self.solver, place), density, truth, sympy.S.Zero)
@@ -239,7 +247,7 @@ def _condition(text: str, name: str) -> str:
 
 
 def _as_function(part: Node) -> Node | None:
-    """Inside a density, Gamma(3) and Beta(2, 2) are the functions of those names."""
+    """Read Gamma(3) and Beta(2, 2) inside a density as the functions of those names."""
     if isinstance(part, Call) and (part.function, len(part.arguments)) in (("Gamma", 1), ("Beta", 2)):
         return Call(part.function.lower(), part.arguments, span=part.span)
     return None

@@ -1,33 +1,18 @@
-"""The options of `mmse`, into its solution."""
+"""Reading and solving the problem of `mmse`. SymPy is loaded only once the options are complete."""
+
+from typing import TYPE_CHECKING
 
 from lmscli.commands.mmse.options import Mmse
 from lmscli.commands.shared.models.stating import stated_estimation
-from lmscli.inputs.values import read_vector
-from lmscli.report.entries import Report
-from lmscli.syntax.tree import Name
+
+if TYPE_CHECKING:
+    from lmscli.commands.mmse.solution import MmseSolution
 
 
-def solve(options: Mmse) -> Report:
+def solve(options: Mmse) -> "MmseSolution":
+    """Read the model and the observed values. The solution finds each of its results when it is first asked for."""
     estimation = stated_estimation(options)
-    from lmscli.algebra.evaluate import evaluate
-    from lmscli.commands.mmse.opinion import MmseOpinion
-    from lmscli.commands.mmse.report import MmseReport
-    from lmscli.commands.shared.estimators.observed import observed_values
-    from lmscli.commands.shared.models.observation import refuse_impossible_variables
+    from lmscli.commands.mmse.observed import read_observed
+    from lmscli.commands.mmse.solution import MmseSolution
 
-    at, terms, observed = options.at, estimation.terms, None
-    if at and "=" not in at.text and all(isinstance(term, Name) for term in terms):
-        observed = read_vector(at, len(terms), f"of {', '.join(estimation.observations)}").entries()
-    elif at:
-        values = observed_values(at, estimation.variables, may_be_bare=False)
-        if not all(isinstance(term, Name) for term in terms):
-            refuse_impossible_variables(estimation, values)
-        observed = [evaluate(term, values) for term in terms]
-    if at and observed:
-        if not all(value.is_real() for value in observed):
-            raise at.error("A model's values are real.")
-        if clash := {name for value in observed for name in value.symbols} & estimation.means.model.values.keys():
-            raise at.error(f"{min(clash)} is a variable of the model, not a value.", "Give a number, or a new symbol.")
-    report = MmseReport(estimation, observed)
-    report.second_opinion = MmseOpinion(report, estimation.target_terms)
-    return report
+    return MmseSolution(estimation, read_observed(options.at, estimation) if options.at else None)

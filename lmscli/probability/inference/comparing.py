@@ -51,7 +51,7 @@ _STAIRS = (sympy.floor, sympy.ceiling, sympy.Mod)
 
 
 def listed_points(region: Region, symbols: set[Expr], most: int) -> list[Point] | None:
-    """Every point of the region, if its symbols are whole and it has few."""
+    """Return every point of a region of integers, or None if it is continuous or has more than `most`."""
     order = by_name(symbols)
     spans = [span(region, own) for own in order]
     if not all(own.is_integer for own in order) or prod((high - low + 1 for low, high in spans), start=ONE) > most:
@@ -62,7 +62,10 @@ def listed_points(region: Region, symbols: set[Expr], most: int) -> list[Point] 
 
 
 def telling_points(regions: Iterable[Region], functions: Sequence[Expr], generator: random.Random) -> Iterator[Point]:
-    """All of a small support. Else some in each case of the functions, and some on both sides of each breakpoint."""
+    """Yield points of the regions at which the functions would differ if they were not the same.
+
+    They are all of a small support, and otherwise some in each case and some on both sides of each breakpoint.
+    """
     symbols = set().union(*(function.free_symbols for function in functions))
     for region in regions:
         everything = symbols | symbols_of(region)
@@ -70,7 +73,7 @@ def telling_points(regions: Iterable[Region], functions: Sequence[Expr], generat
         atoms = {own.name: pin for own, pin in pins.items() if isinstance(own, Atom)}
         pins |= {own: atoms[own.name] for own in everything if isinstance(own, Observed) and own.name in atoms}
         rest, free = substituted(region, pins), everything - pins.keys()
-        found = listed_points(rest, free, _MOST_LISTED) if free else [{}] * (NEVER not in rest)
+        found = listed_points(rest, free, _MOST_LISTED) if free else ([] if NEVER in rest else [{}])
         if found is None:
             found = _spread(rest, free, [function.xreplace(pins) for function in functions], generator)
         for point in {frozenset(point.items()): point for point in found}.values():
@@ -80,7 +83,7 @@ def telling_points(regions: Iterable[Region], functions: Sequence[Expr], generat
 
 
 def switches_in(functions: Iterable[Expr]) -> list[Expr]:
-    """The parts that have breakpoints."""
+    """Return the parts of the functions that have breakpoints, such as max, if and floor."""
     parts = (part for function in functions for part in sympy.preorder_traversal(function))
     return list(dict.fromkeys(part for part in parts if is_switch(part) or isinstance(part, _STAIRS)))
 
@@ -107,7 +110,7 @@ def _spread(region: Region, free: set[Expr], functions: list[Expr], generator: r
 
 
 def _cases(functions: Expr, region: Region) -> Iterator[Region]:
-    """The parts of the region in which no function has a breakpoint. Some may be empty."""
+    """Yield the parts of the region in which no function has a breakpoint. Some may be empty."""
     switch = innermost_switch([functions], lambda part: True)
     if switch is None:
         yield region
@@ -118,7 +121,7 @@ def _cases(functions: Expr, region: Region) -> Iterator[Region]:
 
 
 def _edges(switches: list[Expr], own: Expr, places: list[Expr]) -> list[Expr]:
-    """Expressions that change sign at a breakpoint. Of a staircase, the steps next to the places."""
+    """Return expressions that change sign at a breakpoint. For a staircase these are the steps beside the places."""
     found = []
     for switch in (switch for switch in switches if own in switch.free_symbols):
         if isinstance(switch, _STAIRS):
@@ -131,7 +134,7 @@ def _edges(switches: list[Expr], own: Expr, places: list[Expr]) -> list[Expr]:
 
 
 def _beside(edge: Expr, line: Region, own: Expr, places: list[Expr]) -> set[Expr]:
-    """Values on both sides of each change of sign: by algebra, or failing that by bisection between the places."""
+    """Return values on both sides of each change of sign, by algebra or else by bisection between the places."""
     if not switches_in([edge]):
         with suppress(Unsolvable):
             sides = (joined(line, [part]) for part in (positive(edge), positive(-edge), nonnegative(edge)))
@@ -168,7 +171,7 @@ def _ends(line: Region, own: Expr) -> Iterator[Expr]:
 
 
 def is_curved(branches: list[Branch]) -> bool:
-    """Whether values at a few points prove that a function is not linear on its branches. Far quicker than algebra."""
+    """Return whether values at a few points prove that a function is not linear. This is far quicker than algebra."""
     generator = random.Random(0)
     symbols = {own for region, value in branches for own in symbols_of(region) | value.free_symbols}
     names = sorted({own.name for own in symbols if variables_in(own)})

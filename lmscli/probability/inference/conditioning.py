@@ -36,7 +36,7 @@ from lmscli.calculus.regions.cells import cells, is_possible
 from lmscli.calculus.regions.constraints import NEVER, Region, span, substituted
 from lmscli.calculus.scalars import as_scalar
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NoAnswer
 from lmscli.probability.inference.disintegration import Stratum, at_point, observed_pieces, strata
 from lmscli.probability.inference.existence import ConditionalExistence
 from lmscli.probability.inference.expectation import Expectations, restricted
@@ -47,12 +47,16 @@ from lmscli.solver.linear_lms import LinearEstimator
 CANNOT_OCCUR = "This observation cannot occur: it is outside the support of the model."
 
 
-class Impossible(NoAnswer):
+class Impossible(DoesNotExist):
     """What is given has probability, or density, zero."""
 
 
 class Conditioning:
-    """The observations are `scale·value + shift`, for `values` that are whole where that can be arranged."""
+    """Finds conditional means given some observations and an event.
+
+    Each observation is scale·value + shift, where the value is an integer if that can be arranged. `values` holds
+    these, `units` their scales and shifts, and `symbols` the symbols for them in a result.
+    """
 
     def __init__(
         self, means: Expectations, observations: Sequence[Expr], names: Sequence[str], event: Expr = ONE
@@ -60,7 +64,7 @@ class Conditioning:
         self.means, self.model, self.event = means, means.model, event
         self.values, self.units, self.symbols = [], [], []
         for observation, name in zip(observations, names, strict=True):
-            value, scale, shift = _in_whole_units(observation)
+            value, scale, shift = _in_integer_units(observation)
             self.values.append(value)
             self.units.append((scale, shift))
             self.symbols.append(variable(name, self.model.takes_integer_values(value), Observed))
@@ -70,27 +74,32 @@ class Conditioning:
         self._layers: dict[tuple[Expr, tuple[Expr, ...]], list[Piece]] = {}
 
     def points(self, observed: Sequence[Expr]) -> list[Expr]:
-        """Observed values in the units of the symbols."""
+        """Convert observed values to the units of the symbols."""
         return [
             sympy.expand((value - shift) / scale) for value, (scale, shift) in zip(observed, self.units, strict=True)
         ]
 
     def shown(self, observed: Sequence[Expr]) -> dict[Expr, Expr]:
+        """Return the substitution that writes a result in these observed values or names."""
         return with_atoms(dict(zip(self.symbols, self.points(observed), strict=True)))
 
     def reduced(self, quantity: Expr) -> Expr:
-        """A quantity with the same conditional mean, in as few variables as moments allow."""
+        """Return a quantity with the same conditional mean, in as few variables as known moments allow."""
         if quantity not in self._reduced:
             self._reduced[quantity] = self.means.reduced(quantity, self.kept)
         return self._reduced[quantity]
 
     def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
+        """Return the joint law of the observations at `points`, with each outcome weighted by the quantity."""
         if (key := (quantity, tuple(points))) not in self._layers:
             self._layers[key] = observed_pieces(self.model, restricted(quantity, self.event), self.values, points)
         return self._layers[key]
 
     def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:
-        """The values are those of 1, and then of each quantity."""
+        """Divide the observations' range into strata, whose values are the layers of 1 and of each quantity.
+
+        Raises NoAnswer unless each quantity is shown to have a conditional mean.
+        """
         points = self.symbols if points is None else points
         found = strata([self.layer(quantity, points) for quantity in (ONE, *map(self.reduced, quantities))], points)
         self._require_means(quantities, points)
@@ -105,7 +114,7 @@ class Conditioning:
                 self._shown_to_exist.add(key)
 
     def directly(self, quantity: Expr) -> Expr | None:
-        """The conditional mean as one formula, if it can be had without the observations' density."""
+        """Return the conditional mean as one formula, or None if that needs the observations' density."""
         if self.event != 1:
             return None
         reduced = self.reduced(quantity)
@@ -131,7 +140,7 @@ class Conditioning:
         return None
 
     def function(self, quantities: Sequence[Expr]) -> list[tuple[Branch, ...]]:
-        """For each part of the observations' range, the conditional mean of each quantity, in the `symbols`."""
+        """Return, for each part of the observations' range, each quantity's conditional mean in the symbols."""
         direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
         if all(value is not None for value in direct):
             self._require_means(quantities, self.symbols)
@@ -142,7 +151,10 @@ class Conditioning:
         ]
 
     def at(self, quantities: Sequence[Expr], observed: Sequence[Expr]) -> list[tuple[Branch, ...]]:
-        """Likewise at given values. The parts are then ranges of the parameters."""
+        """Return each quantity's conditional mean at observed values, for each range of the parameters.
+
+        Where the density is zero or infinite it is the limit from nearby values. Raises Impossible outside the support.
+        """
         points = self.points(observed)
         values = dict(zip(self.symbols, points, strict=True))
         direct: list[Expr] = [self.directly(quantity) for quantity in quantities]
@@ -178,7 +190,7 @@ class Conditioning:
         return limits
 
     def evidence_at(self, points: Sequence[Expr]) -> list[Stratum]:
-        """Nothing, where the density is zero or infinite."""
+        """Return the strata of the observations' law at the points, or none if its density is zero or infinite."""
         try:
             found = self.strata([], points)
         except Diverges:
@@ -210,6 +222,7 @@ class Conditioning:
         return found
 
     def refuse_impossible(self, points: Sequence[Expr]) -> None:
+        """Raise Impossible if the observations cannot have these numeric values."""
         if any(point.free_symbols for point in points):
             return
         if is_jointly_normal(self.model, self.values) or is_elliptical(self.model, self.values):
@@ -233,12 +246,13 @@ class Conditioning:
         raise self._impossible()
 
     def _cannot_be(self, points: Sequence[Expr]) -> bool:
-        """Whether a whole observation is given a fraction, or any observation two values."""
+        """Return whether an integer observation is given a fraction, or any observation two values."""
         pairs = set(zip(self.symbols, points, strict=True))
         return len(dict(pairs)) < len(pairs) or has_fraction(dict(pairs))
 
     @cached_property
     def support(self) -> list[Stratum]:
+        """The strata of the observations' law. Raises Impossible if the event has probability zero."""
         return self._nonempty(self.strata([]))
 
     def _nonempty(self, found: list[Stratum]) -> list[Stratum]:
@@ -264,13 +278,13 @@ class Conditioning:
         if not spans or not all(end.is_infinite or end.q < 10**6 for pair in spans for end in pair):
             return ""
         low, high = min(low for low, _ in spans), max(high for _, high in spans)
-        ends = [f"from {low}"] * bool(low.is_finite) + [f"up to {high}"] * bool(high.is_finite)
+        ends = [f"{words} {end}" for words, end in (("from", low), ("up to", high)) if end.is_finite]
         kind = "whole values" if own.is_integer else "values"
         return f"{own.name} takes {kind} {' '.join(ends)}".strip() + "." if ends or own.is_integer else ""
 
 
 def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
-    """The formula at the point, or its limit there from inside the stratum."""
+    """Return the formula's value at the point, or its limit there from inside the stratum."""
     value = mean.xreplace(values)
     if is_defined(value) or len(values) > 1:
         return value
@@ -285,8 +299,8 @@ def _limit(mean: Expr, stratum: Stratum, values: dict[Expr, Expr]) -> Expr:
     return value
 
 
-def _in_whole_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
-    """(value, scale, shift). The value is whole if the observation is a multiple of a count, as an average is."""
+def _in_integer_units(observation: Expr) -> tuple[Expr, Expr, Expr]:
+    """Write an observation as (value, scale, shift), with an integer value if it is a multiple of a count."""
     scale, count = observation.as_independent(*variables_in(observation), as_Add=False)
     if not scale.is_Rational and variables_in(count) and is_integer_valued(count) and scalar(scale).assume(NONZERO):
         return count, scale, ZERO

@@ -1,7 +1,7 @@
 """The joint law of some observations, by changes of variable.
 
-An observation that is a function of a continuous variable takes that variable's place, with the Jacobian. One that is
-a function of whole variables fixes one of them. One that is constant in a piece is an atom there.
+An observation that is a function of a continuous variable takes that variable's place, with the Jacobian. One that is a
+function of integer variables fixes one of them. One that is constant in a piece is an atom there.
 """
 
 from collections.abc import Iterator, Sequence, Set
@@ -46,9 +46,11 @@ _UNDECIDED = sympy.Function("undecided′", real=True)
 
 
 class Stratum(NamedTuple):
-    """Where the `pins` hold and the other observations are in `region`, `values` are E[quantity; observations].
+    """A part of the observations' range in which their law has one formula.
 
-    They are densities in `order` continuous observations. At a point in two strata, that of lower order is what counts.
+    Some observations are fixed at the values in `pins`, and the others lie in `region`. `values` holds the law there,
+    and then the law weighted by each quantity. They are densities in `order` continuous observations; at a point in two
+    strata, the one of lower order prevails.
     """
 
     pins: dict[Expr, Expr]
@@ -57,17 +59,19 @@ class Stratum(NamedTuple):
     values: list[Expr]
 
     def whole_region(self) -> Region:
+        """Return the region together with the equations of the pins."""
         return joined(*(fixed(own, value) for own, value in self.pins.items()), self.region)
 
     def simplest(self, index: int) -> Expr:
+        """Return one of the values, simplified."""
         return simplified(self.values[index], self.region)
 
     def ratio(self, index: int) -> Expr:
-        """A conditional mean."""
+        """Return the conditional mean of the quantity with this index, which counts from 1."""
         return simplified(self.values[index] / self.values[0], self.region)
 
     def pieces_in(self, layer: list[Piece], points: Sequence[Expr]) -> list[Piece]:
-        """Those of a layer that make up this stratum's value; none, if it has been tabulated from a formula."""
+        """Return the pieces of a layer that make up this stratum's value, or none if it was tabulated."""
         pins = [self.pins.get(point, point) for point in points]
         return [
             replace(piece, region=())
@@ -78,7 +82,11 @@ class Stratum(NamedTuple):
 
 
 def observed_pieces(model: Model, weight: Expr, observations: Sequence[Expr], points: Sequence[Expr]) -> list[Piece]:
-    """Each point is a number or an `Observed`. An output is that point, or else what the observation is pinned to."""
+    """Integrate the weight over all that is not observed, with each observation at its point.
+
+    A point is a number or an `Observed` symbol. A piece's output is that point, or else the value at which the
+    observation has an atom. Raises Unsolvable if an observation cannot be solved for any variable.
+    """
     direct = {own: point for own, point in zip(observations, points, strict=True) if own in model.places}
     weight = weight.replace(IsZero, lambda gap: (_UNDECIDED if is_continuous(gap) else IsZero)(gap))
     pieces = model.pieces(weight, tuple(observations), direct.keys())
@@ -186,7 +194,7 @@ def _changed(piece: Piece, value: Expr, point: Expr, candidates: list[Expr]) -> 
 
 
 def _by_cases(piece: Piece, factor: Expr) -> list[Piece]:
-    """Where a whole factor of the slope is zero, as N is in N·X, the observation has an atom."""
+    """Split a piece where an integer factor of the slope is zero, as N is in N·X, which gives the observation an atom."""
     for variable in (*piece.variables, *variables_in(factor)):
         if (line := linear_parts(factor, variable)) and is_integer_valued(root := reduced(-line[1] / line[0])):
             flat = piece.within(zero(factor))
@@ -200,7 +208,7 @@ def _by_cases(piece: Piece, factor: Expr) -> list[Piece]:
 
 
 def strata(layers: Sequence[list[Piece]], points: Sequence[Expr]) -> list[Stratum]:
-    """`layers` are the observed pieces for each quantity; the first is that of 1. Lower orders come first."""
+    """Overlay the observed pieces of several quantities, the first of which is 1, into strata of rising order."""
     symbols = [(place, point) for place, point in enumerate(points) if isinstance(point, Observed)]
     tagged = [(index, piece) for index, layer in enumerate(layers) for piece in layer]
     tagged = _as_points(_pins_as_constraints(tagged, symbols), symbols, len(layers))
@@ -221,7 +229,7 @@ def strata(layers: Sequence[list[Piece]], points: Sequence[Expr]) -> list[Stratu
 
 
 def _prevailing(found: list[Stratum]) -> list[Stratum]:
-    """Of the strata at one point, that of lowest order for each range of the parameters."""
+    """Keep, of the strata at one point, that of lowest order for each range of the parameters."""
     if len({stratum.order for stratum in found}) < 2:
         return found
     ranges = overlaid((stratum.region, stratum) for stratum in found)
@@ -232,7 +240,7 @@ Tagged = list[tuple[int, Piece]]
 
 
 def _pins_as_constraints(tagged: Tagged, symbols: list[tuple[int, Expr]]) -> Tagged:
-    """A whole observation's atoms must add to its formula, where it has one."""
+    """Restate an integer observation's atoms as constraints, so that they add to its formula if it has one."""
     for place, point in symbols:
         if point.is_integer and any(not piece.outputs[place].is_Integer for _, piece in tagged):
             tagged = [
@@ -250,7 +258,7 @@ def _pins_as_constraints(tagged: Tagged, symbols: list[tuple[int, Expr]]) -> Tag
 
 
 def _as_points(tagged: Tagged, symbols: list[tuple[int, Expr]], count: int) -> Tagged:
-    """A table of values, where whole observations have few and no one short formula gives the result."""
+    """Tabulate integer observations that have few values, unless one short formula gives the result."""
     free = [point for place, point in symbols if point.is_integer and any(p.outputs[place] == point for _, p in tagged)]
     regions = {frozenset(piece.region) for _, piece in tagged}
     spans = [[span(tuple(region), point) for region in regions] for point in free]
@@ -273,7 +281,7 @@ def _is_rational(tagged: Tagged, free: list[Expr], count: int) -> bool:
 
 
 def _require_distinct(groups: list[tuple[Expr, ...]], symbols: list[tuple[int, Expr]]) -> None:
-    """Atoms at different formulas are taken to be at different places."""
+    """Assume that atoms at different formulas are at different places. Raises Unsolvable if they may meet."""
     for place, point in symbols:
         pins = list(dict.fromkeys(outputs[place] for outputs in groups if outputs[place] != point))
         for index, first in enumerate(pins):
@@ -286,5 +294,5 @@ def _require_distinct(groups: list[tuple[Expr, ...]], symbols: list[tuple[int, E
 
 
 def at_point(stratum: Stratum, values: dict[Expr, Expr]) -> Region:
-    """What the parameters must meet for the point to be in the stratum or on its edge."""
+    """Return what the parameters must meet for the point to be in the stratum or on its edge."""
     return substituted(closure(stratum.whole_region()), with_atoms(values))

@@ -1,4 +1,4 @@
-"""Where a result is a function, and its values at the points there that tell it from another."""
+"""The domain of a result that is a function, and the points in it that tell one function from another."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,10 @@ from lmscli.probability.inference.reading_back import as_random
 
 
 class Domain(NamedTuple):
-    """`names` gives each name that a user writes, and `observed` each observation, in the symbols of the regions.
+    """The regions in which a result is defined.
 
-    It `is_too_wide` if the support was not found, and so the regions hold more than that.
+    `names` gives each name that a user writes, and `observed` each observation, in the symbols of the regions. It
+    `is_too_wide` if the support was not found, so that the regions hold more than the support.
     """
 
     regions: Sequence[Region] = ((),)
@@ -28,16 +29,19 @@ class Domain(NamedTuple):
     is_too_wide: bool = False
 
     def function(self, value: Scalar, otherwise: Expr = sympy.nan) -> Expr:
+        """Return a result or an answer as an expression in the symbols of the regions."""
         return as_random(value, self.names, otherwise)
 
     def points(self, functions: Sequence[Expr]) -> list[Point]:
+        """Return seeded points of the domain at which the functions would differ if they were not the same."""
         return list(telling_points(self.regions, functions, random.Random(0)))
 
 
 def domain_of(given: Conditioning, shown: Sequence[Expr], regions: Sequence[Region] | None = None) -> Domain:
-    """`shown` are the observations as a result writes them: names, formulas in names, or their values.
+    """Return the domain of a conditional result, in which the observations are written as `shown`.
 
-    The `regions` are in the conditioning's symbols, and by default its support.
+    Those are names, formulas in names, or values. The `regions` are in the conditioning's symbols, and by default they
+    are its support.
     """
     is_unknown = False
     if regions is None:
@@ -69,5 +73,6 @@ def through_model(given: Conditioning, shown: Sequence[Expr]) -> Domain:
 
 
 def value_at(function: Expr, point: Point) -> Scalar | None:
+    """Return the function's value at the point, or None if it is undefined there."""
     value = function.xreplace(point)
     return scalar(plain(value)) if is_defined(value) else None

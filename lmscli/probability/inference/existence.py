@@ -20,7 +20,7 @@ from lmscli.calculus.quadrature.evaluation import ball
 from lmscli.calculus.regions.cells import implies
 from lmscli.calculus.regions.constraints import nonnegative
 from lmscli.calculus.scalars import is_numeric, plain
-from lmscli.errors import LimitError, NoAnswer, OutOfTime
+from lmscli.errors import LimitError, NoAnswer, NotFound, OutOfTime
 from lmscli.probability.inference.growth import Growths
 from lmscli.probability.inference.iterated import IteratedMeans
 from lmscli.probability.model.joint import Model
@@ -31,7 +31,7 @@ _BELOW_ARGUMENT = (sympy.sin, sympy.atan, sympy.tanh)
 _OSCILLATING = (sympy.sin, sympy.cos, sympy.floor, sympy.ceiling)
 
 
-class NotShownToExist(NoAnswer):
+class NotShownToExist(NotFound):
     """A mean could be neither shown to exist nor shown not to."""
 
 

@@ -15,6 +15,8 @@ class Infinite(Diverges):
 
 
 class Expectations(IteratedMeans):
+    """Finds means and covariances in one model, and keeps the working for each."""
+
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._existence = Existence(self)
@@ -29,6 +31,7 @@ class Expectations(IteratedMeans):
         return value
 
     def covariance(self, first: Expr, second: Expr) -> Expr:
+        """Return cov(first, second). It fails as `mean` does."""
         means = self.mean(first) * self.mean(second)
         return self.mean(first * second) - means
 

@@ -46,10 +46,12 @@ class Growth(NamedTuple):
 
     @property
     def has_mean(self) -> bool:
+        """Whether a quantity of this size is sure to have a mean."""
         return self.tail < Tail.UNKNOWN and all(share <= 1 for share in self.degrees.values())
 
     @property
     def is_bounded(self) -> bool:
+        """Whether a quantity of this size is bounded."""
         return self.tail == Tail.BOUNDED
 
     def power(self, exponent: Expr) -> "Growth":
@@ -89,6 +91,7 @@ class Growths:
         self._found: dict[Expr, Growth] = {}
 
     def of(self, expr: Expr) -> Growth:
+        """Return what the form of the expression guarantees about its tails."""
         if expr not in self._found:
             growth = BOUNDED if self._is_fixed(expr) else self._of_random(expr)
             self._found[expr] = BOUNDED if not growth.has_mean and self._is_enclosed(expr) else growth

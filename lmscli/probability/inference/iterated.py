@@ -4,7 +4,6 @@ An expression is multiplied out. In each product the powers of the last variable
 moments, which are formulas in earlier variables, and so on upwards. Only what is left is integrated.
 """
 
-import sys
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,9 +19,19 @@ from lmscli.calculus.simplification.simplify import simplified
 from lmscli.probability.model.joint import Draw, Model
 from lmscli.probability.model.laws import NoDensity, left_open
 
+_DEEPEST = 40
+
+
+class _Postponed(Exception):
+    """The mean of this product is needed too deep in a chain of draws, and is to be found first."""
+
 
 class Derivation(NamedTuple):
-    """How one mean was found: from `inner`, its mean given all but `last`; from `factors`; or from `pieces`."""
+    """The working for one mean.
+
+    It came from `inner`, which is its mean over the draw `last`; or from independent `factors`; or by integrating
+    `pieces`.
+    """
 
     value: Expr
     last: Draw | None = None
@@ -32,13 +41,16 @@ class Derivation(NamedTuple):
 
 
 class IteratedMeans:
-    """`derivations` holds each product whose mean has been found, after those that it rests on."""
+    """Finds means without showing that they exist.
+
+    `derivations` holds each product's working, after what it rests on.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.derivations: dict[Expr, Derivation] = {}
-        # Each draw in a chain is a few calls deeper than the next.
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 10 * len(model.draws)))
+        self._depth = 0
+        self._infinite: set[Expr] = set()
 
     def terms(self, expr: Expr) -> dict[Expr, Expr]:
         """Multiply the expression out, and return each product of variables with its coefficient."""
@@ -65,10 +77,40 @@ class IteratedMeans:
             return sympy.Add(*parts)
 
     def of_product(self, product: Expr) -> Expr:
+        """Return the mean of one product of variables. Raises Diverges if an integral is found to be infinite.
+
+        A long chain of draws is taken in stages from its far end, so that the stack stays shallow.
+        """
+        if self._depth:
+            return self._of_product(product)
+        waiting = [product]
+        while True:
+            try:
+                value = self._of_product(waiting[-1])
+            except _Postponed as deeper:
+                waiting.append(deeper.args[0])
+                continue
+            except Diverges:
+                if len(waiting) == 1:
+                    raise
+                self._infinite.add(waiting[-1])
+            waiting.pop()
+            if not waiting:
+                return value
+
+    def _of_product(self, product: Expr) -> Expr:
         if product == 1:
             return ONE
+        if product in self._infinite:
+            raise Diverges
         if product not in self.derivations:
-            found = self._derived(product)
+            if self._depth == _DEEPEST:
+                raise _Postponed(product)
+            self._depth += 1
+            try:
+                found = self._derived(product)
+            finally:
+                self._depth -= 1
             self.derivations[product] = found._replace(value=simplified(found.value))
         return self.derivations[product].value
 
@@ -97,7 +139,7 @@ class IteratedMeans:
             return Derivation(self.iterated(simpler), inner=simpler)
 
     def independent_factors(self, product: Expr) -> tuple[Expr, ...]:
-        """The product as factors that share no ancestor."""
+        """Split a product into factors that share no ancestor, and so are independent."""
         groups: list[tuple[set[Expr], Expr]] = []
         for factor in sympy.Mul.make_args(product):
             own = {draw.variables[0] for draw in self.model.ancestry(factor)}
@@ -108,7 +150,7 @@ class IteratedMeans:
         return tuple(factor for _, factor in groups)
 
     def given_parents(self, product: Expr, draw: Draw) -> Expr | None:
-        """The mean over one draw, if its variables enter the product only as powers."""
+        """Return the mean of a product over one draw, or None unless the law has a formula for it."""
         rest, own = product.as_independent(*draw.variables, as_Add=False)
         powers = own.as_powers_dict() if own != 1 else {}
         if own != 1 and all(base.is_number and base.is_positive for base in powers):
@@ -127,11 +169,12 @@ class IteratedMeans:
         return rest * moment
 
     def integrated(self, expr: Expr) -> Derivation:
+        """Find a mean by integrating and summing over the joint law."""
         pieces = integrated(self.model.pieces(expr))
         return Derivation(total_of(pieces), pieces=tuple(pieces))
 
     def reduced(self, expr: Expr, kept: list[Draw]) -> Expr:
-        """An expression with the same mean given the kept draws, and with as few other variables as moments allow."""
+        """Return an expression with the same mean given the kept draws, in as few other variables as possible."""
         needed = {own for draw in kept for own in draw.variables}
         for draw in reversed(self.model.ancestry(expr)):
             if needed.isdisjoint(draw.variables):

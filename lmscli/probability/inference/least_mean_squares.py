@@ -20,7 +20,7 @@ from lmscli.calculus.regions.cells import is_possible
 from lmscli.calculus.regions.constraints import between
 from lmscli.calculus.scalars import GIVE_AT, as_scalar, is_numeric, piecewise, plain
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import LimitError, NoAnswer
+from lmscli.errors import DoesNotExist, LimitError, NoAnswer, NotDetermined, NotFound
 from lmscli.probability.inference.comparing import is_curved, listed_points
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum
@@ -87,39 +87,44 @@ class LeastMeanSquares:
 
     @cached_property
     def derived(self) -> DerivedMoments:
+        """The means and covariances of the targets and the observations."""
         return second_moments(self.means, self.targets, self.observations)
 
     @cached_property
     def linear(self) -> LinearEstimator:
+        """The best linear estimator."""
         return LinearEstimator(self.derived.moments)
 
     def linear_mse(self) -> Scalar:
+        """Return the error of the best linear estimator. Raises NoAnswer if a target has no known variance."""
         if self.derived.no_variance:
             raise self.derived.no_variance
         return self.linear.mse
 
     def line(self, place: int) -> Expr:
-        """The linear estimator, in the conditioning's symbols."""
+        """Return a target's linear estimator in the conditioning's symbols."""
         gains = zip(self.linear.coefficients.rows()[place], self.given.symbols, self.given.units, strict=True)
         terms = (gain.expr() * (scale * own + shift) for gain, own, (scale, shift) in gains)
         return self.linear.intercept[place, 0].expr() + sympy.Add(*terms)
 
     @cached_property
     def functions(self) -> list[list[Branch]]:
-        """E[Θ | X] for each target."""
+        """The cases of E[Θ | X] for each target, in the conditioning's symbols."""
         if self.is_by_moments:
             return [[Branch((), self.line(place))] for place in range(len(self.targets))]
         found = [[part[0] for part in self.conditional([target], None)] for target in self.targets]
         return [[Branch(region, simplified(value, region)) for region, value in branches] for branches in found]
 
     def conditional(self, quantities: list[Expr], observed: Sequence[Expr] | None) -> list[tuple[Branch, ...]]:
+        """Return the cases of the quantities' conditional means. Raises DoesNotExist if one is infinite."""
         try:
             return self.given.function(quantities) if observed is None else self.given.at(quantities, observed)
         except Diverges:
             what = "mean" if len(quantities) == 1 else "variance"
-            raise NoAnswer(f"The {what} of the posterior is infinite, or does not exist.") from None
+            raise DoesNotExist(f"The {what} of the posterior is infinite, or does not exist.") from None
 
     def estimator(self, place: int) -> Scalar:
+        """Return E[Θ | X] for one target, as a single line if all its cases lie on one."""
         branches = self.functions[place]
         if len(branches) > 1 or (branches[0].region and not branches[0].value.is_polynomial()):
             with suppress(NoAnswer, LimitError), self.beside():
@@ -128,12 +133,13 @@ class LeastMeanSquares:
         return piecewise(branches, self.shown, subject="The estimator")
 
     def estimates(self, observed: Sequence[Expr]) -> list[Scalar]:
+        """Return E[Θ | X] for each target, at observed values."""
         if self.is_by_moments:
             return self.linear.estimate(Matrix.column([as_scalar(value) for value in observed])).entries()
         return [piecewise([part[0] for part in self.conditional([target], observed)]) for target in self.targets]
 
     def regions(self, place: int) -> list[Branch]:
-        """The estimator on the support of the observations, where that is known."""
+        """Return the cases of a target's estimator, within the support of the observations if that is known."""
         branches = self.functions[place]
         if len(branches) > 1 or branches[0].region or self.is_by_moments:
             return branches
@@ -143,6 +149,7 @@ class LeastMeanSquares:
             return branches
 
     def is_linear(self) -> bool:
+        """Return whether E[Θ | X] equals the linear estimator wherever the observations can fall."""
         if self.is_by_moments:
             return True
         places = range(len(self.targets))
@@ -162,17 +169,18 @@ class LeastMeanSquares:
 
     def _lies_on_line(self, place: int, branches: list[Branch]) -> bool:
         if not is_defined(line := self.line(place)):
-            raise NoAnswer("The linear estimator is undefined for some values of the symbols.")
+            raise DoesNotExist("The linear estimator is undefined for some values of the symbols.")
         for region, value in branches:
             gap = (value - line).xreplace(pinned(region))
             if is_numeric(gap):
-                raise NoAnswer("The two agree numerically, which proves nothing.")
+                raise NotFound("The two agree numerically, which proves nothing.")
             gaps = [gap.xreplace(point) for point in listed_points(region, variables_in(gap), _FEW_POINTS) or [{}]]
             if not all(scalar(plain(each)).is_zero() for each in gaps if is_defined(each)):
                 return False
         return True
 
     def conditional_mse(self) -> Scalar:
+        """Return var(Θ | X), summed over the targets."""
         if self.is_by_moments:
             return self.linear_mse()
         squares = sympy.Add(*(target**2 for target in self.targets))
@@ -183,18 +191,19 @@ class LeastMeanSquares:
         return piecewise(found, self.shown)
 
     def mse(self) -> Scalar:
+        """Return E[var(Θ | X)], summed over the targets. Raises DoesNotExist if it is infinite."""
         if self.is_by_moments:
             return self.linear_mse()
         try:
             return reduce(operator.add, (as_scalar(self._error_of(place)) for place in range(len(self.targets))))
         except Diverges:
-            raise NoAnswer("It is infinite.") from None
+            raise DoesNotExist("It is infinite.") from None
         except Unsettled as unsettled:
             try:
                 self.var_theta()
             except NoAnswer:
                 raise unsettled from None
-            raise NoAnswer("It is finite, but no closed form was found, and the numeric rule did not settle.") from None
+            raise NotFound("It is finite, but no closed form was found, and the numeric rule did not settle.") from None
 
     def _error_of(self, place: int) -> Expr:
         target, ((_, formula), *others) = self.targets[place], self.functions[place]
@@ -219,7 +228,7 @@ class LeastMeanSquares:
         return total_of(pieces)
 
     def over_observations(self, weights: list[tuple[Stratum, Expr]]) -> list[Piece]:
-        """The integral or sum of each weight over its stratum."""
+        """Integrate or sum each weight over its stratum."""
         pieces = []
         for stratum, weight in weights:
             free = tuple(own for own in self.given.symbols if own not in stratum.pins)
@@ -232,7 +241,7 @@ class LeastMeanSquares:
         return integrated(pieces)
 
     def _cuts(self, own: Expr) -> list[Expr]:
-        """Where an observation's probability lies, for a numeric rule cannot see that through an inner integral."""
+        """Return cuts around an observation's mean, for quadrature cannot find its mass through an inner integral."""
         value = self.given.values[self.given.symbols.index(own)]
         try:
             mean, variance = as_scalar(self.means.mean(value)), as_scalar(self.means.covariance(value, value))
@@ -243,42 +252,48 @@ class LeastMeanSquares:
         return [-INFINITY, *inner, INFINITY]
 
     def of_model(self, formula: Expr) -> Expr:
-        """A formula in the observations' symbols, as a random variable."""
+        """Return a formula in the observations' symbols as a random variable of the model."""
         return formula.xreplace(with_atoms(dict(zip(self.given.symbols, self.given.values, strict=True))))
 
     def var_theta(self) -> Scalar:
+        """Return the sum of the targets' prior variances."""
         if self.is_by_moments:
             variance = self.derived.moments.var_theta
             if variance is None:
-                raise self.derived.no_variance or NoAnswer("It is left open.")
+                raise self.derived.no_variance or NotDetermined("It is left open.")
             return variance.trace()
         return as_scalar(sympy.Add(*(self.means.covariance(target, target) for target in self.targets)))
 
     def posterior(self, place: int) -> Posterior:
+        """Return a target's posterior. Raises DoesNotExist where the observation's density is zero or infinite."""
         if place not in self._posteriors:
             if self.has_numbers and not self.given.evidence_at(self.points):
-                raise NoAnswer("The observation's density is zero or infinite at this value.")
+                raise DoesNotExist("The observation's density is zero or infinite at this value.")
             self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], self.points)
         return self._posteriors[place]
 
     @property
     def has_numbers(self) -> bool:
+        """Whether the observations have values, and none of those is a symbol."""
         return self.observed is not None and not any(value.free_symbols for value in self.observed)
 
     @property
     def points(self) -> list[Expr]:
-        """The observed numbers in the conditioning's units; without numbers, its symbols."""
+        """The observed numbers in the conditioning's units or, without numbers, its symbols."""
         return self.given.points(self.shown_values) if self.has_numbers else self.given.symbols
 
     @property
     def shown_or_observed(self) -> dict[Expr, Expr]:
+        """The substitution that writes a result in the observed values, or else in the user's names."""
         return self.given.shown(self.shown_values)
 
     @property
     def shown_values(self) -> Sequence[Expr]:
+        """The observed values or, if there are none, the observations in the user's names."""
         return self.in_own_names if self.observed is None else self.observed
 
     def mode(self, place: int) -> Scalar:
+        """Return a target's MAP estimate. Raises NotFound if the posterior could not be maximised."""
         if self.is_by_moments:
             return self.estimator(place) if self.observed is None else self.estimates(self.observed)[place]
         posterior = self.posterior(place)
@@ -286,7 +301,7 @@ class LeastMeanSquares:
 
 
 def _is_rational(expr: Expr) -> bool:
-    """Or a rational function of one exponential, or of roots."""
+    """Return whether the expression is a rational function of its variables, their roots and at most two exponentials."""
     own = variables_in(expr)
     functions = [part for part in expr.atoms(sympy.Function) if part.free_symbols & own]
     return all(isinstance(part, sympy.exp) for part in functions) and len(functions) < 3

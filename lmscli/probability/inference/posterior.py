@@ -30,7 +30,10 @@ _FEW = 3
 
 
 class PosteriorCase(NamedTuple):
-    """In `region` the posterior is `joint`/`evidence`. It is a probability for a whole target, or an `atom`."""
+    """One case of a posterior: in `region` it is `joint`/`evidence`, if the observations meet the equations `given`.
+
+    That is a probability if the target is an integer or has the value `atom`, and otherwise a density.
+    """
 
     given: Region
     region: Region
@@ -40,7 +43,7 @@ class PosteriorCase(NamedTuple):
 
 
 class Posterior:
-    """`points` are the observations' values, or their symbols."""
+    """The distribution of a target given the observations, whose `points` are their values or their symbols."""
 
     def __init__(self, conditioning: Conditioning, target: Expr, name: str, points: Sequence[Expr]) -> None:
         model = conditioning.model
@@ -52,7 +55,7 @@ class Posterior:
         self.parts = [own for part in found for own in self._value_by_value(part)]
 
     def _value_by_value(self, part: PosteriorCase) -> list[PosteriorCase]:
-        """A whole target with very few values is best shown as a table."""
+        """Split a case into one for each value, if the target is an integer with very few."""
         values = finite_values(Piece(region=part.region), self.symbol, _FEW) if part.atom is None else None
         if values is None:
             return [part]
@@ -80,6 +83,7 @@ class Posterior:
         return PosteriorCase(given, region, atom, above.values[0].xreplace(pins), below.values[0].xreplace(pins))
 
     def branches(self) -> list[Branch]:
+        """Return the simplified posterior in each region where it is not zero."""
         found = []
         for given, region, atom, joint, evidence in self.parts:
             value = simplified(joint / evidence, region)
@@ -100,7 +104,10 @@ class Posterior:
                 yield Branch(given, ZERO)
 
     def height(self, value: Expr, point: Mapping[Expr, Expr]) -> Expr:
-        """At one value of the target, and a `point` that fixes all else. At a jump, it is the higher side's."""
+        """Return the posterior at a value of the target, where `point` fixes all else.
+
+        At a jump it is the higher side.
+        """
         values = with_atoms({**point, self.symbol: value})
         parts = [part for part in self.parts if NEVER not in substituted(part.given, values)]
         most_fixed, heights = max((len(part.given) for part in parts), default=0), []
@@ -117,7 +124,7 @@ class Posterior:
 
     @property
     def is_mixed(self) -> bool:
-        """Whether, for some observed value, there can be both atoms and a density."""
+        """Whether the posterior can have both atoms and a density for one observed value."""
         atoms = [part for part in self.parts if part.atom is not None]
         spread = [part for part in self.parts if part.atom is None and not self.symbol.is_integer]
         return any(a.given == b.given and is_possible(joined(a.region, b.region)) for a in atoms for b in spread)

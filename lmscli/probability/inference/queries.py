@@ -26,7 +26,7 @@ from lmscli.calculus.regions.constraints import number_sign, with_signs
 from lmscli.calculus.regions.switches import IsZero
 from lmscli.calculus.scalars import as_scalar, is_numeric, piecewise, plain
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import InputError, NoAnswer, counted, located_at
+from lmscli.errors import DoesNotExist, InputError, counted, located_at
 from lmscli.probability.inference.conditioning import Conditioning, Impossible
 from lmscli.probability.inference.expectation import Expectations, Infinite, restricted
 from lmscli.probability.model.reading import is_defined_in, refuse_product, unknown_name
@@ -44,7 +44,7 @@ EXAMPLE = 'Write one such as "E[X*Y]", "var(X)", "cov(X, Y)" or "P(X > 1 | Y = 2
 
 
 class QueryAnswer(NamedTuple):
-    """One call in a query. `means` are those of its `quantities`, and `points` the values that it is given."""
+    """The working for one call in a query: the `means` of its `quantities`, at the `points` that it is given."""
 
     call: Call
     kind: str
@@ -57,6 +57,8 @@ class QueryAnswer(NamedTuple):
 
 
 class Queries:
+    """Answers queries in one model, and keeps the working of each call in `answers`."""
+
     def __init__(self, means: Expectations) -> None:
         self.means, self.model = means, means.model
         self.answers: list[QueryAnswer] = []
@@ -91,6 +93,7 @@ class Queries:
         self.means.derivations |= other.means.derivations
 
     def value(self, node: Node) -> Scalar:
+        """Return the value of one query. Raises InputError if it is not a query, and NoAnswer if it has no value."""
         self._whole_query, self._function = node, None
         if not any(isinstance(part, Call) and part.function in CALLS for part in walk(node)):
             raise InputError("This is not a query.", EXAMPLE, node.span)
@@ -103,7 +106,7 @@ class Queries:
         return self._function or as_scalar(value)
 
     def _check_names(self, node: Node) -> None:
-        """A query may bring a new symbol, as in P(X > t), but one with a capital is a variable that is missing."""
+        """Refuse a new name that looks like a variable. A query may bring a new symbol, as in P(X > t)."""
         for part in walk(node):
             if (
                 isinstance(part, Name)
@@ -145,14 +148,14 @@ class Queries:
         except Infinite:
             raise
         except Diverges:
-            raise NoAnswer(f"{to_text(call)} is infinite, or does not exist.", span=call.span) from None
+            raise DoesNotExist(f"{to_text(call)} is infinite, or does not exist.", span=call.span) from None
         except Impossible as error:
-            raise NoAnswer(error.message, error.hint, call.span) from None
+            raise DoesNotExist(error.message, error.hint, call.span) from None
         self.answers.append(answer)
         return answer.value
 
     def _given(self, conditions: list[Node], translator: Translator) -> tuple[list[tuple[Node, Expr, Expr]], Expr]:
-        """The observations, each with its value or None, and the indicator of the other conditions."""
+        """Split conditions into observations, each with its value or None, and the indicator of all the others."""
         given: list[tuple[Node, Expr, Expr]] = []
         event = ONE
         for node in conditions:
@@ -218,7 +221,7 @@ class Queries:
         return QueryAnswer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
 
     def _stand_in(self, node: Node, value: Expr, point: Expr) -> Expr:
-        """What a conditional mean is a function of: inside another mean the observation itself, and else its name."""
+        """Return the argument of a conditional mean: the observation itself inside another mean, and else its name."""
         if point is not None or self._depth:
             return value if point is None else point
         names = [name for name in names_in(node) if name in self.model.values]
@@ -237,23 +240,25 @@ def _assume_together(needed: list[Assumptions]) -> None:
     for expr, signs in sorted(facts, key=lambda fact: (sympy.default_sort_key(fact[0]), sorted(fact[1]))):
         narrowed = assumed().with_signs(expr, signs)
         if not narrowed.signs[expr] or not is_possible(with_signs(expr, narrowed.signs[expr])):
-            raise NoAnswer("These queries have answers only under conditions that conflict.", "Ask them one at a time.")
+            raise DoesNotExist(
+                "These queries have answers only under conditions that conflict.", "Ask them one at a time."
+            )
         scope.assumptions = narrowed
 
 
 def _is_nothing(probability: Expr) -> bool:
-    """A far tail, such as 1 − Φ(100), needs more digits than a quick test of its sign has."""
+    """Return whether a probability is zero. A far tail such as 1 − Φ(100) needs more digits than a quick test has."""
     return not number_sign(probability) and (is_numeric(probability) or as_scalar(probability).is_zero())
 
 
 def _checked(value: Expr) -> Expr:
     if not any(is_defined(branch.value) for branch in branches_of(value)):
-        raise NoAnswer("It is undefined: it divides by a variance or a probability that is zero.")
+        raise DoesNotExist("It is undefined: it divides by a variance or a probability that is zero.")
     return value
 
 
 def _recipe(kind: str, values: Sequence[Expr]) -> tuple[list[Expr], Callable[..., Expr]]:
-    """The quantities whose means are needed, and how they give the answer."""
+    """Return the quantities whose means a query needs, and the function that combines those means."""
     x, y = values[0], values[-1]
     match kind:
         case "var":
@@ -269,12 +274,12 @@ def _recipe(kind: str, values: Sequence[Expr]) -> tuple[list[Expr], Callable[...
 
 
 def kind_of(call: Call) -> str:
-    """Empty for a call that is not a query."""
+    """Return the standard name of a query, such as var for Var, or nothing for a call that is not a query."""
     return _SPELLINGS.get(call.function, "")
 
 
 def split_call(call: Call) -> tuple[list[Node], list[Node]]:
-    """The arguments before the bar, and the conditions after it, with each `and` taken apart."""
+    """Return a query's arguments before the bar, and its conditions with each `and` taken apart."""
     subjects: list[Node] = []
     conditions: list[Node] = []
     for argument in call.arguments:
@@ -307,7 +312,7 @@ def _outside_calls(node: Node) -> set[str]:
 
 
 def _is_compared(name: Name, query: Node) -> bool:
-    """Whether a name such as x stands across a comparison from its capital, as in P(X <= x)."""
+    """Return whether a name such as x stands across a comparison from a capital, as in P(X <= x)."""
     for part in walk(query):
         if isinstance(part, Operation) and part.operator in COMPARISONS:
             names = names_in(part)

@@ -1,4 +1,4 @@
-"""A printed result, or a user's answer, as a random variable again."""
+"""Reading a printed result, or a user's answer, as a random variable again."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from lmscli.calculus.regions.switches import Choose, Largest, comparison, negati
 
 
 def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) -> Expr:
-    """With each name replaced by what it stands for. Where none of its cases holds, it is `otherwise`."""
+    """Replace each name in a result by what it stands for. Where none of its cases holds, the value is `otherwise`."""
 
     def changed(expr: Expr) -> Expr:
         if expr.is_Symbol:
@@ -41,12 +41,12 @@ def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) 
 
 
 def are_equal(first: Scalar, second: Scalar) -> bool:
-    """Numeric values are equal if their error bounds meet."""
+    """Return whether two values are equal, which for numeric ones means that their error bounds meet."""
     return first.equals(second) if first.is_exact and second.is_exact else bool((first - second).ball().contains(0))
 
 
 def is_at_most(first: Scalar, second: Scalar) -> bool:
-    """With symbols: at each of many values that they may have."""
+    """Return whether the first value is at most the second, at each of many values of their symbols."""
     gap = second - first
     balls = [ball_of(gap.expr(), point) for point in sample_points(gap.expr())] if gap.symbols else [gap.ball()]
     return not any(each.real < 0 for each in balls)

@@ -14,7 +14,7 @@ from lmscli.calculus.regions.branches import branches_of, minimal
 from lmscli.calculus.regions.cells import rule_out
 from lmscli.calculus.scalars import as_scalar
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, NotDetermined
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.model.families import Normal
 from lmscli.probability.model.joint import Model
@@ -26,7 +26,7 @@ _BY_HAND = 8  # more normal variables than this are done by matrices
 
 
 class DerivedMoments(NamedTuple):
-    """`no_variance` says why the moments have no var(Θ). If `is_scaled`, the covariances share an unknown factor."""
+    """The moments of a model. `no_variance` says why they lack var(Θ); if `is_scaled`, they share an unknown factor."""
 
     moments: Moments
     no_variance: NoAnswer | None = None
@@ -35,12 +35,13 @@ class DerivedMoments(NamedTuple):
 
 
 def affine_parts(expr: Expr) -> dict[Expr, Expr] | None:
-    """The factor of each variable, and of 1; None unless the expression is linear."""
+    """Return the coefficient of each variable, and of 1, or None if the expression is not linear."""
     terms = expand_in(expr, variables_in(expr))
     return terms if all(term == 1 or term.is_Symbol for term in terms) else None
 
 
 def is_jointly_normal(model: Model, exprs: Sequence[Expr]) -> bool:
+    """Return whether the expressions are linear in normal variables with linear means and fixed variances."""
     return all(affine_parts(expr) is not None for expr in exprs) and all(
         isinstance(law, Normal) and not variables_in(law.variance) and affine_parts(law.mean) is not None
         for _, law, _ in model.ancestry(*exprs)
@@ -48,6 +49,7 @@ def is_jointly_normal(model: Model, exprs: Sequence[Expr]) -> bool:
 
 
 def is_elliptical(model: Model, exprs: Sequence[Expr]) -> bool:
+    """Return whether the expressions are linear in the variables of one Elliptical draw."""
     draws = model.ancestry(*exprs)
     return len(draws) == 1 and isinstance(draws[0].law, Elliptical) and all(affine_parts(e) is not None for e in exprs)
 
@@ -55,7 +57,10 @@ def is_elliptical(model: Model, exprs: Sequence[Expr]) -> bool:
 def second_moments(
     means: Expectations, targets: Sequence[Expr], observed: Sequence[Expr], is_central: bool = True
 ) -> DerivedMoments:
-    """An unknown factor may be dropped from the covariances only if the estimator `is_central`: it has an intercept."""
+    """Return the means and covariances of the targets and the observations.
+
+    An unknown common factor is dropped from the covariances only if the estimator `is_central`, having an intercept.
+    """
     model, everything = means.model, [*targets, *observed]
     if len(model.ancestry(*everything)) > _BY_HAND and is_jointly_normal(model, everything):
         places = list(range(len(everything)))
@@ -78,7 +83,7 @@ def second_moments(
     known = [_matrix(block) for block in (mean_theta, mean_x, var_x, cov)]
     try:
         if is_scaled:
-            raise NoAnswer("It depends on the function h, which Elliptical leaves open.")
+            raise NotDetermined("It depends on the function h, which Elliptical leaves open.")
         var_theta, reason = _matrix(within(_SIDE_SHARE, lambda: covariances(targets, targets))), None
     except NoAnswer as error:
         var_theta, reason = None, error
@@ -98,7 +103,7 @@ def _matrix(rows: list[list[Expr]]) -> Matrix:
 
 
 def _by_matrices(model: Model, exprs: Sequence[Expr]) -> tuple[Matrix, Matrix]:
-    """Each variable is a constant plus a combination of independent errors, one for each draw."""
+    """Return the mean and covariance of normal quantities, each being a constant plus independent errors."""
     draws = model.ancestry(*exprs)
     loadings: dict[Expr, Matrix] = {ONE: Matrix.of([[1] + [0] * len(draws)])}
 

@@ -23,15 +23,17 @@ _MOST_INTEGRALS = 6
 
 
 def text_of(expr: Expr, shown: Shown | None = None) -> str:
+    """Return an expression as text, with ∞ for an infinite limit."""
     return {INFINITY: "∞", -INFINITY: "−∞"}.get(expr) or expression_text(plain(expr, shown))
 
 
 def range_text(region: Region, shown: Shown | None = None) -> str:
+    """Return a region as a condition in text, which is empty if the region is everything."""
     return expression_text(plain(condition(region), shown)) if region else ""
 
 
 def value_part(expr: Expr, shown: Shown | None = None) -> Scalar | str:
-    """A value if it has one; else a word for why not."""
+    """Return a value for a line of working, or a few words on why it has none."""
     if expr.has(Open) and not simplified(expr).has(Open):
         expr = simplified(expr)
     try:
@@ -41,16 +43,18 @@ def value_part(expr: Expr, shown: Shown | None = None) -> Scalar | str:
 
 
 def factor_part(expr: Expr, shown: Shown | None = None) -> Part:
+    """Return a value for a line of working, to be bracketed where it is a factor."""
     value = value_part(expr, shown)
     return value if isinstance(value, str) else Factor(value)
 
 
 def joined_parts(groups: Iterable[Sequence[Part]], joint: str) -> Line:
+    """Join groups of parts into one line, with a sign between the groups."""
     return tuple(part for group in groups for part in (joint, *group))[1:]
 
 
 def integrals_of(pieces: Sequence[Piece], shown: Shown | None = None, factor: Expr = sympy.S.One) -> Line:
-    """`∫∫ … + ∫∫ … = a + b = `, or as much of that as is short enough to read."""
+    """Write out `∫∫ … + ∫∫ … = a + b = `, or as much of that as is short enough to read."""
     pieces = sorted(pieces, key=_leftmost)
     written = [each for piece in pieces for each in piece.written]
     if not written or len(written) > _MOST_INTEGRALS or not all(piece.written for piece in pieces):
@@ -66,7 +70,9 @@ def integrals_of(pieces: Sequence[Piece], shown: Shown | None = None, factor: Ex
         steps = "".join(f" d{text_of(own, shown)}" for own, _, _ in limits if not own.is_integer)
         body = scalar(plain(factor * integrand, shown)) if not is_numeric(integrand) else "(…)"
         is_sum = (factor * integrand).is_Add and isinstance(body, Scalar)
-        groups.append((*signs, Factor(body) if is_sum and isinstance(body, Scalar) else body, *[steps] * bool(steps)))
+        groups.append(
+            (*signs, Factor(body) if is_sum and isinstance(body, Scalar) else body, *([steps] if steps else []))
+        )
     line = (*joined_parts(groups, " + "), " = ")
     if len(pieces) > 1 and not any(piece.region for piece in pieces):
         line += (*joined_parts([[_term(factor * piece.weight, shown)] for piece in pieces], " + "), " = ")
@@ -86,7 +92,7 @@ def _term(expr: Expr, shown: Shown | None) -> Part:
 
 
 def limited(text: str, lines: Iterable[Line]) -> Iterator[Step]:
-    """A step, if it has any lines; of very many, the first."""
+    """Yield a step with its first lines, or nothing if it has no lines."""
     found: list[Line] = []
     for line in lines:
         if len(found) == MOST_LINES:
@@ -98,6 +104,7 @@ def limited(text: str, lines: Iterable[Line]) -> Iterator[Step]:
 
 
 def constant_steps(model: Model) -> Iterator[Step]:
+    """Yield the working for each normalising constant."""
     for name, pieces, total in model.normalisations:
         constant = next(free for free in total.free_symbols if free.name == name)
         scale = total.as_independent(constant, as_Add=False)[1]
@@ -109,6 +116,7 @@ def constant_steps(model: Model) -> Iterator[Step]:
 
 
 def mean_steps(means: Expectations) -> Iterator[Step]:
+    """Yield the working for each raw moment that has been found."""
     found = list(means.derivations.items())
     ways = {
         "by integrating or summing over the joint law": any(own.pieces for _, own in found),
@@ -121,7 +129,7 @@ def mean_steps(means: Expectations) -> Iterator[Step]:
 
 
 def _mean_text(product: Expr) -> str:
-    """The mean of an indicator is written as a probability."""
+    """Write the mean of a product, as a probability if the product is an indicator."""
     parts = [plain(part) for part in sympy.Mul.make_args(product)]
     if all(part.is_Piecewise and [value for value, _ in part.args] == [1, 0] for part in parts):
         return f"P({', '.join(expression_text(part.args[0].cond) for part in parts)})"
@@ -143,7 +151,7 @@ def _derivation_line(product: Expr, derivation: Derivation) -> Line:
 
 
 def central_steps(means: Expectations, targets: dict[str, Expr], observed: dict[str, Expr]) -> Iterator[Step]:
-    """The means of the named quantities, and each variance and covariance from its raw moment."""
+    """Yield the working for the means of the named quantities, and for each covariance from its raw moment."""
     everything = targets | observed
 
     def bracketed(name: str) -> str:

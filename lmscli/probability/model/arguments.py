@@ -1,4 +1,4 @@
-"""The arguments of a family: keywords, values, tuples and matrices."""
+"""Reading the arguments of a family: keywords, values, tuples and matrices."""
 
 from lmscli.calculus.atoms import Expr
 from lmscli.errors import InputError
@@ -9,7 +9,7 @@ from lmscli.syntax.tree import Array, Name, Node, Operation, children
 
 
 def keyword_of(argument: Node) -> tuple[str, Node]:
-    """The keyword, which is empty if there is none, and the value."""
+    """Split an argument such as var=4 into its keyword, which is empty if there is none, and its value."""
     match argument:
         case Operation("=", (Name(keyword), value)):
             return keyword, value
@@ -17,6 +17,7 @@ def keyword_of(argument: Node) -> tuple[str, Node]:
 
 
 def value_of(model: Model, node: Node) -> Expr:
+    """Translate a formula in the model's names. Raises InputError if it can be undefined, as a root of X − 1 can."""
     translator = Translator(model)
     value = translator.value(node)
     meet_demands(model, translator.demands)
@@ -24,13 +25,14 @@ def value_of(model: Model, node: Node) -> Expr:
 
 
 def entries_of(node: Node) -> tuple[Node, ...]:
+    """Return the entries of a tuple or a vector, or any other formula as its only entry."""
     return (
         children(node) if isinstance(node, Array) or (isinstance(node, Operation) and node.operator == ",") else (node,)
     )
 
 
 def rows_of(model: Model, node: Node) -> list[list[Expr]]:
-    """A matrix written [[a, b], [c, d]] or [a, b; c, d]. A vector is one row."""
+    """Read a matrix written [[a, b], [c, d]] or [a, b; c, d]. A vector is one row."""
     if isinstance(node, Array) and len(node.rows) > 1:
         rows = node.rows
     else:

@@ -1,4 +1,4 @@
-"""One `~` statement into draws."""
+"""Adding the variables of one `~` statement to a model."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,12 +18,13 @@ from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, Table
 from lmscli.probability.model.normalising import draw_density, normalised_table
 from lmscli.probability.model.random_sums import RandomSum
 from lmscli.probability.model.translation import Translator
-from lmscli.probability.model.validity import holds, meet_needs, relation_for
+from lmscli.probability.model.validity import holds, meet_requirements, relation_for
 from lmscli.syntax.models import Drawing
 from lmscli.syntax.tree import Call, Operation
 
 
 def draw(model: Model, statement: Drawing) -> None:
+    """Add the statement's variables to the model. Raises InputError if its family or parameters are not valid."""
     names, call = [name.name for name in statement.names], statement.law
     if call.function in _JOINT:
         _JOINT[call.function](model, names, call)
@@ -41,7 +42,7 @@ def draw(model: Model, statement: Drawing) -> None:
 
 def _law(model: Model, call: Call) -> Law:
     law = _SPECIAL.get(call.function, _family)(model, call)
-    meet_needs(model, law, call.function, call.span)
+    meet_requirements(model, law, call.function, call.span)
     return law
 
 
@@ -165,7 +166,7 @@ def _sum(model: Model, call: Call) -> Law:
 
 
 def _multinormal(model: Model, names: list[str], call: Call) -> None:
-    """Each variable is normal given those before it, by the factorisation Σ = L·D·Lᵀ."""
+    """Draw jointly normal variables one at a time, each given those before it, by the factorisation Σ = L·D·Lᵀ."""
     hint = "Write MultiNormal([0, 0], [[2, 1], [1, 2]]): the means, then the covariance matrix."
     given = [keyword_of(argument) for argument in call.arguments]
     nodes = {keyword or default: node for (keyword, node), default in zip(given, ("mean", "cov"), strict=False)}

@@ -22,9 +22,10 @@ _MOST_TRIALS = 20_000
 
 @dataclass(frozen=True)
 class Family(Law):
-    """`spellings` has, for each parameter, the keywords that can give it and how each is turned into it.
+    """A named family of distributions of one variable.
 
-    Where the keywords for one parameter mean different things, books disagree, and a bare value is not accepted.
+    `spellings` gives, for each parameter, the keywords that can state it and how each is converted. Where they convert
+    differently, books disagree, and a value with no keyword is refused.
     """
 
     spellings: ClassVar[Spellings]
@@ -37,16 +38,19 @@ class Family(Law):
         return tuple(getattr(self, part.name) for part in fields(self))
 
     def ends(self) -> tuple[Expr, Expr]:
+        """Return the least and the greatest value, which may be infinite."""
         raise NotImplementedError
 
     def density(self, x: Expr) -> Expr:
+        """Return the density at x, or the probability of x in a discrete family, for x between the ends."""
         raise NotImplementedError
 
     def raw(self, k: int) -> Expr:
+        """Return the raw moment E[Xᵏ]."""
         raise NotImplementedError
 
     def collapse(self) -> tuple[Expr, Expr] | None:
-        """A parameter that can be zero, and the one value that the variable then takes."""
+        """Return a parameter that can be zero, with the one value that the variable then takes; or None."""
         return None
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
@@ -83,7 +87,7 @@ def _from_factorial_moments(k: int, factorial_moment: Any) -> Expr:
 
 
 def _shifted(k: int, centre: Expr, central: Any) -> Expr:
-    """A raw moment of a symmetric law, from its even central ones."""
+    """Return a raw moment of a symmetric distribution, from its centre and its even central moments."""
     return sympy.Add(*(binomial(k, j) * centre ** (k - j) * central(j) for j in range(0, k + 1, 2)))
 
 
@@ -93,17 +97,19 @@ def _probability(p: Expr) -> Iterator[Requirement]:
 
 
 def _count(n: Expr) -> Iterator[Requirement]:
-    yield Requirement("a whole number of trials", n, "whole")
+    yield Requirement("a whole number of trials", n, "integer")
     yield Requirement("a number of trials that is not negative", n, "spread")
 
 
 @dataclass(frozen=True)
 class Uniform(Family):
+    """The uniform distribution on an interval."""
+
     low: Expr
     high: Expr
     spellings = (_named("a", "low"), _named("b", "high"))
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         width = self.high - self.low
         yield Requirement("its lower end below its upper end", width, "spread" if variables_in(width) else ">")
 
@@ -122,12 +128,14 @@ class Uniform(Family):
 
 @dataclass(frozen=True)
 class Normal(Family):
+    """The Gaussian distribution."""
+
     mean: Expr
     variance: Expr
     spellings = (_named("mean", "m", "mu"), {"var": _same, "sd": lambda sd: sd**2})
     keyword_needs = {"sd": "spread"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         yield Requirement("a variance that is not negative", self.variance, "spread")
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -148,12 +156,14 @@ class Normal(Family):
 
 @dataclass(frozen=True)
 class Gamma(Family):
+    """The gamma distribution, with density proportional to x^(shape − 1)·exp(−rate·x)."""
+
     shape: Expr
     rate: Expr
     spellings: ClassVar[Spellings] = (_named("shape", "k"), {"rate": _same, "scale": _inverse})
     keyword_needs = {"scale": ">"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         yield Requirement("a positive shape", self.shape, ">")
         yield Requirement("a positive rate", self.rate, ">")
 
@@ -172,6 +182,8 @@ class Gamma(Family):
 
 @dataclass(frozen=True, init=False)
 class Exponential(Gamma):
+    """The exponential distribution, which is a gamma of shape 1."""
+
     spellings = ({"rate": _same, "mean": _inverse, "scale": _inverse},)
     keyword_needs = {"mean": ">", "scale": ">"}  # noqa: RUF012
 
@@ -181,11 +193,13 @@ class Exponential(Gamma):
 
 @dataclass(frozen=True)
 class Beta(Family):
+    """The beta distribution on (0, 1), with density proportional to x^(a − 1)·(1 − x)^(b − 1)."""
+
     a: Expr
     b: Expr
     spellings = (_named("a", "alpha"), _named("b", "beta"))
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         return (Requirement("positive parameters", value, ">") for value in (self.a, self.b))
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -200,12 +214,14 @@ class Beta(Family):
 
 @dataclass(frozen=True)
 class Laplace(Family):
+    """The two-sided exponential distribution."""
+
     mean: Expr
     scale: Expr
     spellings = (_named("mean", "m", "mu"), {"scale": _same, "rate": _inverse})
     keyword_needs = {"rate": ">"}  # noqa: RUF012
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         yield Requirement("a positive scale", self.scale, ">")
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -220,12 +236,14 @@ class Laplace(Family):
 
 @dataclass(frozen=True)
 class Binomial(Family):
+    """The number of successes in n independent trials."""
+
     n: Expr
     p: Expr
     spellings: ClassVar[Spellings] = (_named("n"), _named("p"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         yield from _count(self.n)
         yield from _probability(self.p)
 
@@ -249,6 +267,8 @@ class Binomial(Family):
 
 @dataclass(frozen=True, init=False)
 class Bernoulli(Binomial):
+    """One trial, which gives 1 with probability p and otherwise 0."""
+
     spellings = (_named("p"),)
 
     def __init__(self, p: Expr) -> None:
@@ -257,11 +277,13 @@ class Bernoulli(Binomial):
 
 @dataclass(frozen=True)
 class Poisson(Family):
+    """The Poisson distribution."""
+
     mean: Expr
     spellings = (_named("mean", "m", "rate", "lambda"),)
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         yield Requirement("a mean that is not negative", self.mean, "spread")
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -289,8 +311,8 @@ class Pascal(Family):
     spellings: ClassVar[Spellings] = (_named("r", "k"), _named("p"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Requirement]:
-        yield Requirement("a whole number of successes", self.r, "whole")
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a whole number of successes", self.r, "integer")
         yield Requirement("at least one success", self.r, ">")
         yield Requirement("a probability above 0", self.p, ">")
         yield from _probability(self.p)
@@ -302,7 +324,7 @@ class Pascal(Family):
         return binomial(x - 1, self.r - 1) * self.p**self.r * (1 - self.p) ** (x - self.r)
 
     def raw(self, k: int) -> Expr:
-        """From the rising moments, E[X(X + 1)…] = r(r + 1)…/pʲ."""
+        """Return E[Xᵏ] from the rising moments E[X(X + 1)…] = r(r + 1)…/pʲ."""
         return _from_factorial_moments(k, lambda j: (-1) ** (k - j) * sympy.rf(self.r, j) / self.p**j)
 
     def summed(self, count: Expr) -> Law:
@@ -311,6 +333,8 @@ class Pascal(Family):
 
 @dataclass(frozen=True, init=False)
 class Geometric(Pascal):
+    """The number of trials up to the first success."""
+
     spellings = (_named("p"),)
 
     def __init__(self, p: Expr) -> None:
@@ -319,13 +343,15 @@ class Geometric(Pascal):
 
 @dataclass(frozen=True)
 class DiscreteUniform(Family):
+    """Equally likely integers from `low` to `high`."""
+
     low: Expr
     high: Expr
     spellings = (_named("a", "low"), _named("b", "high"))
     is_integer_valued = True
 
-    def needs(self) -> Iterator[Requirement]:
-        yield from (Requirement("whole numbers for its ends", end, "whole") for end in (self.low, self.high))
+    def requirements(self) -> Iterator[Requirement]:
+        yield from (Requirement("whole numbers for its ends", end, "integer") for end in (self.low, self.high))
         yield Requirement("its lower end at or below its upper end", self.high - self.low, ">=")
 
     def ends(self) -> tuple[Expr, Expr]:

@@ -1,4 +1,4 @@
-"""What every distribution provides, and those that are not a named family."""
+"""The interface of a distribution, and the distributions that are not a named family."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ from lmscli.calculus.atoms import ONE, ZERO, Expr, Open, by_name, is_integer_val
 from lmscli.calculus.measure import Piece
 from lmscli.calculus.regions.constraints import Region, between, joined
 from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotDetermined
 
 
 class Requirement(NamedTuple):
-    """Something that a law asks of a parameter, in words that follow "needs".
+    """A condition that a law puts on a parameter, with `words` that complete "Gamma needs …".
 
-    The `kind` is `>` or `>=` zero; `whole`; or `spread`, which is `>` for a symbol and otherwise `>=`.
+    The `kind` is `>` or `>=` for a comparison of `expr` with zero, or `integer`, or `spread`. A spread must be positive
+    if it is a symbol, and may otherwise be zero.
     """
 
     words: str
@@ -24,7 +25,7 @@ class Requirement(NamedTuple):
     kind: str
 
 
-class NoDensity(NoAnswer):
+class NoDensity(NotDetermined):
     """The model does not give a variable's whole distribution."""
 
 
@@ -40,37 +41,42 @@ class Law:
 
     @property
     def is_integer_valued(self) -> bool:
+        """Whether every variable of the law takes only integer values."""
         return False
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the formulas on which the law depends."""
         raise NotImplementedError
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
+        """Yield the conditions that the parameters must meet."""
         return iter(())
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
-        """The mean of a product of powers, or None if it has to be found from the `pieces`."""
+        """Return the mean of a product of powers of the variables, or None if it must be found by integration."""
         return None
 
     def transform(self, variables: tuple[Expr, ...], rate: Expr) -> Expr | None:
-        """The mean of exp(rate·variable), or None if it has to be found from the `pieces`."""
+        """Return the mean of exp(rate·variable), or None if it must be found by integration."""
         return None
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
-        """The outputs of each piece are the values of the variables."""
+        """Return the density in pieces, whose outputs are the variables' values. Raises NoDensity if there is none."""
         raise NotImplementedError
 
     def support(self, variables: tuple[Expr, ...]) -> Region:
-        """A region that holds all the probability."""
+        """Return a region that holds all the probability."""
         return ()
 
     def summed(self, count: Expr) -> "Law | None":
-        """The law of a sum of independent copies, if it has a name."""
+        """Return the law of a sum of independent copies, or None if it is not a named family."""
         return None
 
 
 @dataclass(frozen=True)
 class TableLaw(Law):
+    """A finite distribution. Each row holds a value for each variable, and the probability of those values."""
+
     rows: tuple[tuple[tuple[Expr, ...], Expr], ...]
 
     @property
@@ -80,7 +86,7 @@ class TableLaw(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return tuple(expr for values, probability in self.rows for expr in (*values, probability))
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         return (Requirement("probabilities that are not negative", probability, ">=") for _, probability in self.rows)
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
@@ -98,7 +104,7 @@ class TableLaw(Law):
 
 @dataclass(frozen=True)
 class Density(Law):
-    """A formula in `own` variables, continuous or whole, where the indicator `inside` is 1."""
+    """A density or mass function: `formula` in the variables `own`, where the indicator `inside` is 1."""
 
     own: tuple[Expr, ...]
     formula: Expr
@@ -128,7 +134,7 @@ class Density(Law):
 
 @dataclass(frozen=True)
 class KnownByMoments(Law):
-    """`raw` holds the moments that are given, by order. A variance alone gives the second in terms of the first."""
+    """A variable of which only some moments are known: the `raw` ones, by order, and perhaps the variance."""
 
     raw: Mapping[int, Expr]
     variance: Expr | None
@@ -136,7 +142,7 @@ class KnownByMoments(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return (*self.raw.values(), *([] if self.variance is None else [self.variance]))
 
-    def needs(self) -> Iterator[Requirement]:
+    def requirements(self) -> Iterator[Requirement]:
         known = {0: ONE, **self.raw}
         if self.variance is not None:
             yield Requirement("a variance that is not negative", self.variance, ">=")
@@ -161,7 +167,7 @@ class KnownByMoments(Law):
             return self.variance + self.moment(variables, (ONE,)) ** 2
         keyword = {1: "mean", 2: "var"}.get(power, f"m{power}" if power.is_Integer and power > 0 else "")
         shown = own.name if power == 1 else f"{own.name}^{power}" if keyword else f"{own.name}^({power})"
-        return Open(f"E[{shown}]" + f" ({keyword} of {own.name})" * bool(keyword), real=True)
+        return Open(f"E[{shown}] ({keyword} of {own.name})" if keyword else f"E[{shown}]", real=True)
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
         raise NoDensity(
@@ -172,7 +178,7 @@ class KnownByMoments(Law):
 
 @dataclass(frozen=True)
 class Elliptical(Law):
-    """Symmetric about `centre`, with a covariance that is `shape` times the open `scale`."""
+    """A distribution that is symmetric about `centre`, with a covariance of `shape` times an unknown `scale`."""
 
     centre: tuple[Expr, ...]
     shape: tuple[tuple[Expr, ...], ...]

@@ -1,4 +1,4 @@
-"""Densities, mass formulas and tables: nonnegative, and with a total of 1."""
+"""Checking that a density, a mass function or a table is nonnegative with a total of 1, and finding its constant."""
 
 from itertools import pairwise
 
@@ -26,7 +26,7 @@ from lmscli.calculus.regions.constraints import Region, is_linear, number_sign, 
 from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive, comparison, indicator
 from lmscli.calculus.scalars import in_words, is_numeric
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import InputError, NoAnswer, Span
+from lmscli.errors import InputError, NotFound, Span
 from lmscli.probability.model.joint import Draw, Model, Normalisation
 from lmscli.probability.model.laws import Density, TableLaw
 from lmscli.probability.model.translation import Demand, Translator
@@ -35,6 +35,10 @@ from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
 
 
 def draw_density(model: Model, names: list[str], call: Call) -> None:
+    """Add variables with a Density or Mass to the model, solving for a constant that only scales it.
+
+    Raises InputError if the region is empty, the formula is negative, or the total is not 1.
+    """
     kind, earlier = call.function, set(model.parameters)
     variables = tuple(variable(name, kind == "Mass") for name in names)
     local = dict(zip(names, variables, strict=True))
@@ -50,14 +54,14 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
     _refuse_twins(formula * inside, names, earlier, call)
 
     if kind == "Mass":
-        _take_ends_as_whole(inside)
+        _take_ends_as_integers(inside)
     context = model.support(formula, inside)
     model.add(Draw.of(variables, Density(variables, ONE, inside)))
     model.draws[-1] = model.draws[-1]._replace(parents=Draw.of(variables, Density(variables, formula, inside)).parents)
     if not (outcomes := model.outcomes(ONE, variables)):
-        hint = "Check the inequalities." + " An equality has probability zero in a Density: use Mass." * (
-            "=" in map(_operator, conditions)
-        )
+        hint = "Check the inequalities."
+        if "=" in map(_operator, conditions):
+            hint += " An equality has probability zero in a Density: use Mass."
         raise InputError(f"The region of this {kind} is empty.", hint, call.span)
     _require_room(outcomes)
     _refuse_shared_range(model, translator, conditions, names)
@@ -83,7 +87,10 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
 
 
 def _require_room(outcomes: list[Piece]) -> None:
-    """a < X < b needs a < b. That comes first, or an empty region could be taken as the cure for a negative formula."""
+    """Assume what the parameters need for the region not to be empty, such as a < b for a < X < b.
+
+    This comes first, or an empty region could be taken as the cure for a negative formula.
+    """
     shared = [part for part in outcomes[0].region if all(part in piece.region for piece in outcomes)]
     symbols = symbols_of(region := tuple(filter(is_linear, shared)))
     if (hidden := set(filter(variables_in, symbols))) != symbols:
@@ -94,7 +101,7 @@ def _require_room(outcomes: list[Piece]) -> None:
 
 
 def _where_defined(demands: list[Demand], inside: Expr) -> Expr:
-    """A point at which a boundary has no value is outside the region: Y < √(1 − X²) bounds X too."""
+    """Return the indicator of where the region's boundaries have values: Y < √(1 − X²) bounds X too."""
     found, certain = ONE, {ONE, *sympy.Mul.make_args(inside)}
     for expr, relation, guard, _, _ in demands:
         if relation != "!=" and variables_in(expr):
@@ -104,7 +111,7 @@ def _where_defined(demands: list[Demand], inside: Expr) -> Expr:
 
 
 def _refuse_shared_range(model: Model, translator: Translator, conditions: list[Node], names: list[str]) -> None:
-    """Books write 0 < X, Y < 1 for a square, and it is also two conditions with a comma between."""
+    """Refuse 0 < X, Y < 1 where it could be either a square or two separate bounds."""
     for pair in pairwise(conditions):
         match pair:
             case (
@@ -123,8 +130,8 @@ def _refuse_shared_range(model: Model, translator: Translator, conditions: list[
                     raise InputError("This range can be read in two ways.", hint, low.span.through(high.span))
 
 
-def _take_ends_as_whole(inside: Expr) -> None:
-    """In 1 ≤ K ≤ n, n is meant to be whole."""
+def _take_ends_as_integers(inside: Expr) -> None:
+    """Assume that each symbol which bounds an integer variable, as n does in 1 ≤ K ≤ n, is an integer."""
     for event in inside.atoms(IsNonnegative, IsPositive):
         (gap,) = event.args
         for own in by_name(gap.free_symbols - variables_in(gap)):
@@ -137,7 +144,7 @@ def _operator(node: object) -> str:
 
 
 def _refuse_twins(expr: Expr, names: list[str], earlier: set[str], call: Call) -> None:
-    """x for X would otherwise be solved for as a constant."""
+    """Refuse a symbol that differs from a variable only by its capitals, for it would be solved for as a constant."""
     symbols = {free.name for free in expr.free_symbols - variables_in(expr)} - earlier
     bounding = {word for argument in call.arguments[1:] for word in names_in(argument)}
     for name in names:
@@ -147,6 +154,7 @@ def _refuse_twins(expr: Expr, names: list[str], earlier: set[str], call: Call) -
 
 
 def normalised_table(model: Model, table: TableLaw, earlier: set[str], where: Span) -> TableLaw:
+    """Return the table with its constant solved for. Raises InputError if its total cannot be 1."""
     weights = sympy.Add(*(probability * sympy.Dummy() for _, probability in table.rows))
     taken = {free.name for values, _ in table.rows for value in values for free in value.free_symbols}
     constant, _, power = _scale_of(weights, earlier | taken, where, weights.atoms(sympy.Dummy))
@@ -157,7 +165,7 @@ def normalised_table(model: Model, table: TableLaw, earlier: set[str], where: Sp
 
 
 def _scale_of(formula: Expr, taken: set[str], where: Span, ignored: set[Expr] | None = None) -> tuple[Expr, Expr, Expr]:
-    """(c, f, p) with formula = cᵖ·f, for a new symbol c. If there is none, c is None."""
+    """Return (c, f, p) with formula = cᵖ·f for a new symbol c, which is None if no symbol only scales the formula."""
     found = []
     for candidate in by_name(formula.free_symbols - variables_in(formula) - (ignored or set())):
         if candidate.name not in taken:
@@ -175,7 +183,7 @@ def _scale_of(formula: Expr, taken: set[str], where: Span, ignored: set[Expr] | 
 def _scaling(
     model: Model, pieces: list[Piece], context: Region, constant: Expr, power: Expr, kind: str, where: Span
 ) -> Expr:
-    """The factor that makes the total 1, recorded as the constant's value; or 1, if there is no constant."""
+    """Return the factor that makes the total 1, and record the constant's value. With no constant the factor is 1."""
     layers = [Branch(tuple(part for part in piece.region if part not in context), piece.weight) for piece in pieces]
     totals = []
     for region, value in branches_of(summed_layers(layers), context):
@@ -215,7 +223,7 @@ def _scaling(
 
 def _is_one(total: Expr) -> bool:
     if total.has(Pending) and total.free_symbols:
-        raise NoAnswer("The total of a density has no closed form, so it cannot be shown to be 1.", "Use --set.")
+        raise NotFound("The total of a density has no closed form, so it cannot be shown to be 1.", "Use --set.")
     if not total.free_symbols:
         return number_sign(total - 1) == 0
     return cancels(total - 1) or scalar(total - 1).is_zero()

@@ -28,7 +28,7 @@ _HIGHEST_MOMENT = 20
 
 @dataclass(frozen=True)
 class RandomSum(Law):
-    """`most` is a bound on the count, perhaps infinite."""
+    """The sum of `count` independent terms of the law `summand`. `most` bounds the count, and may be infinite."""
 
     count: Expr
     summand: Law
@@ -41,12 +41,12 @@ class RandomSum(Law):
     def parameters(self) -> tuple[Expr, ...]:
         return self.count, *self.summand.parameters()
 
-    def needs(self) -> Iterator[Requirement]:
-        yield Requirement("a whole number of terms", self.count, "whole")
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a whole number of terms", self.count, "integer")
         yield Requirement("a number of terms that is not negative", self.count, "spread")
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
-        """The sum's cumulants are the count times those of one term."""
+        """Return a raw moment of the sum, whose cumulants are the count times those of one term."""
         (power,), term = powers, (variable(f"{variables[0].name}_term"),)
         if not (power.is_Integer and 0 <= power <= _HIGHEST_MOMENT):
             return None
@@ -86,7 +86,7 @@ class RandomSum(Law):
         return found
 
     def _by_tallies(self, name: str) -> list[Piece]:
-        """Many terms that each take a few values. Nothing, for other terms."""
+        """Return the law of many terms that each take a few values, or no pieces for other terms."""
         term = variable(f"{name}_term", self.is_integer_valued)
         rows = listed(self.summand.pieces((term,)))
         if any(row.variables or row.region for row in rows):
@@ -123,7 +123,7 @@ def _by_generating_function(values: list[Expr], chances: list[Expr], count: int)
 
 
 def _sum_of_uniforms(summand: Uniform, count: int, total: Expr) -> Iterator[Piece]:
-    """The Irwin-Hall density: one polynomial between each two multiples of the width."""
+    """Yield the Irwin-Hall density, which is one polynomial between each two multiples of the width."""
     width, start = summand.high - summand.low, count * summand.low
     steps, density = sympy.Poly(total), sympy.Poly(0, total)
     for k in range(count):
@@ -140,7 +140,7 @@ def _gathered(weights: list[Expr], total: Expr) -> Expr:
 
 
 def _convolved(summand: Law, count: int, total: Expr) -> list[Piece]:
-    """The density of the sum, a term at a time, so that its pieces do not multiply. Nothing, if it has no formula."""
+    """Return the density of the sum by adding one term at a time, or no pieces if that has no closed form."""
     term = variable(f"{total.name}_term")
     single = [] if summand.is_integer_valued else summand.pieces((term,))
     if not single or any(part.variables != (term,) for part in single) or any(map(variables_in, summand.parameters())):

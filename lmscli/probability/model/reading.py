@@ -1,4 +1,4 @@
-"""A model's text into a Model, refusing one that is not a probability law."""
+"""Reading a model from its text."""
 
 from lmscli.algebra.evaluate import is_known
 from lmscli.algebra.scope import assumed, current
@@ -21,6 +21,7 @@ _JOINT = frozenset({"Density", "Mass", "Elliptical"})
 
 
 def read_model(source: Source) -> Model:
+    """Read a model. Raises InputError if it is malformed, or is not a probability distribution."""
     statements = parse_model(source, NAMES)
     _check_names(statements)
     assumed = _take_assumptions(statements)
@@ -35,7 +36,7 @@ def read_model(source: Source) -> Model:
 
 
 def quantity_in(model: Model, node: Node) -> Expr:
-    """A target or an observation: a formula in the model's own names, with at least one variable."""
+    """Translate a target or an observation. Raises InputError unless it is a random formula in the model's names."""
     for part in walk(node):
         if isinstance(part, Name) and not is_defined_in(model, part.name):
             refuse_product(model, part, node)
@@ -46,20 +47,23 @@ def quantity_in(model: Model, node: Node) -> Expr:
 
 
 def is_defined_in(model: Model, name: str) -> bool:
+    """Return whether the name is a variable, a symbol or a constant of the model, or has a value from elsewhere."""
     return name in model.values or name in model.parameters or name in model.constants or is_known(name)
 
 
 def refuse_product(model: Model, name: Name, within: Node) -> None:
+    """Raise InputError if an unknown name reads as a product of the model's names, as XY does."""
     refuse_run_together(name, within, {own: own for own in model.values}, {*model.parameters, *model.constants})
 
 
 def unknown_name(model: Model, name: Name) -> InputError:
+    """Return the error for a name that the model lacks, with the nearest name that it has."""
     hint = suggestion(name.name, model.values) or f"It has {', '.join(model.values)}."
     return InputError(f"The model has no variable {name.name}.", hint, name.span)
 
 
 def _used_names(node: Node) -> list[Name]:
-    """Every name but the keywords of a family's parameters."""
+    """Return every name in a formula, but for the keywords of a family's parameters."""
     if isinstance(node, Name):
         return [node]
     parts = list(children(node))
@@ -104,7 +108,7 @@ def _check_names(statements: list[Statement]) -> None:
 
 
 def _own_spellings(statement: Statement) -> dict[str, str]:
-    """A density's own variables. A formula with none of them may have them in the wrong case, as cx has X."""
+    """Map each way in which a density's formula may spell its own variables to the variable: x for X, in cx."""
     if not isinstance(statement, Drawing) or statement.law.function not in _JOINT:
         return {}
     own = [name.name for name in statement.names]
@@ -114,7 +118,7 @@ def _own_spellings(statement: Statement) -> dict[str, str]:
 
 
 def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_formula: bool) -> None:
-    """A new symbol may be a variable that was mistyped, or never drawn."""
+    """Refuse, or caution about, a new symbol that may be a variable which was mistyped or never drawn."""
     scope, word = current(), name.name
     if assumed().mentions(word):
         return
@@ -129,7 +133,7 @@ def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_fo
 
 
 def _take_assumptions(statements: list[Statement]) -> dict[Expr, frozenset[int]]:
-    """Those about variables, taken out of the facts, which are about parameters."""
+    """Remove the assumptions about variables from those about parameters, and return them."""
     scope = current()
     names = {name.name for statement in statements for name in statement.names}
     scope.assumable |= names

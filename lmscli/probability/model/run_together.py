@@ -15,7 +15,10 @@ _LONGEST = 40
 
 
 def refuse_run_together(name: Name, within: Node, variables: Mapping[str, str], symbols: Collection[str]) -> None:
-    """`variables` gives the variable that each spelling stands for, and `symbols` are those that are used elsewhere."""
+    """Raise InputError if a new name reads as a product that includes a variable.
+
+    `variables` gives the variable that each spelling stands for, and `symbols` are the names that are used elsewhere.
+    """
     word, scope = name.name, current()
     is_declared = name.span.text.startswith("{") or assumed().mentions(word)
     if is_declared or word in _WORDS or len(word) > _LONGEST:
@@ -27,7 +30,7 @@ def refuse_run_together(name: Name, within: Node, variables: Mapping[str, str], 
 
 
 def _factors(word: str, variables: Mapping[str, str], symbols: Collection[str]) -> tuple[str, ...]:
-    """At least one variable, with known symbols and at most one new letter; or two, before a capital, as in abX."""
+    """Split a word into at least one variable, known symbols and one new letter (two in abX), or return nothing."""
 
     @cache
     def split(rest: str, spare: int, has_variable: bool) -> tuple[str, ...] | None:
@@ -47,7 +50,7 @@ def _factors(word: str, variables: Mapping[str, str], symbols: Collection[str]) 
 
 
 def _bounds_one_of(word: str, factors: Collection[str], within: Node) -> bool:
-    """In x > xm, the letter is a subscript."""
+    """Return whether the word is compared with one of its factors, as in x > xm, where m is a subscript."""
     for part in walk(within):
         if isinstance(part, Operation) and part.operator in COMPARISONS:
             sides = [side.name for side in part.operands if isinstance(side, Name)]

@@ -1,4 +1,4 @@
-"""Formulas and conditions in a model's variables, from their syntax."""
+"""Translating formulas and conditions from syntax trees into expressions in a model's variables."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -45,7 +45,10 @@ class Demand(NamedTuple):
 
 
 class Translator:
-    """`local` are variables that are not in the model yet. `special` gives the calls that are not functions."""
+    """Translates formulas, and collects in `demands` what they need in order to be defined.
+
+    `local` are variables that are not in the model yet, and `special` translates the calls that are not functions.
+    """
 
     def __init__(
         self, model: Model, local: Mapping[str, Expr] | None = None, special: Callable[[Call], Expr] | None = None
@@ -56,6 +59,7 @@ class Translator:
         self.guard = ONE
 
     def value(self, node: Node) -> Expr:
+        """Return the expression for a formula. Raises InputError if it is not one real number."""
         if not any(self._is_ours(part) for part in walk(node)):
             return self._parameter(node)
         value = self._random(node)
@@ -112,8 +116,8 @@ class Translator:
             raise LimitError(f"This power is past the limit of {limits.SYMBOLIC_POWER:,}.", span=node.span)
         if base is sympy.E:
             return sympy.exp(exponent)
-        if not is_integer_valued(exponent) and not (variables_in(exponent) and self._is_whole(exponent)):
-            if self._needs_whole_power(base, exponent):
+        if not is_integer_valued(exponent) and not (variables_in(exponent) and self._is_integer(exponent)):
+            if self._needs_integer_power(base, exponent):
                 for own in by_name(exponent.free_symbols):
                     take_as_integer(own)
             else:
@@ -122,8 +126,8 @@ class Translator:
             self._demand(base, "!=", "can be zero, and is a divisor", node)
         return base**exponent
 
-    def _needs_whole_power(self, base: Expr, exponent: Expr) -> bool:
-        """In Xⁿ for an X that can be negative, n is meant to be whole."""
+    def _needs_integer_power(self, base: Expr, exponent: Expr) -> bool:
+        """Return whether a symbolic exponent must be an integer, because its base can be negative."""
         symbols, own = exponent.free_symbols, variables_in(base)
         if not symbols or variables_in(exponent) or not own or not own <= self.model.places.keys():
             return False
@@ -139,11 +143,11 @@ class Translator:
                 return False
 
     def _by_parity(self, expr: Expr) -> Expr:
-        """(−1)ᴷ as 1 − 2·mod(K, 2), which an inequality can be solved for."""
+        """Rewrite (−1)ᴷ as 1 − 2·mod(K, 2), for which an inequality can be solved."""
         signs = [part for part in expr.atoms(sympy.Pow) if part.base == -1 and variables_in(part.exp)]
         return expr.xreplace({part: 1 - 2 * part.exp + 4 * sympy.floor(part.exp / 2) for part in signs})
 
-    def _is_whole(self, expr: Expr) -> bool:
+    def _is_integer(self, expr: Expr) -> bool:
         return variables_in(expr) <= self.model.places.keys() and self.model.takes_integer_values(expr)
 
     def _function(self, name: str, values: list[Expr], node: Call) -> Expr:
@@ -183,6 +187,7 @@ class Translator:
 
     @contextmanager
     def guarded(self, event: Expr) -> Iterator[None]:
+        """Make the demands that arise inside this block apply only where the event holds."""
         outer, self.guard = self.guard, self.guard * event
         yield
         self.guard = outer
@@ -199,27 +204,27 @@ class Translator:
         with self.guarded(negation(event)):
             return Choose(event, value, self._chosen(arguments[2:], node) if event != 1 else ONE)
 
-    def _match_whole(self, value: Expr, other: Expr) -> None:
-        """In P(X = k) for a whole X, k is meant to be whole too."""
+    def _match_integer(self, value: Expr, other: Expr) -> None:
+        """Assume that a symbol is an integer if an integer variable is equated with it, as in P(X = k)."""
         if (
             other.is_Symbol
             and not variables_in(other)
             and not is_integer_valued(other)
             and variables_in(value)
-            and self._is_whole(value)
+            and self._is_integer(value)
         ):
             take_as_integer(other)
 
     def event(self, node: Node) -> Expr:
-        """The indicator of a condition."""
+        """Return the indicator of a condition. Raises InputError if the node is not a condition."""
         match node:
             case Operation(relation, (left, right)) if relation in COMPARISONS:
                 if (sides := (_infinite_side(left), _infinite_side(right))) != (0, 0):
                     return comparison(relation, *map(sympy.Integer, sides))
                 first, second = self.value(left), self.value(right)
                 if relation in ("=", "!="):
-                    self._match_whole(first, second)
-                    self._match_whole(second, first)
+                    self._match_integer(first, second)
+                    self._match_integer(second, first)
                 return comparison(relation, self._by_parity(first), self._by_parity(second))
             case Operation("not", (operand,)):
                 return negation(self.event(operand))
@@ -233,7 +238,7 @@ class Translator:
 
 
 def _infinite_side(node: Node) -> int:
-    """1 for inf and −1 for -inf, which may end a range."""
+    """Return 1 for inf, −1 for -inf, and 0 for any other formula."""
     if isinstance(node, Operation) and node.operator == "neg":
         return -_infinite_side(node.operands[0])
     return int(isinstance(node, Name) and node.name in _INFINITE)

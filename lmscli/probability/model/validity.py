@@ -1,4 +1,4 @@
-"""Holding a model to what its laws and formulas need. What depends on parameters becomes a condition of the answer."""
+"""Checking what a model's laws and formulas require. A requirement on symbols becomes a condition of the answer."""
 
 import random
 from collections.abc import Iterable
@@ -35,16 +35,18 @@ _TRIALS = 400
 
 
 def meet_demands(model: Model, demands: Iterable[Demand]) -> None:
+    """Raise InputError if a formula can be undefined with positive probability."""
     for expr, relation, guard, fault, where in demands:
         if not holds(model, expr, relation, guard, where):
             hint = "Restrict the variable's range, or guard the formula with if(…)."
             raise InputError(f"{' '.join(where.text.split())} {fault}.", hint, where)
 
 
-def meet_needs(model: Model, law: Law, family: str, where: Span) -> None:
-    for words, expr, kind in law.needs():
+def meet_requirements(model: Model, law: Law, family: str, where: Span) -> None:
+    """Raise InputError if the law's parameters can break a requirement of its family."""
+    for words, expr, kind in law.requirements():
         if not (
-            _is_whole(model, expr) if kind == "whole" else holds(model, expr, relation_for(expr, kind), ONE, where)
+            _is_integer(model, expr) if kind == "integer" else holds(model, expr, relation_for(expr, kind), ONE, where)
         ):
             hint = "A variable in its parameters can take a value that breaks this." if variables_in(expr) else ""
             raise InputError(f"{family} needs {words}.", hint, where)
@@ -56,12 +58,13 @@ def meet_needs(model: Model, law: Law, family: str, where: Span) -> None:
 
 
 def relation_for(expr: Expr, kind: str) -> str:
+    """Return the relation to zero, > or >=, that a kind of requirement asks of the expression."""
     if kind != "spread":
         return kind
     return ">" if expr.free_symbols and not variables_in(expr) else ">="
 
 
-def _is_whole(model: Model, expr: Expr) -> bool:
+def _is_integer(model: Model, expr: Expr) -> bool:
     scope = current()
     parameters = {free.name for free in expr.free_symbols - variables_in(expr)} - assumed().integers
     scope.assumptions = assumed().with_integers(parameters)
@@ -74,7 +77,10 @@ def _is_whole(model: Model, expr: Expr) -> bool:
 
 
 def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> bool:
-    """Whether `expr relation 0` has probability one where the guard is 1."""
+    """Return whether the expression has this relation to zero almost surely, wherever the guard is 1.
+
+    What the symbols need for that is assumed.
+    """
     expr = _undecided_part(model, expr)
     bad = guard * comparison(_OPPOSITE[relation], expr, ZERO)
     if bad == 0:
@@ -100,7 +106,7 @@ def holds(model: Model, expr: Expr, relation: str, guard: Expr, where: Span) -> 
 
 
 def _mixture_weights(expr: Expr) -> list[Expr]:
-    """The factors of a sum of exponentials, if all can be positive when the parameters are. They are meant to be."""
+    """Return the coefficients of a sum of exponentials if they can all be positive, as a mixture's are."""
     if not expr.is_Add or not expr.has(sympy.exp):
         return []
     terms = expand_in(expr, variables_in(expr))
@@ -109,7 +115,7 @@ def _mixture_weights(expr: Expr) -> list[Expr]:
 
 
 def _undecided_part(model: Model, expr: Expr) -> Expr:
-    """Without the factors that are plainly positive, such as Xᵃ for X > 1, which could not be solved for a symbol."""
+    """Drop the factors that are plainly positive, such as Xᵃ for X > 1, which could not be solved for a symbol."""
     support = model.support(expr)
 
     def is_positive(part: Expr) -> bool:
@@ -126,7 +132,10 @@ def _undecided_part(model: Model, expr: Expr) -> Expr:
 
 
 def is_ruled_out(region: Region) -> bool:
-    """Where the region's boundaries cannot be solved, it is searched for a point instead."""
+    """Return whether the region is empty, or can be made so by conditions on the symbols.
+
+    If its boundaries cannot be solved, it is searched for a point instead.
+    """
     try:
         return rule_out(region)
     except Unsolvable:
@@ -142,7 +151,7 @@ def is_ruled_out(region: Region) -> bool:
 
 
 def _assume(model: Model, expr: Expr, unknown: set[Expr], bad: Expr, guard: Expr, where: Span) -> None:
-    """Nothing says where a variable with no density lies, so it is taken to lie where it must."""
+    """Assume, with a note, that variables with no density lie where the expression is not negative."""
     wanted = nonnegative(expr)
     before = model.bounds
     is_simple = guard == 1 and len(variables_in(expr)) == 1 and linear_parts(expr, by_name(unknown)[0])
@@ -164,7 +173,10 @@ def _assume(model: Model, expr: Expr, unknown: set[Expr], bad: Expr, guard: Expr
 
 
 def moments_fit_bounds(model: Model) -> bool:
-    """A mean lies strictly inside the range unless the variance is zero, and E[(X − a)(b − X)] is not negative."""
+    """Return whether the given means and variances are possible within the assumed ranges.
+
+    A mean lies strictly inside (a, b) unless the variance is zero, and E[(X − a)(b − X)] is not negative.
+    """
     for own in by_name(symbols_of(model.bounds)):
         draw = model.draws[model.places[own]] if own in model.places else None
         if not draw or draw.parents or not isinstance(draw.law, KnownByMoments) or 1 not in draw.law.raw:

@@ -31,18 +31,21 @@ class Finding(NamedTuple):
 
     @property
     def holds(self) -> bool:
+        """Whether the claimed number lies in the interval, allowing for its printed digits."""
         slack = 1e-7 * abs(self.claimed)
         return bool(self.interval.low - slack <= self.claimed <= self.interval.high + slack)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim's fields are formulas, or tuples of them, in the model's variables and symbols."""
+    """A statement about a model. Its fields are formulas, or tuples of them, in the model's variables and symbols."""
 
     def findings(self, trial: Trial) -> list[Finding]:
+        """Test the claim on one simulation. Raises Abstain if that cannot judge it."""
         raise NotImplementedError
 
     def formulas(self) -> Iterator[Node]:
+        """Yield every formula in the claim."""
         for part in fields(self):
             value = getattr(self, part.name)
             yield from (own for own in (value if isinstance(value, tuple) else (value,)) if isinstance(own, Node))
@@ -102,7 +105,7 @@ class Equals(Claim):
         return self._at_points(observed, trial)
 
     def _by_orthogonality(self, query: Query, population: Population) -> list[Finding]:
-        """The error of a conditional mean averages zero over any set that the observations define."""
+        """Test that the error of a conditional mean averages zero over sets that the observations define."""
         quantity = _projected(query.subjects[0], population)
         function = _projected(conditional_mean(self.printed, quantity), population)
         error = formula("x - g", x=quantity, g=function)
@@ -194,7 +197,7 @@ class IsPosterior(Claim):
         """Evaluate the printed posterior at each draw, with `at` as the value of the target."""
         name = f"\nvalue {to_text(at)}"
         population.sample.program.definitions[name], at = at, Name(name)
-        printed, inside = self.printed, [*self.support, *[formula("x = floor(x)", x=at)] * self.on_integers]
+        printed, inside = self.printed, [*self.support, formula("x = floor(x)", x=at) if self.on_integers else ONE]
         if isinstance(printed, Call) and printed.function == "if" and len(printed.arguments) % 2 == 0:
             printed = Call("if", (*printed.arguments, ZERO))
         whole = formula("if(inside, p, 0)", inside=Operation("and", (ONE, *inside)), p=printed)

@@ -21,6 +21,7 @@ _MOST_SLOW_VALUES = 200
 
 
 def floats(value: object) -> Floats:
+    """Return a value as an array of 64-bit floats."""
     return np.asarray(value, dtype=np.float64)
 
 

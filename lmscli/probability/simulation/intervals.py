@@ -28,6 +28,8 @@ _INCREASING = {
 
 
 class FloatInterval(NamedTuple):
+    """An interval, or an array of intervals, with floating-point ends."""
+
     low: Floats
     high: Floats
 
@@ -38,10 +40,12 @@ class FloatInterval(NamedTuple):
 
     @staticmethod
     def point(value: object) -> "FloatInterval":
+        """Return the interval that holds one value."""
         return FloatInterval.between(value, value)
 
     @property
     def magnitude(self) -> Floats:
+        """The largest absolute value in the interval."""
         return np.maximum(-self.low, self.high)
 
 

@@ -105,7 +105,7 @@ class Simulator:
         if trial.doubt:
             raise Abstain(trial.doubt)
         is_one_number = len(findings) == 1 and not findings[0].what
-        return Opinion("agrees", (_range(findings[0].interval) * is_one_number + where).strip())
+        return Opinion("agrees", _range(findings[0].interval) + where if is_one_number else where.strip())
 
 
 def _confirmed(claim: Claim, first: Trial) -> tuple[Trial, list[Finding]]:

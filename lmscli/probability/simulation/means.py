@@ -39,6 +39,10 @@ class Trial:
         self.doubt = ""
 
     def given(self, conditions: Sequence[Node] = ()) -> "Population":
+        """Return the weighted draws that stand for the model given the conditions.
+
+        Raises Abstain if too few meet them.
+        """
         if (key := tuple(conditions)) not in self.populations:
             observations, events = [], []
             for condition in conditions:
@@ -100,6 +104,7 @@ class Population:
         return np.where(is_finite, values, np.median(values[is_finite & (self.weights > 0)]))
 
     def average(self, values: Floats) -> float:
+        """Return the weighted average of a value for each draw."""
         return float((self.weights * values).sum())
 
     def noise(self, values: Floats) -> float:

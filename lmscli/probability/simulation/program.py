@@ -1,6 +1,6 @@
 """A model's statements as a program: draws from standard laws, and formulas in those draws."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ FAMILIES = frozenset({*_PARAMETERS, *_OPEN, "Choice", "Table", "Sum", "Density",
 
 
 class Sampling(NamedTuple):
+    """Names that are drawn together, with their sampler."""
+
     names: tuple[str, ...]
     law: samplers.Sampler
 
@@ -50,6 +52,7 @@ class Program:
         return name in self.draws or name in self.definitions
 
     def copy(self) -> "Program":
+        """Return a copy that can be changed without changing this program."""
         return Program(dict(self.draws), dict(self.definitions))
 
     def add(self, law: samplers.Sampler, *names: str) -> Name:
@@ -72,6 +75,19 @@ class Program:
                         waiting += [*self.draws[name].law.parameters, *map(Name, self.draws[name].names)]
         return list(found)
 
+    def in_order(self, node: Node, done: Container[str]) -> list[str]:
+        """List the variables on which a formula depends, but for those `done`, each after those that it depends on."""
+        found: dict[str, None] = {}
+        waiting = [(name, False) for name in names_in(node)]
+        while waiting:
+            name, is_ready = waiting.pop()
+            if is_ready:
+                found[name] = None
+            elif name in self and name not in done and name not in found:
+                parts = [self.definitions[name]] if name in self.definitions else self.draws[name].law.parameters
+                waiting += [(name, True), *((parent, False) for part in parts for parent in names_in(part))]
+        return list(found)
+
     def drawn_in(self, *nodes: Node) -> list[str]:
         """List the drawn variables of which formulas are functions."""
         return [name for name in self.reach(*nodes, through_laws=False) if name in self.draws]
@@ -82,10 +98,12 @@ class Program:
         return substituted(node, {name: self.written_out(self.definitions[name]) for name in used})
 
     def is_discrete(self, name: str) -> bool:
+        """Return whether a drawn variable takes only integer values."""
         law = self.draws[name].law
         return law.on_integers if isinstance(law, DensitySampler) else law.is_discrete
 
     def add_density(self, names: Sequence[str], shape: Node, on_integers: bool) -> None:
+        """Add variables whose joint density, or mass function, is proportional to `shape`."""
         parents = tuple(Name(name) for name in names_in(shape) if name in self and name not in names)
         self.add(DensitySampler(parents, tuple(names), shape, on_integers), *names)
 
@@ -179,7 +197,9 @@ class _Translation:
             # A bare value is accepted only where every reading of it agrees.
             template = spellings[place][keyword or next(iter(spellings[place]))]
             found[place] = formula(template, x=self._filled(value))
-        parameters = [ONE] * (call.function in _SPECIAL_CASES) + [found[place] for place in sorted(found)]
+        parameters = [found[place] for place in sorted(found)]
+        if call.function in _SPECIAL_CASES:
+            parameters.insert(0, ONE)
         a, b, add = product([count, parameters[0]]), parameters[-1], self.program.add
         match _SPECIAL_CASES.get(call.function, call.function):
             case "Uniform":
@@ -211,7 +231,7 @@ class _Translation:
         return [Call("choose", (index, *column)) for column in columns]
 
     def _multinormal(self, names: list[str], call: Call) -> None:
-        """The variables are their means plus the Cholesky factor times independent standard normal variables."""
+        """Define the variables as their means plus the Cholesky factor times independent standard normals."""
         pairs = zip(map(_keyword, call.arguments), ("mean", "cov"), strict=True)
         given = {keyword or default: _entries(self._filled(node)) for (keyword, node), default in pairs}
         noises = [self.program.add(samplers.NormalSampler()) for _ in names]

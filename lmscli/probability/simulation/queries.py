@@ -23,6 +23,7 @@ class Query(NamedTuple):
 
     @staticmethod
     def of(node: Node) -> "Query | None":
+        """Take a call apart, or return None if the node is not a query."""
         if not (isinstance(node, Call) and node.function in QUERIES):
             return None
         subjects: list[Node] = []
@@ -42,6 +43,7 @@ class Query(NamedTuple):
         return Query(kind, subjects, conditions, [own for own in given if not _is_condition(own)])
 
     def as_call(self) -> Call:
+        """Return the query as a syntax tree again."""
         *others, last = self.subjects
         given = [*self.conditions, *self.observed]
         return Call(
@@ -60,6 +62,7 @@ def _is_condition(node: Node) -> bool:
 
 
 def has_query(node: Node) -> bool:
+    """Return whether a formula holds a query."""
     return any(map(Query.of, walk(node)))
 
 
@@ -115,7 +118,7 @@ class _Estimation:
         return self.combined(formula("sqrt(c)"), c=covariance) if query.kind == "sd" else covariance
 
     def _covariance(self, population: Population, x: Node, y: Node) -> FloatInterval:
-        """The quantities are centred on their averages, so that the product of their means is a small correction."""
+        """Estimate a covariance from centred quantities, so that the product of the means is a small correction."""
         gaps = []
         for own in map(self._drawable, (x, y)):
             centre = population.average(population.values(at_middles(own, self.constants)))

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +17,7 @@ from lmscli.syntax.tree import Node
 # The bounds are found at these depths below the probability that a sample can miss, in powers of e.
 _DEPTHS = floats([0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 44, 57, 74, 96, 125, 160, 210, 270, 350, 460, 600])
 _BOXES = 256
+_LONG_MODEL = 60
 
 
 class Sample:
@@ -35,11 +36,14 @@ class Sample:
         self._ranges: dict[str, FloatInterval] = {}
 
     def generator(self, purpose: str) -> Generator:
+        """Return a random generator whose seed depends only on the sample's seed and the purpose."""
         return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{self.seed}\0{purpose}".encode()).digest()))
 
     def values(self, node: Node) -> Floats:
         """Evaluate a formula at each draw, or once if it is constant."""
         self.evaluated.append(node)
+        for name in self._chain(node, self.known):
+            self.value(name)
         return evaluate(node, self.value)
 
     def column(self, node: Node) -> Floats:
@@ -47,6 +51,7 @@ class Sample:
         return np.broadcast_to(self.values(node), self.count)
 
     def value(self, name: str) -> Floats:
+        """Return the draws of a variable, drawing it if need be, or the value of a constant."""
         if name not in self.known:
             if name in self.program.definitions:
                 self.known[name] = evaluate(self.program.definitions[name], self.value)
@@ -66,7 +71,16 @@ class Sample:
         other.known = {name: self.value(name) for name in self.program.reach(node) if name not in names}
         return other.values(node)
 
+    def _chain(self, node: Node, done: Container[str]) -> list[str]:
+        """List what a formula depends on in a long model, parents first, so that no deep recursion is needed."""
+        if len(self.program.draws) + len(self.program.definitions) < _LONG_MODEL:
+            return []
+        return self.program.in_order(node, done)
+
     def bounds(self, node: Node) -> FloatInterval:
+        """Return, for each entry of `chances`, an interval that the formula leaves with at most that probability."""
+        for name in self._chain(node, self._ranges):
+            self._range(name)
         return enclose(node, self._range)
 
     def _range(self, name: str) -> FloatInterval:

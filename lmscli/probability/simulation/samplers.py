@@ -1,4 +1,4 @@
-"""The standard laws from which every family of the model language is built."""
+"""Samplers of the standard distributions, from which every family of the model language is built."""
 
 import math
 from collections.abc import Mapping
@@ -55,6 +55,7 @@ class Sampler:
         ]
 
     def density(self, x: Node) -> Node:
+        """Return the density or mass function at x, as a formula."""
         return formula(self.written, x=x, **dict(zip("ab", self.parameters, strict=False)))
 
     def renamed(self, names: Mapping[str, str]) -> "Sampler":
@@ -105,7 +106,7 @@ class LaplaceSampler(Sampler):
 
 
 def _gamma_bounds(level: Floats, shape: FloatInterval) -> tuple[Floats, Floats]:
-    """These are Chernoff's bounds. A shape of at most 1 has the exponential law's tail, or a lighter one."""
+    """Return Chernoff's bounds on a gamma variable. A shape of at most 1 has the exponential tail, or a lighter one."""
     low, high = np.maximum(shape.low, 0), shape.high
     return (
         np.maximum(low - np.sqrt(2 * low * level), low * np.exp(-1 - level / low)),
@@ -126,6 +127,8 @@ class GammaSampler(Sampler):
 
 
 class BetaSampler(Sampler):
+    """The beta law with two given shapes."""
+
     written, support = "if(0 <= x <= 1, x^(a - 1)*(1 - x)^(b - 1)/beta(a, b), 0)", (0, 1)
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
@@ -137,7 +140,7 @@ class BetaSampler(Sampler):
 
 
 def _count_bounds(level: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """These are Bernstein's bounds on a Poisson or binomial count whose mean lies from `low` to `high`."""
+    """Return Bernstein's bounds on a Poisson or binomial count whose mean lies from `low` to `high`."""
     low = np.maximum(low, 0)
     return np.maximum(low - np.sqrt(2 * low * level), 0), high + np.sqrt(2 * high * level) + 2 * level / 3
 
@@ -149,6 +152,8 @@ def _integers(values: Floats) -> np.typing.NDArray[np.int64]:
 
 
 class PoissonSampler(Sampler):
+    """The Poisson law with a given mean."""
+
     written, is_discrete = "if(x >= 0, a^x*exp(-a)/factorial(x), 0)", True
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
@@ -159,6 +164,8 @@ class PoissonSampler(Sampler):
 
 
 class BinomialSampler(Sampler):
+    """The binomial law with a given number of trials and probability."""
+
     written, is_discrete = "if(0 <= x <= a, binomial(a, x)*b^x*(1 - b)^(a - x), 0)", True
 
     def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:

@@ -48,7 +48,7 @@ def _searched(known: dict[str, Floats], names: list[str], conditions: list[Node]
 
 
 def _candidates(name: str, is_integer: bool, attempt: int) -> Floats:
-    """The fractions have a prime denominator, so that they seldom fall on a boundary of the model."""
+    """Return seeded values for a symbol. Their denominator is prime, so that they seldom fall on a boundary."""
     generator = random.Random(f"{name} {attempt}")
     found: list[float] = []
     for place in range(_CANDIDATES):

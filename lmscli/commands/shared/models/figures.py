@@ -1,4 +1,4 @@
-"""Plots of a model: its support, its estimators and the law of one quantity."""
+"""Evaluating a model's functions on a grid for plots, and the plot of its support."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from lmscli.calculus.regions.constraints import span
 from lmscli.calculus.regions.switches import indicator
 from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.shared.models.reading import Estimation
-from lmscli.errors import LimitError, NoAnswer
+from lmscli.errors import LimitError, NoAnswer, NotDetermined
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations
@@ -30,12 +30,13 @@ _SHARE = 0.3
 
 
 def require_numbers() -> None:
+    """Raise NotDetermined if the problem has symbols, for then nothing can be drawn."""
     if current().symbols:
-        raise NoAnswer(f"It depends on {', '.join(sorted(current().symbols))}.", "Give each a value with --set.")
+        raise NotDetermined(f"It depends on {', '.join(sorted(current().symbols))}.", "Give each a value with --set.")
 
 
 def window_of(given: Conditioning, place: int, found: Sequence[Stratum]) -> tuple[float, float]:
-    """An observation's range; where that is unbounded, the part that holds nearly all its probability."""
+    """Return an observation's range or, where that is unbounded, the part that holds nearly all its probability."""
     own, value = given.symbols[place], given.values[place]
     spans = [span(stratum.whole_region(), own) for stratum in found]
     low, high = float(min(low for low, _ in spans)), float(max(high for _, high in spans))
@@ -50,6 +51,7 @@ def window_of(given: Conditioning, place: int, found: Sequence[Stratum]) -> tupl
 
 
 def grid_over(own: Expr, window: tuple[float, float], count: int) -> list[float]:
+    """Return about `count` evenly spaced points in the window, which are integers if the variable is."""
     low, high = window
     if own.is_integer:
         return list(map(float, range(math.ceil(low), math.floor(high) + 1, math.ceil((high - low + 1) / count))))
@@ -58,7 +60,7 @@ def grid_over(own: Expr, window: tuple[float, float], count: int) -> list[float]
 
 
 def float_function(expr: Expr) -> Callable[[dict[Expr, float]], float]:
-    """NaN where it has no value."""
+    """Compile an expression into a function of floats, which gives NaN where it has no value."""
     compiled = None if expr.has(Pending) else in_balls(expr)
 
     def value(point: dict[Expr, float]) -> float:
@@ -78,7 +80,7 @@ def float_function(expr: Expr) -> Callable[[dict[Expr, float]], float]:
 def weighted_points(
     given: Conditioning, stratum: Stratum, windows: list[tuple[float, float]], count: int
 ) -> list[tuple[Point, float]]:
-    """Points of a stratum in the observations' own units, each with its density or probability."""
+    """Return points of a stratum in the observations' own units, each with its density or probability."""
     free = {own: window for own, window in zip(given.symbols, windows, strict=True) if own not in stratum.pins}
     is_slow = stratum.values[0].has(Pending)
     inside, weight = (
@@ -100,7 +102,7 @@ def weighted_points(
 
 
 def support_series(estimation: Estimation) -> list[Series]:
-    """Where the one variable observed and the one target can fall together; nothing, if that is not known."""
+    """Return points at which the one observed variable and the one target can fall, or nothing if not known."""
     means = Expectations(estimation.means.model)
     pair = [means.model.values[estimation.variables[0]], *estimation.targets.values()]
 
@@ -122,7 +124,7 @@ def support_series(estimation: Estimation) -> list[Series]:
 
 
 def typical_values(solver: LeastMeanSquares, count: int) -> list[Expr]:
-    """Round values of the one observation, across its range."""
+    """Return about `count` round values that the one observation can take, across its range."""
     given = solver.given
     ((own,), ((scale, shift),)) = given.symbols, given.units
     low, high = window_of(given, 0, given.support)

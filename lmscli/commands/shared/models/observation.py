@@ -1,4 +1,4 @@
-"""Whether the values given with --at can occur."""
+"""Checking whether the values given with --at can occur."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,14 +19,14 @@ _MOST_TOGETHER = 3
 
 
 def refuse_impossible_variables(estimation: Estimation, values: Mapping[str, Scalar]) -> None:
-    """An observation such as X² can be possible although the value given for X is not."""
+    """Raise Impossible if the variables cannot have these values, even if an observation such as X² can."""
     model = estimation.means.model
     if error := _impossibility(model, model.values, values):
         raise error
 
 
 def caution_if_impossible(estimation: Estimation, observed: list[Scalar], variables: Mapping[str, Scalar]) -> None:
-    """A linear estimator has a value everywhere, so this is not an error."""
+    """Caution if the observation cannot occur. A linear estimator has a value there all the same."""
     model, observations = estimation.means.model, estimation.observations
     values = dict(zip(observations, observed, strict=True))
     if _impossibility(model, model.values, variables) or _impossibility(model, observations, values):
@@ -34,7 +34,7 @@ def caution_if_impossible(estimation: Estimation, observed: list[Scalar], variab
 
 
 def _impossibility(model: Model, quantities: Mapping[str, Expr], values: Mapping[str, Scalar]) -> Impossible | None:
-    """Each value is tried alone, and then all together, for as long as a small share of the time allows."""
+    """Return why the values cannot occur, or None. They are tried alone and then together, in a short time."""
     numbers = {name: own.expr() for name, own in values.items() if not own.symbols and own.is_exact and own.is_real()}
 
     def test(names: list[str]) -> None:
@@ -42,7 +42,7 @@ def _impossibility(model: Model, quantities: Mapping[str, Expr], values: Mapping
         given.refuse_impossible(given.points([numbers[name] for name in names]))
 
     def test_all() -> None:
-        for names in [[name] for name in numbers] + [list(numbers)] * (1 < len(numbers) <= _MOST_TOGETHER):
+        for names in [[name] for name in numbers] + ([list(numbers)] if 1 < len(numbers) <= _MOST_TOGETHER else []):
             try:
                 test(names)
             except (Impossible, OutOfTime):

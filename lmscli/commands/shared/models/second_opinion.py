@@ -9,7 +9,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import assumed, current
 from lmscli.calculus.integration import cross_check
-from lmscli.errors import Disagreement, NoAnswer, OutOfTime, counted
+from lmscli.errors import Disagreement, NoAnswer, NotFound, OutOfTime, counted
 from lmscli.probability import simulation
 from lmscli.probability.model.joint import Model
 from lmscli.probability.simulation import Abstain, Claim, Equals, Opinion, formula, read, total
@@ -36,6 +36,7 @@ class SecondOpinion:
         raise NotImplementedError
 
     def side_conditions(self) -> AbstractContextManager[None]:
+        """Return a context in which the conditions of the side results are assumed too."""
         return nullcontext()
 
     def helper(self, key: str) -> Value:
@@ -86,7 +87,7 @@ class SecondOpinion:
         if opinion.verdict == "abstains":
             return _abstention(f"a simulation abstains on {name}", opinion.detail)
         return Identity(
-            f"a simulation agrees with {name}" + f" ({opinion.detail})" * bool(opinion.detail), lambda: True
+            f"a simulation agrees with {name}" + (f" ({opinion.detail})" if opinion.detail else ""), lambda: True
         )
 
     def opinion(self, claims: Claims) -> Opinion:
@@ -103,10 +104,10 @@ class SecondOpinion:
         agreed = sum(opinion.verdict == "agrees" for opinion in opinions)
         if not agreed:
             return opinions[0]
-        return Opinion("agrees", f"in {agreed} of its {len(every):,} parts" * (agreed < len(every)))
+        return Opinion("agrees", f"in {agreed} of its {len(every):,} parts" if agreed < len(every) else "")
 
     def _simulator(self) -> simulation.Simulator:
-        """The simulator is kept, with its opinions, when the problem is solved again at a higher precision."""
+        """Return the simulator, which is kept with its opinions when the problem is solved again to more digits."""
         scope = current()
         with self.side_conditions():
             needed = conditions()
@@ -122,7 +123,7 @@ class SecondOpinion:
 
 def _abstention(name: str, reason: str) -> Identity:
     def holds() -> bool:
-        raise NoAnswer(f"{reason}.")
+        raise NotFound(f"{reason}.")
 
     return Identity(name, holds)
 
@@ -142,10 +143,13 @@ def _text(value: Scalar | Combination) -> str:
 
 
 def query_call(kind: str, quantity: Node, given: Sequence[Node]) -> Node:
+    """Return the tree of a query such as E[quantity | given]."""
     return simulation.Query(kind, [quantity], list(given), []).as_call()
 
 
 class EstimatorOpinion(SecondOpinion):
+    """The second opinion on an estimator of `targets` from the observations `terms`."""
+
     def __init__(self, report: Report, model: Model, targets: Sequence[Node], terms: Sequence[Node]) -> None:
         super().__init__(report, model)
         self.targets, self.terms = targets, terms
@@ -155,18 +159,20 @@ class EstimatorOpinion(SecondOpinion):
             yield key, claims
 
     def by_key(self, value: Value) -> dict[str, Claims]:
-        """For each key that can be judged, say what it would claim with this value."""
+        """Return, for each key that can be judged, a function that gives its claims if it has this value."""
         raise NotImplementedError
 
     def errors(self, estimators: Sequence[Node]) -> list[Node]:
+        """Return each target less its estimator."""
         return [formula("x - g", x=x, g=g) for x, g in zip(self.targets, estimators, strict=True)]
 
     def orthogonal(self, estimators: Sequence[Node], has_intercept: bool = True) -> list[Claim]:
-        """The error of a linear estimator is orthogonal to each observation, and to 1 if there is an intercept."""
+        """Claim that the error is orthogonal to each observation, and to 1 if there is an intercept."""
         errors, template = self.errors(estimators), "cov(e, x)" if has_intercept else "E[e*x]"
         queries = [formula(template, e=error, x=term) for error, term in product(errors, self.terms)]
         queries += [formula("E[e]", e=error) for error in errors if has_intercept]
         return [Equals(query, _ZERO, "the mean of its error, alone or times an observation,") for query in queries]
 
     def squared_error(self, estimators: Sequence[Node]) -> Node:
+        """Return the sum of the squares of the errors."""
         return total(formula("e^2", e=error) for error in self.errors(estimators))

@@ -53,7 +53,7 @@ def _conditioning_steps(answer: QueryAnswer) -> Iterator[Step]:
                     f"{label} = ",
                     *integrals_of(stratum.pieces_in(layer, points)),
                     value,
-                    *[f",   for {where}"] * bool(where),
+                    *([f",   for {where}"] if where else []),
                 )
             )
     yield from limited(

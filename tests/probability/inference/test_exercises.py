@@ -150,7 +150,7 @@ def test_numeric_posterior():
     assert mode > 0.5 and 3 * mode * (1 - mode**3) == pytest.approx(1)
 
 
-def test_numeric_error_with_narrow_far_bells():
+def test_numeric_error_with_narrow_far_peaks():
     """Two pairs of signals, so far apart that only the pair's members can be confused."""
     near = 1 - quadrature(lambda x: math.tanh(x) * gaussian(x - 1))
     report = estimated("T ~ Choice(-1, 1, 299, 301); X ~ Normal(T, var=1)", "T", "X")
@@ -180,7 +180,7 @@ def test_a_condition_on_a_correlation_is_an_interval():
     assert is_exactly(found, "sqrt((1 - r)/pi)") and sorted(conditions()) == ["r < 1", "r > -1"]
 
 
-def test_a_mixture_of_many_bells():
+def test_a_mixture_of_many_gaussians():
     weights = [stats.binom.pmf(k, 30, 0.5) * gaussian((16.2 - k) / 2) for k in range(31)]
     mean = sum(k * weight for k, weight in enumerate(weights)) / sum(weights)
     report = estimated("T ~ Binomial(30, 1/2); X ~ Normal(T, var=4)", "T", "X", "16.2")
@@ -188,7 +188,7 @@ def test_a_mixture_of_many_bells():
 
 
 @pytest.mark.parametrize("law", ["Poisson(M)", "Gamma(M, rate=1)"])
-def test_a_far_narrow_hump_is_not_missed(law):
+def test_a_far_narrow_peak_is_not_missed(law):
     near, far, both = (
         float(ask(f"M ~ Choice({means}); X ~ {law}", "E[(1 + X^2)^(1/3)]")) for means in ("2", "3000", "2, 3000")
     )
