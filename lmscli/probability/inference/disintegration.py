@@ -194,7 +194,7 @@ def _changed(piece: Piece, value: Expr, point: Expr, candidates: list[Expr]) -> 
 
 
 def _by_cases(piece: Piece, factor: Expr) -> list[Piece]:
-    """Split a piece where an integer factor of the slope is zero, as N is in N·X, which gives the observation an atom."""
+    """Split a piece where an integer factor of the slope is zero, as N is in N·X, for that gives an atom."""
     for variable in (*piece.variables, *variables_in(factor)):
         if (line := linear_parts(factor, variable)) and is_integer_valued(root := reduced(-line[1] / line[0])):
             flat = piece.within(zero(factor))

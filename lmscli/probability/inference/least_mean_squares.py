@@ -301,7 +301,7 @@ class LeastMeanSquares:
 
 
 def _is_rational(expr: Expr) -> bool:
-    """Return whether the expression is a rational function of its variables, their roots and at most two exponentials."""
+    """Return whether the expression is rational in its variables, their roots and at most two exponentials."""
     own = variables_in(expr)
     functions = [part for part in expr.atoms(sympy.Function) if part.free_symbols & own]
     return all(isinstance(part, sympy.exp) for part in functions) and len(functions) < 3

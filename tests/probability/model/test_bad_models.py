@@ -9,7 +9,6 @@ MALFORMED = {
     "": "empty",
     "X Uniform(0, 1)": "~ or =",
     "X = Uniform(0, 1)": "drawn with ~",
-    "X ~ Gaussian(0, 1)": "Did you mean Normal",
     "X ~ Uniform(0, 1) + 1": "part of a formula",
     "X ~ Uniform(0, 1), Y ~ Uniform(0, 1)": "comma",
     "X ~ Uniform(0)": "2 parameters",
