@@ -6,7 +6,7 @@ from flint import acb, arb, fmpq
 
 from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 
 LARGEST_EXPONENT = 2**23
 
@@ -25,8 +25,8 @@ def applied(name: str, arguments: Sequence[acb]) -> acb:
 
 
 def exact_value(point: arb) -> fmpq:
-    """Return a ball of radius zero as the rational it is, or raise NoAnswer if that is too long to write out."""
+    """Return a ball of radius zero as the rational it is, or raise NotFound if that is too long to write out."""
     mantissa, exponent = point.man_exp()
     if abs(exponent) > LARGEST_EXPONENT:  # FLINT would end the process for want of memory
-        raise NoAnswer("A value is too large or too small to be written as a fraction.")
+        raise NotFound("A value is too large or too small to be written as a fraction.")
     return fmpq(mantissa) * fmpq(2) ** int(exponent)

@@ -8,7 +8,7 @@ from flint import arb, ctx, fmpq, fmpz
 from lmscli.algebra.balls import LARGEST_EXPONENT
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import InDoubt, current
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 
 _LOG_TWO = math.log10(2)
 _MOST_BITS = 2**22
@@ -56,11 +56,11 @@ def _real_text(value: Scalar, digits: int) -> str:
             if found := _agreed(value, value.ball().real, digits):
                 return written_decimal(*found, digits)
         bits *= 4
-    raise NoAnswer(f"Cannot compute {value.text()} to certain digits.")
+    raise NotFound(f"Cannot compute {value.text()} to certain digits.")
 
 
 def _ball_text(value: Scalar, digits: int) -> str:
-    """Write a real ball with as many of the digits as are certain, or raise NoAnswer if none is."""
+    """Write a real ball with as many of the digits as are certain, or raise NotFound if none is."""
     ball = value.value.real
     if ball.is_finite():
         if value.is_zero():
@@ -72,7 +72,7 @@ def _ball_text(value: Scalar, digits: int) -> str:
                 return written_decimal(*found, count)
     if not value.is_estimated:
         current().ask_for_precision()
-    raise NoAnswer("No digit of this value is certain.")
+    raise NotFound("No digit of this value is certain.")
 
 
 def _agreed(value: Scalar, ball: arb, digits: int) -> tuple[fmpz, int] | None:

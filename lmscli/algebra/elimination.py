@@ -9,7 +9,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotFound
 
 # An exact solve costs about size³ · bits steps, and each entry of its answer has size · bits bits.
 _EXACT_STEPS = 10**9
@@ -57,7 +57,7 @@ def solve(square: Matrix, right: Matrix) -> Matrix:
     try:
         return _solve(square, right)
     except ZeroDivisionError:
-        raise NoAnswer("The matrix is singular.") from None
+        raise DoesNotExist("The matrix is singular.") from None
 
 
 def _solve(square: Matrix, right: Matrix) -> Matrix:
@@ -95,7 +95,7 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
                     raise
                 if not square.is_exact:
                     scope.ask_for_precision()
-                    raise NoAnswer("The equations are too ill-conditioned for the precision of their data.") from None
+                    raise NotFound("The equations are too ill-conditioned for the precision of their data.") from None
             else:
                 scope.needed_bits = max(scope.needed_bits, 2 * bits)
                 return solution

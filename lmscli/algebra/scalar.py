@@ -11,7 +11,7 @@ from lmscli.algebra import residues
 from lmscli.algebra.assumptions import Signs
 from lmscli.algebra.radicals import Radical, square_root
 from lmscli.algebra.scope import InDoubt, assumed, current
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotFound
 
 Operand = Union["Scalar", int]
 POSITIVE, NONNEGATIVE, NONZERO = frozenset({1}), frozenset({0, 1}), frozenset({-1, 1})
@@ -104,7 +104,7 @@ class Scalar:
 
     def __truediv__(self, other: Operand) -> "Scalar":
         if scalar(other).is_zero():
-            raise NoAnswer("This divides by zero.")
+            raise DoesNotExist("This divides by zero.")
         return self._combined(other, operator.truediv)
 
     def __rtruediv__(self, other: int) -> "Scalar":
@@ -252,7 +252,7 @@ class Scalar:
             return self.value.ball()
         if self.symbols:
             names = ", ".join(sorted(self.symbols))
-            raise NoAnswer(f"This part can only be computed with numbers, and it depends on {names}.", _USE_SET)
+            raise NotFound(f"This part can only be computed with numbers, and it depends on {names}.", _USE_SET)
         from lmscli.algebra.symbolic import ball_of
 
         return ball_of(self.value.expr, magnitudes=current().magnitudes)
@@ -280,7 +280,7 @@ class Scalar:
 
     def formula(self) -> Any:
         if type(self.value) is acb:
-            raise NoAnswer("This part needs exact values, and some are only numeric.")
+            raise NotFound("This part needs exact values, and some are only numeric.")
         if type(self.value) is fmpq:
             return _formulas().constant(self.value)
         return _formulas().from_radical(self.value) if type(self.value) is Radical else self.value
@@ -330,7 +330,7 @@ def scalar(value: Any) -> Scalar:
     from lmscli.algebra.symbolic import is_finite
 
     if not is_finite(value) and not value.is_Piecewise:
-        raise NoAnswer("The value is infinite or undefined.")
+        raise DoesNotExist("The value is infinite or undefined.")
     return scalar(formula(value).simplest())
 
 

@@ -15,7 +15,7 @@ from flint import arb, ctx
 
 from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.magnitudes import Magnitudes, bits_lacking
-from lmscli.errors import LmsError, NoAnswer, Span
+from lmscli.errors import LmsError, NotFound, Span
 
 T = TypeVar("T")
 Progress = Callable[[str, float, float], None]
@@ -28,7 +28,7 @@ _STEEPEST_RISE = 16, 4
 _UNBOUNDED = arb("inf")
 
 
-class InDoubt(NoAnswer):
+class InDoubt(NotFound):
     """A value could be neither told from zero nor confirmed as zero."""
 
     def __init__(self, message: str = "", hint: str = "", span: Span | None = None) -> None:

@@ -14,7 +14,7 @@ from sympy.printing.str import StrPrinter
 from lmscli.algebra.function_table import BY_SYMPY_NAME, FUNCTIONS
 from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
 from lmscli.algebra.scope import InDoubt, assumed
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 from lmscli.syntax.vocabulary import written_name
 
 Expr = Any
@@ -215,7 +215,7 @@ def _compared(relation: Expr) -> Expr:
 def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: Magnitudes | None = None) -> acb:
     """Return the expression at the working precision, with rational `values` for its symbols.
 
-    Undefined values are NaN. The size of each part is added to `magnitudes`. Raises NoAnswer for a function that has
+    Undefined values are NaN. The size of each part is added to `magnitudes`. Raises NotFound for a function that has
     no ball arithmetic.
     """
     values = values or {}
@@ -234,7 +234,7 @@ def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: M
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or name in FUNCTIONS):
         if (filled := expr.xreplace(values)) != expr:
             return ball_of(filled, None, magnitudes)
-        raise NoAnswer(f"Cannot compute {expression_text(expr)} to certain digits.")
+        raise NotFound(f"Cannot compute {expression_text(expr)} to certain digits.")
     first, *rest = (ball_of(argument, values, magnitudes) for argument in expr.args)
     if expr.is_Pow:
         value = first ** (int(expr.exp) if expr.exp.is_Integer else rest[0])

@@ -7,7 +7,7 @@ import sympy
 
 from lmscli.algebra.realness import is_real
 from lmscli.algebra.scope import assumed, current
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotFound
 
 Expr = Any
 ZERO, ONE, INFINITY = sympy.S.Zero, sympy.S.One, sympy.oo
@@ -79,6 +79,14 @@ class Stepped(sympy.Function):
     is_real = True
 
 
+class Choose(Stepped):
+    """Choose(indicator, value, otherwise). Unlike a product, it ignores an undefined value that is not chosen."""
+
+    @classmethod
+    def eval(cls, indicator: Expr, value: Expr, otherwise: Expr) -> Expr:
+        return value if indicator == 1 or value == otherwise else otherwise if indicator == 0 else None
+
+
 class NumericRoot(sympy.Function):
     """A root with no closed form: (midpoint, radius)."""
 
@@ -92,21 +100,21 @@ class NoClosedForm(Exception):
     """No rule gives this integral or sum."""
 
 
-class Unsolvable(NoAnswer):
+class Unsolvable(NotFound):
     """An equation or inequality cannot be solved for a variable."""
 
     def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
         super().__init__(message or "A boundary in this problem could not be solved for any variable.", hint, span)
 
 
-class Diverges(NoAnswer):
+class Diverges(DoesNotExist):
     """An integral or sum is infinite."""
 
     def __init__(self, message: str = "", hint: str = "", span: Any = None) -> None:
         super().__init__(message or "It is infinite, or does not exist.", hint, span)
 
 
-class Unsettled(NoAnswer):
+class Unsettled(NotFound):
     """A numeric rule gives a different value each time that it is refined."""
 
 

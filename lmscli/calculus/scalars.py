@@ -34,7 +34,7 @@ from lmscli.calculus.regions.switches import in_sympy_terms
 from lmscli.calculus.simplification.shortening import shortened
 from lmscli.calculus.simplification.simplify import is_unwieldy, simplified
 from lmscli.calculus.simplification.wording import condition, gathered, oriented, under_one_root
-from lmscli.errors import NoAnswer
+from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 
 Shown = Mapping[Expr, Expr]
 _MOST_JUMPS = 4
@@ -43,11 +43,11 @@ _TAKEN_FOR_ZERO = 1e-9
 _ORDER_TRIALS = 5
 
 
-class LeftOpen(NoAnswer):
+class LeftOpen(NotDetermined):
     """The result depends on a moment that the model does not give."""
 
 
-class NoFormula(NoAnswer):
+class NoFormula(NotFound):
     """The result can be found only as a number, and it has symbols."""
 
 
@@ -84,7 +84,7 @@ def piecewise(
     found = [Branch(region, simplified(value, region)) for region, value in branches if is_possible(region)]
     found = [branch for branch in found if is_defined(branch.value)]
     if not found:
-        raise NoAnswer("It is undefined.")
+        raise DoesNotExist("It is undefined.")
     if not any(variables_in(own) for region, _ in found for own in pinned(region)):
         found = merged(found)
     elif not keeps_ranges:
@@ -214,7 +214,7 @@ def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:
     number = computed(value)
     is_in_doubt = number.ball.contains(0) and not number.ball.is_zero()
     if not number.ball.is_finite() or (is_in_doubt and not number.ball.rad() < _TAKEN_FOR_ZERO):
-        raise NoAnswer("It could not be computed numerically.")
+        raise NotFound("It could not be computed numerically.")
     if number.ball.is_zero() and not number.is_estimated:
         return scalar(0)
     # No quadrature can prove a zero, and a higher working precision would not sharpen it.

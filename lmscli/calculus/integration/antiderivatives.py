@@ -38,6 +38,8 @@ def antiderivative(term: Product, interval: Interval) -> Expr:
         return term.factor * _rational(plain, powers, rate, interval)
     if rate == 0 and all(power.is_Rational and power.q == 2 for power in powers.values()):
         return term.factor * _with_root(plain, powers, interval)
+    if rate == 0 and len(powers) == 2 and all(linear_parts(base, variable) for base in powers):
+        return term.factor * _in_powers_of_ratio(plain, powers, interval)
     raise NoClosedForm
 
 
@@ -74,6 +76,31 @@ def _one_power(plain: Expr, base: Expr, power: Expr, rate: Expr, interval: Inter
         else:
             total += factor * sympy.exp(-rate * side * offset) * _incomplete_gamma(order, base, rate * side, interval)
     return side * total
+
+
+def _in_powers_of_ratio(plain: Expr, powers: dict[Expr, Expr], interval: Interval) -> Expr:
+    """Return ∫ P·Aᵖ·Bʳ for positive linear A and B, where n = −(p + r + 2) is an integer and P has degree n at most.
+
+    With w = A/B, the integrand is wᵖ times a polynomial in w. This is Chebyshev's third case of a binomial integral.
+    """
+    variable, ratio = interval.variable, sympy.Dummy("w")
+    (top, power), (bottom, other) = sorted(powers.items(), key=lambda pair: bool(pair[1].could_extract_minus_sign()))
+    found, degree = polynomial_of(plain, variable), reduced(-power - other - 2)
+    if not (degree.is_Integer and len(found) - 1 <= degree <= _MOST_DEGREE):
+        raise NoClosedForm
+    (a0, a1), (b0, b1) = polynomial_of(top, variable), polynomial_of(bottom, variable)
+    determinant = reduced(a1 * b0 - a0 * b1)
+    interval.known_sign(determinant)  # A and B must not share their root
+    # x = (b0·w − a0)/(a1 − b1·w), and B = determinant/(a1 − b1·w).
+    terms = (c * (b0 * ratio - a0) ** k * (a1 - b1 * ratio) ** (degree - k) for k, c in enumerate(found))
+    total = ZERO
+    for extra, factor in enumerate(polynomial_of(sympy.expand(sympy.Add(*terms)), ratio)):
+        if factor != 0:
+            order = power + extra + 1
+            total += factor * (
+                sympy.log(top / bottom) if interval.is_zero(order) else top**order / bottom**order / order
+            )
+    return total / determinant ** (degree + 1)
 
 
 def _incomplete_gamma(order: Expr, base: Expr, rate: Expr, interval: Interval) -> Expr:
@@ -298,8 +325,8 @@ def of_sinusoids(term: Product, interval: Interval) -> Expr:
             raise NoClosedForm
         found, with_cos, with_sin = polynomial_of(term.plain, variable), ZERO, ZERO
         for power in reversed(range(len(found))):
-            of_cos = found[power] * int(isinstance(sinusoid, sympy.cos)) - (power + 1) * with_cos
-            of_sin = found[power] * int(isinstance(sinusoid, sympy.sin)) - (power + 1) * with_sin
+            of_cos = (found[power] if isinstance(sinusoid, sympy.cos) else ZERO) - (power + 1) * with_cos
+            of_sin = (found[power] if isinstance(sinusoid, sympy.sin) else ZERO) - (power + 1) * with_sin
             size = rate**2 + speed**2
             with_cos, with_sin = (rate * of_cos - speed * of_sin) / size, (speed * of_cos + rate * of_sin) / size
             shape = with_cos * sympy.cos(angle) + with_sin * sympy.sin(angle)

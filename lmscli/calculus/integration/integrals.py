@@ -171,7 +171,7 @@ class _Integral:
                 moved = moved.replace(_is_power_of_sum, lambda part: reduced(part.base) ** part.exp)
                 moved = moved.replace(_is_power_of_power, lambda part: part.base.base ** (part.base.exp * part.exp))
                 moved = moved.replace(sympy.log, lambda inner: sympy.expand_log(sympy.log(reduced(inner))))
-                moved = moved.replace(sympy.exp, lambda inner: sympy.exp(sympy.expand(inner)))
+                moved = moved.replace(sympy.exp, _exponential)
                 return integral(
                     moved.xreplace({stand_in: new}),
                     Interval(new, ends[0], ends[1], interval.region),
@@ -210,6 +210,15 @@ def _end_of(kernel: Expr, interval: Interval, is_high: bool, side: int) -> Expr:
 
 
 _POSITIVE, _REAL = sympy.Dummy("u", positive=True), sympy.Dummy("u", real=True)
+
+
+def _exponential(exponent: Expr) -> Expr:
+    """Return exp(exponent), with each term c·log(u) of the exponent as the power uᶜ. SymPy does so only for numbers."""
+    exponent, logarithm = sympy.expand(exponent), sympy.log(_POSITIVE)
+    power = exponent.coeff(logarithm)
+    if power.has(_POSITIVE):
+        return sympy.exp(exponent)
+    return _POSITIVE**power * sympy.exp(sympy.expand(exponent - power * logarithm))
 
 
 def _is_power_of_sum(expr: Expr) -> bool:
@@ -348,9 +357,8 @@ def _gaussian_with_erf(term: Product, interval: Interval) -> Expr:
     if not more:
         return (1 if high.is_infinite else -1) * area * sympy.atan(slope) / sympy.pi
     second = more[0][0]
-    return (
-        (1 + bool(is_whole_line)) * area * sympy.atan(slope * second / square_root(1 + slope**2 + second**2)) / sympy.pi
-    )
+    half = area * sympy.atan(slope * second / square_root(1 + slope**2 + second**2)) / sympy.pi
+    return 2 * half if is_whole_line else half
 
 
 def _gaussian_with_sinusoids(term: Product, interval: Interval) -> Expr:

@@ -265,12 +265,23 @@ def _limit_of(term: Product, interval: Interval, point: Expr) -> Expr | None:
         return None
     if not cancels(growth):
         return ZERO if interval.can_be_positive(-growth) else None if term.others else INFINITY
+    if point.is_infinite and not term.others and any(power.free_symbols for power in term.powers.values()):
+        return _leading_coefficient(term, variable, side)  # SymPy's `limit` cannot be trusted with symbolic powers
     if not point.is_infinite or term.powers or len(term.others) != 1:
         return None if term.others or term.powers else term.as_expr()
     ((other, power),) = term.others.items()
     if isinstance(other, sympy.log) or not (line := linear_parts(other.args[0], variable)):
         return None
     return term.without_others() * other.func(side * interval.known_sign(line[0]) * INFINITY) ** power
+
+
+def _leading_coefficient(term: Product, variable: Expr, side: int) -> Expr:
+    """Return c such that a product of powers of polynomials is about c·|x|ᵍ towards the infinity of the given sign."""
+    leading = term.factor
+    for base, power in [*term.powers.items(), (term.plain, ONE)]:
+        found = coefficients(base, variable) or [ZERO]
+        leading *= (found[-1] * side ** (len(found) - 1)) ** power
+    return leading
 
 
 def _limit_with_gamma(term: Product, interval: Interval, point: Expr) -> Expr | None:

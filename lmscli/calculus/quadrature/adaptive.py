@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flint import acb, arb, ctx
 
 from lmscli.calculus.atoms import Unsettled
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, NotFound
 
 _MOST_BITS = 4096
 _SLACK = 64  # parts are left alone once their error is this far below the tolerance
@@ -50,11 +50,11 @@ def unsettled() -> NoAnswer:
 
 
 def real_part(value: acb) -> arb:
-    """Return the ball's real part, which is NaN if the ball is not finite. Raise NoAnswer if it is not real."""
+    """Return the ball's real part, which is NaN if the ball is not finite. Raise NotFound if it is not real."""
     if not value.is_finite():
         return arb.nan()
     if not value.imag.contains(0):
-        raise NoAnswer("No closed form was found, and it is not real everywhere.")
+        raise NotFound("No closed form was found, and it is not real everywhere.")
     return value.real
 
 

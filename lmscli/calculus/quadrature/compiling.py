@@ -11,7 +11,7 @@ from flint import acb, arb, ctx, fmpq
 from lmscli.algebra.function_table import BY_SYMPY_NAME
 from lmscli.algebra.symbolic import ball_of, expression_text
 from lmscli.calculus.atoms import Expr, NumericRoot, Pending
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 
 Point = Mapping[Expr, Any]
 Compiled = Callable[[Point], Any]
@@ -74,8 +74,8 @@ class Enclosed(sympy.AtomicExpr):
         return str(self.ball)
 
 
-def not_computable(expr: Expr) -> NoAnswer:
-    return NoAnswer(f"{expression_text(expr)} cannot be computed numerically here.")
+def not_computable(expr: Expr) -> NotFound:
+    return NotFound(f"{expression_text(expr)} cannot be computed numerically here.")
 
 
 def as_constant(expr: Expr) -> Compiled | None:

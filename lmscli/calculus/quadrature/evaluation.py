@@ -10,6 +10,7 @@ from lmscli.calculus.quadrature.adaptive import Numeric
 from lmscli.calculus.quadrature.compiling import FUNCTIONS, Compiled, Enclosed, as_constant, compiled
 from lmscli.calculus.quadrature.integrals import integral
 from lmscli.calculus.quadrature.summation import summed
+from lmscli.errors import DoesNotExist
 
 _MOST_DIGITS = 100
 _SPARE_DIGITS = 4
@@ -34,13 +35,18 @@ def ball(number: Expr) -> acb:
 
 
 def computed(number: Expr) -> Numeric:
-    """As `ball`, for a real value that is to be printed. If its parts cancel, it is done again to more digits."""
+    """Return a constant that is to be printed, with more digits in its integrals and sums if they cancel.
+
+    Raise Unsettled if one of those has no value, and DoesNotExist if the constant is complex.
+    """
     value, parts = ball(number), [_worked_out(part, 0) for part in _outermost(number)]
     is_short = not value.is_finite() or value.rel_accuracy_bits() < _bits(0) - 2 * _SPARE_DIGITS
     if is_short and not any(part.is_limited for part in parts):
         with ctx.workprec(max(ctx.prec, _CANCELLED_BITS)):
             value = in_balls(number, _MORE_DIGITS)({})
         parts = [_worked_out(part, _MORE_DIGITS) for part in _outermost(number)]
+    if value.is_finite() and not value.imag.contains(0):
+        raise DoesNotExist("Its value is not real.")
     real = value.real if value.is_finite() else value.real + math.nan
     return Numeric(real, any(part.is_estimated for part in parts), any(part.is_limited for part in parts))
 

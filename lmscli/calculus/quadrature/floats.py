@@ -28,6 +28,7 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Largest": lambda *values: reduce(np.maximum, values),
     "IsPositive": _indicator(np.greater),
     "IsNonnegative": _indicator(np.greater_equal),
+    "InRange": _indicator(np.greater_equal),
     "IsZero": _indicator(np.equal),
     "Choose": _choose,
     "Ridge": lambda z: np.exp(-z * z),

@@ -27,7 +27,7 @@ _NOISE = 1e-7  # a sum this far below its terms is close to having no digits
 
 _MONOTONIC = dict.fromkeys(["erf", "erfc", "tanh", "atan", "asinh"], 2.0)
 _SINGULAR_AT_ONE = ("asin", "acos", "atanh", "acosh")
-_STEPS = ("floor", "ceiling", "sign", "IsPositive", "IsNonnegative")
+_STEPS = ("floor", "ceiling", "sign", "IsPositive", "IsNonnegative", "InRange")
 _GAMMAS = (sympy.factorial, sympy.binomial)
 _REWRITTEN: dict[type, Callable[..., Expr]] = {
     sympy.tan: lambda x: sympy.sin(x) / sympy.cos(x),

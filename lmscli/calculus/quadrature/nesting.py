@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.calculus.atoms import INFINITY, ONE, ZERO, Expr, Index, Pending
+from lmscli.calculus.atoms import INFINITY, ONE, ZERO, Choose, Expr, Index, Pending, Stepped
 from lmscli.calculus.quadrature.adaptive import unsettled
-from lmscli.calculus.regions.switches import Choose, IsNonnegative, Largest
+from lmscli.calculus.quadrature.compiling import constant_ball
 
 _MOST_RIDGES = 16
 _MOST_FACTORED = 60  # operations in a polynomial
@@ -33,7 +33,13 @@ class Clamped(sympy.Function):
 
     @classmethod
     def eval(cls, first: Expr, second: Expr) -> Expr | None:
-        return None if first.free_symbols or second.free_symbols else Largest(first, second)
+        if first.free_symbols or second.free_symbols:
+            return None
+        return max(first, second, key=lambda number: constant_ball(number).real.mid())
+
+
+class InRange(Stepped):
+    """The indicator that a margin, the distance of an index inside one end of its sum, is not negative."""
 
 
 class Dimension(NamedTuple):
@@ -60,7 +66,7 @@ class Leaf(NamedTuple):
         found = self.integrand
         for index, low, high in self.axes:
             for end, margin in ((low, index - low), (high, high - index)):
-                found = Choose(IsNonnegative(margin), found, ZERO) if end.free_symbols else found
+                found = Choose(InRange(margin), found, ZERO) if end.free_symbols else found
         return found
 
 

@@ -1,12 +1,14 @@
 """Where a function of one variable changes sign or has a maximum, when no formula says.
 
 Each interval is ruled out by an enclosure, or shown by one of the derivative to hold a single root, so no narrow dip is
-stepped over. An infinite range ends where `asymptotics` settles the rest of it.
+stepped over. An infinite range ends where `asymptotics` settles the rest of it. A pole or a multiple root, beside which
+no enclosure has a sign, needs a proof of its own. Where one of these proofs is lacking, the search fails.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import sympy
 from flint import acb, arb, ctx, fmpq
@@ -24,12 +26,12 @@ _MOST_BOXES = 6_000
 _LONGEST = 120
 _JUMPY = (Pending, sympy.floor, sympy.ceiling, sympy.gamma, sympy.factorial, sympy.binomial, sympy.zeta)
 _LOG_STARTS = (3, 6, 12, 24, 70, 256, 1024)
-_FARTHEST = fmpq(10**30)  # stands for an infinite end where nothing is known of the rest
 _FINEST_BITS = 200
 _NEAREST = fmpq(1, 2**16384)  # to a singular end at 0
 _CLOSEST_BITS = 1500  # to any other end, relative to it
 _MOST_BITS = 40_000
 _MOST_ORDER = 4
+_REACH = 64  # in widths of a box: how far from a multiple root or a pole the enclosures may still lack a sign
 Box = tuple[fmpq, fmpq]
 
 
@@ -38,15 +40,12 @@ def numeric_roots(expr: Expr, unknown: Expr, low: Expr, high: Expr) -> list[Expr
 
     Raise Unsolvable if some interval can be neither ruled out nor shown to hold one.
     """
-    is_endless = expr.has(sympy.sin, sympy.cos, sympy.tan) and not (low.is_finite and high.is_finite)
     if expr.has(*_JUMPY) or expr.count_ops() > _LONGEST:
         raise Unsolvable
 
     def compute() -> list[Expr] | None:
         with ctx.workprec(_precision()):
             ends = [_end(end, expr, unknown, lambda far, start: bool(far.sign(start))) for end in (low, high)]
-            if is_endless and _FARTHEST in map(abs, ends):
-                return None
             return _RootSearch(expr, unknown).roots((ends[0], ends[1]), lambda box: False)
 
     if (found := current().once(("roots", expr, low, high), compute)) is None:
@@ -92,12 +91,15 @@ def _precision() -> int:
 
 
 def _end(end: Expr, expr: Expr, unknown: Expr, is_settled: Callable[[Asymptotics, arb], bool]) -> fmpq:
+    """Return a rational end for the search. For an infinite one, raise Unsolvable unless a tail `is_settled`."""
     if not end.is_infinite:
         return fmpq(end.p, end.q) if end.is_Rational else exact_value(constant_ball(end).real.mid())
     side = int(sympy.sign(end))
     far = Asymptotics(expr.xreplace({unknown: side * unknown}), unknown)
     start = next((start for start in _LOG_STARTS if is_settled(far, arb(start))), None)
-    return side * (_FARTHEST if start is None else arb(start).exp().upper().ceil().fmpq())
+    if start is None:
+        raise Unsolvable
+    return side * arb(start).exp().upper().ceil().fmpq()
 
 
 def _ball(box: Box) -> acb:
@@ -118,10 +120,12 @@ def _sign(value: Value) -> int:
     if isinstance(value, LogScaled) and value.exponent.imag.is_zero() and value.exponent.is_finite():
         value = value.factor
     number = plain(value)
-    return (number.real > 0) - (number.real < 0) if number.is_finite() else 0
+    return 0 if not number.is_finite() else 1 if number.real > 0 else -1 if number.real < 0 else 0
 
 
 class _RootSearch:
+    """Branch and bound for the changes of sign of one function."""
+
     def __init__(self, expr: Expr, unknown: Expr) -> None:
         self._expr, self._unknown, self._function = expr, unknown, Enclosure(expr, unknown)
 
@@ -139,15 +143,44 @@ class _RootSearch:
             is_monotonic = is_smooth and slope is not None and self._sign_on(box, slope)
             if not is_monotonic and (middle := self._cut(box)) is not None:
                 boxes += [(start, middle), (middle, end)]
+            elif not (is_monotonic or self._has_one_boundary(box, searched)):
+                return None
             elif self._sign_at(start) * self._sign_at(end) < 0:
                 found.append(box)
-            elif (
-                is_smooth
-                and not is_monotonic
-                and self._simple_root(start - 64 * (end - start), end + 64 * (end - start)) is None
-            ):
-                return None  # it touches zero, or dips below it for too short a while to tell
         return None
+
+    def _has_one_boundary(self, box: Box, searched: Box) -> bool:
+        """Return whether a tiny box is proved to hold one point at most where the function is zero or has no value."""
+        start, end = box
+        near = start - _REACH * (end - start), end + _REACH * (end - start)
+        candidates = [*(rational(own) for own in searched if near[0] <= own <= near[1]), *_simple_points(*near)]
+        if any(self._keeps_sign_beside(point, box) for point in candidates):
+            return True
+        doubtful = [own for own in self._factors if not self._sign_on(box, own)]
+        if len(doubtful) != 1:
+            return not doubtful
+        (factor,) = doubtful
+        is_smooth = factor(_ball(box), True).is_finite()
+        return is_smooth and factor.derivative is not None and self._sign_on(box, factor.derivative) != 0
+
+    @cached_property
+    def _factors(self) -> list[Enclosure]:
+        """The distinct factors of the function's numerator and denominator, without their integer powers."""
+        in_sines = self._expr.replace(sympy.tan, lambda angle: sympy.sin(angle) / sympy.cos(angle))
+        parts = (part for side in in_sines.as_numer_denom() for part in sympy.Mul.make_args(sympy.factor(side)))
+        bases = {part.base if part.is_Pow and part.exp.is_Integer else part for part in parts if part.free_symbols}
+        return [Enclosure(base, self._unknown) for base in bases]
+
+    def _keeps_sign_beside(self, point: Expr, box: Box) -> bool:
+        """Return whether the function's expansion at the point shows one sign in the box on each side of it."""
+        distance = sympy.Dummy(positive=True)
+        for side, end in zip((-1, 1), box, strict=True):
+            reach = constant_ball(side * (rational(end) - point)).real
+            if not reach <= 0:
+                beside = self._expr.xreplace({self._unknown: point + side * distance})
+                if not Asymptotics(beside, distance, at_zero=True).sign((-reach.upper().log()).lower()):
+                    return False
+        return True
 
     def _cut(self, box: Box) -> fmpq | None:
         start, end = box
@@ -204,13 +237,16 @@ class _RootSearch:
 
     def _simple_root(self, start: fmpq, end: fmpq) -> Expr | None:
         """Return a short fraction, or such a multiple of π, that lies in the box and is exactly a root."""
-        for unit in (sympy.S.One, sympy.pi):
-            size = constant_ball(unit).real
-            guess = (
-                sympy.S.Zero
-                if start * end <= 0
-                else rational((start / size).mid().fmpq()).limit_denominator(1000) * unit
-            )
-            if constant_ball(guess).overlaps(_ball((start, end))) and self._expr.xreplace({self._unknown: guess}) == 0:
-                return guess
-        return None
+        points = _simple_points(start, end)
+        return next((point for point in points if self._expr.xreplace({self._unknown: point}) == 0), None)
+
+
+def _simple_points(start: fmpq, end: fmpq) -> Iterator[Expr]:
+    """Yield a short fraction, and such a multiple of π, if one lies in a narrow box."""
+    if start * end <= 0:
+        yield sympy.S.Zero
+        return
+    for unit in (sympy.S.One, sympy.pi):
+        guess = rational((start / constant_ball(unit).real).mid().fmpq()).limit_denominator(1000) * unit
+        if constant_ball(guess).overlaps(_ball((start, end))):
+            yield guess

@@ -14,7 +14,6 @@ from lmscli.calculus.atoms import Expr
 from lmscli.calculus.quadrature.adaptive import sharpened
 from lmscli.calculus.quadrature.analytic import plain
 from lmscli.calculus.quadrature.enclosures import Enclosure
-from lmscli.calculus.regions.switches import IsNonnegative, IsPositive, Largest
 
 _ORDER = 32
 _BESIDE_END = fmpq(1, 2**60)  # two more nodes, which show the slope at each end
@@ -23,9 +22,20 @@ _SMOOTH_SPAN = 4
 _LARGE = 1000
 _GAMMAS = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.beta)
 _ENTIRE = (sympy.exp, sympy.sinh, sympy.cosh, sympy.erf, sympy.erfc, sympy.sin, sympy.cos)
-_PERIODIC = (sympy.sin, sympy.cos, sympy.tan, sympy.cot, sympy.sec, sympy.csc, sympy.besselj, sympy.Si, sympy.Ci)
-_STEPS = (sympy.floor, sympy.ceiling, sympy.sign, IsPositive, IsNonnegative)
-_CORNERS = (Largest, sympy.Max, sympy.Min, sympy.Mod)
+_PERIODIC = (
+    sympy.sin,
+    sympy.cos,
+    sympy.tan,
+    sympy.cot,
+    sympy.sec,
+    sympy.csc,
+    sympy.besselj,
+    sympy.Si,
+    sympy.Ci,
+    sympy.sinc,
+)
+_STEPS = ("floor", "ceiling", "sign", "IsPositive", "IsNonnegative")
+_CORNERS = ("Largest", "Max", "Min", "Mod")
 
 
 def estimated_integral(
@@ -84,11 +94,11 @@ def _weights(order: int, precision: int) -> list[arb]:
 
 
 def _is_smooth(expr: Expr, series: dict[Expr, list[arb]]) -> bool:
-    if isinstance(expr, _CORNERS) or _has_sharp_turn(series[expr], is_peak=True):
+    if type(expr).__name__ in _CORNERS or _has_sharp_turn(series[expr], is_peak=True):
         return False
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0):
         return True
-    if isinstance(expr, _STEPS) and not all(value == series[expr][0] for value in series[expr]):
+    if type(expr).__name__ in _STEPS and not all(value == series[expr][0] for value in series[expr]):
         return False
     for values in (series[part] for part in expr.args if part in series):
         is_short = max(value.upper() for value in values) - min(value.lower() for value in values) < _SMOOTH_SPAN

@@ -18,7 +18,7 @@ from lmscli.calculus.quadrature.compiling import constant_ball
 from lmscli.calculus.quadrature.enclosures import Enclosure
 from lmscli.calculus.quadrature.integrals import GUARD_BITS, HORIZON, TRIED_STARTS, along, estimated_tail, integral
 from lmscli.calculus.quadrature.integrands import with_powers_merged
-from lmscli.errors import NoAnswer
+from lmscli.errors import NotFound
 
 _MOST_TERMS = 200_000
 _SHORT = 32  # terms, which are added up without more ado
@@ -43,7 +43,7 @@ def summed(term: Expr, index: Expr, low: Expr, high: Expr, bits: int) -> Numeric
         except Unsettled:
             if low.is_infinite or high.is_infinite or high - low < _MOST_TERMS:
                 raise
-            raise NoAnswer(f"It has no closed form, and more than {_MOST_TERMS:,} terms that matter.") from None
+            raise NotFound(f"It has no closed form, and more than {_MOST_TERMS:,} terms that matter.") from None
 
 
 def _upwards(term: Expr, index: Expr, low: Expr, high: Expr) -> list[tuple[Expr, int, int | None]]:
@@ -74,7 +74,7 @@ def _upwards(term: Expr, index: Expr, low: Expr, high: Expr) -> list[tuple[Expr,
 def _integer(end: Expr) -> int:
     found = end if end.is_Integer else constant_ball(end).unique_fmpz()
     if found is None:
-        raise NoAnswer("An end of this sum could not be computed.")
+        raise NotFound("An end of this sum could not be computed.")
     return int(found)
 
 

@@ -27,6 +27,7 @@ from lmscli.calculus.atoms import (
     variables_in,
 )
 from lmscli.calculus.expansion import expand_in
+from lmscli.calculus.quadrature.evaluation import ball
 
 _MOST_ROWS = 400
 _BITS = 400
@@ -69,7 +70,7 @@ def fixed(observed: Expr, value: Expr) -> Region:
 
 
 def between(low: Expr, value: Expr, high: Expr, strict: bool = False) -> Region:
-    gaps = [value - low] * (low != -INFINITY) + [high - value] * (high != INFINITY)
+    gaps = [gap for gap, is_open in ((value - low, low == -INFINITY), (high - value, high == INFINITY)) if not is_open]
     return tuple(Constraint.of(gap, strict) for gap in gaps)
 
 
@@ -130,8 +131,6 @@ def number_sign(number: Expr) -> int | None:
         return (number.p > 0) - (number.p < 0)
     if not is_defined(number):
         return {INFINITY: 1, -INFINITY: -1}.get(number)
-    from lmscli.calculus.quadrature.evaluation import ball
-
     with ctx.workprec(_BITS):
         value = ball(number) if number.has(Pending, NumericRoot) else decided_ball(number)
     if not value.is_finite() or not value.imag.contains(0):
@@ -195,8 +194,6 @@ def _rational(number: Expr) -> fmpq:
     if number.is_Add:
         return sum(map(_rational, number.args), fmpq(0))
     factor, rest = number.as_coeff_Mul()
-    from lmscli.calculus.quadrature.evaluation import ball
-
     with ctx.workprec(_BITS):
         value = ball(rest).real
         return _rational(factor) * exact_value(value.mid()) if value.is_finite() else fmpq(0)

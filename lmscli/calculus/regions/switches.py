@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sympy
 
-from lmscli.calculus.atoms import ONE, ZERO, Expr, Stepped
+from lmscli.calculus.atoms import ONE, ZERO, Choose, Expr, Stepped
 from lmscli.calculus.regions.constraints import Constraint, Region, domain_of, nonnegative, number_sign, positive, zero
 
 
@@ -71,14 +71,6 @@ class Largest(Switch):
         for place, value in enumerate(self.args):
             others = [(other, index < place) for index, other in enumerate(self.args) if index != place]
             yield tuple(Constraint.of(value - other, strict) for other, strict in others), value
-
-
-class Choose(Stepped):
-    """(indicator, value, otherwise). Unlike a product, it ignores a value that is undefined where it is not chosen."""
-
-    @classmethod
-    def eval(cls, indicator: Expr, value: Expr, otherwise: Expr) -> Expr:
-        return value if indicator == 1 or value == otherwise else otherwise if indicator == 0 else None
 
 
 def negation(event: Expr) -> Expr:
