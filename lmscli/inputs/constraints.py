@@ -9,6 +9,7 @@ from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
+from lmscli.inputs.references import with_parameters_braced
 from lmscli.inputs.terms import Columns, Points
 from lmscli.syntax.linear import linear_terms
 from lmscli.syntax.parser import parse_formulas
@@ -30,7 +31,7 @@ def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Co
     """Read each relation of each --constraint. Raises InputError for one that is strict or not linear."""
     constraints = []
     for given in givens:
-        nodes = parse_formulas(given.source)
+        nodes = parse_formulas(with_parameters_braced(given.source, parameters))
         for first, second in pairwise(nodes):
             _refuse_shared_bounds(first, second, parameters)
         constraints += [_constraint(part, parameters, columns) for node in nodes for part in _relations(node)]

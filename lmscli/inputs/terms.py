@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cmp_to_key
 from typing import NamedTuple, Protocol
 
 from lmscli.algebra.evaluate import RowError, evaluate_column, is_known, refuse_slip
@@ -63,12 +64,30 @@ class Points:
     def share_origin(self, names: Iterable[str]) -> None:
         """Typed points hold no dates."""
 
+    def extent(self, name: str, also: Sequence[Node]) -> tuple[Scalar, Scalar] | None:
+        return extent_of(self.columns[name])
+
+    def level_of(self, name: str) -> tuple[str, str] | None:
+        return None
+
     def matrix(self, terms: Sequence[Node]) -> Matrix:
         exact = bool(self.symbols or current().symbols)
         try:
             return Matrix.of([evaluate_column(term, self.columns, self.count, exact) for term in terms]).T
         except RowError as error:
             raise InputError(f"At point {error.row + 1}: {error.message}", error.hint, error.span) from None
+
+
+def extent_of(values: Sequence[Scalar]) -> tuple[Scalar, Scalar] | None:
+    """Return the least and the greatest of some values, or None if there are none or they are not all real numbers."""
+    if not values or any(value.symbols or not value.is_real() for value in values):
+        return None
+
+    def compare(first: Scalar, second: Scalar) -> int:
+        return (first - second).sign() or 0
+
+    order = cmp_to_key(compare)
+    return min(values, key=order), max(values, key=order)
 
 
 class LinearModel(NamedTuple):

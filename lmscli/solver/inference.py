@@ -1,6 +1,9 @@
 """Error bars, tests and intervals for a fit."""
 
+import copy
+from collections.abc import Callable
 from functools import cached_property
+from typing import Self
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
@@ -18,15 +21,34 @@ _COLLINEAR = 10_000  # variance inflation: a column's error bar is then 100 time
 class Inference:
     """The noise has covariance σ²·W⁻¹, with σ² the `known_scale`, or else estimated as rss/dof.
 
-    `noise_gram` is AᴴVA when an unweighted fit has noise of known covariance V. An entry is None where the data do not
-    determine it, and a whole result raises NoAnswer where it is not defined.
+    `noise_gram` is AᴴWVWA when the noise has a known covariance V other than W⁻¹. An entry is None where the data do
+    not determine it, and a whole result raises NoAnswer where it is not defined.
     """
 
     is_linear = True
+    _robust_gram: Callable[[], Matrix] | None = None
 
     def __init__(self, fit: Fit, level: Scalar, known_scale: Scalar | None = None, noise_gram: Matrix | None = None):
         self.fit, self.level, self.known_scale, self.noise_gram = fit, level, known_scale, noise_gram
         self.is_known = known_scale is not None or noise_gram is not None
+
+    def robust(self, gram: Callable[[], Matrix]) -> Self:
+        """Return the inference whose covariance is a sandwich with this middle, estimated from the residuals."""
+        other = copy.copy(self)
+        for found in ("_covariance", "std_errors", "t_values", "_quantile"):
+            vars(other).pop(found, None)
+        other._robust_gram, other.is_known, other.noise_gram = gram, False, None
+        return other
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether the covariance allows each row its own unknown noise."""
+        return self._robust_gram is not None
+
+    @property
+    def is_sandwich(self) -> bool:
+        """Whether the covariance of the noise is taken to be other than a multiple of W⁻¹."""
+        return self.is_robust or self.noise_gram is not None
 
     @property
     def residual_variance(self) -> Scalar:
@@ -43,8 +65,8 @@ class Inference:
     @cached_property
     def _covariance(self) -> Matrix:
         self._need_validity()
-        if self.noise_gram:
-            return self.fit.spread @ self.noise_gram @ self.fit.spread
+        if middle := self._robust_gram() if self._robust_gram else self.noise_gram:
+            return self.fit.spread @ middle @ self.fit.spread
         scale = self.scale
         return self.fit.spread * scale
 
@@ -103,7 +125,8 @@ class Inference:
     def _quantile(self) -> Scalar:
         return distributions.t_quantile(self.level, self._dof)
 
-    def _around(self, centres: list[Scalar], errors: Entries) -> Intervals:
+    def around(self, centres: list[Scalar], errors: Entries) -> Intervals:
+        """Return the interval at the level about each centre, given its standard error. It needs real data."""
         self._need_real()
         pairs = zip(centres, errors, strict=True)
         return [
@@ -112,7 +135,7 @@ class Inference:
 
     def intervals(self) -> Intervals:
         """Return the confidence interval of each parameter."""
-        return self._around(self.fit.solution.entries(), self.std_errors)
+        return self.around(self.fit.solution.entries(), self.std_errors)
 
     def prediction_variances(self, rows: Matrix) -> list[Scalar]:
         """Return the variance of x·θ̂ for each row x."""
@@ -124,7 +147,7 @@ class Inference:
         variances = self.prediction_variances(rows)
         if weight is None or weight.is_zero():
             raise NotDetermined("The rows differ in their noise, so that of a new observation is unknown.")
-        return self._around(centres, [(variance + self.scale / weight).sqrt() for variance in variances])
+        return self.around(centres, [(variance + self.scale / weight).sqrt() for variance in variances])
 
     @cached_property
     def is_centred(self) -> bool:
@@ -181,7 +204,7 @@ class Inference:
     def f_statistic(self) -> Scalar:
         """Return F for the model against its constant alone. Raises DoesNotExist where that test is not valid."""
         self._need_validity()
-        if self.fit.equalities or self.noise_gram:
+        if self.fit.equalities or self.is_sandwich:
             raise DoesNotExist("The F test needs an unconstrained fit whose weights match its noise.")
         if self.model_dof < 1:
             raise DoesNotExist("The model has no term to test beside the constant.")

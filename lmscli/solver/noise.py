@@ -41,6 +41,12 @@ class Weighting:
         return [ZERO if row in self._zero_rows else ONE / value for row, value in enumerate(self.diagonal)]
 
     @property
+    def row_weights(self) -> list[Scalar | None]:
+        """The weight of each row under a diagonal W, or None for a row with no noise."""
+        exact = self._zero_rows if self.is_covariance else ()
+        return [None if row in exact else weight for row, weight in enumerate(self._weights)]
+
+    @property
     def given(self) -> Matrix:
         """The matrix as it was given, which is W or V."""
         return self.full or Matrix.diagonal(self.diagonal)

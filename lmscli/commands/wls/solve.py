@@ -19,7 +19,7 @@ def solve(options: Wls) -> FitSolution:
     sums, weighting = weighted_sums(design, weights)
     note_weights(weights)
     new_weight = weighting.common_weight if weighting else None
-    if not weighting and options.predict:
+    if not weighting and (options.predict or options.invert):
         assert isinstance(design, ColumnDesign) and weights.term
         new_weight = sums.total_weight / sums.rows if weights.is_constant or design.is_uniform(weights.term) else None
     problem = read_problem(options, design, sums)._replace(
@@ -27,5 +27,6 @@ def solve(options: Wls) -> FitSolution:
         weighting=lambda: weighting or weights.weighting(design),
         known_scale=ONE if weights.is_known else None,
         new_weight=new_weight,
+        weights=weights,
     )
     return solve_fit(options, problem)

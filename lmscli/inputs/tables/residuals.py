@@ -1,6 +1,6 @@
 """The table written again, with each row's fitted value and residual."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lmscli.algebra.decimals import decimal_text
@@ -14,11 +14,20 @@ from lmscli.inputs.tables.writing import write_csv
 ByLine = dict[int, tuple[str, str]]
 
 
-def write_residuals(path: Path, body: Body, reader: RowReader, solution: Matrix, digits: int) -> None:
-    """A dropped row is written too, with its last two cells empty, so that the rows line up with the input's."""
+def write_residuals(
+    path: Path,
+    body: Body,
+    reader: RowReader,
+    solution: Matrix,
+    digits: int,
+    names: Sequence[str],
+    more: Iterable[list[str]],
+) -> None:
+    """A dropped row is written too, with its new cells empty, so that the rows line up with the input's."""
     columns = reader.columns.by_name
     taken = {name.casefold() for name in columns}
-    added = [next(name for name in _numbered(word) if name not in taken) for word in ("fitted", "residual")]
+    added = [next(name for name in _numbered(word) if name not in taken) for word in ("fitted", "residual", *names)]
+    further, blank = iter(more), [""] * len(added)
     positions = [column.position for column in columns.values()]
     is_plain = positions == list(range(len(positions)))
     # The new columns have decimal points, so the old ones must too, or the file would read back otherwise.
@@ -38,7 +47,10 @@ def write_residuals(path: Path, body: Body, reader: RowReader, solution: Matrix,
                 for place, column in marked:
                     if "," in own[place] or ("." in own[place] and column.mark == ","):
                         own[place] = column.plain_spelling(own[place]) or own[place]
-                yield [*own, *results.get(row.line, ("", ""))]
+                if row.line not in results:
+                    yield own + blank
+                else:
+                    yield [*own, *results[row.line], *(next(further) if names else ())]
             body.show_progress("Writing the residuals of", block)
 
     header = [name if column.heading else "" for name, column in columns.items()]

@@ -17,7 +17,8 @@ from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.sums.summation import Summation, TermSums, Weight
-from lmscli.syntax.tree import Node, names_in
+from lmscli.inputs.terms import extent_of
+from lmscli.syntax.tree import Name, Node, names_in
 
 
 class NamedColumns:
@@ -124,6 +125,19 @@ class Table(NamedColumns):
         reader = RowReader(self.columns, terms)
         return reader.chunk(sampled_values(self.body, reader, count)).values
 
+    def extent(self, name: str, also: Sequence[Node]) -> tuple[Scalar, Scalar] | None:
+        """The least and greatest value of a real column, in the rows that have the terms `also` too."""
+        terms = [Name(name), *also]
+        if self.is_small:
+            return extent_of(self._all_values(terms).columns[name])
+        from lmscli.inputs.tables.sums.streaming import stream_ends
+
+        return extent_of(list(stream_ends(self.body, RowReader(self.columns, terms), name)))
+
+    def level_of(self, name: str) -> tuple[str, str] | None:
+        """The factor and the level that this name is the indicator of, or None for any other name."""
+        return None
+
     def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> TermSums:
         """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
         key = tuple(terms), weight
@@ -134,11 +148,22 @@ class Table(NamedColumns):
             self._summations[key] = stream_sums(self.body, reader, weight)
         return self._summations[key].result()
 
-    def write_residuals(self, path: Path, terms: Sequence[Node], solution: Matrix, digits: int) -> None:
-        """Write the table again, with fitted = terms[:-1]·solution and residual = terms[-1] − fitted."""
+    def write_residuals(
+        self,
+        path: Path,
+        terms: Sequence[Node],
+        solution: Matrix,
+        digits: int,
+        names: Sequence[str] = (),
+        more: Iterable[list[str]] = (),
+    ) -> None:
+        """Write the table again, with fitted = terms[:-1]·solution and residual = terms[-1] − fitted.
+
+        `names` head further columns, whose cells `more` gives for each row that is kept, in order.
+        """
         from lmscli.inputs.tables.residuals import write_residuals
 
-        write_residuals(path, self.body, RowReader(self.columns, terms), solution, digits)
+        write_residuals(path, self.body, RowReader(self.columns, terms), solution, digits, names, more)
 
     def _values(self, reader: RowReader) -> Iterator[Values]:
         if self.is_small:

@@ -3,7 +3,7 @@
 from lmscli.engine.options import Command, Flag, Repeated, TableOptions, Value
 
 MATRICES, POINTS, NOISE = "From matrices", "From points or a data table", "Weights and noise"
-VARIANTS, RESULTS = "Constraints and regularisation", "More results"
+VARIANTS, RESULTS, ANALYSIS = "Constraints and regularisation", "More results", "Analysis"
 
 
 class MatrixOptions(Command):
@@ -52,6 +52,17 @@ class InferenceOptions(Command):
     residuals = Value("Write the fitted values and residuals to a CSV file.", RESULTS, "PATH", False)
 
 
+class AnalysisOptions(InferenceOptions):
+    """The options that take a fit, linear or not, on to what a lab report needs."""
+
+    derive = Repeated('A function of the parameters, with its error: "g = 4*pi^2/b".', ANALYSIS, "FORMULA")
+    invert = Value("Find the x that gives each of these new readings of y, with its error.", ANALYSIS, "VALUES")
+    invert_sigma = Value("The standard deviation of such a reading, if it is not the fit's.", ANALYSIS, "NUMBER")
+    diagnostics = Flag("Give each row's leverage, Cook's distance and studentized residual.", ANALYSIS)
+    robust_errors = Flag("Error bars that allow each row its own noise (HC3).", ANALYSIS)
+    stats = Flag("Show every statistic: t, F, p-values, adjusted R², AIC and BIC.", ANALYSIS)
+
+
 class VariantOptions(Command):
     """The options that constrain, regularise or dissect a linear fit."""
 
@@ -68,5 +79,5 @@ class DesignOptions(MatrixOptions, PointOptions, TermOptions, TableOptions):
     """The options that give A and b, from matrices, points or a table."""
 
 
-class FitOptions(MatrixOptions, PointOptions, TermOptions, VariantOptions, InferenceOptions, TableOptions):
+class FitOptions(MatrixOptions, PointOptions, TermOptions, VariantOptions, AnalysisOptions, TableOptions):
     """The options that `ls` and `wls` have in common."""

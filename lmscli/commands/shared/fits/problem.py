@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.commands.shared.fits.analysis import Request
 from lmscli.errors import DoesNotExist
 from lmscli.inputs.designs import Design
 from lmscli.solver.least_squares import Equations, Fit, Sums
 from lmscli.solver.noise import Weighting
 
 if TYPE_CHECKING:
+    from lmscli.commands.shared.fits.weights import RowWeights
     from lmscli.inputs.constraints import LinearConstraint
 
 _LISTED = 8
@@ -33,7 +35,8 @@ class FitProblem(NamedTuple):
 
     `weighting` is a function, since the W of a streamed table is built only on demand. `known_scale` is σ² if the noise
     is known to have the covariance σ²W⁻¹. `new_weight` is the weight of a further observation, if that is known. `at`
-    holds the rows, offsets and labels of the predictions. The flags say which further results are wanted.
+    holds the rows, offsets and labels of the predictions. `weights` is the option that gave W or the
+    noise. The flags and the `request` say which further results are wanted.
     """
 
     design: Design
@@ -51,6 +54,8 @@ class FitProblem(NamedTuple):
     projectors: bool = False
     svd: bool = False
     rcond: Scalar | None = None
+    weights: "RowWeights | None" = None
+    request: Request = Request()
 
     @property
     def is_altered(self) -> bool:

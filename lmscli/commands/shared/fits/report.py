@@ -6,6 +6,7 @@ from contextlib import suppress
 from lmscli import limits
 from lmscli.algebra.scalar import ZERO
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.analysis_report import add_analysis, criteria_keys
 from lmscli.commands.shared.fits.parameters import add_solution, other_minimisers
 from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
@@ -19,7 +20,7 @@ from lmscli.report.style import Style
 from lmscli.solver.steps import Step, adjoint_mark
 
 _CHAIN = ["whitener", "normal_matrix", "normal_rhs", "solution", "equation", "fitted", "residual", "rss", "dof"]
-_CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction"]
+_CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction", "derived"]
 
 
 def fit_report(solution: FitSolution) -> Report:
@@ -33,16 +34,18 @@ def fit_report(solution: FitSolution) -> Report:
     at = (
         (problem.at[0], (problem.at[0] @ fit.solution + problem.at[1]).entries(), problem.at[2]) if problem.at else None
     )
-    variants = list(_add_variants(report, solution))
+    variants, analysed = list(_add_variants(report, solution)), add_analysis(report, solution.analysis)
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
-        *add_predictions(report, inference, at, problem.new_weight),
+        *add_predictions(report, inference, at, solution.analysis.new_weight),
+        *(section for variant in analysed for section in variant.sections),
         *([] if fit.is_unique else [Section(_null_space_title(solution), ["null_space"])]),
         *(section for variant in variants for section in variant.sections),
-        quality._replace(keys=["rows", "rank", *quality.keys]),
+        quality._replace(keys=["rows", "rank", *quality.keys, *criteria_keys(solution.analysis)]),
         *uncertainty,
         *_add_comparison(report, solution),
         *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= MOST_ROWS else []),
+        *(section for variant in analysed for section in variant.last_sections),
         *_add_projectors(report, solution),
     ]
     if problem.at:
@@ -53,7 +56,7 @@ def fit_report(solution: FitSolution) -> Report:
         report.entries["prediction"] = predict
     report.chain, report.save = list(_CHAIN), solution.save
     _add_notes(solution)
-    _add_homework(report, solution, variants)
+    _add_homework(report, solution, variants + analysed)
     return report
 
 

@@ -1,12 +1,14 @@
 """--residuals: the fitted values and residuals as a CSV file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ONE, ZERO
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.analysis import Analysis
+from lmscli.commands.shared.fits.diagnostics import Influence
 from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.files import refuse_overwrite
@@ -16,19 +18,30 @@ from lmscli.inputs.terms import Points
 _LEAST_DIGITS = 17
 
 
-def residual_writer(solution: Matrix, design: Design, path: Path, inputs: Sequence[Path]) -> Callable[[], None]:
+def residual_writer(
+    solution: Matrix, design: Design, path: Path, inputs: Sequence[Path], analysis: Analysis | None = None
+) -> Callable[[], None]:
     """Return a function that writes the data, with the fitted value and residual of each row, as CSV.
 
-    Raises InputError at once if `path` is one of the `inputs`.
+    The diagnostics follow if the `analysis` asks for them. Raises InputError at once if `path` is one of the `inputs`.
     """
     refuse_overwrite(path, inputs)
     model, digits = design.model, max(current().digits, _LEAST_DIGITS)
+
+    added = Influence._fields[1:] if analysis and analysis.request.diagnostics else ()
+
+    def text(value: Scalar | None) -> str:
+        return "" if value is None else (value.text() or "") if value.symbols else decimal_text(value, digits)
+
+    def diagnostics() -> Iterator[list[str]]:
+        for _, *values in analysis.diagnostics.each_row() if analysis and added else ():
+            yield list(map(text, values))
 
     def write() -> None:
         if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points) and model.response:
             terms = [*model.terms, *([model.offset] if model.offset else []), *design.also, model.response]
             factors = [*solution.entries(), *([ONE] if model.offset else []), *[ZERO] * len(design.also)]
-            design.columns.write_residuals(path, terms, Matrix.column(factors), digits)
+            design.columns.write_residuals(path, terms, Matrix.column(factors), digits, added, diagnostics())
             return
         fitted = design.matrix @ solution
         typed = design.columns.columns if isinstance(design.columns, Points) else {"b": design.response.entries()}
@@ -37,11 +50,10 @@ def residual_writer(solution: Matrix, design: Design, path: Path, inputs: Sequen
             "fitted": (fitted + design.offsets).entries(),
             "residual": (design.response - fitted).entries(),
         }
-        rows = (
-            [x.text() or "" if x.symbols else decimal_text(x, digits) for x in row]
-            for row in zip(*columns.values(), strict=True)
-        )
-        write_csv(path, list(columns), rows, inputs)
+        rows = (list(map(text, row)) for row in zip(*columns.values(), strict=True))
+        if added:
+            rows = (row + more for row, more in zip(rows, diagnostics(), strict=True))
+        write_csv(path, [*columns, *added], rows, inputs)
 
     if str(path) == "-":
         raise InputError("--residuals takes the name of a file.", "To print them, use --get residual.")

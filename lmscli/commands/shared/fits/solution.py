@@ -1,7 +1,6 @@
 """A solved linear least-squares problem, from which `ls` and `wls` take every result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,9 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.analysis import Analysis
+from lmscli.commands.shared.fits.fitted import FittedModel
+from lmscli.commands.shared.fits.linear_rows import curve_of, fitted_rows, log_det_weights
 from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.errors import DoesNotExist, NoAnswer, NotAskedFor, NotFound
 from lmscli.solver.inference import Inference
@@ -21,16 +23,15 @@ if TYPE_CHECKING:
     from lmscli.solver.spectrum import Spectrum
 
 
-@dataclass(frozen=True)
 class FitSolution:
     """A least-squares `problem` and its minimiser, `fit`. The other results are computed when first asked for.
 
     `save` writes the files that the options ask for.
     """
 
-    problem: FitProblem
-    fit: Fit
-    save: Callable[[], None] | None = None
+    def __init__(self, problem: FitProblem, fit: Fit) -> None:
+        self.problem, self.fit = problem, fit
+        self.save: Callable[[], None] | None = None
 
     @staticmethod
     def of(problem: FitProblem) -> "FitSolution":
@@ -60,11 +61,25 @@ class FitSolution:
         return self.problem.rcond is not None and not self.fit.is_plain
 
     @cached_property
+    def analysis(self) -> Analysis:
+        """The derived quantities, inverse predictions, diagnostics and information criteria."""
+        problem, estimate = self.problem, self.fit.solution
+        noise_gram = problem.noise.gram if problem.noise and problem.known_scale is None else None
+        model = FittedModel(
+            problem.design.model.parameters,
+            Inference(self.fit, problem.level, problem.known_scale, noise_gram),
+            lambda: fitted_rows(problem, estimate),
+            curve_of(problem.design),
+            problem.weights,
+            problem.new_weight,
+            lambda: log_det_weights(problem, estimate),
+        )
+        return Analysis(model, problem.request)
+
+    @property
     def inference(self) -> Inference:
         """The error bars, tests and intervals."""
-        problem = self.problem
-        noise_gram = problem.noise.gram if problem.noise and problem.known_scale is None else None
-        return Inference(self.fit, problem.level, problem.known_scale, noise_gram)
+        return self.analysis.inference
 
     @cached_property
     def is_consistent(self) -> bool:

@@ -8,6 +8,7 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.analysis import read_request
 from lmscli.commands.shared.fits.options import FitOptions, InferenceOptions
 from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.commands.shared.fits.solution import FitSolution
@@ -51,6 +52,7 @@ def read_problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
     problem = FitProblem(
         design, sums, read_level(options), orders=options.orders, projectors=options.projectors, svd=options.svd
     )
+    problem = problem._replace(request=read_request(options, design.model.parameters, design.columns))
     if options.predict:
         problem = problem._replace(at=design.rows_at(options.predict))
     if options.orders and sums.size > limits.ORDERS:
@@ -103,10 +105,10 @@ def _read_penalty(given: Given, design: Design) -> Matrix | None:
 
 def solve_fit(options: FitOptions, problem: FitProblem) -> FitSolution:
     """Solve the problem, and arrange for --residuals to be written once the digits are certain."""
-    fit = problem.minimise()
-    if not options.residuals:
-        return FitSolution(problem, fit)
-    from lmscli.commands.shared.fits.residuals import residual_writer
+    solution = FitSolution.of(problem)
+    if options.residuals:
+        from lmscli.commands.shared.fits.residuals import residual_writer
 
-    path = Path(options.residuals.text)
-    return FitSolution(problem, fit, residual_writer(fit.solution, problem.design, path, options.input_paths()))
+        path, inputs = Path(options.residuals.text), options.input_paths()
+        solution.save = residual_writer(solution.fit.solution, problem.design, path, inputs, solution.analysis)
+    return solution

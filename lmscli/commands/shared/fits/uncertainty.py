@@ -15,7 +15,8 @@ from lmscli.solver.least_squares import Sums
 _SHOWN_COVARIANCE = 6
 
 
-def _interval_label(inference: Inference) -> str:
+def interval_label(inference: Inference) -> str:
+    """Return the heading of a column of intervals, which states their level."""
     return f"{decimal_text(inference.level * 100, 15)}% interval"
 
 
@@ -44,7 +45,7 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     report.add("std_errors", "std error", std_errors, names=names)
     report.add("t_values", "z" if is_known else "t", lambda: inference.t_values, names=names)
     report.add("p_values", "p-value", inference.p_values, names=names)
-    report.add("intervals", _interval_label(inference), inference.intervals, names=names, notation=judge_intervals)
+    report.add("intervals", interval_label(inference), inference.intervals, names=names, notation=judge_intervals)
     report.add("r_squared", "R²", r_squared, derive=lambda get: 1 - get("rss") / inference.total_squares)
     report.add("adjusted_r_squared", "adjusted R²", inference.adjusted_r_squared, wanted=inference.is_linear)
     report.add("f_statistic", "F", inference.f_statistic, wanted=inference.is_linear)
@@ -58,7 +59,13 @@ def add_uncertainty(report: Report, inference: Inference, names: Sequence[str]) 
     has_tests = has_tests and not (inference.noise_gram and inference.noise_gram.symbols)
     quality = ["rss", "dof", "residual_sd", "r_squared"] if fit.dof > 0 else ["rss", "dof"]
     if fit.dof > 0:
-        tests = ["chi2", "chi2_p_value"] if is_known else ["f_statistic", "f_p_value"] if len(names) > 1 else []
+        tests = (
+            ["chi2", "chi2_p_value"]
+            if is_known
+            else ["f_statistic", "f_p_value"]
+            if len(names) > 1 and not inference.is_robust
+            else []
+        )
         quality += tests if has_tests else ["chi2"] if is_known else []
     columns = ["std_errors", "t_values", "p_values", "intervals"] if has_tests else ["std_errors"]
     covariance = [Section("Covariance", ["covariance"])] if 1 < len(names) <= _SHOWN_COVARIANCE else []
@@ -108,7 +115,7 @@ def add_predictions(
     report.add("prediction_std_errors", "std error of the mean", std_errors, names=labels)
     report.add(
         "prediction_intervals",
-        f"{_interval_label(inference)} for a new value",
+        f"{interval_label(inference)} for a new value",
         intervals,
         names=labels,
         notation=judge_intervals,

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from lmscli.algebra.evaluate import is_known
-from lmscli.algebra.scalar import NONNEGATIVE
+from lmscli.algebra.scalar import NONNEGATIVE, Scalar
 from lmscli.engine.options import Command
 from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design
@@ -59,6 +59,12 @@ class RowWeights:
             raise self.given.error(f"{self.given.origin} takes numbers, or one column or expression of columns.")
         self.is_constant = not set(names_in(self.term)) & set(columns.names)
         return [self.term]
+
+    def weight_from(self, value: Scalar) -> Scalar | None:
+        """Return the weight of a row in which the option has this value, or None if that means no noise."""
+        if self.kind == "weight":
+            return value
+        return None if value.is_zero() else 1 / (value * value if self.kind == "sigma" else value)
 
     def weighting(self, design: Design) -> Weighting:
         """Return W for the rows of a design. Raises InputError for a negative value or a wrong length."""

@@ -145,8 +145,13 @@ def uncertainty_steps(report: Report, inference: Inference, inverse: str, mark: 
     """Yield the step that finds the covariance. `inverse` is the notation for the inverse of the normal matrix."""
     fit, covariance = inference.fit, report["covariance"]
     lines: list[Line] = []
-    if inference.noise_gram:
-        text, formula = "The noise covariance V is known, but was not used to weight.", f"{inverse} A{mark}VA {inverse}"
+    if inference.is_robust:
+        text = "Estimate each row's noise from its residual e and leverage h: M is the sum of (w e/(1 − h))² xᵀx."
+        formula = f"{inverse} M {inverse}"
+    elif inference.noise_gram:
+        middle = "WVW" if "W" in inverse else "V"
+        text = "The noise covariance V is known, but was not used to weight."
+        formula = f"{inverse} A{mark}{middle}A {inverse}"
     elif inference.known_scale is not None:
         text = "The noise is known, so the covariance is not scaled by the residuals."
         formula = inverse if inference.known_scale == 1 else f"σ² {inverse}"

@@ -29,6 +29,7 @@ from lmscli.inputs.tables.sums.terms import (
     term_columns,
 )
 from lmscli.inputs.tables.text.blocks import TextBlock
+from lmscli.inputs.terms import extent_of
 from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000
@@ -121,6 +122,18 @@ def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
         body.show_progress("Reading", block)
         scanned = as_scalars(scan, np.arange(len(scan.lines)))
         yield from [Values.joined([*unscanned(body, reader, scan), *scanned]).in_order()] if scan.rest else scanned
+
+
+def stream_ends(body: Body, reader: RowReader, name: str) -> Iterator[Scalar]:
+    """A few values of a column from each block, among which are its least and its greatest."""
+    for block, scan in scans(body, reader):
+        body.show_progress("Reading", block)
+        for values in unscanned(body, reader, scan):
+            yield from extent_of(values.columns[name]) or ()
+        if len(scan.lines):
+            column = scan.columns[name]
+            numerators = column.integers()
+            yield from (Scalar(fmpq(end(numerators), column.denominator)) for end in (min, max))
 
 
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:

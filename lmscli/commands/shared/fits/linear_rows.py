@@ -1,0 +1,69 @@
+"""The rows and the curve of a linear fit, in the form that its analysis takes."""
+
+from collections.abc import Iterator
+
+from flint import arb
+
+from lmscli.algebra.definite import ldl_factorisation
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import ONE, Scalar, scalar
+from lmscli.commands.shared.fits.fitted import FittedCurve, FittedRows
+from lmscli.commands.shared.fits.problem import FitProblem
+from lmscli.errors import DoesNotExist, NotFound
+from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.inputs.terms import Points
+from lmscli.syntax.tree import Name, Node, Operation
+
+
+def curve_of(design: Design) -> FittedCurve | None:
+    """Return the model as one formula, or None for matrices. Its unknowns cannot clash with a column's name."""
+    model = design.model
+    if not isinstance(design, ColumnDesign) or model.response is None:
+        return None
+    unknowns = [f"\n{place}" for place in range(len(model.terms))]
+    parts: list[Node] = [Operation("*", (Name(name), term)) for name, term in zip(unknowns, model.terms, strict=True)]
+    parts += [model.offset] if model.offset else []
+    formula = parts[0] if len(parts) == 1 else Operation("+", tuple(parts))
+    return FittedCurve(design.columns, model.response, formula, unknowns, design.also)
+
+
+def fitted_rows(problem: FitProblem, estimate: Matrix) -> Iterator[FittedRows]:
+    """Yield the rows with their residuals and weights; those of a large table some at a time.
+
+    Raises DoesNotExist if W is not diagonal, for then a row has no weight of its own.
+    """
+    design, size = problem.design, problem.sums.size
+    option = problem.weights if problem.weight_kind else None
+    if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points):
+        if design.is_streamed and (option is None or option.term):
+            for lines, values in design.columns.chunks(design.read_terms):
+                matrix = values.take(columns=range(size))
+                weights: list[Scalar | None] = [ONE] * len(lines)
+                if option and option.term:
+                    column = values.take(columns=[design.read_terms.index(option.term)])
+                    weights = list(map(option.weight_from, column.entries()))
+                yield FittedRows(lines, matrix, (values.take(columns=[size]) - matrix @ estimate).entries(), weights)
+            return
+        lines = design.columns.lines(design.read_terms)
+    else:
+        lines = range(1, problem.sums.rows + 1)
+    weighting = problem.weighting()
+    if weighting and weighting.full:
+        raise DoesNotExist("It is defined for independent rows, and the noise of these is correlated.")
+    residuals = (design.response - design.matrix @ estimate).entries()
+    yield FittedRows(lines, design.matrix, residuals, weighting.row_weights if weighting else [ONE] * len(lines))
+
+
+def log_det_weights(problem: FitProblem, estimate: Matrix) -> Scalar:
+    """Return log det W over the rows that are observations. Raises NotFound for symbols, or a singular full W."""
+    total, is_streamed = arb(0), problem.design.is_streamed and problem.weights and problem.weights.term
+    weighting = problem.weighting() if problem.weight_kind and not is_streamed else None
+    if weighting and weighting.full:
+        if weighting.rank < weighting.size:
+            raise NotFound("They are not given for a singular weight matrix that is not diagonal.")
+        pivots = ldl_factorisation(weighting.full.numeric()).pivots
+        total = sum((pivot.ball().real.log() for pivot in pivots), total)
+        return scalar(-total if weighting.is_covariance else total)
+    for rows in fitted_rows(problem, estimate) if problem.weight_kind else ():
+        total = sum((w.ball().real.log() for w in rows.weights if w is not None and not w.is_zero()), total)
+    return scalar(total)
