@@ -2,44 +2,67 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import typer
-from typer.core import TyperArgument, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from lmscli import __version__
 from lmscli.engine import registry
 from lmscli.engine.failures import USE_QUOTES
 from lmscli.engine.jobs import unknown_option_hint
-from lmscli.engine.options import Command, Flag, Option, TableOptions
-from lmscli.errors import InputError
+from lmscli.engine.options import Command, Flag, Option, Subject, TableOptions
+from lmscli.errors import InputError, suggestion
 
 ABOUT = "An exact calculator for linear estimation: type the problem as it is stated."
 EXAMPLE = 'lmscli ls --x "0 1 2 3" --y "1 3 2 6"'
-FILE_HELP = "A problem in TOML, or a data table; - reads a table from standard input."
-TABLE_HELP = "A text file or a workbook; - is standard input."
 OTHERS = ("table", "run", "example")
 RUN_OPTIONS = ("steps", "verify", "tolerance", "timeout", "format", "json", "exact", "decimal", "digits")
 
+_SETTINGS = {"help_option_names": ["--help", "-h"]}
+_FILE = "FILE", "a problem in TOML, or a data table; - reads a table from standard input."
+_ARGUMENTS = {
+    "table": ("FILE", "a text file or a workbook; - is standard input."),
+    "run": ("FILE", "a TOML file, or a folder of them. Give as many as you like."),
+    "example": ("NAME", "the one to print."),
+}
+# The help and an example, for the commands that declare no options of their own.
+_UNDECLARED = {
+    "run": ("Solve and check whole sheets, or many files, and sum up.", "lmscli run specs/homework-sheet.toml"),
+    "example": ("List the worked problems that ship with lmscli, or print one.", "lmscli example line-fit"),
+}
 
-def _as_typed(self: Any, ctx: Any, value: Any) -> Any:
-    return self.callback(ctx, self, value) if self.callback else value
 
+class _TextCommand(TyperCommand):
+    """A command that takes its values as they were typed, since each is a switch or text for our own grammar.
 
-# Every value is a flag, or text for our own grammar. Typer would spend 100 ms loading pydantic to validate them.
-TyperOption.process_value = TyperArgument.process_value = _as_typed  # type: ignore[method-assign]
+    Typer would otherwise spend 100 ms loading pydantic to validate them.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # the shell is asking for completions
+            return super().parse_args(ctx, args)
+        values, extra, _ = self.make_parser(ctx).parse_args(args)
+        if values.pop("help", False):
+            _hide_types(self)
+            typer.echo(ctx.get_help())
+            raise typer.Exit
+        if extra:
+            raise InputError(f"There are extra arguments, which belong to no option: {' '.join(extra)}", USE_QUOTES)
+        ctx.params = values
+        return []
 
 
 def dispatch(arguments: Sequence[str]) -> int:
-    name = arguments[0] if arguments else ""
+    """Do what the command line asks, and return the exit status. Raises InputError if Typer cannot parse it."""
+    name = arguments[0] if arguments and arguments[0] in (*registry.NAMES, *OTHERS) else ""
+    if "_LMSCLI_COMPLETE" in os.environ:
+        whole_app().main(prog_name="lmscli")
     # Building only the command that is called keeps start-up short.
-    app = build([name] if name in registry.NAMES else [] if name in OTHERS else registry.NAMES)
-    command = typer.main.get_command(app)
+    command, words = (_one_command(name), arguments[1:]) if name else (whole_app(), arguments or ["--help"])
     try:
-        if "_LMSCLI_COMPLETE" in os.environ:
-            command.main(prog_name="lmscli")
-        with command.make_context("lmscli", list(arguments) or ["--help"]) as context:
+        with command.make_context(f"lmscli {name}".strip(), list(words)) as context:
             return int(command.invoke(context) or 0)
     except typer.Exit as leaving:
         return leaving.exit_code
@@ -48,45 +71,72 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 
 def _usage_error(error: Any, name: str) -> InputError:
-    flag = getattr(error, "option_name", "")
-    if name in (*registry.NAMES, "table") and type(error).__name__ == "NoSuchOption":
+    see_help = f"See lmscli {name} --help." if name else "See lmscli --help."
+    if not name or type(error).__name__ != "NoSuchOption":
+        return InputError(error.format_message(), see_help)
+    flag = error.option_name
+    if flag[1:2].isdigit() or flag[1:2] == ".":
+        hint = USE_QUOTES
+    elif name in registry.NAMES:
         hint = unknown_option_hint(name, flag.lstrip("-").replace("-", "_"), as_flag=True)
-        is_number = flag[1:2].isdigit() or flag[1:2] == "."
-        return InputError(f"lmscli {name} has no option {flag}.", USE_QUOTES if is_number else hint)
-    where = f"lmscli {name}" if name in (*registry.NAMES, *OTHERS) else "lmscli"
-    message = error.format_message()
-    return InputError(message, USE_QUOTES if "extra argument" in message else f"See {where} --help.")
+    else:
+        hint = suggestion(flag, [option.flag for option in _options(name)]) or see_help
+    return InputError(f"lmscli {name} has no option {flag}.", hint)
 
 
-def build(names: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(
-        help=ABOUT,
-        epilog=_example(EXAMPLE),
-        rich_markup_mode="rich",
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
+def whole_app() -> TyperGroup:
+    """Return the app with every command, grouped by subject."""
+    app = typer.Typer(help=ABOUT, epilog=_example(EXAMPLE), rich_markup_mode="rich", context_settings=_SETTINGS)
     app.callback()(_version)
-    for name in names:
-        command = registry.load(name)
-        file = _parameter(
-            "file", str | None, typer.Argument(None, help=FILE_HELP, metavar="[FILE]", show_default=False)
-        )
-        function = _with_signature(_solver(name), file, command.declared().values())
-        text = _escaped(inspect.cleandoc(command.__doc__ or ""))
-        app.command(name, help=text, epilog=_example(command.example))(function)
-    table = registry.load("table")
-    file = _parameter("file", str | None, typer.Argument(None, help=TABLE_HELP, metavar="FILE", show_default=False))
-    shown = [each for key, each in table.declared().items() if key in vars(TableOptions) or key in ("format", "json")]
-    text = inspect.cleandoc(table.__doc__ or "")
-    app.command("table", help=text, epilog=_example(table.example))(_with_signature(_show_table, file, shown))
-    files = _parameter(
-        "files", list[str], typer.Argument(None, help="TOML files, or folders of them.", metavar="FILE...")
-    )
-    function = _with_signature(_run, files, (Command.declared()[key] for key in RUN_OPTIONS))
-    text = "Solve and check whole sheets, or many files, and sum up."
-    app.command("run", help=text, epilog=_example("lmscli run specs/homework-sheet.toml"))(function)
-    app.command("example", epilog=_example("lmscli example line-fit"))(_show_example)
-    return app
+    for name in sorted([*registry.NAMES, *OTHERS], key=lambda name: list(Subject).index(_subject(name))):
+        _register(app, name)
+    group = typer.main.get_command(app)
+    assert isinstance(group, TyperGroup)
+    _hide_types(group)
+    return group
+
+
+def _one_command(name: str) -> Any:
+    app = typer.Typer(add_completion=False, rich_markup_mode="rich")
+    _register(app, name)
+    return typer.main.get_command(app)
+
+
+def _register(app: typer.Typer, name: str) -> None:
+    text, example = _UNDECLARED.get(name) or (registry.load(name).__doc__ or "", registry.load(name).example)
+    # Typer's own panel for an argument would show its type, as <str>.
+    text = f"{inspect.cleandoc(text)}\n\n{': '.join(_ARGUMENTS.get(name, _FILE))}"
+    app.command(
+        name,
+        cls=_TextCommand,
+        context_settings=_SETTINGS,
+        help=_escaped(text),
+        epilog=_example(example),
+        rich_help_panel=_subject(name),
+    )(_function_for(name))
+
+
+def _subject(name: str) -> Subject:
+    return Subject.FILES if name in OTHERS else registry.load(name).subject
+
+
+def _options(name: str) -> list[Option]:
+    """Return the options that a command takes on the command line."""
+    if name == "example":
+        return []
+    if name == "run":
+        return [Command.declared()[key] for key in RUN_OPTIONS]
+    declared = registry.load(name).declared()
+    if name == "table":
+        return [each for key, each in declared.items() if key in vars(TableOptions) or key in ("format", "json")]
+    return list(declared.values())
+
+
+def _hide_types(command: TyperCommand | TyperGroup) -> None:
+    """Give each switch an empty metavar, for Typer shows one with none as <bool>."""
+    for parameter in command.get_params(typer.Context(command, **_SETTINGS)):  # type: ignore[arg-type]
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
 
 
 def _leave_with_version(is_asked: bool) -> None:
@@ -97,70 +147,62 @@ def _leave_with_version(is_asked: bool) -> None:
 
 def _version(
     version: bool = typer.Option(
-        False, "--version", help="Show the version.", metavar="", is_eager=True, callback=_leave_with_version
+        False, "--version", help="Show the version.", is_eager=True, callback=_leave_with_version
     ),
 ) -> None:
     """Typer takes the options of the app itself from a function."""
 
 
-def _solver(name: str) -> Callable[..., int]:
-    def solve(**flags: Any) -> int:
-        from lmscli.cli.single import solve_one
+def _function_for(name: str) -> Callable[..., int]:
+    """Return a function that runs the command, and from whose signature Typer reads its options."""
 
-        return solve_one(name, flags.pop("file"), _by_key(flags))
+    def command(files: Any = None, **flags: Any) -> int:
+        return _run(name, files, {key.removeprefix("option_"): value for key, value in flags.items()})
 
-    return solve
-
-
-def _show_table(**flags: Any) -> int:
-    from lmscli.cli.overview import show_table
-
-    return show_table(flags.pop("file"), _by_key(flags))
-
-
-def _run(**flags: Any) -> int:
-    from lmscli.cli.sheets import run_files
-
-    return run_files(flags.pop("files") or [], _by_key(flags))
+    argument = typer.Argument(None, metavar=_ARGUMENTS.get(name, _FILE)[0], hidden=True)
+    kind = list[str] | None if name == "run" else str | None
+    parameters = [_parameter("files", kind, argument), *map(_declaration, _options(name))]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
-def _show_example(name: str | None = typer.Argument(None, metavar="[NAME]", help="The one to print.")) -> int:
-    """List the worked problems that ship with lmscli, or print one."""
-    from lmscli.cli.examples import show_example
+def _run(name: str, files: Any, flags: Mapping[str, Any]) -> int:
+    """Run a command, importing only what it needs. `files` is a sequence for `run`, and otherwise one name or None."""
+    if name == "example":
+        from lmscli.cli.examples import show_example
 
-    return show_example(name)
+        return show_example(files)
+    if name == "run":
+        from lmscli.cli.sheets import run_files
+
+        return run_files(files or [], flags)
+    if name == "table":
+        from lmscli.cli.overview import show_table
+
+        return show_table(files, flags)
+    from lmscli.cli.single import solve_one
+
+    return solve_one(name, files, flags)
 
 
-def _by_key(flags: dict[str, Any]) -> dict[str, Any]:
-    return {name.removeprefix("option_"): value for name, value in flags.items()}
+def _declaration(option: Option) -> inspect.Parameter:
+    """Return the parameter for an option. Its value is a list, to catch one that is given twice."""
+    is_flag = isinstance(option, Flag)
+    declaration = typer.Option(
+        False if is_flag else None,
+        option.flag,
+        help=_escaped(option.help),
+        metavar=option.metavar,
+        rich_help_panel=option.group,
+        show_default=False,
+        autocompletion=(lambda: option.choices) if option.choices else None,
+    )
+    return _parameter(f"option_{option.key}", bool if is_flag else list[str] | None, declaration)
 
 
-def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+def _parameter(name: str, annotation: object, default: object) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-
-
-def _with_signature(function: Any, argument: inspect.Parameter, options: Iterable[Option]) -> Any:
-    """Typer reads a command's options from its function's signature. Each value is a list, to catch one given twice."""
-    parameters = [argument]
-    for option in options:
-        is_flag = isinstance(option, Flag)
-        declaration = typer.Option(
-            False if is_flag else None,
-            option.flag,
-            help=_escaped(option.help),
-            metavar=option.metavar,
-            rich_help_panel=option.group,
-            show_default=False,
-            autocompletion=_completer(option.choices) if option.choices else None,
-        )
-        parameters.append(_parameter(f"option_{option.key}", bool if is_flag else list[str] | None, declaration))
-    function.__signature__ = inspect.Signature(parameters)
-    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return function
-
-
-def _completer(choices: Sequence[str]) -> Callable[[], Sequence[str]]:
-    return lambda: choices
 
 
 def _example(command: str) -> str:

@@ -1,4 +1,4 @@
-"""lmscli example"""
+"""`lmscli example`: the worked problems that ship with the package."""
 
 import tomllib
 
@@ -8,6 +8,7 @@ from lmscli.report.document import Cell, Paragraph, Tabular
 
 
 def show_example(name: str | None) -> int:
+    """Print the named example, or with no name list them all. Raises InputError if there is no such example."""
     if name is not None:
         print_text(example_file(name).read_text(encoding="utf-8").rstrip("\n"))
         return 0

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from lmscli.cli.stopping import Stopper
 from lmscli.engine.failures import explained
@@ -51,10 +50,11 @@ def _prepare_streams() -> None:
             stream.reconfigure(errors="spelled")
 
 
-def _spelled(error: Any) -> tuple[str, int]:
-    """For text that reaches a stream which cannot encode it, as Typer's help does."""
+def _spelled(error: UnicodeError) -> tuple[str, int]:
+    """Spell out text that reaches a stream which cannot encode it, as Typer's help does."""
     from lmscli.render.spelling import printable
 
+    assert isinstance(error, UnicodeEncodeError)
     return printable(error.object[error.start : error.end], "ascii"), error.end
 
 

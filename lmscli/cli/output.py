@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from lmscli.errors import InputError, LmsError
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
     from lmscli.report.document import Block
 
 _QUIET_SECONDS = 1
+_PRINTED_AT_ONCE = 1_000_000
 
 
 def console_on(stream: TextIO) -> "Console":
+    """Return a console that takes no text for markup, and raises BrokenPipeError when its reader has gone."""
     from rich.console import Console
 
     class PipeAware(Console):
@@ -34,6 +37,7 @@ def console_on(stream: TextIO) -> "Console":
 
 
 def print_text(text: str, stream: TextIO | None = None) -> None:
+    """Print a line with its control characters made harmless. Raises InputError if the stream cannot be written."""
     stream = stream or sys.stdout
     if not text.isascii() or not text.replace("\n", "").isprintable():
         from lmscli.render.spelling import printable
@@ -41,6 +45,13 @@ def print_text(text: str, stream: TextIO | None = None) -> None:
         text = printable(text, (stream.encoding or "utf-8").lower())
     with _writing_to(stream):
         print(text, file=stream, flush=True)
+
+
+def print_file(path: Path) -> None:
+    """Print a UTF-8 file of any size, a part at a time."""
+    with path.open(encoding="utf-8", newline="") as stream:
+        while lines := stream.readlines(_PRINTED_AT_ONCE):
+            print_text("".join(lines).removesuffix("\n"))
 
 
 @contextmanager
@@ -58,6 +69,7 @@ def _writing_to(stream: TextIO) -> Iterator[None]:
 
 
 def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> None:
+    """Print a document to standard output. As CSV, it is its first table."""
     if output_format == "latex":
         from lmscli.render.latex import to_latex
 
@@ -66,6 +78,12 @@ def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> Non
         from lmscli.render.markdown import to_markdown
 
         print_text(to_markdown(blocks))
+    elif output_format == "csv":
+        from lmscli.render.csv import to_csv
+        from lmscli.report.document import Tabular, cell_text
+
+        table = next(block for block in blocks if isinstance(block, Tabular))
+        print_text(to_csv([table.header, *(list(map(cell_text, row)) for row in table.rows)]))
     else:
         from lmscli.render.terminal import Page
 
@@ -74,6 +92,7 @@ def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> Non
 
 
 def print_error(error: LmsError) -> None:
+    """Print an error to standard error, with the place that it points at and its hint."""
     from lmscli.render.terminal import ErrorMessage
 
     console_on(sys.stderr).print(ErrorMessage(error))

@@ -1,4 +1,4 @@
-"""lmscli run: many problems in one process, and a summary."""
+"""`lmscli run`: many problems in one process, and a summary."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,8 +23,8 @@ from lmscli.render.json import to_json
 from lmscli.report.document import Block, Cell, Heading, Paragraph, Tabular
 
 
-class Problem(NamedTuple):
-    """`fields` is the reason, if the file could not be read."""
+class FiledProblem(NamedTuple):
+    """One problem of a file, with the label that messages give it. `fields` is the error if the file is unreadable."""
 
     file: str
     label: str
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
 
 
 def run_files(names: Sequence[str], flags: Mapping[str, Any]) -> int:
+    """Solve every problem in these files and folders, print each and a summary, and return the highest status."""
     if not names:
         raise InputError("lmscli run needs a file.", "Give TOML files, or a folder of them. lmscli example lists some.")
     presentation = Presentation(options_of(from_flags("ls", flags)))
@@ -50,10 +51,12 @@ def run_files(names: Sequence[str], flags: Mapping[str, Any]) -> int:
             progress("Solving", done, len(problems))
             results.append(_solved(problem, flags, worker, progress))
     pairs = list(zip(problems, results, strict=True))
+    has_many_files = len({problem.file for problem in problems}) > 1
     if presentation.format == "json":
         print_text(to_json({"problems": [_data(*pair) for pair in pairs]}))
+    elif presentation.format == "csv":
+        print_blocks(_summary(pairs, has_many_files), "csv")
     else:
-        has_many_files = len({problem.file for problem in problems}) > 1
         blocks = [block for pair in pairs for block in _blocks(*pair, has_many_files)]
         print_blocks([*blocks, *_summary(pairs, has_many_files)], presentation.format)
     sys.stdout.flush()
@@ -68,18 +71,18 @@ def _files(name: str) -> list[str]:
     return [str(path) for path in sorted(Path(name).glob("*.toml"))] or [name] if Path(name).is_dir() else [name]
 
 
-def _problems(file: str) -> Iterator[Problem]:
+def _problems(file: str) -> Iterator[FiledProblem]:
     try:
         with ExitStack() as stack:
             found, is_sheet = read_problems(readable_file(file, stack))
     except (LmsError, OSError) as failure:
-        yield Problem(file, file, explained(failure))
+        yield FiledProblem(file, file, explained(failure))
         return
     for number, fields in enumerate(found, 1):
-        yield Problem(file, f"{file}, problem {fields.get('title', number)}" if is_sheet else file, fields)
+        yield FiledProblem(file, f"{file}, problem {fields.get('title', number)}" if is_sheet else file, fields)
 
 
-def _solved(problem: Problem, flags: Mapping[str, Any], worker: Worker, progress: Progress) -> Outcome | LmsError:
+def _solved(problem: FiledProblem, flags: Mapping[str, Any], worker: Worker, progress: Progress) -> Outcome | LmsError:
     if isinstance(problem.fields, LmsError):
         return problem.fields
     try:
@@ -95,7 +98,7 @@ def _solved(problem: Problem, flags: Mapping[str, Any], worker: Worker, progress
         return explained(failure)
 
 
-def _data(problem: Problem, result: Outcome | LmsError) -> dict[str, Any]:
+def _data(problem: FiledProblem, result: Outcome | LmsError) -> dict[str, Any]:
     fields = {"file": problem.file, "title": problem.title, "command": problem.command, "status": result.status}
     if isinstance(result, LmsError):
         return fields | {"error": str(result)}
@@ -103,13 +106,17 @@ def _data(problem: Problem, result: Outcome | LmsError) -> dict[str, Any]:
     return fields | result.data
 
 
-def _blocks(problem: Problem, result: Outcome | LmsError, has_many_files: bool) -> list[Block]:
+def _blocks(problem: FiledProblem, result: Outcome | LmsError, has_many_files: bool) -> list[Block]:
     if isinstance(result, LmsError):
         return [Heading(problem.label, 1), Paragraph(str(result), _status_text(result) + ":", "bad")]
     heading, *rest = result.blocks
     assert isinstance(heading, Heading)
-    prefix = f"{problem.file}: " * has_many_files if problem.title else f"{problem.label}: "
+    prefix = _file_prefix(problem, has_many_files) if problem.title else f"{problem.label}: "
     return [Heading(prefix + heading.text, 1), *rest]
+
+
+def _file_prefix(problem: FiledProblem, has_many_files: bool) -> str:
+    return f"{problem.file}: " if has_many_files else ""
 
 
 def _status_text(result: Outcome | LmsError) -> str:
@@ -123,10 +130,10 @@ def _status_text(result: Outcome | LmsError) -> str:
     return ", ".join(tallies)
 
 
-def _summary(pairs: Sequence[tuple[Problem, Outcome | LmsError]], has_many_files: bool) -> list[Block]:
+def _summary(pairs: Sequence[tuple[FiledProblem, Outcome | LmsError]], has_many_files: bool) -> list[Block]:
     rows: list[list[Cell]] = []
     for problem, result in pairs:
-        name = (f"{problem.file}: " * has_many_files + problem.title) if problem.title else problem.label
+        name = _file_prefix(problem, has_many_files) + problem.title if problem.title else problem.label
         rows.append([[name], [problem.command], [_status_text(result)]])
     statuses = [result.status for _, result in pairs]
     totals = {0: "without fault", 1: "with a wrong answer", 2: "with bad input", 3: "with no answer"}

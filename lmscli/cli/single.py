@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmscli.cli import plotting
-from lmscli.cli.output import print_blocks, print_text, progress_bar
+from lmscli.cli.output import print_blocks, print_file, print_text, progress_bar
 from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
 from lmscli.engine import registry
@@ -15,7 +15,7 @@ from lmscli.engine.calculation import Question
 from lmscli.engine.failures import USE_QUOTES
 from lmscli.engine.jobs import Job, from_fields, from_flags, options_of, overridden
 from lmscli.engine.outcome import Outcome, conclude
-from lmscli.engine.presentation import Presentation
+from lmscli.engine.presentation import HeldBack, Presentation
 from lmscli.engine.run import run
 from lmscli.engine.worker import Worker
 from lmscli.errors import InputError
@@ -26,6 +26,7 @@ from lmscli.syntax.letters import within_problem
 
 
 def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
+    """Solve the problem that the flags and the file state, print the outcome, and return the exit status."""
     with ExitStack() as stack:
         job, copies = _job(command, file, flags, stack)
         options = options_of(job)
@@ -37,15 +38,27 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
                 return follow(job, presentation)
         if presentation.plot_file:
             plotting.check_destination(presentation.plot_file, options.input_paths())
+        residuals = _residuals_held_back(job, stack) if presentation.prints_residuals else None
         for path in job.outputs():
             refuse_overwrite(path, options.input_paths())  # only this process is sure to have the user's `< file`
         with pipes_copied(job, copies), Worker() as worker, progress_bar() as progress:
             outcome = run(job, Question(conclude), worker, presentation.timeout, progress, stopped_outright)
-    # Before printing, so that a closed pipe does not cost the file.
-    if presentation.plot_file and outcome.figure:
-        plotting.save(outcome.figure, presentation.plot_file, options.input_paths())
+        # Before printing, so that a closed pipe does not cost the file.
+        if presentation.plot_file and outcome.figure:
+            plotting.save(outcome.figure, presentation.plot_file, options.input_paths())
+        if residuals:
+            print_file(residuals)
     print_outcome(outcome, presentation)
     return outcome.status
+
+
+def _residuals_held_back(job: Job, stack: ExitStack) -> Path:
+    """Have `--residuals -` written to a temporary file, since a doubtful digit makes the writing start again."""
+    import tempfile
+
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lmscli-"))) / "residuals.csv"
+    job.values["residuals"] = [HeldBack(str(path), "--residuals")]
+    return path
 
 
 def _job(command: str, name: str | None, flags: Mapping[str, Any], stack: ExitStack) -> tuple[Job, dict[str, Path]]:
@@ -84,11 +97,12 @@ def _with_spec(job: Job, name: str, file: File) -> Job:
 
 
 def print_outcome(outcome: Outcome, presentation: Presentation) -> None:
+    """Print the results, then any asides to standard error, and then any plot."""
     if outcome.bare is not None:
         print_text(outcome.bare)
     elif outcome.blocks:
         print_blocks(outcome.blocks, presentation.format)
-    else:
+    elif presentation.format == "json":
         from lmscli.render.json import to_json
 
         print_text(to_json(outcome.data))

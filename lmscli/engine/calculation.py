@@ -133,7 +133,7 @@ def _requests(job: Job, options: Command, presentation: Presentation) -> Request
     return Requests(
         job.command,
         job.title,
-        "json" if presentation.format == "json" else "blocks",
+        presentation.kind,
         presentation.style,
         presentation.get,
         options.steps,

@@ -6,13 +6,14 @@ from lmscli.errors import InputError, suggestion
 
 
 def example_files() -> dict[str, Path]:
-    """A wheel holds them inside the package, and a checkout beside it."""
+    """Return the examples' files by name. A wheel holds them inside the package, and a checkout beside it."""
     package = Path(__file__).parent.parent
     folder = package / "specs" if (package / "specs").is_dir() else package.parent / "specs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def example_file(name: str) -> Path:
+    """Return the example with this name, or the only one whose name contains it. Raises InputError otherwise."""
     files = example_files()
     stem = name.removesuffix(".toml")
     if stem not in files:

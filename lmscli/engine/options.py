@@ -57,7 +57,7 @@ class Flag(Option):
 
 SYMBOLS, HOMEWORK, OUTPUT, DATA = "Symbols", "Homework", "Output", "Data table"
 LAYOUT, SPELLING = "Where the table is: see lmscli table", "How the table is written"
-FORMATS = ("table", "json", "latex", "markdown")
+FORMATS = ("table", "json", "latex", "markdown", "csv")
 
 
 class Subject(StrEnum):
@@ -89,9 +89,14 @@ class Command:
     tolerance = Value("Also accept decimals within this relative error.", HOMEWORK, "NUMBER")
     plot = Flag("Draw the problem in the terminal.", HOMEWORK)
     plot_file = Value("Draw it to a PNG, SVG or PDF file.", HOMEWORK, "PATH", False)
-    format = Value("table (the default), json, latex or markdown.", OUTPUT, in_files=False, choices=FORMATS)
+    format = Value(
+        "table (the default), json, latex, markdown, or csv for the main table.",
+        OUTPUT,
+        in_files=False,
+        choices=FORMATS,
+    )
     json = Flag("Short for --format json.", OUTPUT, in_files=False)
-    get = Value("Print one value alone: solution, solution.x or solution.1.", OUTPUT, "KEY", False)
+    get = Value("Print only these values: solution, solution.x, solution.1 or solution,rss.", OUTPUT, "KEY", False)
     exact = Flag("Show only exact values.", OUTPUT, in_files=False)
     decimal = Flag("Show only decimals.", OUTPUT, in_files=False)
     digits = Value("Significant digits: 6 in tables, 17 in JSON and --get.", OUTPUT, "N")

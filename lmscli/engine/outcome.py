@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import current
+from lmscli.engine.presentation import OutputKind
 from lmscli.errors import DoesNotExist, InputError, LimitError, NoAnswer
 from lmscli.inputs.given import Given
-from lmscli.report.data import bare_text, json_value, look_up
+from lmscli.report.data import bare_text, json_value, look_up, names_in_list
 from lmscli.report.document import Block, Heading, Paragraph
 from lmscli.report.entries import SIDE_SHARE, Report, Value, as_lists
 from lmscli.report.figures import Panel
@@ -19,9 +20,11 @@ from lmscli.solver.steps import Step
 
 
 class Requests(NamedTuple):
+    """What is wanted of a report: the kind and style of output, and any homework."""
+
     command: str
     title: str
-    kind: Literal["blocks", "json", "csv"]
+    kind: OutputKind
     style: Style
     get: str = ""
     steps: bool = False
@@ -44,10 +47,13 @@ class Outcome(NamedTuple):
 
 
 def conclude(report: Report, requests: Requests) -> Outcome:
+    """Return the finished output. Raises NoAnswer if a main result has no value, and InputError for a bad request."""
     return Conclusion(report, requests).outcome()
 
 
 class Conclusion:
+    """A report with its main results computed, and the steps, checks and identities that were requested."""
+
     def __init__(self, report: Report, requests: Requests) -> None:
         self.report, self.requests, self.style = report, requests, requests.style
         self.results = Results(report)
@@ -85,16 +91,23 @@ class Conclusion:
                 yield {"name": identity.name, "holds": holds}
 
     def outcome(self) -> Outcome:
+        """Return the output, with status 1 if an answer is wrong or an identity fails."""
         verdicts = [check.verdict for check in self.checks]
         failed = "wrong" in verdicts or not all(each["holds"] for each in self.properties)
         outcome = Outcome(int(failed), verdicts, figure=self._figure())
         if self.requests.get:
-            return self._one_value(outcome)
-        return (
-            outcome._replace(data=self._data())
-            if self.requests.kind == "json"
-            else outcome._replace(blocks=self._blocks())
-        )
+            return self._chosen_values(outcome)
+        if self.requests.kind == "json":
+            return outcome._replace(data=self._data())
+        if self.requests.kind == "blocks":
+            return outcome._replace(blocks=self._blocks())
+        if self.requests.kind == "csv":
+            from lmscli.render.csv import to_csv
+            from lmscli.report.main_table import main_table_texts
+
+            outcome = outcome._replace(bare=to_csv(main_table_texts(self.results, self.style)))
+        self.consult()
+        return outcome._replace(asides=self._asides())
 
     def _figure(self) -> Sequence[Panel]:
         if not self.requests.plot:
@@ -129,6 +142,7 @@ class Conclusion:
         return extras | {"notes": notes, "symbols": self.symbols, "conditions": conditions()}
 
     def homework(self) -> dict[str, Value]:
+        """Return those of the keys `steps`, `properties` and `checks` that were requested."""
         found: dict[str, Value] = {}
         if self.requests.steps:
             found["steps"] = [self._step_data(step) for step in self.steps]
@@ -159,26 +173,33 @@ class Conclusion:
         assert isinstance(homework, dict)
         return self._extras() | values | homework
 
-    def _one_value(self, outcome: Outcome) -> Outcome:
-        name, report = self.requests.get, self.report
-        if name.strip().partition(".")[0].replace("-", "_") in report:
-            look_up(report, name)
+    def _chosen_values(self, outcome: Outcome) -> Outcome:
+        """The output of --get. In JSON, several values are one object, by the names that were typed."""
+        names, report, digits = names_in_list(self.requests.get), self.report, self.style.digits
+        for name in names:
+            if name.partition(".")[0].replace("-", "_") in report:
+                look_up(report, name)
         self.consult()
         for key, value in (self._extras() | self.homework()).items():
             report.add(key, key, partial(as_lists, value))
-        found = look_up(report, name)
-        if self.steps and found.key != "steps":
+        found = [(name, look_up(report, name)) for name in names]
+        if self.steps and all(each.key != "steps" for _, each in found):
             raise InputError("--steps would show nothing beside --get.", "Leave one of them out.")
-        exact, digits = self.style.form == "exact", self.style.digits
         if self.requests.kind == "json":
-            outcome = outcome._replace(data=json_value(found.value, digits))
+            data = {name: json_value(each.value, digits) for name, each in found}
+            outcome = outcome._replace(data=data if len(names) > 1 else data[names[0]])
         if outcome.data is None:
-            outcome = outcome._replace(bare=bare_text(name, found.value, digits, exact, report.variables))
+            texts = [bare_text(name, each.value, digits, self.style.form == "exact") for name, each in found]
+            outcome = outcome._replace(bare="\n".join(texts))
+        return outcome._replace(asides=self._asides())
+
+    def _asides(self) -> list[str]:
+        """What must reach the user even when only values are printed."""
         asides = [f"Caution: {caution}" for caution in self._cautions()]
         asides += [f"Holds if {condition}" for condition in conditions()]
         asides += [f"{check.key} is wrong. {check.hint}".strip() for check in self.checks if check.verdict == "wrong"]
         asides += [f"Does not hold: {each['name']}" for each in self.properties if not each["holds"]]
-        return outcome._replace(asides=asides)
+        return asides
 
     def _blocks(self) -> list[Block]:
         title = self.requests.title

@@ -7,11 +7,18 @@ from lmscli.algebra.scalar import POSITIVE
 from lmscli.algebra.scope import Scope
 from lmscli.engine.options import FORMATS, Command
 from lmscli.errors import InputError
+from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_integer, read_scalar
 from lmscli.report.style import Style
 
 TABLE_DIGITS, DATA_DIGITS = 6, 17
 _LONGEST_SECONDS = 1e6
+
+OutputKind = Literal["blocks", "json", "csv", "asides"]
+
+
+class HeldBack(Given):
+    """The path of a temporary file that stands for standard output, until the file is complete."""
 
 
 class Presentation:
@@ -24,11 +31,19 @@ class Presentation:
                 options.one_of("format", "json")
             self.format = "json"
         self.get = options.get.text if options.get else ""
-        if options.get and (not self.get or self.format in ("latex", "markdown")):
+        if options.get and (not self.get or self.format not in ("table", "json")):
             raise InputError(
                 "--get needs a key, and prints plain text or JSON.", "Write --get solution, with no --format."
             )
         options.one_of("exact", "decimal")
+        self.prints_residuals = any(
+            isinstance(given, HeldBack) or given.peek() == "-" for given in options.given("residuals")
+        )
+        if self.prints_residuals and (self.get or options.steps or self.format not in ("table", "csv")):
+            hint = "Write them to a file, or leave out --get, --steps, --json and --format."
+            raise InputError("--residuals - prints the residuals in place of all other output.", hint)
+        if self.format == "csv" and options.steps:
+            raise InputError("--steps would show nothing beside --format csv.", "Leave one of them out.")
         form: Literal["both", "exact", "decimal"] = (
             "exact" if options.exact else "decimal" if options.decimal else "both"
         )
@@ -37,7 +52,16 @@ class Presentation:
         with Scope().entered():
             digits = read_integer(options.digits, 1, limits.DIGITS) if options.digits else None
             self.timeout = _seconds(options)
-        self.style = Style(digits or (DATA_DIGITS if self.get or self.format == "json" else TABLE_DIGITS), form)
+        self.style = Style(
+            digits or (DATA_DIGITS if self.get or self.format in ("json", "csv") else TABLE_DIGITS), form
+        )
+
+    @property
+    def kind(self) -> OutputKind:
+        """What the outcome must hold for this output."""
+        if self.prints_residuals:
+            return "asides"
+        return "json" if self.format == "json" else "csv" if self.format == "csv" else "blocks"
 
 
 def _seconds(options: Command) -> float | None:

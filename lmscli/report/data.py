@@ -1,7 +1,7 @@
 """A report's results for programs: JSON values, and the one value of --get."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmscli.algebra.decimals import decimal_text, decimals
@@ -10,6 +10,7 @@ from lmscli.errors import InputError, NoAnswer, NotDetermined, NotFound, Span, c
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Report, Value, leaves
 from lmscli.report.estimates import caution_if_estimated, is_estimated
+from lmscli.syntax.vocabulary import canonical_name
 
 
 class JsonNumber(NamedTuple):
@@ -19,6 +20,7 @@ class JsonNumber(NamedTuple):
 
 
 def json_value(value: Value, digits: int) -> object:
+    """Return a value as JSON has it, with an object for each scalar. Raises NoAnswer if one has no certain digit."""
     if isinstance(value, list):
         return [json_value(item, digits) for item in value]
     if isinstance(value, dict):
@@ -42,13 +44,18 @@ def _mark(value: Value) -> dict[str, bool]:
 
 
 class Found(NamedTuple):
+    """The entry of a key that `path` leads to, counting from 0, and its value."""
+
     key: str
     path: list[int | str]
     value: Value
 
 
 def look_up(report: Report, text: str, span: Span | None = None) -> Found:
-    """`KEY`, `KEY.NAME` or `KEY.1`, counting from 1."""
+    """Return what `KEY`, `KEY.NAME` or `KEY.1` names, counting from 1.
+
+    Raises InputError if there is no such key or entry, and NoAnswer if the key has no value.
+    """
     typed, _, rest = text.strip().partition(".")
     key = typed if typed in report else typed.replace("-", "_")
     if key not in report:
@@ -80,6 +87,8 @@ def _place(value: Value, names: Sequence[str], rest: str, text: str, span: Span 
                 if fold(rest + ".").startswith(fold(written) + ".") and not name.isdigit():
                     return name if isinstance(value, dict) else place, rest[len(written) + 1 :]
     first, _, after = rest.partition(".")
+    if (plain := canonical_name(first)) in names and not plain.isdigit():
+        return plain if isinstance(value, dict) else names.index(plain), after
     if isinstance(value, list) and re.fullmatch("[0-9]{1,9}", first) and 1 <= int(first) <= len(value):
         return int(first) - 1, after
     choices = f"The names are {', '.join(names)}." if names else ""
@@ -87,23 +96,44 @@ def _place(value: Value, names: Sequence[str], rest: str, text: str, span: Span 
     raise InputError(f"{text} names no entry.", f"{suggestion(first, names)} {choices}".strip() + size, span)
 
 
-def bare_text(name: str, value: Value, digits: int, exact: bool, variables: Collection[str]) -> str:
-    """A vector on one line, and a matrix one row a line, in a form that reads back."""
+def names_in_list(text: str) -> list[str]:
+    """Return the names in `solution,rss`. A comma in brackets is part of a name. Raises InputError for an empty one."""
+    names, depth = [""], 0
+    for character in text:
+        if character == "," and depth <= 0:
+            names.append("")
+        else:
+            names[-1] += character
+            depth += (character in "([{") - (character in ")]}")
+    if not all(map(str.strip, names)):
+        raise InputError("--get has an empty key.", "Write it like this: --get solution,rss.")
+    return [name.strip() for name in names]
+
+
+def leaf_text(leaf: Value, digits: int, exact: bool) -> str:
+    """Return one value in decimals, or exactly if that is asked for or it has symbols; "" if it has no exact form."""
+    if not isinstance(leaf, Scalar | Combination):
+        return str(leaf).lower() if isinstance(leaf, bool) else str(leaf)
+    if exact or leaf.symbols:
+        return leaf.text() or ""
+    if isinstance(leaf, Combination):
+        return leaf.written(lambda number: decimal_text(number, digits))
+    return decimal_text(leaf, digits)
+
+
+def bare_text(name: str, value: Value, digits: int, exact: bool) -> str:
+    """Return a vector on one line, or a matrix one row a line, in a form that reads back.
+
+    Raises NoAnswer if an entry is not determined, or if an exact form is asked for and there is none.
+    """
     if any(leaf is None for leaf in leaves(value)):
         what = name if value is None else f"An entry of {name}"
         raise NotDetermined(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")
     caution_if_estimated(value)
 
     def word(leaf: Value) -> str:
-        if not isinstance(leaf, Scalar | Combination):
-            return str(leaf).lower() if isinstance(leaf, bool) else str(leaf)
-        if free := leaf.symbols - set(variables):
-            if not exact:
-                raise InputError(f"{name} depends on {', '.join(sorted(free))}.", "Add --exact, or --set a value.")
-        elif not exact and not leaf.symbols:
-            write = leaf.written if isinstance(leaf, Combination) else lambda how: how(leaf)
-            return write(lambda number: decimal_text(number, digits))
-        if (text := leaf.text()) is None:
+        text = leaf_text(leaf, digits, exact)
+        if not text and isinstance(leaf, Scalar | Combination):
             raise NotFound(f"{name} has no exact form: it was found numerically.", "Leave out --exact.")
         return text
 

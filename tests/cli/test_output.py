@@ -1,3 +1,5 @@
+import csv
+import json
 import re
 
 import pytest
@@ -37,8 +39,37 @@ def test_a_complex_vector_reads_back(flags):
 
 def test_get_with_symbols():
     command = "linear-lms --var-x a --cov 1 --get coefficients"
-    assert "--exact" in refused(command)
-    assert lmscli(f"{command} --exact") == (0, "1/a\n", "Holds if a > 0\n")
+    assert lmscli(command) == lmscli(f"{command} --exact") == (0, "1/a\n", "Holds if a > 0\n")
+
+
+def test_get_prints_several_keys_in_turn():
+    assert lmscli(f"{LINE} --get solution,rss").out == "0.9 1.4\n4.2\n"
+    assert list(json.loads(lmscli(f"{LINE} --get solution.x,rss --json").out)) == ["solution.x", "rss"]
+    assert "empty key" in refused(f"{LINE} --get solution,")
+    assert "--predict" in refused(f"{LINE} --get solution,prediction", status=3)
+
+
+def test_csv_is_the_main_table():
+    header, *rows = csv.reader(lmscli(f"{LINE} --format csv").out.splitlines())
+    assert header[:3] == ["parameter", "estimate", "std_error"]
+    assert [row[:2] for row in rows] == [["intercept", "0.9"], ["x", "1.4"]]
+    assert float(rows[1][2]) == pytest.approx((2.1 / 5) ** 0.5, rel=1e-15)
+
+
+def test_csv_holds_no_spreadsheet_formula():
+    printed = lmscli("ls - --format csv", stdin="=cmd(),y\n0,1\n1,3\n2,2\n").out
+    assert [row[0] for row in csv.reader(printed.splitlines())] == ["parameter", "intercept", "'=cmd()"]
+
+
+def test_residuals_on_standard_output_replace_the_tables():
+    assert lmscli(f"{LINE} --residuals -").out.splitlines()[::4] == ["x,y,fitted,residual", "3,6,5.1,0.9"]
+    assert "in place of" in refused(f"{LINE} --residuals - --json")
+
+
+@pytest.mark.parametrize("command", ["", "ls", "run", "table"])
+def test_help_shows_no_python_type(command):
+    shown = lmscli(f"{command} --help")
+    assert shown.status == 0 and "Usage" in shown.out and not re.search("<[a-z]+>", shown.out)
 
 
 def test_get_refusals():

@@ -1,7 +1,7 @@
 """The options of `nls`."""
 
 from lmscli.commands.shared.fits.options import POINTS, RESULTS, InferenceOptions, PointOptions, WeightOptions
-from lmscli.engine.options import TableOptions, Value
+from lmscli.engine.options import Subject, TableOptions, Value
 
 
 class Nls(PointOptions, WeightOptions, InferenceOptions, TableOptions):
@@ -11,6 +11,7 @@ class Nls(PointOptions, WeightOptions, InferenceOptions, TableOptions):
     """
 
     example = 'lmscli nls --x "0 1 2 3 4" --y "9.8 6.1 3.7 2.2 1.4" --fit "y = a*exp(-k*x)"'
+    subject = Subject.FITTING
     neighbours = ("ls", "wls")
     misnomers = dict.fromkeys(["p0", "x0", "guess", "initial"], "start") | dict.fromkeys(["model", "formula"], "fit")
 

@@ -1,7 +1,7 @@
 """The options of `rls`."""
 
 from lmscli.commands.shared.fits.options import DesignOptions
-from lmscli.engine.options import Flag, Value
+from lmscli.engine.options import Flag, Subject, Value
 
 RECURSION = "The recursion"
 
@@ -14,6 +14,7 @@ class Rls(DesignOptions):
     """
 
     example = 'lmscli rls --x "0 1 2 3" --y "1 3 2 6" --forgetting 0.9'
+    subject = Subject.SIGNALS
     neighbours = ("ls", "wls", "lmmse")
     misnomers = dict.fromkeys(["lambda", "λ"], "forgetting") | {"P0": "prior_cov"}
 

@@ -1,7 +1,7 @@
 """The options of `tls`."""
 
 from lmscli.commands.shared.fits.options import InterceptOptions, MatrixOptions, PointOptions
-from lmscli.engine.options import TableOptions
+from lmscli.engine.options import Subject, TableOptions
 
 
 class Tls(MatrixOptions, PointOptions, InterceptOptions, TableOptions):
@@ -11,4 +11,5 @@ class Tls(MatrixOptions, PointOptions, InterceptOptions, TableOptions):
     """
 
     example = 'lmscli tls --x "0 1 2 3" --y "0 4 1 3"'
+    subject = Subject.FITTING
     neighbours = ("ls", "wls", "nls")

@@ -17,11 +17,12 @@ _NEEDS_CARE = re.compile(r'[;\t\r\n"]|,\s*+(?:[=+@＝＋－＠]|-(?![0-9]++\.?[0
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]], inputs: Sequence[Path]) -> None:
     """Write UTF-8 to `path`. If `rows` raises, or the user interrupts, what was at `path` stays as it was."""
     with replacing(path, inputs) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        _write_rows(stream, [header])
-        _write_rows(stream, rows)
+        write_rows(stream, [header])
+        write_rows(stream, rows)
 
 
-def _write_rows(stream: TextIO, rows: Iterable[Sequence[str]]) -> None:
+def write_rows(stream: TextIO, rows: Iterable[Sequence[str]]) -> None:
+    """Write rows as CSV. Text that starts as a spreadsheet formula does gets a ' before it."""
     writer = csv.writer(stream, lineterminator="\n")
     # A spreadsheet that splits at semicolons or tabs must not find a formula after one either.
     quoting_writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
