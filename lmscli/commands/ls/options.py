@@ -1,7 +1,7 @@
 """The options of `ls`."""
 
-from lmscli.commands.shared.fits.options import NOISE, FitOptions
-from lmscli.engine.options import Value
+from lmscli.commands.shared.fits.options import NOISE, RESULTS, FitOptions
+from lmscli.engine.options import Flag, Value
 
 
 class Ls(FitOptions):
@@ -12,3 +12,4 @@ class Ls(FitOptions):
 
     noise_var = Value("The known variance σ² of each error.", NOISE, "NUMBER")
     noise_cov = Value("The known noise covariance: compare with wls (Gauss-Markov).", NOISE, "MATRIX")
+    qr = Flag("Also give Q and R, with A = QR, by Gram-Schmidt.", RESULTS)

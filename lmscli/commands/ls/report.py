@@ -2,9 +2,15 @@
 
 from lmscli.commands.shared.fits.report import fit_report
 from lmscli.commands.shared.fits.solution import FitSolution
+from lmscli.commands.shared.projections.qr import Factored, add_qr
 from lmscli.report.entries import Report
+from lmscli.solver.gram_schmidt import GramSchmidt
 
 
 def report(solution: FitSolution) -> Report:
-    """Describe the solution, with the keys that `ls` and `wls` share."""
-    return fit_report(solution)
+    """Describe the solution, with the keys that `ls` and `wls` share, and with the factors Q and R."""
+    described, problem = fit_report(solution), solution.problem
+    factors = GramSchmidt(problem.sums.normal_matrix, lambda: problem.design.matrix)
+    target = None if problem.is_altered else lambda: problem.design.response
+    add_qr(described, Factored(factors, problem.sums.rows, target=target), problem.qr)
+    return described

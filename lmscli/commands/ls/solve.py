@@ -17,7 +17,7 @@ def solve(options: Ls) -> FitSolution:
     key = options.one_of("noise_var", "noise_cov")
     noise = RowWeights(options.values[key][0], "variance", True) if key else None
     design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
-    problem = read_problem(options, design, weighted_sums(design, None)[0])._replace(weights=noise)
+    problem = read_problem(options, design, weighted_sums(design, None)[0])._replace(weights=noise, qr=options.qr)
     if noise and noise.is_constant:
         scale = read_nonnegative(noise.given)
         take_as_variances([scale])

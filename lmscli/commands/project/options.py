@@ -1,7 +1,7 @@
 """The options of `project`."""
 
 from lmscli.commands.shared.fits.options import DesignOptions
-from lmscli.engine.options import Value
+from lmscli.engine.options import Flag, Value
 
 SUBSPACES = ("columns", "rows", "null", "left-null")
 
@@ -14,3 +14,4 @@ class Project(DesignOptions):
 
     onto = Value("columns (the default), rows, null or left-null.", "Subspace", choices=SUBSPACES)
     W = Value("The inner product uᴴWv, positive definite; a vector is its diagonal.", "Subspace", "MATRIX")
+    qr = Flag("Also give Q and R, by Gram-Schmidt on the vectors that span it.", "Subspace")

@@ -10,6 +10,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.commands.project.solve import ProjectSolution
 from lmscli.commands.shared.projections.homework import projector_identities, swapped_projectors
+from lmscli.commands.shared.projections.qr import Factored, add_qr
 from lmscli.errors import counted
 from lmscli.grading.notations import judge_basis
 from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix
@@ -61,6 +62,9 @@ def report(solution: ProjectSolution) -> Report:
     report.identities = lambda: _identities(report, projector, vector)
     report.slips = lambda: _slips(report, solution)
     report.figure = figure
+    add_qr(report, Factored(solution.factors, size, "A" if subspace == "columns" else "B"), solution.qr)
+    if solution.qr and subspace != "columns":
+        current().note(f"The columns of B, which span the {_NAMES[subspace]}, are the vectors of the key basis.")
     return report
 
 

@@ -9,6 +9,7 @@ from lmscli.commands.project.options import SUBSPACES, Project
 from lmscli.commands.shared.fits.designs import read_design
 from lmscli.errors import InputError, counted
 from lmscli.inputs.values import read_noise
+from lmscli.solver.gram_schmidt import GramSchmidt
 from lmscli.solver.noise import Weighting
 from lmscli.solver.projection import Projector, dimension, spanning_columns
 
@@ -17,7 +18,8 @@ from lmscli.solver.projection import Projector, dimension, spanning_columns
 class ProjectSolution:
     """The projection onto one `subspace` of `matrix`, orthogonal under `weighting`, and of `vector` if there is one.
 
-    `names` are those of the columns, if they have any. Each result is computed when it is first asked for.
+    `names` are those of the columns, if they have any. `qr` says whether Q and R are to be shown. Each result is
+    computed when it is first asked for.
     """
 
     matrix: Matrix
@@ -25,11 +27,17 @@ class ProjectSolution:
     weighting: Weighting | None = None
     vector: Matrix | None = None
     names: Sequence[str] = ()
+    qr: bool = False
 
     @cached_property
     def projector(self) -> Projector:
         """The projector, with a basis of the subspace. Raises LimitError if a null space is too large."""
         return Projector(spanning_columns(self.matrix, self.subspace), self.weighting)
+
+    @cached_property
+    def factors(self) -> GramSchmidt:
+        """The QR factorisation of the basis, orthonormal under the weights."""
+        return GramSchmidt(self.projector.system.matrix, lambda: self.projector.basis, self.weighting)
 
     @cached_property
     def coefficients(self) -> Matrix:
@@ -70,4 +78,5 @@ def solve(options: Project) -> ProjectSolution:
         if weighting.rank < size:
             raise options.W.error(f"{options.W.origin} is singular, but an inner product must be positive definite.")
     is_named = subspace == "columns" and (design.columns or options.names)
-    return ProjectSolution(matrix, subspace, weighting, vector, design.model.parameters if is_named else ())
+    names = design.model.parameters if is_named else ()
+    return ProjectSolution(matrix, subspace, weighting, vector, names, options.qr)

@@ -53,6 +53,7 @@ class FitProblem(NamedTuple):
     orders: bool = False
     projectors: bool = False
     svd: bool = False
+    qr: bool = False
     rcond: Scalar | None = None
     weights: "RowWeights | None" = None
     request: Request = Request()
