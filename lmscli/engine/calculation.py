@@ -22,6 +22,7 @@ from lmscli.inputs.assumptions import apply_assumptions, apply_settings
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_nonnegative
 from lmscli.report.entries import Report
+from lmscli.report.measured import are_measured
 from lmscli.syntax.letters import within_problem
 
 T = TypeVar("T")
@@ -130,11 +131,17 @@ class Calculation:
 
 def _requests(job: Job, options: Command, presentation: Presentation) -> Requests:
     answers = [(given.key, given) for given in options.check if isinstance(given, Pair) and given.source]
+    style = presentation.style
+    if presentation.kind == "blocks" and not presentation.get:
+        has_table = "data" in job.values or any(
+            each.reference for each in job.texts() if each not in job.values.get("model", ())
+        )
+        style = style._replace(numbers="measured" if has_table or are_measured(job.formula_texts()) else "textbook")
     return Requests(
         job.command,
         job.title,
         presentation.kind,
-        presentation.style,
+        style,
         presentation.get,
         options.steps,
         options.verify,

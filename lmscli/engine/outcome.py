@@ -15,6 +15,7 @@ from lmscli.report.document import Block, Heading, Paragraph
 from lmscli.report.entries import SIDE_SHARE, Report, Value, as_lists
 from lmscli.report.figures import Panel
 from lmscli.report.layout import Results, result_blocks, step_blocks
+from lmscli.report.mentions import with_mathematics
 from lmscli.report.style import Style
 from lmscli.solver.steps import Step
 
@@ -225,4 +226,4 @@ class Conclusion:
             from lmscli.grading.verdicts import check_blocks
 
             blocks += check_blocks(self.checks, self.style)
-        return blocks
+        return with_mathematics(blocks, self.report)

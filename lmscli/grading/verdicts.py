@@ -24,7 +24,8 @@ def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
     yield Heading("Your answers")
     for check in checks:
         is_wrong, answer = check.verdict == "wrong", " ".join(check.answer.split())
-        yield Paragraph(f"{check.key} = {answer}", check.verdict.ljust(_INDENT - 1), "bad" if is_wrong else "good")
+        typed = f"{check.key} = {answer}"
+        yield Paragraph(typed, check.verdict.ljust(_INDENT - 1), "bad" if is_wrong else "good", [typed])
         if is_wrong:
             yield from _comparison(check, style)
         if check.hint:

@@ -7,7 +7,7 @@ from lmscli.render.columns import grouped, shared
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width
 from lmscli.render.tex.widths import LINE, SCRIPT, width
-from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, Tabular, cell_text
+from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, Tabular, is_sentence
 
 _OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{6pt}\setlength{\tabcolsep}{.5em}"
 _COLUMN_GAP = 2
@@ -27,10 +27,10 @@ def _block(block: Block) -> str:
     """Return a block with the line ends before it. An empty line before a display would leave a gap on the page."""
     if isinstance(block, Heading):
         command = "section" if block.level == 1 else "subsection"
-        return f"\n\n\\{command}*{{\\raggedright {prose(block.text)}}}"
+        return f"\n\n\\{command}*{{\\raggedright {_sentence(block.parts or [block.text])}}}"
     if isinstance(block, Paragraph):
         lead = rf"\textbf{{{prose(block.lead)}}}\enspace " if block.lead.strip() else ""
-        return f"\n\n{lead}{prose(block.text)}"
+        return f"\n\n{lead}{_sentence(block.parts or [block.text])}"
     if isinstance(block, Display):
         return "".join("\n" + _displayed(line) for line in display_lines(block.parts, LINE))
     return "".join("\n\n" + part for part in _tabulars(block))
@@ -48,24 +48,41 @@ def _folded(tex: str) -> str:
     return tex.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ") if len(tex) > 5_000 else tex
 
 
-def _is_prose(cell: Cell) -> bool:
-    return all(isinstance(part, str) for part in cell)
+def _sentence(parts: Cell) -> str:
+    """Return prose with its formulas between dollar signs."""
+    return "".join(
+        _spaced(part) if isinstance(part, str) else f"${_folded(mathematics([part], LINE))}$" for part in parts
+    ).strip()
+
+
+def _spaced(text: str) -> str:
+    before, after = (" " if end.isspace() else "" for end in (text[:1], text[-1:]))
+    return before + prose(text) + after if text.strip() else before
 
 
 def _natural_width(cell: Cell) -> int:
-    return math.ceil(prose_width(cell_text(cell)) if _is_prose(cell) else width(mathematics(cell, math.inf), SCRIPT))
+    pieces = [[part] for part in cell] if is_sentence(cell) else [cell]
+    return math.ceil(
+        sum(
+            prose_width(each[0])
+            if is_sentence(each) and isinstance(each[0], str)
+            else width(mathematics(each, math.inf), SCRIPT)
+            for each in pieces
+            if each
+        )
+    )
 
 
 def _tabulars(table: Tabular) -> Iterator[str]:
     """Yield a table as one tabular, or as several if it is too wide or too long for a page."""
-    rows: list[Sequence[Cell]] = [[[label] for label in table.header], *table.rows]
+    rows: list[Sequence[Cell]] = [table.header_cells(), *table.rows]
     natural = [list(map(_natural_width, row)) for row in rows]
     if any(size > _PAGE_LINES * _NARROWEST_MATHEMATICS for sizes in natural for size in sizes):
         yield from _as_paragraphs(table)
         return
     widest = [max(column) for column in zip(*natural, strict=True)]
     narrowest = [
-        min(most, _NARROWEST_PROSE if all(map(_is_prose, column)) else _NARROWEST_MATHEMATICS)
+        min(most, _NARROWEST_PROSE if all(map(is_sentence, column)) else _NARROWEST_MATHEMATICS)
         for most, column in zip(widest, zip(*rows, strict=True), strict=True)
     ]
     for group in grouped(narrowest[1:], LINE - narrowest[0] - _COLUMN_GAP, _COLUMN_GAP) or [[]]:
@@ -84,7 +101,7 @@ def _tabulars(table: Tabular) -> Iterator[str]:
             yield "\n".join(
                 [
                     rf"\begin{{tabular}}{{@{{}}{'l' * len(chosen)}@{{}}}}",
-                    *([header + r" \\ \hline\noalign{\smallskip}"] if any(table.header) else []),
+                    *([header + r" \\ \hline\noalign{\smallskip}"] if any(natural[0]) else []),
                     *(lines[row] + r" \\ \noalign{\smallskip}" for row in part),
                     r"\end{tabular}",
                 ]
@@ -94,12 +111,12 @@ def _tabulars(table: Tabular) -> Iterator[str]:
 def _as_paragraphs(table: Tabular) -> Iterator[str]:
     """Yield a paragraph for each cell of a table whose cells are longer than a page."""
     for label, *cells in table.rows:
-        for heading, cell in zip(table.header[1:], cells, strict=True):
-            yield f"{_contents(label, LINE)}{', ' if heading else ''}{prose(heading)}: {_contents(cell, LINE)}"
+        for heading, cell in zip(table.header_cells()[1:], cells, strict=True):
+            yield f"{_contents(label, LINE)}{', ' if any(heading) else ''}{_sentence(heading)}: {_contents(cell, LINE)}"
 
 
 def _contents(cell: Cell, room: float) -> str:
-    return prose(cell_text(cell)) if _is_prose(cell) else f"${_folded(mathematics(cell, room))}$"
+    return _sentence(cell) if is_sentence(cell) else f"${_folded(mathematics(cell, room))}$"
 
 
 def _cell(cell: Cell, room: int, is_wrapped: bool) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.notation import legible
-from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, cell_text
+from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, is_sentence
 
 # An underscore inside a word starts no emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
@@ -25,8 +25,8 @@ def to_markdown(blocks: Sequence[Block]) -> str:
 
 def _text(text: str) -> str:
     """Return the text escaped, so that nothing in it can become markup, a link or HTML."""
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(legible(text).split()))
-    return re.sub(r"^([-+=])|^(\d+)([.)])(?= |$)", lambda found: f"{found[2] or ''}\\{found[1] or found[3]}", escaped)
+    escaped = _MARKUP.sub(r"\\\g<0>", re.sub(r"\s+", " ", legible(text)))
+    return re.sub(r"^( ?\d+(?=[.)](?: |$))| ?(?=[-+=]))", r"\1\\", escaped)
 
 
 def _inert(tex: str, row_end: str = "") -> str:
@@ -35,18 +35,24 @@ def _inert(tex: str, row_end: str = "") -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"{'#' * (block.level + 1)} {_text(block.text)}"
+        return f"{'#' * (block.level + 1)} {_sentence(block.parts or [block.text])}"
     if isinstance(block, Paragraph):
         lead = block.lead.strip()
-        return ("- " if lead == "•" else f"**{lead}** " if lead else "") + _text(block.text)
+        return ("- " if lead == "•" else f"**{lead}** " if lead else "") + _sentence(block.parts or [block.text])
     if isinstance(block, Display):
         return "\n\n".join(f"$$\n{_inert(line)}\n$$" for line in display_lines(block.parts, math.inf))
-    rows = [[_text(label) for label in block.header], ["---"] * len(block.header)]
+    rows = [list(map(_cell, block.header_cells())), ["---"] * len(block.header)]
     rows += [[_cell(cell) for cell in row] for row in block.rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _cell(cell: Cell) -> str:
-    if all(isinstance(part, str) for part in cell):
-        return _text(cell_text(cell))
-    return "$" + _inert(mathematics(cell, math.inf), r"\cr") + "$"
+    return _sentence(cell) if is_sentence(cell) else _formula(cell)
+
+
+def _formula(parts: Cell) -> str:
+    return "$" + _inert(mathematics(parts, math.inf), r"\cr") + "$"
+
+
+def _sentence(parts: Cell) -> str:
+    return "".join(_text(part) if isinstance(part, str) else _formula([part]) for part in parts).strip()

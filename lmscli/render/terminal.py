@@ -1,7 +1,7 @@
 """Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, repeat, zip_longest
 
 from rich import box
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +12,23 @@ from rich.text import Span as StyleSpan
 from rich.text import Text
 
 from lmscli.errors import LmsError, Span
+from lmscli.render.book import book_text
 from lmscli.render.columns import grouped, shared
+from lmscli.render.folding import folded
 from lmscli.render.spelling import printable
-from lmscli.report.document import Block, Display, Grid, Heading, Paragraph, Tabular, cell_text
+from lmscli.report.document import (
+    TAB,
+    Block,
+    Cell,
+    Display,
+    Grid,
+    Heading,
+    Math,
+    Notation,
+    Paragraph,
+    Tabular,
+    cell_text,
+)
 
 _STYLES = {
     "plain": "",
@@ -25,6 +39,8 @@ _STYLES = {
     "caution": "bold yellow",
 }
 _GAP = 2
+_UNBROKEN = "\ue000"  # stands for a space inside a short formula while its paragraph is wrapped
+_SHORT_FORMULA = 18
 
 
 class Page:
@@ -37,7 +53,8 @@ class Page:
         self.console, self.width, self.encoding = console, max(options.max_width, 20), options.encoding
         self.options = options.update(width=self.width)
         before: Block | None = None
-        for block in self.blocks:
+        self.write = book_text if self.encoding.startswith("utf") else str
+        for block in self._lined_up(self.blocks):
             if before and (isinstance(block, Heading) or _needs_gap(before, block)):
                 yield Segment.line()
             if isinstance(block, Tabular):
@@ -50,11 +67,40 @@ class Page:
 
     def _lines(self, block: Heading | Paragraph | Display) -> Iterator[Text]:
         if isinstance(block, Heading):
-            return self._wrapped(self._text(block.text, "bold" if block.level == 1 else "bold cyan"), Text())
+            return self._wrapped(self._text(self._prose(block), "bold" if block.level == 1 else "bold cyan"), Text())
         if isinstance(block, Display):
             return self._equation(block)
         lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
-        return self._wrapped(self._text(block.text), lead)
+        return self._wrapped(self._text(self._prose(block)), lead)
+
+    def _prose(self, block: Heading | Paragraph) -> str:
+        texts = [(part, self._cell([part]).replace("−", "-")) for part in block.parts or [block.text]]
+        return "".join(
+            text.replace(" ", _UNBROKEN) if isinstance(part, Math) and len(text) <= _SHORT_FORMULA else text
+            for part, text in texts
+        )
+
+    def _cell(self, parts: Cell) -> str:
+        # Values have the minus sign that other programs read, and the notation beside them matches it.
+        plain = [Notation(part.text.replace("−", "-")) if isinstance(part, Notation) else part for part in parts]
+        return self._plain(cell_text(plain, self.write))
+
+    def _tabbed(self, cells: Sequence[Cell], labels: Iterable[int]) -> Iterator[Cell]:
+        """Yield the cells with each TAB as the spaces that line up what follows it in a run under one label."""
+        for (has_tab, _), group in groupby(zip(cells, labels, strict=False), lambda pair: (TAB in pair[0], pair[1])):
+            run = [cell for cell, _ in group]
+            if not has_tab:
+                yield from run
+                continue
+            widths = [cell_len(self._cell(cell[: cell.index(TAB)])) for cell in run]
+            stop = max((width for width in widths if width <= self.width // 2 - _GAP), default=0)
+            for cell, width in zip(run, widths, strict=True):
+                yield [" " * (max(stop - width, 0) + _GAP) if part == TAB else part for part in cell]
+
+    def _lined_up(self, blocks: Sequence[Block]) -> Iterator[Block]:
+        cells = self._tabbed([block.parts if isinstance(block, Display) else () for block in blocks], repeat(0))
+        for block, parts in zip(blocks, cells, strict=True):
+            yield block._replace(parts=parts) if isinstance(block, Display) else block
 
     def _plain(self, text: str) -> str:
         return printable(text, self.encoding).replace("\t", " ").replace("\n", " ")
@@ -63,17 +109,19 @@ class Page:
         plain = self._plain(text)
         return Text(plain, spans=[StyleSpan(0, len(plain), style)] if style else None, overflow="fold")
 
-    def _wrapped(self, text: Text, lead: Text, hanging: int = 0) -> Iterator[Text]:
-        if lead.cell_len + text.cell_len <= self.width:
-            yield lead + text
-            return
-        for number, line in enumerate(text.wrap(self.console, self.width - lead.cell_len - hanging, overflow="fold")):
+    def _wrapped(self, text: Text, lead: Text) -> Iterator[Text]:
+        room = self.width - lead.cell_len
+        for number, line in enumerate(
+            [text] if text.cell_len <= room else text.wrap(self.console, room, overflow="fold")
+        ):
             line.rstrip()
-            yield (Text(" " * (lead.cell_len + hanging)) if number else lead) + line
+            line.plain = line.plain.replace(_UNBROKEN, " ")
+            yield (Text(" " * lead.cell_len) if number else lead) + line
 
     def _table(self, table: Tabular) -> Iterator[Segment]:
-        texts = [list(table.header), *([cell_text(cell) for cell in row] for row in table.rows)]
-        columns = [[self._plain(text) for text in column] for column in zip(*texts, strict=True)]
+        rows = [table.header_cells(), *table.rows]
+        labels = list(accumulate(1 if any(row[0]) else 0 for row in rows))  # a row with no label continues the last
+        columns = [list(map(self._cell, self._tabbed(column, labels))) for column in zip(*rows, strict=True)]
         widest = [max(map(cell_len, column)) for column in columns]
         narrowest = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
         # Columns that cannot sit side by side without splitting a number go into a further table.
@@ -83,7 +131,7 @@ class Page:
             widths = shared([narrowest[place] for place in chosen], [widest[place] for place in chosen], room)
             if group[0]:
                 yield Segment.line()
-            draw = self._drawn if any(table.header) else self._aligned
+            draw = self._drawn if any(column[0] for column in columns) else self._aligned
             yield from draw([columns[place] for place in chosen], widths)
 
     def _aligned(self, columns: list[list[str]], widths: list[int]) -> Iterator[Segment]:
@@ -117,22 +165,21 @@ class Page:
                 line.append(segment)
 
     def _folded(self, text: str, width: int) -> list[str]:
-        if cell_len(text) <= width:
-            return [text]
-        return [line.plain.rstrip() for line in Text(text).wrap(self.console, width, overflow="fold")]
+        return [text] if cell_len(text) <= width else folded(text, width)
 
     def _equation(self, equation: Display) -> Iterator[Text]:
         style, room = _STYLES[equation.tone], self.width - equation.indent
         self.margin = " " * equation.indent
         if not any(isinstance(part, Grid) for part in equation.parts):
-            yield from self._wrapped(self._text(equation.as_text(), style), Text(self.margin), hanging=2)
+            for line in folded(self._cell(equation.parts), room, hanging=2):
+                yield Text(self.margin) + self._text(line, style)
             return
         # Each matrix stays with the text before it; a row of such pieces breaks where it would pass the edge.
         row: list[list[Text]] = []
         pending = ""
         for part in [*equation.parts, None]:
             if part is not None and not isinstance(part, Grid):
-                pending += cell_text([part])
+                pending += self._cell([part])
                 continue
             piece = [[self._text(pending)], *([self._grid(part, range(len(part.rows[0])))] if part else [])]
             if row and _width(row + piece) > room:
@@ -159,7 +206,7 @@ class Page:
         return lines
 
     def _entry(self, grid: Grid, row: int, column: int) -> Text:
-        text = grid.rows[row][column]
+        text = self.write(grid.rows[row][column])
         return self._text(f"✗ {text}", "bold red") if (row, column) in grid.marked else self._text(text)
 
     def _in_slices(self, grid: Grid, room: int) -> Iterator[Text]:

@@ -1,6 +1,6 @@
 """Output described once, as plain text in blocks, for each renderer to draw in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 
@@ -34,6 +34,7 @@ class Grid(NamedTuple):
 # A string is prose, and may be the user's.
 Inline = str | Math | Notation | Bounds | Grid
 Cell = Sequence[Inline]
+TAB = Notation("\t")  # in a terminal, what follows it lines up with the rows or displays next to it
 Tone = Literal["plain", "strong", "quiet", "good", "bad", "caution"]
 
 
@@ -42,6 +43,7 @@ class Heading(NamedTuple):
 
     text: str
     level: int = 2
+    parts: Cell = ()  # the text with its formulas marked, once they have been sought
 
 
 class Paragraph(NamedTuple):
@@ -50,6 +52,7 @@ class Paragraph(NamedTuple):
     text: str
     lead: str = ""
     tone: Tone = "plain"
+    parts: Cell = ()  # the text with its formulas marked, once they have been sought
 
 
 class Display(NamedTuple):
@@ -67,21 +70,32 @@ class Display(NamedTuple):
 class Tabular(NamedTuple):
     """A table whose first column labels the rows. A `header` of empty strings is not drawn."""
 
-    header: Sequence[str]
+    header: Sequence[str | Cell]
     rows: Sequence[Sequence[Cell]]
+
+    def header_cells(self) -> list[Cell]:
+        """Return the header as a row of cells."""
+        return [[label] if isinstance(label, str) else label for label in self.header]
 
 
 Block = Heading | Paragraph | Display | Tabular
 
 
-def cell_text(parts: Cell) -> str:
-    """Return the parts on one line, with each expression in our grammar."""
-    return "".join(map(_inline_text, parts))
+def is_sentence(parts: Cell) -> bool:
+    """Return whether the parts are prose, perhaps with formulas in it, and not one piece of mathematics."""
+    return all(isinstance(part, str | Math) for part in parts) and not all(isinstance(part, Math) for part in parts)
 
 
-def _inline_text(part: Inline) -> str:
+def cell_text(parts: Cell, write: Callable[[str], str] = str) -> str:
+    """Return the parts on one line, with each expression as `write` gives it from its text in our grammar."""
+    return "".join(_inline_text(part, write) for part in parts)
+
+
+def _inline_text(part: Inline, write: Callable[[str], str]) -> str:
     if isinstance(part, Bounds):
-        return f"{part.sign}[{part.low} to {part.high}] " if part.high else f"{part.sign}[{part.low}] "
+        return f"{part.sign}[{' to '.join(write(end) for end in (part.low, part.high) if end)}] "
     if isinstance(part, Grid):
-        return "[" + "; ".join(", ".join(row) for row in part.rows) + "]"
+        return "[" + "; ".join(", ".join(map(write, row)) for row in part.rows) + "]"
+    if isinstance(part, Math):
+        return write(part.text)
     return part if isinstance(part, str) else part.text

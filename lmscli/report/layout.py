@@ -1,19 +1,19 @@
 """Laying out a report's results and its working as the blocks of a document."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lmscli.algebra.decimals import decimals
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
-from lmscli.report.document import Block, Cell, Display, Heading, Math, Notation, Paragraph, Tabular
+from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Paragraph, Tabular
 from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves, with_blank_rows
 from lmscli.report.estimates import caution_if_estimated, is_estimated
 from lmscli.report.style import ESTIMATED, Style, plain_text
 from lmscli.solver.steps import Step
 
 MOST_ROWS = 40
-_MOST_ALIGNED = 28
 _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
 _MOST_MATRIX_SIDE = 24
@@ -93,11 +93,17 @@ def _statement(statement: Statement, style: Style) -> Iterator[Block]:
     left, value = statement
     exact, decimal = style.exact(value), style.decimal(value)
     if exact:
-        yield Display([Notation(f"{left} = "), Math(exact)], "strong")
+        yield Display([*_with_tab(f"{left} = "), Math(exact)], "strong")
     if (decimal and len(style.cell(value)) > 1) or not exact:
         caution_if_estimated(value)
-        parts: Cell = [Notation(f"{left} {style.sign(value)} "), Math(decimal or "")]
+        parts: Cell = [*_with_tab(f"{left} {style.sign(value)} "), Math(decimal or "")]
         yield Display([*parts, ESTIMATED] if is_estimated(value) else parts, "plain" if exact else "strong")
+
+
+def _with_tab(notation: str) -> list[Inline]:
+    """Return the notation with a TAB after a leading case, such as `for 0 <= X <= 1:`."""
+    found = re.fullmatch(r"(for .*:|otherwise:) +(.*)", notation)
+    return [Notation(found[1]), TAB, Notation(found[2])] if found else [Notation(notation)]
 
 
 def _names(entry: Entry, count: int) -> Sequence[str]:
@@ -137,8 +143,7 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
 def _value_rows(label: str, value: Value, entry: Entry, style: Style) -> list[list[Cell]]:
     """One row, or one for each case of a piecewise value."""
     cases = entry.cases(value) if entry.cases else []
-    width = min(max((len(words) for words, _ in cases), default=0), _MOST_ALIGNED)
-    cells: list[Cell] = [[Notation(f"{words:{width}} "), *style.cell(own)] for words, own in cases]
+    cells: list[Cell] = [[*_with_tab(f"{words} "), *style.cell(own)] for words, own in cases]
     return [[["" if place else label], cell] for place, cell in enumerate(cells or [style.cell(value)])]
 
 
@@ -192,9 +197,18 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         style if len(found) < 3 or not place or style.form == "exact" else style._replace(form="decimal")
         for place in range(len(found))
     ]
-    columns = [[_short(item, own) for item in value] for value, own in zip(found.values(), styles, strict=True)]
+    columns = [_column(values, own) for values, own in zip(found.values(), styles, strict=True)]
     rows = [[[name], *cells] for name, *cells in zip(_names(entries[0], count), *columns, strict=True)]
     yield Tabular([section.across, *(entry.label for entry in entries)], rows)
+
+
+def _column(values: list[Value], style: Style) -> list[Cell]:
+    """Return a column's cells. If one of its fractions is too long to show, all its numbers are decimals alone."""
+    numbers = [value for value in values if isinstance(value, Scalar) and value.rational is not None]
+    if style.form == "both" and not all(style.exact(number) or style.sign(number) == "=" for number in numbers):
+        decimal = style._replace(form="decimal")
+        return [_short(value, style) if isinstance(value, list) else decimal.cell(value) for value in values]
+    return [_short(value, style) for value in values]
 
 
 def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]]:

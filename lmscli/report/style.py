@@ -21,15 +21,21 @@ UNDEFINED = "undefined"
 ESTIMATED = " (estimated)"
 _READABLE = 32
 _READABLE_FORMULA = 60
+_TEXTBOOK_DIGITS, _MEASURED_DIGITS = 6, 2  # in any one integer of an exact form
 _WORKING_SHAPE = 12, 8
 _LETTERS = {name: letter for letter, name in GREEK.items()}
 
 
 class Style(NamedTuple):
-    """How values are shown: to how many significant `digits`, and in which `form`."""
+    """How values are shown: to how many significant `digits`, and in which `form`.
+
+    In the form `both`, `numbers` says which exact values are worth showing. With `textbook` numbers they are the short
+    ones. With `measured` data they are only the likes of 3/7. The working that is stored in JSON keeps `any` that fit.
+    """
 
     digits: int = 6
     form: Literal["both", "exact", "decimal"] = "both"
+    numbers: Literal["any", "textbook", "measured"] = "any"
 
     def exact(self, value: Value) -> str | None:
         """Return the exact text, or None if there is none, it is too long to read, or only decimals are wanted."""
@@ -42,10 +48,21 @@ class Style(NamedTuple):
         if value.rational is not None and value.rational.height_bits() > 4 * _READABLE:
             return None
         text = value.text()
+        if text and self.numbers != "any" and not self._is_short(value, text):
+            return None
         is_number = text is not None and not re.search("[a-hj-z]", text)
         longest = _READABLE * (1 + ("i" in text)) if is_number else _READABLE_FORMULA
         is_readable = text and len(text) <= longest and (is_number or not re.search(r"\d{13}", text))
         return text if is_readable else None
+
+    def _is_short(self, value: Scalar, text: str) -> bool:
+        """Return whether the exact text of a number tells a reader more than its decimals do."""
+        if re.fullmatch(r"-?\d+", text):
+            return True
+        longest = max(map(len, re.findall(r"\d+", text)), default=0)
+        if self.numbers == "textbook":
+            return longest <= _TEXTBOOK_DIGITS and not re.search(rf"sqrt\(\d{{{_TEXTBOOK_DIGITS - 1}}}", text)
+        return value.rational is not None and longest <= _MEASURED_DIGITS and not _is_short_decimal(value, self.digits)
 
     def decimal(self, value: Value) -> str | None:
         """Return the value in decimals, or None if it holds symbols or only its exact form is wanted."""
@@ -77,7 +94,7 @@ class Style(NamedTuple):
 
     def words(self, value: Value) -> str:
         """Return a value's cell as text for a sentence."""
-        return cell_text(self.cell(value))
+        return cell_text(self._replace(numbers="textbook").cell(value))
 
     def grids(self, rows: list[list[Scalar | None]], marked: frozenset[tuple[int, int]] = frozenset()) -> list[Inline]:
         """Return a matrix as `= [exact] ≈ [decimals]`, without a form that would add nothing."""
@@ -99,11 +116,23 @@ class Style(NamedTuple):
 
     def _brief(self, value: Scalar) -> str | None:
         """Return one exact form for the working, where data such as 0.37 stay as they were typed."""
-        ratio = value.rational
-        is_decimal = ratio is not None and ratio.q % 5 == 0 and fmpz(10) ** 12 % ratio.q == 0
-        if ratio and is_decimal and ratio.q > 12 and ratio.height_bits() < 60 and self.form == "both":
+        if self.form != "both" or not (ratio := value.rational):
+            return self.exact(value)
+        if _terminates(value) and ratio.q > 1 and (self.numbers == "measured" or (ratio.q % 5 == 0 and ratio.q > 12)):
             return decimal_text(value, 32)
-        return self.exact(value)
+        # Fractions that are too long for a result are still needed to follow an exercise.
+        return (self._replace(numbers="any") if self.numbers == "textbook" else self).exact(value)
+
+    def _brief_rows(self, rows: list[list[Scalar]]) -> list[list[str | None]]:
+        """Return a matrix for the working. For a reader it is all in decimals or all in fractions."""
+        texts = [[self._brief(entry) for entry in row] for row in rows]
+        joined = " ".join(filter(None, leaves(texts)))
+        if self.numbers == "any" or "." not in joined or "/" not in joined:
+            return texts
+        if all(map(_terminates, leaves(rows))):
+            return [[decimal_text(entry, 32) for entry in row] for row in rows]
+        style = self._replace(numbers="any") if self.numbers == "textbook" else self
+        return [list(map(style.exact, row)) for row in rows]
 
     def equation(self, line: Line) -> Display:
         """Return a line of the working. From the first rounded value on, `=` becomes `≈`."""
@@ -138,10 +167,19 @@ class Style(NamedTuple):
         if matrix.height > _WORKING_SHAPE[0] or matrix.width > _WORKING_SHAPE[1] or 0 in matrix.shape:
             return f"({matrix.height:,}×{matrix.width:,} matrix)", False
         rows = matrix.rows()
-        exact = [[self._brief(x) or (x.text() if matrix.symbols else None) or "" for x in row] for row in rows]
+        exact = [
+            [text or (x.text() if matrix.symbols else None) or "" for x, text in zip(row, texts, strict=True)]
+            for row, texts in zip(rows, self._brief_rows(rows), strict=True)
+        ]
         if all(leaves(exact)):
             return Grid(exact), False
         return Grid([[decimal_text(x, self.digits) for x in row] for row in rows]), self.sign(rows) == "≈"
+
+
+def _terminates(value: Scalar) -> bool:
+    """Return whether the value is a decimal that could have been typed: one of at most twelve places."""
+    ratio = value.rational
+    return ratio is not None and fmpz(10) ** 12 % ratio.q == 0 and ratio.height_bits() < 60
 
 
 def _is_short_decimal(value: Scalar, digits: int) -> bool:

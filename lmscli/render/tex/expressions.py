@@ -4,24 +4,21 @@ import math
 import re
 from collections.abc import Sequence
 
-from lmscli.errors import LmsError, Source
 from lmscli.render.columns import grouped
-from lmscli.render.tex.notation import RELATIONS, closing, name, notation, number, upright
+from lmscli.render.tex.notation import RELATIONS, name, notation, number, upright
 from lmscli.render.tex.widths import SCRIPT, width
-from lmscli.syntax.parser import parse_formula
+from lmscli.report.formulas import is_enclosed, is_weighted_sample, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
-from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, names_in
+from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import written_name
 
-_QUERIES = ("E", "P", "var", "cov", "sd", "rho")
-# These are shown as typed, since only the whole problem says whether u and Q are functions or factors.
-_LETTERS = {"u": "u", "Q": "Q", "Phi": r"\Phi"}
 _JOINTS = RELATIONS | {"given": r"\mid", ":": ":", "and": r"\text{ and }\allowbreak", "or": r"\text{ or }\allowbreak"}
 _BUILT_IN = ["exp", "log", "sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "min", "max"]
 _FUNCTIONS = {function: "\\" + function for function in _BUILT_IN} | {
     "asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma", "zeta": r"\zeta", "rho": r"\rho",
-    "log10": r"\log_{10}", "log2": r"\log_{2}", "re": r"\mathrm{Re}", "im": r"\mathrm{Im}", "P": "P",
-} | _LETTERS  # fmt: skip
+    "log10": r"\log_{10}", "log2": r"\log_{2}", "re": r"\mathrm{Re}", "im": r"\mathrm{Im}", "Phi": r"\Phi",
+    "maximum": r"\max", "minimum": r"\min",
+}  # fmt: skip
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _TALL = re.compile(r"\\(?:frac|binom|begin|sqrt)")
 _SHORT_EXPONENT = 16
@@ -31,18 +28,10 @@ _CASES_FRAME = 5
 
 def expression(text: str, room: float) -> str:
     """Return an expression in TeX, breakable if it is wider than `room`. Other text is set as notation."""
-    try:
-        node = parse_formula(Source(text), (*_QUERIES, *_LETTERS))
-    except LmsError:
+    if (node := tree_of(text)) is None:
         return notation(text)
     writer = _Writer(room, "e" in names_in(node))
-    # The tree forgets outer brackets, but they bind the value against its neighbours on the line.
-    is_enclosed = text.startswith("(") and closing(text, 0) == len(text) - 1 and not _is(node, ",")
-    return (writer.fenced(writer.write(node)) if is_enclosed else writer.write(node)).strip()
-
-
-def _is(node: Node, operator: str) -> bool:
-    return isinstance(node, Operation) and node.operator == operator
+    return (writer.fenced(writer.write(node)) if is_enclosed(text, node) else writer.write(node)).strip()
 
 
 def _side_by_side(texts: Sequence[str], room: float) -> str:
@@ -51,11 +40,22 @@ def _side_by_side(texts: Sequence[str], room: float) -> str:
     return texts[0] + "".join((r" \cdot " if re.match(r"[\d.]|\\frac", text) else space) + text for text in texts[1:])
 
 
+def _function_name(function: str) -> str:
+    if function in _FUNCTIONS:
+        return _FUNCTIONS[function]
+    return rf"\mathrm{{{function}}}" if re.fullmatch("[A-Za-z]{2,}[0-9]*", function) else name(function)
+
+
+def _is_open_ended(node: Node) -> bool:
+    """Return whether the node is a sum or product sign, which would take in a factor written after it."""
+    return isinstance(node, Call) and node.function in ("sum", "prod")
+
+
 class _Writer:
     """A writer of trees as TeX. If `has_e`, the letter e may be a variable, and so cannot stand for exp."""
 
-    def __init__(self, room: float, has_e: bool) -> None:
-        self.room, self.has_e = room, has_e
+    def __init__(self, room: float, has_e: bool, is_in_sum: bool = False) -> None:
+        self.room, self.has_e, self.is_in_sum = room, has_e, is_in_sum
 
     def fits(self, tex: str) -> bool:
         return width(tex) <= self.room
@@ -72,7 +72,12 @@ class _Writer:
         is_open = isinstance(node, Call) and node.function == "if"
         is_open |= binding(node) == PRODUCT <= level and r"\big/" in tex
         if level == ATOM:
-            is_open |= tex.startswith("e^") or "times" in tex or tex.endswith(("!", r"^{\prime}", r"^{1/2}", r"^{1/3}"))
+            is_open |= (
+                _is_open_ended(node)
+                or tex.startswith("e^")
+                or "times" in tex
+                or tex.endswith(("!", r"^{\prime}", r"^{1/2}", r"^{1/3}"))
+            )
         return self.fenced(tex) if is_open or binding(node) < level else tex
 
     def unsigned(self, node: Node, level: int) -> str:
@@ -83,6 +88,8 @@ class _Writer:
         match node:
             case Number(text):
                 return number(text)
+            case Name("inf"):
+                return r"\infty "
             case Name(text):
                 return name(text) if written_name(text) == text else rf"\lbrace {upright(text)}\rbrace "
             case Call():
@@ -93,14 +100,19 @@ class _Writer:
                 terms = (self.operand(term, SUM + 1) for term in rest)
                 signed = (f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms)
                 return self.operand(first, SUM) + "".join(signed)
-            case Operation("*", factors):
-                return self.product(factors)
-            case Operation("inv"):
-                return self.product([node])
+            case Operation("*"):
+                return self.fraction(*sides_of(node))
+            case Operation("[]", (family, index)):
+                stem, place = self.write(family).strip(), self.write(index)
+                return f"{stem}_{{{place}}}" if self.is_in_sum and "_" not in stem else f"{stem}[{place}]"
+            case Operation("..", ends):
+                return r",\ldots,".join(map(self.write, ends))
             case Operation("neg", (operand,)):
                 return "-" + self.unsigned(operand, PRODUCT)
             case Operation("^", (base, exponent)):
                 return self.power(self.operand(base, ATOM), exponent)
+            case Operation("T", (operand,)):
+                return self.operand(operand, ATOM) + r"^{\mathsf{T}}"
             case Operation("'", (operand,)):
                 return self.operand(operand, ATOM) + r"^{\prime}"
             case Operation("not", (operand,)):
@@ -113,7 +125,8 @@ class _Writer:
                 parts = (self.operand(part, SUM) for part in (low, middle, high))
                 return f"{next(parts)} {RELATIONS[first]} {next(parts)} {RELATIONS[second]} {next(parts)}"
             case Operation(operator, operands):
-                return f" {_JOINTS[operator]} ".join(self.operand(each, binding(node) + 1) for each in operands)
+                level = binding(node) if operator == "and" else binding(node) + 1
+                return f" {_JOINTS[operator]} ".join(self.operand(each, level) for each in operands)
         raise TypeError(node)
 
     def power(self, base: str, exponent: Node) -> str:
@@ -122,16 +135,13 @@ class _Writer:
             raised = "{}{}/{}".format(*short.groups())
         return f"{base}^{{{raised}}}" if self.fits(raised) else base + r"\text{\textasciicircum}" + self.fenced(raised)
 
-    def product(self, factors: Sequence[Node]) -> str:
-        first = factors[0]
-        if isinstance(first, Operation) and first.operator == "neg":
-            rest = self.product([first.operands[0], *factors[1:]])
-            return "-" + (self.fenced(rest) if rest.startswith("-") else rest)
-        above = [factor for factor in factors if not _is(factor, "inv")] or [Number("1")]
-        below = [factor.operands[0] for factor in factors if isinstance(factor, Operation) and factor.operator == "inv"]
+    def fraction(self, above: Sequence[Node], below: Sequence[Node]) -> str:
         if not below:
-            return _side_by_side([self.unsigned(factor, PRODUCT) for factor in above], self.room)
-        top, bottom = (self.write(part[0]) if len(part) == 1 else self.product(part) for part in (above, below))
+            levels = [*(ATOM if _is_open_ended(factor) else PRODUCT for factor in above[:-1]), PRODUCT]
+            return _side_by_side(list(map(self.unsigned, above, levels)), self.room)
+        if is_weighted_sample(above, below):
+            return _side_by_side([self.fraction(above[:-1] or [ONE], below), self.write(above[-1])], self.room)
+        top, bottom = (self.write(part[0]) if len(part) == 1 else self.fraction(part, ()) for part in (above, below))
         if self.fits(stacked := rf"\frac{{{top}}}{{{bottom}}}"):
             return stacked
         top, bottom = (tex if re.fullmatch(r"(\d|\\allowbreak )+", tex) else self.fenced(tex) for tex in (top, bottom))
@@ -160,9 +170,20 @@ class _Writer:
                 return "E" + self.fenced(inside, "[", "]")
             case "if":
                 return self.cases(parts)
+            case "sum" | "prod":
+                limits = f"_{{{parts[1]}={parts[2]}}}^{{{parts[3]}}}" if parts[1:] else ""
+                return f"\\{function}{limits} " + _Writer(self.room, self.has_e, True).unsigned(
+                    call.arguments[0], PRODUCT
+                )
+            case "mean" if is_narrow:
+                return (
+                    rf"\overline{{{inside}}}"
+                    if isinstance(call.arguments[0], Name)
+                    else r"\mathrm{mean}" + self.fenced(inside)
+                )
         if function in _FENCES:
             return self.fenced(inside, *_FENCES[function])
-        return _FUNCTIONS.get(function, rf"\mathrm{{{function}}}") + self.fenced(inside)
+        return _function_name(function) + self.fenced(inside)
 
     def cases(self, parts: Sequence[str]) -> str:
         rows = [(value, r"\text{if }" + when) for when, value in zip(parts[::2], parts[1::2], strict=False)]

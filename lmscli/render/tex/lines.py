@@ -5,7 +5,7 @@ import re
 from lmscli.render.tex.expressions import expression, matrix
 from lmscli.render.tex.notation import followed, notation, upright
 from lmscli.render.tex.widths import LINE, width
-from lmscli.report.document import Bounds, Cell, Grid, Inline, Math, Notation
+from lmscli.report.document import TAB, Bounds, Cell, Grid, Inline, Math, Notation
 
 _RELATION = 3  # stays on the line of the value before it
 _RELATION_FIRST = re.compile(r"=|\\approx")
@@ -30,6 +30,8 @@ def mathematics(parts: Cell, room: float) -> str:
 
 
 def _inline(part: Inline, room: float) -> str:
+    if part == TAB:
+        return r"\quad "
     if isinstance(part, str):
         return upright(part)
     if isinstance(part, Grid):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from lmscli.render.spelling import CONTROLS
+from lmscli.report.formulas import closing
 from lmscli.syntax.vocabulary import GREEK
 
 SIGNS = {letter: "\\" + name for letter, name in GREEK.items()} | {
@@ -87,16 +88,6 @@ def name(text: str) -> str:
     if not index:
         return head + " " if len(head) > 1 else head
     return f"{head}_{{{name(index).strip() if index in GREEK.values() or len(index) > 2 else index}}}"
-
-
-def closing(text: str, opening: int) -> int:
-    """Return the place of the bracket that closes the one at `opening`, or −1."""
-    depth = 0
-    for place in range(opening, len(text)):
-        depth += (text[place] == "(") - (text[place] == ")")
-        if not depth:
-            return place
-    return -1
 
 
 def followed(before: str, after: str) -> str:

@@ -1,0 +1,131 @@
+"""Reading the text of a result back as a tree, in the simplest arrangement of its signs and fractions."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lmscli.errors import LmsError, Source
+from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.tree import ONE, Node, Number, Operation, rewritten
+from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, NAME, canonical_name
+
+_APPLIED = re.compile(rf"({NAME})\(")
+_GRAMMAR = {*FUNCTIONS, *ALIASES, "sum", "prod", "mean", "not", "and", "or"}
+
+
+def tree_of(text: str) -> Node | None:
+    """Return the tidied tree of a formula that we wrote, or None if the text is not one.
+
+    Our own text has a sign for every product, so a name before a bracket is a function, as in f(x) and var(X).
+    """
+    applied = {canonical_name(name) for name in _APPLIED.findall(text)} - _GRAMMAR
+    try:
+        return tidied(parse_formula(Source(text), {"E", *applied}))
+    except LmsError:
+        return None
+
+
+def is_enclosed(text: str, tree: Node) -> bool:
+    """Return whether the text is all in one pair of brackets, which its tree forgets but its neighbours need."""
+    return text.startswith("(") and closing(text, 0) == len(text) - 1 and not is_operation(tree, ",")
+
+
+def closing(text: str, opening: int) -> int:
+    """Return the place of the round bracket that closes the one at `opening`, or −1."""
+    depth = 0
+    for place in range(opening, len(text)):
+        depth += (text[place] == "(") - (text[place] == ")")
+        if not depth:
+            return place
+    return -1
+
+
+def is_operation(node: Node, operator: str) -> bool:
+    """Return whether the node applies this operator."""
+    return isinstance(node, Operation) and node.operator == operator
+
+
+def tidied(node: Node) -> Node:
+    """Return a tree of the same value in which each product is one fraction, with at most one sign, at its front.
+
+    So (2/3)*X is 2*X/3, a - (-b) is a + b, (-a - b)/(-c) is (a + b)/c, and -x/(z - 1) is x/(1 - z).
+    """
+
+    def change(part: Node) -> Node | None:
+        if isinstance(part, Operation) and part.operator in ("*", "neg", "inv"):
+            return _fraction(part)
+        if isinstance(part, Operation) and part.operator == "+":
+            terms = [_fraction(term, is_term=True) for term in part.operands]
+            return Operation("+", tuple(inner for term in terms for inner in _terms(term)))
+        return None
+
+    return rewritten(node, change)
+
+
+def sides_of(node: Node) -> tuple[list[Node], list[Node]]:
+    """Return the factors above and below the line of a product."""
+    factors = node.operands if isinstance(node, Operation) and node.operator == "*" else (node,)
+    below = [factor.operands[0] for factor in factors if isinstance(factor, Operation) and factor.operator == "inv"]
+    return [factor for factor in factors if not is_operation(factor, "inv")], below
+
+
+def is_weighted_sample(above: Sequence[Node], below: Sequence[Node]) -> bool:
+    """Return whether a fraction is a number times a sample, as in a filter, where the weight is written apart."""
+    match above, below:
+        case ([Number(), Operation("[]")] | [Operation("[]")], [Number()]):
+            return True
+    return False
+
+
+def _terms(node: Node) -> Sequence[Node]:
+    return node.operands if isinstance(node, Operation) and node.operator == "+" else [node]
+
+
+def _factors(node: Node, is_below: bool = False) -> Iterator[tuple[Node | None, bool]]:
+    """Yield each factor and whether it divides. None stands for a factor of −1. A fraction that divides stays one."""
+    match node:
+        case Operation("neg", (operand,)):
+            yield None, is_below
+            yield from _factors(operand, is_below)
+        case Operation("inv", (operand,)) if not is_below:
+            yield from _factors(operand, True)
+        case Operation("*", factors) if not is_below or not sides_of(node)[1]:
+            for factor in factors:
+                yield from _factors(factor, is_below)
+        case _:
+            yield tidied(node), is_below
+
+
+def _fraction(node: Node, is_term: bool = False) -> Node:
+    """Return a product with its sign in front. A term of a sum keeps a minus, which reads as a subtraction."""
+    is_negative = False
+    above: list[Node] = []
+    below: list[Node] = []
+    for factor, is_below in _factors(node):
+        if factor is None:
+            is_negative = not is_negative
+            continue
+        if all(is_operation(term, "neg") for term in _terms(factor)):
+            is_negative, factor = not is_negative, _negated(factor)
+        if factor != ONE:
+            (below if is_below else above).append(factor)
+    differences = [place for place, factor in enumerate(below) if _is_difference(factor)]
+    if is_negative and differences and not is_term:
+        is_negative, below[differences[0]] = False, _negated(below[differences[0]])
+    factors = [*(_numbers_first(above) or [ONE]), *(Operation("inv", (factor,)) for factor in _numbers_first(below))]
+    product = Operation("*", tuple(factors)) if len(factors) > 1 else factors[0]
+    return Operation("neg", (product,)) if is_negative else product
+
+
+def _numbers_first(factors: list[Node]) -> list[Node]:
+    return sorted(factors, key=lambda factor: not isinstance(factor, Number))
+
+
+def _is_difference(node: Node) -> bool:
+    return [is_operation(term, "neg") for term in _terms(node)] == [False, True]
+
+
+def _negated(node: Node) -> Node:
+    """Return minus a sum, term by term, with the terms that are added before those that are subtracted."""
+    added = [term.operands[0] for term in _terms(node) if isinstance(term, Operation) and term.operator == "neg"]
+    terms = [*added, *(Operation("neg", (term,)) for term in _terms(node) if not is_operation(term, "neg"))]
+    return Operation("+", tuple(terms)) if len(terms) > 1 else terms[0]

@@ -1,0 +1,24 @@
+"""Telling measured data from textbook numbers, which decides whether a result's exact form is worth showing."""
+
+import re
+from collections.abc import Iterable
+
+_DECIMAL = re.compile(r"(?<![\w.])(\d*)\.(\d+)")
+_LEAST_READINGS = 3
+_QUARTERS = ("", "25", "5", "75")
+
+
+def are_measured(texts: Iterable[str]) -> bool:
+    """Return whether the texts of a problem hold several different decimals with two or more significant digits.
+
+    Halves and quarters do not count, nor do numbers such as 0.8, since exercises are set with them.
+    """
+    readings = set()
+    for text in texts:
+        for found in _DECIMAL.finditer(text):
+            integer, fraction = found[1].lstrip("0"), found[2].rstrip("0")
+            if fraction not in _QUARTERS and len((integer + fraction).lstrip("0")) > 1:
+                readings.add((integer, fraction))
+            if len(readings) == _LEAST_READINGS:
+                return True
+    return False
