@@ -110,6 +110,11 @@ def _names(entry: Entry, count: int) -> Sequence[str]:
     return entry.names or [str(number) for number in range(1, count + 1)]
 
 
+def _member(label: str, name: str) -> str:
+    """Return the label of one entry of a vector. A number after a letter is its subscript, as in σ1."""
+    return label + name if len(label) == 1 and name.isdigit() else f"{label} {name}".strip()
+
+
 def _stacked(section: Section, report: Report, found: dict[str, Value], style: Style) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     matrices: list[Block] = []
@@ -132,9 +137,7 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
             matrices.append(_pointer(entry.label, f"has {len(value):,} entries", key))
         else:
             pairs = zip(_names(entry, len(value)), value, strict=True)
-            rows += [
-                row for name, item in pairs for row in _value_rows(f"{entry.label} {name}".strip(), item, entry, style)
-            ]
+            rows += [row for name, item in pairs for row in _value_rows(_member(entry.label, name), item, entry, style)]
     if rows:
         yield Tabular(["", ""], rows)
     yield from matrices

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from lmscli.algebra.scope import current
-from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Paragraph, Tabular
+from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Tabular
 from lmscli.report.entries import Report
 from lmscli.report.formulas import tree_of
 from lmscli.syntax.tree import names_in
@@ -122,6 +122,8 @@ class _Finder:
         yield text[position:]
 
     def _is_formula(self, text: str) -> bool:
+        if re.fullmatch("[α-ω][0-9]+", text):
+            return True
         if text.isalnum() and text.isascii():
             return text in self.names and text not in _ENGLISH and _is_symbol(text)
         words = set(map(canonical_name, re.findall(NAME, text)))

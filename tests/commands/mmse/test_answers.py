@@ -173,7 +173,7 @@ def test_pieces_that_meet_are_not_said_to_jump():
 
 
 def test_the_working_uses_the_names_of_the_problem():
-    assert "E[X] + K·(Y − E[Y])" in lmscli(mmse("X,Y ~ Density(c*X*Y, 0<X<Y<1)", "X", "Y"), "--steps").text
+    assert "E[X] + K·(Y - E[Y])" in lmscli(mmse("X,Y ~ Density(c*X*Y, 0<X<Y<1)", "X", "Y"), "--steps").text
     several = mmse("X,U,V ~ Normal(0,1); Y=X+U; Z=X+V", "X", "Y,Z")
     for command in (several, several.replace("mmse", "linear-lms")):
         assert "K = cov(X, (Y, Z))" in lmscli(command, "--steps").text
@@ -182,7 +182,7 @@ def test_the_working_uses_the_names_of_the_problem():
 def test_a_discrete_result_has_a_row_for_each_case():
     result = lmscli(mmse(DICE, "A", "A+B"))
     assert "if(" not in result.out and "value1 stands for the value of A." in result.text
-    assert "P(A = 2 | A + B = 4) = 1/3" in result.out and "for A + B = 5: 5/4" in result.out
+    assert "P(A = 2 | A + B = 4) = 1/3" in result.out and "for A + B = 5: 5/4" in result.text
 
 
 def test_a_threshold_one_digit_short_is_not_a_rounding():

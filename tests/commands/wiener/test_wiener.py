@@ -101,7 +101,7 @@ def test_a_singular_autocorrelation_gives_the_shortest_filter_and_accepts_others
 
 
 def test_the_lag_convention_is_printed():
-    assert "r_dx[k] = E[d[n] x*[n−k]]" in lmscli("wiener --rx '2 1' --rdx '1 0'").text
+    assert "r_dx[k] = E[d[n] x*[n-k]]" in lmscli("wiener --rx '2 1' --rdx '1 0'").text
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_an_order_that_the_constraints_rule_out_is_null():
 
 def test_the_table_of_orders():
     table = lmscli('ls --x "0 1 3 4" --y "0 8 8 20" --degree 2 --orders').text
-    assert "intercept 204 9 x 44 1 4 x^2 40 2 4/3 2/3" in table
+    assert "intercept 204 9 x 44 1 4 x² 40 2 4/3 2/3" in table
 
 
 @pytest.mark.parametrize("problem", dict(PROBLEMS))

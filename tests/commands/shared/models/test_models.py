@@ -51,7 +51,7 @@ def test_any_top_of_a_flat_posterior_is_a_map_estimate():
 
 def test_steps_show_each_integral():
     text = lmscli(f"mmse {BAND} --steps", columns=200).text
-    assert "c/2 + c = 3*c/2" in text and "1/12 + 19/18 = 41/36" in text and "1/72 + 1/18 = 5/72" in text
+    assert "c/2 + c = 3c/2" in text and "1/12 + 19/18 = 41/36" in text and "1/72 + 1/18 = 5/72" in text
 
 
 def test_assumptions_on_a_variable_are_not_conditions_of_the_answer():

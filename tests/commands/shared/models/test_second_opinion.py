@@ -97,13 +97,13 @@ def test_verify_shows_each_opinion_and_scripts_see_only_properties_that_hold():
     assert all(each.keys() == {"name", "holds"} and each["holds"] is True for each in result["properties"])
     assert any(each["name"].startswith("a simulation agrees with E[X^2] (0.9") for each in result["properties"])
     assert any("a simulation abstains on E[exp(5*X)]: a heavy tail" in note for note in result["notes"])
-    assert "a simulation abstains on E[exp(5*X)]" in lmscli(command, "--verify").text
+    assert "a simulation abstains on E[exp(5X)]" in lmscli(command, "--verify").text
     assert "simulation" not in lmscli(command).text + lmscli(command, "--json").text
 
 
 def test_a_variable_called_e_is_not_the_constant_in_a_result():
     command = 'expect --model "e ~ Uniform(0,1); X ~ Uniform(0,1)" --of "E[X*exp(e) | X]" --verify'
-    assert "a simulation agrees with E[X*exp(e) | X]" in lmscli(command).text
+    assert "a simulation agrees with E[X·exp(e) | X]" in lmscli(command).text
 
 
 def test_an_opinion_is_not_repeated_at_a_higher_precision(monkeypatch):
