@@ -18,24 +18,28 @@ Found = dict[str, Scalar]
 
 
 class FittedFormula(Combination):
-    """It is shown and judged as a Combination is, with the parameters as its coefficients."""
+    """The formula at given parameter values, shown and judged as a Combination with those as its coefficients."""
 
     def __init__(self, problem: CurveProblem, values: Sequence[Scalar]) -> None:
         self.problem, self.curve = problem, problem.curve
         self.coefficients, self.variables = list(values), problem.predictors
 
     def with_coefficients(self, coefficients: Sequence[Scalar]) -> "FittedFormula":
+        """Return the same formula with other values of the parameters."""
         return FittedFormula(self.problem, coefficients)
 
     @property
     def columns(self) -> Sequence[str]:
+        """The names of the columns of the data."""
         return self.problem.columns.names
 
     @property
     def constant(self) -> None:
+        """None, for a nonlinear formula is never shown as one number."""
         return None
 
     def written(self, write: Callable[[Scalar], str]) -> str:
+        """Return the formula as text, with each parameter's value as `write` gives it."""
         texts = dict(zip(self.curve.parameters, map(write, self.coefficients), strict=True))
 
         def filled(part: Node) -> Node | None:
@@ -46,11 +50,12 @@ class FittedFormula(Combination):
         return to_text(_with_tidy_signs(rewritten(self.curve.formula, filled)))
 
     def coefficients_of(self, node: Node) -> list[Scalar] | None:
-        """None unless it is the formula with numbers for the parameters."""
+        """Return the parameter values for which the formula is this node, or None if it has another form."""
         found = None if strangers(node, self.variables) else self._matched(self.curve.formula, node, {})
         return None if found is None else [found[name] for name in self.curve.parameters]
 
     def in_another_form(self, node: Node, leeway: Leeway) -> tuple[Verdict, str]:
+        """Judge an answer whose form is not the formula's, and return the verdict with a remark."""
         from lmscli.commands.nls.other_forms import verdict_in_form
 
         return verdict_in_form(node, self.problem, self.coefficients, leeway)

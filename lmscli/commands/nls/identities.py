@@ -7,23 +7,26 @@ from flint import arb
 
 from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, numeric_constants
-from lmscli.commands.nls.problem import CurveProblem, real_balls
-from lmscli.commands.nls.solver.expansion import column_lengths, expand, is_definite
-from lmscli.commands.nls.solver.noise_free import misses
-from lmscli.commands.nls.solver.polish import Minimum
+from lmscli.commands.nls.problem import real_balls
+from lmscli.commands.nls.solution import NlsSolution
+from lmscli.commands.nls.solver.expansion import column_lengths, is_definite
+from lmscli.commands.nls.solver.noise_free import noise_free_residuals
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.report.entries import Identity, Report, leaves
 from lmscli.syntax.tree import Name
 
-_TASK = "Verifying"
 _NUDGE = arb(2) ** -20  # of the response
 
 
-def curve_identities(report: Report, problem: CurveProblem, minimum: Minimum) -> Iterator[Identity]:
-    """Each reported ball holds the true value, so an identity that holds has sides that overlap."""
+def curve_identities(report: Report, solution: NlsSolution) -> Iterator[Identity]:
+    """Yield the identities that --verify tests on the reported values.
+
+    Each reported ball holds the true value, so an identity that holds has sides that overlap.
+    """
+    problem, minimum = solution.problem, solution.minimum
     curve, data, free = problem.curve, problem.data, minimum.free
     point, mark = real_balls(report["solution"]), "ᵀW" if problem.weight_kind else "ᵀ"
-    here, rss = expand(curve, data, point, _TASK, with_bends=True), report["rss"].ball().real
+    here, rss = solution.expansion_at(point, with_hessian=True), report["rss"].ball().real
 
     def rows_agree() -> bool:
         # By the general evaluator, so that the fit's own arithmetic is tested too.
@@ -45,7 +48,7 @@ def curve_identities(report: Report, problem: CurveProblem, minimum: Minimum) ->
             for size, unit in zip(sizes, np.eye(len(point)), strict=True)
             for sign in (-1, 1)
         ]
-        return not any(expand(curve, data, list(point + move), _TASK).rss < rss for move in moves)
+        return not any(solution.expansion_at(list(point + move)).rss < rss for move in moves)
 
     def covariance_inverts() -> bool:
         covariance = np.reshape(real_balls(leaves(report["covariance"])), here.normal_matrix.shape)
@@ -54,13 +57,13 @@ def curve_identities(report: Report, problem: CurveProblem, minimum: Minimum) ->
 
     if data.rows <= limits.LISTED_ROWS:
         yield Identity("fitted = f(x; θ), and fitted + residual = y", rows_agree)
-    where = ", along the constraints" * bool(data.noise_free)
+    where = ", along the constraints" if data.noise_free else ""
     yield Identity(
-        f"J{mark}e = 0{where}: the residual is orthogonal to each derivative", lambda: _are_zero(here.pull @ free)
+        f"J{mark}e = 0{where}: the residual is orthogonal to each derivative", lambda: _are_zero(here.normal_rhs @ free)
     )
     yield Identity(f"rss = e{mark}e", lambda: here.rss.overlaps(rss))
     if data.noise_free:
-        yield Identity("the rows with no noise are met", lambda: _are_zero(misses(curve, data, point)))
+        yield Identity("the rows with no noise are met", lambda: _are_zero(noise_free_residuals(curve, data, point)))
     else:
         yield Identity("the Hessian of the rss is positive definite: a minimum", lambda: is_definite(here.hessian))
         if data.rows <= limits.LISTED_ROWS:

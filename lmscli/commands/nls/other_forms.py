@@ -17,7 +17,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Point, middles, solved, values_at
+from lmscli.commands.nls.solver.expansion import Point, midpoints, solve_definite, values_at
 from lmscli.commands.nls.solver.observations import Rows, as_array, as_balls
 from lmscli.commands.shared.fits.figures import sampled_rows
 from lmscli.errors import InputError, Source
@@ -35,7 +35,7 @@ _FURTHER_PLACES = 20
 
 
 def verdict_in_form(node: Node, problem: CurveProblem, truth: Sequence[Scalar], leeway: Leeway) -> tuple[Verdict, str]:
-    """And a remark on a wrong one."""
+    """Judge an equation of any form against the curve with the parameters `truth`; add a remark if it is wrong."""
     may_be_coarse = leeway.is_lenient or leeway.tolerance is not None
     decimals = [decimal for decimal in decimals_in(node) if may_be_coarse or not has_coarse_decimal(decimal)]
     try:
@@ -66,23 +66,25 @@ def _meant(node: Node, decimals: Sequence[Number], problem: CurveProblem, truth:
     bits = min(ctx.prec, _LEAST_BITS + 4 * max((len(decimal.text) for decimal in decimals), default=0))
     curve = Curve(_replaced(node, decimals, [*map(Name, names)]), names, problem.predictors)
     with ctx.workprec(3 * bits):
-        rows, point = _places(problem), middles(arb(number_value(decimal.text)) for decimal in decimals)
-        units = middles(arb(last_place(decimal.text)) for decimal in decimals)
+        rows, point = _places(problem), midpoints(arb(number_value(decimal.text)) for decimal in decimals)
+        units = midpoints(arb(last_place(decimal.text)) for decimal in decimals)
 
         def values(model: Curve, slots: Sequence[int], at: Point) -> np.ndarray:
             columns = rows.columns()
             given = {term: rows.term(term, columns, is_optional=True) for term in model.inputs}
             return as_array(as_balls(values_at(model, slots, at, given), rows.values.height))
 
-        (balls,), (target,) = (values(problem.curve, [problem.curve.value], at) for at in (truth, [*middles(truth)]))
+        (balls,), (target,) = (values(problem.curve, [problem.curve.value], at) for at in (truth, [*midpoints(truth)]))
         # A form may lack a value at a few places, as 1/(a + b/x) does at 0.
         is_defined = np.array([ball.is_finite() for ball in balls])
-        is_kept = is_defined & [x.is_finite() for x in values(curve, [curve.value, *curve.slopes], [*point]).sum(0)]
+        is_kept = is_defined & [
+            x.is_finite() for x in values(curve, [curve.value, *curve.derivatives], [*point]).sum(0)
+        ]
         if 2 * is_kept.sum() <= is_defined.sum():
             return None
         floor = max(abs(ball).upper() for ball in target[is_kept]) / arb(2) ** bits
         for _ in range(_STEPS):
-            table = values(curve, [curve.value, *curve.slopes], [*point])[:, is_kept]
+            table = values(curve, [curve.value, *curve.derivatives], [*point])[:, is_kept]
             miss, slopes = target[is_kept] - table[0], table[1:] * units[:, None]
             if all(abs(x) <= ball.rad() + floor for x, ball in zip(miss, balls[is_kept], strict=True)):
                 return [*map(_without_noise, point, decimals)]
@@ -91,10 +93,10 @@ def _meant(node: Node, decimals: Sequence[Number], problem: CurveProblem, truth:
             # The slight damping takes the shortest step where decimals are redundant, as in 2.1*(4.7*x).
             normal = slopes @ slopes.T
             damping = np.eye(len(point), dtype=int) * (normal.trace() / arb(2) ** (2 * bits))
-            step = solved(normal + damping, slopes @ miss)
+            step = solve_definite(normal + damping, slopes @ miss)
             if step is None or not all(abs(move) < 2**bits for move in step):
                 break
-            point = middles(point + step * units)
+            point = midpoints(point + step * units)
     return None
 
 

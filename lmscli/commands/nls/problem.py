@@ -1,8 +1,9 @@
-"""A nonlinear least-squares problem with all that its report needs."""
+"""The statement of a nonlinear least-squares problem."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 from flint import arb
 
 from lmscli.algebra.scalar import ONE, Scalar
@@ -17,8 +18,12 @@ if TYPE_CHECKING:
 
 
 class CurveProblem(NamedTuple):
-    """`also` are further terms read with each row. `new_weight` is that of a further observation, if it is known.
-    `at` holds the curve's inputs at the points to predict, and their labels."""
+    """A formula, the rows that it is fitted to, and what is known of their noise.
+
+    `also` are further terms read with each row. `known_scale` is σ² if the noise has the covariance σ²W⁻¹, and
+    `new_weight` is the weight of a further observation, if that is known. `at` holds the curve's inputs at the points
+    to predict, and their labels.
+    """
 
     curve: Curve
     data: Observations
@@ -30,14 +35,16 @@ class CurveProblem(NamedTuple):
     weight_kind: str = ""
     known_scale: Scalar | None = None
     new_weight: Scalar | None = ONE
-    at: tuple[Mapping[Node, Any], list[str]] | None = None
+    at: tuple[Mapping[Node, np.ndarray], list[str]] | None = None
 
     @property
     def predictors(self) -> list[str]:
+        """The columns that the formula uses."""
         return [name for name in self.columns.names if name in names_in(self.curve.formula)]
 
 
 def real_balls(values: Sequence[Scalar]) -> list[arb]:
+    """Return parameter values as real balls. Raises NoAnswer if one is complex."""
     if not all(value.is_real() for value in values):
         raise NoAnswer("The parameters are real.")
     return [value.ball().real for value in values]

@@ -1,94 +1,96 @@
-"""The entries of a nonlinear fit's report."""
+"""Describing a nonlinear least-squares solution."""
 
 from collections.abc import Iterable
 
-import numpy as np
-from flint import arb, arb_mat, ctx
-
-from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.nls.appraisal import appraisal, minimum_near, why_equivalent
 from lmscli.commands.nls.equation import FittedFormula
-from lmscli.commands.nls.problem import CurveProblem, real_balls
-from lmscli.commands.nls.solver.expansion import Point, values_at
+from lmscli.commands.nls.solution import NlsSolution
 from lmscli.commands.nls.solver.failures import listed, point_text, short
-from lmscli.commands.nls.solver.linearised import LinearisedFit, NonlinearInference
-from lmscli.commands.nls.solver.minimise import Located, is_one_of_twins
-from lmscli.commands.nls.solver.observations import as_balls
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.terms import label_of
-from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix, require_listed
+from lmscli.report.entries import (
+    Identity,
+    Lookup,
+    Report,
+    Section,
+    Slip,
+    Statement,
+    Value,
+    absent,
+    as_matrix,
+    require_listed,
+)
+from lmscli.report.figures import Panel
 from lmscli.report.layout import MOST_ROWS
+from lmscli.solver.steps import Step
 
 _CHAIN = ["solution", "equation", "fitted", "residual", "rss", "dof", "residual_sd", "covariance", "std_errors"]
 _CHAIN += ["r_squared", "prediction"]
 
 
-def curve_report(problem: CurveProblem, located: Located, fit: LinearisedFit) -> Report:
+def report(solution: NlsSolution) -> Report:
+    """Describe a nonlinear fit: its keys, how they are shown and judged, its steps and its plot."""
+    problem, inference = solution.problem, solution.inference
     report = Report("Weighted nonlinear least squares" if problem.weight_kind else "Nonlinear least squares")
-    inference = NonlinearInference(fit, problem.level, problem.known_scale)
-    _add_solution(report, problem, fit)
-    _add_rows(report, problem, fit)
+    _add_solution(report, solution)
+    _add_rows(report, solution)
     quality, *uncertainty = add_uncertainty(report, inference, problem.curve.parameters)
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
-        *_add_predictions(report, problem, inference),
+        *_add_predictions(report, solution),
         quality._replace(keys=["rows", *quality.keys]),
         *uncertainty,
         *([Section("Rows", ["fitted", "residual"], "row")] if problem.data.rows <= MOST_ROWS else []),
     ]
-    report.chain = list(_CHAIN)
-    _add_notes(problem, located, inference)
-    _add_homework(report, problem, located, inference)
+    report.chain, report.save = list(_CHAIN), solution.save
+    _add_notes(solution)
+    _add_homework(report, solution)
     return report
 
 
-def _add_homework(report: Report, problem: CurveProblem, located: Located, inference: NonlinearInference) -> None:
-    def steps() -> Value:
-        from lmscli.commands.nls.working import curve_steps
+def _add_homework(described: Report, solution: NlsSolution) -> None:
+    problem = solution.problem
 
-        return curve_steps(report, problem, located, inference)
+    def steps() -> Iterable[Step]:
+        from lmscli.commands.nls.steps import curve_steps
 
-    def identities() -> Value:
+        return curve_steps(described, solution)
+
+    def identities() -> Iterable[Identity]:
         from lmscli.commands.nls.identities import curve_identities
 
-        return curve_identities(report, problem, located.minimum)
+        return curve_identities(described, solution)
 
-    def slips() -> Value:
+    def slips() -> Iterable[Slip]:
         from lmscli.commands.nls.slips import curve_slips
 
-        return curve_slips(report, problem, inference.fit, lambda other, fit: curve_report(other, located, fit))
+        return curve_slips(described, solution, report)
 
-    def figure() -> Value:
+    def figure() -> list[Panel]:
         from lmscli.commands.shared.fits.figures import formula_figure
 
-        values = dict(zip(problem.curve.parameters, report["solution"], strict=True))
+        values = dict(zip(problem.curve.parameters, described["solution"], strict=True))
         try:
             return formula_figure(problem.columns, problem.response, problem.curve.formula, values, problem.also)
         except InputError as error:
             raise NoAnswer(error.message) from None
 
-    report.steps, report.identities, report.slips, report.figure = steps, identities, slips, figure
+    described.steps, described.identities, described.slips, described.figure = steps, identities, slips, figure
 
 
-def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> None:
-    names = problem.curve.parameters
+def _add_solution(report: Report, solution: NlsSolution) -> None:
+    problem, fit, names = solution.problem, solution.fit, solution.problem.curve.parameters
 
     def accepts(answer: Value) -> str | None:
-        from lmscli.commands.nls.appraisal import why_equivalent
-
-        return why_equivalent(problem, fit, as_matrix(answer).entries())
+        return why_equivalent(solution, as_matrix(answer).entries())
 
     def nearest(answer: Value) -> Value:
-        from lmscli.commands.nls.appraisal import minimum_near
-
-        return minimum_near(problem, as_matrix(answer).entries())
+        return minimum_near(solution, as_matrix(answer).entries())
 
     def appraise(answer: Value) -> str:
-        from lmscli.commands.nls.appraisal import appraisal
-
-        return appraisal(problem, fit, as_matrix(answer).entries())
+        return appraisal(solution, as_matrix(answer).entries())
 
     def equation(get: Lookup) -> FittedFormula:
         return FittedFormula(problem, get("solution"))
@@ -118,28 +120,22 @@ def _add_solution(report: Report, problem: CurveProblem, fit: LinearisedFit) -> 
     report.add("rows", "rows", lambda: problem.data.rows)
 
 
-def _add_rows(report: Report, problem: CurveProblem, fit: LinearisedFit) -> None:
-    curve, data, bits = problem.curve, problem.data, ctx.prec
-
-    def listed_values(slots: list[int], point: Point) -> arb_mat:
-        return as_balls(values_at(curve, slots, point, data.whole.given), data.rows)
+def _add_rows(report: Report, solution: NlsSolution) -> None:
+    problem, fit, curve = solution.problem, solution.fit, solution.problem.curve
 
     def fitted(get: Lookup) -> Value:
-        require_listed(data.rows, "Use --residuals PATH.")
-        with ctx.workprec(bits):
-            return _scalars(listed_values([curve.value], real_balls(get("solution"))).entries())
+        require_listed(problem.data.rows, "Use --residuals PATH.")
+        return solution.fitted_at(get("solution"))
 
     def residual(get: Lookup) -> Value:
-        return [
-            response - value for value, response in zip(get("fitted"), map(scalar, data.whole.response), strict=True)
-        ]
+        return [response - value for value, response in zip(get("fitted"), solution.responses, strict=True)]
 
     def rss(get: Lookup) -> Value:
-        return scalar(data.weighted_square(real_balls(get("residual"))))
+        return solution.weighted_square(get("residual"))
 
     def jacobian() -> Value:
-        require_listed(data.rows)
-        return Matrix(listed_values(curve.slopes, fit.minimum.point).transpose())
+        require_listed(problem.data.rows)
+        return solution.jacobian
 
     report.add("fitted", "fitted", lambda: fitted(report.__getitem__), derive=fitted)
     report.add("residual", "residual", lambda: residual(report.__getitem__), derive=residual)
@@ -147,50 +143,35 @@ def _add_rows(report: Report, problem: CurveProblem, fit: LinearisedFit) -> None
     report.add("rss", "weighted rss" if problem.weight_kind else "rss", lambda: fit.rss, derive=rss)
 
 
-def _scalars(balls: Iterable[arb]) -> list[Scalar]:
-    values = list(balls)
-    if not all(value.is_finite() for value in values):
-        raise NoAnswer("The model has no value in one of the rows.")
-    return [scalar(value) for value in values]
-
-
-def _add_predictions(report: Report, problem: CurveProblem, inference: NonlinearInference) -> list[Section]:
+def _add_predictions(report: Report, solution: NlsSolution) -> list[Section]:
+    problem = solution.problem
     if not problem.at:
-        return add_predictions(report, inference, None, None)
-    curve, (given, labels) = problem.curve, problem.at
-
-    def predicted(point: Point) -> list[Scalar]:
-        values = np.broadcast_to(values_at(curve, [curve.value], point, given)[0], len(labels))
-        for label, value in zip(labels, values, strict=True):
-            if not value.is_finite():
-                raise NoAnswer(f"The fitted model has no value {label}.", "Predict where it is defined.")
-        return _scalars(values)
-
-    point = inference.fit.minimum.point
-    rows = Matrix(as_balls(values_at(curve, curve.slopes, point, given), len(labels)).transpose())
-    sections = add_predictions(report, inference, (rows, predicted(point), labels), problem.new_weight)
+        return add_predictions(report, solution.inference, None, None)
+    at = solution.prediction_gradients, solution.prediction_at(solution.fit.solution.entries()), problem.at[1]
+    sections = add_predictions(report, solution.inference, at, problem.new_weight)
     entry = report.entries["prediction"]
-    report.entries["prediction"] = entry._replace(derive=lambda get: predicted(real_balls(get("solution"))))
+    report.entries["prediction"] = entry._replace(derive=lambda get: solution.prediction_at(get("solution")))
     return sections
 
 
-def _add_notes(problem: CurveProblem, located: Located, inference: NonlinearInference) -> None:
+def _add_notes(solution: NlsSolution) -> None:
+    problem, search, inference = solution.problem, solution.search, solution.inference
     scope, names = current(), problem.curve.parameters
     if not problem.curve.nonlinear:
         scope.note("This formula is linear in its parameters: ls and wls solve it exactly.")
-    elif located.is_from_start:
+    elif search.is_from_start:
         scope.note("This is the minimum that --start leads to.")
     elif any(name in problem.start for name in problem.curve.nonlinear):
         scope.caution("--start led to no minimum, so this is the lowest one that a search found.")
     else:
         scope.note("This is the lowest minimum that a search found.")
-    if located.lower:
-        point, rss = located.lower
+    if search.lower:
+        point, rss = search.lower
         scope.caution(
             f"This minimum is only local: the rss is lower, {short(rss)}, at {point_text(names, point)}. "
             "Without --start, the search leads there."
         )
-    if is_one_of_twins(located.minimum, problem.data):
+    if solution.has_symmetric_twin:
         scope.caution("The solution is not unique: a change of sign, of phase or of the order of terms fits as well.")
     if problem.curve.nonlinear and (inference.fit.dof > 0 or inference.is_known):
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")

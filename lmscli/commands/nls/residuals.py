@@ -13,21 +13,23 @@ from lmscli.commands.nls.problem import CurveProblem
 from lmscli.commands.shared.fits.residuals import residual_writer
 from lmscli.inputs.designs import ColumnDesign
 from lmscli.inputs.terms import LinearModel
-from lmscli.report.entries import Report
 
 _GUARD_BITS = 64
 
 
 def curve_residual_writer(
-    report: Report, problem: CurveProblem, path: Path, inputs: Sequence[Path]
+    problem: CurveProblem, solution: Matrix, path: Path, inputs: Sequence[Path]
 ) -> Callable[[], None]:
-    """Once its parameters are set, the curve is the one term of a linear fit whose coefficient is 1."""
+    """Return a function that writes the data, with the fitted value and residual of each row, as CSV.
+
+    Once its parameters are set, the curve is the one term of a linear fit whose coefficient is 1.
+    """
     design = ColumnDesign(LinearModel(["f"], [problem.curve.formula], problem.response), problem.columns, problem.also)
     write_linear = residual_writer(Matrix.column([ONE]), design, path, inputs)
 
     def write() -> None:
         with ctx.workprec(ctx.prec + _GUARD_BITS):
-            values = dict(zip(problem.curve.parameters, report["solution"], strict=True))
+            values = dict(zip(problem.curve.parameters, solution.entries(), strict=True))
             current().settings = numeric_constants() | current().settings | values
             write_linear()
 

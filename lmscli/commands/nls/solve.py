@@ -1,213 +1,47 @@
-"""The options of nls, into a fit."""
+"""Solving a nonlinear least-squares problem."""
 
-import math
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-from flint import arb, ctx
+from flint import ctx
 
-from lmscli import limits
-from lmscli.algebra.evaluate import evaluate, numeric_constants
-from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ONE, Scalar, scalar
+from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.options import Nls
-from lmscli.commands.nls.problem import CurveProblem
-from lmscli.commands.nls.report import curve_report
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import values_at
+from lmscli.commands.nls.reading import read_problem, why_undefined
+from lmscli.commands.nls.solution import NlsSolution
 from lmscli.commands.nls.solver.failures import NowhereDefined
 from lmscli.commands.nls.solver.linearised import LinearisedFit
 from lmscli.commands.nls.solver.minimise import minimise
-from lmscli.commands.nls.solver.observations import BLOCK_ROWS, NoiseFree, Observations, Rows, as_balls
-from lmscli.commands.shared.fits.designs import chosen_terms, note_columns, read_columns
-from lmscli.commands.shared.fits.solve import note_weights, read_level
-from lmscli.commands.shared.fits.weights import RowWeights
-from lmscli.errors import InputError, LimitError, NoAnswer, suggestion
-from lmscli.inputs.designs import Design, points_at, take_notes
-from lmscli.inputs.given import Given
-from lmscli.inputs.terms import LinearModel, Points, read_equation
-from lmscli.inputs.values import read_assignments
-from lmscli.report.entries import Report
-from lmscli.solver.noise import Weighting
-from lmscli.syntax.tree import Name, Node, names_in
-
-if TYPE_CHECKING:
-    from lmscli.inputs.tables import Table
+from lmscli.commands.shared.fits.designs import read_columns
+from lmscli.errors import InputError, NotFound
+from lmscli.inputs.terms import Points
 
 _GUARD_BITS = 64  # a nonlinear fit is often ill-conditioned, and a small one can afford them
 
 
-def solve(options: Nls) -> Report:
-    fit = options.need("fit", 'the formula to fit, such as "y = a*exp(-k*x)"')
+def solve(options: Nls) -> NlsSolution:
+    """Read the formula and the data, and find the θ that minimises the weighted sum of squared residuals.
+
+    Raises NoAnswer, with the cause, unless the lowest point found is proved to be a minimum.
+    """
+    formula = options.need("fit", 'the formula to fit, such as "y = a*exp(-k*x)"')
     if not options.given("x", "y", "data"):
         raise InputError("There are no data to fit.", "Give --x and --y, or a data file.")
     columns = read_columns(options)
     is_large = current().is_large = not isinstance(columns, Points) and not columns.is_small
-    with ctx.workprec(ctx.prec + _GUARD_BITS * (not is_large)):
-        problem, rows = _problem(options, fit, columns)
+    with ctx.workprec(ctx.prec if is_large else ctx.prec + _GUARD_BITS):
+        problem, rows = read_problem(options, formula, columns)
         try:
-            located = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})
+            search = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})
         except NowhereDefined as failure:
-            example = _why_undefined(problem.curve, rows, dict.fromkeys(problem.curve.parameters, ONE * 7 / 5))
+            example = why_undefined(problem.curve, rows, dict.fromkeys(problem.curve.parameters, ONE * 7 / 5))
             where = f"With every parameter at 1.4, it has {example.message} " if example else ""
             hint = f"{where}Leave such rows out, change the model, or give --start."
-            raise NoAnswer(failure.message, hint, example.span if example else None) from None
-        problem = problem._replace(curve=located.minimum.curve)
-        report = curve_report(problem, located, LinearisedFit(located.minimum, problem.data))
-    if options.residuals:
-        from lmscli.commands.nls.residuals import curve_residual_writer
+            raise NotFound(failure.message, hint, example.span if example else None) from None
+        problem = problem._replace(curve=search.minimum.curve)
+        fit, save = LinearisedFit(search.minimum, problem.data), None
+        if options.residuals:
+            from lmscli.commands.nls.residuals import curve_residual_writer
 
-        report.save = curve_residual_writer(report, problem, Path(options.residuals.text), options.input_paths())
-    return report
-
-
-def _problem(options: Nls, fit: Given, columns: "Points | Table") -> tuple[CurveProblem, list[Rows]]:
-    weights = RowWeights.of(options)
-    also = weights.terms_in(columns) if weights else []
-    equation = read_equation(fit, columns)
-    response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
-    assert response
-    if len(equation.parameters) > limits.NONLINEAR_PARAMETERS:
-        count = len(equation.parameters)
-        raise LimitError(f"{count:,} parameters are past the limit of {limits.NONLINEAR_PARAMETERS} for nls.")
-    start = _read_start(options.start, equation.parameters) if options.start else {}
-    curve = Curve(equation.right, list(dict.fromkeys([*start, *equation.parameters])), columns.names)
-    predictors = [name for name in columns.names if name in names_in(equation.right)]
-    if not predictors and len(curve.parameters) > 1:
-        listed = ", ".join(columns.names[:20])
-        raise fit.error("This formula uses no column of the data.", f"The columns are {listed}.")
-    note_columns(columns, response, [equation.right], also)
-    rows = _read_rows(columns, [equation.right, response, *also])
-    data, new_weight = _observations(curve, rows, response, weights)
-    if len(start) == len(curve.parameters) and (error := _why_undefined(curve, rows[:1], start)):
-        message = f"With this --start the model has {error.message}"
-        raise InputError(message, "Choose another start, or leave it out.", error.span)
-    problem = CurveProblem(curve, data, columns, response, also, start, read_level(options), new_weight=new_weight)
-    if weights:
-        note_weights(weights)
-        problem = problem._replace(weight_kind=weights.kind, known_scale=ONE if weights.is_known else None)
-    if options.predict:
-        points, labels = points_at(options.predict, [equation.right], columns)
-        at = _typed_rows(points, points.names, f"point {{}} of {options.predict.origin}")
-        problem = problem._replace(at=(_inputs(curve, at, at.columns()), labels))
-    return problem, rows
-
-
-def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
-    if "=" not in given.text:
-        example = ", ".join(f"{name}=1" for name in parameters[:3])
-        raise given.error(f"{given.origin} names the parameter of each value.", f'Write it like this: "{example}".')
-    listed = Given(", ".join(given.items), given.origin) if given.items else given
-    start = read_assignments(listed, "a=1, b=0.5")
-    for name, value in start.items():
-        if name not in parameters:
-            hint = f"{suggestion(name, parameters)} The parameters are {', '.join(parameters)}."
-            raise given.error(f"{name} is not a parameter of the formula.", hint.strip())
-        if value.symbols or not value.is_real() or not math.isfinite(float(value)):
-            raise given.error(f"The start for {name} must be a real number, under 1e308 in size.")
-    return start
-
-
-def _why_undefined(curve: Curve, blocks: Sequence[Rows], values: dict[str, Scalar]) -> InputError | None:
-    """The first row in which the model has no value with these parameters, and the cause."""
-    point = [values[name].ball().real for name in curve.parameters]
-    for rows in blocks:
-        fitted = values_at(curve, [curve.value], point, _inputs(curve, rows, rows.columns()))[0]
-        for row in [row for row, value in enumerate(np.atleast_1d(fitted)) if not value.is_finite()][:1]:
-            try:
-                evaluate(curve.formula, numeric_constants() | rows.cells(row) | values, on_data=True)
-            except LimitError:
-                return None
-            except InputError as error:
-                return InputError(f"no value at {rows.place(row)}. {error.message}", span=error.span)
-    return None
-
-
-def _read_rows(columns: "Points | Table", terms: Sequence[Node]) -> list[Rows]:
-    names = [name for name in columns.names if any(name in names_in(term) for term in terms)]
-    if isinstance(columns, Points):
-        return [_typed_rows(columns, names, "point {}")]
-    rows = current().once("rows of the fit", lambda: list(_table_rows(columns, names)))
-    take_notes(columns)
-    return rows
-
-
-def _typed_rows(points: Points, names: list[str], place: str) -> Rows:
-    values = Matrix.of([points.columns[name] for name in names]).T
-    if values.symbols:
-        symbols = ", ".join(sorted(values.symbols))
-        raise InputError(f"A nonlinear fit needs numbers, not {symbols}.", "Give each symbol a value with --set.")
-    if values.is_complex:
-        raise InputError("A nonlinear fit needs real data.", "Fit the real and imaginary parts, or the size.")
-    return Rows(names, values, lambda row: place.format(row + 1))
-
-
-def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
-    def placed(lines: np.ndarray, values: Matrix) -> Rows:
-        return Rows(names, values, lambda row: f"line {lines[row]} of {table.label}")
-
-    terms, most, count = [Name(name) for name in names], limits.HELD_VALUES // len(names), 0
-    message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
-    too_large = LimitError(message, "Fit a sample of its rows, or their means.")
-    if table.has_more_rows(terms, most):
-        raise too_large
-    for lines, values in table.chunks(terms):
-        if (count := count + len(lines)) > most:
-            raise too_large
-        for first in range(0, len(lines), BLOCK_ROWS):
-            kept = range(first, min(first + BLOCK_ROWS, len(lines)))
-            yield placed(np.array(lines[first : kept.stop]), values if len(kept) == len(lines) else values.take(kept))
-
-
-def _inputs(curve: Curve, rows: Rows, columns: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
-    return {node: rows.term(node, columns, node in curve.optional) for node in curve.inputs}
-
-
-def _observations(
-    curve: Curve, blocks: list[Rows], response: Node, weights: RowWeights | None
-) -> tuple[Observations, Scalar | None]:
-    """The data, and the weight of a further observation if all rows have the same."""
-    total = sum(rows.values.height for rows in blocks)
-    typed = _typed_weighting(weights, total) if weights and not weights.term else None
-    matrix = typed.times(Matrix.identity(total)) if typed and typed.full else None
-    listed = typed.times(Matrix.column([ONE] * total)).numeric().data.entries() if typed and not matrix else None
-    tables, weightless, done, first, is_even = [], [], 0, None, not matrix
-    for rows in blocks:
-        columns, height = rows.columns(), rows.values.height
-        own = listed[done : done + height] if listed else [arb(1)] * height
-        if weights and weights.term:
-            own = _row_weights(weights, rows, rows.term(weights.term, columns))
-        first = own[0] if first is None else first
-        is_even = is_even and (not weights or all(weight.overlaps(first) for weight in own))
-        weightless += [row for row, weight in enumerate(own, done) if weight.is_zero()]
-        done += height
-        parts = [*_inputs(curve, rows, columns).values(), rows.term(response, columns), np.array(own, object)]
-        tables.append(as_balls(parts, height))
-    count, noise_free = typed.rank if typed else total - len(weightless), None
-    if weights and weights.kind != "weight" and count < total:
-        mixing = typed.noise_free(Matrix.identity(total)) if typed and matrix else None
-        noise_free = NoiseFree(range(total) if mixing else weightless, mixing)
-    elif not count:
-        raise InputError("Every weight is zero, so there is nothing to fit.")
-    data = Observations(curve.inputs, tables, weights is not None, matrix, count, noise_free)
-    return data.joined() if matrix else data, scalar(first) if is_even else None
-
-
-def _typed_weighting(weights: RowWeights, count: int) -> Weighting:
-    weighting = weights.weighting(Design(LinearModel([], [], None), Matrix.zeros(count, 1), None))
-    values = weighting.full or Matrix.column(weighting.diagonal)
-    if values.symbols or values.is_complex:
-        raise weights.given.error("A nonlinear fit needs real numbers as weights.", "Give a symbol a value with --set.")
-    return weighting
-
-
-def _row_weights(weights: RowWeights, rows: Rows, values: np.ndarray) -> list[arb]:
-    for row, value in enumerate(values):
-        if value < 0:
-            raise weights.given.error(f"{weights.given.origin} is negative at {rows.place(row)}.")
-    if weights.kind == "weight":
-        return list(values)
-    return [x if x.is_zero() else 1 / x for x in (values * values if weights.kind == "sigma" else values)]
+            save = curve_residual_writer(problem, fit.solution, Path(options.residuals.text), options.input_paths())
+        return NlsSolution(problem, search, fit, save)

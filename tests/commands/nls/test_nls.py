@@ -9,6 +9,7 @@ from scipy.optimize import curve_fit
 
 from lmscli.algebra.scope import Scope
 from lmscli.commands.nls.options import Nls
+from lmscli.engine.registry import report_of
 from lmscli.inputs.given import Given
 from tests.support import floats, lmscli, refused, solved, typed
 
@@ -322,7 +323,7 @@ def test_verification_fails_on_a_wrong_value(key):
 
     with Scope().entered():
         values = {"x": X, "y": Y, "fit": "y = a*exp(-k*x)"}
-        report = Nls({name: [Given(text, name)] for name, text in values.items()}).report()
+        report = report_of("nls", Nls({name: [Given(text, name)] for name, text in values.items()}))
         compute = report.entries[key].compute
         report.entries[key] = report.entries[key]._replace(compute=lambda: spoiled(compute()))
         assert not all(identity.holds() for identity in report.identities())

@@ -28,7 +28,7 @@ class Curve:
         self.optional = set(self.inputs) - {node for node, is_optional in found if not is_optional}
         self.program = Program(parameters, self.inputs, columns)
         self.value = self.program.slot(formula)
-        self.slopes = [self.program.derivative(self.value, name) for name in parameters]
+        self.derivatives = [self.program.derivative(self.value, name) for name in parameters]
         self.terms = max(self._linear_forms(), key=lambda terms: len({*terms, None}))
         self.linear = [name for name in parameters if name in self.terms]
         self.nonlinear = [name for name in parameters if name not in self.terms]
@@ -68,11 +68,11 @@ class Curve:
                 yield terms
 
     @cached_property
-    def bends(self) -> dict[tuple[int, int], int]:
+    def second_derivatives(self) -> dict[tuple[int, int], int]:
         """The second derivatives that are not zero, on and above the diagonal."""
         places = range(len(self.parameters))
         pairs = [(row, column) for row in places for column in places[row:]]
-        slots = (self.program.derivative(self.slopes[row], self.parameters[column]) for row, column in pairs)
+        slots = (self.program.derivative(self.derivatives[row], self.parameters[column]) for row, column in pairs)
         return {pair: slot for pair, slot in zip(pairs, slots, strict=True) if slot != self.program.zero}
 
     @cached_property
@@ -83,7 +83,7 @@ class Curve:
 
     @property
     def intercept(self) -> int | None:
-        return self.slopes.index(self.program.one) if self.program.one in self.slopes else None
+        return self.derivatives.index(self.program.one) if self.program.one in self.derivatives else None
 
     @cached_property
     def basis(self) -> list[Node]:

@@ -32,7 +32,7 @@ def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarr
         return sample.whitened(values([curve.value], point)[0] - sample.response)
 
     def jacobian(point: np.ndarray) -> np.ndarray:
-        return np.column_stack([sample.whitened(slope) for slope in values(curve.slopes, point)])
+        return np.column_stack([sample.whitened(slope) for slope in values(curve.derivatives, point)])
 
     try:
         return least_squares(residuals, start, jacobian, ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=5000).x
@@ -62,7 +62,7 @@ class Projected(NamedTuple):
     jacobian: np.ndarray
 
 
-class Landscape:
+class VariableProjection:
     """The rss as a function of the nonlinear parameters alone, the linear ones being solved for (variable projection).
 
     Many trials move at once, as rows of one array, which SciPy's solvers cannot do.

@@ -28,7 +28,7 @@ class Expansion(NamedTuple):
         return self.gram[:-3, :-3]
 
     @property
-    def pull(self) -> np.ndarray:
+    def normal_rhs(self) -> np.ndarray:
         """JᵀWr, which is zero at a stationary point."""
         return self.gram[:-3, -2]
 
@@ -56,14 +56,14 @@ def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[N
     return run(slots, point, dict(zip(fixed, run(fixed, curve.branches_at, {}), strict=True)))
 
 
-def expand(curve: Curve, data: Observations, point: Point, task: str, with_bends: bool = False) -> Expansion:
-    """Without `with_bends`, the Hessian is only JᵀWJ."""
-    size, bends = len(point), curve.bends if with_bends else {}
+def expand(curve: Curve, data: Observations, point: Point, task: str, with_hessian: bool = False) -> Expansion:
+    """Without `with_hessian`, the Hessian is only JᵀWJ."""
+    size, bends = len(point), curve.second_derivatives if with_hessian else {}
     gram, bending = arb_mat(size + 3, size + 3), arb_mat(len(bends), 1)
     for block in data.blocks(task):
         if not (count := len(block.response)):
             continue
-        value, *rest = values_at(curve, [curve.value, *curve.slopes, *bends.values()], point, block.given)
+        value, *rest = values_at(curve, [curve.value, *curve.derivatives, *bends.values()], point, block.given)
         table = as_balls([*rest[:size], arb(1), block.response - value, block.response], count)
         weighted = data.weighted(table, block).transpose()
         gram += table * weighted
@@ -76,7 +76,7 @@ def expand(curve: Curve, data: Observations, point: Point, task: str, with_bends
     return Expansion(sums, hessian)
 
 
-def middles(balls: Iterable[arb]) -> np.ndarray:
+def midpoints(balls: Iterable[arb]) -> np.ndarray:
     return np.array([ball.mid() for ball in balls], object)
 
 
@@ -94,7 +94,7 @@ def column_lengths(matrix: np.ndarray) -> np.ndarray:
     return np.array([entry.mid().sqrt().mid() if entry > 0 else arb(1) for entry in matrix.diagonal()], object)
 
 
-def solved(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
+def solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
     """Balls that hold the solution for every matrix within this one; None unless all those are positive definite."""
     lengths = column_lengths(matrix)
     scaled = matrix / np.outer(lengths, lengths)

@@ -8,9 +8,9 @@ from flint import arb
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Expansion, Point, column_lengths, expand, solved
+from lmscli.commands.nls.solver.expansion import Expansion, Point, column_lengths, expand, solve_definite
+from lmscli.commands.nls.solver.newton import Unconverged
 from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.polish import Stop
 from lmscli.errors import NoAnswer
 from lmscli.syntax.vocabulary import written_name
 
@@ -38,14 +38,14 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def no_fit(curve: Curve, data: Observations, stop: Stop, advice: str = "") -> NoAnswer:
+def no_fit(curve: Curve, data: Observations, stop: Unconverged, advice: str = "") -> NoAnswer:
     cause, hint = _cause(curve, data.softened, stop)
     rss = "" if data.noise_free else f", with rss {short(stop.expansion.rss)}"
     best = f"The best point found is {point_text(curve.parameters, stop.point)}{rss}."
     return NoAnswer(f"No fit was found: {cause} {best}", advice or hint)
 
 
-def _cause(curve: Curve, data: Observations, stop: Stop) -> tuple[str, str]:
+def _cause(curve: Curve, data: Observations, stop: Unconverged) -> tuple[str, str]:
     if stop.misses:
         return "no minimum was reached at which the curve meets the rows with no noise.", "Give those rows some noise."
     here, names = stop.expansion, curve.parameters
@@ -71,8 +71,8 @@ def _cause(curve: Curve, data: Observations, stop: Stop) -> tuple[str, str]:
         return "the rss is least at a corner of the model, where it has no derivative.", _FIX
     if _is_at_edge(curve, data, stop.point):
         return at_edge
-    step = solved(here.normal_matrix, here.pull)
-    if step is None or step @ here.pull > here.rss * 1e-20:
+    step = solve_definite(here.normal_matrix, here.normal_rhs)
+    if step is None or step @ here.normal_rhs > here.rss * 1e-20:
         return f"the search did not converge. The least rss may lie {edge}.", _ELSEWHERE
     return "the rss is stationary, but is not at a strict minimum.", _ELSEWHERE
 
@@ -83,7 +83,7 @@ def _is_at_edge(curve: Curve, data: Observations, point: Point) -> bool:
     return not expand(curve, data, box, "Looking for the cause").rss.is_finite()
 
 
-def _drifts(names: Sequence[str], stop: Stop) -> list[str]:
+def _drifts(names: Sequence[str], stop: Unconverged) -> list[str]:
     """What the parameters did during the polish, if one of them was running away."""
     pairs = zip(names, stop.start, stop.point, strict=True)
     ratios = {name: abs(after / before) for name, before, after in pairs if not before.is_zero()}

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
-from lmscli.commands.nls.solver.expansion import solved
+from lmscli.commands.nls.solver.expansion import solve_definite
+from lmscli.commands.nls.solver.newton import Minimum
 from lmscli.commands.nls.solver.observations import Observations, as_ball_matrix
-from lmscli.commands.nls.solver.polish import Minimum
 from lmscli.errors import NoAnswer
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
@@ -24,7 +24,7 @@ class LinearisedFit(Fit):
         free = minimum.free
         self.spread = Matrix.zeros(size, size)
         if free.size:
-            inverse = solved(minimum.along_free(expansion.normal_matrix), free.T)
+            inverse = solve_definite(minimum.along_free(expansion.normal_matrix), free.T)
             assert inverse is not None, "a fit is only returned where the Jacobian has full rank"
             self.spread = as_ball_matrix(free) @ as_ball_matrix(inverse)
         self.rank, self.dof, self.rss = size, data.count - free.shape[1], scalar(expansion.rss)

@@ -8,12 +8,12 @@ from flint import arb
 
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import Landscape, Trials, from_start, is_lower
-from lmscli.commands.nls.solver.expansion import Point, expand, solved
+from lmscli.commands.nls.solver.descent import Trials, VariableProjection, from_start, is_lower
+from lmscli.commands.nls.solver.expansion import Point, expand, solve_definite
 from lmscli.commands.nls.solver.failures import NowhereDefined, no_fit, point_text, short
+from lmscli.commands.nls.solver.newton import Minimum, Unconverged, refine
 from lmscli.commands.nls.solver.noise_free import constrained
 from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.polish import Minimum, Stop, polish
 from lmscli.commands.nls.solver.search import MIDDLE_ROWS, search, settled
 from lmscli.commands.nls.solver.symmetries import has_twin
 from lmscli.errors import NoAnswer, counted
@@ -22,7 +22,7 @@ _TRIED_SIZE = 50_000  # rows × parameters², over the further points that are p
 _GLANCE = 0.05  # of the full search, to see whether the minimum that a start led to is beaten
 
 
-class Located(NamedTuple):
+class SearchResult(NamedTuple):
     """`is_from_start` says whether the user's start led here. `lower` is a better point elsewhere, with its rss."""
 
     minimum: Minimum
@@ -31,7 +31,7 @@ class Located(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Located:
+def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> SearchResult:
     """A strict local minimum of (y − f)ᵀW(y − f), at which the Jacobian has full rank, as balls that hold it.
 
     It is subject to the rows with no noise. It is the one that `start` leads to, which may name only some parameters.
@@ -43,31 +43,31 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
     if soft.count < len(curve.parameters):
         counts = f"{counted(soft.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
         raise NoAnswer(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
-    landscape = Landscape(curve, soft.sample)
+    projection = VariableProjection(curve, soft.sample)
 
     def balls(point: np.ndarray) -> Point:
-        return [arb(value) for value in landscape.completed(point)]
+        return [arb(value) for value in projection.completed(point)]
 
-    own = current().once("point from the start", lambda: _led_from(landscape, start))
-    result = _polished(curve, data, balls(own.points[0])) if len(own.costs) else None
+    own = current().once("point from the start", lambda: _led_from(projection, start))
+    result = _refined(curve, data, balls(own.points[0])) if len(own.costs) else None
     effort = _GLANCE if isinstance(result, Minimum) else 1
     found = current().once(("points from the search", effort), lambda: search(curve, soft.sample, {}, effort))
     if isinstance(result, Minimum):
         if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
-            return Located(result, True)
+            return SearchResult(result, True)
         lower = balls(found.points[0])
         if data.noise_free:
-            met = _polished(curve, data, lower)
+            met = _refined(curve, data, lower)
             lower = (met if isinstance(met, Minimum) else result).point
         rss = expand(curve, data, lower, "Comparing minima").rss
-        return Located(result, True, (lower, rss) if rss < result.expansion.rss else None)
+        return SearchResult(result, True, (lower, rss) if rss < result.expansion.rss else None)
     best, least = result, own.costs[0] if result else np.inf
     for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
-        result = _polished(curve, data, balls(point))
-        if isinstance(result, Stop):
+        result = _refined(curve, data, balls(point))
+        if isinstance(result, Unconverged):
             best, least = (result, cost) if cost < least else (best, least)
         elif best is None or best.misses or not is_lower(least, cost):
-            return Located(result, False)
+            return SearchResult(result, False)
         else:
             other = f'--start "{point_text(curve.parameters, result.point)}"'
             raise no_fit(curve, data, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
@@ -79,10 +79,13 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Lo
 @np.errstate(all="ignore")
 def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
     """The minimum downhill from `start`, with no search."""
-    landscape, values = Landscape(curve, data.softened.sample), dict(zip(curve.parameters, start, strict=True))
-    reached = settled(landscape, np.array([float(values[name]) for name in curve.nonlinear]))
-    result = _polished(curve, data, [arb(value) for value in landscape.completed(reached.points[0])])
-    if isinstance(result, Stop):
+    projection, values = (
+        VariableProjection(curve, data.softened.sample),
+        dict(zip(curve.parameters, start, strict=True)),
+    )
+    reached = settled(projection, np.array([float(values[name]) for name in curve.nonlinear]))
+    result = _refined(curve, data, [arb(value) for value in projection.completed(reached.points[0])])
+    if isinstance(result, Unconverged):
         raise no_fit(curve, data, result)
     return result
 
@@ -92,28 +95,33 @@ def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
     curve = minimum.curve
     values = dict(zip(curve.parameters, minimum.point, strict=True))
     point = np.array([0.0 if values[name].contains(0) else float(values[name]) for name in curve.nonlinear])
-    return bool(curve.nonlinear) and has_twin(Landscape(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point)
+    return bool(curve.nonlinear) and has_twin(
+        VariableProjection(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point
+    )
 
 
-def _polished(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
+def _refined(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
     """A strict minimum at which the Jacobian loses rank, as a² has at a = 0, is no fit."""
-    result = polish(curve, data.softened, start)
-    if isinstance(result, Minimum) and solved(result.expansion.normal_matrix, result.expansion.pull) is None:
+    result = refine(curve, data.softened, start)
+    if (
+        isinstance(result, Minimum)
+        and solve_definite(result.expansion.normal_matrix, result.expansion.normal_rhs) is None
+    ):
         point = [arb(0) if value.contains(0) else value.mid() for value in result.point]
-        return Stop(point, expand(curve, data.softened, point, "Polishing the fit", with_bends=True), point)
+        return Unconverged(point, expand(curve, data.softened, point, "Refining the fit", with_hessian=True), point)
     if isinstance(result, Minimum) and data.noise_free:
-        return constrained(result, data) or Stop(result.point, result.expansion, start, misses=True)
+        return constrained(result, data) or Unconverged(result.point, result.expansion, start, misses=True)
     return result
 
 
-def _led_from(landscape: Landscape, start: Mapping[str, float]) -> Trials:
+def _led_from(projection: VariableProjection, start: Mapping[str, float]) -> Trials:
     """The point that the start leads to, if any."""
-    curve, sample = landscape.curve, landscape.sample
+    curve, sample = projection.curve, projection.sample
     if len(start) == len(curve.parameters):
         reached = from_start(curve, sample.thinned(MIDDLE_ROWS), [start[name] for name in curve.parameters])
         values = start if reached is None else dict(zip(curve.parameters, reached, strict=True))
         # A long step from a flat place could land in any valley, such as that of an aliased frequency.
-        return settled(landscape, np.array([values[name] for name in curve.nonlinear]), reach=0.5).best(1)
+        return settled(projection, np.array([values[name] for name in curve.nonlinear]), reach=0.5).best(1)
     if fixed := {name: start[name] for name in curve.nonlinear if name in start}:
         return search(curve, sample, fixed).best(1)
     return Trials(np.empty(0), np.empty(0))

@@ -7,24 +7,24 @@ import numpy as np
 
 from lmscli.commands.nls.solver.arithmetic import FLOATS
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import Landscape, is_lower
-from lmscli.commands.nls.solver.guesses import PERIODIC
+from lmscli.commands.nls.solver.descent import VariableProjection, is_lower
+from lmscli.commands.nls.solver.starts import PERIODIC
 from lmscli.syntax.tree import Call, Node, names_in, walk
 
 _SWAPPED_TERMS = 5
 _DISTINCT = 1e-4
 
 
-def natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarray:
+def natural(projection: VariableProjection, points: np.ndarray, cost: float) -> np.ndarray:
     """Of equally good points: the slowest oscillation, then positive scales, then positive amplitudes, then phases
     near zero, then like terms in rising order."""
-    curve = landscape.curve
+    curve = projection.curve
     best = points[0]
     for _ in range(2 * len(curve.nonlinear) + 2):
-        phases = _phases(landscape, best)
+        phases = _phases(projection, best)
         points = np.array([*dict.fromkeys(map(tuple, [*points, *_images(curve, best, phases)]))])
-        costs, _, coefficients, _ = landscape.project(points)
-        turns = turning(landscape, points).sum(axis=0)
+        costs, _, coefficients, _ = projection.project(points)
+        turns = angle_ranges(projection, points).sum(axis=0)
         is_tied = np.array([not is_lower(cost, other) for other in costs])
         is_tied &= turns <= 1.001 * turns[is_tied].min(initial=np.inf)
         ranks = {
@@ -44,28 +44,28 @@ def natural(landscape: Landscape, points: np.ndarray, cost: float) -> np.ndarray
 
 
 @np.errstate(all="ignore")
-def has_twin(landscape: Landscape, point: np.ndarray) -> bool:
+def has_twin(projection: VariableProjection, point: np.ndarray) -> bool:
     """Return whether a symmetry of the model gives other values of the nonlinear parameters the same fitted values.
 
     It tries a whole turn of a phase, changes of sign and swaps of like terms, in floating point.
     """
-    if _phases(landscape, point):
+    if _phases(projection, point):
         return True
-    images = [*_images(landscape.curve, point, {}), *(-image for image in _images(landscape.curve, -point, {}))]
+    images = [*_images(projection.curve, point, {}), *(-image for image in _images(projection.curve, -point, {}))]
     others = [image for image in images if not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
-    own, *theirs = landscape.project(np.array([point, *others])).residuals
+    own, *theirs = projection.project(np.array([point, *others])).residuals
     # The fitted values must follow the parameters, or an image could agree only because they hardly matter.
-    nudged = landscape.project(point[None] * (1 + _DISTINCT)).residuals[0]
+    nudged = projection.project(point[None] * (1 + _DISTINCT)).residuals[0]
     return any(np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max() for residuals in theirs)
 
 
-def _phases(landscape: Landscape, point: np.ndarray) -> dict[int, tuple[float, float]]:
+def _phases(projection: VariableProjection, point: np.ndarray) -> dict[int, tuple[float, float]]:
     """For each parameter that only shifts an angle: the change that makes one turn, and the value to stay near."""
-    curve, program, found = landscape.curve, landscape.curve.program, {}
+    curve, program, found = projection.curve, projection.curve.program, {}
     for angle in _angles(curve):
         for name in curve.parameters_in(angle):
             slots = [program.slot(angle), program.derivative(program.slot(angle), name)]
-            values, slope = program.run(slots, FLOATS, landscape.given(point[None]))
+            values, slope = program.run(slots, FLOATS, projection.given(point[None]))
             if np.size(slope) == 1 < np.size(values) and (rate := float(np.ravel(slope)[0])):
                 place = curve.nonlinear.index(name)
                 # In sin(w*(x - c)), c is a place on the x axis, and belongs at the start of the data.
@@ -103,10 +103,10 @@ def _angles(curve: Curve) -> list[Node]:
     return [call.arguments[0] for call in calls if curve.parameters_in(call)]
 
 
-def turning(landscape: Landscape, points: np.ndarray) -> np.ndarray:
+def angle_ranges(projection: VariableProjection, points: np.ndarray) -> np.ndarray:
     """How far each angle turns across the data, at each point."""
-    program, angles = landscape.curve.program, _angles(landscape.curve)
-    values = program.run([*map(program.slot, angles)], FLOATS, landscape.given(points))
+    program, angles = projection.curve.program, _angles(projection.curve)
+    values = program.run([*map(program.slot, angles)], FLOATS, projection.given(points))
     return np.reshape(
         [np.ptp(value + np.zeros((len(points), 1)), axis=1) for value in values], (len(angles), len(points))
     )

@@ -40,8 +40,11 @@ def difference(formula, names, point):
 def test_value_and_two_derivatives(text):
     with Scope(90).entered():
         curve = curve_of(text)
-        slots = {"": curve.value, "a": curve.slopes[0], "b": curve.slopes[1]}
-        slots |= {"ab"[r] + "ab"[c]: curve.bends.get((r, c), curve.program.zero) for r, c in ((0, 0), (0, 1), (1, 1))}
+        slots = {"": curve.value, "a": curve.derivatives[0], "b": curve.derivatives[1]}
+        slots |= {
+            "ab"[r] + "ab"[c]: curve.second_derivatives.get((r, c), curve.program.zero)
+            for r, c in ((0, 0), (0, 1), (1, 1))
+        }
         given = {node: difference(node, "", POINT).real for node in (Name("a"), Name("b"), *curve.inputs)}
         balls = curve.program.run([*slots.values()], BALLS, given)
         with np.errstate(all="ignore"):
@@ -58,7 +61,10 @@ def test_a_power_of_zero_does_not_move(text):
     with Scope().entered():
         curve = curve_of(text)
         given = {Name("a"): arb(2), Name("b"): arb(1) / 3, Name("x"): arb(0)}
-        assert all(x.is_zero() for x in curve.program.run([*curve.slopes, *curve.bends.values()], BALLS, given))
+        assert all(
+            x.is_zero()
+            for x in curve.program.run([*curve.derivatives, *curve.second_derivatives.values()], BALLS, given)
+        )
 
 
 @pytest.mark.parametrize(
@@ -73,4 +79,4 @@ def test_the_linear_parameters(text, linear):
 def test_a_derivative_is_shown_as_it_would_be_written():
     with Scope().entered():
         curve = curve_of("a*x/(b + x)")
-        assert [to_text(curve.program.tree(slot)) for slot in curve.slopes] == ["x/(b + x)", "-a*x/(b + x)^2"]
+        assert [to_text(curve.program.tree(slot)) for slot in curve.derivatives] == ["x/(b + x)", "-a*x/(b + x)^2"]

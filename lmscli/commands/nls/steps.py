@@ -9,11 +9,10 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.commands.nls.problem import CurveProblem, real_balls
-from lmscli.commands.nls.solver.expansion import Point, expand, solved
+from lmscli.commands.nls.problem import real_balls
+from lmscli.commands.nls.solution import NlsSolution, as_scalars
+from lmscli.commands.nls.solver.expansion import Point
 from lmscli.commands.nls.solver.failures import listed
-from lmscli.commands.nls.solver.linearised import NonlinearInference
-from lmscli.commands.nls.solver.minimise import Located
 from lmscli.commands.nls.solver.observations import as_ball_matrix
 from lmscli.commands.shared.fits.working import SHOWN_ROWS, uncertainty_steps
 from lmscli.errors import NoAnswer, Source
@@ -22,13 +21,12 @@ from lmscli.report.entries import Report, as_matrix
 from lmscli.solver.steps import Line, Step, step
 from lmscli.syntax.parser import parse_formula
 
-_HALVINGS = 30
 _WEIGHTS = {"weight": "the weights W", "variance": "W = V⁻¹", "sigma": "W = diag(1/σ²)"}
 
 
-def curve_steps(
-    report: Report, problem: CurveProblem, located: Located, inference: NonlinearInference
-) -> Iterator[Step]:
+def curve_steps(report: Report, solution: NlsSolution) -> Iterator[Step]:
+    """Yield the working for --steps: the derivatives, the first Gauss-Newton steps, the minimum and its error bars."""
+    problem, inference = solution.problem, solution.inference
     curve, fit, is_short = problem.curve, inference.fit, problem.data.rows <= SHOWN_ROWS
     mark = "ᵀW" if problem.weight_kind else "ᵀ"
     weights = f", with {_WEIGHTS[problem.weight_kind]}" if problem.weight_kind else ""
@@ -37,7 +35,7 @@ def curve_steps(
         f"at each point{weights}.",
         ("f = ", curve.formula),
     )
-    trees = zip(curve.parameters, map(curve.program.tree, curve.slopes), strict=True)
+    trees = zip(curve.parameters, map(curve.program.tree, curve.derivatives), strict=True)
     yield step(
         "Differentiate. Each row of the Jacobian J holds the derivatives of f at one point.",
         *((f"∂f/∂{name} = ", tree) for name, tree in trees if tree),
@@ -50,7 +48,7 @@ def curve_steps(
         )
         ending = f"Solve Lagrange's conditions by Newton's method: the constraints hold, and J{mark}e = Cᵀλ."
     else:
-        yield from _iterations(problem, report["solution"], located.is_from_start, mark)
+        yield from _iterations(solution, mark)
     rows: list[Line] = []
     if is_short:
         with suppress(NoAnswer):
@@ -69,56 +67,48 @@ def curve_steps(
         yield step("Predict by putting θ̂ into f.", *((f"f({label.removeprefix('at ')}) = ", x) for label, x in pairs))
 
 
-def _iterations(problem: CurveProblem, solution: list[Scalar], is_from_start: bool, mark: str) -> Iterator[Step]:
+def _iterations(solution: NlsSolution, mark: str) -> Iterator[Step]:
     """Gauss-Newton as it is done by hand: from the user's start, or else from the answer cut to few digits."""
-    curve, data = problem.curve, problem.data
-    if is_from_start and len(problem.start) == len(curve.parameters):
+    problem, curve = solution.problem, solution.problem.curve
+    if solution.search.is_from_start and len(problem.start) == len(curve.parameters):
         start, text = [problem.start[name] for name in curve.parameters], "Set out from the given start."
     else:
-        start = _rough(problem, solution)
+        start = _rough(solution)
         tried = f"Trying many values of {listed(curve.nonlinear)}" if curve.nonlinear else "A rough solution"
         solving = f", and solving for {listed(curve.linear)} at each," if curve.linear and curve.nonlinear else ""
         text = f"{tried}{solving} gives a start."
     point = real_balls(start)
-    here = expand(curve, data, point, "Writing the steps")
+    here = solution.expansion_at(point)
     if not here.is_finite:
         return
     yield step(text, ("θ₀ = ", Matrix.column(start), ",   rss = ", scalar(here.rss)))
     lines: list[Line] = []
-    for number in "₁₂₃":
-        if (move := solved(here.normal_matrix, here.pull)) is None or all(part.contains(0) for part in move):
-            break
+    iterates = solution.gauss_newton(point, is_damped=True)
+    for before, number, (moved, there, halvings) in zip("₀₁₂", "₁₂₃", iterates, strict=False):
         if not lines:
-            pull = as_ball_matrix(here.pull[:, None])
-            lines.append((f"J{mark}J = ", as_ball_matrix(here.normal_matrix), f",   J{mark}e = ", pull))
-        for halvings in range(_HALVINGS):
-            moved = list(point + move / 2**halvings)
-            if (there := expand(curve, data, moved, "Writing the steps")).is_finite and there.rss < here.rss:
-                break
-        else:
-            break
-        before = chr(ord(number) - 1)
-        update = f"θ{number} = θ{before} + δ{f'/{2**halvings}' * bool(halvings)} = "
-        lines.append((update, Matrix.column([*map(scalar, moved)]), ",   rss = ", scalar(there.rss)))
-        point, here = moved, there
+            right = as_ball_matrix(here.normal_rhs[:, None])
+            lines.append((f"J{mark}J = ", as_ball_matrix(here.normal_matrix), f",   J{mark}e = ", right))
+        update = f"θ{number} = θ{before} + δ{f'/{2**halvings}' if halvings else ''} = "
+        lines.append((update, Matrix.column(as_scalars(moved)), ",   rss = ", scalar(there.rss)))
     if lines:
         yield step(
             f"Gauss-Newton: solve J{mark}J δ = J{mark}e, and move by δ, or by less if the rss would rise.", *lines
         )
 
 
-def _rough(problem: CurveProblem, solution: list[Scalar]) -> list[Scalar]:
+def _rough(solution: NlsSolution) -> list[Scalar]:
     """The solution to the fewest digits that leave a curve which still resembles the data."""
 
     def rss(point: Point) -> tuple[arb, arb]:
-        there = expand(problem.curve, problem.data, point, "Writing the steps")
+        there = solution.expansion_at(point)
         return there.rss, there.response_size
 
-    least, size = rss(real_balls(solution))
+    estimate = solution.fit.solution.entries()
+    least, size = rss(real_balls(estimate))
     for digits in (2, 3, 4, 6, 9, 12):
-        texts = [decimal_text(value, digits) for value in solution]
+        texts = [decimal_text(value, digits) for value in estimate]
         if all(len(text.partition("e")[2]) < 5 for text in texts):
             rough = [evaluate(parse_formula(Source(text))) for text in texts]
             if rss(real_balls(rough))[0] < 2 * least + size * size / 100:
                 return rough
-    return solution
+    return estimate

@@ -10,7 +10,15 @@ from lmscli.algebra.balls import is_zero
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Expansion, Point, column_lengths, expand, is_definite, middles, solved
+from lmscli.commands.nls.solver.expansion import (
+    Expansion,
+    Point,
+    column_lengths,
+    expand,
+    is_definite,
+    midpoints,
+    solve_definite,
+)
 from lmscli.commands.nls.solver.observations import Observations, as_array
 
 _SPARE_BITS = 40
@@ -41,7 +49,7 @@ class Minimum(NamedTuple):
         return self.free.T @ matrix @ self.free if self.gradients else matrix
 
 
-class Stop(NamedTuple):
+class Unconverged(NamedTuple):
     """Where the polish gave up, and where it had set out from. If it `misses`, it failed at the rows with no noise."""
 
     point: Point
@@ -50,7 +58,7 @@ class Stop(NamedTuple):
     misses: bool = False
 
 
-def polish(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
+def refine(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
     """Newton's method at the working precision. A linear parameter may start as NaN.
 
     The proof is the interval Newton test: if the Hessian is positive definite all over a box around θ, and θ + H⁻¹JᵀWr
@@ -60,22 +68,22 @@ def polish(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
     return result if isinstance(result, Minimum) else _at_corner(curve, data, result) or result
 
 
-def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
+def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
     point = np.array(start, object)
     if not all(value.is_finite() for value in point):
         point = _with_best_linear(curve, data, point)[0]
     start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
     patience, last, best = min(25, 3 + _PATIENCE_SIZE // (data.rows * len(point) ** 2)), arb("inf"), None
     while True:
-        here = expand(curve, data, list(point), "Polishing the fit", with_bends=True)
+        here = expand(curve, data, list(point), "Refining the fit", with_hessian=True)
         if best is None or here.rss.upper() < best.expansion.rss.upper():
-            best = Stop(list(point), here, start)
-        newton = solved(here.hessian, here.pull) if here.is_finite else None
-        step = solved(here.normal_matrix, here.pull) if newton is None and here.is_finite else newton
+            best = Unconverged(list(point), here, start)
+        newton = solve_definite(here.hessian, here.normal_rhs) if here.is_finite else None
+        step = solve_definite(here.normal_matrix, here.normal_rhs) if newton is None and here.is_finite else newton
         if step is None:
             return best
         units = here.response_size / column_lengths(here.normal_matrix)
-        size, noise = _largest(middles(step) / units), _largest(_radii(step) / units)
+        size, noise = _largest(midpoints(step) / units), _largest(_radii(step) / units)
         is_last = size <= 4 * noise
         if newton is not None and (is_last or size * size < goal):
             box = _enclosure(curve, data, point, here, (4 * (size + noise) + goal * goal) * units)
@@ -84,13 +92,13 @@ def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Stop:
         patience -= not size < last / 16
         if is_last or patience < 0:
             return best
-        moved = middles(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, middles(step), here)
+        moved = midpoints(point + step) if size < _SAFE_STEP else _downhill(curve, data, point, midpoints(step), here)
         if moved is None:
             return best
         point, last = moved, size
 
 
-def _at_corner(curve: Curve, data: Observations, stop: Stop) -> Minimum | None:
+def _at_corner(curve: Curve, data: Observations, stop: Unconverged) -> Minimum | None:
     """A perfect fit whose corner lies on a data point, as in a broken stick. The model on each side of the corner is
     smooth, and must have this same perfect fit."""
     if not curve.program.comparisons or not stop.expansion.rss < (_SAFE_STEP * stop.expansion.response_size) ** 2:
@@ -103,7 +111,7 @@ def _at_corner(curve: Curve, data: Observations, stop: Stop) -> Minimum | None:
             (value + nudge * (abs(value) + _NUDGE)).mid() for value, nudge in zip(stop.point, nudges, strict=True)
         ]
         side = _newton(curve.with_branches_at(beside), data, stop.point)
-        if isinstance(side, Stop) or not is_zero(side.expansion.rss):
+        if isinstance(side, Unconverged) or not is_zero(side.expansion.rss):
             return None
         sides.append(side)
     is_shared = all(a.overlaps(b) for side in sides for a, b in zip(side.point, sides[0].point, strict=True))
@@ -114,8 +122,8 @@ def _enclosure(
     curve: Curve, data: Observations, centre: np.ndarray, here: Expansion, radii: np.ndarray
 ) -> np.ndarray | None:
     box = [arb(middle, radius.abs_upper()) for middle, radius in zip(centre, radii, strict=True)]
-    around = expand(curve, data, box, "Proving the minimum", with_bends=True)
-    step = solved(around.hessian, here.pull) if around.is_finite else None
+    around = expand(curve, data, box, "Proving the minimum", with_hessian=True)
+    step = solve_definite(around.hessian, here.normal_rhs) if around.is_finite else None
     if step is None or not all(abs(move) < radius for move, radius in zip(step, radii, strict=True)):
         return None
     return centre + step
@@ -125,7 +133,7 @@ def _downhill(
     curve: Curve, data: Observations, point: np.ndarray, step: np.ndarray, here: Expansion
 ) -> np.ndarray | None:
     for halvings in range(_HALVINGS):
-        moved, rss = _with_best_linear(curve, data, middles(point + step / 4**halvings))
+        moved, rss = _with_best_linear(curve, data, midpoints(point + step / 4**halvings))
         if rss.is_finite() and not rss > here.rss:
             return moved
     return None
@@ -136,15 +144,15 @@ def _with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tu
     places = [curve.parameters.index(name) for name in curve.linear]
     point = point.copy()
     point[places] = arb(0)
-    there = expand(curve, data, list(point), "Polishing the fit")
+    there = expand(curve, data, list(point), "Refining the fit")
     kept = places if is_definite(there.gram[np.ix_(places, places)]) else []
     for place in places[len(kept) :]:
         kept = [*kept, place] if is_definite(there.gram[np.ix_([*kept, place], [*kept, place])]) else kept
-    values = solved(there.gram[np.ix_(kept, kept)], there.pull[kept]) if kept else None
+    values = solve_definite(there.gram[np.ix_(kept, kept)], there.normal_rhs[kept]) if kept else None
     if values is None:
         return point, there.rss
-    point[kept] = middles(values)
-    return point, there.rss - values @ there.pull[kept]
+    point[kept] = midpoints(values)
+    return point, there.rss - values @ there.normal_rhs[kept]
 
 
 def _radii(balls: np.ndarray) -> np.ndarray:

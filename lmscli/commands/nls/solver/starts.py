@@ -20,8 +20,8 @@ _PEAKS = 6
 _INVERSES: dict[str, Callable[..., Any]] = {"log": np.exp, "log10": lambda x: 10**x, "log2": np.exp2, "sqrt": np.square}
 
 
-class Cycles:
-    """How many cycles the response makes across a column, from its periodogram over all the rows."""
+class Periodogram:
+    """Measures how many cycles the response makes across a column, over all the rows."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
@@ -29,10 +29,11 @@ class Cycles:
 
     @property
     def most(self) -> float:
+        """The most cycles that the spacing of the rows can show in any column measured so far."""
         return max((most for _, most in self._found.values()), default=np.inf)
 
     def of(self, node: Node, column: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
-        """The strongest counts, and the most that the spacing of the rows can show."""
+        """Return the cycle counts of the strongest peaks along a term, and the most that its spacing can show."""
         if node not in self._found:
             self._found[node] = self._measured(np.broadcast_to(column(), self.sample.response.shape))
         return self._found[node]
@@ -52,22 +53,27 @@ class Cycles:
         return peaks[np.argsort(-power[peaks])[:_PEAKS]] / 4 if len(peaks) else np.ones(1), most
 
 
-class Draw:
-    """`count` trials at once: each value is a column with a row for each. The `fixed` parameters keep their values."""
+class StartSampler:
+    """Draws `count` starting points at once. The `fixed` parameters keep their values.
+
+    Each entry of `values` is a column with a row for each point.
+    """
 
     def __init__(
         self,
         curve: Curve,
         sample: Sample,
-        cycles: Cycles,
+        periodogram: Periodogram,
         random: np.random.Generator,
         count: int,
         fixed: Mapping[str, float],
     ) -> None:
-        self.curve, self.sample, self.cycles, self.random, self.shape = curve, sample, cycles, random, (count, 1)
+        self.curve, self.sample, self.periodogram = curve, sample, periodogram
+        self.random, self.shape = random, (count, 1)
         self.values: dict[str, np.ndarray] = {name: np.full(self.shape, value) for name, value in fixed.items()}
 
     def points(self) -> np.ndarray:
+        """Return the drawn values of the nonlinear parameters, with a row for each point."""
         curve = self.curve
         for name in curve.linear:
             self._free(curve.terms[name])
@@ -146,7 +152,7 @@ class Draw:
         spread = np.ptp(values, axis=1, keepdims=True)
         if is_periodic:
             first = {Name(name): value[0, 0] for name, value in self.values.items()}
-            peaks, most = self.cycles.of(node, lambda: self._run(node, self.cycles.sample.given | first))
+            peaks, most = self.periodogram.of(node, lambda: self._run(node, self.periodogram.sample.given | first))
             seen = self.random.choice(peaks, self.shape) + self.random.normal(0, 0.1, self.shape)
             other = self._either(0.5, self._sized(0.1, max(most, 1)), self.random.uniform(0, most, self.shape))
             return 2 * np.pi * self._either(0.5, seen, other) / spread

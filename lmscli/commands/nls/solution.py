@@ -1,0 +1,145 @@
+"""The record of a solved nonlinear least-squares problem."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from flint import arb, ctx
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.commands.nls.problem import CurveProblem, real_balls
+from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.expansion import Expansion, Point, expand, solve_definite, values_at
+from lmscli.commands.nls.solver.linearised import LinearisedFit, NonlinearInference
+from lmscli.commands.nls.solver.minimise import SearchResult, is_one_of_twins, nearest_minimum
+from lmscli.commands.nls.solver.newton import Minimum
+from lmscli.commands.nls.solver.observations import Observations, as_balls
+from lmscli.errors import DoesNotExist, NoAnswer, OutOfTime
+
+_HALVINGS = 30
+
+
+@dataclass(frozen=True)
+class NlsSolution:
+    """A solved nonlinear least-squares problem.
+
+    `search` holds the proved minimum and says how it was reached, and `fit` is the linear problem at that minimum, from
+    which the error bars come. `save` writes the file of --residuals. The other results are computed when they are first
+    asked for, at the `bits` of precision with which the minimum was found.
+    """
+
+    problem: CurveProblem
+    search: SearchResult
+    fit: LinearisedFit
+    save: Callable[[], None] | None = None
+    bits: int = field(default_factory=lambda: ctx.prec)
+
+    @property
+    def minimum(self) -> Minimum:
+        """The balls that hold the minimiser, with the sums of products over them."""
+        return self.fit.minimum
+
+    @cached_property
+    def inference(self) -> NonlinearInference:
+        """The error bars and tests of the model linearised at the minimum."""
+        return NonlinearInference(self.fit, self.problem.level, self.problem.known_scale)
+
+    @cached_property
+    def has_symmetric_twin(self) -> bool:
+        """Whether a change of sign, of phase or of the order of terms gives another minimum with the same curve."""
+        return is_one_of_twins(self.minimum, self.problem.data)
+
+    @cached_property
+    def jacobian(self) -> Matrix:
+        """The derivatives of f by the parameters at the minimum, with a row for each row of the data."""
+        curve, data = self.problem.curve, self.problem.data
+        slopes = values_at(curve, curve.derivatives, self.minimum.point, data.whole.given)
+        return Matrix(as_balls(slopes, data.rows).transpose())
+
+    @cached_property
+    def responses(self) -> list[Scalar]:
+        """The value of y in each row."""
+        return [scalar(value) for value in self.problem.data.whole.response]
+
+    def fitted_at(self, estimate: Sequence[Scalar]) -> list[Scalar]:
+        """Return f in each row for any θ. Raises DoesNotExist if it has no value in one of them."""
+        curve, data = self.problem.curve, self.problem.data
+        with ctx.workprec(self.bits):
+            (values,) = values_at(curve, [curve.value], real_balls(estimate), data.whole.given)
+        balls = np.broadcast_to(values, data.rows)
+        if not all(ball.is_finite() for ball in balls):
+            raise DoesNotExist("The model has no value in one of the rows.")
+        return [scalar(ball) for ball in balls]
+
+    def weighted_square(self, residual: Sequence[Scalar]) -> Scalar:
+        """Return eᵀWe for any residual e."""
+        return scalar(self.problem.data.weighted_square(real_balls(residual)))
+
+    def prediction_at(self, estimate: Sequence[Scalar]) -> list[Scalar]:
+        """Return f at each point of --predict for any θ. Raises DoesNotExist at one where it has no value."""
+        assert self.problem.at
+        curve, (given, labels) = self.problem.curve, self.problem.at
+        with ctx.workprec(self.bits):
+            values = np.broadcast_to(values_at(curve, [curve.value], real_balls(estimate), given)[0], len(labels))
+        for label, value in zip(labels, values, strict=True):
+            if not value.is_finite():
+                raise DoesNotExist(f"The fitted model has no value {label}.", "Predict where it is defined.")
+        return [scalar(value) for value in values]
+
+    @cached_property
+    def prediction_gradients(self) -> Matrix:
+        """The derivatives of f by the parameters, with a row for each point of --predict."""
+        assert self.problem.at
+        curve, (given, labels) = self.problem.curve, self.problem.at
+        return Matrix(as_balls(values_at(curve, curve.derivatives, self.minimum.point, given), len(labels)).transpose())
+
+    def expansion_at(self, point: Point, with_hessian: bool = False) -> Expansion:
+        """Return the rss and the normal equations at any θ. They are not finite where the model has no value."""
+        return expand(self.problem.curve, self.problem.data, point, "Evaluating the model", with_hessian)
+
+    def gauss_newton(self, start: Point, is_damped: bool) -> Iterator[tuple[Point, Expansion, int]]:
+        """Yield each Gauss-Newton iterate, its expansion, and how often its step was halved, until there is no step.
+
+        Only if it `is_damped` are steps halved, until the rss falls.
+        """
+        point, here = np.array(start, object), self.expansion_at(start)
+        while here.is_finite:
+            step = solve_definite(here.normal_matrix, here.normal_rhs)
+            if step is None or all(part.contains(0) for part in step):
+                return
+            for halvings in range(_HALVINGS):
+                there = self.expansion_at(list(point + step / 2**halvings))
+                if not is_damped or (there.is_finite and there.rss < here.rss):
+                    break
+            else:
+                return
+            point, here = point + step / 2**halvings, there
+            yield list(point), here, halvings
+
+    def minimum_from(self, estimate: Sequence[Scalar]) -> Minimum | None:
+        """Return the minimum that lies downhill from any θ, or None if there is none."""
+        if any(value.symbols or not value.is_real() for value in estimate):
+            return None
+        try:
+            return nearest_minimum(self.problem.curve, self.problem.data, real_balls(estimate))
+        except OutOfTime:
+            raise
+        except NoAnswer:
+            return None
+
+    def refitted(self, curve: Curve, data: Observations) -> "NlsSolution":
+        """Solve a changed problem, setting out from this minimum. Raises NoAnswer if that leads to no minimum."""
+        minimum = nearest_minimum(curve, data, self.minimum.point)
+        problem = self.problem._replace(curve=minimum.curve, data=data)
+        return NlsSolution(problem, self.search._replace(minimum=minimum), LinearisedFit(minimum, data))
+
+    def with_known_scale(self, variance: Scalar | None) -> "NlsSolution":
+        """Return the same fit with the noise taken to have this variance, or with None to be unknown."""
+        return replace(self, problem=self.problem._replace(known_scale=variance))
+
+
+def as_scalars(point: Sequence[arb]) -> list[Scalar]:
+    """Return the balls of a point as scalars."""
+    return [scalar(value) for value in point]
