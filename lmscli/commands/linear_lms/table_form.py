@@ -1,4 +1,4 @@
-"""A data table, into sample moments."""
+"""`linear-lms FILE`: the moments of the rows of a data table."""
 
 from lmscli.algebra.matrix import exact_or_balls
 from lmscli.algebra.scalar import ONE as UNIT
@@ -15,7 +15,8 @@ from lmscli.solver.steps import adjoint_mark, step
 from lmscli.syntax.tree import ONE, Name
 
 
-def problem_from_samples(options: LinearLms) -> LinearProblem:
+def problem_from_table(options: LinearLms) -> LinearProblem:
+    """Read the table, and return the problem whose moments are averages over its rows."""
     table = read_table(options)
     targets = column_terms(options.need("estimate", "the columns to estimate"), table)
     observed = column_terms(options.need("from", "the columns that are observed"), table)
