@@ -11,6 +11,7 @@ from lmscli.algebra import functions
 from lmscli.algebra.scalar import IMAGINARY, NONZERO, Scalar, scalar, symbol
 from lmscli.algebra.scope import InDoubt, current
 from lmscli.errors import InputError, LimitError, LmsError, Span
+from lmscli.syntax.indices import is_indexed, is_reduction
 from lmscli.syntax.tree import COMPARISONS, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import ALIASES, ALSO_SYMBOLS, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS
 
@@ -123,6 +124,11 @@ def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data:
                 return chosen(arguments)
             case Call(name, arguments) if name in FUNCTIONS:
                 return functions.apply(name, [value(argument) for argument in arguments], on_data)
+            case _ if is_indexed(node) or is_reduction(node):
+                current().begin_symbolic()
+                from lmscli.algebra.sums import indexed_value
+
+                return indexed_value(node, variables, evaluate)
             case Array() | Call() | Operation("," | "'" | "T"):
                 raise InputError("A single number is needed here, not a list or a matrix.")
         raise InputError("A number is needed here, not a condition.")

@@ -11,6 +11,7 @@ from flint import acb, arb, ctx, fmpq
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from lmscli.algebra.aggregates import Aggregate, Member
 from lmscli.algebra.function_table import BY_SYMPY_NAME, FUNCTIONS
 from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
 from lmscli.algebra.scope import InDoubt, assumed
@@ -219,6 +220,10 @@ def ball_of(expr: Expr, values: Mapping[Expr, Expr] | None = None, magnitudes: M
     no ball arithmetic.
     """
     values = values or {}
+    if isinstance(expr, Aggregate):
+        return expr.ball(values, partial(ball_of, magnitudes=magnitudes))
+    if isinstance(expr, Member):
+        expr = expr.sampled(values)
     if expr.is_Symbol:
         expr = values[expr]
     if expr.is_Rational:

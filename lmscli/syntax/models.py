@@ -8,21 +8,13 @@ from lmscli.errors import InputError, Source, Span, suggestion
 from lmscli.syntax import letters
 from lmscli.syntax.arrays import ArrayParser
 from lmscli.syntax.distributions import SHORT_NAMES, with_entries_listed, with_variance_named
-from lmscli.syntax.indices import INDEX, RANGE, substituted
+from lmscli.syntax.indices import INDEX, RANGE, IndexRange, integer_node, numbered_member, substituted
 from lmscli.syntax.parser import Parser
 from lmscli.syntax.tokens import Token, tokenize
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, children, operation
 from lmscli.syntax.vocabulary import CONSTANTS
 
 _EXAMPLE = "Write X ~ Uniform(0, 1) to draw a variable, or Y = 2*X to define one."
-
-
-class IndexRange(NamedTuple):
-    """The `for n = first..last` of a statement about a family. The letter is None in `X[1..N] ~ …`."""
-
-    letter: Name | None
-    first: Node
-    last: Node
 
 
 class Drawing(NamedTuple):
@@ -48,8 +40,12 @@ Statement = Drawing | Definition
 
 
 def has_families(source: Source) -> bool:
-    """Return whether a model's text has an indexed family, as a range or a `for` shows."""
-    return any(token.kind in (RANGE, "...") or token[:2] == ("name", "for") for token in tokenize(source))
+    """Return whether a model's text has an index: in a range, before a `for`, or on the first name of a statement."""
+    tokens = tokenize(source)
+    starts = [0, *(place + 1 for place, token in enumerate(tokens) if token.kind in (";", "newline"))]
+    return any(token.kind == RANGE or token[:2] == ("name", "for") or token.kind == "..." for token in tokens) or any(
+        [token.kind for token in tokens[start : start + 2]] == ["name", "["] for start in starts
+    )
 
 
 def parse_model(source: Source, families: Collection[str]) -> list[Statement]:
@@ -114,8 +110,8 @@ class _ModelParser(Parser):
                 continue
             dots = self.advance()
             self.skip(",")
-            (name, first), (again, last) = subjects[0], self._subject()
-            if first is None or last is None or any(own != again for own, _ in subjects):
+            (name, first), (again, last) = map(_with_index_apart, (subjects[0], self._subject()))
+            if first is None or last is None or name != again:
                 raise InputError("This list cannot be filled in.", "Write X1, ..., X50 or X[1..N].", dots.span)
             subjects = [(name, operation(RANGE, first, last))]
         return subjects
@@ -124,7 +120,10 @@ class _ModelParser(Parser):
         token = self.advance()
         if token.kind not in ("name", "braced"):
             raise InputError("The name of a variable is needed here.", _EXAMPLE, token.span)
-        return Name(token.text, span=token.span), children(self.member(token))[1] if self.next.kind == "[" else None
+        subject = self.member(token) if self.next.kind == "[" else Name(token.text, span=token.span)
+        return (
+            (subject, None) if isinstance(subject, Name) else (Name(token.text, span=token.span), children(subject)[1])
+        )
 
     def _given(self) -> tuple[tuple[Name, ...], dict[str, Node]]:
         """Parse the variables after `|`, and the letters that stand for their values, as x does in `Y | X = x`."""
@@ -206,6 +205,13 @@ class _ModelParser(Parser):
         return array
 
 
+def _with_index_apart(subject: tuple[Name, Node | None]) -> tuple[Name, Node | None]:
+    """Return a name such as X[1] as the family and the index."""
+    name = subject[0]
+    parts = numbered_member(name.name)
+    return (Name(parts[0], span=name.span), integer_node(parts[1], name)) if parts else subject
+
+
 def _counts_up(listed: list[Node]) -> bool:
     """Return whether the indices typed before the dots, such as the 0, 1 of `0, 1, ..., N-1`, are consecutive."""
     numbers = [
@@ -227,10 +233,6 @@ def _has_two_arguments(tokens: list[Token]) -> bool:
 _WRITTEN_OUT = {
     "hypergeometric": "For 3 drawn from 4 good and 6 bad, write X ~ Mass(c*binomial(4,X)*binomial(6,3-X), 0<=X<=3).",
     "cauchy": "Write X ~ Density(c/(1 + X^2)).",
-    "rayleigh": "Write X ~ Density(c*X*exp(-X^2/2), X > 0).",
-    "pareto": "Write X ~ Density(c/X^(a + 1), X > 1).",
-    "lognormal": "Write Z ~ Normal(0, 1); X = exp(Z).",
-    "chisquare": "For n degrees of freedom write Gamma(n/2, scale=2).",
 }
 _OTHER_NAMES = {
     "n": "Normal", "gaussian": "Normal", "u": "Uniform", "exp": "Exponential", "bin": "Binomial", "geo": "Geometric",

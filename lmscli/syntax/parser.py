@@ -344,10 +344,12 @@ class Parser:
         return call if self.has_indices else indices.written_out(call)
 
     def member(self, name: Token) -> Node:
-        """Parse the bracket of X[n] or X[1..N], after the name."""
+        """Parse the bracket of X[n] or X[1..N], after the name. A member such as X[1] is a name of its own."""
         places, span = self.arguments(self.advance())
         if len(places) > 1:
             raise InputError("A family has one index.", f"Write {name.text}[n] or {name.text}[1..N].", span)
+        if (number := indices.integer_of(places[0])) is not None:
+            return Name(f"{name.text}[{number}]", span=name.span.through(span))
         return Operation(indices.INDEX, (Name(name.text, span=name.span), places[0]), span=name.span.through(span))
 
     def _brackets_one_variable(self) -> bool:

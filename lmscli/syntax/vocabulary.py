@@ -57,5 +57,5 @@ def canonical_name(name: str) -> str:
 
 def written_name(name: str) -> str:
     """Return the name as it must be typed, which is in braces if the grammar would not read it as one name."""
-    plain = re.fullmatch(NAME, name) and name not in KEYWORDS and canonical_name(name) == name
+    plain = re.fullmatch(rf"(?:{NAME})(?:\[-?\d+\])?", name) and name not in KEYWORDS and canonical_name(name) == name
     return name if plain else "{" + name + "}"
