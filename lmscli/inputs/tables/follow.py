@@ -11,7 +11,7 @@ from lmscli import limits
 from lmscli.errors import InputError, counted
 from lmscli.inputs.decoding import encoding_of
 from lmscli.inputs.tables.cells.columns import TableColumns
-from lmscli.inputs.tables.cells.rows import Chunk, RowReader
+from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout import body
 from lmscli.inputs.tables.layout.record import TEXT, Layout
 from lmscli.inputs.tables.layout.search import find_layout, no_data
@@ -154,8 +154,13 @@ class FollowedTable(NamedColumns):
         ]
 
     def chunks(self, terms: Sequence[Node]) -> Iterator[Chunk]:
-        """One chunk for each row, as soon as its line has arrived."""
-        reader, has_warned = RowReader(self.columns, terms), False
+        """Yield the values of the terms in each row, as soon as its line has arrived."""
+        reader = RowReader(self.columns, terms)
+        yield from map(reader.chunk, self.values(reader))
+
+    def values(self, reader: RowReader) -> Iterator[Values]:
+        """Yield the cells that a reader uses in each row, as soon as its line has arrived."""
+        has_warned = False
         for row in self._arriving.rows():
             self.columns.reconsider(is_sample_longer=row is self._arriving.sample[-1])
             reader.confirm_columns()
@@ -173,7 +178,7 @@ class FollowedTable(NamedColumns):
                     f"Line {min(skipped)} could not be read, and is left out. Any more are counted at the end."
                 )
             if values.lines:
-                yield reader.chunk(values)
+                yield values
         reader.finish()
 
 

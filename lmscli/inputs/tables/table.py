@@ -107,7 +107,7 @@ class Table(NamedColumns):
     def chunks(self, terms: Sequence[Node]) -> Iterator[Chunk]:
         """The rows of `matrix(terms)`, some at a time."""
         reader = RowReader(self.columns, terms)
-        yield from map(reader.chunk, self._values(reader))
+        yield from map(reader.chunk, self.values(reader))
 
     def has_more_rows(self, terms: Sequence[Node], count: int) -> bool:
         """Whether `matrix(terms)` surely has over `count` rows. No cell is made a scalar, so this is quick."""
@@ -165,7 +165,8 @@ class Table(NamedColumns):
 
         write_residuals(path, self.body, RowReader(self.columns, terms), solution, digits, names, more)
 
-    def _values(self, reader: RowReader) -> Iterator[Values]:
+    def values(self, reader: RowReader) -> Iterator[Values]:
+        """Yield the cells that a reader uses, as exact values, some rows at a time."""
         if self.is_small:
             parts = (reader.values(self.body.rows(block)) for block in self.body.blocks(SMALL_BYTES))
             yield from (part for part in parts if part.lines)
@@ -186,7 +187,7 @@ class Table(NamedColumns):
             if self.has_more_rows(terms, most):
                 raise too_large
             whole = Values([], {name: [] for name in names})
-            for part in self._values(RowReader(self.columns, terms)):
+            for part in self.values(RowReader(self.columns, terms)):
                 whole.lines.extend(part.lines)
                 for name in names:
                     whole.columns[name] += part.columns[name]
