@@ -9,6 +9,7 @@ from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar, conditions, symbol
 from lmscli.algebra.scope import current
 from lmscli.api.quantities import Accuracy, Description
+from lmscli.commands.shared.filters.impulses import parse_sequence
 from lmscli.engine.calculation import read_tolerance
 from lmscli.engine.outcome import Conclusion, Outcome, Requests, conclude
 from lmscli.errors import LimitError, LmsError, NoAnswer, NotFound, Source
@@ -19,7 +20,6 @@ from lmscli.report.entries import Report, Value, value_at
 from lmscli.report.estimates import is_estimated
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style
-from lmscli.syntax.parser import parse_formula
 
 if TYPE_CHECKING:
     import sympy
@@ -146,7 +146,7 @@ def _expression(value: Scalar | Combination, digits: int) -> "sympy.Expr":
         coefficients[name] = _expression(coefficient, digits)
         return "{" + name + "}"
 
-    tree = parse_formula(Source(value.written(placeholder)))
+    tree = parse_sequence(Source(value.written(placeholder)))[0]
     formula = evaluate(tree, {name: symbol(name) for name in (*value.variables, *coefficients)}).expr()
     return formula.xreplace({free: coefficients.get(free.name, free) for free in formula.free_symbols})
 

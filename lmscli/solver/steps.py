@@ -1,6 +1,7 @@
 """The working, as solvers record it. Every output format is drawn from these."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
@@ -21,8 +22,14 @@ class Factor(NamedTuple):
     value: Scalar
 
 
+class Written(Protocol):
+    """A formula that writes itself, given the way to write each of its numbers, as a transfer function does."""
+
+    def written(self, write: Callable[[Scalar], str]) -> str: ...
+
+
 # A string is mathematical notation in Unicode, such as "AᵀA θ̂ = " or "E[X^2] = ".
-Part = str | Scalar | Factor | Matrix | Node | Limits
+Part = str | Scalar | Factor | Matrix | Node | Limits | Written
 Line = tuple[Part, ...]
 
 

@@ -4,11 +4,10 @@ import re
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.commands.shared.filters.impulses import with_impulses
+from lmscli.commands.shared.filters.impulses import parse_sequence
 from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, read_vector
-from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import Node
 
 _LAG = re.compile(r"(?<![^\W\d])k(?!\w)")
@@ -25,11 +24,11 @@ class Lags:
         if given.reference or not _LAG.search(given.text):
             self._values = dict(enumerate(read_vector(given).entries()))
             return
-        formula, *more = parse_formulas(given.source, ("delta",))
+        formula, *more = parse_sequence(given.source)
         if more or is_matrix(formula):
             hint = 'Give one formula, such as "0.8^k", or a vector in which no symbol is called k.'
             raise given.error(f"In {given.origin}, k is the lag.", hint)
-        self._formula = with_impulses(formula)
+        self._formula = formula
 
     @property
     def length(self) -> int | None:

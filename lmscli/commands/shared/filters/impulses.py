@@ -1,12 +1,18 @@
 """The unit impulse delta(k), in formulas for sequences."""
 
-from lmscli.errors import InputError
+import re
+
+from lmscli.errors import InputError, Source
+from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import ONE, Call, Node, Number, Operation, rewritten
 
+USUAL_LAGS = "k", "l", "m", "n", "tau"
 
-def with_impulses(formula: Node) -> Node:
-    """Return the formula with each delta(u) written with `if`."""
-    return rewritten(formula, _impulse)
+
+def parse_sequence(source: Source) -> list[Node]:
+    """Parse formulas in which delta(k), δ[k] and u[k] may stand. Each impulse comes back written with `if`."""
+    text = re.sub(r"(?<![^\W\d])(δ|delta|u)\[([^\]]*)\]", r"\1(\2)", source.text)
+    return [rewritten(formula, _impulse) for formula in parse_formulas(Source(text, source.origin), ("delta",))]
 
 
 def _impulse(node: Node) -> Node | None:

@@ -1,35 +1,32 @@
-"""Answers in the notation of signals: taps as a polynomial in z⁻¹, and a sequence as a formula in the lag."""
+"""Answers in the notation of signals: functions of z, and sequences as formulas in the lag."""
 
 import re
 
-from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, is_known
-from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
-from lmscli.commands.shared.filters.impulses import with_impulses
-from lmscli.errors import InputError, Source, counted
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.shared.filters.expressions import ImpulseResponse, RationalFunction
+from lmscli.commands.shared.filters.impulses import USUAL_LAGS, parse_sequence
+from lmscli.commands.shared.filters.rational import VARIABLES, NotRational, Variable, ratio_of
+from lmscli.errors import Source, counted
 from lmscli.grading.answers import own_names
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside
 from lmscli.report.entries import Value
 from lmscli.report.judgement import Examiner, Judgement, Reading
-from lmscli.report.rounding import Reader, verdicts_of, worst
+from lmscli.report.rounding import Leeway, Reader, decimals_in, verdicts_of, worst
+from lmscli.solver.laurent import Laurent
+from lmscli.solver.transfer import circle_point
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten
 
-# The coefficient of each power of z⁻¹ that is not zero.
-Polynomial = dict[int, Scalar]
-
 _DELAY = "\nz"
 _SAMPLE = "sample at n"
-_MOST_EXPANDED = 100
+_MOST_POINTS = 16
+_SPARE_LAGS = 6
 _DELAYED = re.compile(r"\*?\s*(?<![^\W\d])(?:x|δ|delta)\s*[\[(]\s*[nk]\s*(?:([-+−])\s*(\d+)\s*)?[\])]")
 _SEQUENCE = re.compile(r"[\[(]\s*[znk]\s*([-+−]\s*\d+\s*)?[\])]\s*\Z")
-
-
-class _NotPolynomial(InputError):
-    """An expression is not a polynomial in z and z⁻¹."""
-
-    pass
+_FUNCTION = re.compile(r"\s*[^\W\d]\w*\s*[\[(].*[\])]\s*")
 
 
 def judge_taps(judge: Examiner, truth: Value) -> Judgement | None:
@@ -54,31 +51,90 @@ def judge_taps(judge: Examiner, truth: Value) -> Judgement | None:
     node = own_names(rewritten(node, in_powers), judge.names)
     try:
         found = _polynomial(node)
-    except _NotPolynomial:
+    except NotRational:
         return Judgement("wrong", remark="It is not a polynomial in z⁻¹, so it is not a filter of finitely many taps.")
-    if stray := [power for power in found if not 0 <= power < len(truth)]:
+    if stray := [power for power, _ in found.terms() if not 0 <= power < len(truth)]:
         taps = f"{counted(len(truth), 'tap')} the powers of z run from 0 to {1 - len(truth)}"
         return Judgement("wrong", remark=f"It has a term in z^{-stray[0]}, but with {taps}.")
 
     def read(tree: Node) -> list[Scalar]:
         coefficients = _polynomial(tree)
-        return [coefficients.get(power, ZERO) for power in range(len(truth))]
+        return [coefficients[power] for power in range(len(truth))]
 
-    return _judgement(judge, node, read, truth, _DELAY)
+    return _judgement(judge.leeway, node, read, truth, _DELAY)
 
 
 def judge_sequence(judge: Examiner, truth: Value) -> Judgement | None:
-    """Read a formula in the lag k, from k = 0, as the options that take a sequence do."""
+    """Read a formula in the lag, from lag 0, as the options that take a sequence do."""
     text, _ = _right_side(judge)
-    if judge.path or text is None or not _is_free(judge, "k", text):
+    if judge.path or text is None or not any(_is_free(judge, letter, text) for letter in USUAL_LAGS):
         return None
-    source = Source(re.sub(r"(δ|delta)\[([^\]]*)\]", r"delta(\2)", text).replace("δ", "delta"), judge.answer.origin)
-    node = own_names(with_impulses(parse_formula(source, ("delta",))), {*judge.names, "k"})
+    return _at_lags(judge, text, dict(enumerate(truth)))
+
+
+def judge_impulse_response(judge: Examiner, truth: ImpulseResponse) -> Judgement:
+    """Judge a formula in the lag at as many lags as fix the response. A causal one is judged from lag 0 on."""
+    reach = truth.reach + _SPARE_LAGS
+    lags = range(0 if truth.is_causal else truth.centre - reach, truth.centre + reach + 1)
+    judgement = _at_lags(judge, _one_formula(judge), {lag: truth.system(lag) for lag in lags}, is_function=True)
+    return Judgement(judgement.verdict, trees=judgement.trees)
+
+
+def judge_rational_function(judge: Examiner, truth: RationalFunction) -> Judgement:
+    """Judge a transfer function or a spectrum, which may be written in z or in a frequency."""
+    source = Source(_one_formula(judge), judge.answer.origin)
+    node = parse_formula(source)
+    free = [each for each in VARIABLES if each.name in names_in(node) and not _is_symbol(each.name)]
+    variable = free[0] if free else truth.variable
+    node = own_names(node, {*judge.names, variable.name})
+    trees = [_without(node, variable.name)]
+    top, bottom = truth.fraction
+    try:
+        mine = ratio_of(node, variable)
+    except NotRational:
+        return Judgement("wrong", remark="It is not a quotient of polynomials in z.", trees=trees)
+    if (mine.top * bottom).equals(top * mine.bottom):
+        return Judgement("correct", trees=trees)
+    if not decimals_in(node):
+        return Judgement("wrong", trees=trees)
+    count = min(top.degree + bottom.degree + mine.top.degree + mine.bottom.degree + 3, _MOST_POINTS)
+    points = [point for point in map(circle_point, range(count)) if not bottom.at(point).is_zero()]
 
     def read(tree: Node) -> list[Scalar]:
-        return [evaluate(tree, {"k": scalar(lag)}) for lag in range(len(truth))]
+        ratio = ratio_of(tree, variable)
+        return [] if any(ratio.bottom.at(point).is_zero() for point in points) else list(map(ratio.at, points))
 
-    return _judgement(judge, node, read, truth, "k")
+    truths = [top.at(point) / bottom.at(point) for point in points]
+    verdict = worst(verdicts_of(node, read, truths, judge.leeway._replace(is_function=True)))
+    return Judgement("rounded" if verdict == "rounded" else "wrong", trees=trees)
+
+
+def _at_lags(judge: Examiner, text: str, truths: dict[int, Scalar], is_function: bool = False) -> Judgement:
+    """Judge a formula in k, or in another of the usual letters for a lag, against the values at some lags."""
+    node = parse_sequence(Source(text, judge.answer.origin))[0]
+    letter = next((each for each in USUAL_LAGS if each in names_in(node) and not _is_symbol(each)), "k")
+    node = own_names(node, {*judge.names, letter})
+
+    def read(tree: Node) -> list[Scalar]:
+        return [evaluate(tree, {letter: scalar(lag)}) for lag in truths]
+
+    leeway = judge.leeway._replace(is_function=is_function)
+    return _judgement(leeway, node, read, list(truths.values()), letter)
+
+
+def _is_symbol(name: str) -> bool:
+    return name in current().symbols or is_known(name)
+
+
+def _one_formula(judge: Examiner) -> str:
+    if (text := _right_side(judge)[0]) is None:
+        raise judge.answer.error("This key is one formula.", "Give it alone, or after its name and an equals sign.")
+    return text
+
+
+def _without(node: Node, letter: str) -> Node:
+    """Return the tree with a constant for its variable, so that only names which the problem lacks stand out."""
+    return rewritten(node, lambda part: Name("pi") if part == Name(letter) else None)
 
 
 def judge_autocorrelation(judge: Examiner, truth: Value) -> Judgement | None:
@@ -98,7 +154,8 @@ def _right_side(judge: Examiner) -> tuple[str | None, str]:
     *left, right = split_outside(text, EQUALS)
     labels = [_SEQUENCE.search(side) for side in left]
     if not all(
-        label or applied_name(side, ()) or side.strip().isalpha() for label, side in zip(labels, left, strict=True)
+        label or _FUNCTION.fullmatch(side) or applied_name(side, ()) or side.strip().isalpha()
+        for label, side in zip(labels, left, strict=True)
     ):
         return None, ""
     return right, "".join(label[0] for label in labels if label)
@@ -124,75 +181,15 @@ def _is_combination(node: Node, samples: list[str]) -> bool:
         return False
 
 
-def _judgement(judge: Examiner, node: Node, read: Reader, truth: list[Scalar], letter: str) -> Judgement:
-    verdicts = verdicts_of(node, read, truth, judge.leeway)
+def _judgement(leeway: Leeway, node: Node, read: Reader, truth: list[Scalar], letter: str) -> Judgement:
+    verdicts = verdicts_of(node, read, truth, leeway)
     wrong = tuple(place for place, verdict in enumerate(verdicts) if verdict == "wrong")
-    without = rewritten(node, lambda part: Name("pi") if part == Name(letter) else None)
-    return Judgement(worst(verdicts), read(node), wrong, reading=Reading(node, read), trees=[without])
+    return Judgement(worst(verdicts), read(node), wrong, reading=Reading(node, read), trees=[_without(node, letter)])
 
 
-def _polynomial(node: Node) -> Polynomial:
-    """Return the expression as a polynomial in z and z⁻¹, by long division. Raises _NotPolynomial if it is none."""
-    rest, divisor = _fraction(node)
-    if not divisor:
-        raise InputError("This divides by zero.", span=node.span)
-    quotient: Polynomial = {}
-    last = max(rest, default=0) - max(divisor)
-    while rest:
-        power = min(rest) - min(divisor)
-        if power > last:
-            raise _NotPolynomial("It leaves a remainder.")
-        quotient[power] = rest[min(rest)] / divisor[min(divisor)]
-        rest = _sum(rest, _product({power: -quotient[power]}, divisor))
-    return quotient
-
-
-def _fraction(node: Node) -> tuple[Polynomial, Polynomial]:
-    """Return a numerator and a denominator."""
-    if _DELAY not in names_in(node):
-        return _sum({0: evaluate(node)}, {}), {0: ONE}
-    match node:
-        case Name():
-            return {-1: ONE}, {0: ONE}
-        case Operation("neg", (operand,)):
-            top, bottom = _fraction(operand)
-            return _product(top, {0: -ONE}), bottom
-        case Operation("inv", (operand,)):
-            top, bottom = _fraction(operand)
-            return bottom, top
-        case Operation("+" | "*" as operator, (first, *others)):
-            top, bottom = _fraction(first)
-            for above, below in map(_fraction, others):
-                top = _product(top, above) if operator == "*" else _sum(_product(top, below), _product(above, bottom))
-                bottom = _product(bottom, below)
-            return top, bottom
-        case Operation("^", (base, exponent)) if _DELAY not in names_in(exponent):
-            if (power := evaluate(exponent).integer) is not None:
-                top, bottom = (_power(part, abs(power), node) for part in _fraction(base))
-                return (top, bottom) if power >= 0 else (bottom, top)
-    raise _NotPolynomial("It is not rational in z.")
-
-
-def _sum(first: Polynomial, second: Polynomial) -> Polynomial:
-    total = {power: first.get(power, ZERO) + second.get(power, ZERO) for power in first.keys() | second.keys()}
-    return {power: value for power, value in total.items() if not value.is_zero()}
-
-
-def _product(first: Polynomial, second: Polynomial) -> Polynomial:
-    total: Polynomial = {}
-    for power, value in first.items():
-        for other, factor in second.items():
-            total[power + other] = total.get(power + other, ZERO) + value * factor
-    return _sum(total, {})
-
-
-def _power(base: Polynomial, exponent: int, node: Node) -> Polynomial:
-    degree = exponent * max([1, *map(abs, base)])
-    if degree > (most := limits.MATRIX_SIDE if len(base) < 2 else _MOST_EXPANDED):
-        raise InputError(f"This is of a degree in z past the limit of {most:,}.", span=node.span)
-    if len(base) == 1:
-        return {power * exponent: value**exponent for power, value in base.items()}
-    result = {0: ONE}
-    for _ in range(exponent):
-        result = _product(result, base)
-    return result
+def _polynomial(node: Node) -> Laurent:
+    """Return the expression as a polynomial in z and z⁻¹. Raises NotRational if it is none."""
+    ratio = ratio_of(node, Variable(_DELAY))
+    if ratio.bottom.degree:
+        raise NotRational("It leaves a remainder.")
+    return ratio.top

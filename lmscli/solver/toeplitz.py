@@ -1,0 +1,181 @@
+"""Hermitian Toeplitz matrices, which are kept as their first column, and the quick certified solve of large ones.
+
+Schur's algorithm in balls proves the matrix positive definite and bounds its inverse. The formula of Gohberg and
+Semencul then gives an approximate inverse as four polynomial products, and the solution is refined with it until its
+residual proves every entry, however small.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from flint import arb, arb_mat, arb_poly, ctx, fmpq_mat, nmod, nmod_poly
+
+from lmscli.algebra.deferred import DeferredMatrix
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.residues import PRIME
+from lmscli.algebra.scalar import Operand, Scalar
+from lmscli.algebra.scope import current
+
+# FLINT's numbers and polynomials, of balls or modulo a prime. The algorithms below serve both.
+Element = Any
+Polynomial = Any
+
+_SCHUR_BITS = 192, 768, 3072
+_MOST_BITS = 2**14
+_EXACT_STEPS = 10**9  # an exact solve of size³·bits steps is worth its time
+
+
+class Toeplitz(DeferredMatrix):
+    """The Hermitian matrix with R[m, k] = r[m − k], for the `column` r[0], r[1], …"""
+
+    def __init__(self, column: Matrix) -> None:
+        super().__init__((column.height, column.height), lambda: Matrix.toeplitz(column.entries()))
+        self.column_of_lags = column
+
+    @property
+    def is_complex(self) -> bool:
+        return self.column_of_lags.is_complex
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return self.column_of_lags.symbols
+
+    def take(self, rows: Iterable[int] | None = None, columns: Iterable[int] | None = None) -> Matrix:
+        return self.column_of_lags if rows is None and columns == [0] else super().take(rows, columns)
+
+    def __add__(self, other: Matrix) -> Matrix:
+        if isinstance(other, Toeplitz):
+            return Toeplitz(self.column_of_lags + other.column_of_lags)
+        return super().__add__(other)
+
+    def __mul__(self, factor: Operand) -> Matrix:
+        if isinstance(factor, int) or factor.is_real():
+            return Toeplitz(self.column_of_lags * factor)
+        return super().__mul__(factor)
+
+
+def is_surely_definite(column: Matrix) -> bool:
+    """Return whether the Toeplitz matrix of a real column of numbers could be proved positive definite."""
+    return _certified_reflections(column) is not None
+
+
+def large_toeplitz_solution(matrix: Matrix, right: Matrix) -> Matrix | None:
+    """Solve a real positive definite Toeplitz system in balls, if it is too large to solve exactly.
+
+    Returns None for every other system, which the general solver then takes.
+    """
+    if not isinstance(matrix, Toeplitz) or not _is_real_number(right):
+        return None
+    column, size = matrix.column_of_lags, matrix.height
+    if column.is_rational:
+        bits = max(entry.bit_length() for entry in column.data.numer_denom()[0].entries())
+        if size <= 12 or size**3 * bits <= _EXACT_STEPS:
+            return None
+    elif size <= 40:
+        return None
+    if (certified := _certified_reflections(column)) is None:
+        return None
+    current().is_large = True
+    column.record_magnitudes()
+    right.record_magnitudes()
+    return Matrix(arb_mat(size, 1, _refined(column, right, *certified)))
+
+
+def _is_real_number(column: Matrix) -> bool:
+    return type(column.data) in (fmpq_mat, arb_mat) and not column.estimated
+
+
+def _balls(column: Matrix) -> list[arb]:
+    return [arb(entry) for entry in column.data.entries()]
+
+
+def _reflections(lags: Polynomial, size: int) -> Iterator[Element]:
+    """Yield the reflection coefficients of a real sequence r[0], …, r[size − 1], by Schur's algorithm."""
+    forward, backward = lags.right_shift(1), lags
+    for left in range(size - 1, 0, -1):
+        yield (reflection := forward[0] / backward[0])
+        backward = backward.truncate(left)
+        forward, backward = (forward - backward * reflection).right_shift(1), backward - forward * reflection
+
+
+def _certified_reflections(column: Matrix) -> tuple[list[arb], int] | None:
+    """Return reflection coefficients that are all proved below 1 in size, and the precision that proved it."""
+    if not _is_real_number(column) or not arb(column.data[0, 0]) > 0:
+        return None
+    for bits in _SCHUR_BITS:
+        with ctx.workprec(bits):
+            found = []
+            for reflection in _reflections(arb_poly(_balls(column)), column.height):
+                if not abs(reflection) < 1:
+                    break
+                found.append(reflection)
+            else:
+                return found, bits
+    return None
+
+
+def _inverse(first: Element, reflections: Sequence[Element], kind: Callable[[list[Element]], Polynomial]) -> Any:
+    """Return the function that multiplies a list by the inverse matrix, by the formula of Gohberg and Semencul."""
+    size, error = len(reflections) + 1, first
+    predictor = mirrored = kind([1])
+    for reflection in reflections:
+        mirrored = mirrored.left_shift(1)
+        predictor, mirrored = predictor - mirrored * reflection, mirrored - predictor * reflection
+        error *= 1 - reflection * reflection
+
+    def twice(factor: Polynomial, backwards: Polynomial) -> Polynomial:
+        product = factor * backwards
+        return factor * kind([product[place] for place in reversed(range(size))])
+
+    def apply(vector: list[Element]) -> list[Element]:
+        backwards = kind(vector[::-1])
+        total = twice(predictor, backwards) - twice(mirrored.left_shift(1), backwards)
+        return [total[place] / error for place in range(size)]
+
+    return apply
+
+
+def _zero_places(column: Matrix, right: Matrix) -> set[int]:
+    """Return the entries of the solution that vanish modulo a prime. None is known unless the data are rational."""
+    if not (column.is_rational and right.is_rational):
+        return set()
+    kind = partial(nmod_poly, mod=PRIME)
+    try:
+        lags, cross = ([nmod(entry, PRIME) for entry in part.data.entries()] for part in (column, right))
+        solution = _inverse(lags[0], list(_reflections(kind(lags), len(lags))), kind)(cross)
+    except ZeroDivisionError:
+        return set()
+    return {place for place, residue in enumerate(solution) if not residue}
+
+
+def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int) -> list[arb]:
+    """Return balls round the solution, each sharp to the working precision if the data allow it."""
+    size, wanted, first = column.height, ctx.prec, arb(column.data[0, 0])
+    # The inverse is Σ aₘaₘᵀ/Eₘ over the predictors of each order, and ‖aₘ‖₁ ≤ Π(1 + |κ|).
+    norm = size / first
+    for reflection in reflections:
+        norm *= (1 + abs(reflection)) / (1 - abs(reflection))
+    with ctx.workprec(step):
+        inverse = _inverse(arb(column.data[0, 0]).mid(), [each.mid() for each in reflections], arb_poly)
+    zeros, solution, bits, radius = _zero_places(column, right), [arb(0)] * size, step, arb("inf")
+    residual = _balls(right)
+    while True:
+        with ctx.workprec(step):
+            correction = inverse([entry.mid() for entry in residual])
+        bits += step
+        with ctx.workprec(bits):
+            solution = [(value + more).mid() for value, more in zip(solution, correction, strict=True)]
+            lags = _balls(column)
+            product = arb_poly(lags[:0:-1] + lags) * arb_poly(solution)
+            residual = [value - product[place] for place, value in enumerate(_balls(right), size - 1)]
+        earlier, radius = radius, (norm * sum(map(abs, residual))).upper()
+        least = min((abs(value) for place, value in enumerate(solution) if place not in zeros), default=arb(1))
+        if radius * 2**wanted < least or not 2**16 * radius < earlier or bits > _MOST_BITS + wanted:
+            with ctx.workprec(bits):
+                return [arb(0) if place in zeros else value + arb(0, radius) for place, value in enumerate(solution)]
+
+
+def toeplitz_of(values: Sequence[Scalar]) -> Toeplitz:
+    """Return the Toeplitz matrix of the lags 0, 1, …"""
+    return Toeplitz(Matrix.column(values))
