@@ -112,7 +112,7 @@ def _blocks(problem: FiledProblem, result: Outcome | LmsError, has_many_files: b
     heading, *rest = result.blocks
     assert isinstance(heading, Heading)
     prefix = _file_prefix(problem, has_many_files) if problem.title else f"{problem.label}: "
-    return [Heading(prefix + heading.text, 1), *rest]
+    return [Heading(prefix + heading.text, 1, [prefix, *heading.parts]), *rest]
 
 
 def _file_prefix(problem: FiledProblem, has_many_files: bool) -> str:

@@ -22,7 +22,7 @@ from lmscli.inputs.assumptions import apply_assumptions, apply_settings
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_nonnegative
 from lmscli.report.entries import Report
-from lmscli.report.measured import are_measured
+from lmscli.report.measured import kind_of_numbers
 from lmscli.syntax.letters import within_problem
 
 T = TypeVar("T")
@@ -136,7 +136,7 @@ def _requests(job: Job, options: Command, presentation: Presentation) -> Request
         has_table = "data" in job.values or any(
             each.reference for each in job.texts() if each not in job.values.get("model", ())
         )
-        style = style._replace(numbers="measured" if has_table or are_measured(job.formula_texts()) else "textbook")
+        style = style._replace(numbers=kind_of_numbers(list(job.formula_texts()), has_table))
     return Requests(
         job.command,
         job.title,

@@ -14,7 +14,7 @@ from lmscli.report.data import bare_text, json_value, look_up, names_in_list
 from lmscli.report.document import Block, Heading, Paragraph
 from lmscli.report.entries import SIDE_SHARE, Report, Value, as_lists
 from lmscli.report.figures import Panel
-from lmscli.report.layout import Results, result_blocks, step_blocks
+from lmscli.report.layout import Results, result_blocks, step_blocks, verification_blocks
 from lmscli.report.mentions import with_mathematics
 from lmscli.report.style import Style
 from lmscli.solver.steps import Step
@@ -210,10 +210,7 @@ class Conclusion:
             blocks += step_blocks(self.steps, self.style)
         self.consult()
         if self.requests.verify and (self.properties or self.opinions or self.abstentions):
-            blocks.append(Heading("Verification"))
-            for each in self.properties + self.opinions:
-                blocks.append(Paragraph(each["name"], *(("holds", "good") if each["holds"] else ("FAILS", "bad"))))
-            blocks += [Paragraph(abstention, "open ", "caution") for abstention in self.abstentions]
+            blocks += verification_blocks(self.properties + self.opinions, self.abstentions)
         notes = [Paragraph(caution, "Caution:", "caution") for caution in self._cautions()]
         if self.symbols:
             notes.append(Paragraph(f"Free symbols, taken as real: {', '.join(self.symbols)}.", "•"))

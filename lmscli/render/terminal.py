@@ -1,5 +1,6 @@
 """Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, repeat, zip_longest
 
@@ -14,7 +15,7 @@ from rich.text import Text
 from lmscli.errors import LmsError, Span
 from lmscli.render.book import book_text
 from lmscli.render.columns import grouped, shared
-from lmscli.render.folding import folded
+from lmscli.render.folding import folded, sides
 from lmscli.render.spelling import printable
 from lmscli.report.document import (
     TAB,
@@ -41,6 +42,7 @@ _STYLES = {
 _GAP = 2
 _UNBROKEN = "\ue000"  # stands for a space inside a short formula while its paragraph is wrapped
 _SHORT_FORMULA = 18
+_SHORT_RELATION = re.compile(r"(?<!\S)(?:[^ ]{0,6}[ᵀᴴ⁻][^ ]{0,6} )?[^ ]{1,12} [=≈≤≥] [^ ]{1,12}(?!\S)")
 
 
 class Page:
@@ -74,16 +76,17 @@ class Page:
         return self._wrapped(self._text(self._prose(block)), lead)
 
     def _prose(self, block: Heading | Paragraph) -> str:
-        texts = [(part, self._cell([part]).replace("−", "-")) for part in block.parts or [block.text]]
-        return "".join(
+        texts = [(part, self._cell([part])) for part in block.parts or [block.text]]
+        joined = "".join(
             text.replace(" ", _UNBROKEN) if isinstance(part, Math) and len(text) <= _SHORT_FORMULA else text
             for part, text in texts
         )
+        return _SHORT_RELATION.sub(lambda found: found[0].replace(" ", _UNBROKEN), joined)
 
     def _cell(self, parts: Cell) -> str:
         # Values have the minus sign that other programs read, and the notation beside them matches it.
         plain = [Notation(part.text.replace("−", "-")) if isinstance(part, Notation) else part for part in parts]
-        return self._plain(cell_text(plain, self.write))
+        return self._plain(re.sub(r"(?<=[\w\s\[(])−", "-", cell_text(plain, self.write)))
 
     def _tabbed(self, cells: Sequence[Cell], labels: Iterable[int]) -> Iterator[Cell]:
         """Yield the cells with each TAB as the spaces that line up what follows it in a run under one label."""
@@ -122,6 +125,10 @@ class Page:
         rows = [table.header_cells(), *table.rows]
         labels = list(accumulate(1 if any(row[0]) else 0 for row in rows))  # a row with no label continues the last
         columns = [list(map(self._cell, self._tabbed(column, labels))) for column in zip(*rows, strict=True)]
+        if any(column[0] for column in columns):
+            lined_up = [columns[0], *([header, *_lined_up_numbers(cells)] for header, *cells in columns[1:])]
+            if sum(max(map(cell_len, column)) + _GAP for column in lined_up) - _GAP <= self.width:
+                columns = lined_up
         widest = [max(map(cell_len, column)) for column in columns]
         narrowest = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
         # Columns that cannot sit side by side without splitting a number go into a further table.
@@ -174,28 +181,34 @@ class Page:
             for line in folded(self._cell(equation.parts), room, hanging=2):
                 yield Text(self.margin) + self._text(line, style)
             return
-        # Each matrix stays with the text before it; a row of such pieces breaks where it would pass the edge.
+        # Each matrix stays with the text before it. A row of such pieces breaks before a relation if the side after
+        # it fits on a line, and otherwise where it would pass the edge.
         row: list[list[Text]] = []
-        pending = ""
-        for part in [*equation.parts, None]:
-            if part is not None and not isinstance(part, Grid):
-                pending += self._cell([part])
-                continue
-            piece = [[self._text(pending)], *([self._grid(part, range(len(part.rows[0])))] if part else [])]
-            if row and _width(row + piece) > room:
-                yield from _joined(row, self.margin)
-                yield Text()
-                row, piece[0] = [], [self._text(pending.lstrip())]
-            if _width(piece) <= room:
-                row += piece
-            else:
-                yield from self._wrapped(self._text(pending.strip()), Text(self.margin))
-                yield from self._in_slices(part, room) if part else ()
-            pending = ""
+        is_first = True
+        for side in sides(equation.parts, self._cell):
+            pieces = [[[self._text(text)], *([self._grid(grid)] if grid else [])] for text, grid in side]
+            whole = sum(map(_width, pieces))
+            for place, ((text, grid), piece) in enumerate(zip(side, pieces, strict=True)):
+                needed = whole if not place and whole <= room - _GAP else _width(piece)
+                if row and _width(row) + needed > room:
+                    yield from _joined(row, self.margin)
+                    if len(max(row, key=len)) > 1 or len(piece[-1]) > 1:
+                        yield Text()
+                    row = []
+                if not row and not is_first:
+                    is_new = text.startswith(",")
+                    piece[0] = [self._text(text.lstrip(", ") if is_new else " " * _GAP + text.lstrip())]
+                is_first = False
+                if _width(piece) <= room:
+                    row += piece
+                else:
+                    yield from self._wrapped(self._text(text.strip()), Text(self.margin))
+                    yield from self._in_slices(grid, room) if grid else ()
         if _width(row):
             yield from _joined(row, self.margin)
 
-    def _grid(self, grid: Grid, columns: Sequence[int]) -> list[Text]:
+    def _grid(self, grid: Grid, columns: Sequence[int] = ()) -> list[Text]:
+        columns = columns or range(len(grid.rows[0]))
         cells = [[self._entry(grid, row, column) for column in columns] for row in range(len(grid.rows))]
         widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
         lines = []
@@ -227,6 +240,18 @@ class Page:
             yield from _joined([self._grid(grid, group)], self.margin)
 
 
+def _lined_up_numbers(cells: list[str]) -> list[str]:
+    """Return a column with its signs of equality under one another, or else with its minus signs to the left."""
+    if not all(re.match(r"-?[\d√(]|$", cell) for cell in cells):
+        return cells
+    if any(" ≈ " in cell or " = " in cell for cell in cells):
+        widths = [cell_len(re.split(" [=≈] ", cell)[0]) for cell in cells]
+        widest = max(widths)
+        return [" " * (widest - width) + cell for cell, width in zip(cells, widths, strict=True)]
+    has_minus = any(cell.startswith("-") for cell in cells)
+    return [f" {cell}" if has_minus and not cell.startswith("-") else cell for cell in cells]
+
+
 def _tall_cell(lines: list[str]) -> Segments:
     return Segments([Segment(line or " ") for line in lines], new_lines=True)
 
@@ -239,6 +264,8 @@ def _needs_gap(before: Block, block: Block) -> bool:
         or (isinstance(each, Display) and any(isinstance(part, Grid) and len(part.rows) > 1 for part in each.parts))
         for each in (before, block)
     ]
+    if isinstance(block, Paragraph) and re.fullmatch(r"\d+\.", block.lead.strip()):
+        return True
     if isinstance(before, Display) and isinstance(block, Paragraph):
         return is_tall[0] or (bool(block.lead.strip()) and before.indent < 4)
     return any(is_tall) and not isinstance(before, Paragraph)

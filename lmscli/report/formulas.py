@@ -1,11 +1,12 @@
 """Reading the text of a result back as a tree, in the simplest arrangement of its signs and fractions."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from lmscli.errors import LmsError, Source
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import ONE, Node, Number, Operation, rewritten
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, NAME, canonical_name
 
 _APPLIED = re.compile(rf"({NAME})\(")
@@ -55,8 +56,55 @@ def tidied(node: Node) -> Node:
             return _fraction(part)
         if isinstance(part, Operation) and part.operator == "+":
             terms = [_fraction(term, is_term=True) for term in part.operands]
-            return Operation("+", tuple(inner for term in terms for inner in _terms(term)))
+            flat = [inner for term in terms for inner in _terms(term)]
+            if len(flat) > 1 and (surd := _over_one_denominator(flat[:2])):
+                flat[:2] = [surd]
+            return Operation("+", tuple(flat)) if len(flat) > 1 else flat[0]
         return None
+
+    return rewritten(node, change)
+
+
+def _over_one_denominator(terms: Sequence[Node]) -> Node | None:
+    """Return 3/4 - √61/4 as (3 - √61)/4, and None for any terms but two fractions of numbers with a root in them."""
+    pair = Operation("+", tuple(terms))
+    if names_in(pair) or {part.function for part in walk(pair) if isinstance(part, Call)} != {"sqrt"}:
+        return None
+    parts = []
+    for term in terms:
+        is_negative = isinstance(term, Operation) and term.operator == "neg"
+        above, below = sides_of(term.operands[0] if isinstance(term, Operation) and is_negative else term)
+        multiple = above.pop(0) if isinstance(above[0], Number) else ONE
+        match multiple, below:
+            case Number(top), [Number(bottom)] if (top + bottom).isdigit() and len(top + bottom) < 20 and int(bottom):
+                parts.append((is_negative, int(top), above, int(bottom)))
+            case _:
+                return None
+    common = max(bottom for *_, bottom in parts)
+    if common != math.lcm(*(bottom for *_, bottom in parts)):
+        return None
+    tops = []
+    for is_negative, multiple_of, factors, bottom_of in sorted(parts, key=lambda part: part[0]):
+        product = Operation("*", (Number(str(multiple_of * common // bottom_of)), *factors))
+        tops.append(Operation("neg", (product,)) if is_negative else product)
+    return _fraction(Operation("*", (Operation("+", tuple(tops)), Operation("inv", (Number(str(common)),)))))
+
+
+def with_variables_last(node: Node, variables: Collection[str]) -> Node:
+    """Return the tree of a scalar with the constants of each product of letters before its variables: c·X for X·c."""
+
+    def letter(factor: Node) -> Node:
+        return factor.operands[0] if isinstance(factor, Operation) and factor.operator == "^" else factor
+
+    def change(part: Node) -> Node | None:
+        if not isinstance(part, Operation) or part.operator != "*":
+            return None
+        above = sides_of(part)[0]
+        if not all(isinstance(letter(factor), Name | Number) for factor in above):
+            return None
+        ordered = sorted(above, key=lambda factor: letter(factor) in map(Name, variables))
+        below = (with_variables_last(factor, variables) for factor in part.operands if is_operation(factor, "inv"))
+        return Operation("*", (*ordered, *below))
 
     return rewritten(node, change)
 
@@ -92,7 +140,9 @@ def _factors(node: Node, is_below: bool = False) -> Iterator[tuple[Node | None, 
             for factor in factors:
                 yield from _factors(factor, is_below)
         case _:
-            yield tidied(node), is_below
+            factor = tidied(node)
+            has_become_fraction = is_operation(node, "+") and not is_operation(factor, "+")
+            yield from _factors(factor, is_below) if has_become_fraction else [(factor, is_below)]
 
 
 def _fraction(node: Node, is_term: bool = False) -> Node:

@@ -238,6 +238,21 @@ def _last_form(cell: Cell) -> Cell:
     return cell[-2:] if cell[-1] == ESTIMATED else cell[-1:]
 
 
+def verification_blocks(properties: Sequence[dict[str, Value]], abstentions: Sequence[str]) -> Iterator[Block]:
+    """Yield whether each property holds, and one line for each reason that a second opinion was not given."""
+    yield Heading("Verification")
+    for each in properties:
+        yield Paragraph(each["name"], "holds ", "good") if each["holds"] else Paragraph(each["name"], "FAILS ", "bad")
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for abstention in abstentions:
+        if found := re.fullmatch("(.+? abstains on )(.+?)(: .+)", abstention):
+            subjects.setdefault((found[1], found[3]), []).append(found[2])
+        else:
+            subjects[abstention, ""] = []
+    for (opening, reason), names in subjects.items():
+        yield Paragraph(opening + ", ".join(names) + reason, "open  ", "caution")
+
+
 def step_blocks(steps: Sequence[Step], style: Style) -> Iterator[Block]:
     """Yield the working: each step's numbered text, and then its lines of mathematics."""
     yield Heading("Working")

@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from lmscli.algebra.scope import current
 from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Tabular
 from lmscli.report.entries import Report
-from lmscli.report.formulas import tree_of
+from lmscli.report.formulas import is_enclosed, tree_of, with_variables_last
+from lmscli.syntax.printing import POWER, binding, to_text
 from lmscli.syntax.tree import names_in
 from lmscli.syntax.vocabulary import CONSTANTS, GREEK, NAME, canonical_name, written_name
 
@@ -40,12 +41,12 @@ def _names_of(report: Report) -> set[str]:
 
 def with_mathematics(blocks: Sequence[Block], report: Report) -> list[Block]:
     """Return a report's blocks with each formula in their text as Math."""
-    return list(map(_Finder(_names_of(report), report.title).block, blocks))
+    return list(map(_Finder(_names_of(report), report.title, {*report.variables, *report.unobserved}).block, blocks))
 
 
 class _Finder:
-    def __init__(self, names: Collection[str], title: str) -> None:
-        self.title = title
+    def __init__(self, names: Collection[str], title: str, variables: Collection[str]) -> None:
+        self.title, self.variables = title, variables
         self.names = {name for name in names if written_name(name) == name}
         # A column may be called a*b, and that is then its name and not a product.
         awkward = sorted(set(names) - self.names, key=len, reverse=True)
@@ -71,9 +72,18 @@ class _Finder:
             if isinstance(part, Notation) and part != TAB:
                 pieces = self.pieces(re.sub(r"\bd(?=[A-Za-z]\w)", self._differential, part.text))
                 found += [Notation(_subscripted(each)) if isinstance(each, str) else each for each in pieces]
+            elif isinstance(part, Math):
+                found.append(self._ordered(part))
             else:
                 found += self.pieces(part) if isinstance(part, str) and not part.isdigit() else [part]
         return found
+
+    def _ordered(self, value: Math) -> Math:
+        if not self.variables or "*" not in value.text or (tree := tree_of(value.text)) is None:
+            return value
+        if (ordered := with_variables_last(tree, self.variables)) == tree:
+            return value
+        return Math(f"({to_text(ordered)})" if is_enclosed(value.text, tree) else to_text(ordered))
 
     def _differential(self, found: re.Match[str]) -> str:
         """Part the d of dTheta from its variable, by a mark that `pieces` takes out."""
@@ -153,14 +163,19 @@ def _subscripted(notation: str) -> str:
 
 
 def _without_needless_brackets(parts: Cell) -> Cell:
-    """Return the parts with no brackets round a fraction that is only added or subtracted."""
+    """Return the parts with no brackets round a value that reads the same without them."""
     texts = ["", *(part.text if isinstance(part, Notation) else "?" for part in parts), " = "]
     return [
-        Math(found[1])
-        if isinstance(part, Math)
-        and (found := _UNSIGNED_FRACTION.fullmatch(part.text))
-        and before.endswith((" + ", " − "))
-        and after.startswith((" = ", " ≈ ", " + ", " − "))
-        else part
+        Math(part.text[1:-1]) if isinstance(part, Math) and _needs_no_brackets(before, part.text, after) else part
         for before, part, after in zip(texts, parts, texts[2:], strict=False)
     ]
+
+
+def _needs_no_brackets(before: str, text: str, after: str) -> bool:
+    """Return whether the text is a bracketed fraction that is only added, or a power or root that is not raised."""
+    if not text.startswith("(") or not re.search("[ /·]$", before) or not re.match(" [-−+=≈] |[/·]", after):
+        return False
+    if _UNSIGNED_FRACTION.fullmatch(text):
+        return before.endswith((" + ", " − ", " - ", " = ")) and after[0] == " "
+    tree = tree_of(text)
+    return tree is not None and is_enclosed(text, tree) and binding(tree) >= POWER

@@ -12,6 +12,7 @@ from lmscli.report.combination import Combination
 from lmscli.report.document import Bounds, Cell, Display, Grid, Inline, Math, Notation, cell_text
 from lmscli.report.entries import Value, leaves
 from lmscli.report.estimates import is_estimated
+from lmscli.report.measured import Numbers
 from lmscli.solver.steps import Factor, Limits, Line
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Node
@@ -29,13 +30,13 @@ _LETTERS = {name: letter for letter, name in GREEK.items()}
 class Style(NamedTuple):
     """How values are shown: to how many significant `digits`, and in which `form`.
 
-    In the form `both`, `numbers` says which exact values are worth showing. With `textbook` numbers they are the short
-    ones. With `measured` data they are only the likes of 3/7. The working that is stored in JSON keeps `any` that fit.
+    In the form `both`, `numbers` says which exact values are worth showing. In a problem set with `fractions` or
+    `decimals` they are the short ones, and with `measured` data only the likes of 3/7. JSON keeps `any` that fit.
     """
 
     digits: int = 6
     form: Literal["both", "exact", "decimal"] = "both"
-    numbers: Literal["any", "textbook", "measured"] = "any"
+    numbers: Numbers = "any"
 
     def exact(self, value: Value) -> str | None:
         """Return the exact text, or None if there is none, it is too long to read, or only decimals are wanted."""
@@ -60,7 +61,7 @@ class Style(NamedTuple):
         if re.fullmatch(r"-?\d+", text):
             return True
         longest = max(map(len, re.findall(r"\d+", text)), default=0)
-        if self.numbers == "textbook":
+        if self.numbers != "measured":
             return longest <= _TEXTBOOK_DIGITS and not re.search(rf"sqrt\(\d{{{_TEXTBOOK_DIGITS - 1}}}", text)
         return value.rational is not None and longest <= _MEASURED_DIGITS and not _is_short_decimal(value, self.digits)
 
@@ -94,7 +95,7 @@ class Style(NamedTuple):
 
     def words(self, value: Value) -> str:
         """Return a value's cell as text for a sentence."""
-        return cell_text(self._replace(numbers="textbook").cell(value))
+        return cell_text(self._replace(numbers="fractions").cell(value))
 
     def grids(self, rows: list[list[Scalar | None]], marked: frozenset[tuple[int, int]] = frozenset()) -> list[Inline]:
         """Return a matrix as `= [exact] ≈ [decimals]`, without a form that would add nothing."""
@@ -115,13 +116,25 @@ class Style(NamedTuple):
         return [*parts, ESTIMATED] if is_estimated(known) else parts
 
     def _brief(self, value: Scalar) -> str | None:
-        """Return one exact form for the working, where data such as 0.37 stay as they were typed."""
+        """Return one exact form for the working. A problem that is set in decimals is worked in them if they end."""
         if self.form != "both" or not (ratio := value.rational):
             return self.exact(value)
-        if _terminates(value) and ratio.q > 1 and (self.numbers == "measured" or (ratio.q % 5 == 0 and ratio.q > 12)):
-            return decimal_text(value, 32)
-        # Fractions that are too long for a result are still needed to follow an exercise.
-        return (self._replace(numbers="any") if self.numbers == "textbook" else self).exact(value)
+        if _terminates(value) and ratio.q > 1:
+            decimal = decimal_text(value, 32)
+            is_wanted = {
+                "any": ratio.q % 5 == 0 and ratio.q > 12,
+                "decimals": len(decimal) <= len(str(ratio)) + 2,
+                "measured": True,
+            }
+            if is_wanted.get(self.numbers):
+                return decimal
+        return self._fraction(value)
+
+    def _fraction(self, value: Scalar) -> str | None:
+        """Return the exact text for the working, which needs fractions that would be too long for a result."""
+        text = self._replace(numbers="any").exact(value)
+        is_long = self.numbers == "measured" and text and not value.symbols and re.search(r"\d{4}", text)
+        return self.exact(value) if is_long else text
 
     def _brief_rows(self, rows: list[list[Scalar]]) -> list[list[str | None]]:
         """Return a matrix for the working. For a reader it is all in decimals or all in fractions."""
@@ -131,8 +144,7 @@ class Style(NamedTuple):
             return texts
         if all(map(_terminates, leaves(rows))):
             return [[decimal_text(entry, 32) for entry in row] for row in rows]
-        style = self._replace(numbers="any") if self.numbers == "textbook" else self
-        return [list(map(style.exact, row)) for row in rows]
+        return [list(map(self._fraction, row)) for row in rows]
 
     def equation(self, line: Line) -> Display:
         """Return a line of the working. From the first rounded value on, `=` becomes `≈`."""
