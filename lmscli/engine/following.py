@@ -92,7 +92,7 @@ class StreamLines:
         value = self._chosen(record)
         if any(leaf is None for leaf in leaves(value)):
             return "null"
-        return bare_text(self._get, value, self._style.digits, self._style.form == "exact", ()).replace("\n", "; ")
+        return bare_text(self._get, value, self._style.digits, self._style.form == "exact").replace("\n", "; ")
 
     def _named_line(self, record: Record, style: Style) -> str:
         entries = self._certain(record[self._stream.main])
