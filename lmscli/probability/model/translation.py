@@ -26,6 +26,7 @@ from lmscli.calculus.atoms import (
 )
 from lmscli.calculus.regions.cells import rule_out
 from lmscli.calculus.regions.switches import Choose, Largest, comparison, negation, smallest
+from lmscli.calculus.scalars import is_numeric
 from lmscli.errors import InputError, LimitError, Span
 from lmscli.probability.model.joint import Model
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, names_in, walk
@@ -65,7 +66,7 @@ class Translator:
         value = self._random(node)
         if not is_defined(value) and not value.has(Choose):
             raise InputError("This is infinite or undefined.", span=node.span)
-        if value.has(sympy.I) or is_real(value) is False:
+        if value.has(sympy.I) or (not is_numeric(value) and is_real(value) is False):
             raise _complex(node)
         return value
 
@@ -160,6 +161,8 @@ class Translator:
                     self._demand(value, ">", "can be zero or negative, and is in a logarithm", argument)
                 base = values[1] if len(values) == 2 else int(name[3:]) if name[3:] else sympy.E
                 return sympy.log(first) / sympy.log(base)
+            case "log1p":
+                self._demand(1 + first, ">", "can be −1 or less, and is in log1p", inner)
             case "asin" | "acos" | "atanh":
                 self._demand(1 - first**2, ">=", f"can be outside −1 to 1, and is in {name}", inner)
             case "acosh":
@@ -179,7 +182,7 @@ class Translator:
                 return function(name)(first, evaluate=not first.has(sympy.Function))
             case "conj" | "re" | "im":
                 return first if name != "im" else ZERO
-        if not any(value.free_symbols for value in values):
+        if not any(value.free_symbols or is_numeric(value) for value in values):
             names = [Name(f"#{place}", span=node.span) for place in range(len(values))]
             known = {own.name: scalar(value) for own, value in zip(names, values, strict=True)}
             return evaluate(Call(name, tuple(names), span=node.span), known).expr()
