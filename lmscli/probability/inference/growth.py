@@ -198,6 +198,11 @@ class Growths:
                 return _of_product([self.of(law.r), self._of_reciprocal(law.p), MOMENTS])
             case families.Laplace():
                 return _of_sum([self.of(law.mean), _of_product([self.of(law.scale), MOMENTS])])
+            case families.Rayleigh():
+                return _of_product([self.of(law.scale), EXPONENTIAL_MOMENTS])
+            case families.LogNormal():
+                logarithm = self._of_law(families.Normal(law.mu, law.variance), own)
+                return MOMENTS if logarithm.tail <= Tail.EXPONENTIAL_MOMENTS else UNKNOWN
             case RandomSum():
                 return _of_product([self.of(law.count), self._of_law(law.summand, own)])
             case KnownByMoments():

@@ -12,7 +12,7 @@ from lmscli.calculus.regions.cells import assume
 from lmscli.calculus.regions.constraints import positive, span
 from lmscli.errors import InputError, counted, suggestion
 from lmscli.probability.model.arguments import entries_of, keyword_of, rows_of, value_of
-from lmscli.probability.model.families import FAMILIES, Normal
+from lmscli.probability.model.families import FAMILIES, Family, Normal
 from lmscli.probability.model.joint import Draw, Model
 from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, TableLaw
 from lmscli.probability.model.normalising import draw_density, normalised_table
@@ -20,7 +20,7 @@ from lmscli.probability.model.random_sums import RandomSum
 from lmscli.probability.model.translation import Translator
 from lmscli.probability.model.validity import holds, meet_requirements, relation_for
 from lmscli.syntax.models import Drawing
-from lmscli.syntax.tree import Call, Operation
+from lmscli.syntax.tree import Call, Number, Operation
 
 
 def draw(model: Model, statement: Drawing) -> None:
@@ -53,6 +53,7 @@ def _family(model: Model, call: Call) -> Law:
     if len(call.arguments) != len(family.spellings):
         wanted = counted(len(family.spellings), "parameter")
         raise InputError(f"{call.function} takes {wanted}, not {len(call.arguments)}.", hint, call.span)
+    _refuse_unclear_parameters(family, call)
     found: dict[int, Expr] = {}
     for place, argument in enumerate(call.arguments):
         keyword, node = keyword_of(argument)
@@ -79,6 +80,20 @@ def _family(model: Model, call: Call) -> Law:
         if keyword == "var":
             _take_deviation_as_positive(value)
     return family(*(found[place] for place in sorted(found)))
+
+
+def _refuse_unclear_parameters(family: type[Family], call: Call) -> None:
+    """Refuse parameters with no keywords where books differ on their order, or on whether a scale is squared."""
+    if any(keyword_of(argument)[0] for argument in call.arguments):
+        return
+    if not family.has_usual_order and len(set(call.arguments)) > 1:
+        usage = ", ".join(f"{next(iter(spellings))}=…" for spellings in family.spellings)
+        message = f"Books disagree on the order of the parameters of {call.function}."
+        raise InputError(message, f"Write {call.function}({usage}).", call.span)
+    match call:
+        case Call("Rayleigh", (Operation("^", (base, Number("2"))) as square,)):
+            hint = f"For the density x/σ²·exp(−x²/(2σ²)), give σ: scale={base.span.text} or scale={square.span.text}."
+            raise InputError("This could be the scale of Rayleigh, or its square.", hint, square.span)
 
 
 def _take_deviation_as_positive(variance: Expr) -> None:

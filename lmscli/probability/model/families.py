@@ -1,8 +1,8 @@
-"""The named families of distributions. To add one, write its class here."""
+"""The named families of distributions. To add one, write its class here, and its sampler in simulation/program.py."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import sympy
 from sympy import binomial, exp, factorial, gamma, sqrt
@@ -15,7 +15,7 @@ from lmscli.errors import LimitError
 from lmscli.probability.model.laws import Law, Requirement
 
 FAMILIES: dict[str, type["Family"]] = {}
-Spellings = tuple[Mapping[str, Any], ...]
+Spellings = tuple[Mapping[str, Callable[[Expr], Expr]], ...]
 _HIGHEST_MOMENT = 200
 _MOST_TRIALS = 20_000
 
@@ -25,11 +25,13 @@ class Family(Law):
     """A named family of distributions of one variable.
 
     `spellings` gives, for each parameter, the keywords that can state it and how each is converted. Where they convert
-    differently, books disagree, and a value with no keyword is refused.
+    differently, books disagree, and a value with no keyword is refused. So are values with no keyword at all, unless
+    the family `has_usual_order`.
     """
 
     spellings: ClassVar[Spellings]
     keyword_needs: ClassVar[Mapping[str, str]] = {}
+    has_usual_order: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         FAMILIES[cls.__name__] = cls
@@ -45,9 +47,9 @@ class Family(Law):
         """Return the density at x, or the probability of x in a discrete family, for x between the ends."""
         raise NotImplementedError
 
-    def raw(self, k: int) -> Expr:
-        """Return the raw moment E[Xᵏ]."""
-        raise NotImplementedError
+    def raw(self, k: int) -> Expr | None:
+        """Return the raw moment E[Xᵏ], or None if it may be infinite and is left to integration."""
+        return None
 
     def collapse(self) -> tuple[Expr, Expr] | None:
         """Return a parameter that can be zero, with the one value that the variable then takes; or None."""
@@ -74,7 +76,7 @@ def _same(value: Expr) -> Expr:
     return value
 
 
-def _named(*keywords: str) -> dict[str, Any]:
+def _named(*keywords: str) -> dict[str, Callable[[Expr], Expr]]:
     return dict.fromkeys(keywords, _same)
 
 
@@ -82,11 +84,15 @@ def _inverse(value: Expr) -> Expr:
     return 1 / value
 
 
-def _from_factorial_moments(k: int, factorial_moment: Any) -> Expr:
+def _squared(value: Expr) -> Expr:
+    return value**2
+
+
+def _from_factorial_moments(k: int, factorial_moment: Callable[[int], Expr]) -> Expr:
     return sympy.Add(*(stirling(k, order) * factorial_moment(order) for order in range(k + 1)))
 
 
-def _shifted(k: int, centre: Expr, central: Any) -> Expr:
+def _shifted(k: int, centre: Expr, central: Callable[[int], Expr]) -> Expr:
     """Return a raw moment of a symmetric distribution, from its centre and its even central moments."""
     return sympy.Add(*(binomial(k, j) * centre ** (k - j) * central(j) for j in range(0, k + 1, 2)))
 
@@ -132,7 +138,7 @@ class Normal(Family):
 
     mean: Expr
     variance: Expr
-    spellings = (_named("mean", "m", "mu"), {"var": _same, "sd": lambda sd: sd**2})
+    spellings = (_named("mean", "m", "mu"), {"var": _same, "sd": _squared})
     keyword_needs = {"sd": "spread"}  # noqa: RUF012
 
     def requirements(self) -> Iterator[Requirement]:
@@ -189,6 +195,107 @@ class Exponential(Gamma):
 
     def __init__(self, rate: Expr) -> None:
         super().__init__(ONE, rate)
+
+
+@dataclass(frozen=True, init=False)
+class ChiSquare(Gamma):
+    """The sum of the squares of k standard normal variables, which is a gamma of shape k/2 and scale 2."""
+
+    spellings = (_named("k", "n", "df", "dof", "nu"),)
+
+    def __init__(self, degrees: Expr) -> None:
+        super().__init__(degrees / 2, ONE / 2)
+
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("positive degrees of freedom", self.shape, ">")
+
+
+@dataclass(frozen=True)
+class InverseGamma(Family):
+    """The reciprocal of a gamma variable, with density proportional to x^(−shape − 1)·exp(−scale/x)."""
+
+    shape: Expr
+    scale: Expr
+    spellings = (_named("shape", "alpha"), _named("scale", "beta"))
+
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a positive shape", self.shape, ">")
+        yield Requirement("a positive scale", self.scale, ">")
+
+    def ends(self) -> tuple[Expr, Expr]:
+        return ZERO, INFINITY
+
+    def density(self, x: Expr) -> Expr:
+        return self.scale**self.shape * x ** (-self.shape - 1) * exp(-self.scale / x) / gamma(self.shape)
+
+    def raw(self, k: int) -> Expr | None:
+        return self.scale**k / sympy.ff(self.shape - 1, k) if (self.shape - k).is_positive else None
+
+
+@dataclass(frozen=True)
+class LogNormal(Family):
+    """The exponential of a normal variable. The parameters are the mean and the variance of the logarithm."""
+
+    mu: Expr
+    variance: Expr
+    spellings = (_named("mu", "m"), {"var": _same, "sd": _squared})
+    keyword_needs = {"sd": ">"}  # noqa: RUF012
+
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a positive variance", self.variance, ">")
+
+    def ends(self) -> tuple[Expr, Expr]:
+        return ZERO, INFINITY
+
+    def density(self, x: Expr) -> Expr:
+        return Normal(self.mu, self.variance).density(sympy.log(x)) / x
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr:
+        (power,) = powers
+        return exp(power * self.mu + power**2 * self.variance / 2)
+
+
+@dataclass(frozen=True)
+class Rayleigh(Family):
+    """The length of a vector of two independent normal variables, each with mean 0 and standard deviation `scale`."""
+
+    scale: Expr
+    spellings = (_named("scale", "sigma"),)
+
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a positive scale", self.scale, ">")
+
+    def ends(self) -> tuple[Expr, Expr]:
+        return ZERO, INFINITY
+
+    def density(self, x: Expr) -> Expr:
+        return x * exp(-(x**2) / (2 * self.scale**2)) / self.scale**2
+
+    def raw(self, k: int) -> Expr:
+        return (sqrt(2) * self.scale) ** k * gamma(1 + ONE * k / 2)
+
+
+@dataclass(frozen=True)
+class Pareto(Family):
+    """The power law with P(X > x) = (scale/x)^shape from x = scale on."""
+
+    shape: Expr
+    scale: Expr
+    spellings = (_named("shape", "alpha"), _named("scale", "xm"))
+    has_usual_order = False
+
+    def requirements(self) -> Iterator[Requirement]:
+        yield Requirement("a positive shape", self.shape, ">")
+        yield Requirement("a positive scale", self.scale, ">")
+
+    def ends(self) -> tuple[Expr, Expr]:
+        return self.scale, INFINITY
+
+    def density(self, x: Expr) -> Expr:
+        return self.shape * self.scale**self.shape * x ** (-self.shape - 1)
+
+    def raw(self, k: int) -> Expr | None:
+        return self.shape * self.scale**k / (self.shape - k) if (self.shape - k).is_positive else None
 
 
 @dataclass(frozen=True)

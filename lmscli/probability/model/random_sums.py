@@ -51,6 +51,8 @@ class RandomSum(Law):
         if not (power.is_Integer and 0 <= power <= _HIGHEST_MOMENT):
             return None
         own: list[Expr] = [ONE, *(self.summand.moment(term, (sympy.Integer(order),)) for order in range(1, power + 1))]
+        if None in own:
+            return None
         cumulants, found = [ZERO], [ONE]
         for n in range(1, power + 1):
             ways = [sympy.binomial(n - 1, k - 1) for k in range(n + 1)]

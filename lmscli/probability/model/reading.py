@@ -28,6 +28,7 @@ def read_model(source: Source) -> Model:
     model = Model(text=source.text)
     for statement in statements:
         if isinstance(statement, Drawing):
+            _check_given(model, statement)
             draw(model, statement)
         else:
             model.values[statement.names[0].name] = value_of(model, statement.formula)
@@ -107,14 +108,28 @@ def _check_names(statements: list[Statement]) -> None:
                 raise LimitError(message, span=statement.span)
 
 
+def _check_given(model: Model, statement: Drawing) -> None:
+    """Raise InputError unless the names after a bar are earlier variables, which settle all that the law depends on."""
+    for name in statement.given:
+        if name.name not in model.values:
+            hint = suggestion(name.name, model.values) or f"Give {name.name} a statement of its own, before this one."
+            raise InputError(f"{name.name} is given, but has not been drawn or defined.", hint, name.span)
+    known = model.drawn_in(*(model.values[name.name] for name in statement.given))
+    for name in _used_names(statement.law) if statement.given else ():
+        if name.name in model.values and not model.drawn_in(model.values[name.name]) <= known:
+            message = f"This law depends on {name.name}, which is not after the bar."
+            raise InputError(message, f"Add {name.name} there, or leave out the bar.", name.span)
+
+
 def _own_spellings(statement: Statement) -> dict[str, str]:
     """Map each way in which a density's formula may spell its own variables to the variable: x for X, in cx."""
     if not isinstance(statement, Drawing) or statement.law.function not in _JOINT:
         return {}
     own = [name.name for name in statement.names]
     present = [word for formula in statement.law.arguments[:1] for word in names_in(formula)]
-    is_constant = set(own).isdisjoint(present)
-    return {name.lower(): name for name in own if is_constant} | {name: name for name in own}
+    typed = {part.span.text for part in _used_names(statement.law) if part.name in own}
+    may_be_small = set(own).isdisjoint(present) or any(map(str.islower, typed))
+    return {name.lower(): name for name in own if may_be_small} | {name: name for name in own}
 
 
 def _doubt_symbol(name: Name, earlier: list[str], everywhere: set[str], is_in_formula: bool) -> None:

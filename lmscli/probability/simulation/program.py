@@ -21,6 +21,11 @@ _PARAMETERS: dict[str, list[dict[str, str]]] = {
     "Exponential": [{"rate": "1/x", "mean": "x", "scale": "x"}],
     "Gamma": [{"shape": "x", "k": "x"}, {"rate": "1/x", "scale": "x"}],
     "Beta": [{"a": "x", "alpha": "x"}, {"b": "x", "beta": "x"}],
+    "ChiSquare": [dict.fromkeys(["k", "n", "df", "dof", "nu"], "x/2")],
+    "InverseGamma": [{"shape": "x", "alpha": "x"}, {"scale": "x", "beta": "x"}],
+    "LogNormal": [_MEAN, {"var": "sqrt(x)", "sd": "x"}],
+    "Rayleigh": [{"scale": "x", "sigma": "x"}],
+    "Pareto": [{"shape": "x", "alpha": "x"}, {"scale": "x", "xm": "x"}],
     "Bernoulli": [{"p": "x"}],
     "Binomial": [{"n": "x"}, {"p": "x"}],
     "Poisson": [dict.fromkeys(["mean", "m", "rate", "lambda"], "x")],
@@ -28,7 +33,7 @@ _PARAMETERS: dict[str, list[dict[str, str]]] = {
     "Pascal": [{"r": "x", "k": "x"}, {"p": "x"}],
 }
 _SPECIAL_CASES = {"Exponential": "Gamma", "Bernoulli": "Binomial", "Geometric": "Pascal"}  # with a first parameter of 1
-_CLOSED_UNDER_SUMS = frozenset({"Normal", "Gamma", "Poisson", "Binomial", "Pascal", *_SPECIAL_CASES})
+_CLOSED_UNDER_SUMS = frozenset({"Normal", "Gamma", "ChiSquare", "Poisson", "Binomial", "Pascal", *_SPECIAL_CASES})
 _OPEN = {"Any": "Any gives only moments, so it cannot be drawn", "Elliptical": "Elliptical leaves the density open"}
 _MOST_WRITTEN_OUT = 6
 FAMILIES = frozenset({*_PARAMETERS, *_OPEN, "Choice", "Table", "Sum", "Density", "Mass", "MultiNormal"})
@@ -212,6 +217,16 @@ class _Translation:
                 return formula("a + b*x", a=a, b=b, x=add(samplers.LaplaceSampler()))
             case "Gamma":
                 return product([b, add(samplers.GammaSampler((a,)))])
+            case "ChiSquare":
+                return formula("2*x", x=add(samplers.GammaSampler((a,))))
+            case "InverseGamma":
+                return formula("b*x", b=b, x=add(samplers.InverseGammaSampler((a,))))
+            case "LogNormal":
+                return formula("exp(a)*x", a=a, x=add(samplers.LogNormalSampler((b,))))
+            case "Rayleigh":
+                return product([b, add(samplers.RayleighSampler())])
+            case "Pareto":
+                return product([b, add(samplers.ParetoSampler((a,)))])
             case "Poisson":
                 return add(samplers.PoissonSampler((a,)))
             case name:

@@ -126,6 +126,56 @@ class GammaSampler(Sampler):
         return _gamma_bounds(level, parameters[0])
 
 
+class InverseGammaSampler(Sampler):
+    """The reciprocal of a gamma variable with a given shape and scale 1."""
+
+    written, support = "if(x > 0, x^(-a - 1)*exp(-1/x)/gamma(a), 0)", (1e-300, 1e300)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return 1 / generator.standard_gamma(parameters[0], count)
+
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
+        low, high = _gamma_bounds(level, parameters[0])
+        return 1 / high, 1 / low
+
+
+class LogNormalSampler(Sampler):
+    """The exponential of a normal variable with mean 0 and a given standard deviation."""
+
+    written, support = f"if(x > 0, exp(-(log(x)/a)^2/2)/(a*x*{math.sqrt(math.tau)}), 0)", (1e-300, 1e300)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.lognormal(0, parameters[0], count)
+
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
+        reach = parameters[0].high * np.sqrt(2 * level)
+        return np.exp(-reach), np.exp(reach)
+
+
+class RayleighSampler(Sampler):
+    """The Rayleigh law with scale 1."""
+
+    written, support = "if(x >= 0, x*exp(-x^2/2), 0)", (0, 1e300)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return generator.rayleigh(size=count)
+
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
+        return np.exp(-level / 2), np.sqrt(2 * level)
+
+
+class ParetoSampler(Sampler):
+    """The Pareto law with a given shape, from 1 on."""
+
+    written, support = "if(x >= 1, a*x^(-a - 1), 0)", (1, 1e300)
+
+    def _draw(self, generator: Generator, count: int, *parameters: Floats) -> object:
+        return 1 + generator.pareto(parameters[0], count)
+
+    def _bounds(self, level: Floats, *parameters: FloatInterval) -> tuple[Floats, Floats]:
+        return np.ones_like(level), np.exp(level / np.maximum(parameters[0].low, 0))
+
+
 class BetaSampler(Sampler):
     """The beta law with two given shapes."""
 

@@ -1,5 +1,7 @@
 """Each family's moments and probabilities, against SciPy."""
 
+import math
+
 import pytest
 from scipy import stats
 
@@ -17,6 +19,11 @@ LAWS = {
     "Beta(2, 7/2)": stats.beta(2, 3.5),
     "Laplace(1, scale=2)": stats.laplace(1, 2),
     "Laplace(0, rate=2)": stats.laplace(0, 0.5),
+    "ChiSquare(5)": stats.chi2(5),
+    "InverseGamma(6, scale=3)": stats.invgamma(6, scale=3),
+    "LogNormal(1/2, sd=1/4)": stats.lognorm(0.25, scale=math.exp(0.5)),
+    "Rayleigh(3/2)": stats.rayleigh(scale=1.5),
+    "Pareto(scale=2, shape=11/2)": stats.pareto(5.5, scale=2),
     "Bernoulli(0.3)": stats.bernoulli(0.3),
     "Binomial(7, 0.3)": stats.binom(7, 0.3),
     "Binomial(60, 0.05)": stats.binom(60, 0.05),
