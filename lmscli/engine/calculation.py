@@ -124,6 +124,10 @@ class Calculation:
         apply_assumptions(self._options.assume)
         assumed, scope.symbols = scope.symbols, set()
         report = registry.report_of(self._job.command, self._options)
+        if self._options.limit:
+            from lmscli.engine.limiting import in_the_limit
+
+            report = in_the_limit(report, self._options.limit)
         requests = _requests(self._job, self._options, self._presentation)
         refuse_unused(self._job, report, assumed)
         return _Attempt(scope, report, requests)

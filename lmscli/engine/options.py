@@ -82,6 +82,7 @@ class Command:
 
     set = Repeated("Give a symbol a value before solving: n=10.", SYMBOLS, "NAME=VALUE")
     assume = Repeated('A condition on symbols: "0 < a < 1".', SYMBOLS, "CONDITION")
+    limit = Value("Give the limit of each result that has one: N=inf, sigma=0.", SYMBOLS, "NAME=VALUE")
     timeout = Value("Stop after this long. Without it, only symbolic work has a limit: 30.", SYMBOLS, "SECONDS", False)
     steps = Flag("Show the working.", HOMEWORK)
     verify = Flag("Test the defining identities on the result.", HOMEWORK)

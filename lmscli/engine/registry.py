@@ -23,12 +23,7 @@ def load(name: str) -> type[Command]:
 
 def report_of(name: str, options: Command) -> "Report":
     """Solve the problem that the options state, and describe its solution."""
-    solution = _module(name, "solve").solve(options)
-    report: Report = (
-        solution
-        if hasattr(solution, "entries") and hasattr(solution, "slips")
-        else _module(name, "report").report(solution)
-    )
+    report: Report = _module(name, "report").report(_module(name, "solve").solve(options))
     return report
 
 

@@ -64,9 +64,15 @@ class Combination:
         spread = self.written(lambda coefficient: coefficient.text() or "")
         if not self.symbols:
             return spread
-        terms = zip(self.coefficients, self.terms, strict=True)
-        gathered = sum((value * self._symbolic(term) for value, term in terms), ZERO).text() or spread
-        return min(spread, gathered, key=len)
+        return min(spread, self.as_scalar().text() or spread, key=len)
+
+    def term_values(self) -> list[Scalar]:
+        """Return the terms as formulas, in which the variables are symbols."""
+        return [self._symbolic(term) for term in self.terms]
+
+    def as_scalar(self) -> Scalar:
+        """Return the sum as one formula. Raises NotFound if a coefficient is only numeric."""
+        return sum((value * term for value, term in zip(self.coefficients, self.term_values(), strict=True)), ZERO)
 
     def written(self, write: Callable[[Scalar], str]) -> str:
         """Return the sum in our grammar, with each coefficient that is not zero as `write` gives it."""

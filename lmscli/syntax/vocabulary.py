@@ -32,6 +32,7 @@ ALIASES = {
     "Matrix": "array",
 }
 CONSTANTS = frozenset({"pi", "e", "i", "j"})
+INFINITIES = frozenset({"inf", "infinity", "Inf", "Infinity", "oo"})
 KEYWORDS = frozenset({"and", "or", "not"})
 
 _GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"  # noqa: E501

@@ -14,8 +14,44 @@ from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Name, Number, Operation
 
-NAMES = """x X n u Q e E i d D pi pi1 x1 x10 E1 e2 X01 x_1 theta Theta Theta2 sigma1 sigma_x sigma_theta Delta Phi Sigma Pi
-beta gamma time CO2 x1y Δθ θ a*b""".split()
+NAMES = [
+    "x",
+    "X",
+    "n",
+    "u",
+    "Q",
+    "e",
+    "E",
+    "i",
+    "d",
+    "D",
+    "pi",
+    "pi1",
+    "x1",
+    "x10",
+    "E1",
+    "e2",
+    "X01",
+    "x_1",
+    "theta",
+    "Theta",
+    "Theta2",
+    "sigma1",
+    "sigma_x",
+    "sigma_theta",
+    "Delta",
+    "Phi",
+    "Sigma",
+    "Pi",
+    "beta",
+    "gamma",
+    "time",
+    "CO2",
+    "x1y",
+    "Δθ",
+    "θ",
+    "a*b",
+]
 NUMBERS = ["0", "1", "2", "3", "10", "12", "2000", "0.5", "1.25", "1e-3"]
 FUNCTIONS = {
     "sqrt": cmath.sqrt, "abs": abs, "exp": cmath.exp, "sin": cmath.sin, "factorial": lambda x: x * x + 1,

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmscli.probability.simulation import precise
-from lmscli.probability.simulation.formulas import INFINITIES, Abstain
+from lmscli.probability.simulation.formulas import Abstain
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation
+from lmscli.syntax.vocabulary import INFINITIES
 
 Floats = NDArray[np.float64]
 CONSTANTS = {"pi": math.pi, "e": math.e, "i": math.nan} | dict.fromkeys(INFINITIES, math.inf)

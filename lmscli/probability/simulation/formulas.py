@@ -13,7 +13,6 @@ QUERIES = {
     "E": "E", "P": "P", "Pr": "P", "var": "var", "Var": "var", "sd": "sd", "SD": "sd", "std": "sd",
     "cov": "cov", "Cov": "cov", "rho": "rho", "corr": "rho", "Corr": "rho",
 }  # fmt: skip
-INFINITIES = frozenset({"inf", "infinity", "Inf", "Infinity", "oo"})
 
 
 class Abstain(Exception):

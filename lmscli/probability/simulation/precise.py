@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 import mpmath
 from mpmath import mp, mpc, mpf
 
-from lmscli.probability.simulation.formulas import INFINITIES, Abstain
+from lmscli.probability.simulation.formulas import Abstain
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation
+from lmscli.syntax.vocabulary import INFINITIES
 
 _FIRST_BITS, _MOST_BITS, _GUARD_BITS = 192, 16_384, 40
 _RELATIONS = {

@@ -1,0 +1,267 @@
+"""The limit of a formula as one of its symbols tends to a number or to infinity.
+
+The symbol is written in terms of a variable t that grows without bound. What SymPy's `limit` cannot order, such as a
+partial sum or rᵗ for a symbol r, is first rewritten from what is assumed. The result is then checked at a very large t.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import sympy
+from flint import ctx
+
+from lmscli.algebra.aggregates import Aggregate, Mean, Member, Total, outermost
+from lmscli.algebra.scalar import NONZERO, Scalar, scalar
+from lmscli.algebra.scope import assumed
+from lmscli.algebra.signs import sample_points
+from lmscli.algebra.symbolic import ball_of, expression_text, is_finite, symbol
+from lmscli.calculus.atoms import INFINITY, Diverges, Expr, variable
+from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.regions.constraints import between, signed_symbols
+from lmscli.calculus.scalars import as_scalar, is_numeric
+from lmscli.errors import DoesNotExist, InputError, NotDetermined, NotFound
+
+_NEAR, _FAR = sympy.Integer(10) ** 40, sympy.Integer(10) ** 400
+_CHECK_BITS = 12_000
+_CHECKED_POINTS = 4
+_SYMPY_FAILURES = (NotImplementedError, ValueError, TypeError, RecursionError, sympy.PoleError)
+
+
+def limit(value: Scalar, name: str, point: Expr) -> Scalar:
+    """Return the limit of the value as the named symbol tends to the point, from each side that the conditions allow.
+
+    A mean of samples is held fixed as their number grows. Raises DoesNotExist if the limit is infinite or differs
+    between the sides, NotDetermined if that depends on another symbol, and NotFound if it cannot be found or confirmed.
+    """
+    if name not in value.symbols:
+        return value
+    first, *others = (side.limit(value.expr()) for side in approaches(name, point))
+    if not all(first.equals(other) for other in others):
+        raise DoesNotExist("The limits from the two sides differ. Choose one with --assume.")
+    return first
+
+
+def approaches(name: str, point: Expr) -> list["Approach"]:
+    """Return the ways in which the symbol can tend to the point. Raises InputError if the conditions allow none."""
+    if name in assumed().integers and not point.is_infinite:
+        raise InputError(f"{name} is an integer, so it can tend only to infinity.", "Give it a value with --set.")
+    ways = [Approach(name, point, side) for side in ([1] if point.is_infinite else [1, -1])]
+    if allowed := [way for way in ways if way.meets_conditions()]:
+        return allowed
+    raise InputError(f"{name} cannot tend to {expression_text(point)}, for the problem's conditions rule that out.")
+
+
+class Approach:
+    """A symbol as ±t or as point ± 1/t, where t grows without bound."""
+
+    def __init__(self, name: str, point: Expr, side: int) -> None:
+        self._symbol, self._t = symbol(name), sympy.Dummy("t", positive=True)
+        self._place = sympy.sign(point) * self._t if point.is_infinite else point + side / self._t
+
+    def meets_conditions(self) -> bool:
+        """Return False if some condition of the problem is known to fail for all large t."""
+        facts = ((fact, allowed) for fact, allowed in assumed().facts if fact.has(self._symbol))
+        return all(self._final_signs(fact.xreplace({self._symbol: self._place})) & allowed for fact, allowed in facts)
+
+    def limit(self, expr: Expr) -> Scalar:
+        """Return the limit of the expression along this approach. It fails as the module's `limit` does."""
+        sums = _Sums(self._symbol, self._place == self._t)
+        moved = self._final_branches(sums.replaced(expr).xreplace({self._symbol: self._place}))
+        rewritten = _Rewriting(self._t)
+        simple = rewritten.of(moved)
+        self._assume_general_position(simple.xreplace(rewritten.decays), rewritten.bounded)
+        sums.require_regular(simple, self._t)
+        found = _at_infinity(simple, self._t).xreplace(rewritten.rates)
+        if found.has(*rewritten.bounded):
+            raise DoesNotExist("It oscillates.")
+        found = sums.without_remainders(found)
+        self._confirm(moved, found, sums.remainders)
+        found = found.xreplace(sums.values)
+        return scalar(found) if found.has(Aggregate, Member, sympy.Piecewise) else as_scalar(found)
+
+    def _final_signs(self, expr: Expr) -> frozenset[int]:
+        """Return the signs that the expression may have for all large t."""
+        if not expr.is_rational_function(self._t):
+            return frozenset({-1, 0, 1})
+        top, bottom = (sympy.Poly(part, self._t).LC() for part in sympy.together(expr).as_numer_denom())
+        signs = scalar(top / bottom).signs()
+        return signs if 0 not in signs or top == 0 else frozenset({-1, 0, 1})
+
+    def _final_branches(self, expr: Expr) -> Expr:
+        """Return the expression with each comparison that involves t decided as it is for all large t."""
+
+        def decided(relation: Expr) -> Expr:
+            truths = {relation.func(sign, 0) for sign in self._final_signs(relation.lhs - relation.rhs)}
+            if len(truths) > 1:
+                raise NotDetermined("Which of its cases holds in the limit depends on other values.", _USE_SET)
+            return truths.pop()
+
+        return expr.xreplace({each: decided(each) for each in expr.atoms(sympy.Rel) if each.has(self._t)})
+
+    def _assume_general_position(self, expr: Expr, bounded: list[Expr]) -> None:
+        """Make it a condition that each divisor has its leading term: (a·t + 1)/(a·t + 2) tends to 1 only if a ≠ 0.
+
+        Raises NotFound if that term oscillates, for then it may come as near to 0 as it likes.
+        """
+        for power in sorted(sympy.together(expr).atoms(sympy.Pow), key=sympy.default_sort_key):
+            if not power.exp.is_negative or not power.base.has(self._t, *bounded):
+                continue
+            leading = sympy.Poly(power.base, self._t).LC() if power.base.is_polynomial(self._t) else power.base
+            if leading.has(*bounded):
+                raise _not_found()
+            if not leading.has(sympy.Dummy):
+                scalar(leading).assume(NONZERO)
+
+    def _confirm(self, expr: Expr, found: Expr, remainders: list[Expr]) -> None:
+        """Raise NotFound unless the expression comes close to the limit, at seeded values of the other symbols."""
+        confirmed = 0
+        for point in islice(sample_points(expr + found + self._symbol), _CHECKED_POINTS):
+            with ctx.workprec(_CHECK_BITS):
+                claimed = ball_of(found, point)
+                near, far = (
+                    abs(ball_of(expr, point | {self._t: t} | dict.fromkeys(remainders, 1 / t)) - claimed)
+                    for t in (_NEAR, _FAR)
+                )
+                if near.is_finite() and far.is_finite():
+                    if not (far.contains(0) or 2 * far < near):
+                        raise _not_found()
+                    confirmed += 1
+        if not confirmed:
+            raise _not_found()
+
+
+class _Sums:
+    """Stand-ins for the sums in a formula. `values` gives what each stands for.
+
+    A series is its sum to infinity less one of the `remainders`, or the reciprocal of one if it diverges.
+    """
+
+    def __init__(self, count: Expr, grows: bool) -> None:
+        self._count, self._grows = count, grows
+        self.values: dict[Expr, Expr] = {}
+        self.remainders: list[Expr] = []
+
+    def replaced(self, expr: Expr) -> Expr:
+        """Return the expression with a stand-in for each aggregate. Raises NotFound for one whose limit is unknown."""
+        found = sorted(outermost(expr, (Aggregate, Member)), key=sympy.default_sort_key)
+        return expr.xreplace({own: self._stand_in(own) for own in found})
+
+    def require_regular(self, expr: Expr, t: Expr) -> None:
+        """Raise NotFound if the limit could depend on how fast a remainder vanishes, as that of t·remainder does."""
+        if expr.has(t) and expr.has(*self.remainders):
+            zeros = dict.fromkeys(self.remainders, sympy.S.Zero)
+            if not expr.is_rational_function(t, *self.remainders):
+                raise _not_found()
+            top, bottom = (sympy.Poly(part, t).LC() for part in sympy.cancel(expr).as_numer_denom())
+            if 0 in (top.xreplace(zeros), bottom.xreplace(zeros)):
+                raise _not_found()
+
+    def without_remainders(self, expr: Expr) -> Expr:
+        """Return the limit as the remainders vanish. Raises NotFound if it depends on which vanishes faster."""
+        present = [own for own in self.remainders if expr.has(own)]
+        if len(present) == 1:
+            return _at_infinity(expr.xreplace({present[0]: 1 / present[0]}), present[0])
+        found = sympy.together(expr).xreplace(dict.fromkeys(present, 0)) if present else expr
+        if not is_finite(found):
+            raise _not_found()
+        return found
+
+    def _stand_in(self, own: Expr) -> Expr:
+        if not own.has(self._count):
+            return self._fixed(own)
+        is_open = isinstance(own, Total | Mean) and self._grows and not own.ends[0].has(self._count)
+        if not is_open or own.term.has(self._count) or not own.ends[1].diff(self._count).is_positive:
+            raise NotFound(f"The limit of {expression_text(own)} is not known.")
+        size = own.count_of_terms if isinstance(own, Total) else 1
+        if own.args[4]:
+            return size * self._fixed(Mean(*own.args))
+        if own.term.has(Member):
+            raise NotDetermined("It depends on a value for each index, so it has no limit of its own.")
+        return size / own.count_of_terms * self._series(own)
+
+    def _fixed(self, value: Expr) -> Expr:
+        known = (stand_in for stand_in, own in self.values.items() if own == value)
+        stand_in = next(known, sympy.Dummy(positive=True) if value.is_positive else sympy.Dummy(real=True))
+        self.values[stand_in] = value
+        return stand_in
+
+    def _series(self, own: Aggregate) -> Expr:
+        index, remainder = variable(own.index.name, integer=True), sympy.Dummy(positive=True)
+        self.remainders.append(remainder)
+        series = Piece(own.term.xreplace({own.index: index}), between(own.ends[0], index, INFINITY), (index,))
+        try:
+            whole = total_of(integrated([series]))
+            as_scalar(whole)
+        except Diverges:
+            if not own.is_nonnegative:
+                raise _not_found() from None
+            return 1 / remainder
+        return (self._fixed(whole) if is_numeric(whole) else whole) - remainder
+
+
+class _Rewriting:
+    """Writes each power bᵗ as a real exponential, and each factor that oscillates as one of the `bounded` symbols.
+
+    `rates` gives each positive symbol in an exponent its value, ±log|b|, and `decays` gives 0 for what dies away.
+    """
+
+    def __init__(self, t: Expr) -> None:
+        self._t = t
+        self.rates: dict[Expr, Expr] = {}
+        self.decays: dict[Expr, Expr] = {}
+        self.bounded: list[Expr] = []
+
+    def of(self, expr: Expr) -> Expr:
+        """Return the rewritten expression. Raises NotDetermined if it is not known whether a power grows."""
+        return expr.xreplace(dict(self._replacements(expr)))
+
+    def _replacements(self, expr: Expr) -> Iterator[tuple[Expr, Expr]]:
+        for part in sorted(expr.atoms(sympy.Pow, sympy.sin, sympy.cos), key=sympy.default_sort_key):
+            inner = sympy.expand(part.args[-1])
+            if not inner.has(self._t) or not inner.is_polynomial(self._t):
+                continue
+            if not part.is_Pow:
+                yield part, self._oscillation()
+            elif not part.base.has(self._t) and (part.base.free_symbols or part.base.is_negative):
+                constant, growing = inner.as_independent(self._t, as_Add=True)
+                yield part, part.base**constant * self._exponential(part.base, growing)
+
+    def _oscillation(self) -> Expr:
+        self.bounded.append(sympy.Dummy(real=True))
+        return self.bounded[-1]
+
+    def _exponential(self, base: Expr, exponent: Expr) -> Expr:
+        if (side := (scalar(base) ** 2 - 1).sign()) is None:
+            text = expression_text(base)
+            raise NotDetermined(f"The limit depends on the size of {text}.", f'Add --assume "-1 < {text} < 1".')
+        value = side * sympy.log(base**2) / 2
+        rate = next((own for own, known in self.rates.items() if known == value), sympy.Dummy(positive=True))
+        self.rates[rate] = value
+        size = sympy.exp(side * rate * exponent)
+        if (side * exponent).is_negative:
+            self.decays[size] = sympy.S.Zero
+        is_even = exponent.xreplace({self._t: sympy.Dummy(integer=True)}).is_even
+        return size if is_even or -1 not in scalar(base).signs() else size * self._oscillation()
+
+
+_USE_SET = "Give them with --set, or bound them with --assume."
+
+
+def _at_infinity(expr: Expr, t: Expr) -> Expr:
+    """Return SymPy's limit as t grows, having told it the signs of the other symbols."""
+    if isinstance(expr, sympy.Piecewise):
+        return sympy.Piecewise(*((_at_infinity(value, t), when) for value, when in expr.args))
+    signed = signed_symbols(())
+    try:
+        found = sympy.limit(expr.xreplace(signed), t, INFINITY)
+    except _SYMPY_FAILURES:
+        raise _not_found() from None
+    if found.has(sympy.Limit, sympy.AccumBounds, sympy.nan):
+        raise _not_found()
+    if not is_finite(found):
+        raise DoesNotExist("It grows without bound.")
+    return found.xreplace({stand_in: own for own, stand_in in signed.items()})
+
+
+def _not_found() -> NotFound:
+    return NotFound("Its limit could not be found.", "Give the other symbols values with --set.")
