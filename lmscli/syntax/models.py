@@ -10,8 +10,9 @@ from lmscli.syntax.arrays import ArrayParser
 from lmscli.syntax.distributions import SHORT_NAMES, with_entries_listed, with_variance_named
 from lmscli.syntax.indices import INDEX, RANGE, IndexRange, integer_node, numbered_member, substituted
 from lmscli.syntax.parser import Parser
+from lmscli.syntax.small_letters import names_in_law, with_capitals
 from lmscli.syntax.tokens import Token, tokenize
-from lmscli.syntax.tree import Call, Name, Node, Number, Operation, children, operation
+from lmscli.syntax.tree import Call, Name, Node, Number, Operation, children, names_in, operation
 from lmscli.syntax.vocabulary import CONSTANTS
 
 _EXAMPLE = "Write X ~ Uniform(0, 1) to draw a variable, or Y = 2*X to define one."
@@ -53,10 +54,15 @@ def parse_model(source: Source, families: Collection[str]) -> list[Statement]:
     if has_families(source):
         letters.allow_indices()
     parser = _ModelParser(source, families)
-    statements = []
+    statements, taken = [], set[str]()
     parser.skip("newline", ";")
     while parser.next.kind != "end":
-        statements.append(parser.statement())
+        statement = parser.statement()
+        if isinstance(statement, Drawing):
+            statement = statement._replace(law=with_capitals(statement.law, statement.names, statement.given, taken))
+        taken |= {name.name for name in statement.names}
+        taken |= names_in_law(statement.law) if isinstance(statement, Drawing) else set(names_in(statement.formula))
+        statements.append(statement)
         if parser.next.kind == ",":
             raise InputError("A comma does not end a statement.", "Use ; or a new line.", parser.next.span)
         if parser.next.kind == "~":
