@@ -39,7 +39,9 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
         return Name(named[0])
     taken = {name for term in predictors or () for name in names_in(term)}
     if len(free) != 2 or taken >= set(free):
-        unread = "".join(f" In {name}, “{cell}” is no number." for name, cell in list(_unread(table).items())[:3])
+        unread = "".join(
+            f" In {name}, “{cell}” is no number." for name, cell in list(unread_measurements(table).items())[:3]
+        )
         hint = f"Name it with --y. The numeric columns are {', '.join(free[:20]) or 'none'}.{unread}"
         hint += " lmscli table shows how the file is read." if len(free) < 2 else ""
         raise InputError(f"It is not clear which column of {table.label} to fit.", hint)
@@ -58,7 +60,9 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
 def default_predictors(table: "Table", response: Node, reserved: set[str]) -> list[Node]:
     """Unread measurements are chosen if they are an x or the only choice, to report their cells."""
     taken = {*reserved, *names_in(response)}
-    others, unread = ([name for name in names if name not in taken] for names in (table.usable, _unread(table)))
+    others, unread = (
+        [name for name in names if name not in taken] for names in (table.usable, unread_measurements(table))
+    )
     candidates = {*others, *unread}
     named = [name for name in table.names if name in candidates and _X.fullmatch(name)]
     if not named and others:
@@ -77,7 +81,7 @@ def _refuse_uncertainties(table: "Table", names: list[str]) -> None:
         )
 
 
-def _unread(table: "Table") -> dict[str, str]:
+def unread_measurements(table: "Table") -> dict[str, str]:
     """The columns whose cells mostly differ only in their numbers, as measurements do, each with one such cell."""
     found = {}
     for name, cells in table.unread().items():
@@ -89,5 +93,5 @@ def _unread(table: "Table") -> dict[str, str]:
 
 
 def _caution_unread(table: "Table") -> None:
-    for name, cell in list(_unread(table).items())[:3]:
+    for name, cell in list(unread_measurements(table).items())[:3]:
         current().caution(f"The column {name} is left out: “{cell}” is not read as a number or a date.")

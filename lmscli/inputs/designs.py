@@ -164,6 +164,10 @@ def points_at(
     The order is that of the terms if they are `listed`, as by --x. A formula may have another order than the data.
     """
     names = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
+    if not isinstance(columns, Points) and any(map(columns.level_of, names)):
+        from lmscli.inputs.level_points import points_with_levels
+
+        return points_with_levels(given, names, columns)
     in_data = [name for name in columns.names if name in names]
     if isinstance(columns, Points):
         names = in_data

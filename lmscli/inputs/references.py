@@ -1,11 +1,20 @@
-"""The ways of naming a column that the grammar of formulas does not have: `col(3)`, and `pos.x` with no braces."""
+"""The ways of naming a column that the grammar of formulas does not have: `col(3)`, `pos.x` and `field[south]`."""
 
 import re
 from collections.abc import Callable, Sequence
 
 from lmscli.errors import Source
 
-_REFERENCE = re.compile(r"\{(?:[^{}\n]|\{[^{}\n]*\})+\}|(?<![^\W\d]|\.)(col ?\( *[0-9]+ *\)|[^\W\d]\w*(?:\.\w+)+)")
+_REFERENCE = re.compile(
+    r"\{(?:[^{}\n]|\{[^{}\n]*\})+\}"
+    r"|(?<![^\W\d]|\.)(col ?\( *[0-9]+ *\)|[^\W\d][\w.]*\[[^\[\]{}\n]+\]|[^\W\d]\w*(?:\.\w+)+)"
+)
+_COLUMN = r"\{[^{}]+\}|`[^`]+`|col ?\( *[0-9]+ *\)|[^(),]+"
+# factor(cyl), and with a baseline factor(field, 'west') or R's relevel(factor(cyl), ref = "6").
+FACTOR_CALL = re.compile(
+    rf"(?<![\w.{{])(?:(?:as\.)?factor|relevel)\(\s*(?:(?:as\.)?factor\((?P<inner>{_COLUMN})\)|(?P<column>{_COLUMN}))\s*"
+    r"""(?:,\s*(?:ref\s*=\s*)?(?P<baseline>'[^']*'|"[^"]*"|[^(),=]+)\s*)?\)"""
+)
 
 
 def with_braces(text: str, find: Callable[[str], str | None]) -> str:

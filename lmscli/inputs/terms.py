@@ -3,23 +3,28 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cmp_to_key
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from lmscli.algebra.evaluate import RowError, evaluate_column, is_known, refuse_slip
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, suggestion
+from lmscli.errors import InputError, Span, suggestion
 from lmscli.inputs.given import Given
-from lmscli.inputs.references import position_in, with_braces
+from lmscli.inputs.references import FACTOR_CALL, position_in, with_braces
 from lmscli.inputs.values import read_terms
 from lmscli.syntax.letters import refuse_shadowed_columns
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.pasted import FUNCTION_NAMES, POWERS
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, children, names_in, renamed, walk
 from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, GREEK, written_name
 
+if TYPE_CHECKING:
+    from lmscli.inputs.tables.cells.factors import Indicator
+
+_FUNCTION_HEAD = re.compile(r"\s*([^\W\d]\w*) ?\(\s*([^\W\d]\w*)(?:\s*,\s*[^\W\d]\w*)*\s*\)\s*=(?!=)")
 _SHORT_NAME = rf"(?:[^\W\d]|{'|'.join(GREEK.values())})[\d_]*"
 
 
@@ -33,6 +38,9 @@ class Columns(Protocol):
 
     def find_in_other_lines(self, name: str) -> str | None:
         """A looser match, for a name that can only be a column."""
+
+    def level_of(self, name: str) -> "Indicator | None":
+        """The indicator that has this name, such as field[south], or None for any other name."""
 
     def advice_on(self, name: str) -> str:
         """What else to tell a user whose name was not found."""
@@ -67,7 +75,7 @@ class Points:
     def extent(self, name: str, also: Sequence[Node]) -> tuple[Scalar, Scalar] | None:
         return extent_of(self.columns[name])
 
-    def level_of(self, name: str) -> tuple[str, str] | None:
+    def level_of(self, name: str) -> "Indicator | None":
         return None
 
     def matrix(self, terms: Sequence[Node]) -> Matrix:
@@ -120,6 +128,12 @@ def label_of(term: Node) -> str:
 
 def with_references(given: Given, columns: Columns) -> Given:
     """The option with braces round `col(3)` and `pos.x`, so that they parse as names."""
+    if (call := FACTOR_CALL.search(given.source.text)) and not columns.find(call[0]):
+        hint = (
+            'ls and wls take it as a term of --x, or in R\'s notation: --fit "y ~ x + factor(cyl)". '
+            "Elsewhere, write one level's indicator: field[south], or if(cyl = 6, 1, 0)."
+        )
+        raise InputError("A factor cannot stand here.", hint, Span(given.source, *call.span()))
     text, *items = (with_braces(each, columns.find) for each in (given.source.text, *given.items))
     return (
         given
@@ -161,10 +175,14 @@ def resolved(term: Node, columns: Columns) -> Node:
                 names[part.name] = found
             elif not is_known(part.name):
                 _refuse_bare_function(part)
-                message = f"There is no column {part.name} in {columns.label}."
-                raise InputError(message, _columns_hint(part.name, columns), part.span)
+                raise no_such_column(part.name, columns, part.span)
     columns.share_origin(names.values())
     return renamed(term, names)
+
+
+def no_such_column(name: str, columns: Columns, span: Span) -> InputError:
+    """Return the refusal of a name that is no column, with the nearest that is."""
+    return InputError(f"There is no column {name} in {columns.label}.", _columns_hint(name, columns), span)
 
 
 def _refuse_bare_function(name: Name) -> None:
@@ -178,16 +196,18 @@ def _column_for(name: str, columns: Columns) -> str | None:
 
 
 def _columns_hint(name: str, columns: Columns) -> str:
-    listed = ", ".join(map(written_name, columns.names[:20])) + (", …" if len(columns.names) > 20 else "")
-    return f"{suggestion(name, columns.names)} The columns are {listed}. {columns.advice_on(name)}".strip()
+    names = [own for own in columns.names if not columns.level_of(own)]
+    listed = ", ".join(map(written_name, names[:20])) + (", …" if len(names) > 20 else "")
+    return f"{suggestion(name, names)} The columns are {listed}. {columns.advice_on(name)}".strip()
 
 
-def polynomial_model(predictors: list[Node], response: Node | None, degree: int | None, intercept: bool) -> LinearModel:
-    terms = predictors
-    if degree is not None:
-        powers = range(1, degree + 1)
-        terms = [x if power == 1 else Operation("^", (x, Number(str(power)))) for x in predictors for power in powers]
-    names = [label_of(term) for term in terms]
+def powers_of(term: Node, degree: int) -> list[Node]:
+    """Return the term's powers from 1 to `degree`."""
+    return [term if power == 1 else Operation("^", (term, Number(str(power)))) for power in range(1, degree + 1)]
+
+
+def listed_model(names: list[str], terms: list[Node], response: Node | None, intercept: bool) -> LinearModel:
+    """Return the model of these named terms, after any intercept. Raises InputError if it has none, or one twice."""
     if intercept:
         names, terms = ["intercept", *names], [ONE, *terms]
     if not names:
@@ -207,7 +227,8 @@ class FitFormula(NamedTuple):
 
 def read_equation(given: Given, columns: Columns) -> FitFormula:
     """Each name that is no column, constant or --set value is a parameter. Likely slips are refused."""
-    given = with_references(given, columns)
+    has_tilde = "~" in given.text
+    given = with_references(_as_equation(given, columns), columns)
     refuse_shadowed_columns(given.source, columns.names)
     node = parse_formula(given.source)
     left, right = node.operands if isinstance(node, Operation) and node.operator == "=" else (None, node)
@@ -217,6 +238,8 @@ def read_equation(given: Given, columns: Columns) -> FitFormula:
     names = {name: found for name, found in names.items() if found == name or found not in typed or position_in(name)}
     own = {name: found for name, found in names.items() if found}
     parameters = [name for name in names_in(right) if name not in own and not is_known(name)]
+    if has_tilde:
+        _refuse_mistyped_columns(right, parameters, columns)
     _refuse_slips(right, parameters, columns, set(own))
     _refuse_glued_calls(right, parameters)
     _refuse_captured(right, parameters, own)
@@ -225,10 +248,35 @@ def read_equation(given: Given, columns: Columns) -> FitFormula:
         raise given.error("The parameters must be on the right side.", "Solve for the response: y = a + b*x.")
     if not parameters:
         taken = ", ".join(f"{name} is the column {own[name]}" for name in names_in(right) if name in own)
-        raise given.error("This formula has no parameter to fit.", f"Here {taken or 'every name has a value'}.")
+        advice = " lmscli ls reads R's notation." if has_tilde else ""
+        raise given.error("This formula has no parameter to fit.", f"Here {taken or 'every name has a value'}.{advice}")
     if clash := set(parameters) & getattr(columns, "symbols", set()):
         raise given.error(f"{min(clash)} is both a parameter and a symbol in the data.", "Rename one of them.")
     return FitFormula(resolved(left, columns) if left else None, renamed(right, own), parameters)
+
+
+def _as_equation(given: Given, columns: Columns) -> Given:
+    """Return the formula with = in place of ~, and y in place of y(x). Any other f(x) on the left is left out."""
+    original = given.source.text
+    text = re.sub(r"`([^`]+)`", r"{\1}", original)
+    text = re.sub(r"^((?:\{[^{}]*\}|[^~=])*)~", lambda found: found[1] + ("=" if found[1].strip() else " "), text)
+    if (head := _FUNCTION_HEAD.match(text)) and head[1] not in (*FUNCTIONS, *ALIASES, *FUNCTION_NAMES, *POWERS):
+        if not columns.find(head[2]):
+            raise no_such_column(head[2], columns, Span(given.source, *head.span(2)))
+        is_named = head[1] in columns.names or (len(head[1]) > 1 and columns.find(head[1]))
+        text = (f"{head[1]} =" if is_named else "").rjust(head.end()) + text[head.end() :]
+    return given if text == original else Given(text, given.origin, given.base)
+
+
+def _refuse_mistyped_columns(right: Node, parameters: list[str], columns: Columns) -> None:
+    """With a slip in a name, R's `mpg ~ wt + hpp` would be the equation mpg = wt + hpp, with the parameter hpp."""
+    summands = _summands(right)
+    has_offset = any(names_in(part) and not set(names_in(part)) & set(parameters) for part in summands)
+    for part in (part for part in walk(right) if isinstance(part, Name) and part.name in parameters):
+        is_near = len(part.name) > 2 and suggestion(part.name, [name for name in columns.names if len(name) > 1])
+        if (is_near and len(parameters) == 1) or (part in summands and (has_offset or len(summands) == 1)):
+            error = no_such_column(part.name, columns, part.span)
+            raise InputError(error.message, f"{error.hint} If it is a parameter, write = in place of ~.", part.span)
 
 
 def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_names: set[str]) -> None:

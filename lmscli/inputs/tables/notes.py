@@ -90,14 +90,14 @@ class Notes:
         if text not in self.cautions:
             self.cautions.append(text)
 
-    def record(self, stage: str, omissions: Omissions) -> None:
+    def record(self, stage: str, omissions: Omissions, prefix: str = "") -> None:
         """Say what a finished pass left out. It replaces what an earlier pass of the same `stage` did."""
         self.omitted[stage] = omissions
         for reason, count in omissions.counts.items():
             first = min(span.start for span in omissions.spans[reason])
             facts = {"lines": counted(count, "line"), "rows": counted(count, "row"), "first": first}
             if reason in _CAUTIONS:
-                self.caution(_CAUTIONS[reason].format(**facts))
+                self.caution(prefix + _CAUTIONS[reason].format(**facts))
             elif reason in _NOTES:
                 self.add(_NOTES[reason].format(**facts))
 

@@ -1,6 +1,8 @@
 """A data table in a file."""
 
+import copy
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -11,8 +13,10 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
+from lmscli.inputs.tables.cells.column import Column
 from lmscli.inputs.tables.cells.columns import TableColumns
 from lmscli.inputs.tables.cells.conditions import Condition
+from lmscli.inputs.tables.cells.factors import Indicator
 from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.options import Options
@@ -37,6 +41,11 @@ class NamedColumns:
         """The column under this name on another line of the header. In a formula, such a name is a parameter."""
         return self.columns.find_in_other_lines(name)
 
+    def level_of(self, name: str) -> Indicator | None:
+        """The indicator that has this name, such as field[south], or None for any other name."""
+        field = self.columns.derived.get(name)
+        return field if isinstance(field, Indicator) else None
+
     def advice_on(self, name: str) -> str:
         """Which option might bring a name that was not found into the header."""
         return self.columns.advice_on(name)
@@ -44,12 +53,15 @@ class NamedColumns:
     @property
     def usable(self) -> list[str]:
         """The columns that may be fitted without being named: not an index, nor empty, nor wholly textual."""
-        return self.columns.usable
+        group = self.columns.group
+        return [name for name in self.columns.usable if not group or name != group.column.name]
 
     @property
     def filled(self) -> list[str]:
         """The columns that hold anything, other than an unnamed index. They are worth a mention if left out."""
         usable, columns = set(self.usable), self.columns.by_name
+        if group := self.columns.group:
+            columns = {name: each for name, each in columns.items() if each is not group.column}
         return [name for name, each in columns.items() if name in usable or (each.sample and not each.is_index)]
 
     def unread(self) -> dict[str, list[str]]:
@@ -96,6 +108,28 @@ class Table(NamedColumns):
         self._held: tuple[set[str], Values] | None = None
         self._summations: dict[object, Summation] = {}
 
+    def find(self, name: str) -> str | None:
+        """The column that a typed name means, or the indicator of a level of a column of text: field[south]."""
+        found = super().find(name)
+        if found or not (parts := re.fullmatch(r"([^\[\],]*[^\[\], ])\[([^\[\]]+)\]", name)):
+            return found
+        if not (column := self.text_column(super().find(parts[1]) or "")):
+            return None
+        factor = self.columns.factor(column.name)
+        return self.columns.add(Indicator(factor, factor.code_of(parts[2])))
+
+    def text_column(self, name: str) -> Column | None:
+        """The column of this name, if it holds text and no number or date."""
+        column = self.columns.by_name.get(name)
+        return column if column and column.sample and column.first is None else None
+
+    def view(self, group: Indicator | None) -> "Table":
+        """Return the table with only the rows of one level, or with all. Its cells are read as they are here."""
+        other = copy.copy(self)
+        other.columns = self.columns.view(group)
+        other.names, other._held, other._summations = other.columns.names, None, {}
+        return other
+
     def matrix(self, terms: Sequence[Node]) -> Matrix:
         """A row for each row of the table and a column for each term."""
         return RowReader(self.columns, terms).chunk(self._all_values(terms)).values
@@ -133,10 +167,6 @@ class Table(NamedColumns):
         from lmscli.inputs.tables.sums.streaming import stream_ends
 
         return extent_of(list(stream_ends(self.body, RowReader(self.columns, terms), name)))
-
-    def level_of(self, name: str) -> tuple[str, str] | None:
-        """The factor and the level that this name is the indicator of, or None for any other name."""
-        return None
 
     def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> TermSums:
         """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from lmscli import limits
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.options import TermOptions
 from lmscli.engine.options import Command, TableOptions
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.defaults import default_predictors, default_response
@@ -17,11 +18,13 @@ from lmscli.inputs.terms import (
     column_terms,
     label_of,
     linear_model,
-    polynomial_model,
+    listed_model,
+    powers_of,
     read_equation,
 )
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
-from lmscli.syntax.tree import Name, Node, names_in
+from lmscli.syntax.printing import to_text
+from lmscli.syntax.tree import Name, Node, Operation, names_in
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
@@ -89,19 +92,68 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
 
 def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:
     """Return the model that --fit states, or else the one that --x, --y and --degree do."""
-    if fit := option(options, "fit"):
-        equation = read_equation(fit, columns)
-        response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
-        model = linear_model(equation, response, columns)
-    else:
-        degree = read_integer(given, 0, limits.DEGREE) if (given := option(options, "degree")) else None
-        response, predictors = chosen_terms(options, columns, also)
-        if degree is not None and len(predictors) > 1:
-            current().note("--degree takes the powers of each x alone, with no products of different ones.")
-        model = polynomial_model(predictors, response, degree, not getattr(options, "no_intercept", False))
+    fit = option(options, "fit")
+    model = _formula_model(options, fit, columns, also) if fit else _model_of_predictors(options, columns, also)
     _refuse_wide(len(model.terms))
-    note_columns(columns, model.response, [*model.terms, *([model.offset] if model.offset else [])], also)
+    terms = [*model.terms, *([model.offset] if model.offset else [])]
+    note_columns(columns, model.response, terms, also, [] if fit else _sums_in(model.terms, columns))
     return model
+
+
+def _formula_model(options: Command, fit: Given, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:
+    if re.search("[~∼]", fit.text):
+        from lmscli.inputs.r_formulas import read_r_formula
+
+        if formula := read_r_formula(fit, columns, also):
+            used = [each if isinstance(each, Node) else Name(each.column) for each in formula.variables]
+            return formula.model(formula.response or chosen_terms(options, columns, also, used)[0], columns, also)
+    equation = read_equation(fit, columns)
+    return linear_model(
+        equation, equation.response or chosen_terms(options, columns, also, [equation.right])[0], columns
+    )
+
+
+def _model_of_predictors(options: Command, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:
+    degree = read_integer(given, 0, limits.DEGREE) if (given := option(options, "degree")) else None
+    has_intercept, x = not getattr(options, "no_intercept", False), option(options, "x")
+    # A live pipe cannot be surveyed for its levels, and an indicator has no error for tls to allow for.
+    if x and not isinstance(columns, Points) and isinstance(options, TermOptions) and not option(options, "follow"):
+        from lmscli.inputs.factors import model_with_factors, read_variables
+
+        variables = read_variables(x, columns)
+        used = [each if isinstance(each, Node) else Name(each.column) for each in variables]
+        response = chosen_terms(options, columns, also, used)[0]
+        _note_degree(degree, [each for each in variables if isinstance(each, Node)])
+        powers = (_powers(each, degree) if isinstance(each, Node) else [each] for each in variables)
+        return model_with_factors([(term,) for each in powers for term in each], response, has_intercept, columns, also)
+    response, predictors = chosen_terms(options, columns, also)
+    _note_degree(degree, predictors)
+    terms = [term for each in predictors for term in _powers(each, degree)]
+    return listed_model(list(map(label_of, terms)), terms, response, has_intercept)
+
+
+def _powers(term: Node, degree: int | None) -> list[Node]:
+    return powers_of(term, 1 if degree is None else degree)
+
+
+def _note_degree(degree: int | None, predictors: Sequence[Node]) -> None:
+    if degree is not None and len(predictors) > 1:
+        current().note("--degree takes the powers of each x alone, with no products of different ones.")
+
+
+def _sums_in(terms: Sequence[Node], columns: "Points | Table") -> list[Node]:
+    """Return the terms that add columns, with a caution, since R would give each of those its own coefficient."""
+    sums = []
+    for term in terms:
+        parts = term.operands if isinstance(term, Operation) and term.operator == "+" else ()
+        is_negated = any(isinstance(part, Operation) and part.operator == "neg" for part in parts)
+        if parts and not is_negated and all(set(names_in(part)) & set(columns.names) for part in parts):
+            sums.append(term)
+            current().caution(
+                f"The sum {label_of(term)} is fitted as one term. For a coefficient of each part, put a comma between "
+                f'them: --x "{", ".join(map(to_text, parts))}".'
+            )
+    return sums
 
 
 def _from_matrices(options: Command, needs_response: bool) -> Design:
@@ -158,12 +210,24 @@ def chosen_terms(
     return response, predictors
 
 
-def note_columns(columns: "Points | Table", response: Node | None, terms: Sequence[Node], also: Sequence[Node]) -> None:
-    """Say which columns of a table are fitted, and which are left out."""
+def note_columns(
+    columns: "Points | Table",
+    response: Node | None,
+    terms: Sequence[Node],
+    also: Sequence[Node],
+    sums: Sequence[Node] = (),
+) -> None:
+    """Say which columns of a table are fitted, and which are left out. The terms in `sums` are named whole."""
     if isinstance(columns, Points) or response is None:
         return
-    used = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
-    read = {*used, *(name for term in (response, *also) for name in names_in(term))}
+
+    def sources(term: Node) -> list[str]:
+        names = (name for name in names_in(term) if name in columns.names)
+        return [level.column.name if (level := columns.level_of(name)) else name for name in names]
+
+    named = ([f"the sum {label_of(term)}"] if term in sums else sources(term) for term in terms)
+    used = list(dict.fromkeys(name for names in named for name in names))
+    read = {name for term in (*terms, response, *also) for name in sources(term)}
     note = f"From {columns.label}: {label_of(response)} is fitted to {_listed(used) or 'a constant'}."
     left_out = _listed([name for name in columns.filled if name not in read])
     is_said = not left_out or _left_out(left_out) in current().cautions

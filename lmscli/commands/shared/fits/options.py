@@ -31,7 +31,7 @@ class TermOptions(InterceptOptions):
     """The options that say which terms are fitted."""
 
     degree = Value("Fit a polynomial, in rising powers.", POINTS, "N")
-    fit = Value('Fit a formula that is linear in its parameters: "y = a + b*sin(x)".', POINTS, "FORMULA")
+    fit = Value('A formula linear in its parameters, "y = a + b*sin(x)", or R\'s: "y ~ x + z".', POINTS, "FORMULA")
 
 
 class WeightOptions(Command):

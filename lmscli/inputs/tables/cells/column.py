@@ -16,6 +16,7 @@ from lmscli.inputs.tables.cells import doubts
 from lmscli.inputs.tables.cells.source import Cells, Neighbours
 from lmscli.inputs.tables.notes import BadRow, shortened
 from lmscli.inputs.tables.text.dialect import Row
+from lmscli.syntax.vocabulary import written_name
 
 _INDEX_NAME = re.compile(r"Unnamed: [0-9]+|\.\.\.[0-9]+|#|")
 _SAYS_MINUTES = re.compile(r"(?i)(?<![a-z:])(m+|mins?|minutes) ?: ?(s+|secs?|seconds)\b|[(\[]min[)\]]")
@@ -356,11 +357,23 @@ class Column:
         if cell.startswith('"'):
             return BadRow(f"{found} is a quoted cell that does not end at a separator.", "Close its quotes.")
         if self.first is None:
-            hint = "For dates, give --date-format. To choose rows by it, compare it with 'text' in --where."
-            return InputError(f"{found} is text, like the rest of this column.", hint)
+            return InputError(f"{found} is text, like the rest of this column.", self._advice_on_text(cell))
         if not self._cells.layout.header and line == self._cells.sample[0].line and cell[0].isalpha():
             as_missing = f"If this line holds the names, give --header {line}."
+        elif not self.is_numeric:
+            as_missing += f" If the values are levels, write factor({written_name(self.name)})."
         return BadRow(f"{found} is not a finite number.", as_missing)
+
+    def _advice_on_text(self, cell: str) -> str:
+        as_factor = f"ls and wls take it as a factor: write factor({written_name(self.name)}) among the x's."
+        if len(re.findall("[0-9]+", cell)) > 1:
+            return f"For dates, give --date-format. {as_factor}"
+        if re.search("[0-9]", cell) or len(set(self.sample)) == len(self.sample):
+            return as_factor
+        level = next((each for each in self.sample if each.lower() in ("yes", "y", "true", "t")), cell)
+        indicator = f"{self.name}[{shortened(level)}]"
+        indicator = indicator if written_name(self.name) == self.name else f"{{{indicator}}}"
+        return f"Write {indicator} for 1 in the rows with {shortened(level)}, and 0 in the others. {as_factor}"
 
 
 def late_mark(cells: Cells, columns: Sequence[Column]) -> str | None:

@@ -1,5 +1,6 @@
 """The columns of a table: their names, and what must be decided for all of them together."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -11,6 +12,7 @@ from lmscli.errors import InputError, counted
 from lmscli.inputs.references import position_in
 from lmscli.inputs.tables import dates
 from lmscli.inputs.tables.cells.column import Column, late_mark
+from lmscli.inputs.tables.cells.factors import Factor, Indicator
 from lmscli.inputs.tables.cells.source import Cells
 from lmscli.inputs.tables.layout.record import VALUE, kind_test
 from lmscli.inputs.tables.notes import BadRow, shortened
@@ -44,7 +46,11 @@ class RowNumber:
 
 
 class TableColumns:
-    """The columns of a table, by name. `names` also has `row`, once that has been asked for."""
+    """The columns of a table, by name.
+
+    `names` also has `row` and the fields in `derived`, once they have been asked for. With a `group`, only the rows of
+    that level are read. `fitted_levels` are the codes of the levels that each factor of the model has rows for.
+    """
 
     def __init__(self, cells: Cells) -> None:
         layout = cells.layout
@@ -67,6 +73,10 @@ class TableColumns:
                 name = f"{heading or 'column'} ({copy})"
             self.by_name[name] = Column(self, name, heading, position)
         self.names = list(self.by_name)
+        self.derived: dict[str, Factor | Indicator] = {}
+        self.group: Indicator | None = None
+        self.fitted_levels: dict[str, list[int]] = {}
+        self._factors: dict[str, Factor] = {}
         # A comment may only look like a header, so the names by position still serve.
         is_free = layout.header and layout.header.mark and not set(map(str.lower, self.names)) & set(by_position)
         self._aliases = dict(zip(by_position, self.by_name, strict=True)) if is_free else {}
@@ -83,7 +93,25 @@ class TableColumns:
         return self._kind(cell) == VALUE
 
     def field(self, name: str) -> Field:
-        return self.by_name.get(name) or RowNumber()
+        return self.by_name.get(name) or self.derived.get(name) or RowNumber()
+
+    def factor(self, name: str) -> Factor:
+        """Return the column of this name as a factor."""
+        return self._factors.setdefault(name, Factor(self.by_name[name], self.cells))
+
+    def add(self, field: Factor | Indicator) -> str:
+        """Let terms use a field, and return its name. Raises InputError if a column has that name."""
+        if field.name in self.by_name:
+            raise InputError(f"{field.name} names both a column of {self.cells.label} and a level.", "Rename it.")
+        if self.derived.setdefault(field.name, field) is field and field.name not in self.names:
+            self.names.append(field.name)
+        return field.name
+
+    def view(self, group: Indicator | None) -> "TableColumns":
+        """Return the same columns for the rows of one group, or for all. A field added to it is not added here."""
+        other = copy.copy(self)
+        other.names, other.derived, other.fitted_levels, other.group = list(self.names), dict(self.derived), {}, group
+        return other
 
     def number_of(self, column: Column) -> int:
         """The N for which `col(N)` is this column."""
@@ -94,7 +122,7 @@ class TableColumns:
 
         It is matched exactly; then without regard to case and space; then against the names less their units.
         """
-        if name in self.by_name and f"{name} (2)" not in self.by_name:
+        if name in self.derived or (name in self.by_name and f"{name} (2)" not in self.by_name):
             return name
         if (number := position_in(name)) is not None:
             return self._at(number)

@@ -39,6 +39,9 @@ class Condition:
         self._texts: dict[str, str] = {}
         self.fields: dict[str, Field] = {}
         parts = tuple(self._resolved(parse_formula(self._with_names(source))) for source in sources)
+        if group := columns.group:
+            self.fields[group.name] = group
+            parts = (Operation("=", (Name(group.name), Number("1"))), *parts)
         self.tree = Operation("and", parts)
 
     def _with_names(self, source: Source) -> Source:

@@ -12,6 +12,7 @@ from lmscli.inputs.tables.cells.column import Column
 from lmscli.inputs.tables.cells.columns import Field, TableColumns
 from lmscli.inputs.tables.cells.conditions import Condition, Match
 from lmscli.inputs.tables.cells.doubts import Extremes
+from lmscli.inputs.tables.cells.factors import Factor, Indicator
 from lmscli.inputs.tables.notes import BadRow, Omissions, Reason, shortened
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.tree import Node, names_in
@@ -50,7 +51,7 @@ class RowReader:
         self.label = columns.cells.label
         named = {name for term in terms for name in names_in(term)}
         self.used: list[Field] = [columns.field(name) for name in columns.names if name in named]
-        self.condition = Condition(self.options.where, columns) if self.options.where else None
+        self.condition = Condition(self.options.where, columns) if self.options.where or columns.group else None
         self.kept = 0
         self.omissions = Omissions()
         real = [each for each in self.used if isinstance(each, Column)]
@@ -87,6 +88,8 @@ class RowReader:
 
     def _read(self, row: Row) -> list[Scalar] | Reason:
         """The row's values, or why it is left out."""
+        if (group := self.columns.group) and not group.holds(row):
+            return Reason.FILTERED
         self.columns.check_length(row)
         is_kept = self.condition.holds(row, f"{self.label}, line {row.line}") if self.condition else True
         if not isinstance(is_kept, bool):
@@ -101,7 +104,8 @@ class RowReader:
             )
         return found
 
-    def _missing(self, column: Field, row: Row) -> Reason:
+    def _missing(self, field: Field, row: Row) -> Reason:
+        column = field.column if isinstance(field, Factor | Indicator) else field
         assert isinstance(column, Column)
         if self.options.drop_missing:
             return Reason.MISSING
@@ -132,6 +136,8 @@ class RowReader:
         """Judge what needs every row, and say what was left out."""
         self.refuse_sentinels()
         counts = self.omissions.counts
+        if group := self.columns.group:
+            counts.pop(Reason.FILTERED, None)  # these are counted once, for the whole table
         if not self.kept and Reason.FILTERED in counts:
             assert self.condition
             matches = [each.column for each in self.condition.fields.values() if isinstance(each, Match)]
@@ -143,7 +149,8 @@ class RowReader:
         if not self.kept:
             cause = "every row has a missing value" if Reason.MISSING in counts else "no row can be read"
             raise InputError(f"In {self.label}, {cause}.", "lmscli table shows how it is read.")
-        self.columns.cells.notes.record("rows", self.omissions)
+        prefix = f"{group.column.name} = {group.level}: " if group else ""
+        self.columns.cells.notes.record(f"{prefix}rows", self.omissions, prefix)
 
 
 def _rough(value: Scalar) -> float:

@@ -11,6 +11,7 @@ from lmscli.inputs.tables.cells.column import Column
 from lmscli.inputs.tables.cells.columns import Field, RowNumber, TableColumns
 from lmscli.inputs.tables.cells.conditions import Match
 from lmscli.inputs.tables.cells.doubts import Cycle
+from lmscli.inputs.tables.cells.factors import Factor, Indicator
 from lmscli.inputs.tables.dates import NANOSECONDS_A_DAY
 from lmscli.inputs.tables.sums.limbs import Fixed
 from lmscli.inputs.tables.text.blocks import TextBlock
@@ -44,10 +45,13 @@ class Scanner:
         layout = columns.cells.layout
         self._used = used = [each for each in fields if isinstance(each, Column)]
         self._matches = [each for each in fields if isinstance(each, Match)]
+        self._indicators = [each for each in fields if isinstance(each, Indicator)]
+        factors = {each.factor for each in self._indicators} | {each for each in fields if isinstance(each, Factor)}
+        self._codes = {factor: factor.codes for factor in factors}  # surveyed here, and not on a scanning thread
         self._numberings = [each for each in fields if isinstance(each, RowNumber)]
         self._separator, self._options = layout.separator, layout.options
         self._length, self._least = usual_length(columns.cells.sample), columns.least_cells
-        textual = [each.column for each in self._matches]
+        textual = [each.column for each in self._matches] + [each.column for each in factors]
         self._has_room = self._length >= max([self._least, *(each.position + 1 for each in (*used, *textual))])
         self._empty = [*columns.must_be_empty, *range(layout.width, self._length)]
         plain = [each for each in used if not each.calendar and not each.is_per_cent and each not in textual]
@@ -80,6 +84,13 @@ class Scanner:
         for match in self._matches:
             cells = frame[str(match.column.position)].str.strip_chars().fill_null("")
             columns[match.name] = Fixed.of_words([(cells == match.text).to_numpy().astype(np.int64)], 1)
+        for factor, known in self._codes.items():
+            cells = frame[str(factor.column.position)].str.strip_chars().fill_null("")
+            codes = cells.replace_strict(known or {"": -1}, default=-1, return_dtype=pl.Int64).to_numpy()
+            good &= codes >= 0
+            columns[factor.name] = Fixed.of_words([codes], 1)
+            for each in (each for each in self._indicators if each.factor is factor):
+                columns[each.name] = Fixed.of_words([(codes == each.code).astype(np.int64)], 1)
         if good.all():
             rows = np.arange(block.line_count)
             numbers = {each.name: Fixed.of_words([rows + block.first_row], 1) for each in self._numberings}
@@ -108,7 +119,7 @@ class Scanner:
         return found
 
     def _whole_rows(self, frame: pl.DataFrame, data: bytes) -> np.ndarray:
-        good = np.full(frame.height, bool(self._used))
+        good = np.full(frame.height, bool(self._used or self._codes))
         last = frame[str(self._least - 1)]
         if last.has_nulls():
             separators = data.count(self._separator.encode())
@@ -124,7 +135,7 @@ class Scanner:
         """Plain columns parsed as they are split: short cells as floats, the fastest, and longer ones as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
         if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
-            if self._matches:
+            if self._matches or self._codes:
                 return None
             data, marks = data.replace(b",", b"."), dict.fromkeys(marks, ".")
             if len(plain) < len(self._used):
