@@ -11,6 +11,7 @@ from lmscli.inputs.given import Given
 from lmscli.syntax.letters import MEANINGS
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
+from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Array, Call, Name, Node, Number, Operation, children, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, MATRIX_FUNCTIONS, NAME, canonical_name
 
@@ -136,7 +137,7 @@ def _labelled(sides: list[Node], vocabulary: Vocabulary) -> tuple[str, list[Node
     if not subject and not any(strangers(side, names) for side in sides):
         return "", sides
     first, *others = sides
-    solved = [_solved(Operation("=", (first, other), span=first.span), names, subject) for other in others]
+    solved = [_solved(Operation("=", (first, other), span=first.span), names, labels, subject) for other in others]
     return solved[0][0], [node for _, node in solved]
 
 
@@ -150,9 +151,14 @@ def _place(label: str, labels: Sequence[str]) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _solved(node: Operation, names: Collection[str], subject: Node | None) -> tuple[str, Node]:
+def _solved(node: Operation, names: Collection[str], labels: Sequence[str], subject: Node | None) -> tuple[str, Node]:
     """Return the name that an equation is about, and the expression it gives for that. Raises InputError if none."""
     left, right = node.operands
+    if not subject and not isinstance(left, Name) and _place(to_text(left), labels) is not None:
+        return to_text(left), right
+    if left != subject and (undone := _undone(left, right, names_in(subject) if subject else labels)):
+        left, right = undone
+        node = Operation("=", undone, span=node.span)
     if subject and not isinstance(subject, Name) and subject not in walk(node):
         # For a fit of log(y), `y = exp(a + b*x)` says that log(y) = log(exp(a + b*x)).
         if isinstance(left, Name) and left.name in names_in(subject):
@@ -175,16 +181,43 @@ def _solved(node: Operation, names: Collection[str], subject: Node | None) -> tu
     return label, Operation("*", (rest, Operation("inv", (terms[_SUBJECT.name],), span=node.span)), span=node.span)
 
 
+def _undone(left: Node, right: Node, unknowns: Collection[str]) -> tuple[Node, Node] | None:
+    """Return log(y) = f as y and exp(f), and likewise for the other functions of y that have one inverse."""
+
+    def apply(operator: str, *operands: Node) -> Node:
+        return Operation(operator, operands, span=right.span)
+
+    inverse: Node
+    match left:
+        case Call("log", (Name() as unknown,)):
+            inverse = Call("exp", (right,), span=right.span)
+        case Call("log10" | "log2" as function, (Name() as unknown,)):
+            inverse = apply("^", Number(function.removeprefix("log")), right)
+        case Call("exp", (Name() as unknown,)):
+            inverse = Call("log", (right,), span=right.span)
+        case Operation("*", (Number("1"), Operation("inv", (Name() as unknown,)))):
+            inverse = apply("*", Number("1"), apply("inv", right))
+        case _:
+            return None
+    return (unknown, inverse) if unknown.name in unknowns and unknown not in walk(right) else None
+
+
 def _expanded_log(node: Node) -> Node | None:
     """Write log(a·x^b) as log(a) + b·log(x), whose coefficients can then be read off."""
     if not isinstance(node, Call) or node.function not in ("log", "log10", "log2"):
         return None
+
+    log_of_e = Call(node.function, (Call("exp", (Number("1"),)),))
 
     def log(argument: Node) -> Node:
         call = Call(node.function, (argument,), span=node.span)
         return _expanded_log(call) or call
 
     match node.arguments:
+        case (Call("exp", (exponent,)),):
+            return Operation("*", (exponent, log_of_e), span=node.span)
+        case (Operation("^", (Number() as base, exponent)),):
+            return Operation("*", (exponent, log(base)), span=node.span)
         case (Operation("*", factors),):
             return Operation("+", tuple(map(log, factors)), span=node.span)
         case (Operation("^", (base, Number() | Operation("neg", (Number(),)) as power)),):

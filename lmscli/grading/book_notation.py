@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmscli.errors import InputError
+from lmscli.report.formulas import closing
 from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, NAME, canonical_name
 
 SEPARATORS = r"[,;\n]"
@@ -13,15 +14,50 @@ _COMPARISON = r"[<>≤≥≠=]"
 _CASE_WORDS = r"\b(?:for|when|where|if(?!\()|otherwise|elsewhere|else)\b"
 _LAST_CASE_WORDS = ("otherwise", "elsewhere", "else")
 _PERCENT = re.compile(r"(\{[^{}]*\})|(?<![\w.^])(\d+\.?\d*|\.\d+) ?%")
+_INVERSE = re.compile(r"(?<![\w.])(?:(?:np\.|numpy\.)?linalg\.)?inv\(")
+_MATRIX_JOINT = re.compile(r"(?<=[\])\d'⁰¹²³⁴-⁹ᵀᴴTH])[ \t]*(?=\(*\[)| *@ *")
+_BRACKETED = r"\((?:[^()]|\([^()]*\))*\)"
+# A fraction of two numbers, and the factor after it. 1/2 pi is left out, since it often stands for 1/(2*pi).
+_COEFFICIENT = re.compile(
+    rf"(?<![\w.^/])(?<![\^/]-)(?<!/ )(\d+\.?\d*) ?/ ?(\d+\.?\d*)(?![\d.]|[eE][-+]?\d)( *)"
+    rf"(?!(?:pi|and|or|not)\b|π|{_CASE_WORDS})"
+    rf"((?:(?:{NAME})(?:{_BRACKETED}|\[[^\[\]]*\])?|√?{_BRACKETED}|√\w+)(?:\^(?:-?[\w.]+|{_BRACKETED})|[⁻⁰¹²³⁴-⁹]+)?)"
+)
 _APPLIED = re.compile(rf"\s*(?P<name>{NAME})(?:\{{·*\}})?\s*[(\[](?P<inside>·*)[)\]]\s*")
 
 
 def respelled(text: str) -> str:
-    """Return the text with no hats, with ≈ as =, z^{-1} as z^(-1), x_{1} as x_1, and 70% as the decimal 70e-2."""
+    """Return the text with no hats, with ≈ as =, z^{-1} as z^(-1), x_{1} as x_1, and 70% as the decimal 70e-2.
+
+    The left side `ln y` gets its brackets, and inv(M) becomes (M)^(-1).
+    """
     text = re.sub("[\u0302ˆ]", "", text.replace("ŷ", "y").replace("ŵ", "w").replace("≈", "="))
     text = re.sub(r"\^\{([-+−]?\d+|[-−]\w+)\}", r"^(\1)", text)
     text = re.sub(r"(?<=\w)_\{(\w+)\}", r"_\1", text)
+    text = re.sub(rf"^\s*(ln|log|log10|log2) +({NAME})(?=\s*=)", r"\1(\2)", text)
+    while (found := _INVERSE.search(text)) and (end := closing(text, found.end() - 1)) > 0:
+        text = f"{text[: found.start()]}{text[found.end() - 1 : end + 1]}^(-1){text[end + 1 :]}"
     return _PERCENT.sub(lambda found: found[1] or f"{found[2]}e-2", text)
+
+
+def fraction_readings(text: str, needs_space: bool) -> tuple[str, str] | None:
+    """Return a text such as `3/4 X` with brackets for each reading: (3/4)*X, and 3/(4*X). Other text gives None."""
+
+    def reading(form: str) -> str:
+        return _COEFFICIENT.sub(lambda found: found.expand(form) if found[3] or not needs_space else found[0], text)
+
+    usual = reading(r"(\1/\2)*\4")
+    return (usual, reading(r"\1/(\2*\4)")) if usual != text else None
+
+
+def with_matrix_products(text: str) -> str:
+    """Return the text with a * before each matrix that follows a number or a matrix, as in 1/20 [14 -6; -6 4]."""
+
+    def joint(found: re.Match[str]) -> str:
+        is_inside_matrix = text.count("[", 0, found.start()) > text.count("]", 0, found.start())
+        return found[0] if is_inside_matrix else "*"
+
+    return _MATRIX_JOINT.sub(joint, text)
 
 
 def _masked(text: str) -> str:

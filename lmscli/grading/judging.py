@@ -11,6 +11,7 @@ from lmscli.algebra.scalar import Scalar, scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, Source, counted
 from lmscli.grading.answers import Vocabulary, number_texts, own_names, read_expressions, strangers
+from lmscli.grading.book_notation import fraction_readings, with_matrix_products
 from lmscli.grading.words import are_right_words
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
@@ -55,13 +56,48 @@ class Judge(NamedTuple):
 
     def against(self, truth: Value) -> Judgement:
         """Judge the answer against a value. Raises InputError if it cannot be read, and Undecided if in doubt."""
+        try:
+            judgement = self._as_typed(truth)
+        except InputError:
+            if other := self._with_fractions_as_factors(truth):
+                return other
+            raise
+        is_misshapen = judgement.verdict == "wrong" and judgement.misshapen is not None
+        return (is_misshapen and self._with_fractions_as_factors(truth)) or judgement
+
+    def _with_fractions_as_factors(self, truth: Value) -> Judgement | None:
+        """Judge `3/4 X` as (3/4)*X. Raises InputError if that is wrong, but 3/(4*X) would be right.
+
+        Without the space it has this one reading only where the answer must be a sum of multiples of terms.
+        """
+        needs_space = not any(isinstance(leaf, Combination) for leaf in leaves(truth))
+        text = "; ".join(self.answer.items) or self.answer.text
+        if not (readings := fraction_readings(text, needs_space)):
+            return None
+        usual, other = (self._replace(answer=Given(each, self.answer.origin)) for each in readings)
+        try:
+            judgement = usual._as_typed(truth)
+        except InputError:
+            return None
+        if judgement.misshapen is not None:
+            return None
+        if judgement.verdict == "wrong" and other._is_right(truth):
+            raise self.answer.error("This is ambiguous.", f"Write {readings[0].strip()} or {readings[1].strip()}.")
+        return judgement._replace(remark=f'It is read as "{readings[0].strip()}". {judgement.remark}'.strip())
+
+    def _is_right(self, truth: Value) -> bool:
+        with suppress(InputError), current().aside():
+            return self._as_typed(truth).verdict != "wrong"
+        return False
+
+    def _as_typed(self, truth: Value) -> Judgement:
         if truth is None:
             return Judgement("correct" if is_null(self.answer) else "wrong")
         if self.entry.notation and (judgement := self.entry.notation(self, truth)):
             return judgement
         if isinstance(truth, dict) and all(isinstance(item, Scalar) for item in truth.values()):
             judge = self._replace(entry=self.entry._replace(names=list(truth)))
-            return judge.against(list(truth.values()))._replace(value=None)
+            return judge._as_typed(list(truth.values()))._replace(value=None)
         truth = with_blank_rows(truth)
         flat = leaves(truth)
         if any(isinstance(leaf, Combination) for leaf in flat):
@@ -164,9 +200,16 @@ class Judge(NamedTuple):
 
     def _one_form(self, text: str, truth: Value) -> Judgement:
         source = Source(UNDEFINED.sub("{?}", text), self.answer.origin)
-        judgement = self._array(parse_array(source), truth)
+        try:
+            judgement = self._array(parse_array(source), truth)
+        except InputError:
+            if not (product := self._as_product(source, truth)):
+                raise
+            return product
         if judgement.misshapen is None:
             return judgement
+        if (product := self._as_product(source, truth)) and product.misshapen is None:
+            return product
         if text.strip() == "0" and all(leaf is not None and leaf.is_zero() for leaf in leaves(truth)):
             return Judgement("correct", truth)
         for pattern, spelling, hint in _ONE_NUMBER:
@@ -177,6 +220,13 @@ class Judge(NamedTuple):
             other = self._array(Array((tuple(parse_formulas(source)),), span=source.whole()), truth)
             return other if other.misshapen is None else judgement
         return judgement
+
+    def _as_product(self, source: Source, truth: Value) -> Judgement | None:
+        """Judge matrices that stand side by side as their product, or return None if they have none."""
+        if (text := with_matrix_products(source.text)) != source.text:
+            with suppress(InputError):
+                return self._array(parse_array(Source(text, source.origin)), truth)
+        return None
 
     def _fits(self, text: str, truth: Value) -> bool:
         with suppress(InputError):

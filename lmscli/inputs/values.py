@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from lmscli import limits
 from lmscli.algebra.definite import semidefinite
+from lmscli.algebra.elimination import inverse, rank
 from lmscli.algebra.evaluate import decimal_value, evaluate, pointing_at
 from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import NONNEGATIVE, ONE, Scalar
@@ -237,6 +238,8 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
                     return value(operand).H
                 case Operation("T", (operand,)) | Operation("^", (operand, Name("T"))):
                     return value(operand).T
+                case Operation("^", (operand, Operation("neg", (Number("1"),)))):
+                    return _inverted(value(operand))
                 case Operation("neg", (operand,)):
                     return -value(operand)
                 case Operation("+" | "*" as operator, (first, *rest)):
@@ -244,7 +247,7 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
                     for operand in rest:
                         total = _arithmetic(operator, total, value(operand))
                     return total
-            raise InputError("A matrix can only be added, multiplied or transposed.")
+            raise InputError("A matrix can only be added, multiplied, transposed or inverted.")
 
     def stacked(array: Array) -> Matrix:
         rows: list[tuple[list[Scalar], Node]] = []
@@ -306,6 +309,14 @@ def _arithmetic(operator: str, left: Matrix, right: Matrix) -> Matrix:
         return left + right
     verb = "added" if operator == "+" else "multiplied"
     raise InputError(f"A {shape_text(left)} and a {shape_text(right)} matrix cannot be {verb}.")
+
+
+def _inverted(matrix: Matrix) -> Matrix:
+    if matrix.height != matrix.width:
+        raise InputError(f"A {shape_text(matrix)} matrix has no inverse: it is not square.")
+    if rank(matrix) < matrix.height:
+        raise InputError("This matrix has no inverse: it is singular.")
+    return inverse(matrix)
 
 
 def _constructed(name: str, arguments: Matrix) -> Matrix:
