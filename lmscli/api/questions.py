@@ -139,6 +139,8 @@ def _expression(value: Scalar | Combination, digits: int) -> "sympy.Expr":
             return value.expr()
         real, imaginary = (0 if part == "0" else sympy.Float(part, digits) for part in decimals(value, digits))
         return real + imaginary * sympy.I
+    if text := value.text():
+        return evaluate(parse_sequence(Source(text))[0], {name: symbol(name) for name in value.variables}).expr()
     coefficients: dict[str, sympy.Expr] = {}
 
     def placeholder(coefficient: Scalar) -> str:
