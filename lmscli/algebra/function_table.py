@@ -198,6 +198,8 @@ _SPECIAL = [
     _meromorphic("erf", "2*exp(-u^2)/sqrt(pi)", _scipy, tail="Gaussian"),
     _meromorphic("erfc", "-2*exp(-u^2)/sqrt(pi)", _scipy, tail="Gaussian"),
     _meromorphic("erfi", "2*exp(u^2)/sqrt(pi)", _scipy, largest_argument=_MULTIPLIED_OUT),
+    Function("erfinv", lambda x: acb(x.real.erfinv() if x.imag.is_zero() else arb.nan()), arb.erfinv,
+             _scipy("erfinv"), derivatives=("sqrt(pi)*exp(f^2)/2",), needs_reals=True),
     _meromorphic("gamma", "f*polygamma(0, u)", _scipy, largest_argument=_MULTIPLIED_OUT),
     Function("digamma", acb.digamma, definition="polygamma(0, u)", is_meromorphic=True,
              largest_argument=_MULTIPLIED_OUT),
@@ -253,7 +255,6 @@ _FROM_SYMPY = [
     Function("frac", lambda x: x - x.real.floor()),
     Function("fresnels", acb.fresnel_s),
     Function("fresnelc", acb.fresnel_c),
-    Function("erfinv", lambda x: acb(x.real.erfinv())),
     Function("erfcinv", lambda x: acb(x.real.erfcinv())),
     Function("bessely", lambda order, x: x.bessel_y(order)),
     Function(

@@ -88,12 +88,16 @@ class Choose(Stepped):
 
 
 class NumericRoot(sympy.Function):
-    """A root with no closed form: (midpoint, radius)."""
+    """A root with no closed form: (start, width) of an interval that holds it."""
 
     is_real = True
 
     def _eval_evalf(self, prec: int) -> Expr:
         return self.args[0]._eval_evalf(prec)
+
+
+class EstimatedRoot(NumericRoot):
+    """A numeric root of a function whose error bounds are estimated, and not proved."""
 
 
 class NoClosedForm(Exception):

@@ -12,6 +12,7 @@ from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import (
     Atom,
+    EstimatedRoot,
     Expr,
     NumericRoot,
     Open,
@@ -218,7 +219,8 @@ def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:
     if number.ball.is_zero() and not number.is_estimated:
         return scalar(0)
     # No quadrature can prove a zero, and a higher working precision would not sharpen it.
-    return Scalar(acb(number.ball), is_estimated=number.is_estimated or (is_in_doubt and is_numeric(value)))
+    is_estimated = number.is_estimated or value.has(EstimatedRoot) or (is_in_doubt and is_numeric(value))
+    return Scalar(acb(number.ball), is_estimated=is_estimated)
 
 
 def _refuse_unknown(expr: Expr, is_alone: bool) -> None:

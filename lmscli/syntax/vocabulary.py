@@ -9,7 +9,7 @@ FUNCTIONS: dict[str, tuple[int, int | None]] = {
     **dict.fromkeys(["sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos", "atan"], (1, 1)),
     **dict.fromkeys(["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"], (1, 1)),
     **dict.fromkeys(["erf", "erfc", "erfi", "gamma", "digamma", "factorial", "zeta", "Ei", "Si", "Ci"], (1, 1)),
-    **dict.fromkeys(["expm1", "log1p", "sinc", "radians", "degrees"], (1, 1)),
+    **dict.fromkeys(["erfinv", "expm1", "log1p", "sinc", "radians", "degrees"], (1, 1)),
     **dict.fromkeys(["conj", "re", "im"], (1, 1)),
     **dict.fromkeys(["binomial", "beta", "atan2", "expint", "uppergamma", "lowergamma", "polylog"], (2, 2)),
     **dict.fromkeys(["besseli", "besselj", "besselk", "polygamma", "mod"], (2, 2)),

@@ -31,6 +31,7 @@ IN_MPMATH = {
     "log2": lambda x: mpmath.log(x, 2),
     "uppergamma": mpmath.gammainc,
     "lowergamma": lambda order, x: mpmath.gammainc(order, 0, x),
+    "erfinv": lambda x: mpmath.erfinv(x) if abs(x) < 1 else mpmath.j,
 }
 PLACES = [fmpq(-7, 10), fmpq(3, 10), fmpq(17, 10), fmpq(47, 10)]
 

@@ -1,7 +1,7 @@
 """The distribution of a target, given the observations."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import sympy
 
@@ -20,7 +20,7 @@ from lmscli.calculus.expansion import cancels
 from lmscli.calculus.measure import Piece, finite_values
 from lmscli.calculus.regions.branches import Branch, merged, minimal, pinned, without
 from lmscli.calculus.regions.cells import is_possible
-from lmscli.calculus.regions.constraints import NEVER, Region, closure, fixed, joined, substituted
+from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, closure, fixed, joined, substituted
 from lmscli.calculus.regions.switches import Largest
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.probability.inference.conditioning import Conditioning
@@ -121,6 +121,16 @@ class Posterior:
         if all(map(is_defined, heights)):
             return Largest(ZERO, *heights)
         return INFINITY if any(height.has(sympy.zoo) for height in heights) else sympy.nan
+
+    def is_about_value(self, constraint: Constraint) -> bool:
+        """Return whether a constraint bears on the target's value, and not only on what is given."""
+        return constraint.expr.has(self.symbol, Atom(self.symbol))
+
+    @property
+    def kind(self) -> Literal["discrete", "continuous", "mixed"]:
+        """Whether every case is a probability, every case is a density, or there are both."""
+        are_atoms = {bool(self.symbol.is_integer) or part.atom is not None for part in self.parts}
+        return "mixed" if len(are_atoms) > 1 else "discrete" if True in are_atoms else "continuous"
 
     @property
     def is_mixed(self) -> bool:

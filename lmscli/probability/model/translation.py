@@ -30,9 +30,8 @@ from lmscli.calculus.scalars import is_numeric
 from lmscli.errors import InputError, LimitError, Span
 from lmscli.probability.model.joint import Model
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, names_in, walk
-from lmscli.syntax.vocabulary import FUNCTIONS
+from lmscli.syntax.vocabulary import FUNCTIONS, INFINITIES
 
-_INFINITE = frozenset({"inf", "infinity", "Inf", "Infinity", "oo"})
 
 
 class Demand(NamedTuple):
@@ -244,7 +243,7 @@ def _infinite_side(node: Node) -> int:
     """Return 1 for inf, −1 for -inf, and 0 for any other formula."""
     if isinstance(node, Operation) and node.operator == "neg":
         return -_infinite_side(node.operands[0])
-    return int(isinstance(node, Name) and node.name in _INFINITE)
+    return int(isinstance(node, Name) and node.name in INFINITIES)
 
 
 def _complex(node: Node) -> InputError:

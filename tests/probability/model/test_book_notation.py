@@ -32,4 +32,4 @@ def test_the_simulation_conditions_on_each_family(law):
     result = solved(
         f'expect --model "T ~ Choice(1, 2); X | T ~ {law}" --of "E[T | X = 3/2]" --of "P(X < 3/2)" --verify'
     )
-    assert sum(name.startswith("a simulation agrees") for name in result["properties"]) == 2
+    assert str(result["properties"]).count("a simulation agrees") == 2

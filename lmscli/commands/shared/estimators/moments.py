@@ -34,20 +34,20 @@ _KEYS = {
 Linear = dict[str | None, Scalar]
 
 
-def query_in(key: str, variables: Collection[str]) -> Node | None:
+def query_in(key: str, variables: Collection[str], calls: Collection[str] = KINDS) -> Node | None:
     """Return the query that a key of --check is, or None if it has none of E[…], var(…) and the like.
 
     As in print, E[XY] is E[X*Y].
     """
-    if not re.search(rf"(?<![^\W\d])({'|'.join(KINDS)}|ρ)\s*[(\[]", key):
+    if not re.search(rf"(?<![^\W\d])({'|'.join(calls)}|ρ)\s*[(\[]", key):
         return None
 
     def as_product(word: re.Match[str]) -> str:
-        is_name = word[0] in {*variables, *KINDS, *FUNCTIONS, *current().symbols} or is_known(word[0])
+        is_name = word[0] in {*variables, *calls, *FUNCTIONS, *current().symbols} or is_known(word[0])
         parts = [] if is_name else names_within(word[0], variables)
         return "*".join(parts) if parts and set(parts) <= set(variables) else word[0]
 
-    return parse_formula(Source(re.sub(NAME, as_product, key), "--check"), KINDS)
+    return parse_formula(Source(re.sub(NAME, as_product, key), "--check"), calls)
 
 
 class NamedMoments:
