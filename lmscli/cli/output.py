@@ -83,7 +83,7 @@ def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> Non
         from lmscli.report.document import Tabular, cell_text
 
         table = next(block for block in blocks if isinstance(block, Tabular))
-        print_text(to_csv([table.header, *(list(map(cell_text, row)) for row in table.rows)]))
+        print_text(to_csv(list(map(cell_text, row)) for row in (table.header_cells(), *table.rows)))
     else:
         from lmscli.render.terminal import Page
 

@@ -60,7 +60,7 @@ def _by_key(results: Results) -> MainTable:
     report: Report = results.report
     keys = [key for key, entry in report.entries.items() if entry.main]
     keys += [key for section in report.sections for key in section.keys if key in report]
-    rows = []
+    rows: list[Sequence[Value]] = []
     for key in dict.fromkeys(keys):
         entry = report.entries[key]
         if (value := results.get(key)) is not None:
