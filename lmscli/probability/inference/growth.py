@@ -116,8 +116,10 @@ class Growths:
             # In the order of drawing, so that a long chain needs no deep recursion.
             for draw in self.model.ancestry(expr):
                 if not self._found.keys() >= set(draw.variables):
+                    likes = {own: draw.law.tails_like(draw.variables, own) for own in draw.variables}
                     growth = self._of_draw(draw)
-                    self._found |= {own: BOUNDED if own in self.known else growth for own in draw.variables}
+                    found = {own: growth if like is None else self.of(like) for own, like in likes.items()}
+                    self._found |= {own: BOUNDED if own in self.known else found[own] for own in draw.variables}
             return self._found[expr]
         if isinstance(expr, _BOUNDED):
             return BOUNDED

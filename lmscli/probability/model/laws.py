@@ -68,6 +68,10 @@ class Law:
         """Return a region that holds all the probability."""
         return ()
 
+    def tails_like(self, variables: tuple[Expr, ...], own: Expr) -> Expr | None:
+        """Return a formula in earlier variables such that `own` has every moment that it has, or None."""
+        return None
+
     def summed(self, count: Expr) -> "Law | None":
         """Return the law of a sum of independent copies, or None if it is not a named family."""
         return None

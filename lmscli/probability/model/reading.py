@@ -22,10 +22,13 @@ _JOINT = frozenset({"Density", "Mass", "Elliptical"})
 
 def read_model(source: Source) -> Model:
     """Read a model. Raises InputError if it is malformed, or is not a probability distribution."""
-    statements = parse_model(source, NAMES)
-    _check_names(statements)
+    return model_of(parse_model(source, NAMES), Model(text=source.text))
+
+
+def model_of(statements: list[Statement], model: Model) -> Model:
+    """Add statements to a model, which may already have some names, and return it. It fails as `read_model` does."""
+    _check_names(statements, {*model.values, *model.parameters})
     assumed = _take_assumptions(statements)
-    model = Model(text=source.text)
     for statement in statements:
         if isinstance(statement, Drawing):
             _check_given(model, statement)
@@ -73,7 +76,7 @@ def _used_names(node: Node) -> list[Name]:
     return [name for part in parts for name in _used_names(part)]
 
 
-def _check_names(statements: list[Statement]) -> None:
+def _check_names(statements: list[Statement], seen: set[str]) -> None:
     places: dict[str, int] = {}
     for place, statement in enumerate(statements):
         for name in statement.names:
@@ -86,7 +89,6 @@ def _check_names(statements: list[Statement]) -> None:
         raise LimitError(f"The model has {len(places):,} variables, past the limit of {MOST_VARIABLES}.")
     used = [_used_names(s.formula if isinstance(s, Definition) else s.law) for s in statements]
     everywhere = {name.name for names in used for name in names}
-    seen: set[str] = set()
     sizes: dict[str, int] = {}
     for place, (statement, names) in enumerate(zip(statements, used, strict=True)):
         is_joint = isinstance(statement, Drawing) and statement.law.function in _JOINT
