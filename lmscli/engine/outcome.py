@@ -116,8 +116,10 @@ class Conclusion:
         try:
             if self.report.figure is None:
                 raise DoesNotExist("This form of the problem has nothing to draw.")
+            from lmscli.render.plots.labels import with_book_labels
+
             with current().aside():
-                return self.report.figure()
+                return with_book_labels(self.report.figure(), self.report)
         except NoAnswer as error:
             current().caution(f"No plot was drawn. {error}")
             return ()

@@ -10,7 +10,8 @@ from lmscli.render.tex.widths import LINE, SCRIPT, width
 from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, Tabular, is_sentence
 
 _OPENING = r"\begingroup\raggedright\setlength{\parskip}{4pt}\setlength{\lineskip}{6pt}\setlength{\tabcolsep}{.5em}"
-_COLUMN_GAP = 2
+_COLUMN_GAP = _MULTLINE_GAP = 2
+_MOST_JOINED_LINES = 3  # more must be able to part at the end of a page
 _NARROWEST_PROSE, _NARROWEST_MATHEMATICS = 16, 36
 _TABLE_LINES, _PAGE_LINES = 20, 30
 
@@ -32,7 +33,10 @@ def _block(block: Block) -> str:
         lead = rf"\textbf{{{prose(block.lead)}}}\enspace " if block.lead.strip() else ""
         return f"\n\n{lead}{_sentence(block.parts or [block.text])}"
     if isinstance(block, Display):
-        return "".join("\n" + _displayed(line) for line in display_lines(block.parts, LINE))
+        lines = display_lines(block.parts, LINE)
+        if 1 < len(lines) <= _MOST_JOINED_LINES and all(width(line) <= LINE - _MULTLINE_GAP for line in lines):
+            return "\n\\begin{multline*}\n" + " \\\\{}\n".join(lines) + "\n\\end{multline*}"
+        return "".join("\n" + _displayed(line) for line in lines)
     return "".join("\n\n" + part for part in _tabulars(block))
 
 

@@ -5,7 +5,7 @@ the problem's own and single letters, is taken for a formula. Options, quotation
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from lmscli.algebra.scope import current
 from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Tabular
@@ -41,15 +41,21 @@ def _names_of(report: Report) -> set[str]:
 
 def with_mathematics(blocks: Sequence[Block], report: Report) -> list[Block]:
     """Return a report's blocks with each formula in their text as Math."""
-    return list(map(_Finder(_names_of(report), report.title, {*report.variables, *report.unobserved}).block, blocks))
+    return list(map(_Finder(report).block, blocks))
+
+
+def formula_finder(report: Report) -> Callable[[str], Cell]:
+    """Return a function that parts a label of this report into its formulas and the text between them."""
+    return _Finder(report).pieces
 
 
 class _Finder:
-    def __init__(self, names: Collection[str], title: str, variables: Collection[str]) -> None:
-        self.title, self.variables = title, variables
+    def __init__(self, report: Report) -> None:
+        self.title, self.variables = report.title, {*report.variables, *report.unobserved}
+        names = _names_of(report)
         self.names = {name for name in names if written_name(name) == name}
         # A column may be called a*b, and that is then its name and not a product.
-        awkward = sorted(set(names) - self.names, key=len, reverse=True)
+        awkward = sorted(names - self.names, key=len, reverse=True)
         own = "".join(rf"(?<![\w{{]){re.escape(name)}(?![\w}}])|" for name in awkward if not name.isdigit())
         self.verbatim = re.compile(f"({own}{_VERBATIM})")
 

@@ -111,7 +111,7 @@ def test_a_named_moment_has_the_slips_of_expect():
     [
         ("lmscli.probability.inference.least_mean_squares.modes", "map=null"),
         ("lmscli.probability.inference.least_mean_squares.modes", "map=2"),
-        ("lmscli.commands.mmse.report.is_mode", "map=5/2"),
+        ("lmscli.commands.mmse.answers.is_mode", "map=5/2"),
     ],
 )
 def test_there_is_no_verdict_when_time_runs_out(slow, answer):

@@ -136,4 +136,6 @@ def _draw_tip(axes: Any, series: Series, colour: str) -> None:
     else:
         head = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 16}
         axes.annotate("", end, start, arrowprops=head)
-    axes.text(*end, f" {_text(series.label)}", color=colour, verticalalignment="bottom")
+    # Two tips often meet, as b and its fit do, so their names go to opposite sides.
+    is_second = sum(bool(text.get_text()) for text in axes.texts) % 2
+    axes.text(*end, f"  {_text(series.label)}", color=colour, verticalalignment="top" if is_second else "bottom")

@@ -1,10 +1,14 @@
 """Text as LaTeX text."""
 
+import math
 import re
 import unicodedata
 
+from lmscli.render.tex.lines import mathematics
 from lmscli.render.tex.notation import ACCENTED, RELATIONS, SCRIPTS, SIGNS, legible, notation
+from lmscli.render.tex.runs import runs_of_notation
 from lmscli.render.tex.widths import CODE_POINT
+from lmscli.report.document import Notation
 
 # Only a Unicode engine, with a font that has them, can set other scripts. The rest get the code points.
 OTHER_SCRIPTS = r"\providecommand{\lmstext}[3]{\ifdefined\Umathchar\iffontchar\font#2 #1\else#3\fi\else#3\fi}"
@@ -27,7 +31,15 @@ _LONGEST_WORD, _FRAGMENT = 20, 8
 
 def prose(text: str) -> str:
     """Return text as LaTeX text, with every special character escaped and mathematical signs in math mode."""
-    return " ".join(map(_word, legible(text).split()))
+    runs = runs_of_notation(legible(text).split())
+    return " ".join(_in_math_mode(words) if is_notation else " ".join(map(_word, words)) for is_notation, words in runs)
+
+
+def _in_math_mode(words: list[str]) -> str:
+    """Return notation in math mode, but for the punctuation that belongs to the sentence."""
+    clauses = re.split(r"([.:]|[,;](?![^(\[]*[)\]]))(?: |$)", " ".join(words))
+    pairs = zip(clauses[::2], [*clauses[1::2], ""], strict=True)
+    return " ".join(rf"\({mathematics([Notation(clause)], math.inf)}\){mark}" for clause, mark in pairs if clause)
 
 
 def _word(word: str) -> str:

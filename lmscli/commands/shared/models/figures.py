@@ -22,6 +22,7 @@ from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
 from lmscli.report.figures import Point, Series
+from lmscli.report.shapes import shaded
 
 REACH = 3.5  # standard deviations
 CURVE_POINTS, _CLOUD_POINTS, SLOW_CURVE_POINTS = 161, 56, 25
@@ -113,14 +114,39 @@ def support_series(estimation: Estimation) -> list[Series]:
         is_bounded = all(
             end.is_finite for own in given.symbols for s in given.support for end in span(s.whole_region(), own)
         )
-        found = [each for stratum in given.support for each in weighted_points(given, stratum, windows, _CLOUD_POINTS)]
+        is_area = not any(own.is_integer for own in given.symbols) and not any(each.pins for each in given.support)
+        count = _CLOUD_POINTS // 2 if is_area else _CLOUD_POINTS
+        found = [each for stratum in given.support for each in weighted_points(given, stratum, windows, count)]
         least = 0 if is_bounded else _FAINT * sorted(weight for _, weight in found if weight > 0)[-1 - len(found) // 50]
+        if is_area:
+            return [_support_area(given, windows, least)]
         kind = "points" if all(stratum.order == 0 for stratum in given.support) else "region"
         return [Series("support", kind, [point for point, weight in found if weight > least])]  # type: ignore[arg-type]
 
     with suppress(NoAnswer, LimitError, IndexError):
         return within(_SHARE, series)
     return []
+
+
+def _support_area(given: Conditioning, windows: list[tuple[float, float]], least: float) -> Series:
+    """Return the area in which two continuous variables can fall, less any part with a density under `least`."""
+    units = [(float(scale), float(shift)) for scale, shift in given.units]
+    strata = [
+        (float_function(indicator(each.region)), float_function(each.values[0]))
+        if least and not each.values[0].has(Pending)
+        else (float_function(indicator(each.region)), None)
+        for each in given.support
+    ]
+
+    def holds(*at: float) -> bool:
+        point = {own: (x - shift) / scale for own, x, (scale, shift) in zip(given.symbols, at, units, strict=True)}
+        return any(inside(point) > 0.25 and (not density or density(point) > least) for inside, density in strata)
+
+    xs, ys = (
+        sorted(scale * x + shift for x in grid_over(own, window, _CLOUD_POINTS))
+        for own, window, (scale, shift) in zip(given.symbols, windows, units, strict=True)
+    )
+    return shaded("support", holds, xs, ys)
 
 
 def typical_values(solver: LeastMeanSquares, count: int) -> list[Expr]:
