@@ -90,8 +90,9 @@ def _over_one_denominator(terms: Sequence[Node]) -> Node | None:
     return _fraction(Operation("*", (Operation("+", tuple(tops)), Operation("inv", (Number(str(common)),)))))
 
 
-def with_variables_last(node: Node, variables: Collection[str]) -> Node:
-    """Return the tree of a scalar with the constants of each product of letters before its variables: c·X for X·c."""
+def with_variables_last(node: Node, variables: Collection[str], constants: Collection[str]) -> Node:
+    """Return the tree with c·X for X·c, in each product of these names alone. The `constants` must be scalars."""
+    known = set(map(Name, (*variables, *constants)))
 
     def letter(factor: Node) -> Node:
         return factor.operands[0] if isinstance(factor, Operation) and factor.operator == "^" else factor
@@ -100,10 +101,12 @@ def with_variables_last(node: Node, variables: Collection[str]) -> Node:
         if not isinstance(part, Operation) or part.operator != "*":
             return None
         above = sides_of(part)[0]
-        if not all(isinstance(letter(factor), Name | Number) for factor in above):
+        if not all(isinstance(letter(factor), Number) or letter(factor) in known for factor in above):
             return None
         ordered = sorted(above, key=lambda factor: letter(factor) in map(Name, variables))
-        below = (with_variables_last(factor, variables) for factor in part.operands if is_operation(factor, "inv"))
+        below = (
+            with_variables_last(factor, variables, constants) for factor in part.operands if is_operation(factor, "inv")
+        )
         return Operation("*", (*ordered, *below))
 
     return rewritten(node, change)

@@ -52,6 +52,7 @@ def formula_finder(report: Report) -> Callable[[str], Cell]:
 class _Finder:
     def __init__(self, report: Report) -> None:
         self.title, self.variables = report.title, {*report.variables, *report.unobserved}
+        self.constants = current().symbols - self.variables
         names = _names_of(report)
         self.names = {name for name in names if written_name(name) == name}
         # A column may be called a*b, and that is then its name and not a product.
@@ -77,7 +78,7 @@ class _Finder:
         for part in parts:
             if isinstance(part, Notation) and part != TAB:
                 pieces = self.pieces(re.sub(r"\bd(?=[A-Za-z]\w)", self._differential, part.text))
-                found += [Notation(_subscripted(each)) if isinstance(each, str) else each for each in pieces]
+                found += [Notation(_subscripted(x)) if isinstance(x, str) else self._ordered(x) for x in pieces]
             elif isinstance(part, Math):
                 found.append(self._ordered(part))
             else:
@@ -87,7 +88,7 @@ class _Finder:
     def _ordered(self, value: Math) -> Math:
         if not self.variables or "*" not in value.text or (tree := tree_of(value.text)) is None:
             return value
-        if (ordered := with_variables_last(tree, self.variables)) == tree:
+        if (ordered := with_variables_last(tree, self.variables, self.constants)) == tree:
             return value
         return Math(f"({to_text(ordered)})" if is_enclosed(value.text, tree) else to_text(ordered))
 

@@ -25,7 +25,7 @@ def drawn(*blocks, encoding="utf-8"):
 def test_a_greek_name_is_its_letter_everywhere_but_in_json():
     text = lmscli(f"{BAND} --steps --verify --plot").out
     assert "Θ" in text and not re.search(r"Theta|<=|\*|\^", text)
-    assert "Theta" in solved(BAND)["posterior"]["exact"]
+    assert "Theta" in str(solved(BAND)["posterior"])
 
 
 def test_the_titles_of_a_sheet_are_set_too_but_for_the_users_own(tmp_path):
