@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from lmscli.errors import InputError
-from lmscli.syntax.tree import ONE, Name, Node, Operation, names_in
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in
 
 Terms = dict[str | None, Node]
 
@@ -38,7 +38,21 @@ def linear_terms(node: Node, unknowns: Collection[str]) -> Terms:
                     name: _combined("*", [*before, *([] if term == ONE else [term]), *after], node)
                     for name, term in terms
                 }
+        case Call("if", arguments) if not any(set(names_in(test)) & set(involved) for test in arguments[:-1:2]):
+            return _by_cases(node, unknowns)
     raise NotLinear(f"This is not linear in {' and '.join(involved)}.", span=node.span)
+
+
+def _by_cases(call: Call, unknowns: Collection[str]) -> Terms:
+    """Return the terms of an `if` whose conditions hold no unknown. Each is an `if` with the same conditions."""
+    parts, last = call.arguments, len(call.arguments) - 1
+    branches = {place: linear_terms(part, unknowns) for place, part in enumerate(parts) if place % 2 or place == last}
+
+    def term(name: str | None) -> Node:
+        own = (branches[k].get(name, Number("0")) if k in branches else part for k, part in enumerate(parts))
+        return Call("if", tuple(own), span=call.span)
+
+    return {name: term(name) for terms in branches.values() for name in terms}
 
 
 def _combined(operator: str, parts: list[Node], whole: Node) -> Node:
