@@ -122,7 +122,9 @@ class ColumnDesign(Design):
         order = [*map(distinct.index, wanted[:-1]), len(distinct)]
         sums = self.columns.sums([*distinct, wanted[-1]], weight)
         take_notes(self.columns)
-        return Sums(sums.gram.take(order, order), sums.rows, sums.observations, sums.noise_free.take(columns=order))
+        constants = [k for k, term in enumerate(self.model.terms) if not names_in(term)]
+        noise_free = sums.noise_free.take(columns=order)
+        return Sums(sums.gram.take(order, order), sums.rows, sums.observations, noise_free, constants)
 
     def is_uniform(self, term: Node) -> bool:
         """Whether a real term is the same in every row of a streamed table: then (Σt)² = n·Σt²."""

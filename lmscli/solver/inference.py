@@ -156,7 +156,9 @@ class Inference:
         # A column of ones, or of any one value, settles it without a solve.
         for index, column in enumerate(sums.against_ones.entries()):
             square = sums.normal_matrix[index, index]
-            if not square.is_zero() and column.squared_size().equals(square * sums.total_weight):
+            if square.is_zero():
+                continue
+            if index in sums.constants or column.squared_size().equals(square * sums.total_weight):
                 return True
         plain = self.fit.system if self.fit.system.matrix is sums.normal_matrix else NormalSystem(sums.normal_matrix)
         return (sums.against_ones.H @ plain.solve(sums.against_ones))[0, 0].equals(sums.total_weight)

@@ -1,6 +1,6 @@
 """Weighted least squares from sums of products, so that three rows and ten million are one problem."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,11 +34,14 @@ class Equations(NamedTuple):
 class Sums:
     """All that least squares needs of the data: the Gram matrix of [A 1 b] under W.
 
-    `observations` is the rank of W. `noise_free` holds the rows of [A 1 b] that must be met exactly.
+    `observations` is the rank of W. `noise_free` holds the rows of [A 1 b] that must be met exactly. `constants`
+    are columns of A that are known to be the same in every row, which rounded sums could not prove.
     """
 
-    def __init__(self, gram: Matrix, rows: int, observations: int, noise_free: Matrix) -> None:
-        self.gram, self.rows, self.observations = gram, rows, observations
+    def __init__(
+        self, gram: Matrix, rows: int, observations: int, noise_free: Matrix, constants: Collection[int] = ()
+    ) -> None:
+        self.gram, self.rows, self.observations, self.constants = gram, rows, observations, constants
         self.size = size = gram.height - 2
         terms = range(size)
         self.normal_matrix = gram.take(terms, terms)
@@ -66,7 +69,8 @@ class Sums:
     def first(self, count: int) -> "Sums":
         """Return the sums for the first `count` columns of A."""
         kept = [*range(count), self.size, self.size + 1]
-        return Sums(self.gram.take(kept, kept), self.rows, self.observations, self.noise_free_rows.take(columns=kept))
+        noise_free, constants = self.noise_free_rows.take(columns=kept), [k for k in self.constants if k < count]
+        return Sums(self.gram.take(kept, kept), self.rows, self.observations, noise_free, constants)
 
     def rss_at(self, solution: Matrix) -> Scalar:
         """Return (b − A·θ)ᴴ·W·(b − A·θ) for any θ."""

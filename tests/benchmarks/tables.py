@@ -18,6 +18,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from timing import ENVIRONMENT
+
 GENERATE = """
 import sys, numpy as np, polars as pl
 path, rows, columns, places = sys.argv[1], *map(int, sys.argv[2:])
@@ -55,7 +57,7 @@ class Run(NamedTuple):
 def run(command: list[str]) -> Run:
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output)
+        process = subprocess.Popen(command, stdout=output, env=ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -95,10 +97,10 @@ def contenders(path: str) -> dict[str, list[str]]:
     }
 
 
-def agrees(results: dict[str, Run]) -> bool:
-    """Whether each estimate and standard error of statsmodels stands in lmscli's report, to six digits."""
-    shown = {abs(float(number)) for number in re.findall(r"\d+(?:\.\d+)?(?:e[+-]\d+)?", results["lmscli"].output)}
-    expected = [abs(float(number)) for number in results["pandas + statsmodels"].output.split()]
+def is_shown(numbers: str, report: str) -> bool:
+    """Whether each of the numbers that a script printed stands in lmscli's report, to six digits."""
+    shown = {abs(float(number)) for number in re.findall(r"\d+(?:\.\d+)?(?:e[+-]\d+)?", report)}
+    expected = [abs(float(number)) for number in numbers.split()]
     return all(any(math.isclose(value, each, rel_tol=6e-6) for each in shown) for value in expected)
 
 
@@ -129,7 +131,7 @@ def main() -> int:
     print()
     for name, measured, bar in bars:
         print(f"{name:<34}{measured:8.2f}  at most {bar:<4} {'holds' if measured <= bar else 'MISSED'}")
-    same = all(map(agrees, (short, long, wide)))
+    same = all(is_shown(each["pandas + statsmodels"].output, each["lmscli"].output) for each in (short, long, wide))
     print("Estimates and standard errors", "agree" if same else "DISAGREE", "with statsmodels.")
     return 0 if same and all(measured <= bar for _, measured, bar in bars) else 1
 

@@ -103,6 +103,9 @@ def _parsed(text: str, pattern: str, first_year: int = FIRST_YEAR) -> Moment | N
         return Moment(0, False)
     if len(text) != _COMPACT.get(pattern, len(text)):
         return None
+    # strptime takes long to fail, and is tried in every format on any line that may be a date.
+    if pattern in FORMATS and any(text.count(mark) != pattern.count(mark) for mark in "-/.,"):
+        return None
     if pattern in SEASONS:
         years = re.fullmatch(rf"([0-9]{{4}}){pattern[2]}([0-9]{{2}})", text)
         return _parsed(years[1], "%Y") if years and (int(years[1]) + 1) % 100 == int(years[2]) else None
@@ -131,6 +134,8 @@ def compact_formats_of(text: str) -> list[str]:
 
 
 def is_date(cell: str) -> bool:
+    if "," in cell and not re.search("[A-Za-z:]", cell):  # such as a whole line of numbers, under another separator
+        return False
     return len(cell) <= 60 and bool(_DATE_LIKE.match(cell)) and any(moment_of(cell, pattern) for pattern in FORMATS)
 
 

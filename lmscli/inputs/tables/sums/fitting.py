@@ -9,8 +9,9 @@ from lmscli.algebra.balls import exact_value
 from lmscli.algebra.decimals import written_decimal
 from lmscli.algebra.matrix import Matrix
 from lmscli.inputs.tables.sums.limbs import BITS
+from lmscli.inputs.tables.sums.rounding import Rounded
 from lmscli.inputs.tables.sums.scanning import Scan
-from lmscli.inputs.tables.sums.terms import NeedsScalars, Rounded, real_number, term_columns
+from lmscli.inputs.tables.sums.terms import NeedsScalars, real_number, term_columns
 from lmscli.syntax.tree import Node
 
 _SPARE_DIGITS = 20

@@ -5,6 +5,7 @@ holds every partial sum exactly, in whatever order BLAS adds them.
 """
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,18 @@ BITS = 21
 _MASK = (1 << BITS) - 1
 _ROWS_IN_FLOAT = 2048
 _ROWS_IN_INTEGER = 1 << 20
+_MOST_HELD_SUMS = 1 << 20
+_MOST_WEIGHTS = 1000
+
+Ratio = tuple[int, int]  # a fraction, as integers that are quick to hash
+
+
+class Run(NamedTuple):
+    """The rows from `start` up to `stop` all have this weight."""
+
+    weight: Ratio
+    start: int
+    stop: int
 
 
 class Fixed(NamedTuple):
@@ -35,6 +48,17 @@ class Fixed(NamedTuple):
         return Fixed(_trimmed(limbs) if len(words) > 1 else limbs, denominator)
 
     @staticmethod
+    def of_double_limbs(words: np.ndarray, denominator: int) -> "Fixed":
+        """From Σ words[k]·2^(42k), which must fit in 42 bits a word. The words have any sign, and are overwritten."""
+        for level in range(len(words) - 1):
+            words[level + 1] += words[level] >> 2 * BITS
+            words[level] &= (1 << 2 * BITS) - 1
+        limbs = np.empty((2 * len(words), words.shape[1]), np.int64)
+        np.bitwise_and(words, _MASK, out=limbs[::2])
+        np.right_shift(words, BITS, out=limbs[1::2])
+        return Fixed(_trimmed(limbs), denominator)
+
+    @staticmethod
     def of_integers(numerators: Sequence[int], denominator: int) -> "Fixed":
         count = max(max(numerators), ~min(numerators)).bit_length() // 63 + 1
         rest, words = np.array(numerators, dtype=object), []
@@ -43,15 +67,19 @@ class Fixed(NamedTuple):
             rest = rest >> 63
         return Fixed.of_words([*words, rest.astype(np.int64)], denominator)
 
-    def integers(self) -> list[int]:
-        """The numerators."""
-        words = [
-            sum(limb << BITS * level for level, limb in enumerate(self.limbs[start : start + 3]))
+    def words(self) -> list[np.ndarray]:
+        """The numerators in int64 arrays of 63 bits, lowest first. The last carries the sign."""
+        return [
+            np.asarray(sum(limb << BITS * level for level, limb in enumerate(self.limbs[start : start + 3])))
             for start in range(0, len(self.limbs), 3)
         ]
-        total = np.asarray(words.pop())
+
+    def integers(self) -> list[int]:
+        """The numerators."""
+        words = self.words()
+        total = words.pop()
         for word in reversed(words):
-            total = (total.astype(object) << 63) + np.asarray(word).astype(object)
+            total = (total.astype(object) << 63) + word.astype(object)
         return total.tolist()
 
     def floats(self) -> np.ndarray:
@@ -109,33 +137,58 @@ def _trimmed(limbs: np.ndarray) -> np.ndarray:
 
 
 class Products:
-    """Σ left[i]·right[j] over rows, for each pair of columns, while the columns keep their limbs and denominators."""
+    """Σ w·left[i]·right[j] over rows, for each pair of columns, while the columns keep their limbs and denominators.
+
+    Rows come in runs of one weight w. Each weight has its own sums, so a long fraction is multiplied in only once.
+    """
 
     def __init__(self, left: Sequence[Fixed], right: Sequence[Fixed]) -> None:
         self._forms = _forms(left), _forms(right)
-        self._sums = np.zeros([sum(size for size, _ in forms) for forms in self._forms], np.int64)
+        self._shape = [sum(size for size, _ in forms) for forms in self._forms]
+        self._sums: dict[Ratio, np.ndarray] = {}
         self.rows = 0
 
     def accepts(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> bool:
-        return self._forms == (_forms(left), _forms(right)) and self.rows + rows <= _ROWS_IN_INTEGER
+        """Whether these columns have the form of the earlier ones, and there is room for their sums."""
+        has_room = self.rows + rows <= _ROWS_IN_INTEGER and len(self._sums) <= self.most_weights
+        return has_room and self._forms == (_forms(left), _forms(right))
 
-    def add(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> None:
+    @property
+    def most_weights(self) -> int:
+        """How many weights are worth keeping apart."""
+        return max(min(_MOST_HELD_SUMS // math.prod(self._shape), _MOST_WEIGHTS), 1)
+
+    def add(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int, runs: Sequence[Run] = ()) -> None:
+        """Add the rows. With no `runs`, each has the weight 1."""
         assert self.accepts(left, right, rows)
-        lefts, rights = _stacked(left, rows), _stacked(right, rows)
-        for part in lefts:
-            self._sums += (part @ (part if right is left else next(rights)).T).astype(np.int64)
+        waiting = list(reversed(runs)) or [Run((1, 1), 0, rows)]
+        rights = _stacked(right, rows)
+        for start, part in zip(range(0, rows, _ROWS_IN_FLOAT), _stacked(left, rows), strict=True):
+            other, stop = part if right is left else next(rights), start + part.shape[1]
+            while waiting and (run := waiting[-1]).start < stop:
+                span = slice(max(run.start - start, 0), run.stop - start)
+                sums = (part[:, span] @ other[:, span].T).astype(np.int64)
+                if self._sums.setdefault(run.weight, sums) is not sums:
+                    self._sums[run.weight] += sums
+                if run.stop > stop:
+                    break
+                waiting.pop()
         self.rows += rows
 
     def total(self) -> fmpq_mat:
+        """Return the exact sums."""
         (down, row_denominators), (across, column_denominators) = map(_by_level, self._forms)
-        limbs = np.zeros((len(down) + len(across) + 3, len(row_denominators), len(column_denominators)), np.int64)
-        padded = np.pad(self._sums, (0, 1))
+        shape = len(self._sums), len(row_denominators), len(column_denominators)
+        limbs = np.zeros((len(down) + len(across) + 3, *shape), np.int64)
+        padded = np.pad(np.array(list(self._sums.values())), [(0, 0), (0, 1), (0, 1)])
         for level, rows in enumerate(down):
-            part = padded[rows][:, across].transpose(1, 0, 2)
+            part = padded[:, rows][:, :, across].transpose(2, 0, 1, 3)
             limbs[level : level + len(across)] += part & _MASK
             limbs[level + 1 : level + 1 + len(across)] += part >> BITS
-        integers = np.array(Fixed(_carried(limbs.reshape(len(limbs), -1)), 1).integers(), object)
-        sums, denominator = integers.reshape(limbs.shape[1:]), 1
+        integers = np.array(Fixed(_carried(limbs.reshape(len(limbs), -1)), 1).integers(), object).reshape(shape)
+        denominator = math.lcm(*(bottom for _, bottom in self._sums))
+        factors = [top * (denominator // bottom) for top, bottom in self._sums]
+        sums = integers[0] if factors == [1] else sum(map(operator.mul, integers, factors))
         for denominators in (row_denominators, column_denominators):
             common = math.lcm(*denominators)
             for row in (row for row, each in enumerate(denominators) if each != common):

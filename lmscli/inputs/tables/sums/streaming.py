@@ -3,30 +3,24 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import fmpq
 
-from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.inputs.tables.cells.doubts import is_sentinel
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.layout.body import Body
 from lmscli.inputs.tables.notes import Reason
+from lmscli.inputs.tables.sums.adding import Adder
 from lmscli.inputs.tables.sums.filtering import rows_kept
-from lmscli.inputs.tables.sums.limbs import Fixed, Products
+from lmscli.inputs.tables.sums.limbs import Fixed
 from lmscli.inputs.tables.sums.scanning import Scan, Scanner
 from lmscli.inputs.tables.sums.summation import Summation, Weight
 from lmscli.inputs.tables.sums.terms import (
     NeedsScalars,
-    Rounded,
-    as_fixed,
-    distinct_values,
-    polynomial,
-    rounded_reciprocals,
-    term_columns,
 )
 from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.terms import extent_of
@@ -37,6 +31,7 @@ _BLOCK_BYTES = 4_000_000
 _SCALARS_AT_ONCE = 50_000
 _STRAGGLERS = 200
 _LONG_VALUES = 100_000
+_TRIAL_ROWS = 500
 _THREADS = 2  # Polars spreads each block over the cores too; more blocks at once would only take memory
 
 
@@ -88,14 +83,18 @@ def _kept(block: TextBlock, scan: Scan, reader: RowReader) -> Scan:
     return Scan(lines, columns, scan.rest)
 
 
-def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False) -> Iterator[Scan]:
-    """The scanned rows in parts of bounded length: short ones, if powers or weights will lengthen the values."""
+def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False, is_first: bool = False) -> Iterator[Scan]:
+    """The scanned rows in parts of bounded length: short ones, if powers or weights will lengthen the values.
+
+    The first part of a table is shorter still. It is summed in the slow way, to see whether the sums can stay exact.
+    """
     is_plain = not is_weighted and all(isinstance(term, Name | Number) for term in terms)
     step = 2 * _BLOCK_ROWS if is_plain else max(_LONG_VALUES // len(terms), 2048)
-    for start in range(0, len(scan.lines), step):
-        span = slice(start, start + step)
-        columns = {name: Fixed(each.limbs[:, span], each.denominator) for name, each in scan.columns.items()}
-        yield Scan(scan.lines[span], columns, [])
+    count, trial = len(scan.lines), _TRIAL_ROWS if is_first and not is_plain else 0
+    starts = [*([0] if trial and count else []), *range(trial, count, step)]
+    for start, stop in pairwise([*starts, count]):
+        columns = {name: Fixed(each.limbs[:, start:stop], each.denominator) for name, each in scan.columns.items()}
+        yield Scan(scan.lines[start:stop], columns, [])
 
 
 def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
@@ -138,7 +137,7 @@ def stream_ends(body: Body, reader: RowReader, name: str) -> Iterator[Scalar]:
 
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
     summation = Summation(reader, weight)
-    adder = _Adder(summation)
+    adder = Adder(summation)
     stragglers: list[Values] = []  # each call of add_rows costs as much as many rows
     for block, scan in scans(body, reader):
         for values in unscanned(body, reader, scan):
@@ -146,7 +145,7 @@ def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summati
             if sum(len(each.lines) + 1 for each in stragglers) > _STRAGGLERS:
                 summation.add_rows(Values.joined(stragglers))
                 stragglers.clear()
-        for part in in_slices(scan, reader.terms, weight is not None):
+        for part in in_slices(scan, reader.terms, weight is not None, is_first=not adder.has_begun):
             for values in as_scalars(part, adder.add(part)):
                 summation.add_rows(values)
         body.show_progress("Reading", block)
@@ -155,86 +154,3 @@ def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summati
     reader.finish()
     current().is_large |= not summation.gram.is_exact
     return summation
-
-
-class _Adder:
-    """Adds scanned rows to a summation. Exact products are held in limbs for as long as their form stays the same."""
-
-    def __init__(self, summation: Summation) -> None:
-        self._summation = summation
-        self._products: Products | None = None
-        self._observations = 0
-
-    def add(self, scan: Scan) -> np.ndarray:
-        """Gives back the rows that it could not add."""
-        count = len(scan.lines)
-        try:
-            terms = term_columns(self._summation.terms, scan.columns)
-            weights, error, left_over = self._weights(scan)
-        except NeedsScalars:
-            return np.arange(count)
-        left = [term.values for term in terms]
-        right = left if weights is None else [each.times(weights) for each in left]
-        observations = count if weights is None else int(np.broadcast_to(weights.limbs.any(axis=0), count).sum())
-        if error.is_zero() and all(term.radius.is_zero() for term in terms):
-            if self._products is None or not self._products.accepts(left, right, count):
-                self.flush()
-                self._products = Products(left, right)
-            self._products.add(left, right, count)
-            self._observations += observations
-        elif observations:
-            one = Fixed.of_integers([1], 1)
-            left, right = [*left, one], [*right, one if weights is None else weights]
-            products = Products(left, right)
-            products.add(left, left if weights is None else right, count)
-            self._summation.add(Matrix(_with_radii(products.total(), terms, error)), observations)
-        return left_over
-
-    def flush(self) -> None:
-        if self._products and self._observations:
-            self._summation.add(Matrix(self._products.total()), self._observations)
-        self._products, self._observations = None, 0
-
-    def _weights(self, scan: Scan) -> tuple[Fixed | None, arb, np.ndarray]:
-        """The weights, a bound on their relative error, and the rows given weight zero for want of a valid one."""
-        weight, no_rows = self._summation.weight, np.zeros(0, np.intp)
-        if weight is None:
-            return None, arb(0), no_rows
-        power = {"weight": 1, "variance": -1, "sigma": -2}[weight.kind]
-        exact = polynomial(weight.node, scan.columns)
-        if exact is not None and exact.limbs[-1].min() >= 0:
-            if power == 1:
-                return exact, arb(0), no_rows
-            if exact.limbs.any(axis=0).all() and (rounded := rounded_reciprocals(exact, -power)):
-                return rounded, arb(2) ** -ctx.prec, no_rows
-        values, index = distinct_values(weight.node, scan.columns)
-        is_positive = [value > 0 for value in values]
-        weights = [value**power if valid else fmpq(0) for value, valid in zip(values, is_positive, strict=True)]
-        table, radius = as_fixed(weights, min)
-        if not radius.is_zero():
-            least = min((each for each in table.integers() if each), default=0)
-            if not least:
-                raise NeedsScalars
-            radius = radius * table.denominator / least
-        return (
-            table.take(index),
-            radius,
-            np.flatnonzero(~np.broadcast_to(np.array(is_positive)[index], len(scan.lines))),
-        )
-
-
-def _with_radii(sums: fmpq_mat, terms: list[Rounded], weight_error: arb) -> arb_mat:
-    """Balls that hold the true sums, given those of the rounded values, whose last row and column are for the term 1.
-
-    In the weighted norm a term is off by at most radius·‖1‖, and Cauchy-Schwarz bounds each product of two vectors.
-    """
-    size = len(terms)
-    norms = [arb(sums[index, index]).sqrt() for index in range(size + 1)]
-    errors = [term.radius * norms[size] for term in terms]
-
-    def entry(row: int, column: int) -> arb:
-        from_terms = errors[row] * (norms[column] + errors[column]) + norms[row] * errors[column]
-        from_weights = weight_error * (norms[row] + errors[row]) * (norms[column] + errors[column])
-        return arb(sums[row, column]) + arb(0, (from_terms + from_weights).upper())
-
-    return arb_mat(size, size, [entry(row, column) for row in range(size) for column in range(size)])

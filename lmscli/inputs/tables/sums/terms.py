@@ -1,4 +1,7 @@
-"""Terms evaluated on whole columns: polynomials in limbs, and the rest once for each distinct value."""
+"""Terms evaluated on whole columns, exactly or at the working precision.
+
+Polynomials are multiplied out in limbs, and the rest is evaluated once for each distinct value.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +17,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LmsError
 from lmscli.inputs.tables.sums.limbs import BITS, Fixed
+from lmscli.inputs.tables.sums.rounding import Rounded
 from lmscli.inputs.tables.sums.summation import common_denominator
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, names_in
 
@@ -30,13 +34,6 @@ class NeedsScalars(Exception):
     """These rows must be evaluated one by one: a value is complex, symbolic, undefined or too long."""
 
 
-class Rounded(NamedTuple):
-    """No row is further than `radius` from its true value."""
-
-    values: Fixed
-    radius: arb
-
-
 class Distinct(NamedTuple):
     """Row r has the value values[choices[r]], which is an `fmpq` or an `arb`."""
 
@@ -44,8 +41,13 @@ class Distinct(NamedTuple):
     choices: np.ndarray
 
 
-def term_columns(nodes: Sequence[Node], columns: Mapping[str, Fixed]) -> list[Rounded]:
-    """The terms' values. A power that follows the one below it, as under --degree, takes one multiplication."""
+def term_columns(
+    nodes: Sequence[Node], columns: Mapping[str, Fixed], quickly: Callable[[Node], Rounded | None] = lambda node: None
+) -> list[Rounded]:
+    """The terms' values. `quickly` is tried first on any that is no polynomial.
+
+    A power that follows the one below it, as under --degree, takes one multiplication.
+    """
     _record_magnitudes(columns)
     known: dict[Node, Rounded] = {}
     for node in nodes:
@@ -57,7 +59,7 @@ def term_columns(nodes: Sequence[Node], columns: Mapping[str, Fixed]) -> list[Ro
                 if lower and lower.radius.is_zero() and len(lower.values.limbs) < MOST_LIMBS:
                     known[node] = Rounded(lower.values.times(columns[name]), lower.radius)
         if node not in known:
-            known[node] = _term_column(node, columns)
+            known[node] = _term_column(node, columns, quickly)
     return [known[node] for node in nodes]
 
 
@@ -68,9 +70,11 @@ def _record_magnitudes(columns: Mapping[str, Fixed]) -> None:
             magnitudes.add_bits(max(BITS * len(column.limbs), column.denominator.bit_length()))
 
 
-def _term_column(node: Node, columns: Mapping[str, Fixed]) -> Rounded:
+def _term_column(node: Node, columns: Mapping[str, Fixed], quickly: Callable[[Node], Rounded | None]) -> Rounded:
     if (exact := polynomial(node, columns)) is not None:
         return Rounded(exact, arb(0))
+    if rounded := quickly(node):
+        return rounded
     values, index = distinct_values(node, columns)
     table, radius = as_fixed(values, max)
     return Rounded(table.take(index), radius)
@@ -81,15 +85,15 @@ def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
     if isinstance(node, Name) and node.name in columns:
         return columns[node.name]
     if not columns.keys() & names_in(node):
-        constant = _constant(node)
-        return Fixed.of_integers([int(constant.p)], int(constant.q)) if isinstance(constant, fmpq) else None
+        value = constant(node)
+        return Fixed.of_integers([int(value.p)], int(value.q)) if isinstance(value, fmpq) else None
     match node:
         case Operation("+" | "*" as sign, operands):
             factors = [polynomial(operand, columns) for operand in operands]
             combine = Fixed.plus if sign == "+" else Fixed.times
         case Operation("neg", (operand,)):
             factors, combine = [polynomial(operand, columns), Fixed.of_integers([-1], 1)], Fixed.times
-        case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) and power > 0:
+        case Operation("^", (base, exponent)) if (power := integer_power(exponent, columns)) and power > 0:
             factors, combine = [polynomial(base, columns)] * power, Fixed.times
         case _:
             return None
@@ -103,13 +107,11 @@ def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
     _record_magnitudes(columns)
     names = [name for name in names_in(node) if name in columns]
     if not names:
-        return Distinct([_constant(node)], np.zeros(1, np.intp))
-    places: dict[tuple[int, ...], int] = {}
-    rows = zip(*(columns[name].integers() for name in names), strict=True)
-    index = np.array([places.setdefault(row, len(places)) for row in rows])
+        return Distinct([constant(node)], np.zeros(1, np.intp))
+    places, index = _distinct_rows([word for name in names for word in columns[name].words()])
     arguments = {
-        name: [fmpq(numerator, columns[name].denominator) for numerator in numerators]
-        for name, numerators in zip(names, zip(*places, strict=True), strict=True)
+        name: [fmpq(numerator, columns[name].denominator) for numerator in columns[name].take(places).integers()]
+        for name in names
     }
     try:
         if len(places) > _FEW_VALUES and (values := _on_lists(node, arguments, len(places))) is not None:
@@ -118,6 +120,26 @@ def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
         return Distinct(list(map(real_number, evaluate_column(node, scalars, len(places)))), index)
     except (LmsError, ZeroDivisionError):
         raise NeedsScalars from None
+
+
+def _distinct_rows(words: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the place of one row of each kind, and the kind of each row."""
+    count = len(words[0])
+    index = _ranks(words[0])
+    for word in words[1:]:
+        index = _ranks(index * count + _ranks(word))
+    places = np.empty(index.max() + 1, np.intp)
+    places[index] = np.arange(count)
+    return places, index
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values from 0. Those in a narrow range need no sorting."""
+    least = int(values.min())
+    if int(values.max()) - least > 4 * len(values):
+        return np.unique(values, return_inverse=True)[1]
+    offsets = values - least
+    return (np.cumsum(np.bincount(offsets) > 0) - 1)[offsets]
 
 
 def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
@@ -135,19 +157,6 @@ def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
         raise NeedsScalars
     numerators = [_floor(middle, shift) for middle in middles]
     return Rounded(Fixed.of_integers(numerators, 1 << shift), max(map(arb.rad, balls)) + arb(2) ** -shift)
-
-
-def rounded_reciprocals(column: Fixed, power: int) -> Fixed | None:
-    """1/value^power for positive values, each right to the working precision. None if they might be kept exact."""
-    if len(column.limbs) * power > MOST_LIMBS // 4:
-        return None
-    numerators = column.integers()
-    some = [Scalar(fmpq(column.denominator, each) ** power) for each in set(numerators[:2000])]
-    if common_denominator(some) is not None:
-        return None
-    shift = max(ctx.prec + power * (max(numerators).bit_length() - column.denominator.bit_length() + 1), 0)
-    top = column.denominator**power << shift
-    return Fixed.of_integers([top // each**power for each in numerators], 1 << shift)
 
 
 def _magnitude(size: arb) -> int:
@@ -169,15 +178,17 @@ def real_number(value: Scalar) -> Any:
     return ball.real
 
 
-def _constant(node: Node) -> Any:
+def constant(node: Node) -> fmpq | arb:
+    """Return the value of a term that names no column. Raises NeedsScalars unless it is a real number."""
     value = evaluate(node, numeric_constants(), on_data=True)
     if value.rational is not None:
         value.numeric()  # records its length among the magnitudes met
     return real_number(value)
 
 
-def _whole_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
-    value = None if columns.keys() & names_in(exponent) else _constant(exponent)
+def integer_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
+    """Return the exponent, if it is the same small integer in every row."""
+    value = None if columns.keys() & names_in(exponent) else constant(exponent)
     return int(value) if isinstance(value, fmpq) and value.q == 1 and abs(value) <= _LARGEST_POWER else None
 
 
@@ -195,7 +206,7 @@ def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list
 
     def values(node: Node) -> list[Any]:
         if not columns.keys() & names_in(node):
-            return [_constant(node)] * count
+            return [constant(node)] * count
         match node:
             case Name(name):
                 return columns[name]
@@ -208,7 +219,7 @@ def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list
                 return list(map(abs, values(operand)))
             case Operation("inv", (operand,)):
                 return [1 / each for each in values(operand)]
-            case Operation("^", (base, exponent)) if (power := _whole_power(exponent, columns)) is not None:
+            case Operation("^", (base, exponent)) if (power := integer_power(exponent, columns)) is not None:
                 bases = values(base)
                 bits = max((each.height_bits() for each in bases if type(each) is fmpq), default=0)
                 if abs(power) * bits <= limits.NUMBER_BITS:
