@@ -16,7 +16,7 @@ from lmscli.grading.words import are_right_words
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import is_matrix, matrix_of
 from lmscli.report.combination import Combination
-from lmscli.report.entries import Entry, Value, leaves, with_blank_rows
+from lmscli.report.entries import Entry, Value, as_grid, leaves
 from lmscli.report.judgement import Compare, Comparison, Judgement, Path, Reading, Undecided
 from lmscli.report.rounding import (
     Leeway,
@@ -98,7 +98,7 @@ class Judge(NamedTuple):
         if isinstance(truth, dict) and all(isinstance(item, Scalar) for item in truth.values()):
             judge = self._replace(entry=self.entry._replace(names=list(truth)))
             return judge._as_typed(list(truth.values()))._replace(value=None)
-        truth = with_blank_rows(truth)
+        truth = as_grid(truth)
         flat = leaves(truth)
         if any(isinstance(leaf, Combination) for leaf in flat):
             return self._expressions(truth)

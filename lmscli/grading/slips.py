@@ -44,6 +44,8 @@ def general_slips(report: Report, key: str) -> Iterator[Slip]:
     elif key in ("distance", "singular_values"):
         yield changed("This is the square of the answer: the root was not taken.", lambda x: x * x)
     if isinstance(value, list) and all(isinstance(leaf, Scalar) for leaf in flat):
+        if isinstance(value[0], list) and value[0] and isinstance(value[0][0], list):
+            return
         if isinstance(value[0], list):
             yield Slip("This is the transpose of the answer.", lambda: {key: as_matrix(value).T})
         else:

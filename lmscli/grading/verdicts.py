@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from lmscli.algebra.scalar import Scalar
 from lmscli.grading.checks import Check
 from lmscli.report.document import Block, Display, Heading, Inline, Notation, Paragraph
-from lmscli.report.entries import Value, leaves, with_blank_rows
+from lmscli.report.entries import Value, as_grid, leaves
 from lmscli.report.style import Style
 
 _SHOWN_SIDE = 12
@@ -33,7 +33,7 @@ def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
 
 
 def _comparison(check: Check, style: Style) -> Iterator[Block]:
-    check = check._replace(truth=with_blank_rows(check.truth))
+    check = check._replace(truth=as_grid(check.truth))
     flat, mine = leaves(check.truth), check.judgement.value
     if len(flat) < 2 or not any(isinstance(leaf, Scalar) for leaf in flat):
         parts = [part for leaf in flat for part in (", ", *style.cell(leaf))][1:]

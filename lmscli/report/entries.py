@@ -202,6 +202,14 @@ def with_blank_rows(value: Value, width: int = 0) -> Value:
     return [[None] * width if row is None and width else row for row in value]
 
 
+def as_grid(value: Value) -> Value:
+    """Return a value with at most two levels: blank rows filled in, and a list of matrices one under another."""
+    rows = with_blank_rows(value)
+    if isinstance(rows, list) and any(isinstance(item, list) and item and isinstance(item[0], list) for item in rows):
+        return with_blank_rows([row for matrix in rows for row in matrix])
+    return rows
+
+
 def require_listed(rows: int, hint: str = "") -> None:
     """For an entry with a value in each row."""
     if rows > limits.LISTED_ROWS:
