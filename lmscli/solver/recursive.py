@@ -1,5 +1,6 @@
 """Recursive least squares in the information form, which needs no start and cannot wind up."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from flint import nmod_mat
@@ -11,12 +12,9 @@ from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, NotDetermined
+from lmscli.solver.exactness import EXACT_BITS, EXACT_FORMULA_STEPS
 from lmscli.solver.information import Information
 
-# Forgetting lengthens the fractions with every row. The sums become balls when those of the estimate would pass this.
-_EXACT_BITS = 4_096
-# Formulas in constants such as exp(-1/20) grow faster still.
-_EXACT_FORMULA_ROWS = 6
 _EXACT_BLOCK_ROWS, _BLOCK_ROWS = 256, 4_096
 
 
@@ -98,7 +96,7 @@ class Recursion:
         """Take in rows without finding the estimate after each."""
         start, count = 0, rows.values.height
         while start < count:
-            exact_rows = min(_EXACT_BLOCK_ROWS, _EXACT_BITS // (self.size * _bits(self.forgetting)) + 1)
+            exact_rows = min(_EXACT_BLOCK_ROWS, EXACT_BITS // (self.size * _bits(self.forgetting)) + 1)
             step = min(exact_rows if self._is_exact else _BLOCK_ROWS, self.information.layer_rows)
             self._add_block(rows.part(range(start, min(start + step, count))))
             start += step
@@ -110,7 +108,7 @@ class Recursion:
         if self._is_exact and current().magnitudes:  # numeric sums record each row as they take it in
             values.record_magnitudes()
             rows.weight_column.record_magnitudes()
-        if self._is_exact and self.rows + count > _EXACT_FORMULA_ROWS and self._has_formulas(values):
+        if self._is_exact and self.rows + count > EXACT_FORMULA_STEPS and self._has_formulas(values):
             self._turn_numeric()
         rounded = values if self._is_exact else values.numeric()
         factor = self.forgetting if self._is_exact or self.forgetting == 1 else self.forgetting.numeric()
@@ -156,6 +154,10 @@ class Recursion:
         innovation = (row.values @ (-before).above(ones(1)))[0, 0] if before else None
         covariance = self._as_covariance(found.take(columns=range(2, found.width))) if with_covariance else None
         return Update(self._latest, self._free @ gain if self.prior else gain, innovation, covariance)
+
+    def updates(self, rows: Iterable[WeightedRows]) -> Iterator[tuple[WeightedRows, Update]]:
+        """Take in single rows, and yield each with its update."""
+        return ((row, self.update(row)) for row in rows)
 
     def _as_estimate(self, unknown: Matrix) -> Matrix:
         return self.prior.mean + self._free @ unknown if self.prior else unknown
@@ -220,4 +222,4 @@ def _is_unwieldy(gram: Matrix) -> bool:
     if not gram.is_exact:
         return True
     bits = sum(map(_bits, gram.diagonal_entries()[:-1]))
-    return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > _EXACT_BITS or not exact_or_balls(gram)[0].is_exact
+    return max(bits, _bits(gram[gram.height - 1, gram.width - 1])) > EXACT_BITS or not exact_or_balls(gram)[0].is_exact

@@ -1,12 +1,35 @@
 """The figure of a recursive fit."""
 
+from collections.abc import Iterator
 from typing import Literal
 
+from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.rls.solution import RecursiveSolution
+from lmscli.commands.shared.adaptive import adaptation_figure, drawn_stride, learning_curve
 from lmscli.errors import NotDetermined
 from lmscli.report.entries import Report, as_matrix, leaves
 from lmscli.report.figures import Panel, Series
 
 _DRAWN_PARAMETERS = 6
+
+
+def filter_figure(solution: RecursiveSolution) -> list[Panel]:
+    """Draw the learning curve and the first taps by sample. Raises NotDetermined if there are no numbers to draw."""
+    if current().symbols:
+        raise NotDetermined("The taps depend on symbols.", "Give each a value with --set.")
+    count, path = solution.final.rows, []
+
+    def errors() -> Iterator[Scalar | None]:
+        for number, (_, update) in enumerate(solution.each_update(), 1):
+            if update.estimate and not (count - number) % drawn_stride(count):
+                path.append((number, update.estimate))
+            yield update.innovation
+
+    curve = learning_curve(errors(), count)
+    if not path:
+        raise NotDetermined("The samples never determine the taps.")
+    return adaptation_figure(curve, path)
 
 
 def recursive_figure(report: Report) -> list[Panel]:

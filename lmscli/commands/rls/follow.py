@@ -18,7 +18,7 @@ from lmscli.solver.recursive import Update
 def is_typed(options: Rls) -> bool:
     """Return whether the rows are typed as matrices or points, so that no table is awaited."""
     options.one_of("A", "data")
-    return not options.data and (bool(options.given("A", "b")) or holds_numbers(options.y))
+    return not options.data and (bool(options.given("A", "b")) or holds_numbers(options.y or options.d))
 
 
 def stream(options: Rls, table: FollowedTable | None) -> Stream:

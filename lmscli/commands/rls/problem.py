@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.adaptive import CONVENTION
 from lmscli.inputs.terms import Columns, LinearModel
 from lmscli.solver.recursive import Prior, Recursion, WeightedRows
 
@@ -14,7 +15,7 @@ class RecursiveProblem(NamedTuple):
     """A model, its rows, the forgetting factor and the prior.
 
     `rows` reads the data from its start. With no forgetting, `sums` is a quicker way to the end: it returns the
-    weighted Gram matrix of [A b] and the number of rows.
+    weighted Gram matrix of [A b] and the number of rows. If the fit `is_filter`, its rows are delayed samples.
     """
 
     model: LinearModel
@@ -24,6 +25,7 @@ class RecursiveProblem(NamedTuple):
     has_noise: bool
     columns: Columns | None = None
     sums: Callable[[], tuple[Matrix, int]] | None = None
+    is_filter: bool = False
 
     def start(self, is_exact: bool = True) -> Recursion:
         """Return the recursion before its first row."""
@@ -52,6 +54,8 @@ class RecursiveProblem(NamedTuple):
     def note_conventions(self) -> None:
         """Note how the rows fade and how the recursion starts."""
         scope = current()
+        if self.is_filter:
+            scope.note(CONVENTION)
         if self.forgetting != 1:
             prior = ", and the prior fades like a row before the first" if self.prior else ""
             scope.note(f"After n rows, row k has the weight λⁿ⁻ᵏ{prior}.")

@@ -1,26 +1,32 @@
 """The report of a recursive fit."""
 
+from functools import partial
+
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
-from lmscli.commands.rls.figure import recursive_figure
+from lmscli.commands.rls.figure import filter_figure, recursive_figure
 from lmscli.commands.rls.identities import recursive_identities
 from lmscli.commands.rls.slips import recursive_slips
 from lmscli.commands.rls.solution import RecursiveSolution
 from lmscli.commands.rls.working import recursive_steps
+from lmscli.commands.shared.adaptive import error_table
+from lmscli.commands.shared.filters.notation import judge_taps
 from lmscli.commands.shared.fits.parameters import add_solution
 from lmscli.errors import NoAnswer
 from lmscli.grading.notations import judge_rows_or_columns
-from lmscli.report.entries import Report, Section, Value, as_matrix
+from lmscli.report.entries import MainTable, Report, Section, Value, as_matrix
 from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
 from lmscli.solver.normal import along
+
+_FILTER_KEYS = {"taps": "solution", "errors": "innovations"}
 
 
 def report(solution: RecursiveSolution) -> Report:
     """Describe a recursive fit: its last estimate and covariance, and its history."""
     problem, final, names = solution.problem, solution.final, solution.problem.model.parameters
-    result = Report("Recursive least squares")
+    result = Report("RLS filter" if problem.is_filter else "Recursive least squares")
     _add_estimate(result, solution)
     result.add("covariance", "P", lambda: solution.covariance, names=names, columns=names)
     result.add("rows", "rows", lambda: final.rows)
@@ -28,19 +34,40 @@ def report(solution: RecursiveSolution) -> Report:
     result.add("rss", "weighted rss" if problem.has_noise or problem.forgetting != 1 else "rss", lambda: solution.rss)
     _add_history(result, solution)
     result.sections = [
-        Section("Solution", ["solution"], "parameter"),
+        Section("Solution", ["solution"], "tap" if problem.is_filter else "parameter"),
         Section("Fit", ["rows", "rss", "cost"] if problem.prior else ["rows", "rss"]),
         Section("Covariance", ["covariance"]),
     ]
     if final.rows <= MOST_ROWS:
         result.sections.append(Section("Estimate after each row", ["history"], "row"))
         result.sections.append(Section("Gain at each row", ["gains"], "row"))
+    if problem.is_filter:
+        _add_filter_names(result)
+    if solution.write:
+        result.save = partial(solution.write, lambda: _residuals(solution))
     _add_notes(solution)
     result.steps = lambda: recursive_steps(solution)
     result.identities = lambda: recursive_identities(result, solution)
     result.slips = lambda: recursive_slips(result, solution, report)
-    result.figure = lambda: recursive_figure(result)
+    result.figure = lambda: filter_figure(solution) if problem.is_filter else recursive_figure(result)
     return result
+
+
+def _add_filter_names(result: Report) -> None:
+    """Let the keys of the other filters name the same results here."""
+    result.entries["solution"] = result.entries["solution"]._replace(notation=judge_taps)
+    for key, own in _FILTER_KEYS.items():
+        result.entries[key] = result.entries[own]._replace(compute=partial(result.__getitem__, own))
+
+
+def _residuals(solution: RecursiveSolution) -> MainTable:
+    """Return each row's prediction from the rows before it, and the error of that prediction."""
+    last = solution.final.size
+    rows = ((row.values[0, 0], row.values[0, last], update.innovation) for row, update in solution.each_update())
+    if solution.problem.is_filter:
+        return error_table(rows)
+    cells = ((number, b, error and b - error, error) for number, (_, b, error) in enumerate(rows, 1))
+    return MainTable(["row", "observed", "fitted", "residual"], cells)
 
 
 def _add_notes(solution: RecursiveSolution) -> None:

@@ -13,6 +13,7 @@ from lmscli.solver.normal import NormalSystem, best_solution
 from lmscli.solver.recursive import Prior, WeightedRows
 
 _MOST_ENTRIES = 5_000
+_BY_ROW = ("history", "gains", "innovations", "errors")
 
 
 def recursive_slips(
@@ -71,12 +72,17 @@ def recursive_slips(
         )
     if count > 1:
         yield with_rows("The last row was left out.", lambda: WeightedRows(values, weights).part(range(count - 1)))
+    if problem.is_filter and count >= final.size > 1:
+        yield with_rows(
+            "The filter waited until every tap had a sample. Here it starts at once, with zeros before the first.",
+            lambda: WeightedRows(values, weights).part(range(final.size - 1, count)),
+        )
     if count > final.size:
         hint = "P was scaled by the residuals, as in ls; here the noise variance is taken as known."
         yield Slip(hint, lambda: {"covariance": solution.covariance * (solution.rss / (count - final.size))})
 
     def moved(by: int) -> dict[str, Value]:
-        return {key: [None, *report[key], None][1 + by :][:count] for key in ("history", "gains", "innovations")}
+        return {key: [None, *report[key], None][1 + by :][:count] for key in _BY_ROW if key in report}
 
     yield Slip("This belongs to the row before. Rows count from 1.", lambda: moved(-1))
     yield Slip("This belongs to the row after. Rows count from 1.", lambda: moved(1))

@@ -1,5 +1,6 @@
 """The solution of a recursive fit."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from lmscli import limits
@@ -7,8 +8,9 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.rls.problem import RecursiveProblem
+from lmscli.commands.shared.by_step import Writer
 from lmscli.report.entries import NotListed
-from lmscli.solver.recursive import Update
+from lmscli.solver.recursive import Update, WeightedRows
 
 # An exact history holds rows·size fractions, each as long as the size; any history costs rows·size³ steps.
 _EXACT_HISTORY = 250_000
@@ -19,11 +21,11 @@ class RecursiveSolution:
     """A recursive fit after its last row.
 
     `final` is the recursion that has taken in every row, and `estimate` its θ: of many minimisers, the shortest.
-    The other results are computed when they are first asked for.
+    The other results are computed when they are first asked for. `write` is for --residuals.
     """
 
-    def __init__(self, problem: RecursiveProblem) -> None:
-        self.problem = problem
+    def __init__(self, problem: RecursiveProblem, write: Writer | None = None) -> None:
+        self.problem, self.write = problem, write
         self.final = problem.solved()
         self.estimate = self.final.solution()
 
@@ -55,9 +57,13 @@ class RecursiveSolution:
         most = min(limits.LISTED_ROWS, _HISTORY_STEPS // size**3)
         if rows > most:
             raise NotListed(f"They are listed for up to {most:,} rows of this width.", "Use --follow.")
-        recursion, found = self.problem.start(rows * size**2 <= _EXACT_HISTORY or bool(current().symbols)), []
-        for row in self.problem.single_rows():
-            found.append(recursion.update(row))
-            if not recursion.rows % 100:
-                current().progress("Updating", recursion.rows, rows)
-        return found
+        return [update for _, update in self.each_update()]
+
+    def each_update(self) -> Iterator[tuple[WeightedRows, Update]]:
+        """Yield each row with what it leads to, however many rows there are."""
+        rows, size = self.final.rows, self.final.size
+        recursion = self.problem.start(rows * size**2 <= _EXACT_HISTORY or bool(current().symbols))
+        for number, pair in enumerate(recursion.updates(self.problem.single_rows()), 1):
+            yield pair
+            if not number % 100:
+                current().progress("Updating", number, rows)

@@ -4,19 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, Scalar
+from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.rls.options import Rls
 from lmscli.commands.rls.problem import RecursiveProblem
 from lmscli.commands.rls.solution import RecursiveSolution
+from lmscli.commands.shared.adaptive import read_samples, tap_names
+from lmscli.commands.shared.by_step import residuals_writer
 from lmscli.commands.shared.estimators.means import read_mean
-from lmscli.commands.shared.fits.designs import read_design, read_model
+from lmscli.commands.shared.filters.samples import read_signals, read_tap_count
+from lmscli.commands.shared.fits.designs import read_design, read_model, read_table
 from lmscli.commands.shared.fits.weights import RowWeights, weighted_sums
 from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design, take_notes
 from lmscli.inputs.terms import LinearModel, Points
 from lmscli.inputs.values import read_noise_matrix, read_scalar
+from lmscli.solver.adaptive import delayed_rows
 from lmscli.solver.recursive import Prior, WeightedRows
+from lmscli.solver.signals import WINDOWS
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import FollowedTable, Table
@@ -26,11 +31,13 @@ _NO_NOISE = "A row with no noise is a constraint: lmscli wls takes those."
 
 def solve(options: Rls) -> RecursiveSolution:
     """Run the recursion over every row. Raises InputError if the options state no recursive fit."""
-    return RecursiveSolution(read_problem(options))
+    return RecursiveSolution(read_problem(options), residuals_writer(options))
 
 
 def read_problem(options: Rls) -> RecursiveProblem:
     """Read a fit whose rows are typed or in a file. Raises InputError if it is malformed."""
+    if options.given("taps", "d"):
+        return _filter_problem(options, read_table(options, is_signal=True) if options.data else None)
     noise = _noise(options)
     design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
     problem = _problem(options, design.model, _rows_of(design, noise))._replace(columns=design.columns)
@@ -49,12 +56,34 @@ def read_problem(options: Rls) -> RecursiveProblem:
 
 def followed_problem(options: Rls, table: "FollowedTable") -> RecursiveProblem:
     """Read a fit whose rows can be read only once, each as it arrives. Raises InputError if it is malformed."""
+    if options.given("taps", "d"):
+        return _filter_problem(options, table)
     noise = _noise(options)
     also = noise.terms_in(table) if noise else []  # type: ignore[arg-type]
     if noise and not noise.term:
         raise noise.given.error("With --follow, --noise-var is one number or a column.")
     model = read_model(options, table, also)  # type: ignore[arg-type]
     return _problem(options, model, _table_rows(table, model, noise))
+
+
+def _filter_problem(options: Rls, table: "Table | FollowedTable | None") -> RecursiveProblem:
+    """Read the fit of d[n] by the latest samples of x."""
+    for key in ("y", "A", "no_intercept"):
+        options.one_of("taps", key)
+    taps, noise, samples = read_tap_count(options), _noise(options), read_samples(options, table)
+    weight = _weights([read_scalar(noise.given)], noise, str) if noise else ONE
+
+    def rows() -> Iterator[WeightedRows]:
+        return (WeightedRows(values, weight) for values in delayed_rows(samples(), taps))
+
+    def sums() -> tuple[Matrix, int]:
+        signals = read_signals(options, may_overhang=False)
+        matrix, cross, energy = signals.sums(WINDOWS["prewindowed"])
+        return matrix.beside(cross).above(cross.H.beside(Matrix.column([energy or ZERO]))) * weight, signals.count
+
+    problem = _problem(options, LinearModel(tap_names(taps), [], None), rows)._replace(is_filter=True)
+    current().is_large |= not getattr(table, "is_small", True)
+    return problem._replace(sums=sums) if problem.forgetting == 1 else problem
 
 
 def _noise(options: Rls) -> RowWeights | None:

@@ -1,0 +1,108 @@
+"""Reading the options of `kalman` as a run of the filter or a steady state, and solving it."""
+
+from typing import TYPE_CHECKING
+
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scope import current
+from lmscli.commands.kalman.matrices import ModelReader
+from lmscli.commands.kalman.measurements import Measurements, numbered, table_measurements, typed_measurements
+from lmscli.commands.kalman.options import FIRST_STEPS, Kalman
+from lmscli.commands.kalman.problem import KalmanProblem
+from lmscli.commands.kalman.solution import KalmanSolution, Run
+from lmscli.commands.shared.by_step import residuals_writer
+from lmscli.commands.shared.estimators.means import read_mean
+from lmscli.commands.shared.fits.designs import read_table
+from lmscli.errors import InputError
+from lmscli.inputs.values import read_matrix, read_names, read_noise_matrix
+from lmscli.solver.kalman.model import StateEstimate, StateSpace
+from lmscli.solver.kalman.steady import SteadyState, steady_state
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import FollowedTable, Table
+
+_NO_PRIOR = (
+    "the covariance of the state at the start. Write 0 if it is known exactly, or a large number if it is unknown"
+)
+
+
+def solve(options: Kalman) -> KalmanSolution:
+    """Run the filter, or find its steady state. Raises InputError if the options state neither."""
+    if options.steady and not options.given("y", "data"):
+        return _steady_alone(options)
+    table = read_table(options, is_signal=True) if options.data else None
+    current().is_large |= table is not None and not table.is_small
+    problem, steady = read_problem(options, table)
+    if options.residuals and not problem.has_data:
+        raise InputError("--residuals needs measurements.", "For the gains and variances, use --format csv.")
+    write = residuals_writer(options)
+    return KalmanSolution(
+        problem.model, problem.states, problem.measurements, Run(problem, options.smooth), steady, write
+    )
+
+
+def read_problem(options: Kalman, table: "Table | FollowedTable | None") -> tuple[KalmanProblem, SteadyState | None]:
+    """Read a run of the filter, and find the steady state if it starts there. Raises InputError if it is malformed."""
+    found = _measurements(options, table)
+    model, has_data = found.model, not options.count
+    starts_with_update = bool(options.first and options.first.choice(FIRST_STEPS) == "update")
+    mean = Matrix.zeros(model.size, 1)
+    if has_data or options.prior_mean:
+        typed = read_mean(options.prior_mean, model.size, "--prior-mean", "state")
+        mean = typed if has_data else mean
+    steady = _steady_start(options, model, found.varies) if options.steady else None
+    if steady:
+        covariance = (steady.step.predicted if starts_with_update else steady.step.filtered).covariance
+    else:
+        covariance = read_noise_matrix(options.need("prior_cov", _NO_PRIOR), model.size, "state")
+    prior = StateEstimate(mean, covariance)
+    problem = KalmanProblem(
+        model, _states(options, model), found.names, prior, found.readings, starts_with_update, has_data
+    )
+    problem.note_convention()
+    return problem, steady
+
+
+def _measurements(options: Kalman, table: "Table | FollowedTable | None") -> Measurements:
+    if options.drop_missing:
+        hint = "Leave it out: a row with a missing measurement is a step with no update."
+        raise InputError("--drop-missing cannot be used here, as it would skip a step in time.", hint)
+    options.one_of("y", "count")
+    options.one_of("data", "count")
+    if table:
+        return table_measurements(options, table)
+    if not options.given("y", "count"):
+        hint = "Give them with --y or a data file. Without any, ask for --count N steps or the --steady state."
+        raise InputError("There are no measurements.", hint)
+    return typed_measurements(options)
+
+
+def _states(options: Kalman, model: StateSpace) -> list[str]:
+    return read_names(options.names, model.size, "state") if options.names else numbered("x", model.size)
+
+
+def _steady_start(options: Kalman, model: StateSpace, varies: bool) -> SteadyState:
+    if varies:
+        raise InputError("A model that changes from step to step has no steady state.", "Leave out --steady.")
+    if options.prior_cov:
+        raise InputError(
+            "With measurements, --steady starts the filter in its steady state, so it takes no --prior-cov.",
+            "Leave out --prior-cov for the filter with a fixed gain, or the measurements for the steady state alone.",
+        )
+    current().note(
+        "The filter starts with the steady covariance, so its gain is fixed unless a measurement is missing."
+    )
+    return steady_state(model)
+
+
+def _steady_alone(options: Kalman) -> KalmanSolution:
+    for key in ("count", "smooth", "residuals", "first"):
+        options.one_of("steady", key)
+    model = ModelReader(options).model({})
+    # These belong to the model as a book states it, and change nothing that is asked for.
+    if options.prior_cov:
+        read_noise_matrix(options.prior_cov, model.size, "state")
+    for given in options.given("prior_mean", "u"):
+        read_matrix(given)
+    if options.given("prior_cov", "prior_mean", "u"):
+        current().note("The steady state is the same for every input, and every prior with a regular covariance.")
+    return KalmanSolution(model, _states(options, model), numbered("y", model.H.height), steady=steady_state(model))
