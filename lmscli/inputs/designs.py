@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Design:
-    """From typed matrices. `matrix` is A and `response` is b, which a projection may lack."""
+    """From typed matrices. `matrix` is A and `response` is b, which a projection or an estimator may lack."""
 
     columns: "Points | Table | None" = None
     is_streamed = False
@@ -38,7 +38,8 @@ class Design:
 
     @property
     def response(self) -> Matrix:
-        return self._matrices[1]
+        """The vector b, or zeros if there is none."""
+        return self._matrices[1] if self.has_response else Matrix.zeros(self.matrix.height, 1)
 
     @property
     def has_response(self) -> bool:

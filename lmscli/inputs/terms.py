@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cmp_to_key
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from lmscli.algebra.evaluate import RowError, evaluate_column, is_known, refuse_slip
+from lmscli.algebra.extents import extent_of
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
@@ -84,18 +84,6 @@ class Points:
             return Matrix.of([evaluate_column(term, self.columns, self.count, exact) for term in terms]).T
         except RowError as error:
             raise InputError(f"At point {error.row + 1}: {error.message}", error.hint, error.span) from None
-
-
-def extent_of(values: Sequence[Scalar]) -> tuple[Scalar, Scalar] | None:
-    """Return the least and the greatest of some values, or None if there are none or they are not all real numbers."""
-    if not values or any(value.symbols or not value.is_real() for value in values):
-        return None
-
-    def compare(first: Scalar, second: Scalar) -> int:
-        return (first - second).sign() or 0
-
-    order = cmp_to_key(compare)
-    return min(values, key=order), max(values, key=order)
 
 
 class LinearModel(NamedTuple):

@@ -43,6 +43,7 @@ class Entry(NamedTuple):
     - `arguments` are the variables of a function, in the order of g(x, y), and `known` the values that some have.
     - `subject` is the left side of an equation.
     - `compare` takes an answer and the truth, and gives the values that decide whether they are the same function.
+    - `fields` are the single values of each record that a table shows, with their headings. By default it shows all.
     - `cases` splits a piecewise value into labelled rows.
     """
 
@@ -65,6 +66,7 @@ class Entry(NamedTuple):
     known: Mapping[str, Scalar] = {}
     subject: Node | None = None
     compare: Compare | None = None
+    fields: Mapping[str, str] = {}
     cases: Callable[[Value], list[tuple[str, Scalar]]] | None = None
 
 

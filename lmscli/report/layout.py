@@ -153,7 +153,7 @@ def _value_rows(label: str, value: Value, entry: Entry, style: Style) -> list[li
 def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Style) -> Iterator[Block]:
     """A row for each record. Its single values come first; its vector is spread under the entry's columns."""
     vectors = [field for field in records[0] if any(isinstance(record[field], list) for record in records)]
-    singles = [field for field in records[0] if field not in vectors]
+    singles = entry.fields or {field: field for field in records[0] if field not in vectors}
     columns = entry.columns if len(entry.columns) <= _MOST_MATRIX_SIDE else ()
 
     if len(columns) > _MOST_EXACT_COLUMNS and style.form == "both":
@@ -169,7 +169,7 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
         spread = [brief(item) for field in vectors for item in record[field] or () if columns]
         blanks = [[""]] * (len(columns) - len(spread))
         rows.append([[name], *(style.cell(record[field]) for field in singles), *spread, *blanks])
-    yield Tabular([entry.label, *singles, *columns], rows)
+    yield Tabular([entry.label, *singles.values(), *columns], rows)
     if vectors and not columns:
         yield _pointer(f"Each {vectors[0]}", "is too long to show", f"{key}.1.{vectors[0]}")
 

@@ -14,10 +14,19 @@ from lmscli.report.style import Style
 _HEADINGS = {"solution": "estimate", "taps": "estimate"}
 
 
+def main_table(results: Results) -> MainTable:
+    """Return the table that the report names as its main one, or else the default one."""
+    return results.report.main_table() if results.report.main_table else default_table(results)
+
+
+def default_table(results: Results) -> MainTable:
+    """Return the table of the report's first section, or else one with a row for each single value."""
+    return _side_by_side(results) or _by_key(results)
+
+
 def main_table_texts(results: Results, style: Style) -> list[list[str]]:
     """Return the header and the rows of the main table as text. A value that is not determined is an empty cell."""
-    report = results.report
-    header, rows = report.main_table() if report.main_table else _side_by_side(results) or _by_key(results)
+    header, rows = main_table(results)
     return [list(header), *([_text(cell, style) for cell in row] for row in rows)]
 
 

@@ -35,7 +35,7 @@ class Inference:
     def robust(self, gram: Callable[[], Matrix]) -> Self:
         """Return the inference whose covariance is a sandwich with this middle, estimated from the residuals."""
         other = copy.copy(self)
-        for found in ("_covariance", "std_errors", "t_values", "_quantile"):
+        for found in ("full_covariance", "std_errors", "t_values", "quantile"):
             vars(other).pop(found, None)
         other._robust_gram, other.is_known, other.noise_gram = gram, False, None
         return other
@@ -63,7 +63,8 @@ class Inference:
         return self.residual_variance if self.known_scale is None else self.known_scale
 
     @cached_property
-    def _covariance(self) -> Matrix:
+    def full_covariance(self) -> Matrix:
+        """The covariance of the estimate, of which only the estimable part has a meaning."""
         self._need_validity()
         if middle := self._robust_gram() if self._robust_gram else self.noise_gram:
             return self.fit.spread @ middle @ self.fit.spread
@@ -82,7 +83,7 @@ class Inference:
     def covariance(self) -> list[Entries]:
         """Return the covariance of the estimate, with None for the parameters that are not determined."""
         self._need_a_parameter()
-        rows = zip(self._covariance.rows(), self.determined, strict=True)
+        rows = zip(self.full_covariance.rows(), self.determined, strict=True)
         return [
             [x if known and also else None for x, also in zip(row, self.determined, strict=True)] for row, known in rows
         ]
@@ -91,7 +92,7 @@ class Inference:
     def std_errors(self) -> Entries:
         """The standard error of each parameter, or None for one that is not determined."""
         self._need_a_parameter()
-        pairs = zip(self._covariance.diagonal_entries(), self.determined, strict=True)
+        pairs = zip(self.full_covariance.diagonal_entries(), self.determined, strict=True)
         return [variance.real.sqrt() if known else None for variance, known in pairs]
 
     def _need_a_parameter(self) -> None:
@@ -122,16 +123,15 @@ class Inference:
         return [None if value is None else distributions.t_tail(value, self._dof) for value in self.t_values]
 
     @cached_property
-    def _quantile(self) -> Scalar:
+    def quantile(self) -> Scalar:
+        """The number of standard errors that an interval reaches to each side."""
         return distributions.t_quantile(self.level, self._dof)
 
     def around(self, centres: list[Scalar], errors: Entries) -> Intervals:
         """Return the interval at the level about each centre, given its standard error. It needs real data."""
         self._need_real()
         pairs = zip(centres, errors, strict=True)
-        return [
-            None if error is None else [x - self._quantile * error, x + self._quantile * error] for x, error in pairs
-        ]
+        return [None if error is None else [x - self.quantile * error, x + self.quantile * error] for x, error in pairs]
 
     def intervals(self) -> Intervals:
         """Return the confidence interval of each parameter."""
@@ -139,7 +139,7 @@ class Inference:
 
     def prediction_variances(self, rows: Matrix) -> list[Scalar]:
         """Return the variance of x·θ̂ for each row x."""
-        spread = rows @ self._covariance
+        spread = rows @ self.full_covariance
         return [(spread.take([k]) @ rows.take([k]).H)[0, 0].real for k in range(rows.height)]
 
     def prediction_intervals(self, rows: Matrix, centres: list[Scalar], weight: Scalar | None) -> Intervals:
@@ -218,6 +218,18 @@ class Inference:
         """Return the p-value of `f_statistic`."""
         self._need_real()
         return distributions.f_tail(self.f_statistic(), self.model_dof, self.fit.dof)
+
+    def f_test_against(self, smaller: Fit) -> tuple[Scalar, Scalar]:
+        """Return F and its p-value for this fit against one with fewer terms. Raises NoAnswer where it is not valid."""
+        self._need_validity()
+        self._need_real()
+        added = smaller.dof - self.fit.dof
+        if smaller.why_no_error_bars or self.is_sandwich or added < 1:
+            raise DoesNotExist("The F test needs a further independent term, and weights that match the noise.")
+        if self.residual_variance.is_zero():
+            raise DoesNotExist("The fit is perfect.")
+        value = (smaller.rss - self.fit.rss) / added / self.residual_variance
+        return value, distributions.f_tail(value, added, self.fit.dof)
 
     def chi2(self) -> Scalar:
         """Return χ² = rss/σ². Raises NotDetermined unless the noise is known."""

@@ -47,6 +47,11 @@ class Weighting:
         return [None if row in exact else weight for row, weight in enumerate(self._weights)]
 
     @property
+    def given_diagonal(self) -> list[Scalar]:
+        """The diagonal of the matrix as it was given."""
+        return self.full.diagonal_entries() if self.full else self.diagonal
+
+    @property
     def given(self) -> Matrix:
         """The matrix as it was given, which is W or V."""
         return self.full or Matrix.diagonal(self.diagonal)

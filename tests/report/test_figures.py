@@ -18,25 +18,25 @@ def points(panel, label):
 
 
 def test_a_fit_shows_its_points_its_curve_and_its_residuals():
-    fit, residuals = panels('ls --x "0 1 2 3" --y "1 3 2 6"')
+    fit, residuals, _ = panels('ls --x "0 1 2 3" --y "1 3 2 6"')
     assert points(fit, "data") == [(0, 1), (1, 3), (2, 2), (3, 6)]
     assert all(y == pytest.approx(0.9 + 1.4 * x) for x, y in points(fit, "fit"))
     assert [y for _, y in points(residuals, "residual")] == pytest.approx([0.1, 0.7, -1.7, 0.9])
 
 
 def test_a_known_term_is_part_of_the_curve():
-    fit, _ = panels('ls --x "0 1 2" --y "1 2 5" --fit "y = a + x^2"')
+    fit, *_ = panels('ls --x "0 1 2" --y "1 2 5" --fit "y = a + x^2"')
     assert points(fit, "data") == [(0, 1), (1, 2), (2, 5)]
     assert all(y == pytest.approx(1 + x * x) for x, y in points(fit, "fit"))
 
 
 def test_a_curve_breaks_at_a_pole():
-    fit, _ = panels('ls --x "-2 -1 1 2" --y "-1 -3 4 2" --fit "y = a + b/x"')
+    fit, *_ = panels('ls --x "-2 -1 1 2" --y "-1 -3 4 2" --fit "y = a + b/x"')
     assert all(math.isnan(y) for x, y in points(fit, "fit") if abs(x) < 0.1)
 
 
 def test_rounding_noise_is_no_residual():
-    _, residuals = panels('ls --x "1 2 3" --y "2 2 2" --fit "y = a + b*sin(x)"')
+    _, residuals, *_ = panels('ls --x "1 2 3" --y "2 2 2" --fit "y = a + b*sin(x)"')
     assert [y for _, y in points(residuals, "residual")] == [0, 0, 0]
 
 
@@ -46,13 +46,13 @@ def test_drawing_changes_no_result():
 
 
 def test_what_floats_would_lose_is_shifted_or_scaled():
-    fit, _ = panels('ls --x "1700000000000000001 1700000000000000002 1700000000000000005" --y "1e400 3e400 2e400"')
+    fit, *_ = panels('ls --x "1700000000000000001 1700000000000000002 1700000000000000005" --y "1e400 3e400 2e400"')
     assert fit.axes == ("x − 1700000000000000000", "y, in units of 1e400")
     assert points(fit, "data") == [(1, 1), (2, 3), (5, 2)]
 
 
 def test_several_predictors_show_observed_against_fitted():
-    fit, _ = panels('ls --x "0 0; 1 0; 0 1; 1 1" --y "0 1 1 6"')
+    fit, *_ = panels('ls --x "0 0; 1 0; 0 1; 1 1" --y "0 1 1 6"')
     assert points(fit, "data") == [(-1, 0), (2, 1), (2, 1), (5, 6)]
 
 
@@ -65,7 +65,7 @@ def test_complex_values_are_drawn_in_the_plane():
 def test_a_large_table_is_sampled_evenly(tmp_path, remark):
     rows = "".join(f"{k},{'' if k % 7 == 0 else k % 2},{remark if k % 500 == 499 else 'z'}\n" for k in range(50_000))
     (tmp_path / "d.csv").write_text("x,y,remark\n" + rows)
-    fit, _ = panels(f"ls {shlex.quote(str(tmp_path / 'd.csv'))} --drop-missing")
+    fit, *_ = panels(f"ls {shlex.quote(str(tmp_path / 'd.csv'))} --drop-missing")
     sample = fit.series[0]
     assert sample.label == f"a sample of {len(sample.points):,} rows"
     assert all(y == x % 2 and x % 7 for x, y in sample.points)

@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmscli import limits
+from lmscli.algebra.extents import extent_of
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
@@ -21,7 +22,6 @@ from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.sums.summation import Summation, TermSums, Weight
-from lmscli.inputs.terms import extent_of
 from lmscli.syntax.tree import Name, Node, names_in
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flint import arb
 
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.commands.shared.fits.fitted import FittedModel
 from lmscli.commands.shared.fits.options import AnalysisOptions
-from lmscli.errors import DoesNotExist, NotFound
+from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import Columns
 from lmscli.inputs.values import read_nonnegative, read_vector
@@ -34,11 +34,18 @@ class Request(NamedTuple):
     diagnostics: bool = False
     robust_errors: bool = False
     stats: bool = False
+    has_level: bool = False
+
+    @property
+    def is_statistical(self) -> bool:
+        """Whether any option asks for error bars or tests."""
+        return bool(self.stats or self.has_level or self.definitions or self.diagnostics or self.robust_errors)
 
 
 def read_request(options: AnalysisOptions, parameters: list[str], columns: Columns | None) -> Request:
     """Read the options of the analysis. Raises InputError for a --derive that is no function of the parameters."""
     request = Request(diagnostics=options.diagnostics, robust_errors=options.robust_errors, stats=options.stats)
+    request = request._replace(has_level=bool(options.level))
     if options.derive:
         from lmscli.commands.shared.fits.derived import read_definitions
 
@@ -89,6 +96,16 @@ class Analysis:
         from lmscli.commands.shared.fits.diagnostics import Diagnostics
 
         return Diagnostics(self.model)
+
+    @property
+    def deviations(self) -> list[Scalar]:
+        """The known standard deviation of each row. Raises NotDetermined unless the noise is known."""
+        model, scale = self.model, self.model.inference.known_scale
+        if model.variances:
+            return [variance.sqrt() for variance in model.variances()]
+        if scale is None:
+            raise NotDetermined("The noise is not known.")
+        return [ZERO if w is None else (scale / w).sqrt() for rows in model.rows() for w in rows.weights]
 
     @property
     def aic(self) -> Scalar:

@@ -9,8 +9,8 @@ from lmscli.commands.shared.fits.uncertainty import interval_label
 from lmscli.commands.shared.fits.variant import Variant
 from lmscli.errors import NotAskedFor
 from lmscli.grading.notations import judge_intervals
-from lmscli.report.entries import Report, Section, Value, absent, require_listed
-from lmscli.report.layout import MOST_ROWS
+from lmscli.report.entries import MainTable, Report, Section, Value, absent, require_listed
+from lmscli.report.layout import MOST_ROWS, Results
 
 
 def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
@@ -26,8 +26,30 @@ def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
         _add_absent(report, "inverse", "It needs a reading.", "Give --invert.")
     if request.robust_errors:
         current().note("The error bars are robust (HC3): they allow each row its own noise.")
+    if variants:
+        report.main_table = lambda: _main_table(report)
     _add_criteria(report, analysis)
     return [*variants, *_add_diagnostics(report, analysis)]
+
+
+def _main_table(report: Report) -> MainTable:
+    """Return the table of the parameters, with a further row for each derived quantity and inverse prediction."""
+    from lmscli.report.main_table import default_table
+
+    results = Results(report)
+    header, rows = default_table(results)
+    table = list(rows)
+    for stem in ("derived", "inverse"):
+        entry, errors, intervals = (
+            report.entries[stem],
+            *(results.get(f"{stem}_{x}") for x in ("std_errors", "intervals")),
+        )
+        for place, value in enumerate(results.get(stem) or ()):
+            name = entry.names[place] if stem == "derived" else f"{entry.label} {entry.names[place]}"
+            cells = {header[0]: name, "estimate": value, "std_error": errors and errors[place]}
+            cells |= zip(("interval_low", "interval_high"), (intervals and intervals[place]) or (), strict=False)
+            table.append([cells.get(heading) for heading in header])
+    return MainTable(header, table)
 
 
 def criteria_keys(analysis: Analysis) -> list[str]:
@@ -109,7 +131,6 @@ def _add_diagnostics(report: Report, analysis: Analysis) -> Iterator[Variant]:
         return values
 
     def influential() -> Value:
-        word = analysis.model.row_word
         return [
             {word: row.line, **{key: getattr(row, key) for key in labels}}
             for row in analysis.diagnostics.most_influential
@@ -117,7 +138,8 @@ def _add_diagnostics(report: Report, analysis: Analysis) -> Iterator[Variant]:
 
     for key, label in labels.items():
         report.add(key, label, column(key), wanted=wanted)
-    report.add("influential", "", influential, wanted=wanted)
+    word = analysis.model.row_word
+    report.add("influential", "", influential, wanted=wanted, fields={word: word, **labels})
     if wanted:
         from lmscli.commands.shared.fits import analysis_homework as homework
 

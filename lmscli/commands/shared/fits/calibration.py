@@ -56,7 +56,7 @@ class Calibration:
         self.subject = read[0] if len(read) == 1 else label_of(curve.response)
         self.labels = [f"at {self.subject} = {_short(reading)}" for reading in readings]
         if not isinstance(self._left, Name):
-            current().caution(f"{given.origin} is read as a value of {self.measured}, not of {label_of(self._left)}.")
+            current().caution(f"--invert is read as a value of {self.measured}, not of {label_of(self._left)}.")
 
     @cached_property
     def _extent(self) -> tuple[Scalar, Scalar] | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lmscli import limits
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.fits.options import TermOptions
+from lmscli.commands.shared.fits.options import FitOptions, TermOptions
 from lmscli.engine.options import Command, TableOptions
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.defaults import default_predictors, default_response
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 # Given the columns, the further terms that will be read with each row, such as a weight.
 Extras = Callable[["Points | Table"], Sequence[Node]]
+_NEED_RESPONSE = ["constraint", "nonnegative", "orders", "predict", "residuals", "derive", "invert", "diagnostics"]
+_NEED_RESPONSE += ["robust_errors", "stats"]
 
 
 def option(options: Command, key: str) -> Given | None:
@@ -80,6 +82,12 @@ def read_columns(options: TableOptions, needs_y: bool = True) -> "Points | Table
 
 def read_design(options: TableOptions, needs_response: bool = True, extras: Extras = lambda columns: ()) -> Design:
     """Read A and b in whichever form they were given. Raises InputError if there is none, or there are two."""
+    if equations := option(options, "equations"):
+        from lmscli.inputs.equations import read_equations
+
+        for other in ("A", "b", "x", "data"):
+            options.one_of("equations", other)
+        return read_equations(equations, option(options, "names"))
     options.one_of("A", "data")
     if not options.given("A", "b", "x", "y", "data"):
         raise InputError("There is no problem to solve.", "Give --A and --b, or --x and --y, or a data file.")
@@ -88,6 +96,14 @@ def read_design(options: TableOptions, needs_response: bool = True, extras: Extr
     columns = read_columns(options, needs_response)
     also = extras(columns)
     return ColumnDesign(read_model(options, columns, also), columns, also)
+
+
+def read_fit_design(options: FitOptions, extras: Extras) -> Design:
+    """Read A and b as `read_design` does, but let --A stand alone. Raises InputError if an option then needs b."""
+    is_alone = bool(options.A) and not options.given("b", "data")
+    for given in options.given(*_NEED_RESPONSE) if is_alone else ():
+        raise InputError(f"{given.origin} needs --b.", "With no --b, only the estimator and its covariance are given.")
+    return read_design(options, not is_alone, extras)
 
 
 def read_model(options: Command, columns: "Points | Table", also: Sequence[Node]) -> LinearModel:

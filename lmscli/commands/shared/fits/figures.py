@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.analysis import Analysis
+from lmscli.commands.shared.fits.uncertainty_figures import confidence_band, ellipse_panels, known_error_bars
 from lmscli.commands.shared.projections.figure import subspace_panel
 from lmscli.errors import NotFound
 from lmscli.inputs.designs import ColumnDesign, Design
@@ -52,11 +54,16 @@ def _data_label(columns: "Points | Table | None", rows: Matrix) -> str:
     return f"a sample of {rows.height:,} rows" if is_large or rows.height >= MOST_POINTS else "data"
 
 
-def fit_figure(design: Design, solution: Matrix) -> list[Panel]:
+def fit_figure(design: Design, analysis: Analysis) -> list[Panel]:
     """Draw a linear fit: as a curve if it has one x, and otherwise as observed against fitted values.
 
-    Raises NoAnswer if it depends on symbols.
+    Two parameters also get their error ellipse. Raises NoAnswer if it depends on symbols.
     """
+    return [*_data_figure(design, analysis), *ellipse_panels(analysis.inference, design.model.parameters)]
+
+
+def _data_figure(design: Design, analysis: Analysis) -> list[Panel]:
+    solution = analysis.inference.fit.solution
     refuse_symbols(solution)
     if not isinstance(design, ColumnDesign):
         return _matrix_figure(design.matrix, design.response, solution)
@@ -78,13 +85,23 @@ def fit_figure(design: Design, solution: Matrix) -> list[Panel]:
         parts = (value_at(term, at) * each for term, each in zip(model.terms, coefficients, strict=True))
         return sum(parts, value_at(model.offset, at) if model.offset else ZERO)
 
-    return curve_figure((predictors[0], name), rows.take(columns=[rows.width - 1]), observed, fitted, curve, data)
+    return curve_figure(
+        (predictors[0], name), rows.take(columns=[rows.width - 1]), observed, fitted, curve, data, analysis
+    )
 
 
 def formula_figure(
-    columns: "Points | Table", response: Node, formula: Node, values: Mapping[str, Scalar], also: Sequence[Node] = ()
+    columns: "Points | Table",
+    response: Node,
+    formula: Node,
+    values: Mapping[str, Scalar],
+    also: Sequence[Node] = (),
+    analysis: Analysis | None = None,
 ) -> list[Panel]:
-    """Draw any fitted formula, given its parameters' `values`. A row that lacks a term in `also` is left out."""
+    """Draw any fitted formula, given its parameters' `values`. A row that lacks a term in `also` is left out.
+
+    With the fit's `analysis`, a curve has its confidence band, and the points have their error bars if those are known.
+    """
     predictors = [name for name in columns.names if name in names_in(formula)]
     rows = sampled_rows(columns, [response, *map(Name, predictors), *also])
     refuse_symbols(rows)
@@ -98,7 +115,7 @@ def formula_figure(
     def curve(x: Scalar) -> Scalar:
         return value_at(formula, {**values, predictors[0]: x})
 
-    return curve_figure((predictors[0], name), rows.take(columns=[1]), observed, fitted, curve, data)
+    return curve_figure((predictors[0], name), rows.take(columns=[1]), observed, fitted, curve, data, analysis)
 
 
 def _matrix_figure(matrix: Matrix, response: Matrix, solution: Matrix) -> list[Panel]:
@@ -112,7 +129,13 @@ def _matrix_figure(matrix: Matrix, response: Matrix, solution: Matrix) -> list[P
 
 
 def curve_figure(
-    names: tuple[str, str], xs: Matrix, observed: Matrix, fitted: Matrix, curve: Curve, data: str = "data"
+    names: tuple[str, str],
+    xs: Matrix,
+    observed: Matrix,
+    fitted: Matrix,
+    curve: Curve,
+    data: str = "data",
+    analysis: Analysis | None = None,
 ) -> list[Panel]:
     """Draw the points with the fitted curve, and the residuals. The three matrices are columns."""
     if xs.is_complex or observed.is_complex or fitted.is_complex:
@@ -123,9 +146,17 @@ def curve_figure(
     line = paired(across, grid, up, traced(curve, grid))
     line = near(line, [*points, *paired(across, places, up, fitted.entries())])
     misses = Axis("residual", residuals)
-    return [
+    missed = paired(across, places, misses, residuals)
+    upper, lower = (
         points_panel((across.label, up.label), points, line, data),
-        residual_panel((across.label, misses.label), paired(across, places, misses, residuals)),
+        residual_panel((across.label, misses.label), missed),
+    )
+    if analysis is None:
+        return [upper, lower]
+    uncertainty = [*confidence_band(analysis, across, up, points), *known_error_bars(analysis, points, up)]
+    return [
+        upper._replace(series=[*upper.series, *uncertainty]),
+        lower._replace(series=[*lower.series, *known_error_bars(analysis, missed, misses)]),
     ]
 
 

@@ -51,6 +51,7 @@ class FittedModel(NamedTuple):
     `rows` reads the data again, some rows at a time, and raises DoesNotExist if W is not diagonal. `curve` is None for
     a problem given as matrices. `weights` is the option that weights the rows or gives their noise, `new_weight` the
     weight of a further observation if all have the same, and `log_det_weights` gives log det W over the observations.
+    `variances` gives the known variance of each row, where the weights of `rows` do not tell it.
     """
 
     parameters: list[str]
@@ -60,6 +61,7 @@ class FittedModel(NamedTuple):
     weights: "RowWeights | None" = None
     new_weight: Scalar | None = ONE
     log_det_weights: Callable[[], Scalar] = lambda: ZERO
+    variances: Callable[[], Sequence[Scalar]] | None = None
 
     @property
     def row_word(self) -> str:

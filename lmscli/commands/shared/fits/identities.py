@@ -37,7 +37,7 @@ def fit_identities(report: Report, solved: FitSolution, variants: Sequence[Varia
     yield Identity(f"rss = e{mark}e", lambda: rss.equals(report["rss"]))
     for variant in variants:
         yield from variant.identities()
-    if problem.projectors:
+    if report.entries["P"].wanted:
         yield from projector_identities(report, problem.weighting)
 
 

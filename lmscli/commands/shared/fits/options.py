@@ -63,6 +63,12 @@ class AnalysisOptions(InferenceOptions):
     stats = Flag("Show every statistic: t, F, p-values, adjusted R², AIC and BIC.", ANALYSIS)
 
 
+class GroupOptions(TableOptions):
+    """The option that fits each part of a table on its own."""
+
+    by = Value("Make one fit for each level of this column.", ANALYSIS, "COLUMN")
+
+
 class VariantOptions(Command):
     """The options that constrain, regularise or dissect a linear fit."""
 
@@ -79,5 +85,12 @@ class DesignOptions(MatrixOptions, PointOptions, TermOptions, TableOptions):
     """The options that give A and b, from matrices, points or a table."""
 
 
-class FitOptions(MatrixOptions, PointOptions, TermOptions, VariantOptions, AnalysisOptions, TableOptions):
+class EquationOptions(MatrixOptions):
+    """The options that give A and b as matrices, or as equations."""
+
+    A = Value("The matrix. With no --b, give the matrix that takes any b to the estimate.", MATRICES, "MATRIX")
+    equations = Value('The system as it is written: "x + y = 3; 2x - y = 1".', MATRICES, "EQUATIONS")
+
+
+class FitOptions(EquationOptions, PointOptions, TermOptions, VariantOptions, AnalysisOptions, GroupOptions):
     """The options that `ls` and `wls` have in common."""

@@ -18,14 +18,17 @@ _SHOWN_ORDERS = 8
 
 
 def add_orders(report: Report, solved: FitSolution) -> Variant:
-    """Add the solution and rss of each order, and return their steps, identities, slips and plot."""
+    """Add the solution, rss and F test of each order, and return their steps, identities, slips and plot."""
     problem, fit = solved.problem, solved.fit
     names = problem.design.model.parameters
 
     def orders() -> Value:
         if problem.constraints:
             current().note("In each order the constraints hold with the later parameters at zero.")
-        return [{"solution": own and own.solution.entries(), "rss": own and own.rss} for own in solved.orders]
+        return [
+            {"solution": own and own.solution.entries(), "rss": own and own.rss, "f_statistic": f, "f_p_value": p}
+            for own, (f, p) in zip(solved.orders, solved.order_tests, strict=True)
+        ]
 
     def varies(checked: Collection[str], path: Path) -> str:
         own = solved.orders[int(path[0])] if "solution" in path else None
@@ -69,8 +72,10 @@ def add_orders(report: Report, solved: FitSolution) -> Variant:
             yield Identity(f"a further term never raises the {'penalised ' if fit.penalty else ''}rss", never_rises)
 
     def slips() -> Iterator[Slip]:
+        blank = dict.fromkeys(report["orders"][0])
+
         def cut_short() -> Value:
-            return [{"solution": report["solution"][: count + 1], "rss": None} for count in range(len(names))]
+            return [blank | {"solution": report["solution"][: count + 1]} for count in range(len(names))]
 
         def shifted(places: int) -> Value:
             padded = [None, *report["orders"], None]
@@ -90,5 +95,7 @@ def add_orders(report: Report, solved: FitSolution) -> Variant:
         points = [(float(solution.height), up(rss)) for _, solution, rss in reported()]
         yield Panel("rss by order", ("terms", up.label), [Series("", "line", points), Series("rss", "points", points)])
 
-    report.add("orders", "up to", orders, names=names, columns=names, varies=varies)
+    has_tests = problem.shows_statistics and any(f is not None for f, _ in solved.order_tests)
+    fields = {"rss": "rss"} | ({"f_statistic": "F", "f_p_value": "p-value"} if has_tests else {})
+    report.add("orders", "up to", orders, names=names, columns=names, varies=varies, fields=fields)
     return Variant([Section("The fit with the first 1, 2, … terms", ["orders"])], steps, identities, slips, panels)

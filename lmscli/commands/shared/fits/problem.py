@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lmscli.inputs.constraints import LinearConstraint
 
 _LISTED = 8
+_EXERCISE_ROWS = 12
 
 
 def as_equations(constraints: "Sequence[LinearConstraint]") -> Equations:
@@ -28,6 +29,11 @@ class KnownNoise(NamedTuple):
 
     covariance: Weighting
     gram: Matrix
+
+    @staticmethod
+    def of(covariance: Weighting, weighted: Matrix) -> "KnownNoise":
+        """Return the noise of this covariance, in a fit for which W·A is `weighted`."""
+        return KnownNoise(covariance, weighted.H @ covariance.swapped().times(weighted))
 
 
 class FitProblem(NamedTuple):
@@ -62,6 +68,17 @@ class FitProblem(NamedTuple):
     def is_altered(self) -> bool:
         """Whether a ridge, a constraint or a truncation may move the estimate from the plain least-squares one."""
         return bool(self.penalty or self.constraints or self.rcond is not None)
+
+    @property
+    def is_exercise(self) -> bool:
+        """Whether A and b are a few typed rows, as in a linear algebra course, and not points or a table."""
+        return self.design.columns is None and self.sums.rows <= _EXERCISE_ROWS
+
+    @property
+    def shows_statistics(self) -> bool:
+        """Whether the tables have error bars and tests. An exercise has them only for known noise, or on request."""
+        is_known = self.known_scale is not None or self.noise is not None
+        return not self.is_exercise or is_known or self.request.is_statistical
 
     @property
     def weight_symbol(self) -> str:

@@ -7,12 +7,18 @@ from lmscli import limits
 from lmscli.algebra.scalar import ZERO
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis_report import add_analysis, criteria_keys
-from lmscli.commands.shared.fits.parameters import add_solution, other_minimisers
+from lmscli.commands.shared.fits.design_report import (
+    add_comparison,
+    add_design,
+    add_projectors,
+    fit_title,
+    null_space_sections,
+)
+from lmscli.commands.shared.fits.parameters import add_solution
 from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
 from lmscli.commands.shared.fits.variant import Variant
-from lmscli.errors import NoAnswer
-from lmscli.grading.notations import judge_basis, judge_singular_values, judge_whitener
+from lmscli.errors import NoAnswer, NotAskedFor
 from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix, require_listed
 from lmscli.report.figures import Panel
 from lmscli.report.layout import MOST_ROWS
@@ -26,11 +32,17 @@ _CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction",
 def fit_report(solution: FitSolution) -> Report:
     """Describe a least-squares solution: its keys, how they are shown and judged, its steps and its plot."""
     problem, fit, inference = solution.problem, solution.fit, solution.inference
+    if not problem.design.has_response:
+        from lmscli.commands.shared.fits.estimator_report import estimator_report
+
+        return estimator_report(solution)
     names = problem.design.model.parameters
-    report = Report(_title(solution))
+    report = Report(fit_title(solution))
     _add_solution(report, solution)
     _add_rows(report, solution)
     quality, *uncertainty = add_uncertainty(report, inference, names)
+    if not problem.shows_statistics:
+        quality, uncertainty = quality._replace(keys=["rss"]), []
     at = (
         (problem.at[0], (problem.at[0] @ fit.solution + problem.at[1]).entries(), problem.at[2]) if problem.at else None
     )
@@ -39,14 +51,14 @@ def fit_report(solution: FitSolution) -> Report:
         Section("Solution", ["solution"], "parameter"),
         *add_predictions(report, inference, at, solution.analysis.new_weight),
         *(section for variant in analysed for section in variant.sections),
-        *([] if fit.is_unique else [Section(_null_space_title(solution), ["null_space"])]),
+        *null_space_sections(solution),
         *(section for variant in variants for section in variant.sections),
         quality._replace(keys=["rows", "rank", *quality.keys, *criteria_keys(solution.analysis)]),
         *uncertainty,
-        *_add_comparison(report, solution),
+        *add_comparison(report, solution),
         *([Section("Rows", ["fitted", "residual"], "row")] if problem.sums.rows <= MOST_ROWS else []),
         *(section for variant in analysed for section in variant.last_sections),
-        *_add_projectors(report, solution),
+        add_projectors(report, solution),
     ]
     if problem.at:
         rows, offsets, _ = problem.at
@@ -60,39 +72,11 @@ def fit_report(solution: FitSolution) -> Report:
     return report
 
 
-def _title(solution: FitSolution) -> str:
-    problem, fit = solution.problem, solution.fit
-    qualities = {
-        "truncated": solution.is_truncated,
-        "constrained": problem.constraints,
-        "weighted": problem.weight_kind,
-        "ridge": problem.penalty,
-    }
-    words = [word for word, applies in qualities.items() if applies]
-    return " ".join([*words, f"least squares, {fit.case}"]).capitalize()
-
-
-def _null_space_title(solution: FitSolution) -> str:
-    if solution.is_truncated:
-        return "These rows span the dropped directions"
-    if not all(constraint.is_equality for constraint in solution.problem.constraints):
-        return "Other solutions lie along these rows, as far as the inequalities allow"
-    return "Add any combination of these rows for another solution"
-
-
 def _add_variants(report: Report, solution: FitSolution) -> Iterator[Variant]:
     """Add what each further option asks for. Its module is imported only then, so a plain fit starts no later."""
     problem = solution.problem
-    rows, has_svd = problem.sums.rows, problem.svd or problem.rcond is not None
-    report.add(
-        "singular_values",
-        "σ",
-        lambda: solution.spectrum.singular_values(rows),
-        wanted=has_svd,
-        notation=judge_singular_values,
-    )
-    report.add("condition_number", "condition number", lambda: solution.spectrum.condition_number(rows), wanted=has_svd)
-    report.add("orders", "", absent("Give --orders."), wanted=False)
+    has_svd = problem.svd or problem.rcond is not None
+    report.add("orders", "", absent("Give --orders.", kind=NotAskedFor), wanted=False)
     if problem.constraints:
         from lmscli.commands.shared.fits.constrained import add_constraints
 
@@ -131,7 +115,7 @@ def _add_homework(report: Report, solution: FitSolution, variants: Sequence[Vari
     def figure() -> list[Panel]:
         from lmscli.commands.shared.fits.figures import fit_figure
 
-        panels = fit_figure(solution.problem.design, solution.fit.solution)
+        panels = fit_figure(solution.problem.design, solution.analysis)
         for variant in variants:
             with suppress(NoAnswer):
                 panels += variant.panels()
@@ -170,15 +154,9 @@ def _add_solution(report: Report, solution: FitSolution) -> None:
         appraise=appraise,
         derive=from_normal_equations,
     )
-    report.add("case", "case", lambda: fit.case)
+    add_design(report, solution)
     report.add("consistent", "Aθ = b has a solution", lambda: solution.is_consistent)
-    report.add("rank", "rank", lambda: fit.rank)
-    report.add("unique", "unique", lambda: fit.is_unique)
-    report.add("normal_matrix", f"A{mark}A", lambda: sums.normal_matrix, names=names, columns=names)
     report.add("normal_rhs", f"A{mark}b", sums.normal_rhs.entries, names=names)
-    report.add("whitener", "L", lambda: solution.whitener, wanted=bool(problem.weight_kind), notation=judge_whitener)
-    report.add("null_space", "N", lambda: fit.null_space.T, columns=names, notation=judge_basis)
-    report.add("rows", "rows", lambda: sums.rows)
     rss = "weighted rss" if problem.weight_kind else "rss"
     report.add("rss", rss, lambda: fit.rss, derive=lambda get: _rss_of(solution, get))
 
@@ -208,37 +186,6 @@ def _add_rows(report: Report, solution: FitSolution) -> None:
 
     report.add("fitted", "fitted", own_fitted, derive=fitted)
     report.add("residual", "residual", own_residual, derive=residual)
-
-
-def _add_comparison(report: Report, solution: FitSolution) -> Iterator[Section]:
-    """Add the fit weighted by the known noise, whose covariance is the least by the Gauss-Markov theorem."""
-    problem, fit = solution.problem, solution.fit
-    if not problem.noise:
-        return
-    names = problem.design.model.parameters
-    others = other_minimisers(lambda: solution.gauss_markov.fit)
-    report.add(
-        "wls_solution", "wls estimate", lambda: solution.gauss_markov.fit.solution.entries(), names=names, **others
-    )
-    report.add(
-        "wls_covariance", "cov(θ̂) of wls", lambda: solution.gauss_markov.covariance(), names=names, columns=names
-    )
-    report.add("wls_std_errors", "wls std error", lambda: solution.gauss_markov.std_errors, names=names)
-    report.entries["covariance"] = report.entries["covariance"]._replace(label="cov(θ̂) of ls")
-    title = "With the weights V⁻¹" if fit.why_no_error_bars else "Gauss-Markov: weighting by V⁻¹ never does worse"
-    yield Section(title, ["wls_solution", "wls_std_errors"], "parameter")
-    yield Section(
-        "Covariance with weighting", ["covariance", "wls_covariance"] if len(names) == 1 else ["wls_covariance"]
-    )
-
-
-def _add_projectors(report: Report, solution: FitSolution) -> Iterator[Section]:
-    problem = solution.problem
-    if problem.projectors and problem.is_altered:
-        current().note("P projects onto all the columns of A, whatever the constraints, ridge or truncation.")
-    report.add("P", "P", lambda: solution.projector.onto, wanted=problem.projectors)
-    report.add("P_perp", "P⊥", lambda: solution.projector.away, wanted=problem.projectors)
-    yield Section("Projectors", ["P", "P_perp"])
 
 
 def _add_notes(solution: FitSolution) -> None:

@@ -1,7 +1,9 @@
 """A solved linear least-squares problem, from which `ls` and `wls` take every result."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lmscli import limits
@@ -16,7 +18,7 @@ from lmscli.errors import DoesNotExist, NoAnswer, NotAskedFor, NotFound
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
 from lmscli.solver.noise import Weighting
-from lmscli.solver.normal import best_solution
+from lmscli.solver.normal import along, best_solution
 from lmscli.solver.projection import Projector
 
 if TYPE_CHECKING:
@@ -73,8 +75,14 @@ class FitSolution:
             problem.weights,
             problem.new_weight,
             lambda: log_det_weights(problem, estimate),
+            self._variances if problem.noise or (problem.weight_kind and problem.known_scale is not None) else None,
         )
         return Analysis(model, problem.request)
+
+    def _variances(self) -> list[Scalar]:
+        noise = self.problem.noise.covariance if self.problem.noise else self.problem.weighting()
+        assert noise
+        return noise.given_diagonal
 
     @property
     def inference(self) -> Inference:
@@ -102,6 +110,28 @@ class FitSolution:
         if weighting is None:
             raise NotAskedFor("It is given for weighted fits of few rows.")
         return weighting.whitener
+
+    @cached_property
+    def estimator_matrix(self) -> Matrix:
+        """The K with θ̂ = K·b for every b: the pseudo-inverse of A, or with weights (AᴴWA)⁺AᴴW.
+
+        Raises NoAnswer for many rows, and under constraints, with which the estimate need not be linear in b.
+        """
+        problem, fit = self.problem, self.fit
+        if problem.constraints:
+            raise DoesNotExist("Under constraints the estimate need not be a matrix times b.")
+        if problem.sums.rows > limits.LISTED_ROWS:
+            raise NotFound(f"The estimator matrix is given for up to {limits.LISTED_ROWS:,} rows.")
+        matrix, weighting = problem.design.matrix, problem.weighting()
+        right = (weighting.times(matrix) if weighting else matrix).H
+        if problem.rcond is not None and self.is_truncated:
+            return self.spectrum.projector(fit.rank) @ fit.spread @ right
+        if not weighting or fit.is_plain:
+            return fit.spread @ right
+        # Start from a θ that meets the rows with no noise, and fit the others in the directions that those leave free.
+        start = best_solution(fit.exact_rows.left, weighting.noise_free(Matrix.identity(matrix.height)))
+        found = start + fit.spread @ (right - fit.matrix @ start)
+        return found - along(fit.null_space, found)
 
     @cached_property
     def projector(self) -> Projector:
@@ -140,6 +170,18 @@ class FitSolution:
     def orders(self) -> list[Fit | None]:
         """The fits with the first 1, 2, … terms. One is None, with a note, if it cannot meet the constraints."""
         return [*map(self._of_order, range(1, self.problem.sums.size)), self.fit]
+
+    @cached_property
+    def order_tests(self) -> list[tuple[Scalar | None, Scalar | None]]:
+        """F and its p-value for each order against the one before. Both are None where the test is not valid."""
+        tests: list[tuple[Scalar | None, Scalar | None]] = [(None, None)] * len(self.orders)
+        if self.inference.is_sandwich or self.problem.sums.gram.symbols:
+            return tests
+        for place, (smaller, own) in enumerate(pairwise(self.orders), 1):
+            if smaller and own:
+                with suppress(NoAnswer):
+                    tests[place] = Inference(own, self.problem.level).f_test_against(smaller)
+        return tests
 
     def _of_order(self, count: int) -> Fit | None:
         current().progress("Fitting each order", count, self.problem.sums.size)

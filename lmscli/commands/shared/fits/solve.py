@@ -31,7 +31,7 @@ def note_weights(weights: RowWeights) -> None:
     bars = (
         "known, so the error bars are not rescaled, and use z" if weights.is_known else "estimated from the residuals"
     )
-    current().note(f"{weights.given.origin} {meaning[weights.kind]}. The size of the noise is {bars}.")
+    current().note(f"{weights.flag} {meaning[weights.kind]}. The size of the noise is {bars}.")
 
 
 def read_level(options: InferenceOptions) -> Scalar:

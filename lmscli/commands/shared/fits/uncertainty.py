@@ -6,7 +6,7 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import NotDetermined
+from lmscli.errors import NotAskedFor, NotDetermined
 from lmscli.grading.notations import judge_intervals
 from lmscli.report.entries import Lookup, Report, Section, Value, absent
 from lmscli.solver.inference import Inference
@@ -92,7 +92,9 @@ def add_predictions(
     """
     if at is None:
         for key in ("prediction", "prediction_std_errors", "prediction_intervals"):
-            report.add(key, key, absent("It needs a place to predict at.", "Give --predict."), wanted=False)
+            report.add(
+                key, key, absent("It needs a place to predict at.", "Give --predict.", NotAskedFor), wanted=False
+            )
         return []
     rows, values, labels = at
 

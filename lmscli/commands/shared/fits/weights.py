@@ -37,11 +37,23 @@ class RowWeights:
         self.term: Node | None = None
         self.is_constant = False  # a term that names no column
 
+    @property
+    def flag(self) -> str:
+        """The option as it is typed, even if it came from a problem file."""
+        return "--" + self.given.origin.rpartition(" ")[2].removeprefix("--").replace("_", "-")
+
     @staticmethod
     def of(options: Command) -> "RowWeights | None":
         """Return the weight option that was given, or None. Raises InputError if there are two."""
         key = options.one_of(*_KINDS)
         return RowWeights(options.values[key][0], _KINDS[key], key in ("sigma", "noise_cov")) if key else None
+
+    @staticmethod
+    def with_noise(options: Command) -> "tuple[RowWeights | None, RowWeights | None]":
+        """Return the weight option, and the option that gives the true noise if the weights are others."""
+        keys = options.one_of("weights", "W", "V"), options.one_of("sigma", "noise_cov")
+        found = [RowWeights(options.values[key][0], _KINDS[key], key == keys[1]) for key in keys if key]
+        return found[0] if found else None, found[1] if len(found) > 1 else None
 
     def terms_in(self, columns: "Points | Table") -> list[Node]:
         """Return the option as a term in these columns, and keep that as `term`. Typed values give an empty list."""

@@ -14,7 +14,7 @@ from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Report, as_matrix, leaves
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
-from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, step
+from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
 
 SHOWN_ROWS = 12
 _CASES = {
@@ -33,7 +33,7 @@ def fit_steps(report: Report, solution: FitSolution, variants: Sequence[Variant]
     product = f"A{mark}W" if problem.weight_kind else f"A{mark}"
     yield set_up_step(problem.design, sums)
     if problem.weight_kind:
-        yield from _whitening(problem, mark, is_short)
+        yield from whitening_steps(problem, mark, is_short)
     gram = f"{product}A + λD" if fit.penalty else f"{product}A"
     ridge: list[Line] = [(f"{gram} = ", fit.matrix)] if fit.penalty else []
     yield step(
@@ -53,8 +53,9 @@ def fit_steps(report: Report, solution: FitSolution, variants: Sequence[Variant]
         fitted = problem.design.matrix @ fit.solution
         rows = [("e = b − Aθ̂ = ", problem.design.response, " − ", fitted, " = ", as_matrix(report["residual"]))]
     yield step("Find the residual and its squared size.", *rows, (f"rss = {weighted} = ", fit.rss))
-    with suppress(NoAnswer):
-        yield from uncertainty_steps(report, inference, f"({product}A)" + ("⁻¹" if fit.is_unique else "⁺"), mark)
+    if problem.shows_statistics:
+        with suppress(NoAnswer):
+            yield from uncertainty_steps(report, inference, f"({product}A)" + ("⁻¹" if fit.is_unique else "⁺"), mark)
     for variant in variants:
         with suppress(NoAnswer):
             yield from variant.steps()
@@ -65,14 +66,17 @@ def fit_steps(report: Report, solution: FitSolution, variants: Sequence[Variant]
             "Predict from the new rows of A.",
             (rows_at, " ", fit.solution, *offset, " = ", as_matrix(report["prediction"])),
         )
-    if problem.projectors:
-        with suppress(NoAnswer):
-            formula = f"P = A({product}A){'⁻¹' if fit.rank == sums.size else '⁺'}{product} = "
-            yield step(
-                "Form the projectors.",
-                (formula, as_matrix(report["P"])),
-                ("P⊥ = I − P = ", as_matrix(report["P_perp"])),
-            )
+    if report.entries["P"].wanted:
+        yield from projector_steps(report, solution, product)
+
+
+def projector_steps(report: Report, solution: FitSolution, product: str) -> Iterator[Step]:
+    """Yield the step that forms P and P⊥, if they exist. `product` is the notation for AᴴW."""
+    with suppress(NoAnswer):
+        formula = f"P = A({product}A){'⁻¹' if solution.fit.rank == solution.problem.sums.size else '⁺'}{product} = "
+        yield step(
+            "Form the projectors.", (formula, as_matrix(report["P"])), ("P⊥ = I − P = ", as_matrix(report["P_perp"]))
+        )
 
 
 def set_up_step(design: Design, sums: Sums) -> Step:
@@ -87,7 +91,8 @@ def set_up_step(design: Design, sums: Sums) -> Step:
     return step(text, ("A = ", design.matrix, ",   b = ", design.response))
 
 
-def _whitening(problem: FitProblem, mark: str, is_short: bool) -> Iterator[Step]:
+def whitening_steps(problem: FitProblem, mark: str, is_short: bool) -> Iterator[Step]:
+    """Yield the steps that state W and, for a few rows, whiten the problem."""
     source = {
         "weight": "The weights are W",
         "variance": "The weights are W = V⁻¹",
@@ -106,10 +111,14 @@ def _whitening(problem: FitProblem, mark: str, is_short: bool) -> Iterator[Step]
     covariance: Line = ("V = ", weighting.given, ",   ") if weighting.is_covariance else ()
     yield step(f"{source[problem.weight_kind]}.", (*covariance, "W = ", weights))
     factor = weighting.whitener
+    sides = {"A": problem.design.matrix} | ({"b": problem.design.response} if problem.design.has_response else {})
+    whitened: list[Part] = []
+    for name, side in sides.items():
+        whitened += [f"{',   ' if whitened else ''}L⁻¹{name} = ", solve(factor, side)]
     yield step(
         f"Whiten: with W⁻¹ = LL{mark}, this is the ordinary least-squares problem L⁻¹A θ ≈ L⁻¹b.",
         ("L = ", factor),
-        ("L⁻¹A = ", solve(factor, problem.design.matrix), ",   L⁻¹b = ", solve(factor, problem.design.response)),
+        tuple(whitened),
     )
 
 

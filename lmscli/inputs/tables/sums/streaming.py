@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 from flint import fmpq
 
+from lmscli.algebra.extents import extent_of
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.inputs.tables.cells.doubts import is_sentinel
@@ -23,7 +24,6 @@ from lmscli.inputs.tables.sums.terms import (
     NeedsScalars,
 )
 from lmscli.inputs.tables.text.blocks import TextBlock
-from lmscli.inputs.terms import extent_of
 from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000

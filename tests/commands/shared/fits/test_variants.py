@@ -55,14 +55,15 @@ def test_consistent_speaks_of_the_equations_and_not_of_the_penalised_fit():
 
 def test_an_order_that_the_constraints_rule_out_is_null():
     result = solved(LINE, "--orders", "--constraint", "x >= 2")
-    assert result["orders"][0] == {"solution": None, "rss": None}
+    assert result["orders"][0] == dict.fromkeys(["solution", "rss", "f_statistic", "f_p_value"])
     assert exact(result["orders"][1]["solution"]) == ["0", "2"]
     assert "intercept undefined" in lmscli(LINE, "--orders", "--constraint", "x >= 2").text
 
 
 def test_the_table_of_orders():
     table = lmscli('ls --x "0 1 3 4" --y "0 8 8 20" --degree 2 --orders').text
-    assert "intercept 204 9 x 44 1 4 x² 40 2 4/3 2/3" in table
+    assert "up to rss F p-value intercept x x²" in table
+    assert "0.805018 2 4/3 2/3" in table
 
 
 @pytest.mark.parametrize("problem", dict(PROBLEMS))
@@ -79,7 +80,7 @@ def test_verify_fails_on_a_corrupted_result(problem, key, monkeypatch):
     def corrupted(value):
         if isinstance(value, dict):
             return {name: corrupted(item) for name, item in value.items()}
-        return value + 1 if isinstance(value, Scalar) else list(map(corrupted, value))
+        return value + 1 if isinstance(value, Scalar) else value and list(map(corrupted, value))
 
     assert all(each["holds"] for each in solved(problem, "--verify")["properties"])
     honest = Report.__getitem__

@@ -1,0 +1,226 @@
+"""Describing the fits of --by: every result of each group under `groups`, and the chief ones side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Generic
+
+from lmscli import limits
+from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.groups import Group, Groups, Solution, T
+from lmscli.errors import NoAnswer, NotFound, counted
+from lmscli.inputs.files import DRAFT_GUARD, replacing
+from lmscli.report.entries import Identity, MainTable, Report, Section, Slip, Value
+from lmscli.report.figures import GAP, Panel, Series
+from lmscli.report.layout import Results
+from lmscli.report.main_table import main_table
+from lmscli.solver.steps import Step, step
+
+_VECTORS = {
+    "solution": "Solution",
+    "std_errors": "Standard errors",
+    "prediction": "Prediction",
+    "prediction_std_errors": "Standard errors of the predicted means",
+    "derived": "Derived",
+    "derived_std_errors": "Standard errors of the derived quantities",
+    "inverse": "Inverse prediction",
+    "inverse_std_errors": "Standard errors of the inverse predictions",
+}
+_QUALITY = ["rows", "rss", "residual_sd", "r_squared", "chi2", "aic", "bic"]
+_BY_ROW = {"fitted", "residual", "leverage", "cooks_distance", "studentized", "whitener"}
+_SHOWN_GROUPS = 6  # in the steps, and in a plot
+
+
+def groups_report(groups: Groups[Solution], describe: Callable[[Solution], Report]) -> Report:
+    """Describe each group's solution as the command does, and gather those reports into one."""
+    return _Gathering(groups, describe).report
+
+
+class _Gathering(Generic[Solution]):
+    """The `report` of all the groups. A key such as `solution` has a row for each, which is None if it has no value."""
+
+    def __init__(self, groups: Groups[Solution], describe: Callable[[Solution], Report]) -> None:
+        def described(group: Group[Solution]) -> Report:
+            assert group.solution is not None
+            own = describe(group.solution)
+            for key in ("solution", "rows"):
+                own[key]
+            return own
+
+        self.groups = groups
+        self.reports = {group: own for group, own in zip(groups.members, groups.each(described), strict=True) if own}
+        self.first = next(iter(self.reports.values()))
+        levels = [group.level for group in groups.members]
+        # To --get, a bare number is a place, so it cannot be the name of a group.
+        self.names = [f"{groups.column}[{level}]" for level in levels] if any(map(str.isdigit, levels)) else levels
+        self.report = report = Report(f"{self.first.title.partition(',')[0]}, for each {groups.column}")
+        report.variables = self.first.variables
+        report.add("by", "by", lambda: groups.column)
+        report.add("parameters", "parameters", lambda: self._columns("solution"))
+        self._add_side_by_side()
+        report.add("groups", "", self._records, names=self.names)
+        report.steps, report.identities, report.slips = self._steps, self._identities, self._slips
+        report.figure, report.main_table = self._figure, self._main_table
+        report.save = self._save if groups.residuals else None
+        current().note(f"Every other result of a group is in --json, or --get groups.{self.names[0]}.KEY.")
+
+    def _each(self, work: Callable[[Report], T]) -> list[T | None]:
+        """Return the work's result for each group, or None where it has none, which fails no group."""
+
+        def attempt(group: Group[Solution]) -> T | None:
+            with suppress(NoAnswer):
+                return work(self.reports[group])
+            return None
+
+        return self.groups.each(attempt)
+
+    def _columns(self, key: str) -> list[str]:
+        return list(dict.fromkeys(name for own in self.reports.values() for name in own.entries[key].names))
+
+    def _add_side_by_side(self) -> None:
+        report, entries, column = self.report, self.first.entries, self.groups.column
+        for key, title in _VECTORS.items():
+            if key in entries and entries[key].wanted:
+                values, columns = partial(self._values, key), self._columns(key)
+                report.add(key, entries[key].label, values, names=self.names, columns=columns, main=entries[key].main)
+                report.sections.append(Section(title, [key], column))
+        shown = {key for own in self.reports.values() for section in own.sections for key in section.keys}
+        quality = [key for key in _QUALITY if key in entries]
+        for key in quality:
+            wanted = entries[key].wanted
+            report.add(key, entries[key].label, partial(self._values, key), names=self.names, wanted=wanted)
+        report.sections.append(Section("Quality of the fits", [key for key in quality if key in shown], column))
+
+    def _values(self, key: str) -> Value:
+        columns = self._columns(key)
+
+        def value(group: Group[Solution]) -> Value:
+            own = self.reports[group]
+            try:
+                found = own[key]
+            except NoAnswer as error:
+                say = current().caution if own.entries[key].main else current().note
+                say(f"No {key}. {error}")
+                return None
+            by_name = dict(zip(own.entries[key].names, found, strict=True)) if columns else {}
+            return [by_name.get(name) for name in columns] if columns else found
+
+        return self.groups.each(value)
+
+    def _records(self) -> Value:
+        is_large = sum(own["rows"] for own in self.reports.values()) > limits.LISTED_ROWS
+        if is_large:
+            current().note(f"Over {limits.LISTED_ROWS:,} rows, no group lists its own. Use --residuals PATH.")
+
+        def values(group: Group[Solution]) -> dict[str, Value]:
+            results = Results(self.reports[group])
+            found = {key: None if is_large and key in _BY_ROW else results.get(key) for key in self.first.entries}
+            return found | {"notes": [*(f"Caution: {x}" for x in group.cautions), *group.notes, *results.notes()]}
+
+        blank = dict.fromkeys(self.first.entries) | {"notes": []}
+        return [
+            {"group": group.level, "error": group.failure and str(group.failure), **(found or blank)}
+            for group, found in zip(self.groups.members, self.groups.each(values), strict=True)
+        ]
+
+    def _main_table(self) -> MainTable:
+        """Return the tables of the groups one under another, with the level before each row."""
+        tables = self._each(lambda own: main_table(Results(own)))
+        header = next(table.header for table in tables if table)
+        rows = [
+            [group.level, *row]
+            for group, table in zip(self.groups.members, tables, strict=True)
+            for row in (table.rows if table else [[None] * len(header)])
+        ]
+        return MainTable([self.groups.column, *header], rows)
+
+    def _steps(self) -> Iterator[Step]:
+        for group, own in list(self.reports.items())[:_SHOWN_GROUPS]:
+            steps = [step(f"Take the {counted(own['rows'], 'row')} with {self.groups.column} = {group.level}.")]
+            with group.entered(), suppress(NoAnswer):
+                steps += own.steps()
+            yield from steps
+        if len(self.reports) > _SHOWN_GROUPS:
+            yield step("Fit the other groups in the same way.")
+
+    def _identities(self) -> Iterator[Identity]:
+        """Yield each identity of a single fit, as one that must hold in every group that has it."""
+        by_name: dict[str, list[tuple[Group[Solution], Identity]]] = {}
+        for group, found in zip(self.groups.members, self._each(lambda own: list(own.identities())), strict=True):
+            for identity in found or ():
+                by_name.setdefault(identity.name, []).append((group, identity))
+
+        def holds(group: Group[Solution], identity: Identity) -> bool:
+            with group.entered():
+                return identity.holds()
+
+        def all_hold(name: str) -> bool:
+            return all(holds(*pair) for pair in by_name[name])
+
+        def is_gathered() -> bool:
+            rows = zip(self.report["solution"], self._values("solution"), strict=True)
+            return all(x is y or x.equals(y) for shown, own in rows if own for x, y in zip(shown, own, strict=True))
+
+        yield Identity("each row of the solution is that of its group", is_gathered)
+        yield from (Identity(f"in each group, {name}", partial(all_hold, name)) for name in by_name)
+
+    def _slips(self) -> Iterator[Slip]:
+        def shifted(places: int) -> dict[str, Value]:
+            keys = [key for key in (*_VECTORS, "rss") if key in self.report]
+            return {key: self.report[key][places:] + self.report[key][:places] for key in keys}
+
+        for places in range(1, min(len(self.names), _SHOWN_GROUPS)):
+            yield Slip("This belongs to another group: they are in sorted order.", partial(shifted, places))
+
+    def _figure(self) -> list[Panel]:
+        """Draw the groups' data and residuals on the same axes."""
+        if len(self.reports) > _SHOWN_GROUPS:
+            raise NotFound(f"Up to {_SHOWN_GROUPS} groups are drawn together.", "Choose some with --where.")
+        figures = {}
+        for group, own in self.reports.items():
+            with group.entered():
+                figures[f"{self.groups.column} = {group.level}"] = own.figure()[:2] if own.figure else []
+        return [_overlaid(list(figures), panels) for panels in zip(*figures.values(), strict=False)]
+
+    def _save(self) -> None:
+        """Write each group's residuals to a file with every row of the table, and merge that into the result."""
+        assert self.groups.residuals
+        with replacing(self.groups.residuals, []) as draft:
+            for group, own in self.reports.items():
+                assert group.scratch and own.save
+                with ExitStack() as stack:
+                    merged = group.scratch.with_suffix(".2.tmp")
+                    for path in (group.scratch, merged):
+                        stack.enter_context(DRAFT_GUARD.get()(path))
+                        stack.callback(path.unlink, missing_ok=True)
+                    with group.entered():
+                        own.save()
+                    _merge(draft, group.scratch, merged)
+
+
+def _merge(draft: Path, own: Path, scratch: Path) -> None:
+    """Take each line from whichever file has its results. The other has empty cells there, so its line is shorter."""
+    mode = draft.stat().st_mode
+    if draft.stat().st_size:
+        with draft.open("rb") as earlier, own.open("rb") as later, scratch.open("wb") as merged:
+            merged.writelines(max(pair, key=len) for pair in zip(earlier, later, strict=True))
+        own = scratch
+    own.replace(draft)
+    draft.chmod(mode)
+
+
+def _overlaid(labels: Sequence[str], panels: Sequence[Panel]) -> Panel:
+    """Return one panel with each group's points apart, and their curves, bands and bars joined."""
+    if len({(panel.title, *panel.axes) for panel in panels}) > 1:
+        raise NotFound("The groups are on different scales.", "Choose one with --where.")
+    points, joined = [], dict[tuple[str, str], Series]()
+    for label, panel in zip(labels, panels, strict=True):
+        for series in panel.series:
+            if series.kind == "points":
+                points.append(series._replace(label=label))
+            else:
+                earlier = joined.get((series.label, series.kind))
+                added = [*earlier.points, GAP, *series.points] if earlier else series.points
+                joined[series.label, series.kind] = series._replace(points=added)
+    return panels[0]._replace(series=[*points, *joined.values()])
