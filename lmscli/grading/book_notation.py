@@ -15,10 +15,10 @@ _CASE_WORDS = r"\b(?:for|when|where|if(?!\()|otherwise|elsewhere|else)\b"
 _LAST_CASE_WORDS = ("otherwise", "elsewhere", "else")
 _PERCENT = re.compile(r"(\{[^{}]*\})|(?<![\w.^])(\d+\.?\d*|\.\d+) ?%")
 _INVERSE = re.compile(r"(?<![\w.])(?:(?:np\.|numpy\.)?linalg\.)?inv\(")
-_MATRIX_JOINT = re.compile(r"(?<=[\])\d'⁰¹²³⁴-⁹ᵀᴴTH])[ \t]*(?=\(*\[)| *@ *")
+_MATRIX_JOINT = r"(?<=[\])\d'⁰¹²³⁴-⁹ᵀᴴTH])[ \t]*(?=\(*\[)| *@ *"
 _BRACKETED = r"\((?:[^()]|\([^()]*\))*\)"
 # A fraction of two numbers, and the factor after it. 1/2 pi is left out, since it often stands for 1/(2*pi).
-_COEFFICIENT = re.compile(
+_COEFFICIENT = (
     rf"(?<![\w.^/])(?<![\^/]-)(?<!/ )(\d+\.?\d*) ?/ ?(\d+\.?\d*)(?![\d.]|[eE][-+]?\d)( *)"
     rf"(?!(?:pi|and|or|not)\b|π|{_CASE_WORDS})"
     rf"((?:(?:{NAME})(?:{_BRACKETED}|\[[^\[\]]*\])?|√?{_BRACKETED}|√\w+)(?:\^(?:-?[\w.]+|{_BRACKETED})|[⁻⁰¹²³⁴-⁹]+)?)"
@@ -44,7 +44,7 @@ def fraction_readings(text: str, needs_space: bool) -> tuple[str, str] | None:
     """Return a text such as `3/4 X` with brackets for each reading: (3/4)*X, and 3/(4*X). Other text gives None."""
 
     def reading(form: str) -> str:
-        return _COEFFICIENT.sub(lambda found: found.expand(form) if found[3] or not needs_space else found[0], text)
+        return re.sub(_COEFFICIENT, lambda found: found.expand(form) if found[3] or not needs_space else found[0], text)
 
     usual = reading(r"(\1/\2)*\4")
     return (usual, reading(r"\1/(\2*\4)")) if usual != text else None
@@ -57,7 +57,7 @@ def with_matrix_products(text: str) -> str:
         is_inside_matrix = text.count("[", 0, found.start()) > text.count("]", 0, found.start())
         return found[0] if is_inside_matrix else "*"
 
-    return _MATRIX_JOINT.sub(joint, text)
+    return re.sub(_MATRIX_JOINT, joint, text)
 
 
 def _masked(text: str) -> str:

@@ -29,6 +29,8 @@ _MOST_RAISED_DIGITS = 6
 
 def book_text(text: str) -> str:
     """Return an expression of our grammar as a book writes it. Text that is no expression is returned as it is."""
+    if re.fullmatch("[A-Za-z][0-9]*", text):
+        return book_name(text)
     if _PLAIN_NUMBER.fullmatch(text) or (tree := tree_of(text)) is None:
         return text
     written = _Writer().write(tree)

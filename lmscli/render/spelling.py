@@ -5,11 +5,13 @@ import unicodedata
 
 from lmscli.syntax.vocabulary import GREEK
 
-_ASCII = GREEK | {
+_ASCII = {
     "≈": "~", "−": "-", "×": "x", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "•": "*", "…": "...", "⊥": "_perp",
-    "\u0302": "_hat", "ᵀ": "^T", "ᴴ": "^H", "⁺": "^+", "⁻": "^-", "²": "^2", "³": "^3", "‖": "||", "√": "sqrt",
+    "\u0302": "_hat", "\u0304": "_bar", "\u0303": "_tilde", "∏": "prod", "½": "1/2", "‖": "||", "√": "sqrt",
     "∫": "int", "∑": "sum", "∞": "inf", "→": "->", "∝": "prop. to", "∂": "d", "∈": "in", "±": "+-", "’": "'", "✗": "x",
 } | dict.fromkeys("⎡⎢⎣", "[") | dict.fromkeys("⎤⎥⎦", "]")  # fmt: skip
+_RAISED, _LOWERED = "[⁰¹²³⁴-⁹⁺⁻ⁿᵀᴴᵏᵐⁱʲᴺ]", "[₀-₉₊₋ₖₘₙᵢⱼₓᵣₚₜₛₗ]"
+_BEYOND_ASCII = rf"(?P<raised>{_RAISED}+)|(?P<lowered>{_LOWERED}+)|[^\x00-\x7f]"
 # Characters that command a terminal, change the direction of text, break a line or are invisible. Tabs and new lines
 # are left to the layout, and the two joiners stay, since Persian and the Indian scripts are spelled with them.
 CONTROLS = (
@@ -24,9 +26,33 @@ def printable(text: str, encoding: str) -> str:
         text = re.sub(CONTROLS, "?", text)
     if text.isascii() or encoding.startswith("utf"):
         return text
-    return "".join(character if character.encode(encoding, "ignore") else _spelled(character) for character in text)
+    # The marks of one power or subscript are spelled together, and a spelled letter stands apart from its neighbours.
+    return re.sub(_BEYOND_ASCII, lambda found: found[0] if _fits(found[0], encoding) else _spelled(found), text)
 
 
-def _spelled(character: str) -> str:
-    plain = unicodedata.normalize("NFKD", character).encode("ascii", "ignore").decode()
-    return _ASCII.get(character) or plain or character.encode("ascii", "backslashreplace").decode()
+def _fits(text: str, encoding: str) -> bool:
+    return text.encode(encoding, "ignore").decode(encoding) == text
+
+
+def _spelled(found: re.Match[str]) -> str:
+    text, (start, end) = found[0], found.span()
+    before, after = found.string[max(start - 1, 0) : start], found.string[end : end + 2]
+    plain = unicodedata.normalize("NFKD", text).replace("−", "-")
+    gap = " " if after[:1].isalpha() and not re.match(f"{_RAISED}|{_LOWERED}", after) else ""
+    if found["raised"]:
+        return f"^{plain}{gap}" if re.fullmatch(r"-?\w+|\+", plain) else f"^({plain})"
+    if found["lowered"]:
+        return (plain if plain.isdigit() else f"_{plain}" if plain.isalnum() else f"_({plain})") + gap
+    if text == "Σ" and re.match(r"[\w(\[]| [\w|(]", after):
+        return "sum" + gap
+    if text in GREEK:
+        return (" " if before.isascii() and before.isalpha() else "") + GREEK[text] + gap
+    if text == "√" and after[:1] != "(":
+        return "sqrt "
+    if plain[1:] in _ASCII and not (before.isalpha() or gap):
+        return plain[0] + _ASCII[plain[1:]]
+    return (
+        _ASCII.get(text)
+        or plain.encode("ascii", "ignore").decode()
+        or text.encode("ascii", "backslashreplace").decode()
+    )

@@ -69,11 +69,11 @@ class Page:
 
     def _lines(self, block: Heading | Paragraph | Display) -> Iterator[Text]:
         if isinstance(block, Heading):
-            return self._wrapped(self._text(self._prose(block), "bold" if block.level == 1 else "bold cyan"), Text())
+            return self._wrapped(_styled(self._prose(block), "bold" if block.level == 1 else "bold cyan"), Text())
         if isinstance(block, Display):
             return self._equation(block)
         lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
-        return self._wrapped(self._text(self._prose(block)), lead)
+        return self._wrapped(_styled(self._prose(block)), lead)
 
     def _prose(self, block: Heading | Paragraph) -> str:
         texts = [(part, self._cell([part])) for part in block.parts or [block.text]]
@@ -109,8 +109,7 @@ class Page:
         return printable(text, self.encoding).replace("\t", " ").replace("\n", " ")
 
     def _text(self, text: str, style: str = "") -> Text:
-        plain = self._plain(text)
-        return Text(plain, spans=[StyleSpan(0, len(plain), style)] if style else None, overflow="fold")
+        return _styled(self._plain(text), style)
 
     def _wrapped(self, text: Text, lead: Text) -> Iterator[Text]:
         room = self.width - lead.cell_len
@@ -238,6 +237,10 @@ class Page:
                 which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
                 yield self._text(self.margin + which, "dim")
             yield from _joined([self._grid(grid, group)], self.margin)
+
+
+def _styled(text: str, style: str = "") -> Text:
+    return Text(text, spans=[StyleSpan(0, len(text), style)] if style else None, overflow="fold")
 
 
 def _lined_up_numbers(cells: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from lmscli.render.terminal import Page
 from lmscli.render.tex.prose import prose
-from lmscli.report.document import Display, Math, Tabular
+from lmscli.report.document import Display, Math, Paragraph, Tabular
 from tests.support import lmscli, solved
 
 BAND = 'mmse --model "Theta ~ Uniform(0,1); X ~ Uniform(0, 2*Theta)" --estimate Theta --from X'
@@ -36,6 +36,19 @@ def test_the_titles_of_a_sheet_are_set_too_but_for_the_users_own(tmp_path):
 
 def test_a_terminal_without_unicode_gets_the_plain_grammar():
     assert drawn(Display([Math("sqrt(2)*sigma1^2")]), encoding="ascii").strip() == "sqrt(2)*sigma1^2"
+
+
+@pytest.mark.parametrize(
+    ("text", "spelled"),
+    [
+        ("So Aθ = b.", "So A theta = b."),
+        ("Pₙ = λPₙ₋₁aₙᵀ", "P_n = lambda P_(n-1) a_n^T"),
+        ("Σσ⁴ and λⁿ⁻ᵏ", "sum sigma^4 and lambda^(n-k)"),
+        ("ŝ[n], θ̂₁, ȳ, côte", "s_hat[n], theta_hat1, y_bar, cote"),
+    ],
+)
+def test_notation_is_spelled_in_ascii(text, spelled):
+    assert drawn(Paragraph(text), encoding="ascii").strip() == spelled
 
 
 def test_measured_data_get_decimals_unless_exact_values_are_asked_for():
