@@ -76,3 +76,29 @@ def test_streamed_residuals_have_the_same_digits(table_of, as_large, tmp_path, t
     as_large(1_000_000)
     table_of(text).write_residuals(tmp_path / "large.csv", *arguments)
     assert read(tmp_path / "large.csv") == read(tmp_path / "small.csv")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "  "])
+@pytest.mark.parametrize(
+    "odd", ["2|3|é 5%", "2|3|-2+3", "2|3|=a", "2|NA|b", "2|3| b", '2|3|"a"', "1/3|3|b", "# remark", "2|3|"]
+)
+def test_lines_that_are_copied_whole_are_those_written_cell_by_cell(table_of, as_large, tmp_path, separator, odd):
+    odd = odd.replace("é ", "é").replace("2|3|", "2|3|b" if odd == "2|3|" else "2|3|") if separator == "  " else odd
+    lines = ["x|y|note", *(f"{k / 8}|{-k * k}|n{k}" for k in range(30)), odd, "1e-3|+7|z"]
+    text = "\n".join(lines).replace("|", separator)
+    arguments = [ONE, Name("x"), Name("y")], Matrix.column([1, scalar(fmpq(1, 3))]), 17
+    table_of(text, drop_missing=True).write_residuals(tmp_path / "small.csv", *arguments)
+    as_large(1_000_000)
+    table_of(text, drop_missing=True).write_residuals(tmp_path / "large.csv", *arguments)
+    assert (tmp_path / "large.csv").read_bytes() == (tmp_path / "small.csv").read_bytes()
+
+
+@pytest.mark.parametrize("row", ["0.5,2,a b", "0,5;2,0;-1,25", "0.5\t2\t2024-01-05"])
+def test_plain_lines_are_not_split_into_cells(table_of, as_large, tmp_path, monkeypatch, row):
+    as_large(1_000_000)
+    separator = next(each for each in ";\t," if each in row)
+    table = table_of(separator.join("xyz") + f"\n{row}" * 50)
+    table.sums([Name("x"), Name("y")])
+    monkeypatch.setattr(table.body, "rows", None)
+    table.write_residuals(tmp_path / "out.csv", [Name("x"), Name("y")], Matrix.column([3]), 17)
+    assert {(each[0], *each[3:]) for each in read(tmp_path / "out.csv")[1:]} == {("0.5", "1.5", "0.5")}
