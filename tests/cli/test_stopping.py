@@ -35,7 +35,7 @@ for number in (signal.SIGINT, signal.SIGHUP):
 exec(os.environ["PREPARATION"])
 main()
 """
-SOLVING, WRITING = "lmscli.engine.calculation _requests", "lmscli.inputs.tables.writing _write_rows"
+SOLVING, WRITING = "lmscli.engine.calculation _requests", "lmscli.inputs.tables.writing write_rows"
 LINE = ["ls", "--x", "0 1 2", "--y", "6 0 0"]
 
 

@@ -13,10 +13,10 @@ from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.inputs.tables.writing import plain_line, write_csv
 
 ByLine = dict[int, tuple[str, str]]
-_DROPPED = b","
+DROPPED = b","  # the joined cells of a row that has no fitted value
 
 
-class _Results(NamedTuple):
+class BlockResults(NamedTuple):
     """The fitted value and residual on each line of a block: `joined` by a comma, unless it is among the `others`."""
 
     block: TextBlock
@@ -26,7 +26,7 @@ class _Results(NamedTuple):
     def cells(self, line: int) -> Sequence[str]:
         """Return the two cells of a line, or none if its row was dropped."""
         text = self.joined[line - self.block.first_line]
-        return self.others.get(line) or (() if text is _DROPPED else text.decode().split(","))
+        return self.others.get(line) or (() if text == DROPPED else text.decode().split(","))
 
     def all_joined(self) -> list[bytes] | None:
         """Return the joined cells of every line, or None if some need quotes."""
@@ -42,12 +42,14 @@ def write_residuals(
     path: Path,
     body: Body,
     reader: RowReader,
-    solution: Matrix,
-    digits: int,
-    names: Sequence[str],
-    more: Iterable[list[str]],
+    blocks: Iterable[BlockResults],
+    names: Sequence[str] = (),
+    more: Iterable[list[str]] = (),
 ) -> None:
-    """A dropped row is written too, with its new cells empty, so that the rows line up with the input's."""
+    """Write each block with its results, and with `more` cells under these `names` in each row that has results.
+
+    A dropped row is written too, with its new cells empty, so that the rows line up with the input's.
+    """
     columns = reader.columns.by_name
     taken = {name.casefold() for name in columns}
     added = [next(name for name in _numbered(word) if name not in taken) for word in ("fitted", "residual", *names)]
@@ -61,7 +63,7 @@ def write_residuals(
         if (each in reader.used and not each.calendar) or (each.is_numeric and each not in reader.used)
     ]
 
-    def copied(results: _Results) -> bytes | None:
+    def copied(results: BlockResults) -> bytes | None:
         """The lines of a block that needs no cell changed but for its separator and decimal mark."""
         from lmscli.inputs.tables.text.copying import with_cells
 
@@ -72,7 +74,7 @@ def write_residuals(
             return None
         return with_cells(results.block, cells, body.layout.separator, len(positions), has_commas)
 
-    def row_by_row(results: _Results) -> Iterator[list[str]]:
+    def row_by_row(results: BlockResults) -> Iterator[list[str]]:
         block = results.block
         has_commas = body.layout.separator != "," or b'"' in block.data
         marked = [each for each in numeric if has_commas and (b"," in block.data or each[1].mark == ",")]
@@ -86,7 +88,7 @@ def write_residuals(
             yield [*own, *cells, *(next(further) if names else ())] if cells else own + blank
 
     def rows() -> Iterator[list[str] | bytes]:
-        for results in _results(body, reader, solution, digits):
+        for results in blocks:
             lines = copied(results) if is_plain and not names and not body.is_small else None
             yield from row_by_row(results) if lines is None else [lines]
             body.show_progress("Writing the residuals of", results.block)
@@ -100,7 +102,9 @@ def _numbered(word: str) -> Iterator[str]:
     yield from (f"{word} {number}" for number in range(2, 1_000_000))
 
 
-def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> Iterator[_Results]:
+def linear_results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> Iterator[BlockResults]:
+    """Yield each block with fitted = terms[:-1]·solution and residual = terms[-1] − fitted, for the reader's terms."""
+
     def text(value: Scalar) -> str:
         return value.text() or "" if value.symbols else decimal_text(value, digits)
 
@@ -115,13 +119,13 @@ def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> It
 
     if body.is_small:
         for block in body.blocks(SMALL_BYTES):
-            yield _Results(block, [_DROPPED] * block.line_count, by_scalars(reader.values(body.rows(block))))
+            yield BlockResults(block, [DROPPED] * block.line_count, by_scalars(reader.values(body.rows(block))))
         return
     from lmscli.inputs.tables.sums import streaming
     from lmscli.inputs.tables.sums.fitting import fitted_texts
 
     for block, scan in streaming.scans(body, reader):
-        joined, others = [_DROPPED] * block.line_count, ByLine()
+        joined, others = [DROPPED] * block.line_count, ByLine()
         for values in streaming.unscanned(body, reader, scan):
             others |= by_scalars(values)
         for part in streaming.in_slices(scan, reader.terms):
@@ -134,4 +138,4 @@ def _results(body: Body, reader: RowReader, solution: Matrix, digits: int) -> It
                     joined[place] = own
             for values in streaming.as_scalars(part, doubtful):
                 others |= by_scalars(values)
-        yield _Results(block, joined, others)
+        yield BlockResults(block, joined, others)

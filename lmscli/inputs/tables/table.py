@@ -191,9 +191,10 @@ class Table(NamedColumns):
 
         `names` head further columns, whose cells `more` gives for each row that is kept, in order.
         """
-        from lmscli.inputs.tables.residuals import write_residuals
+        from lmscli.inputs.tables.residuals import linear_results, write_residuals
 
-        write_residuals(path, self.body, RowReader(self.columns, terms), solution, digits, names, more)
+        reader = RowReader(self.columns, terms)
+        write_residuals(path, self.body, reader, linear_results(self.body, reader, solution, digits), names, more)
 
     def values(self, reader: RowReader) -> Iterator[Values]:
         """Yield the cells that a reader uses, as exact values, some rows at a time."""

@@ -84,7 +84,7 @@ def test_streamed_residuals_have_the_same_digits(table_of, as_large, tmp_path, t
 )
 def test_lines_that_are_copied_whole_are_those_written_cell_by_cell(table_of, as_large, tmp_path, separator, odd):
     odd = odd.replace("é ", "é").replace("2|3|", "2|3|b" if odd == "2|3|" else "2|3|") if separator == "  " else odd
-    lines = ["x|y|note", *(f"{k / 8}|{-k * k}|n{k}" for k in range(30)), odd, "1e-3|+7|z"]
+    lines = ["x|y|note", *(f"{k / 8}|{-k * k}|n{k}" for k in range(30)), odd, "1e3|+7|z"]
     text = "\n".join(lines).replace("|", separator)
     arguments = [ONE, Name("x"), Name("y")], Matrix.column([1, scalar(fmpq(1, 3))]), 17
     table_of(text, drop_missing=True).write_residuals(tmp_path / "small.csv", *arguments)
