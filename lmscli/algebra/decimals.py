@@ -12,6 +12,7 @@ from lmscli.errors import NotFound
 
 _LOG_TWO = math.log10(2)
 _MOST_BITS = 2**22
+_SHORT_BITS = 1000
 # A ball this many digits below the last digit, that still straddles a rounding boundary, may be a tie.
 _TIE_DIGITS = 15
 
@@ -33,7 +34,7 @@ class Decimals(NamedTuple):
 def decimals(value: Scalar, digits: int) -> Decimals:
     """A value without symbols, to `digits` significant digits, or to as many as a ball supports."""
     if value.rational is not None:
-        return Decimals(_real_text(value, digits), "0")
+        return Decimals(rational_text(value.rational, digits), "0")
     if not value.is_exact:
         if value.value.imag.is_zero():
             return Decimals(_ball_text(value, digits), "0")
@@ -45,9 +46,20 @@ def decimal_text(value: Scalar, digits: int) -> str:
     return str(decimals(value, digits))
 
 
+def rational_text(value: fmpq, digits: int) -> str:
+    """Return a rational number to this many significant digits."""
+    top, bottom = value.p, value.q
+    if not top:
+        return "0"
+    if digits + value.height_bits() < _SHORT_BITS:  # Python's own integers are quicker then
+        top, bottom = int(top), int(bottom)
+    mantissa, exponent = _rounded_ratio(abs(top), bottom, digits)
+    return written_decimal(mantissa if top > 0 else -mantissa, exponent, digits)
+
+
 def _real_text(value: Scalar, digits: int) -> str:
     if value.rational is not None:
-        return written_decimal(*rounded(value.rational, digits), digits) if value.rational else "0"
+        return rational_text(value.rational, digits)
     if value.is_zero():
         return "0"
     bits = math.ceil(digits * math.log2(10)) + 64
@@ -119,7 +131,10 @@ def _rounded_ratio(top: fmpz, bottom: fmpz, digits: int) -> tuple[fmpz, int]:
 
 
 def written_decimal(mantissa: fmpz, exponent: int, digits: int) -> str:
-    sign, figures = "-" * (mantissa < 0), str(fmpz(abs(mantissa))).rstrip("0")
+    sign, figures = (
+        "-" if mantissa < 0 else "",
+        str(abs(mantissa if digits < _SHORT_BITS else fmpz(mantissa))).rstrip("0"),
+    )
     point = digits + exponent
     # Zeros that only hold places would pass for digits, so a large number takes an exponent.
     if not -5 < point <= digits:

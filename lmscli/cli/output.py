@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 1
 _PRINTED_AT_ONCE = 1_000_000
+_PIECES_AT_ONCE = 200
 
 
 def console_on(stream: TextIO) -> "Console":
@@ -45,6 +47,15 @@ def print_text(text: str, stream: TextIO | None = None) -> None:
         text = printable(text, (stream.encoding or "utf-8").lower())
     with _writing_to(stream):
         print(text, file=stream, flush=True)
+
+
+def print_pieces(pieces: Iterator[str]) -> None:
+    """Print a text of printable ASCII and line ends that comes in pieces, and then a line end."""
+    with _writing_to(sys.stdout):
+        # Several at a time, since the stream may be unbuffered.
+        while batch := list(islice(pieces, _PIECES_AT_ONCE)):
+            sys.stdout.write("".join(batch))
+        print(flush=True)
 
 
 def print_file(path: Path) -> None:

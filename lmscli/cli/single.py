@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmscli.cli import plotting
-from lmscli.cli.output import print_blocks, print_file, print_text, progress_bar
+from lmscli.cli.output import print_blocks, print_file, print_pieces, print_text, progress_bar
 from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
 from lmscli.engine import registry
@@ -103,9 +103,9 @@ def print_outcome(outcome: Outcome, presentation: Presentation) -> None:
     elif outcome.blocks:
         print_blocks(outcome.blocks, presentation.format)
     elif presentation.format == "json":
-        from lmscli.render.json import to_json
+        from lmscli.render.json import json_pieces
 
-        print_text(to_json(outcome.data))
+        print_pieces(json_pieces(outcome.data))
     for aside in outcome.asides:
         print_text(aside, sys.stderr)
     plotting.draw(outcome, presentation)

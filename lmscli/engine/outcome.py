@@ -59,7 +59,7 @@ class Conclusion:
         self.report, self.requests, self.style = report, requests, requests.style
         self.results = Results(report)
         for key, entry in report.entries.items():
-            if entry.main:
+            if entry.main and not entry.is_too_large_to_show:
                 report[key]
         scope = current()
         self.symbols = sorted(scope.symbols - set(report.variables))

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lmscli.algebra.decimals import decimal_text, decimals
+from lmscli.algebra.decimals import decimal_text, decimals, rational_text
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import InputError, NoAnswer, NotDetermined, NotFound, Span, counted, suggestion
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Report, Value, leaves
 from lmscli.report.estimates import caution_if_estimated, is_estimated
 from lmscli.syntax.vocabulary import canonical_name
+
+_LONG_LIST = 50
 
 
 class JsonNumber(NamedTuple):
@@ -19,9 +21,18 @@ class JsonNumber(NamedTuple):
     text: str
 
 
+class JsonRationals(NamedTuple):
+    """A long list of rationals, each already written on a line of its own. As objects they would take far more room."""
+
+    lines: str
+
+
 def json_value(value: Value, digits: int) -> object:
     """Return a value as JSON has it, with an object for each scalar. Raises NoAnswer if one has no certain digit."""
     if isinstance(value, list):
+        if len(value) > _LONG_LIST and all(type(item) is Scalar and item.rational is not None for item in value):
+            objects = (f'{{"exact": "{item.value}", "value": {rational_text(item.value, digits)}}}' for item in value)
+            return JsonRationals("\n".join(objects))
         return [json_value(item, digits) for item in value]
     if isinstance(value, dict):
         return {key: json_value(item, digits) for key, item in value.items()}
@@ -144,6 +155,8 @@ def bare_text(name: str, value: Value, digits: int, exact: bool) -> str:
             return [word(part)]
         if any(isinstance(item, list | dict | Combination) or (isinstance(item, str) and " " in item) for item in part):
             return [line for item in part for line in lines(item)]
+        if part and all(type(item) is Scalar and item.rational is not None for item in part):
+            return [" ".join(str(item.value) if exact else rational_text(item.value, digits) for item in part)]
         return [" ".join(_one_word(word(item)) for item in part) if len(part) != 1 else word(part[0])]
 
     return "\n".join(lines(value))

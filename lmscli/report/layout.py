@@ -8,7 +8,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
 from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Paragraph, Tabular
-from lmscli.report.entries import Entry, Report, Section, Statement, Value, leaves, with_blank_rows
+from lmscli.report.entries import MOST_MATRIX_SIDE, Entry, Report, Section, Statement, Value, leaves, with_blank_rows
 from lmscli.report.estimates import caution_if_estimated, is_estimated
 from lmscli.report.style import ESTIMATED, Style, plain_text
 from lmscli.solver.steps import Step
@@ -16,7 +16,6 @@ from lmscli.solver.steps import Step
 MOST_ROWS = 40
 _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
-_MOST_MATRIX_SIDE = 24
 _MOST_SPREAD_EXACT = 12
 _MOST_EXACT_COLUMNS = 4
 _FEW_BITS = 64
@@ -58,7 +57,10 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
     for statement in results.report.headline():
         yield from _statement(statement, style)
     for section in results.report.sections:
-        found = {key: value for key in section.keys if (value := results.get(key)) not in (None, [], {})}
+        entries = {key: entry for key in section.keys if (entry := results.report.entries.get(key)) and entry.wanted}
+        large = [key for key, entry in entries.items() if entry.is_too_large_to_show]
+        found = {key: results.get(key) for key in entries if key not in large}
+        found = {key: value for key, value in found.items() if value not in (None, [], {})}
         found = {key: value for key, value in found.items() if _has_digits(results, key, value, style)}
         caution_if_estimated(found)
         long = [key for key, value in found.items() if not results.report.entries[key].main and _is_unreadable(value)]
@@ -67,6 +69,7 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         blocks += [
             _pointer(results.report.entries[key].label, "is a very long formula", f"{key} --exact") for key in long
         ]
+        blocks += [_matrix_pointer(key, entries[key].label, *entries[key].shape) for key in large]
         if blocks:
             yield Heading(section.title)
             yield from blocks
@@ -154,7 +157,7 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
     """A row for each record. Its single values come first; its vector is spread under the entry's columns."""
     vectors = [field for field in records[0] if any(isinstance(record[field], list) for record in records)]
     singles = entry.fields or {field: field for field in records[0] if field not in vectors}
-    columns = entry.columns if len(entry.columns) <= _MOST_MATRIX_SIDE else ()
+    columns = entry.columns if len(entry.columns) <= MOST_MATRIX_SIDE else ()
 
     if len(columns) > _MOST_EXACT_COLUMNS and style.form == "both":
         style = style._replace(form="decimal")
@@ -175,9 +178,13 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
 
 
 def _matrix(key: str, label: str, rows: list[list[Scalar | None]], style: Style) -> Block:
-    if max(len(rows), len(rows[0])) > _MOST_MATRIX_SIDE:
-        return _pointer(label, f"is {len(rows):,}×{len(rows[0]):,}", key)
+    if max(len(rows), len(rows[0])) > MOST_MATRIX_SIDE:
+        return _matrix_pointer(key, label, len(rows), len(rows[0]))
     return Display([Notation(label), *style.grids(rows)])
+
+
+def _matrix_pointer(key: str, label: str, height: int, width: int) -> Block:
+    return _pointer(label, f"is {height:,}×{width:,}", key)
 
 
 def _pointer(label: str, size: str, key: str) -> Block:

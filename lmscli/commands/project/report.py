@@ -29,8 +29,13 @@ def report(solution: ProjectSolution) -> Report:
     projector, subspace, vector = solution.projector, solution.subspace, solution.vector
     report = Report(f"Projection onto the {_NAMES[subspace]} of A")
     size = projector.basis.height
-    report.add("P", "P", lambda: projector.onto, main=vector is None)
-    report.add("P_perp", "P⊥", lambda: projector.away, derive=lambda get: Matrix.identity(size) - as_matrix(get("P")))
+    shape = (size, size) if size <= limits.PROJECTOR_SIDE else (0, 0)
+
+    def away(get: Lookup) -> Value:
+        return Matrix.identity(size) - as_matrix(get("P"))
+
+    report.add("P", "P", lambda: projector.onto, main=vector is None, shape=shape)
+    report.add("P_perp", "P⊥", lambda: projector.away, derive=away, shape=shape)
     report.add("rank", "rank of P", lambda: projector.system.rank)
     report.add(
         "basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE, notation=judge_basis
