@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
-from lmscli.solver.linear_lms import LinearEstimator, Moments, from_correlations
+from lmscli.errors import NotDetermined
+from lmscli.solver.linear_lms import Moments, from_correlations
 from lmscli.solver.normal import NormalSystem
+from lmscli.solver.toeplitz import large_toeplitz_solution
 
 # r[k] = E[x[n]·x*[n−k]], for k ≥ 0.
 Autocorrelation = Callable[[int], Scalar]
@@ -61,15 +63,21 @@ class Filter:
     """The FIR filter of least squared error, for jointly valid correlations. Of many, `taps` has the least norm."""
 
     def __init__(self, correlations: Correlations) -> None:
-        self.correlations = correlations
-        self._estimator = LinearEstimator(correlations.moments)
-        self.taps = self._estimator.coefficients.T
-        self.rank, self.is_unique = self._estimator.system.rank, self._estimator.system.is_regular
+        self.correlations = matrix, cross, _ = correlations
+        if (taps := large_toeplitz_solution(matrix, cross)) is not None:
+            self.taps, self.rank = taps, matrix.height
+        else:
+            matrix, cross = exact_or_balls(matrix, cross)
+            system = NormalSystem(matrix)
+            self.taps, self.rank = system.solve(cross), system.rank
+        self.is_unique = self.rank == matrix.height
 
     @property
     def error(self) -> Scalar:
         """The least squared error. Raises NotDetermined if the power of the desired signal is not known."""
-        return self._estimator.mse
+        if self.correlations.power is None:
+            raise NotDetermined("It needs E[|d|²].", "Give --power.")
+        return self.correlations.power - self.output_power
 
     @property
     def output_power(self) -> Scalar:
@@ -78,7 +86,7 @@ class Filter:
 
     def error_of(self, taps: Matrix) -> Scalar:
         """Return the squared error of any taps. Raises NotDetermined if the power of d is not known."""
-        return self._estimator.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
+        return self.correlations.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
 
     def directions(self) -> Matrix:
         """Return the columns along which the other best filters lie."""

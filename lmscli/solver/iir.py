@@ -15,6 +15,11 @@ class Spectra(NamedTuple):
     cross: Ratio
     power: Scalar | None
 
+    @property
+    def is_real(self) -> bool:
+        """Whether the correlations, and so the taps, are real."""
+        return self.input.is_real and self.cross.is_real
+
 
 class CausalFilter:
     """H(z) = [P_dx(z)/Q*(1/z*)]₊/(σ₀²·Q(z)), where P_x = σ₀²·Q(z)·Q*(1/z*).

@@ -1,6 +1,7 @@
 """Polynomials in z⁻¹ and z whose coefficients are scalars of any kind, with their factors and roots."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import zip_longest
 
 from flint import acb, acb_poly, arb, ctx, fmpq_poly
@@ -48,7 +49,7 @@ class Laurent:
         """Whether every coefficient is a real fraction."""
         return all(value.rational is not None for value in self.values)
 
-    @property
+    @cached_property
     def is_real(self) -> bool:
         """Whether every coefficient is real."""
         return all(value.is_real() for value in self.values)

@@ -7,6 +7,9 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ZERO, Scalar
 from lmscli.solver.filters import Correlations, Filter
 
+# Past these, the fractions are too long to read, and balls are far quicker.
+_ALWAYS_EXACT, _MOST_BITS = 12, 2000
+
 
 class Order(NamedTuple):
     """The best filter of one length.
@@ -40,6 +43,12 @@ def levinson(lags: Sequence[Scalar], cross: Sequence[Scalar]) -> Iterator[Order]
             best = Filter(Correlations(Matrix.toeplitz(lags[:size]), Matrix.column(cross[:size]), None))
             yield Order(best.taps.entries(), best.output_power, None, ZERO)
             continue
+        if (
+            size > _ALWAYS_EXACT
+            and not error.symbols
+            and max(error.height_bits(), explained.height_bits()) > _MOST_BITS
+        ):
+            lags, error, explained = [lag.numeric() for lag in lags], error.numeric(), explained.numeric()
         mismatch = left_over(cross[size - 1], taps)
         taps = extended(taps, mismatch / error)
         explained += mismatch.squared_size() / error

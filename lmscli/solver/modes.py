@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lmscli.algebra.elimination import solve
 from lmscli.algebra.functions import apply
 from lmscli.algebra.matrix import Matrix, exact_or_balls
-from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import NotFound
 from lmscli.solver.laurent import Laurent
 from lmscli.solver.spectrum import root
@@ -29,6 +29,13 @@ class ClosedForm(NamedTuple):
 
     modes: list[Mode]
     impulses: dict[int, Scalar]
+
+    def at(self, lag: int) -> Scalar:
+        """Return the value of the formula at a lag."""
+        total = self.impulses.get(lag, ZERO)
+        for amplitude, degree, base, wave, angle in self.modes:
+            total += amplitude * lag**degree * base**lag * (apply(wave, [(angle * lag).numeric()]) if wave else ONE)
+        return total
 
 
 def poles_of(polynomial: Laurent) -> list[tuple[Scalar, int]]:

@@ -8,6 +8,7 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.solver.filters import Correlations
+from lmscli.solver.toeplitz import Toeplitz
 
 
 class Window(NamedTuple):
@@ -76,7 +77,7 @@ class Signals:
         """Return AᴴA, Aᴴd and dᴴd: those of the widest window, which are Toeplitz, less the rows that are omitted."""
         times, widest = self.times(window), self.times(WINDOWS["autocorrelation"])
         left_out = [*range(times.start), *range(times.stop, widest.stop)]
-        matrix, cross, energy = Matrix.toeplitz(self.auto.entries()), self.cross, self.energy
+        matrix, cross, energy = Toeplitz(self.auto), self.cross, self.energy
         if not left_out:
             return Correlations(matrix, cross, energy)
         rows, desired = self.data_matrix(left_out), self.desired(left_out)

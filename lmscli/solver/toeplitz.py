@@ -14,7 +14,7 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpq_mat, nmod, nmod_poly
 from lmscli.algebra.deferred import DeferredMatrix
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.residues import PRIME
-from lmscli.algebra.scalar import Operand, Scalar
+from lmscli.algebra.scalar import Operand
 from lmscli.algebra.scope import current
 
 # FLINT's numbers and polynomials, of balls or modulo a prime. The algorithms below serve both.
@@ -174,8 +174,3 @@ def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int) -
         if radius * 2**wanted < least or not 2**16 * radius < earlier or bits > _MOST_BITS + wanted:
             with ctx.workprec(bits):
                 return [arb(0) if place in zeros else value + arb(0, radius) for place, value in enumerate(solution)]
-
-
-def toeplitz_of(values: Sequence[Scalar]) -> Toeplitz:
-    """Return the Toeplitz matrix of the lags 0, 1, …"""
-    return Toeplitz(Matrix.column(values))

@@ -53,6 +53,23 @@ class Ratio:
         """Return F*(1/z*), which on the unit circle is the complex conjugate of F(z)."""
         return Ratio(self.top.adjoint(), self.bottom.adjoint())
 
+    def reversed(self) -> "Ratio":
+        """Return F(1/z), whose sequence is this one's reversed in time."""
+        return Ratio(self.top.adjoint().conjugate(), self.bottom.adjoint().conjugate())
+
+    def alternated(self) -> "Ratio":
+        """Return F(−z), whose sequence is this one's with the sign of every odd lag reversed."""
+        top, bottom = (
+            Laurent((-value if delay % 2 else value for delay, value in enumerate(part.values, part.first)), part.first)
+            for part in (self.top, self.bottom)
+        )
+        return Ratio(top, bottom)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether every coefficient is real."""
+        return self.top.is_real and self.bottom.is_real
+
     def at(self, z: Scalar) -> Scalar:
         """Return the value at a point that is no pole."""
         return self.top.at(z) / self.bottom.at(z)

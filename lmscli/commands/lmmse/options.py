@@ -1,6 +1,6 @@
 """The options of `lmmse`."""
 
-from lmscli.engine.options import Command, Value
+from lmscli.engine.options import Command, Flag, Value
 
 CORRELATIONS, MODEL = "From correlations: R w = g", "From a linear model: x = Hθ + w"
 
@@ -20,3 +20,6 @@ class Lmmse(Command):
     prior_mean = Value("E[θ]; 0 if left out.", MODEL, "VECTOR")
     noise_mean = Value("E[w]; 0 if left out.", MODEL, "VECTOR")
     at = Value("The observed x.", "Either form", "VALUES")
+    eigen = Flag(
+        "Also give the eigenvalues of R or var(x), the limit on a gradient step, and the error surface.", "Either form"
+    )

@@ -12,7 +12,15 @@ from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.errors import InputError
 from lmscli.inputs.scales import take_as_variances
-from lmscli.inputs.values import read_covariance, read_matrix, read_noise_matrix, read_nonnegative, read_vector
+from lmscli.inputs.values import (
+    read_covariance,
+    read_matrix,
+    read_noise,
+    read_noise_matrix,
+    read_nonnegative,
+    read_vector,
+)
+from lmscli.solver.information_form import tall_model
 from lmscli.solver.linear_lms import Moments, from_correlations, linear_model, possible
 from lmscli.solver.steps import adjoint_mark, step
 
@@ -22,7 +30,7 @@ def solve(options: Lmmse) -> LinearSolution:
     if not options.one_of("R", "H"):
         raise InputError("lmmse needs --R or --H.", "Give --R with --g, or --H with --prior-cov and --noise-cov.")
     problem = refuse_shadowing(_from_correlations(options) if options.R else _from_linear_model(options))
-    return solve_linear(with_observation(problem, options.at))
+    return solve_linear(with_observation(problem, options.at)._replace(has_surface=options.eigen))
 
 
 def _from_correlations(options: Lmmse) -> LinearProblem:
@@ -44,15 +52,19 @@ def _from_correlations(options: Lmmse) -> LinearProblem:
 def _from_linear_model(options: Lmmse) -> LinearProblem:
     gain = read_matrix(options.need("H", "the matrix of the model"))
     prior = read_noise_matrix(options.need("prior_cov", "the covariance of θ"), gain.width, "column of H")
-    noise = read_noise_matrix(options.need("noise_cov", "the covariance of the noise"), gain.height, "row of H")
+    stated = read_noise(options.need("noise_cov", "the covariance of the noise"), gain.height, "row of H")
     if gain.height == 1 < gain.width:
         current().note(f"H is one row: one observation of {gain.width} unknowns. A column has ; between its entries.")
     mean = read_mean(options.prior_mean, gain.width, "--prior-mean", "column of H")
     noise_mean = read_mean(options.noise_mean, gain.height, "--noise-mean", "row of H")
-    moments = linear_model(gain, mean, prior, noise_mean, noise)
-    mark = adjoint_mark(gain, prior, noise)
+    take_as_variances(stated.diagonal_entries() if isinstance(stated, Matrix) else stated)
+    mark = adjoint_mark(gain, prior, *([stated] if isinstance(stated, Matrix) else []))
     if mark == "ᴴ":
         current().note(COMPLEX_CONVENTION)
+    if not isinstance(stated, Matrix) and (tall := tall_model(gain, mean, prior, noise_mean, stated)):
+        return LinearProblem.of_names(tall)
+    noise = stated if isinstance(stated, Matrix) else Matrix.diagonal(stated)
+    moments = linear_model(gain, mean, prior, noise_mean, noise)
     lines = (
         ("E[X] = H·E[Θ] + E[w] = ", moments.mean_x),
         (f"cov(Θ, X) = var(Θ)·H{mark} = ", moments.cov),

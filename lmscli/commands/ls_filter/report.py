@@ -15,7 +15,7 @@ from lmscli.solver.steps import adjoint_mark
 
 def report(solution: FilterSolution) -> Report:
     """Describe a least-squares filter, its output and residual, and its normal equations."""
-    problem, best = solution
+    problem, best, _ = solution
     assert problem.signals
     title = f"Least-squares filter, {counted(best.taps.height, 'tap')}, {problem.window} window"
     described = filter_report(solution, title, report)

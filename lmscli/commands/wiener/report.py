@@ -1,7 +1,10 @@
 """The report of `wiener`."""
 
+from typing import TYPE_CHECKING
+
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.commands.shared.estimators.optional import SURFACE_KEYS, omit
 from lmscli.commands.shared.filters.notation import judge_autocorrelation, judge_sequence
 from lmscli.commands.shared.filters.report import filter_report
 from lmscli.commands.shared.filters.solution import FilterSolution
@@ -10,11 +13,40 @@ from lmscli.report.entries import Lookup, Report, Section, as_matrix
 from lmscli.report.layout import MOST_ROWS
 from lmscli.solver.filters import Filter
 
+if TYPE_CHECKING:
+    from lmscli.commands.wiener.iir.solve import AnyIirSolution
 
-def report(solution: FilterSolution) -> Report:
-    """Describe an FIR Wiener filter, its error and the correlations that it was found from."""
-    described = filter_report(solution, f"Wiener filter, {counted(solution.best.taps.height, 'tap')}", report)
-    _add_correlations(described, solution.best)
+
+def report(solution: "FilterSolution | AnyIirSolution") -> Report:
+    """Describe a Wiener filter, its error and the correlations or spectra that it was found from."""
+    if isinstance(solution, FilterSolution):
+        return _fir_report(solution)
+    from lmscli.commands.wiener.iir.report import iir_report
+    from lmscli.commands.wiener.iir.solve import IirSolution
+
+    if isinstance(solution, IirSolution):
+        return iir_report(solution)
+    from lmscli.commands.wiener.iir.frequency_report import frequency_report
+
+    return frequency_report(solution)
+
+
+def _fir_report(solution: FilterSolution) -> Report:
+    best = solution.best
+    described = filter_report(solution, f"Wiener filter, {counted(best.taps.height, 'tap')}", _fir_report)
+    _add_correlations(described, best)
+    if solution.problem.has_orders:
+        from lmscli.commands.wiener.orders import add_orders
+
+        add_orders(described, solution)
+    else:
+        omit(described, ("orders", "reflection"), "--orders")
+    if solution.problem.has_surface:
+        from lmscli.commands.shared.estimators.surface import add_surface
+
+        add_surface(described, solution.surface, lambda: best.taps, 0, "Give --power, which may be a symbol.")
+    else:
+        omit(described, SURFACE_KEYS, "--eigen")
     return described
 
 

@@ -124,7 +124,7 @@ def test_the_lag_convention_is_printed():
         ("--signal-acf '2 1' --noise-var 1 --taps 2 --ahead 1", "lags 0 to 2"),
         ("--signal-acf '2 1' --noise-var 1 --taps 1 --ahead -2", "lags 0 to 2"),
         ("--signal-acf '0.5^k' --noise-acf 1 --taps 2", "--noise-acf has 1 value"),
-        ("--signal-acf '0.5^n' --noise-var 1 --taps 2", "called k"),
+        ("--signal-acf 'cos(a*b)' --noise-var 1 --taps 2", "could be a or b"),
         ("--signal-acf '2, k' --noise-var 1", "k is the lag"),
         ("--signal-acf '1/k' --noise-var 1 --taps 2", "At lag k = 0"),
         ("--signal-acf '0.5^k' --taps 2", "--noise-var is missing"),

@@ -10,6 +10,7 @@ from lmscli.errors import DoesNotExist
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.report.style import hatted, side_names
+from lmscli.solver.information_form import InformationEstimator, ModelVariance
 from lmscli.solver.linear_lms import LinearEstimator, Moments
 from lmscli.solver.normal import NormalSystem
 from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
@@ -27,6 +28,9 @@ def _value(matrix: Matrix) -> Part:
 
 def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Iterator[Step]:
     """Yield the steps from the problem's own working to the coefficients, the error and the estimate."""
+    if isinstance(estimator, InformationEstimator):
+        yield from _information_steps(problem, estimator)
+        return
     if problem.working:
         yield from problem.working()
     used, system, gain = estimator.used, estimator.system, estimator.coefficients
@@ -103,6 +107,23 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
         )
 
 
+def _information_steps(problem: LinearProblem, estimator: InformationEstimator) -> Iterator[Step]:
+    mark = adjoint_mark(estimator.moments.var_x)
+    yield step(
+        "There are more observations than unknowns, so use the information form, in which W = var(w)⁻¹.",
+        (f"H{mark}WH = ", _value(estimator.information)),
+    )
+    yield step(
+        "Add the information of the data to that of the prior, and invert.",
+        (f"error covariance C = (I + var(Θ)·H{mark}WH)⁻¹·var(Θ) = ", _value(estimator.error_cov)),
+        ("mse = its trace = ", estimator.mse),
+    )
+    text = f"The coefficients are K = C·H{mark}W, and the intercept gives the error a mean of zero."
+    yield step(text, ("c = E[Θ] − K·E[X] = ", _value(estimator.intercept)))
+    if problem.observed:
+        yield step("Put in the observed values.", ("K·x + c = ", _value(estimator.estimate(problem.observed))))
+
+
 def _correlation_steps(estimator: LinearEstimator, mark: str, rank: str, power: str) -> Iterator[Step]:
     used, system, weights = estimator.used, estimator.system, estimator.coefficients.T
     text = f"{_ORTHOGONALITY} R w = g."
@@ -113,11 +134,11 @@ def _correlation_steps(estimator: LinearEstimator, mark: str, rank: str, power: 
         explained = Factor((used.cov.conjugate() @ weights)[0, 0])
         yield step(
             "What the estimator does not explain is its error.",
-            (f"mse = E[|θ|²] − g{mark}w = ", used.var_theta[0, 0], " − ", explained, " = ", estimator.mse),
+            (f"mse = E[|Θ|²] − g{mark}w = ", used.var_theta[0, 0], " − ", explained, " = ", estimator.mse),
         )
 
 
-def estimator_identities(report: Report, problem: LinearProblem) -> Iterator[Identity]:
+def estimator_identities(report: Report, problem: LinearProblem, system: NormalSystem) -> Iterator[Identity]:
     """Yield the identities that the reported estimator and its error must satisfy, such as orthogonality."""
     moments = problem.moments
     used = moments if problem.has_intercept else moments.raw()
@@ -131,9 +152,8 @@ def estimator_identities(report: Report, problem: LinearProblem) -> Iterator[Ide
         )
     yield Identity(f"the error is {relation} each observation", leftover.is_zero)
     yield Identity(f"the error is {relation} the estimator", lambda: (leftover @ gain.H).is_zero())
-    system = NormalSystem(used.var_x)
     if (variance := used.var_theta) is not None:
-        name = "var Θ = var Θ̂ + mse" if is_central else "E|Θ|² = E|Θ̂|² + mse"
+        name = "var(Θ) = var(Θ̂) + mse" if is_central else "E|Θ|² = E|Θ̂|² + mse"
         yield Identity(name, lambda: variance.trace().equals(explained.trace() + report["mse"]))
         yield Identity(
             "the error covariance is E[eeᴴ] for this estimator",
@@ -156,6 +176,8 @@ def estimator_slips(
     def reporter(mistaken: LinearProblem) -> Report:
         return describe(solve_linear(mistaken))
 
+    if isinstance(problem.moments.var_x, ModelVariance):
+        return  # no one works so many observations by hand, and each slip would form their whole covariance
     moments, raw = problem.moments, problem.moments.raw()
 
     def slip(hint: str, mistaken: Callable[[], Moments]) -> Slip:

@@ -31,6 +31,7 @@ class LinearProblem(NamedTuple):
     has_intercept: bool = True
     observed: Matrix | None = None
     as_correlations: bool = False  # stated as R w = g
+    has_surface: bool = False  # the eigenvalues and the error surface are asked for
     all_variables: Collection[str] = ()  # with those that are neither estimated nor observed
     ask: Callable[[str], tuple[Report, str] | None] | None = None  # a model's answer to any query; see Report.named
 

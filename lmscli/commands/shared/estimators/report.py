@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scope import current
 from lmscli.commands.shared.estimators.equivalence import free_coefficients, free_estimators, parts_of, why_equivalent
 from lmscli.commands.shared.estimators.moments import NamedMoments, mistaken_keys
 from lmscli.commands.shared.estimators.problem import LinearProblem
@@ -14,6 +15,7 @@ from lmscli.report.combination import Combination
 from lmscli.report.entries import Lookup, Report, Section, Statement, Value, absent, as_matrix
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style, hatted, lettered
+from lmscli.solver.information_form import InformationEstimator
 from lmscli.solver.linear_lms import LinearEstimator, Moments
 from lmscli.solver.normal import NormalSystem
 from lmscli.syntax.tree import ONE
@@ -40,6 +42,7 @@ _RESULT_KEYS = [
     "mse",
 ]
 _HEADLINE_TERMS = 24
+_MOST_LISTED_OBSERVATIONS = 300
 
 
 def estimator_report(solution: LinearSolution, kind: str = "Linear LMS") -> Report:
@@ -64,8 +67,23 @@ def estimator_report(solution: LinearSolution, kind: str = "Linear LMS") -> Repo
     ]
     if problem.working:
         report.sections.append(Section("Moments", ["constants", "mean_theta", "mean_x", "var_theta", "var_x", "cov"]))
+    if isinstance(estimator, InformationEstimator):
+        _leave_out_wide_keys(report, len(observed))
     _add_homework(report, problem, estimator)
     return report
+
+
+def _leave_out_wide_keys(report: Report, count: int) -> None:
+    """Keep the keys that have an entry for each of many observations from being formed unless they are asked for."""
+    report.entries["estimator"] = report.entries["estimator"]._replace(main=False)
+    for key in ("var_x", "moment_xx") if count > _MOST_LISTED_OBSERVATIONS else ():
+        report.entries[key] = report.entries[key]._replace(wanted=False)
+    report.sections = [
+        section._replace(keys=[key for key in section.keys if key != "coefficients"]) for section in report.sections
+    ]
+    current().note(
+        f"There is a coefficient for each of the {count:,} observations: print them with --get coefficients."
+    )
 
 
 def _listed(names: Value) -> str:
@@ -84,7 +102,7 @@ def _add_homework(report: Report, problem: LinearProblem, estimator: LinearEstim
         return estimator_figure(problem, estimator)
 
     report.steps = lambda: homework().estimator_steps(problem, estimator)
-    report.identities = lambda: homework().estimator_identities(report, problem)
+    report.identities = lambda: homework().estimator_identities(report, problem, estimator.system)
     report.slips = lambda: homework().estimator_slips(report, problem, estimator_report)
     report.figure = figure
 

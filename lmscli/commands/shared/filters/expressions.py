@@ -128,6 +128,11 @@ class ImpulseResponse(Combination):
         numerator, orders = self.system.numerator, self.system.causal.degree + self.system.anticausal.degree
         return max(numerator.last - self.centre, self.centre - numerator.first, 0) + orders + 2
 
+    def at(self, lag: int) -> Scalar:
+        """Return the value of the formula at a lag."""
+        distance = lag - self.centre
+        return (self._earlier if distance < 0 and self._earlier else self._later).at(abs(distance))
+
     @property
     def constant(self) -> Scalar | None:
         """Zero if the whole sequence is, and otherwise None."""

@@ -1,6 +1,8 @@
 """Answers in the notation of signals: functions of z, and sequences as formulas in the lag."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import Scalar, scalar
@@ -8,7 +10,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.expressions import ImpulseResponse, RationalFunction
 from lmscli.commands.shared.filters.impulses import USUAL_LAGS, parse_sequence
 from lmscli.commands.shared.filters.rational import VARIABLES, NotRational, Variable, ratio_of
-from lmscli.errors import Source, counted
+from lmscli.errors import InputError, Source, counted
 from lmscli.grading.answers import own_names
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside
 from lmscli.report.entries import Value
@@ -24,6 +26,7 @@ _DELAY = "\nz"
 _SAMPLE = "sample at n"
 _MOST_POINTS = 16
 _SPARE_LAGS = 6
+_MOST_GAPS = 3
 _DELAYED = re.compile(r"\*?\s*(?<![^\W\d])(?:x|δ|delta)\s*[\[(]\s*[nk]\s*(?:([-+−])\s*(\d+)\s*)?[\])]")
 _SEQUENCE = re.compile(r"[\[(]\s*[znk]\s*([-+−]\s*\d+\s*)?[\])]\s*\Z")
 _FUNCTION = re.compile(r"\s*[^\W\d]\w*\s*[\[(].*[\])]\s*")
@@ -107,6 +110,27 @@ def judge_rational_function(judge: Examiner, truth: RationalFunction) -> Judgeme
     truths = [top.at(point) / bottom.at(point) for point in points]
     verdict = worst(verdicts_of(node, read, truths, judge.leeway._replace(is_function=True)))
     return Judgement("rounded" if verdict == "rounded" else "wrong", trees=trees)
+
+
+def judge_at_points(letter: str, points: Sequence[Scalar], judge: Examiner, truth: Scalar) -> Judgement:
+    """Judge a function of one letter, which may be piecewise, by its values at these points.
+
+    A point at which the answer has no value is passed over, as sin(k)/k has none at 0.
+    """
+    node = own_names(parse_sequence(Source(_one_formula(judge), judge.answer.origin))[0], {*judge.names, letter})
+    truths = {}
+    for point in points:
+        with suppress(InputError), current().aside():
+            evaluate(node, {letter: point})
+            truths[point] = truth.substituted({letter: point})
+    if len(truths) < len(points) - _MOST_GAPS:
+        return Judgement("wrong", remark=f"It has no value for some {letter}.")
+
+    def read(tree: Node) -> list[Scalar]:
+        return [evaluate(tree, {letter: point}) for point in truths]
+
+    judgement = _judgement(judge.leeway._replace(is_function=True), node, read, list(truths.values()), letter)
+    return Judgement(judgement.verdict, trees=judgement.trees)
 
 
 def _at_lags(judge: Examiner, text: str, truths: dict[int, Scalar], is_function: bool = False) -> Judgement:

@@ -16,6 +16,7 @@ class FilterProblem(NamedTuple):
 
     With a `window` it is a least-squares filter, and the `correlations` are sums over the `signals`. `estimate` names
     the output. `working` gives the steps that lead up to the correlations, and `slips` the mistakes in them.
+    `has_orders` asks for every shorter filter too, and `has_surface` for the eigenvalues and the error surface.
     """
 
     correlations: Correlations
@@ -24,6 +25,8 @@ class FilterProblem(NamedTuple):
     estimate: str = "d\u0302[n]"
     working: Callable[[], Iterable[Step]] = list
     slips: Callable[[], Iterable[Variant]] = list
+    has_orders: bool = False
+    has_surface: bool = False
 
     @property
     def error_key(self) -> str:

@@ -13,7 +13,7 @@ from lmscli.solver.transfer import Ratio
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.tree import Call, Name, Node, Operation, names_in
 
-MOST_DEGREE = 1100
+_MOST_DEGREE = 1100
 _MOST_EXPANDED = 100
 
 
@@ -56,7 +56,7 @@ class _Reader:
             return Ratio.constant(evaluate(node))
         with pointing_at(node.span):
             found = self._composed(node)
-            _refuse_degree(max(-found.top.first, found.top.last, found.bottom.degree), MOST_DEGREE)
+            refuse_degree(max(-found.top.first, found.top.last, found.bottom.degree))
         return found
 
     def _composed(self, node: Node) -> Ratio:
@@ -87,8 +87,8 @@ class _Reader:
             value, power = inner * inner.adjoint(), power // 2
         else:
             value = self.read(base)
-        _refuse_degree(abs(power) * max(-value.top.first, value.top.last, 1), MOST_DEGREE)
-        _refuse_degree(abs(power) * max(value.top.degree, value.bottom.degree), _MOST_EXPANDED)
+        refuse_degree(abs(power) * max(-value.top.first, value.top.last, 1))
+        refuse_degree(abs(power) * max(value.top.degree, value.bottom.degree), _MOST_EXPANDED)
         raised = Ratio(value.top ** abs(power), value.bottom ** abs(power))
         return raised if power >= 0 else Ratio.constant(1) / raised
 
@@ -108,16 +108,18 @@ class _Reader:
         power = (evaluate(slopes["pi"]) * factor / IMAGINARY * (1 if self.kind == "cycles" else 2)).integer
         if power is None:
             raise refusal
-        _refuse_degree(abs(power), MOST_DEGREE)
+        refuse_degree(abs(power))
         phase = evaluate(terms[None]) * factor if None in terms else ZERO
-        return Ratio(Laurent([ONE if phase == 0 else _exponential(phase)], -power))
+        return Ratio(Laurent([exponential(phase)], -power))
 
 
-def _exponential(value: Scalar) -> Scalar:
+def exponential(value: Scalar) -> Scalar:
     """Return e to a complex power, as its real and imaginary parts."""
-    return apply("exp", [value.real]) * (apply("cos", [value.imag]) + IMAGINARY * apply("sin", [value.imag]))
+    size = ONE if value.real == 0 else apply("exp", [value.real])
+    return size if value.is_real() else size * (apply("cos", [value.imag]) + IMAGINARY * apply("sin", [value.imag]))
 
 
-def _refuse_degree(degree: int, most: int) -> None:
+def refuse_degree(degree: int, most: int = _MOST_DEGREE) -> None:
+    """Raise LimitError if a degree in z is past the limit."""
     if degree > most:
         raise LimitError(f"This is of a degree in z past the limit of {most:,}.")

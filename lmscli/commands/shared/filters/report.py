@@ -1,7 +1,7 @@
 """The entries of a filter's report."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.filters import homework
@@ -20,17 +20,18 @@ from lmscli.syntax.tree import Name
 _HEADLINE_TAPS = 8
 
 
-class _Convolution(Combination):
-    """Σ w[k]·x[n−k] for the headline, in the notation of signals and not that of the grammar."""
+class WeightedSamples(Combination):
+    """A sum of samples, each with its weight, for a headline: in the notation of signals, not that of the grammar."""
 
-    def __init__(self, taps: list[Scalar]) -> None:
-        names = [shifted("x", -delay) for delay in range(len(taps))]
-        super().__init__(taps, [Name(name) for name in names], names)
+    def __init__(self, weights: Mapping[str, Scalar]) -> None:
+        super().__init__(list(weights.values()), [Name(name) for name in weights], list(weights))
 
     def written(self, write: Callable[[Scalar], str]) -> str:
-        return super().written(write).replace("*{x[", " x[").replace("{x[", "x[").replace("]}", "]")
+        """Return the sum with each weight as `write` gives it."""
+        return re.sub(r"\{(\w\[[^]]*\])\}", r"\1", re.sub(r"\*(?=\{\w\[)", " ", super().written(write)))
 
     def text(self) -> str | None:
+        """Return the exact sum, or None if a weight is only numeric."""
         is_exact = all(coefficient.is_exact for coefficient in self.coefficients)
         return self.written(lambda coefficient: coefficient.text() or "") if is_exact else None
 
@@ -40,12 +41,15 @@ def filter_report(solution: FilterSolution, title: str, describe: Callable[[Filt
 
     The command adds its own keys. `describe` gives its whole report, for a solution that was reached by a slip.
     """
-    problem, best = solution
+    problem, best, _ = solution
     report = Report(title)
     _add_taps(report, problem, best)
     report.sections = [Section("Taps", ["taps"], "tap")]
     if best.taps.height <= _HEADLINE_TAPS:
-        report.headline = lambda: [Statement(problem.estimate, _Convolution(report["taps"]))]
+        samples = [shifted("x", -delay) for delay in range(best.taps.height)]
+        report.headline = lambda: [
+            Statement(problem.estimate, WeightedSamples(dict(zip(samples, report["taps"], strict=True))))
+        ]
     report.steps = lambda: homework.filter_steps(report, problem, best)
     report.identities = lambda: homework.filter_identities(report, problem)
     report.slips = lambda: filter_slips(report, problem, best, describe)

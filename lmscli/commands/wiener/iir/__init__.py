@@ -1,0 +1,1 @@
+"""The Wiener filters with infinitely many taps."""

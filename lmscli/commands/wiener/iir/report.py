@@ -1,0 +1,102 @@
+"""The report of an IIR Wiener filter with a rational transfer function."""
+
+import re
+from collections.abc import Callable
+
+from lmscli.algebra.scalar import Scalar
+from lmscli.commands.shared.filters.expressions import RationalFunction
+from lmscli.commands.shared.filters.notation import judge_impulse_response, judge_rational_function
+from lmscli.commands.shared.filters.problem import shifted
+from lmscli.commands.shared.filters.report import WeightedSamples
+from lmscli.commands.wiener.iir import homework
+from lmscli.commands.wiener.iir.figure import iir_figure
+from lmscli.commands.wiener.iir.solve import IirSolution
+from lmscli.errors import DoesNotExist
+from lmscli.report.entries import Report, Section, Statement, Value, absent
+from lmscli.solver.iir import CausalFilter
+from lmscli.solver.modes import poles_of
+
+_CAUSAL_TAPS, _TAPS_EACH_SIDE = 6, 3
+_HEADLINE_TERMS = 8
+
+
+def iir_report(solution: IirSolution) -> Report:
+    """Describe an IIR filter by its transfer function and impulse response, with its error and its spectra."""
+    problem = solution.problem
+    report = Report(f"{'Causal' if problem.is_causal else 'Non-causal'} IIR Wiener filter")
+    report.variables = [problem.variable.name, "k"]
+    as_function = {"notation": judge_rational_function}
+    report.add("transfer", "H", lambda: solution.transfer, main=True, **as_function)
+    label = "h[k] for k ≥ 0" if problem.is_causal else "h[k]"
+    report.add("impulse_response", label, lambda: solution.impulse_response, notation=judge_impulse_response)
+    add_taps(report, solution.tap, range(_CAUSAL_TAPS) if problem.is_causal else lags_about(solution.centre))
+    report.add("mse", "mean squared error", lambda: solution.error)
+    report.add("power", "E[|d|²]", lambda: solution.power)
+    report.add("poles", "pole", lambda: _poles(solution))
+    for key, name, spectrum in (
+        ("input_psd", "P_x", problem.spectra.input),
+        ("cross_psd", "P_dx", problem.spectra.cross),
+    ):
+        report.add(key, name, lambda own=spectrum: RationalFunction.two_sided(own, problem.variable), **as_function)  # type: ignore[misc]
+    _add_causal_keys(report, solution)
+    report.chain = ["input_psd", "cross_psd", "innovation_variance", "spectral_factor", "transfer", "impulse_response"]
+    report.chain += ["taps", "mse"]
+    report.headline = lambda: _headline(solution)
+    report.sections = [Section("Impulse response", ["impulse_response", "taps"]), Section("Error", ["mse", "power"])]
+    report.named = lambda key: named_key(report, key)
+    report.steps = lambda: homework.iir_steps(report, solution)
+    report.identities = lambda: homework.iir_identities(report, solution)
+    report.slips = lambda: homework.iir_slips(solution, iir_report)
+    report.figure = lambda: iir_figure(solution)
+    return report
+
+
+def lags_about(centre: int) -> range:
+    """Return the lags at which the taps of a non-causal filter are listed."""
+    return range(centre - _TAPS_EACH_SIDE, centre + _TAPS_EACH_SIDE + 1)
+
+
+def add_taps(report: Report, tap: Callable[[int], Scalar], lags: range) -> None:
+    """Add the key `taps`, which holds the impulse response at a few lags."""
+    report.add("taps", "", lambda: list(map(tap, lags)), names=[f"h[{lag}]" for lag in lags])
+
+
+def named_key(report: Report, key: str) -> tuple[Report, str] | None:
+    """Return the key that a book's name stands for in --check, such as H(z), h[n] or h[0]."""
+    if re.fullmatch(r"[HW](\(.*\))?", key):
+        return report, "transfer"
+    if re.fullmatch(r"[hw]([\[(][a-z][\])])?", key):
+        return report, "impulse_response"
+    tap = re.fullmatch(r"[hw][\[(]?(-?\d+)[\])]?", key)
+    return (report, f"taps.h[{tap[1]}]") if tap else None
+
+
+def _poles(solution: IirSolution) -> list[Scalar]:
+    return [pole for pole, count in poles_of(solution.best.transfer.bottom) for _ in range(count)]
+
+
+def _add_causal_keys(report: Report, solution: IirSolution) -> None:
+    best = solution.best
+    if not isinstance(best, CausalFilter):
+        missing = absent("It belongs to the causal filter.", "Use --iir causal.", DoesNotExist)
+        for key in ("numerator", "denominator", "innovation_variance", "spectral_factor"):
+            report.add(key, key, missing, wanted=False)
+        return
+    (variance, zeros, poles), top, bottom = best.factors, best.transfer.top, best.transfer.bottom
+    report.add("numerator", "b", lambda: [top[delay] for delay in range(max(top.last, 0) + 1)])
+    report.add("denominator", "a", lambda: bottom.values)
+    report.add("innovation_variance", "σ₀²", lambda: variance)
+    report.add("spectral_factor", "Q(z)", lambda: RationalFunction(zeros, poles), notation=judge_rational_function)
+
+
+def _headline(solution: IirSolution) -> list[Statement]:
+    problem, transfer = solution.problem, solution.best.transfer
+    letter = {"z": "z", "cycles": "f", "radians": "ω"}[problem.variable.kind]
+    statements = [Statement(f"H({letter})", solution.transfer)]
+    fed_back, fed_forward = list(transfer.bottom.terms())[1:], list(transfer.top.terms())
+    if problem.is_causal and len(fed_back) + len(fed_forward) <= _HEADLINE_TERMS and not solution.transfer.symbols:
+        weights = {shifted("y", -delay): -value for delay, value in fed_back}
+        recursion: Value = WeightedSamples(weights | {shifted("x", -delay): value for delay, value in fed_forward})
+        estimate = problem.model.estimate if problem.model else "d\u0302[n]"
+        statements.append(Statement(f"{estimate} = y[n]" if fed_back else estimate, recursion))
+    return statements
