@@ -137,10 +137,8 @@ def _requests(job: Job, options: Command, presentation: Presentation) -> Request
     answers = [(given.key, given) for given in options.check if isinstance(given, Pair) and given.source]
     style = presentation.style
     if presentation.kind == "blocks" and not presentation.get:
-        has_table = "data" in job.values or any(
-            each.reference for each in job.texts() if each not in job.values.get("model", ())
-        )
-        style = style._replace(numbers=kind_of_numbers(list(job.formula_texts()), has_table))
+        references = [each for each in job.texts() if each.reference and each not in job.values.get("model", ())]
+        style = style._replace(numbers=kind_of_numbers(job.formula_texts(), [*job.values.get("data", ()), *references]))
     return Requests(
         job.command,
         job.title,

@@ -45,6 +45,8 @@ def book_name(name: str) -> str:
         token = re.match(NAME, short)
         if len(letter) == 1 and token and token[0] == short and canonical_name(short) == name:
             return short
+    if re.fullmatch(r"[A-Za-z]\w+\[[A-Za-z]\w*\]", name, re.ASCII):
+        return name  # the level of a factor, which a fit reads without braces
     return "∞" if name == "inf" else written_name(name)
 
 

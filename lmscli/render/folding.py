@@ -42,7 +42,7 @@ def _best_break(text: str, most: int, depth: int, room: int) -> int:
     A break costs more the shorter it leaves the line, unless the rest then fits in the `room` of the next one.
     """
     costs = {}
-    for found in re.finditer(r"(?<=\S)(?: +|(?=·))|(?<=\))(?=[/(])", text):
+    for found in re.finditer(r"(?<=[^\s≈])(?: +|(?=·))|(?<=\))(?=[/(])", text):
         if (place := found.start()) <= most:
             after = text[found.end() :]
             kind = 0 if after.startswith(_RELATIONS) or len(found[0]) > 1 else 1 if after.startswith(_SIGNS) else 2

@@ -34,7 +34,8 @@ def _block(block: Block) -> str:
         return f"\n\n{lead}{_sentence(block.parts or [block.text])}"
     if isinstance(block, Display):
         lines = display_lines(block.parts, LINE)
-        if 1 < len(lines) <= _MOST_JOINED_LINES and all(width(line) <= LINE - _MULTLINE_GAP for line in lines):
+        is_one_equation = 1 < len(lines) <= _MOST_JOINED_LINES and lines[1].startswith(("=", r"\approx"))
+        if is_one_equation and all(width(line) <= LINE - _MULTLINE_GAP for line in lines):
             return "\n\\begin{multline*}\n" + " \\\\{}\n".join(lines) + "\n\\end{multline*}"
         return "".join("\n" + _displayed(line) for line in lines)
     return "".join("\n\n" + part for part in _tabulars(block))

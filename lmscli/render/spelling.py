@@ -10,7 +10,7 @@ _ASCII = {
     "\u0302": "_hat", "\u0304": "_bar", "\u0303": "_tilde", "∏": "prod", "½": "1/2", "‖": "||", "√": "sqrt",
     "∫": "int", "∑": "sum", "∞": "inf", "→": "->", "∝": "prop. to", "∂": "d", "∈": "in", "±": "+-", "’": "'", "✗": "x",
 } | dict.fromkeys("⎡⎢⎣", "[") | dict.fromkeys("⎤⎥⎦", "]")  # fmt: skip
-_RAISED, _LOWERED = "[⁰¹²³⁴-⁹⁺⁻ⁿᵀᴴᵏᵐⁱʲᴺ]", "[₀-₉₊₋ₖₘₙᵢⱼₓᵣₚₜₛₗ]"
+_RAISED, _LOWERED = "[⁰¹²³⁴-⁹⁺⁻ⁿᵀᴴᵏᵐⁱʲᴺˢ]", "[₀-₉₊₋ₖₘₙᵢⱼₓᵣₚₜₛₗ]"
 _BEYOND_ASCII = rf"(?P<raised>{_RAISED}+)|(?P<lowered>{_LOWERED}+)|[^\x00-\x7f]"
 # Characters that command a terminal, change the direction of text, break a line or are invisible. Tabs and new lines
 # are left to the layout, and the two joiners stay, since Persian and the Indian scripts are spelled with them.

@@ -129,7 +129,7 @@ class Page:
             if sum(max(map(cell_len, column)) + _GAP for column in lined_up) - _GAP <= self.width:
                 columns = lined_up
         widest = [max(map(cell_len, column)) for column in columns]
-        narrowest = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
+        narrowest = [max(map(cell_len, re.split("(?<!≈) ", " ".join(column)))) for column in columns]
         # Columns that cannot sit side by side without splitting a number go into a further table.
         for group in grouped(narrowest[1:], self.width - narrowest[0] - _GAP, _GAP):
             chosen = [0, *(place + 1 for place in group)]
@@ -245,14 +245,20 @@ def _styled(text: str, style: str = "") -> Text:
 
 def _lined_up_numbers(cells: list[str]) -> list[str]:
     """Return a column with its signs of equality under one another, or else with its minus signs to the left."""
-    if not all(re.match(r"-?[\d√(]|$", cell) for cell in cells):
+    if not all(re.match(r"(≈ )?-?[\d√(]|$", cell) for cell in cells):
         return cells
     if any(" ≈ " in cell or " = " in cell for cell in cells):
+        cells = [f" {cell}" if cell.startswith("≈") else cell for cell in cells]
         widths = [cell_len(re.split(" [=≈] ", cell)[0]) for cell in cells]
         widest = max(widths)
         return [" " * (widest - width) + cell for cell, width in zip(cells, widths, strict=True)]
-    has_minus = any(cell.startswith("-") for cell in cells)
-    return [f" {cell}" if has_minus and not cell.startswith("-") else cell for cell in cells]
+    numbers = [cell.removeprefix("≈ ") for cell in cells]
+    margin = "  " if numbers != cells else ""
+    has_minus = any(number.startswith("-") for number in numbers)
+    return [
+        (margin if number == cell else "≈ ") + (" " if has_minus and not number.startswith("-") else "") + number
+        for cell, number in zip(cells, numbers, strict=True)
+    ]
 
 
 def _tall_cell(lines: list[str]) -> Segments:

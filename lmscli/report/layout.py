@@ -1,5 +1,6 @@
 """Laying out a report's results and its working as the blocks of a document."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -161,17 +162,25 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
 
     if len(columns) > _MOST_EXACT_COLUMNS and style.form == "both":
         style = style._replace(form="decimal")
+    styles = {field: _column_style([record[field] for record in records], style) for field in singles}
+    spread_style = _column_style(
+        leaves([record[each] for record in records for each in vectors]), style, _MOST_SPREAD_EXACT
+    )
+
+    def single(field: str, value: Value) -> Cell:
+        # Beside a spread vector there is no room for a sign before each decimal.
+        cell = [""] if value is None else styles[field].cell(value)
+        return cell[1:] if columns and vectors and cell[0] == Notation("≈ ") else cell
 
     def brief(value: Scalar) -> Cell:
-        exact = style.exact(value)
-        is_short = exact and (len(exact) <= _MOST_SPREAD_EXACT or style.form == "exact")
-        return style.cell(value)[:1] if is_short else _last_form(style.cell(value))
+        cell = spread_style.cell(value)
+        return cell[:1] if isinstance(value, Scalar) and spread_style.exact(value) else _last_form(cell)
 
     rows = []
     for name, record in zip(_names(entry, len(records)), records, strict=True):
         spread = [brief(item) for field in vectors for item in record[field] or () if columns]
         blanks = [[""]] * (len(columns) - len(spread))
-        rows.append([[name], *(style.cell(record[field]) for field in singles), *spread, *blanks])
+        rows.append([[name], *(single(field, record[field]) for field in singles), *spread, *blanks])
     yield Tabular([entry.label, *singles.values(), *columns], rows)
     if vectors and not columns:
         yield _pointer(f"Each {vectors[0]}", "is too long to show", f"{key}.1.{vectors[0]}")
@@ -213,24 +222,26 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
 
 
 def _column(values: list[Value], style: Style) -> list[Cell]:
-    """Return a column's cells. If one of its fractions is too long to show, all its numbers are decimals alone."""
-    numbers = [value for value in values if isinstance(value, Scalar) and value.rational is not None]
-    if style.form == "both" and not all(style.exact(number) or style.sign(number) == "=" for number in numbers):
-        decimal = style._replace(form="decimal")
-        return [_short(value, style) if isinstance(value, list) else decimal.cell(value) for value in values]
-    return [_short(value, style) for value in values]
+    """Return a column's cells, with all its numbers as decimals alone unless each shows its fraction."""
+    if (own := _column_style(values, style)) == style:
+        return [_short(value, style) for value in values]
+    return [_short(value, style) if isinstance(value, list) else own.cell(value) for value in values]
+
+
+def _column_style(values: Sequence[Value], style: Style, longest: float = math.inf) -> Style:
+    """Return the style for numbers that stand together: decimal, if one has an exact form that is not shown."""
+    numbers = [value for value in values if isinstance(value, Scalar) and not value.symbols]
+    texts = [style.exact(number) for number in numbers if number.rational is not None or style.exact(number)]
+    is_mixed = style.form == "both" and any(text is None or len(text) > longest for text in texts)
+    return style._replace(form="decimal") if is_mixed else style
 
 
 def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]]:
     """A matrix as a table, a row that is None being undefined throughout."""
-    for name, row in zip(_names(entry, len(rows)), with_blank_rows(rows, len(entry.columns)), strict=True):
-        yield [[name], *(_narrow(value, style) for value in row)]
-
-
-def _narrow(value: Scalar | None, style: Style) -> Cell:
-    """Return a cell of a wide table, in which a long exact form gives way to its decimal."""
-    is_long = value is not None and style.form == "both" and len(style.exact(value) or "") > _MOST_SPREAD_EXACT
-    return (style._replace(form="decimal") if is_long else style).cell(value)
+    rows = with_blank_rows(rows, len(entry.columns))
+    styles = [_column_style(column, style, _MOST_SPREAD_EXACT) for column in zip(*rows, strict=True)]
+    for name, row in zip(_names(entry, len(rows)), rows, strict=True):
+        yield [[name], *(own.cell(value) for own, value in zip(styles, row, strict=True))]
 
 
 def _short(value: Value, style: Style) -> Cell:

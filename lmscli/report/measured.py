@@ -2,20 +2,40 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Literal
+
+from lmscli.inputs.given import Given
 
 _DECIMAL = re.compile(r"(?<![\w.])(\d*)\.(\d+)")
 _LEAST_READINGS = 3
+_MOST_TYPED_BYTES = 120
 _QUARTERS = ("", "25", "5", "75")
 
 Numbers = Literal["any", "fractions", "decimals", "measured"]
 
 
-def kind_of_numbers(texts: Sequence[str], has_table: bool) -> Numbers:
-    """Return whether a problem is set with measured data, or else with a textbook's decimals or its fractions."""
-    if has_table or _are_measured(texts):
+def kind_of_numbers(typed: Iterable[str], files: Sequence[Given]) -> Numbers:
+    """Return whether a problem is set with measured data, or else with a textbook's decimals or its fractions.
+
+    The `files` are the options that name one. A file of a few lines counts as typed, and any other as measured.
+    """
+    contents = list(map(_short_text, files))
+    texts = [*typed, *filter(None, contents)]
+    if None in contents or _are_measured(texts):
         return "measured"
     return "decimals" if any(map(_DECIMAL.search, texts)) else "fractions"
+
+
+def _short_text(given: Given) -> str | None:
+    name = given.reference or given.peek()
+    path = given.copies.get(name, given.base / name)
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= _MOST_TYPED_BYTES:
+            text = path.read_text(encoding="utf-8")
+            # Beside semicolons or tabs, a comma is a decimal mark.
+            return text.replace(",", ".") if re.search("[;\t]", text) and "[" not in text else text
+    return None
 
 
 def _are_measured(texts: Iterable[str]) -> bool:

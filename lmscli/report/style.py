@@ -45,7 +45,9 @@ class Style(NamedTuple):
         if self.form == "decimal":
             return None
         if isinstance(value, Combination):
-            return value.text() if all(self.exact(coefficient) for coefficient in value.coefficients) else None
+            texts = list(map(self.exact, value.coefficients))
+            is_shown = all(text and not (self.numbers == "measured" and "/" in text) for text in texts)
+            return value.text() if is_shown else None
         if value.rational is not None and value.rational.height_bits() > 4 * _READABLE:
             return None
         text = value.text()

@@ -57,6 +57,12 @@ def test_measured_data_get_decimals_unless_exact_values_are_asked_for():
     assert "√210/10 ≈ 1.44914" in lmscli('ls --x "0 1 2 3" --y "1 3 2 6"').out
 
 
+def test_a_short_file_of_integers_is_an_exercise_and_a_long_one_is_measured(tmp_path):
+    for repeats, is_exact in ((1, True), (20, False)):
+        (tmp_path / "points.csv").write_text("x,y\n" + "0,1\n1,3\n2,2\n3,6\n" * repeats)
+        assert ("9/10 = 0.9" in lmscli("ls --x x --y y", tmp_path / "points.csv").out) == is_exact
+
+
 @pytest.mark.parametrize(("rho", "line"), [("0.6", "70 - 0.48·65 = 38.8"), ("3/5", "70 - (12/25)·65 = 194/5")])
 def test_the_working_keeps_to_the_numbers_of_the_problem(rho, line):
     assert line in lmscli(f"linear-lms --mean-theta 70 --mean-x 65 --sd-theta 12 --sd-x 15 --rho {rho} --steps").text

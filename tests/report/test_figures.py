@@ -90,7 +90,7 @@ def test_an_estimator_from_samples_is_drawn_over_them():
 
 def test_several_observations_show_their_coefficients():
     (panel,) = panels('linear-lms --var-theta 1 --noise-var "1 1/2"')
-    assert points(panel, "Theta") == [(1, 0.25), (2, 0.5)]
+    assert points(panel, "Θ") == [(1, 0.25), (2, 0.5)]
 
 
 @pytest.mark.parametrize("matrix", ["1 0; 1 1; 1 2", "1 1; 1 1+1e-30; 1 1+2e-30", "1 2 0; 1 2 1; 1 2 2"])

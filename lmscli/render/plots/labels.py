@@ -20,7 +20,7 @@ def with_book_labels(panels: Sequence[Panel], report: Report) -> list[Panel]:
     return [
         panel._replace(
             title=label(panel.title),
-            axes=list(map(label, panel.axes)),
+            axes=tuple(map(label, panel.axes)),
             series=[each._replace(label=label(each.label)) for each in panel.series],
         )
         for panel in panels

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from lmscli.render.book import book_name
 from lmscli.render.columns import grouped
 from lmscli.render.tex.notation import RELATIONS, name, notation, number, upright
 from lmscli.render.tex.widths import SCRIPT, width
@@ -90,6 +91,8 @@ class _Writer:
                 return number(text)
             case Name("inf"):
                 return r"\infty "
+            case Name(text) if not book_name(text).startswith("{") and "[" in text:
+                return upright(text)
             case Name(text):
                 return name(text) if written_name(text) == text else rf"\lbrace {upright(text)}\rbrace "
             case Call():

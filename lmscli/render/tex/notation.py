@@ -16,7 +16,7 @@ SIGNS = {letter: "\\" + name for letter, name in GREEK.items()} | {
 }  # fmt: skip
 RELATIONS = {"=": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 _RAISED = dict(
-    zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᵀᴴᵏᵐⁱʲᴺ°", [*"0123456789+-n", r"\mathsf{T}", r"\mathsf{H}", *"kmijN", r"\circ "], strict=True)
+    zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᵀᴴᵏᵐⁱʲᴺˢ°", [*"0123456789+-n", r"\mathsf{T}", r"\mathsf{H}", *"kmijNs", r"\circ "], strict=True)
 )
 _LOWERED = dict(zip("₀₁₂₃₄₅₆₇₈₉₊₋ₖₘₙᵢⱼₓᵣₚₜₛₗ", "0123456789+-kmnijxrptsl", strict=True))
 SCRIPTS = f"[{''.join(_RAISED)}]+|[{''.join(_LOWERED)}]+"
