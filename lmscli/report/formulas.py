@@ -92,7 +92,8 @@ def _over_one_denominator(terms: Sequence[Node]) -> Node | None:
 
 def with_variables_last(node: Node, variables: Collection[str], constants: Collection[str]) -> Node:
     """Return the tree with c·X for X·c, in each product of these names alone. The `constants` must be scalars."""
-    known = set(map(Name, (*variables, *constants)))
+    last = set(map(Name, variables))
+    known = last | set(map(Name, constants))
 
     def letter(factor: Node) -> Node:
         return factor.operands[0] if isinstance(factor, Operation) and factor.operator == "^" else factor
@@ -103,7 +104,7 @@ def with_variables_last(node: Node, variables: Collection[str], constants: Colle
         above = sides_of(part)[0]
         if not all(isinstance(letter(factor), Number) or letter(factor) in known for factor in above):
             return None
-        ordered = sorted(above, key=lambda factor: letter(factor) in map(Name, variables))
+        ordered = sorted(above, key=lambda factor: letter(factor) in last)
         below = (
             with_variables_last(factor, variables, constants) for factor in part.operands if is_operation(factor, "inv")
         )
