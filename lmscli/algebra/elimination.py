@@ -35,7 +35,7 @@ class Echelon(NamedTuple):
 
 def row_reduce(matrix: Matrix) -> Echelon:
     """With symbols, this is the form for all their values but some; that exception becomes a condition."""
-    if matrix.height == matrix.width and _is_surely_invertible(matrix):
+    if matrix.height == matrix.width and is_surely_invertible(matrix):
         return Echelon(Matrix.identity(matrix.width), list(range(matrix.width)))
     if matrix.is_rational:
         return _rational_echelon(matrix.data)
@@ -144,7 +144,8 @@ def _is_affordable(square: fmpq_mat, columns: int) -> bool:
     return size**3 * bits <= _EXACT_STEPS and size**2 * bits * columns <= _EXACT_ANSWER_BITS
 
 
-def _is_surely_invertible(square: Matrix) -> bool:
+def is_surely_invertible(square: Matrix) -> bool:
+    """Return True if a quick test proves that the matrix is invertible. False proves nothing."""
     if square.is_rational:
         return nmod_mat(square.data.numer_denom()[0], PRIME).rank() == square.height
     if square.is_exact or not square.height:

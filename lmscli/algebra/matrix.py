@@ -169,7 +169,12 @@ class Matrix:
             return Matrix.filled(len(down), len(across), (self[row, column] for row in down for column in across))
 
         def chosen(data: Any) -> Any:
-            return _like(data, len(down), len(across), [data[row, column] for row in down for column in across])
+            if 4 * len(down) * len(across) < self.height * self.width:
+                entries = [data[row, column] for row in down for column in across]
+            else:  # FLINT gives all its entries far faster than it gives each
+                every = data.entries()
+                entries = [every[start + column] for start in (row * self.width for row in down) for column in across]
+            return _like(data, len(down), len(across), entries)
 
         return Matrix.computed(chosen(self.data), self, rule=chosen)
 
@@ -282,7 +287,10 @@ class Matrix:
         return self.shape == other.shape and (self - other).is_zero()
 
     def is_diagonal(self) -> bool:
-        return all(x.is_zero() for place, x in enumerate(self.entries()) if place // self.width != place % self.width)
+        places = ((row, column) for row in range(self.height) for column in range(self.width) if row != column)
+        if self.is_rational:
+            return not any(self.data[place] for place in places)
+        return all(self[place].is_zero() for place in places)
 
     def as_real_blocks(self) -> fmpq_mat | None:
         """Each complex rational a + bi as the block [a −b; b a]: products, inverses and echelon forms carry over."""

@@ -22,7 +22,7 @@ class NearInverse:
     def __init__(self, square: arb_mat) -> None:
         self._square, self.is_certified = square, False
         self._slack = (square.nrows() + 4) * _ROUNDING  # of a dot product, in any order, relative to |u|·|v|
-        middle, radius = _floats(square)
+        middle, radius = float_balls(square)
         diagonal = np.abs(np.diag(middle))
         if not ((diagonal > 1 / _RANGE) & (diagonal < _RANGE)).all():
             return
@@ -51,7 +51,7 @@ class NearInverse:
         wanted, earlier = None, np.inf
         while True:
             # The residual shrinks past the range of floats, so it is handled as a multiple of 2^-shift.
-            middle, radius = _floats(residual * arb(2) ** shift if shift else residual)
+            middle, radius = float_balls(residual * arb(2) ** shift if shift else residual)
             largest = np.abs(middle).max()
             if not largest + radius.max() < _RANGE or (solution is None and largest < 1 / _RANGE):
                 return None
@@ -73,8 +73,8 @@ class NearInverse:
             residual = residual - self._square * correction
 
 
-def _floats(matrix: arb_mat) -> tuple[np.ndarray, np.ndarray]:
-    """Midpoints, and radii that hold the balls."""
+def float_balls(matrix: arb_mat) -> tuple[np.ndarray, np.ndarray]:
+    """Return a matrix as floats, and radii about those that hold its balls."""
     shape = matrix.nrows(), matrix.ncols()
     entries = matrix.entries()
     middle = np.array(list(map(float, entries))).reshape(shape)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
+from lmscli.algebra.elimination import is_surely_invertible
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.errors import DoesNotExist, NotDetermined
@@ -160,6 +161,8 @@ class Inference:
                 continue
             if index in sums.constants or column.squared_size().equals(square * sums.total_weight):
                 return True
+        if is_surely_invertible(sums.gram.take(range(sums.size + 1), range(sums.size + 1))):
+            return False
         plain = self.fit.system if self.fit.system.matrix is sums.normal_matrix else NormalSystem(sums.normal_matrix)
         return (sums.against_ones.H @ plain.solve(sums.against_ones))[0, 0].equals(sums.total_weight)
 

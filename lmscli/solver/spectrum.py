@@ -1,5 +1,6 @@
 """The eigenvalues of a Gram matrix AᴴWA, whose square roots are the singular values of the whitened A."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, cmp_to_key
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from lmscli.algebra.functions import apply
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.radicals import Radical
 from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
+from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 from lmscli.solver.normal import NormalSystem, along
 
@@ -22,6 +24,8 @@ _MOST_DEGREE = 100
 _MOST_POLYNOMIAL_BITS = 40_000
 _MOST_EXACT_PROJECTOR = 24
 _MOST_SURD_BITS = 40  # what is built on a longer surd is slow to simplify, and no easier to read than its decimals
+_LARGE = 61
+_SPARE_BITS = 18
 _USE_VALUES = "Give each symbol a value with --set, or narrow it with --assume."
 
 
@@ -54,7 +58,7 @@ class Spectrum:
             return _descending([value for value, count in known for _ in range(count)])
         if self.matrix.symbols:
             raise NotFound("The singular values have no simple closed form in these symbols.", _USE_VALUES)
-        balls = self._numeric.values[: self.rank]
+        balls = self._separated_values() or self._numeric.values[: self.rank]
         values = list(balls)
         for value, count in known:
             point = value.ball()
@@ -62,6 +66,16 @@ class Spectrum:
             for place in places if len(places) == count else ():
                 values[place] = value
         return values
+
+    def _separated_values(self) -> list[Scalar] | None:
+        """Return the positive eigenvalues of a large matrix in the quick way, if that gives enough digits."""
+        scope = current()
+        if self.size < _LARGE or scope.magnitudes:  # a later attempt is for more than floats can give
+            return None
+        from lmscli.solver.separated_eigenvalues import separated_eigenvalues
+
+        scope.is_large = True
+        return separated_eigenvalues(self.matrix, self.rank, math.ceil(scope.digits * math.log2(10)) + _SPARE_BITS)
 
     def singular_values(self, rows: int, may_nest: bool = True) -> list[Scalar]:
         """Return the singular values of a matrix that has this Gram matrix and this many rows."""

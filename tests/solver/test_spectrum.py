@@ -1,5 +1,6 @@
 """Singular values and truncation, against NumPy and mpmath."""
 
+from decimal import Context
 from fractions import Fraction
 
 import mpmath
@@ -12,6 +13,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope
 from lmscli.solver.eigensystem import Eigensystem
+from lmscli.solver.separated_eigenvalues import separated_eigenvalues
 from tests.support import exact, floats, refused, solved, typed
 
 
@@ -118,3 +120,31 @@ def test_error_bars_go_only_when_something_is_dropped():
 )
 def test_refusals(options, reason):
     assert reason in refused(options, "--x", "0 1 2", "--y", "1 3 2")
+
+
+@pytest.mark.parametrize("as_balls", [False, True])
+@pytest.mark.parametrize("values", [[9, 5, 4, 3, 1], [10**6, 10**6 - 1, 7, 0, 0], [10**9, 10**4, 20, 10, 1]])
+def test_separated_eigenvalues_hold_the_true_ones(values, as_balls):
+    matrix = turned(values)
+    found = separated_eigenvalues(matrix.numeric() if as_balls else matrix, np.count_nonzero(values), 40)
+    assert [ball.value.real.contains(true) for ball, true in zip(found, values, strict=False)] == [True] * len(found)
+    assert found[0].value.rel_accuracy_bits() > 70
+
+
+@pytest.mark.parametrize("values", [[9, 5, 5, 3, 1], [10**30, 9, 5, 3, 1], [10**17 + 1, 10**17, 9 * 10**16, 0, 0]])
+def test_eigenvalues_that_floats_cannot_separate_are_left_to_the_slow_way(values):
+    assert separated_eigenvalues(turned(values), np.count_nonzero(values), 40) is None
+
+
+def turned(values):
+    """A full rational matrix with these eigenvalues, by Cayley's orthogonal matrix."""
+    upper = fmpq_mat(np.triu(np.random.default_rng(0).integers(-5, 6, (5, 5)), 1).tolist())
+    skew, identity = Matrix(upper - upper.transpose()), Matrix.identity(5)
+    turn = (identity - skew) @ inverse(identity + skew)
+    return turn @ Matrix.diagonal(values) @ turn.T
+
+
+def test_a_large_matrix_has_the_same_singular_values_at_any_precision():
+    design = typed(np.random.default_rng(0).integers(-9, 10, (70, 62)).tolist())
+    few, many = (solved("ls --b ones(70,1) --get singular_values --A", design, "--digits", n) for n in (17, 30))
+    assert [each["value"] for each in few] == [Context(17).plus(each["value"]) for each in many]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.parameters import other_minimisers
 from lmscli.commands.shared.fits.solution import FitSolution
@@ -70,8 +71,10 @@ def add_projectors(report: Report, solution: FitSolution) -> Section:
     is_plain = not (problem.is_altered or sums.noise_free.left.height or sums.normal_matrix.symbols)
     is_telling = problem.is_exercise and is_plain and solution.fit.rank < sums.rows <= _SHOWN_PROJECTOR
     wanted = problem.projectors or (is_telling and problem.design.has_response)
-    report.add("P", "P", lambda: solution.projector.onto, wanted=wanted)
-    report.add("P_perp", "P⊥", lambda: solution.projector.away, wanted=wanted)
+    exists = sums.rows <= limits.PROJECTOR_SIDE and not sums.noise_free.left.height
+    shape = (sums.rows, sums.rows) if exists else (0, 0)
+    report.add("P", "P", lambda: solution.projector.onto, wanted=wanted, shape=shape)
+    report.add("P_perp", "P⊥", lambda: solution.projector.away, wanted=wanted, shape=shape)
     return Section("Projectors", ["P", "P_perp"])
 
 
