@@ -7,7 +7,7 @@ a space parts entries.
 import re
 from collections.abc import Sequence
 
-from lmscli.report.formulas import is_enclosed, is_weighted_sample, sides_of, tree_of
+from lmscli.report.formulas import has_gain, is_enclosed, is_weighted, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, POWER, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation
 from lmscli.syntax.vocabulary import GREEK, NAME, canonical_name, written_name
@@ -120,9 +120,16 @@ class _Writer:
     def fraction(self, above: Sequence[Node], below: Sequence[Node]) -> str:
         if not below:
             return self.product(above)
-        if is_weighted_sample(above, below):
-            return f"({self.fraction(above[:-1] or [ONE], below)}){self.write(above[-1])}"
-        return f"{self.product(above)}/{self.product(below) if len(below) == 1 else f'({self.product(below)})'}"
+        if is_weighted(above, below):
+            factor = self.write(above[-1])
+            joint = "" if factor[0] == "(" or _SYMBOL.match(factor) else "·"
+            return f"({self.fraction(above[:-1] or [ONE], below)}){joint}{factor}"
+        if has_gain(below):
+            return f"({self.fraction(above, below[:1])})/{self.divisor(below[1:])}"
+        return f"{self.product(above)}/{self.divisor(below)}"
+
+    def divisor(self, factors: Sequence[Node]) -> str:
+        return self.product(factors) if len(factors) == 1 else f"({self.product(factors)})"
 
     def product(self, factors: Sequence[Node]) -> str:
         texts = [self.operand(factor, POWER) for factor in factors]

@@ -120,11 +120,30 @@ def sides_of(node: Node) -> tuple[list[Node], list[Node]]:
     return [factor for factor in factors if not is_operation(factor, "inv")], below
 
 
-def is_weighted_sample(above: Sequence[Node], below: Sequence[Node]) -> bool:
-    """Return whether a fraction is a number times a sample, as in a filter, where the weight is written apart."""
+def is_weighted(above: Sequence[Node], below: Sequence[Node]) -> bool:
+    """Return whether a fraction is a weight times x[n], z⁻¹ or (1/2)^k, which books on signals write apart from it."""
     match above, below:
-        case ([Number(), Operation("[]")] | [Operation("[]")], [Number()]):
+        case ([Number(), factor] | [factor], [Number()]):
+            return is_operation(factor, "[]") or _is_delay(factor) or _is_geometric(factor)
+    return False
+
+
+def has_gain(below: Sequence[Node]) -> bool:
+    """Return whether a denominator is a number times polynomials in z⁻¹. The number then belongs above the line."""
+    return len(below) > 1 and isinstance(below[0], Number) and any(map(_is_delay, walk(below[1])))
+
+
+def _is_delay(node: Node) -> bool:
+    match node:
+        case Operation("^", (Name(), Operation("neg", (Number(),)))):
             return True
+    return False
+
+
+def _is_geometric(node: Node) -> bool:
+    match node:
+        case Operation("^", (Operation("*" | "neg") as ratio, exponent)):
+            return not names_in(ratio) and bool(names_in(exponent))
     return False
 
 

@@ -8,7 +8,7 @@ from lmscli.render.book import book_name
 from lmscli.render.columns import grouped
 from lmscli.render.tex.notation import RELATIONS, name, notation, number, upright
 from lmscli.render.tex.widths import SCRIPT, width
-from lmscli.report.formulas import is_enclosed, is_weighted_sample, sides_of, tree_of
+from lmscli.report.formulas import has_gain, is_enclosed, is_weighted, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import written_name
@@ -142,9 +142,11 @@ class _Writer:
         if not below:
             levels = [*(ATOM if _is_open_ended(factor) else PRODUCT for factor in above[:-1]), PRODUCT]
             return _side_by_side(list(map(self.unsigned, above, levels)), self.room)
-        if is_weighted_sample(above, below):
+        if is_weighted(above, below):
             return _side_by_side([self.fraction(above[:-1] or [ONE], below), self.write(above[-1])], self.room)
+        gain, below = (below[:1], below[1:]) if has_gain(below) else ((), below)
         top, bottom = (self.write(part[0]) if len(part) == 1 else self.fraction(part, ()) for part in (above, below))
+        top = self.fraction(above, gain) if gain else top
         if self.fits(stacked := rf"\frac{{{top}}}{{{bottom}}}"):
             return stacked
         top, bottom = (tex if re.fullmatch(r"(\d|\\allowbreak )+", tex) else self.fenced(tex) for tex in (top, bottom))
