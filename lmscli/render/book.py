@@ -33,7 +33,7 @@ def book_text(text: str) -> str:
         return book_name(text)
     if _PLAIN_NUMBER.fullmatch(text) or (tree := tree_of(text)) is None:
         return text
-    written = _Writer().write(tree)
+    written = _Writer(tree).write(tree)
     return f"({written})" if is_enclosed(text, tree) else written
 
 
@@ -51,10 +51,10 @@ def book_name(name: str) -> str:
 
 
 class _Writer:
-    """A writer of tidied trees. `indices` are those of the enclosing sums, which are set as subscripts."""
+    """A writer of the parts of one tidied tree. `indices` are those of enclosing sums, and are set as subscripts."""
 
-    def __init__(self, indices: frozenset[Node] = frozenset()) -> None:
-        self.indices = indices
+    def __init__(self, whole: Node, indices: frozenset[Node] = frozenset()) -> None:
+        self.whole, self.indices = whole, indices
 
     def operand(self, node: Node, level: int) -> str:
         text = self.write(node)
@@ -120,7 +120,7 @@ class _Writer:
     def fraction(self, above: Sequence[Node], below: Sequence[Node]) -> str:
         if not below:
             return self.product(above)
-        if is_weighted(above, below):
+        if is_weighted(above, below, self.whole):
             factor = self.write(above[-1])
             joint = "" if factor[0] == "(" or _SYMBOL.match(factor) else "·"
             return f"({self.fraction(above[:-1] or [ONE], below)}){joint}{factor}"
@@ -150,7 +150,9 @@ class _Writer:
                 return f"E[{self.listed(arguments)}]"
             case "sum" | "prod", (term, index, first, last):
                 limits = f"{self.write(index)}={self.write(first)}..{self.write(last)}"
-                return f"{_FUNCTIONS[call.function]}[{limits}]({_Writer(self.indices | {index}).write(term)})"
+                return (
+                    f"{_FUNCTIONS[call.function]}[{limits}]({_Writer(self.whole, self.indices | {index}).write(term)})"
+                )
         return f"{_FUNCTIONS.get(call.function, call.function)}({self.listed(call.arguments)})"
 
 

@@ -143,19 +143,19 @@ def _with_settings(term: Node, variables: Sequence[str]) -> Node:
 
 
 def _product(coefficient: str, term: Node) -> str:
-    is_sum = _has_outer(coefficient, "+-")
+    is_sum = has_outer(coefficient, "+-")
     if term == ONE:
         return coefficient
     sign, size = ("-", coefficient[1:]) if coefficient[0] == "-" and not is_sum else ("", coefficient)
     text = to_text(term, PRODUCT)
     if size == "1":
         return sign + text
-    size = f"({size})" if is_sum or _has_outer(size, "/") else size
+    size = f"({size})" if is_sum or has_outer(size, "/") else size
     return f"{sign}{size}{text[1:]}" if text.startswith("1/") else f"{sign}{size}*{text}"
 
 
-def _has_outer(text: str, operators: str) -> bool:
-    """Whether one of the operators stands between two values, outside all brackets."""
+def has_outer(text: str, operators: str) -> bool:
+    """Return whether one of the operators stands between two values, outside all brackets."""
     depth = 0
     for place, character in enumerate(text):
         depth += (character == "(") - (character == ")")

@@ -120,10 +120,15 @@ def sides_of(node: Node) -> tuple[list[Node], list[Node]]:
     return [factor for factor in factors if not is_operation(factor, "inv")], below
 
 
-def is_weighted(above: Sequence[Node], below: Sequence[Node]) -> bool:
-    """Return whether a fraction is a weight times x[n], z⁻¹ or (1/2)^k, which books on signals write apart from it."""
+def is_weighted(above: Sequence[Node], below: Sequence[Node], whole: Node) -> bool:
+    """Return whether a fraction is a weight times x[n], z⁻¹ or (1/2)^k, which books on signals write apart from it.
+
+    A weight times z is one too, in a `whole` formula that has z⁻¹.
+    """
     match above, below:
-        case ([Number(), factor] | [factor], [Number()]):
+        case ([Number(), Name("z") | Operation("^", (Name("z"), Number()))] | [Name("z")], [Number()]):
+            return any(map(_is_delay, walk(whole)))
+        case ([*weight, factor], [Number()]) if not any(map(names_in, weight)):
             return is_operation(factor, "[]") or _is_delay(factor) or _is_geometric(factor)
     return False
 

@@ -8,7 +8,7 @@ from flint import fmpq, fmpz
 from lmscli.algebra.decimals import decimal_text, rounded
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.report.combination import Combination
+from lmscli.report.combination import Combination, has_outer
 from lmscli.report.document import Bounds, Cell, Display, Grid, Inline, Math, Notation, cell_text
 from lmscli.report.entries import Value, leaves
 from lmscli.report.estimates import is_estimated
@@ -154,6 +154,8 @@ class Style(NamedTuple):
         is_rounded = False
         for part in line:
             shown, is_approximate = self._part(part)
+            if isinstance(shown, Math) and parts and _needs_brackets(parts[-1], shown.text):
+                shown = Math(f"({shown.text})")
             is_rounded |= is_approximate
             if is_approximate and parts and isinstance(parts[-1], Notation):
                 parts[-1] = Notation(re.sub("=([^=]*)$", r"≈\1", parts[-1].text))
@@ -188,6 +190,13 @@ class Style(NamedTuple):
         if all(leaves(exact)):
             return Grid(exact), False
         return Grid([[decimal_text(x, self.digits) for x in row] for row in rows]), self.sign(rows) == "≈"
+
+
+def _needs_brackets(before: Inline, text: str) -> bool:
+    """Return whether a sum or a negative value follows a sign that would otherwise take only its first term."""
+    if not isinstance(before, Notation) or not before.text.rstrip().endswith(("−", "-", "·", "/")):
+        return False
+    return text.startswith("-") or has_outer(text, "+-")
 
 
 def _terminates(value: Scalar) -> bool:

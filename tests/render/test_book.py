@@ -52,7 +52,7 @@ NAMES = [
     "θ",
     "a*b",
 ]
-NUMBERS = ["0", "1", "2", "3", "10", "12", "2000", "0.5", "1.25", "1e-3"]
+NUMBERS = ["0", "1", "2", "3", "10", "12", "300", "0.5", "1.25", "1e-3"]
 FUNCTIONS = {
     "sqrt": cmath.sqrt, "abs": abs, "exp": cmath.exp, "sin": cmath.sin, "factorial": lambda x: x * x + 1,
 }  # fmt: skip

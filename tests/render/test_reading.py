@@ -9,7 +9,8 @@ from rich.console import Console
 from lmscli.render.terminal import Page
 from lmscli.render.tex.prose import prose
 from lmscli.report.document import Display, Math, Paragraph, Tabular
-from tests.support import lmscli, solved
+from lmscli.report.style import Style
+from tests.support import lmscli, solved, value_of
 
 BAND = 'mmse --model "Theta ~ Uniform(0,1); X ~ Uniform(0, 2*Theta)" --estimate Theta --from X'
 MEASURED = 'ls --x "1.13 2.27 3.31 4.49" --y "2.71 4.83 7.19 9.02"'
@@ -66,6 +67,11 @@ def test_a_short_file_of_integers_is_an_exercise_and_a_long_one_is_measured(tmp_
 @pytest.mark.parametrize(("rho", "line"), [("0.6", "70 - 0.48·65 = 38.8"), ("3/5", "70 - (12/25)·65 = 194/5")])
 def test_the_working_keeps_to_the_numbers_of_the_problem(rho, line):
     assert line in lmscli(f"linear-lms --mean-theta 70 --mean-x 65 --sd-theta 12 --sd-x 15 --rho {rho} --steps").text
+
+
+def test_a_sum_that_is_subtracted_gets_brackets():
+    line = Style().equation(["mse = 1 − ", value_of("1 - sqrt(19)/20"), " − ", value_of("-2"), " − ", value_of("1/3")])
+    assert line.as_text() == "mse = 1 − (1 - sqrt(19)/20) − (-2) − 1/3"
 
 
 def test_constants_come_before_variables():

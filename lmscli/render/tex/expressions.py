@@ -31,7 +31,7 @@ def expression(text: str, room: float) -> str:
     """Return an expression in TeX, breakable if it is wider than `room`. Other text is set as notation."""
     if (node := tree_of(text)) is None:
         return notation(text)
-    writer = _Writer(room, "e" in names_in(node))
+    writer = _Writer(node, room)
     return (writer.fenced(writer.write(node)) if is_enclosed(text, node) else writer.write(node)).strip()
 
 
@@ -53,10 +53,11 @@ def _is_open_ended(node: Node) -> bool:
 
 
 class _Writer:
-    """A writer of trees as TeX. If `has_e`, the letter e may be a variable, and so cannot stand for exp."""
+    """A writer of the parts of one tree as TeX."""
 
-    def __init__(self, room: float, has_e: bool, is_in_sum: bool = False) -> None:
-        self.room, self.has_e, self.is_in_sum = room, has_e, is_in_sum
+    def __init__(self, whole: Node, room: float, is_in_sum: bool = False) -> None:
+        self.whole, self.room, self.is_in_sum = whole, room, is_in_sum
+        self.has_e = "e" in names_in(whole)  # it may be a variable, and so cannot stand for exp
 
     def fits(self, tex: str) -> bool:
         return width(tex) <= self.room
@@ -142,7 +143,7 @@ class _Writer:
         if not below:
             levels = [*(ATOM if _is_open_ended(factor) else PRODUCT for factor in above[:-1]), PRODUCT]
             return _side_by_side(list(map(self.unsigned, above, levels)), self.room)
-        if is_weighted(above, below):
+        if is_weighted(above, below, self.whole):
             return _side_by_side([self.fraction(above[:-1] or [ONE], below), self.write(above[-1])], self.room)
         gain, below = (below[:1], below[1:]) if has_gain(below) else ((), below)
         top, bottom = (self.write(part[0]) if len(part) == 1 else self.fraction(part, ()) for part in (above, below))
@@ -177,7 +178,7 @@ class _Writer:
                 return self.cases(parts)
             case "sum" | "prod":
                 limits = f"_{{{parts[1]}={parts[2]}}}^{{{parts[3]}}}" if parts[1:] else ""
-                return f"\\{function}{limits} " + _Writer(self.room, self.has_e, True).unsigned(
+                return f"\\{function}{limits} " + _Writer(self.whole, self.room, True).unsigned(
                     call.arguments[0], PRODUCT
                 )
             case "mean" if is_narrow:

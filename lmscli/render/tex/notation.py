@@ -13,6 +13,7 @@ SIGNS = {letter: "\\" + name for letter, name in GREEK.items()} | {
     "∈": r"\in", "±": r"\pm", "√": r"\surd", "•": r"\bullet", "∏": r"\prod", "µ": r"\mu", "∇": r"\nabla",
     "←": r"\leftarrow", "⇒": r"\Rightarrow", "∘": r"\circ", "⟨": r"\langle", "⟩": r"\rangle", "∼": r"\sim",
     "∬": r"\iint", "⋯": r"\cdots", "⊥": r"\perp", "′": r"\prime", "ℓ": r"\ell", "≡": r"\equiv", "÷": r"\div",
+    "∗": r"\ast",
 }  # fmt: skip
 RELATIONS = {"=": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 _RAISED = dict(

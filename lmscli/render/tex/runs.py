@@ -9,10 +9,10 @@ from lmscli.syntax.vocabulary import GREEK
 
 _SIGN = rf"[{''.join(GREEK)}‖⊥∂\u0302ŝŷȳ]|{SCRIPTS}"
 _ALLOWED = re.compile(
-    rf"(?:{_SIGN}|[A-Za-z0-9()\[\]|*/+−·,;]|\.(?=\d)|(?<=[A-Za-z])_(?=[a-z]{{1,2}}(?![a-z_]))|(?<=\w)-(?=\w\]))+"
+    rf"(?:{_SIGN}|[A-Za-z0-9()\[\]|*/+−·,;]|\.(?=\d)|(?<=[A-Za-z])_(?=[a-z]{{1,2}}(?![a-z_]))|(?<=[\w\[])-(?=\w+\]))+"
 )
 _MARKED = re.compile(rf"{_SIGN}|[A-Za-z*]\[|^\(?[A-Za-z]_[a-z]")
-_OPERATORS = frozenset("=≈+−≤≥≠<>")
+_OPERATORS = frozenset("=≈+−≤≥≠<>∗")
 _SHORT_NAMES = frozenset({"rss", "mse", "dof", "var", "cov", "sd", "trace", "diag"})
 _LONGEST = 20
 
