@@ -69,25 +69,36 @@ def _relations(node: Node) -> list[Node]:
     return [node]
 
 
+def with_parameter_names(node: Node, parameters: list[str], columns: Columns | None) -> Node:
+    """Return the formula with each parameter under its own name, where it was called by its column or its term.
+
+    A column matches as it does elsewhere, without its unit or regard to case. A term is one such as x^2, and `{x}^2`
+    stays the square of x.
+    """
+
+    def as_column(part: Node) -> Node | None:
+        if not (columns and isinstance(part, Name)) or part.name in parameters or is_known(part.name):
+            return None
+        column = columns.find(part.name)
+        is_used = column and any(column in name for name in parameters)
+        return Name(column, span=part.span) if column and is_used else None
+
+    def as_parameter(part: Node) -> Node | None:
+        if isinstance(part, Name) or to_text(part) not in parameters:
+            return None
+        is_braced = any(isinstance(x, Name) and x.span.text == f"{{{written_name(x.name)}}}" for x in walk(part))
+        return None if is_braced else Name(to_text(part), span=part.span)
+
+    return rewritten(rewritten(node, as_column), as_parameter)
+
+
 def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> LinearConstraint:
     if not isinstance(node, Operation) or node.operator not in ("=", "<=", ">="):
         is_strict = isinstance(node, Operation) and node.operator in ("<", ">")
         hint = "A strict one may have no best solution." if is_strict else 'Write each in full: "a >= 0, a + b = 1".'
         raise InputError("A constraint uses =, <= or >=.", hint, node.span)
 
-    def as_column(part: Node) -> Node | None:
-        """A parameter that is called after a column matches, as the column does, without regard to case."""
-        if not (columns and isinstance(part, Name)) or part.name in parameters or is_known(part.name):
-            return None
-        column = columns.find(part.name)
-        return Name(column, span=part.span) if column in parameters and column else None
-
-    def as_parameter(part: Node) -> Node | None:
-        """A parameter may be called by its term, as x^2 is in a polynomial fit."""
-        is_term = not isinstance(part, Name) and to_text(part) in parameters
-        return Name(to_text(part), span=part.span) if is_term else None
-
-    named = rewritten(rewritten(node, as_column), as_parameter)
+    named = with_parameter_names(node, parameters, columns)
     names = [part for part in walk(named) if isinstance(part, Name)]
     for name in names:
         if name.name not in parameters:

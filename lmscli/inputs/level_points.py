@@ -13,7 +13,7 @@ from lmscli.inputs.tables.layout.body import SMALL_BYTES
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.inputs.terms import Points
 from lmscli.inputs.values import read_scalar
-from lmscli.syntax.tree import Name
+from lmscli.syntax.tree import Name, Number
 
 _ENTRY = r"""(?:'[^']*'|"[^"]*"|\{[^{}]*\}|\([^()]*\)|[^%s])+"""
 
@@ -74,7 +74,7 @@ def _in_file(given: Given, columns: list[str], table: Table) -> list[dict[str, s
         found = {name: column for name, column in own.items() if column}
         if not other.is_small:
             raise LimitError(f"With factors, {given.origin} takes a file of up to {SMALL_BYTES:,} bytes.")
-        kept = set(other.lines([Name(column.name) for column in found.values() if column.first]))
+        kept = set(other.lines([Number("1"), *(Name(column.name) for column in found.values() if column.first)]))
         rows = (row for block in other.body.blocks(SMALL_BYTES) for row in other.body.rows(block) if row.line in kept)
         return [{name: _as_typed(column, row) for name, column in found.items()} for row in rows]
 

@@ -133,7 +133,10 @@ def with_references(given: Given, columns: Columns) -> Given:
 def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) -> list[Node]:
     """Columns or expressions of them. A whole name may be typed as it is, whatever signs and spaces it has."""
     for words in (given.items, [given.text], given.text.split(",")):
-        found = [columns.find(word.strip()) or columns.find_in_other_lines(word.strip()) for word in words]
+        bare = [
+            word.strip() if columns.find(word.strip()) else re.sub(r"^\s*\{(.*)\}\s*$", r"\1", word) for word in words
+        ]
+        found = [columns.find(word.strip()) or columns.find_in_other_lines(word.strip()) for word in bare]
         if found and all(found):
             return [Name(name, span=given.source.whole()) for name in found if name]
     given = with_references(given, columns)

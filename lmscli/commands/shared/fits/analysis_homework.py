@@ -23,10 +23,11 @@ def derived_steps(derived: "Derived") -> Iterator[Step]:
     pairs = zip(derived.definitions, derived.values, strict=True)
     yield step("Put the estimate into each formula.", *((f"{name} = ", node, " = ", x) for (name, node), x in pairs))
     for index, name in enumerate(derived.names):
+        more = "" if derived.noise_variances[index].is_zero() else f" + (∂{name}/∂s)² s²/(2 dof)"
         yield step(
             f"Carry the covariance to {name} through its gradient by the parameters, ∇.",
             ("∇ = ", derived.gradients.take([index]).T),
-            (f"var({name}) = ∇ᵀ cov(θ̂) ∇ = ", derived.variances[index]),
+            (f"var({name}) = ∇ᵀ cov(θ̂) ∇{more} = ", derived.variances[index]),
         )
 
 

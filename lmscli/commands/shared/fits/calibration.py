@@ -160,9 +160,8 @@ class Calibration:
                 if weight is None:
                     return ZERO
         if weight is None or weight.is_zero() or weight.sign() == -1 or self.inference.is_robust:
-            raise NotDetermined(
-                "The rows differ in their noise, so that of a new reading is unknown.", "Give it with --invert-sigma."
-            )
+            current().caution(f"The error of {self.variable} needs the noise of the new reading: give --invert-sigma.")
+            raise NotDetermined("The rows differ in their noise, so that of a new reading is unknown.")
         return self.inference.scale / weight
 
     @cached_property

@@ -1,5 +1,6 @@
 """--derive: functions of the parameters, with their error bars by the delta method."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -7,19 +8,21 @@ from typing import NamedTuple
 from lmscli.algebra.derivatives import derivative
 from lmscli.algebra.evaluate import evaluate, is_known, numeric_constants
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import DoesNotExist, InputError, LimitError, NotDetermined, NotFound, suggestion
+from lmscli.errors import DoesNotExist, InputError, LimitError, NotDetermined, NotFound, Source, suggestion
+from lmscli.inputs.constraints import with_parameter_names
 from lmscli.inputs.given import Given
 from lmscli.inputs.references import with_parameters_braced
 from lmscli.inputs.terms import Columns
 from lmscli.solver.inference import Inference, Intervals
-from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.parser import parse_formula, parse_formulas
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Name, Node, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import CONSTANTS, written_name
 
 _EXACT_BITS = 64  # a function of longer fractions is no easier to read than its decimals, and is slow to simplify
+_NOISE = "residual_sd"  # may stand in a formula too, as in a limit of detection
 _MOST_NODES = 2_000
 _NOT_ANALYTIC = {"abs", "re", "im", "conj", "sign"}
 
@@ -40,15 +43,16 @@ def read_definitions(givens: Sequence[Given], parameters: list[str], columns: Co
     for given in givens:
         for node in parse_formulas(with_parameters_braced(given.source, parameters)):
             name, formula = _split(node)
-            formula = rewritten(formula, known.get)
+            formula = with_parameter_names(rewritten(formula, known.get), parameters, columns)
+            _refuse_ambiguous_terms(formula, parameters)
             if name in parameters or Name(name) in known or name in current().settings:
                 raise InputError(f"The name {name} is taken.", "Give the derived quantity another.", node.span)
             if sum(1 for _ in walk(formula)) > _MOST_NODES:
                 raise LimitError(f"Written out, {name} is past the limit of {_MOST_NODES:,} operations.")
             for part in walk(formula):
-                if isinstance(part, Name) and part.name not in parameters:
+                if isinstance(part, Name) and part.name not in (*parameters, _NOISE):
                     _require_constant(part, parameters, columns)
-            if not set(names_in(formula)) & set(parameters):
+            if not set(names_in(formula)) & {*parameters, _NOISE}:
                 raise InputError("This has no parameter in it.", _listed(parameters), node.span)
             known[Name(name)] = formula
     return [Definition(name.name, formula) for name, formula in known.items() if isinstance(name, Name)]
@@ -61,6 +65,18 @@ def _split(node: Node) -> tuple[str, Node]:
         case Operation("=", _):
             raise InputError("The left side must be a name.", 'Write it like "g = 4*pi^2/b".', node.span)
     return to_text(node), node
+
+
+def _refuse_ambiguous_terms(formula: Node, parameters: list[str]) -> None:
+    """In a parabola, x^2 is the name of one coefficient, and also the square of another."""
+    for part in walk(formula):
+        typed = part.span.text
+        if isinstance(part, Name) and part.name in parameters and re.search(r"[-+*/^(²³]", typed) and typed[0] != "{":
+            inner = names_in(parse_formula(Source(part.name)))
+            if inner and set(inner) <= set(parameters):
+                other = re.sub(rf"\b{re.escape(inner[0])}\b", lambda found: f"{{{found[0]}}}", part.name)
+                hint = f"Write {{{part.name}}} for the coefficient of that term, or {other} to work it out."
+                raise InputError(f"{typed} could be a parameter, or a formula in {inner[0]}.", hint, part.span)
 
 
 def _listed(parameters: list[str]) -> str:
@@ -99,9 +115,18 @@ class Derived:
         self.definitions, self.parameters, self.inference = definitions, parameters, inference
         self.names = [each.name for each in definitions]
 
+    @cached_property
+    def _noise(self) -> dict[str, Scalar]:
+        """The residual sd under its name, if a formula uses it."""
+        is_used = _NOISE not in self.parameters and any(_NOISE in names_in(x.formula) for x in self.definitions)
+        return {_NOISE: self.inference.residual_variance.sqrt()} if is_used else {}
+
+    def _named(self, estimate: Sequence[Scalar]) -> dict[str, Scalar]:
+        return dict(zip(self.parameters, estimate, strict=True)) | self._noise
+
     def values_at(self, estimate: Sequence[Scalar]) -> list[Scalar]:
         """Return the quantities for any θ. Raises DoesNotExist if one has no value there, or no real one."""
-        at, found = dict(zip(self.parameters, estimate, strict=True)), []
+        at, found = self._named(estimate), []
         for name, formula in self.definitions:
             try:
                 value = formula_at(formula, at)
@@ -134,7 +159,7 @@ class Derived:
             return True  # truncation or an inequality may bar the way along the null space
         steps = Matrix.column([ONE / (7 + 4 * k) for k in range(fit.null_space.width)])
         points = fit.solution, fit.solution + fit.null_space @ steps
-        here, there = (dict(zip(self.parameters, x.entries(), strict=True)) for x in points)
+        here, there = (self._named(x.entries()) for x in points)
         return formula_at(formula, here).equals(formula_at(formula, there))
 
     @cached_property
@@ -149,7 +174,7 @@ class Derived:
         calls = {x.function for _, formula in self.definitions for x in walk(formula) if isinstance(x, Call)}
         if solution.is_complex and (kinked := calls & _NOT_ANALYTIC):
             raise NotFound(f"The delta method needs a derivative, which {min(kinked)} of a complex value lacks.")
-        at = dict(zip(self.parameters, solution.entries(), strict=True))
+        at = self._named(solution.entries())
         try:
             return Matrix.of([[formula_at(slope, at) for slope in row] for row in self.slopes])
         except InputError:
@@ -158,7 +183,17 @@ class Derived:
     @cached_property
     def variances(self) -> list[Scalar]:
         """The variance of each quantity, to first order."""
-        return self.inference.prediction_variances(self.gradients)
+        pairs = zip(self.inference.prediction_variances(self.gradients), self.noise_variances, strict=True)
+        return [own + more for own, more in pairs]
+
+    @cached_property
+    def noise_variances(self) -> list[Scalar]:
+        """What the residual sd s adds to each variance. It is independent of θ̂, and has the variance s²/(2·dof)."""
+        if not self._noise:
+            return [ZERO] * len(self.names)
+        inference, at = self.inference, self._named(self.inference.fit.solution.entries())
+        slopes = (formula_at(derivative(formula, _NOISE), at) for _, formula in self.definitions)
+        return [slope.squared_size() * inference.residual_variance / (2 * inference.fit.dof) for slope in slopes]
 
     @cached_property
     def std_errors(self) -> list[Scalar]:
@@ -168,7 +203,11 @@ class Derived:
         return [(x.numeric() if x.is_formula and not x.symbols else x).sqrt() for x in self.variances]
 
     def _stationary(self) -> Iterator[str]:
-        return (name for k, name in enumerate(self.names) if self.gradients.take([k]).is_zero())
+        return (
+            name
+            for k, name in enumerate(self.names)
+            if self.variances[k].is_zero() and self.gradients.take([k]).is_zero()
+        )
 
     def intervals(self) -> Intervals:
         """Return the confidence interval of each quantity, symmetric about its value."""

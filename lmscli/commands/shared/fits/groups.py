@@ -59,10 +59,11 @@ class Groups(Generic[Solution]):
     def __init__(self, table: "Table", column: str, members: list[Group[Solution]], residuals: Path | None) -> None:
         self.table, self.column, self.members, self.residuals = table, column, members, residuals
 
-    def each(self, work: Callable[[Group[Solution]], T]) -> list[T | None]:
+    def each(self, work: Callable[[Group[Solution]], T], is_quiet: bool = False) -> list[T | None]:
         """Do the work in each group that has not failed, and give None for one in which it fails.
 
         A failure is then the group's own, with a caution, unless every group has failed: that raises the first.
+        The groups' notes are then passed on, unless it `is_quiet` because more groups may yet fail.
         """
         from lmscli.inputs.tables.notes import BadRow
 
@@ -77,7 +78,8 @@ class Groups(Generic[Solution]):
             except LmsError as error:
                 group.failure, group.solution = error, None
         self._refuse_total_failure()
-        self._pass_on_notes()
+        if not is_quiet:
+            self._pass_on_notes()
         return found
 
     def _refuse_total_failure(self) -> None:
@@ -136,7 +138,7 @@ def solve_groups(options: Options, solve: Callable[[Options], Solution]) -> Grou
         group.solution = solve(type(options)(values, options.spec))
 
     groups = Groups(table, column, members, residuals)
-    groups.each(fit)
+    groups.each(fit, is_quiet=True)
     return groups
 
 

@@ -9,7 +9,7 @@ from typing import Generic
 from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.groups import Group, Groups, Solution, T
-from lmscli.errors import NoAnswer, NotFound, counted
+from lmscli.errors import NoAnswer, NotDetermined, NotFound, counted
 from lmscli.inputs.files import DRAFT_GUARD, replacing
 from lmscli.report.entries import Identity, MainTable, Report, Section, Slip, Value
 from lmscli.report.figures import GAP, Panel, Series
@@ -43,13 +43,20 @@ class _Gathering(Generic[Solution]):
     def __init__(self, groups: Groups[Solution], describe: Callable[[Solution], Report]) -> None:
         def described(group: Group[Solution]) -> Report:
             assert group.solution is not None
-            own = describe(group.solution)
-            for key in ("solution", "rows"):
-                own[key]
+            own = reports[group] = describe(group.solution)
+            own["solution"]  # a group that has none fails here
             return own
 
-        self.groups = groups
-        self.reports = {group: own for group, own in zip(groups.members, groups.each(described), strict=True) if own}
+        def refuse_undetermined(group: Group[Solution]) -> None:
+            if reports[group].get("unique") is False:
+                rows = counted(reports[group]["rows"], "row")
+                raise NotDetermined(f"With {rows}, many solutions fit it equally well.", "--where shows it alone.")
+
+        reports: dict[Group[Solution], Report] = {}
+        # Beside determined groups, a solution of minimum norm would pass for an estimate.
+        if any(own and own.get("unique") for own in groups.each(described, is_quiet=True)):
+            groups.each(refuse_undetermined)
+        self.groups, self.reports = groups, {group: own for group, own in reports.items() if not group.failure}
         self.first = next(iter(self.reports.values()))
         levels = [group.level for group in groups.members]
         # To --get, a bare number is a place, so it cannot be the name of a group.
@@ -100,8 +107,10 @@ class _Gathering(Generic[Solution]):
             try:
                 found = own[key]
             except NoAnswer as error:
-                say = current().caution if own.entries[key].main else current().note
-                say(f"No {key}. {error}")
+                if own.entries[key].main:
+                    current().caution(f"No {key}. {error}")
+                else:
+                    current().note(error.message)
                 return None
             by_name = dict(zip(own.entries[key].names, found, strict=True)) if columns else {}
             return [by_name.get(name) for name in columns] if columns else found

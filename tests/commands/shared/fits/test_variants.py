@@ -57,7 +57,7 @@ def test_an_order_that_the_constraints_rule_out_is_null():
     result = solved(LINE, "--orders", "--constraint", "x >= 2")
     assert result["orders"][0] == dict.fromkeys(["solution", "rss", "f_statistic", "f_p_value"])
     assert exact(result["orders"][1]["solution"]) == ["0", "2"]
-    assert "intercept undefined" in lmscli(LINE, "--orders", "--constraint", "x >= 2").text
+    assert "An order has no fit" in lmscli(LINE, "--orders", "--constraint", "x >= 2").text
 
 
 def test_the_table_of_orders():

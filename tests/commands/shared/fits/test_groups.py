@@ -1,0 +1,72 @@
+"""--by, against fitting each group alone."""
+
+import csv
+import io
+
+import pytest
+
+from tests.support import exact, lmscli, refused, solved
+
+MIXED = "run,x,y\n3,1,1\n2,1,2\n3,2,3\n2,-2,5\n3,4,4\n2,3,5\n10,1,0\n10,2,2\n10,8,3\n"
+
+
+@pytest.mark.parametrize("command", ["ls --x x,z", "wls --x x --sigma s --invert 12 --derive r=intercept/x"])
+def test_each_group_is_fitted_as_if_it_were_alone(command, trial, written, either_size):
+    command = f"{command} {written(**trial)} --y y --where 'row > 2'"
+    result = solved(command, "--by", "site", "--verify")
+    assert [group["group"] for group in result["groups"]] == ["North", "south", "west"]
+    for place, group in enumerate(result["groups"]):
+        alone = solved(command, "--where", f"site = '{group['group']}'")
+        keys = group.keys() - {"group", "error", "notes"}
+        assert {key: group[key] for key in keys} == {key: alone[key] for key in keys}
+        assert result["solution"][place] == alone["solution"]
+    assert "Caution: --where leaves out 2 rows." in result["notes"]
+
+
+def test_one_group_that_fails_does_not_stop_the_others(written):
+    command = f'ls {written(MIXED)} --by run --fit "y = a + b*sqrt(x)"'
+    failed, *others = solved(command)["groups"]
+    assert (failed["group"], failed["solution"]) == ("2", None) and "line 5" in failed["error"]
+    assert [(each["group"], each["rows"], each["error"]) for each in others] == [("3", 3, None), ("10", 3, None)]
+    assert "run = 2 could not be fitted" in lmscli(command, "--get", "rss.run[3]").err
+    assert "No group could be fitted" in refused(command.replace("sqrt(x)", "log(x - 1)"))
+
+
+def test_a_group_with_too_few_rows_gets_no_estimate(written):
+    result = solved(f"ls {written(MIXED + '11,5,5' + chr(10))} --by run")
+    assert result["solution"][3] is None and "With 1 row" in result["groups"][3]["error"]
+    assert not any("minimum norm" in note for note in result["notes"])
+
+
+def test_the_column_of_the_groups_is_no_default_x(written):
+    result = solved(f"ls {written(MIXED.replace('x,y', 't,v'))} --by run")
+    assert (result["parameters"], exact(result["solution"][1])) == (["intercept", "t"], ["1/2", "13/14"])
+
+
+def test_a_row_in_no_group_is_refused_or_counted(written, either_size):
+    command = f"ls {written(MIXED + 'NA,1,1' + chr(10) + '3,5,' + chr(10))} --by run"
+    assert "line 11" in refused(command)
+    notes = solved(command, "--drop-missing")["notes"]
+    assert {f"Caution: {where}Dropped 1 row with a missing value." for where in ("", "run = 3: ")} <= set(notes)
+
+
+def test_the_residuals_of_all_groups_come_in_the_order_of_the_file(written, tmp_path, either_size):
+    command = f"ls {written(MIXED)} --by run --diagnostics"
+    groups = {each["group"]: iter(each["residual"]) for each in solved(command)["groups"]}
+    assert lmscli(command, "--residuals", tmp_path / "out.csv").status == 0
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert [row["run"] for row in rows] == [line.split(",")[0] for line in MIXED.split()[1:]]
+    assert [float(row["residual"]) for row in rows] == [float(next(groups[row["run"]])["value"]) for row in rows]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["0.csv", "out.csv"]
+
+
+def test_the_csv_has_a_row_for_each_parameter_of_each_group(written):
+    rows = lmscli(f"ls {written(MIXED)} --by run --format csv").out.splitlines()
+    assert rows[0].startswith("run,parameter,estimate,std_error") and rows[3].startswith("3,intercept,0.5,")
+    assert len(rows) == 7
+
+
+@pytest.mark.parametrize(("by", "words"), [("runs", "Did you mean run?"), ("run,x", "takes one column")])
+def test_by_names_one_column(by, words, written):
+    assert words in refused(f"ls {written(MIXED)} --by {by}")
+    assert "needs a data table" in refused('ls --x "1 2" --y "1 2" --by x')
