@@ -1,7 +1,8 @@
 """The package's expressions as the scalars that are printed."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import sympy
 from flint import acb
@@ -32,11 +33,20 @@ from lmscli.calculus.regions.constraints import Constraint, Region, could_hold, 
 from lmscli.calculus.regions.jumps import jumps
 from lmscli.calculus.regions.points import points_in
 from lmscli.calculus.regions.switches import in_sympy_terms
+from lmscli.calculus.simplification.harmonic import with_plain_sums
 from lmscli.calculus.simplification.shortening import shortened
 from lmscli.calculus.simplification.simplify import is_unwieldy, simplified
-from lmscli.calculus.simplification.wording import condition, gathered, oriented, under_one_root
+from lmscli.calculus.simplification.wording import (
+    condition,
+    gathered,
+    oriented,
+    plainer,
+    under_one_root,
+    with_root_of_pi,
+)
 from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 
+T = TypeVar("T")
 Shown = Mapping[Expr, Expr]
 _MOST_JUMPS = 4
 GIVE_AT = "Give the observed value with --at for a numeric answer."
@@ -83,6 +93,7 @@ def piecewise(
     A note says where the `subject`, if one is named, jumps.
     """
     found = [Branch(region, simplified(value, region)) for region, value in branches if is_possible(region)]
+    found = [Branch(plainer(region), value) for region, value in found] if len(found) > 1 else found
     found = [branch for branch in found if is_defined(branch.value)]
     if not found:
         raise DoesNotExist("It is undefined.")
@@ -102,7 +113,7 @@ def piecewise(
     for region, value in found:
         for expr in (value, *(constraint.expr for constraint in region)):
             _refuse_unknown(expr, is_alone=False)
-    found = _in_order(found)
+    found = in_rising_order(found, lambda own: own.region, lambda own: own.value == 0)
     steps = list(jumps(found))
     pairs = [
         (
@@ -174,7 +185,8 @@ def _printed(value: Expr, region: Region, shown: Shown | None) -> Expr:
     for divisor in (part.base for part in value.atoms(sympy.Pow) if part.exp.is_negative and not region):
         if divisor.free_symbols and not variables_in(divisor) and divisor.is_polynomial() and can_vanish((), divisor):
             scalar(divisor).assume(NONZERO)
-    return gathered(plain(under_one_root(oriented(shortened(value, region), region)), shown))
+    value = oriented(with_plain_sums(shortened(value, region), region), region)
+    return with_root_of_pi(gathered(plain(under_one_root(value), shown)))
 
 
 def _at_pins(region: Region, value: Expr) -> Expr:
@@ -190,22 +202,28 @@ def _condition(region: Region, shown: Shown | None, left_out: list[Constraint]) 
     return plain(condition(minimal(region) if len(pinned(region)) * 2 < len(region) else region, left_out), shown)
 
 
-def _in_order(branches: list[Branch]) -> list[Branch]:
-    """Single values first, for they override a range that holds them; then from left to right."""
-    symbols = by_name(set().union(*(symbols_of(region) for region, _ in branches)))
+def in_rising_order(
+    cases: Sequence[T], region_of: Callable[[T], Region], is_zero: Callable[[T], bool] = lambda case: False
+) -> list[T]:
+    """Sort cases by their regions, from left to right.
+
+    Single values come first, for they override a range that holds them, and of those the cases that are not zero.
+    """
+    regions = list(map(region_of, cases))
+    symbols = by_name(set().union(*map(symbols_of, regions)))
     symbols.sort(key=lambda own: (not variables_in(own), isinstance(own, Subject)))
 
     # Ends that are formulas are compared at one value of the parameters, at which every branch can occur.
     parameters = {own for own in symbols if not variables_in(own)}
     trials = points_in((), random.Random(0), _ORDER_TRIALS, parameters) if set() < parameters < set(symbols) else ()
-    sample = next((at for at in trials if all(could_hold(substituted(region, at)) for region, _ in branches)), {})
+    sample = next((at for at in trials if all(could_hold(substituted(region, at)) for region in regions)), {})
 
-    def place(branch: Branch) -> tuple:
-        points = sum(isinstance(own, Atom) for own in pinned(branch.region))
-        region = substituted(branch.region, sample) if sample else branch.region
-        return -points, bool(points) and branch.value == 0, [span(region, own) for own in symbols[:3]]
+    def place(case: T) -> tuple:
+        points = sum(isinstance(own, Atom) for own in pinned(region_of(case)))
+        region = substituted(region_of(case), sample) if sample else region_of(case)
+        return -points, bool(points) and is_zero(case), [span(region, own) for own in symbols[:3]]
 
-    return sorted(branches, key=place)
+    return sorted(cases, key=place)
 
 
 def _single(value: Expr, region: Region, shown: Shown | None) -> Scalar:

@@ -8,6 +8,7 @@ from lmscli.algebra.evaluate import is_known
 from lmscli.errors import InputError, Source
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside, with_cases_as_if
 from lmscli.inputs.given import Given
+from lmscli.syntax.indices import is_reduction
 from lmscli.syntax.letters import MEANINGS
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
@@ -67,9 +68,15 @@ def _keywords(node: Node) -> set[int]:
     return {id(each.operands[0]) for each in arguments if isinstance(each, Operation) and each.operator == "="}
 
 
+def _bound_indices(node: Node) -> set[int]:
+    """Return the identities of the names such as k in sum(1/k, k, 1, n), which are not symbols."""
+    sums = (part.arguments for part in walk(node) if isinstance(part, Call) and is_reduction(part))
+    return {id(part) for own in sums if len(own) == 4 for part in (*walk(own[0]), own[1]) if part == own[1]}
+
+
 def strangers(node: Node, names: Collection[str]) -> list[str]:
     """Return the names in the tree that are neither among `names` nor constants or settings."""
-    keywords = _keywords(node)
+    keywords = _keywords(node) | _bound_indices(node)
     used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name) and id(part) not in keywords)
     return [name for name in used if name not in names and not is_known(name)]
 

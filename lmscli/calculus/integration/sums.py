@@ -52,10 +52,15 @@ def summed(summand: Expr, interval: Interval) -> Expr:
 
 
 def most_listed(summand: Expr, index: Expr) -> int:
-    """How many terms are worth writing out. Bells, roots and logarithms never combine: a long sum is numeric."""
+    """Return how many terms are worth writing out.
+
+    Gaussians, roots, logarithms and harmonic sums never combine, so a long sum of them is numeric.
+    """
     exponents = (part.args[0] for part in summand.atoms(sympy.exp) if index in part.free_symbols)
     roots = (part for part in summand.atoms(sympy.Pow) if part.exp.is_Rational and not part.exp.is_Integer)
-    is_irrational = summand.free_symbols == {index} and any(p.has(index) for p in (*roots, *summand.atoms(sympy.log)))
+    is_irrational = summand.free_symbols == {index} and any(
+        p.has(index) for p in (*roots, *summand.atoms(sympy.log, sympy.polygamma))
+    )
     is_geometric = all(linear_parts(exponent, index) for exponent in exponents)
     return MOST_LISTED if is_geometric and not is_irrational else _MOST_IRRATIONAL_TERMS
 

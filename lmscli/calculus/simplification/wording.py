@@ -6,15 +6,28 @@ from itertools import islice
 
 import sympy
 
-from lmscli.calculus.atoms import ONE, ZERO, Atom, Expr, Subject, by_name, is_continuous, variables_in
-from lmscli.calculus.expansion import expand_in, linear_parts
-from lmscli.calculus.regions.cells import linked, sign_in
-from lmscli.calculus.regions.constraints import Constraint, Region, number_sign
+from lmscli.calculus.atoms import (
+    ONE,
+    ZERO,
+    Atom,
+    Expr,
+    NumericRoot,
+    Pending,
+    Stepped,
+    Subject,
+    Unsolvable,
+    by_name,
+    is_continuous,
+    variables_in,
+)
+from lmscli.calculus.expansion import expand_in, factored, linear_parts
+from lmscli.calculus.regions.cells import as_region, cases, is_possible, linked, sign_in
+from lmscli.calculus.regions.constraints import Constraint, Region, is_linear, joined, number_sign
 from lmscli.calculus.regions.points import points_in
 from lmscli.calculus.regions.switches import in_sympy_terms
 from lmscli.calculus.simplification.simplify import simplified
 
-_LONG = 150
+_LONG, _LONG_CONDITION = 150, 40
 
 
 def oriented(expr: Expr, region: Region) -> Expr:
@@ -60,6 +73,52 @@ def under_one_root(expr: Expr) -> Expr:
     return expr.replace(lambda part: part.is_Mul, joined)
 
 
+def with_root_of_pi(expr: Expr) -> Expr:
+    """Write a normal density's √2/(2√π) as 1/√(2π). SymPy undoes this when it rebuilds the product, so it is last."""
+    factors = list(sympy.Mul.make_args(expr))
+    roots = [part for part in factors if part.is_Pow and part.base.is_Integer and part.exp == ONE / 2]
+    if len(roots) != 1 or 1 / sympy.sqrt(sympy.pi) not in factors or (expr.as_coeff_Mul()[0].q % roots[0].base):
+        return expr
+    rest = expr * roots[0] * sympy.sqrt(sympy.pi)
+    root = sympy.Pow(roots[0].base * sympy.pi, -ONE / 2, evaluate=False)
+    return sympy.Mul(*(part for part in sympy.Mul.make_args(rest) if part != 1), root, evaluate=False)
+
+
+def plainer(region: Region) -> Region:
+    """Return the region with each curved constraint solved, or rid of the factors whose sign is fixed.
+
+    For 0 < z < 1, the constraint (2z − 1)/(z − 1) ≥ 0 becomes 1 − 2z ≥ 0.
+    """
+    for constraint in region:
+        expr = constraint.expr
+        if not is_linear(constraint) and expr.count_ops() <= _LONG_CONDITION and not expr.has(Pending, NumericRoot):
+            linear = tuple(filter(is_linear, region))
+            plain = _cleared(constraint, linear) if expr.is_rational_function() else _solved(constraint, linear)
+            region = joined(*(plain if own == constraint else [own] for own in region))
+    return region
+
+
+def _cleared(constraint: Constraint, linear: Region) -> Region:
+    constant, parts = factored(constraint.expr)
+    signed = [(part, power, sign_in(linear, part)) for part, power in parts]
+    rest = constant * sympy.Mul(*((side or part) ** sympy.S(power) for part, power, side in signed))
+    is_better = any(side for _, _, side in signed) and rest.is_polynomial()
+    return (Constraint.of(rest, constraint.strict) if is_better else constraint,)
+
+
+def _solved(constraint: Constraint, linear: Region) -> Region:
+    """Return a constraint on one symbol as bounds on it, if it holds in one interval whose ends are exact."""
+    own, *others = constraint.expr.free_symbols
+    if others or constraint.expr.has(sympy.floor, sympy.ceiling, sympy.sin, sympy.cos, Stepped):
+        return (constraint,)
+    try:
+        found = [as_region(case, own) for case in cases((*linked(linear, {own}), constraint), own)]
+    except Unsolvable:
+        return (constraint,)
+    found = [region for region in found if is_possible(joined(linear, region))]
+    return found[0] if len(found) == 1 and not any(part.expr.has(NumericRoot) for part in found[0]) else (constraint,)
+
+
 def _with_one_logarithm(expr: Expr) -> Expr:
     """log(1000) for 3·log(2) + 3·log(5)."""
     parts = {term: term.as_coeff_Mul() for term in expr.args}
@@ -91,6 +150,7 @@ def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
+        right = right.replace(_is_logarithm_of_fraction, lambda part: -sympy.log(1 / part.args[0]))
         if strict or (opposite := Constraint.of(-expr, False)) not in region:
             is_closed = (not strict or is_continuous(expr)) and region[place] not in left_out
             relation = ("<" if is_flipped else ">") + "=" * is_closed
@@ -98,6 +158,10 @@ def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
         elif region.index(opposite) > place:
             parts.append(sympy.Eq(left, right, evaluate=False))
     return sympy.And(*parts)
+
+
+def _is_logarithm_of_fraction(expr: Expr) -> bool:
+    return isinstance(expr, sympy.log) and expr.args[0].is_Rational and 0 < expr.args[0] < 1
 
 
 def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:

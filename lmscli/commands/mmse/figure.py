@@ -6,14 +6,14 @@ from contextlib import suppress
 import sympy
 
 from lmscli.calculus.atoms import Atom, Expr, Pending, with_atoms
-from lmscli.calculus.regions.branches import Branch, as_switch
-from lmscli.calculus.regions.constraints import span
+from lmscli.calculus.regions.branches import as_switch
 from lmscli.commands.shared.models.figures import (
     CURVE_POINTS,
     REACH,
     SLOW_CURVE_POINTS,
     float_function,
     grid_over,
+    law_series,
     require_numbers,
     support_series,
     window_of,
@@ -97,23 +97,7 @@ def _posterior_panel(estimation: Estimation, solver: LeastMeanSquares) -> Panel:
             )
         ]
     else:
-        posterior = solver.posterior(0)
-        own, series = posterior.symbol, []
-        stems: list[Point] = []
-        for part in posterior.parts:
-            height = float_function(as_switch([Branch(part.region, part.joint / part.evidence)]))
-            if part.atom is not None:
-                stems.append((float(part.atom), height({})))
-                continue
-            low, high = map(float, span(part.region, own))
-            window = (
-                low if math.isfinite(low) else estimate - reach,
-                high if math.isfinite(high) else estimate + reach,
-            )
-            points = [(x, height({own: x})) for x in grid_over(own, window, CURVE_POINTS)]
-            stems += points if own.is_integer else []
-            series += [] if own.is_integer else [Series("" if series else "density", "line", points)]
-        series += [Series("probability", "stems", stems)] if stems else []
+        series = law_series(solver.posterior(0), (estimate - reach, estimate + reach))
     return Panel(
         f"Posterior of {name}", [name, "posterior"], [*series, Series("estimate", "points", [(estimate, 0.0)])]
     )

@@ -85,6 +85,8 @@ def identities(solution: MmseSolution, results: Report) -> Iterator[Identity]:
     yield timed("var Θ = var Θ̂ + mse", adds_up)
     yield timed("no linear estimator has a smaller error", lambda: is_at_most(results["mse"], results["linear_mse"]))
     yield timed("no constant has a smaller error", lambda: is_at_most(results["mse"], results["var_theta"]))
+    if not solver.is_by_moments:
+        yield timed("the MAP rule has no smaller error", lambda: is_at_most(results["mse"], results["map_mse"]))
     if solver.has_numbers and not solver.is_by_moments:
         yield timed("the posterior has a total of 1", lambda: are_equal(_posterior_moment(solution, results, 0), ONE))
         yield timed(

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scalar import Scalar, symbol
+from lmscli.algebra.symbolic import expression_text
 from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.shared.models.second_opinion import Claims, EstimatorOpinion, query_call
 from lmscli.errors import Source
 from lmscli.probability import simulation
-from lmscli.probability.simulation import Claim, Equals, conditional_mean, read, total
+from lmscli.probability.simulation import Claim, Equals, Query, conditional_mean, read, total
+from lmscli.probability.simulation.formulas import all_of
 from lmscli.report.entries import Report, Value
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import Call, Node, Operation
@@ -49,6 +51,10 @@ class MmseOpinion(EstimatorOpinion):
             "conditional_mse": conditional_mse,
             "posterior": lambda: [simulation.IsPosterior(*self._posterior(k)) for k in places],
             "map": lambda: [simulation.IsMode(*self._posterior(k), self.printed(value[k])) for k in places],
+            "posterior_family": self._families,
+            "intervals": lambda: [claim for k in places for claim in self._interval(k, value[k])],
+            "map_mse": lambda: is_mean_of(self.squared_error(self._map_rules())),
+            "map_error_probability": lambda: is_mean_of(self._is_map_wrong()),
             "mse": lambda: is_mean_of(self.squared_error(self._estimators())),
             "var_estimator": lambda: is_variance_of(self._estimators()),
             "var_theta": lambda: is_variance_of(self.targets),
@@ -69,6 +75,31 @@ class MmseOpinion(EstimatorOpinion):
     def _estimators(self) -> list[Node]:
         pairs = zip(self.helper("estimator"), self.targets, strict=True)
         return [conditional_mean(self.printed(estimator), target) for estimator, target in pairs]
+
+    def _map_rules(self) -> list[Node]:
+        return list(map(self.printed, self.solution.map_rules))
+
+    def _is_map_wrong(self) -> Node:
+        pairs = zip(self.targets, self._map_rules(), strict=True)
+        return Operation("not", (all_of(Operation("=", pair) for pair in pairs),))
+
+    def _interval(self, place: int, ends: list[Scalar]) -> list[Claim]:
+        tail = (1 - self.solution.level) / 2
+        return [
+            Equals(
+                Query("quantile", [self.targets[place], self.printed(level)], [], list(self._given())).as_call(), end
+            )
+            for level, end in zip((tail, 1 - tail), map(self.printed, ends), strict=True)
+        ]
+
+    def _families(self) -> list[Claim]:
+        """Return the claim that each named family's own density is the posterior."""
+        given, claims = tuple(self._given()), list[Claim]()
+        for target, name, law in zip(self.targets, self.solution.values, self.solution.families, strict=True):
+            if law:
+                density = self.read_back(expression_text(law.density(symbol(name).expr())))
+                claims.append(simulation.IsPosterior(target, name, density, (), law.family.is_integer_valued, given))
+        return claims
 
     def _table(self, estimates: dict[str, Scalar]) -> list[Claim]:
         """Return the claims of `estimates`, whose labels are the estimator's cases or values of the observation."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import sympy
 
@@ -22,6 +21,7 @@ from lmscli.errors import InputError
 from lmscli.grading.answers import strangers
 from lmscli.grading.book_notation import items_of, respelled, split_outside
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
+from lmscli.probability.inference.naming import NamedLaw
 from lmscli.probability.model import families
 from lmscli.probability.model.drawings import draw
 from lmscli.probability.model.families import FAMILIES, Family
@@ -30,17 +30,14 @@ from lmscli.probability.model.translation import Translator
 from lmscli.report.entries import Value, leaves
 from lmscli.report.judgement import Comparison, Examiner, Judgement, Undecided
 from lmscli.report.rounding import Verdict, decimals_in, verdicts_of, worst
+from lmscli.syntax.distributions import SHORT_NAMES, with_variance_named
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.models import Drawing
 from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import written_name
 
 _LISTS = ("Table", "Choice")
-_SHORT_NAMES = {
-    "N": "Normal", "Gaussian": "Normal", "U": "Uniform", "Unif": "Uniform", "Exp": "Exponential", "Erlang": "Gamma",
-    "Bin": "Binomial", "Binom": "Binomial", "Bern": "Bernoulli", "Geo": "Geometric", "Geom": "Geometric",
-    "Poi": "Poisson", "Pois": "Poisson",
-}  # fmt: skip
+_SHORT_NAMES = SHORT_NAMES | {"Erlang": "Gamma", "Binom": "Binomial"}
 _DRAWN = Name("\ndrawn")
 _EVERYWHERE = re.compile(r"all(\s+\w+)*|(the\s+)?reals?(\s+\w+)?|everywhere|[Rℝ]", re.IGNORECASE)
 # The method of moments: the parameters of each family from its mean and its variance.
@@ -54,24 +51,6 @@ _FROM_MOMENTS: Mapping[type[Family], Callable[[Expr, Expr], tuple[Expr, ...]]] =
     families.Binomial: lambda m, v: (m**2 / (m - v), 1 - v / m),
     families.Pascal: lambda m, v: (m**2 / (m + v), m / (m + v)),
 }
-
-
-class _Shifted(NamedTuple):
-    """The distribution of shift + scale·V, for V drawn from the family."""
-
-    family: Family
-    shift: Expr
-    scale: Expr
-
-    def density(self, value: Expr) -> Scalar:
-        inner, (low, high) = (value - self.shift) / self.scale, map(plain, self.family.ends())
-        conditions = [bound for end, bound in ((low, inner >= low), (high, inner <= high)) if not end.is_infinite]
-        height = plain(self.family.density(inner))
-        if self.family.is_integer_valued:
-            conditions.append(sympy.Eq(sympy.floor(inner), inner))
-        else:
-            height /= abs(self.scale)
-        return scalar(sympy.Piecewise((height, sympy.And(*conditions)), (0, True)))
 
 
 class PosteriorJudge:
@@ -112,6 +91,15 @@ class PosteriorJudge:
                 trees.append(node)
         return Judgement(worst(verdicts), remark=" ".join(dict.fromkeys(remarks)).strip(), trees=trees)
 
+    def named_family(self, judge: Examiner, truth: Value) -> Judgement | None:
+        """Judge an answer for `posterior_family`: a family with its parameters, or the family's name alone."""
+        places, typed = self._places(judge), judge.answer.text.strip()
+        if typed.isalpha() and len(places) == 1:
+            name = _SHORT_NAMES.get(typed, typed).casefold()
+            is_named = re.search(rf"\b{name}\(", (leaves(truth)[0] or "").casefold())
+            return Judgement("correct" if is_named else "wrong")
+        return self.family(judge, [self.posteriors()[place] for place in places])
+
     def _one(
         self, judge: Examiner, node: Node, place: int, truth: Scalar, calls: Collection[str]
     ) -> tuple[Verdict, str]:
@@ -142,11 +130,9 @@ class PosteriorJudge:
     def _kind(self, place: int) -> str:
         if self.solver.is_by_moments:
             return "continuous"
-        posterior = self.solver.posterior(place)
-        atoms = [bool(posterior.symbol.is_integer) or part.atom is not None for part in posterior.parts]
-        return "mixed" if posterior.is_mixed else "discrete" if all(atoms) else "continuous"
+        return self.solver.posterior(place).kind
 
-    def _law(self, node: Node, calls: Collection[str], variables: Collection[str]) -> _Shifted:
+    def _law(self, node: Node, calls: Collection[str], variables: Collection[str]) -> NamedLaw:
         """Read the family as a model does, with the observations as symbols."""
         drawn = [part for part in walk(node) if isinstance(part, Call) and part.function in calls]
         hint = "Write one family, such as Beta(2, 2) or X + Poisson(1), or the density as a formula."
@@ -160,20 +146,20 @@ class PosteriorJudge:
         used = [name for name in names_in(node) if name in variables]
         model = Model(values={name: self.known.get(name, symbol(name)).expr() for name in used})
         with current().aside():
-            draw(model, Drawing((_DRAWN,), call, node.span))
+            draw(model, Drawing((_DRAWN,), with_variance_named(call), node.span))
             shift, scale = (Translator(model).value(terms.get(key, Number("0"))) for key in (None, _DRAWN.name))
         family = model.draws[0].law
         assert isinstance(family, Family)
-        return _Shifted(family, plain(shift), plain(scale))
+        return NamedLaw(family, plain(shift), plain(scale))
 
-    def _is_posterior(self, law: _Shifted, place: int, truth: Scalar) -> bool:
+    def _is_posterior(self, law: NamedLaw, place: int, truth: Scalar) -> bool:
         """Return whether the law is the posterior. Both have a total of 1, so it is enough to agree on its support."""
         with self.solver.beside(), current().aside():
-            density = law.density(symbol(self.values[place]).expr())
+            density = scalar(law.density(symbol(self.values[place]).expr()))
             read, truths, *_ = compared(posterior_domain(self.solver, place), density, truth, sympy.S.Zero)
             return all(mine.agrees_with(right) for mine, right in zip(read(density), truths, strict=True))
 
-    def _fitted(self, law: _Shifted, place: int) -> Family:
+    def _fitted(self, law: NamedLaw, place: int) -> Family:
         """Return the member of the family that has the posterior's mean and variance."""
         kind = next((kind for kind in _FROM_MOMENTS if isinstance(law.family, kind)), None)
         if kind is None:
@@ -191,7 +177,7 @@ class PosteriorJudge:
         return kind(*(scalar(each).expr() for each in parameters))
 
     def _parameter_verdict(
-        self, judge: Examiner, node: Node, read: Callable[[Node], _Shifted], right: Family
+        self, judge: Examiner, node: Node, read: Callable[[Node], NamedLaw], right: Family
     ) -> Verdict:
         def parameter(tree: Node, place: int) -> Scalar:
             return scalar(plain(read(tree).family.parameters()[place]))

@@ -6,6 +6,8 @@ from typing import Any
 
 import sympy
 
+from lmscli.algebra.deadline import within
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import Scalar, conditions
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
@@ -27,6 +29,7 @@ from lmscli.report.style import hatted, lettered
 from lmscli.solver.steps import Step
 
 _HEADLINE_TERMS = 24
+_EXTRA_SHARE = 0.3  # of a side result's time, for those that few problems ask for
 _ALIGNED = 36
 _FURTHER = "Some results other than the estimate hold only if"
 
@@ -49,7 +52,9 @@ class MmseReport(Report):
         self.named = partial(named_query, solution.model)
         self._add_estimator()
         self._add_posterior()
+        self._add_intervals()
         self._add_errors()
+        self._add_map_errors()
         self._lay_out()
         self.steps = self._steps
         self.identities = partial(identities, solution, self)
@@ -129,12 +134,54 @@ class MmseReport(Report):
             notation=judge.support,
             known=known,
         )
+        self.add(
+            "posterior_family",
+            "its family",
+            self._family_texts,
+            names=names,
+            notation=judge.named_family,
+            known=known,
+        )
         label = f"var({solution.theta} | {solution.at_text()})" if len(names) == 1 else "conditional mse"
         self.add("conditional_mse", label, solver.conditional_mse, **given)
         others: dict[str, Any] = {"accepts": comparer.accepts_map, "nearest": comparer.nearest_map}
         if solver.is_by_moments:
             others = comparer.other_lines() if solution.observed is None else {}
         self.add("map", "MAP estimate", lambda: solution.map_estimates, names=names, **given, **others)
+
+    def _family_texts(self) -> list[str | None] | None:
+        self["posterior"]
+        texts = [law and law.text() for law in self.solution.families]
+        return texts if any(texts) else None
+
+    def _add_intervals(self) -> None:
+        """Add the credible intervals. Unless --level asks for them, they are shown only if they are numbers."""
+        solution = self.solution
+        is_number = solution.has_numeric_intervals()
+        share = 1 if solution.is_level_given else _EXTRA_SHARE
+        self.add(
+            "intervals",
+            "credible interval",
+            lambda: within(share, lambda: solution.intervals),
+            names=self.targets,
+            columns=["lower", "upper"],
+            wanted=solution.is_level_given or is_number,
+            compare=None if is_number else self.comparer.compare_given,
+            known=solution.known,
+            arguments=solution.estimation.variables,
+        )
+
+    def _add_map_errors(self) -> None:
+        solution = self.solution
+
+        def choice(*_: object) -> str:
+            return "Several MAP rules are right here. Check your rule as map." if solution.has_tied_modes else ""
+
+        def error_probability() -> Scalar | None:
+            return solution.error_probability_of(solution.map_rules) if solution.is_discrete() else None
+
+        self.add("map_mse", "mean squared error", lambda: within(_EXTRA_SHARE, solution.map_mse), varies=choice)
+        self.add("map_error_probability", "probability of error", error_probability)
 
     def _posterior_rows(self, value: Value) -> list[tuple[str, Scalar]]:
         """Label each case of a posterior: as P(A = 1 | S = 3) in a table, and otherwise by its condition."""
@@ -206,10 +253,14 @@ class MmseReport(Report):
 
         self.headline = headline
         self.chain = ["constants", "var_theta", "mse", "var_estimator"]
+        posterior = ["posterior", "posterior_support", "posterior_family"]
+        intervals = ["intervals"] if self.solution.shows_intervals() else []
         self.sections = [
             Section("Estimator", ["estimator", "estimates"] if is_long else ["estimates"]),
-            Section("Given the observation", ["estimate", "conditional_mse", "map", "posterior", "posterior_support"]),
+            Section("Given the observation", ["estimate", "conditional_mse", "map", *posterior]),
+            Section(f"{decimal_text(self.solution.level * 100, 15)}% credible interval", intervals, " "),
             Section("Error", ["mse", "var_estimator", "var_theta"]),
+            Section("MAP rule", [] if self.solver.is_by_moments else ["map_mse", "map_error_probability"]),
             Section("Linear LMS", [*([] if is_long else ["linear_estimator"]), "linear_mse", "is_linear"]),
             Section("Model", ["constants"]),
         ]

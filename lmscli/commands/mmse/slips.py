@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 import sympy
 
+from lmscli.algebra.scalar import Scalar
 from lmscli.calculus.regions.branches import Branch
 from lmscli.calculus.scalars import as_scalar, piecewise
 from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.expectation import Expectations
+from lmscli.probability.inference.quantiles import standard_normal_quantile
 from lmscli.report.entries import Report, Slip, Value
 
 
@@ -89,3 +91,47 @@ def slips(solution: MmseSolution, results: Report) -> Iterator[Slip]:
     yield swapped(
         "This is the error given this observation, not the overall one.", "mse", lambda: results["conditional_mse"]
     )
+    yield from _interval_slips(solution, results)
+    yield from _map_error_slips(solution, results)
+
+
+def _interval_slips(solution: MmseSolution, results: Report) -> Iterator[Slip]:
+    def around_mean(spread: Callable[[Scalar], Scalar]) -> dict[str, Value]:
+        (mean,) = solution.solver.estimates(solution.solver.shown_values)
+        reach = as_scalar(standard_normal_quantile((1 + solution.level.expr()) / 2)) * spread(
+            results["conditional_mse"]
+        )
+        return {"intervals": [[mean - reach, mean + reach]]}
+
+    if 2 * solution.level.expr() > 1:
+        yield Slip(
+            "This leaves 1 − level in each tail: each should hold half of that.",
+            lambda: {"intervals": solution.intervals_at(2 * solution.level - 1)},
+        )
+    if len(solution.targets) == 1 and solution.solver.has_numbers:
+        hint = "This is the mean ± z standard deviations, which holds only for a normal posterior."
+        yield Slip(hint, lambda: around_mean(Scalar.sqrt))
+        yield Slip("The variance was used in place of the standard deviation.", lambda: around_mean(lambda own: own))
+
+
+def _map_error_slips(solution: MmseSolution, results: Report) -> Iterator[Slip]:
+    def conditional_error() -> dict[str, Value]:
+        gaps = ((mean - mode) ** 2 for mean, mode in zip(results["estimate"], results["map"], strict=True))
+        return {"map_mse": sum(gaps, results["conditional_mse"])}
+
+    def conditional_probability() -> dict[str, Value]:
+        (mode,) = results["map"]
+        return {"map_error_probability": as_scalar(1 - solution.solver.posterior(0).height(mode.expr(), {}))}
+
+    yield Slip("This is the error of the LMS estimator, not of the MAP rule.", lambda: {"map_mse": results["mse"]})
+    yield Slip("This is the error of the MAP rule, not of the LMS estimator.", lambda: {"mse": results["map_mse"]})
+    if solution.solver.has_numbers:
+        yield Slip("This is the error given this observation, not the overall one.", conditional_error)
+    if not solution.is_discrete():
+        return
+    yield Slip(
+        "This is the probability that the MAP rule is right.",
+        lambda: {"map_error_probability": 1 - results["map_error_probability"]},
+    )
+    if solution.solver.has_numbers and len(solution.targets) == 1:
+        yield Slip("This is the probability given this observation, not the overall one.", conditional_probability)

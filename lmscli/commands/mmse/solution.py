@@ -7,16 +7,23 @@ import sympy
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
 from lmscli.algebra.scope import current
-from lmscli.calculus.atoms import Expr
+from lmscli.calculus.atoms import Expr, Stepped
+from lmscli.calculus.regions.switches import IsZero
 from lmscli.calculus.scalars import NoFormula, as_scalar, piecewise
+from lmscli.calculus.simplification.wording import with_root_of_pi
+from lmscli.commands.shared.levels import read_level
 from lmscli.commands.shared.models.figures import typical_values
 from lmscli.commands.shared.models.functions import pieces_of, through_point
 from lmscli.commands.shared.models.reading import Estimation
-from lmscli.errors import DoesNotExist, NotAskedFor, NotDetermined
+from lmscli.errors import NotAskedFor, NotDetermined
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
+from lmscli.probability.inference.modes import TIE_NOTES
+from lmscli.probability.inference.naming import NamedLaw
 from lmscli.probability.inference.reading_back import as_random
 from lmscli.probability.inference.working import range_text
+from lmscli.probability.model.families import Bernoulli
+from lmscli.probability.model.laws import Law, TableLaw
 from lmscli.report.combination import Combination
 from lmscli.report.entries import Value
 from lmscli.report.style import lettered, side_names
@@ -30,10 +37,12 @@ class MmseSolution:
 
     `targets` label what is estimated, and `values` name the argument of each target's posterior. `theta` and `x` are
     the short names of all the targets and all the observations, and `known` are the observed variables' values.
+    `level` is the probability of each credible interval.
     Each result is a list with an entry for each target, and raises NoAnswer if it has no value or none is found.
     """
 
-    def __init__(self, estimation: Estimation, observed: list[Scalar] | None) -> None:
+    def __init__(self, estimation: Estimation, observed: list[Scalar] | None, level: Scalar | None = None) -> None:
+        self.level, self.is_level_given = level or read_level(None), level is not None
         targets, observations = list(estimation.targets), list(estimation.observations)
         self.estimation, self.observed, self.targets = estimation, observed, targets
         self.model, self.places = estimation.means.model, range(len(targets))
@@ -48,6 +57,7 @@ class MmseSolution:
             estimation.in_own_names(),
             None if observed is None else [value.expr() for value in observed],
         )
+        self.has_tied_modes = False  # known once `map_rules` is
         self.theta, vector = side_names(targets, observations)
         self.x = ", ".join(map(lettered, observations)) if len(observations) < 4 else vector
         plain = [term.name if isinstance(term, Name) else "" for term in estimation.terms]
@@ -131,11 +141,45 @@ class MmseSolution:
                 current().note("The posterior gives a probability at each single value, and a density elsewhere.")
             branches = posterior.branches()
             return piecewise(branches, solver.shown_or_observed, keeps_ranges=True)
-        variance = solver.linear.error_cov[place, place]
-        if variance.is_zero():
-            raise DoesNotExist("The observations fix the target, so it has no density.")
-        gap = symbol(self.values[place]).expr() - solver.mode(place).expr()
-        return scalar(sympy.exp(-(gap**2) / (2 * variance.expr())) / sympy.sqrt(2 * sympy.pi * variance.expr()))
+        normal = solver.normal_posterior(place)
+        gap = symbol(self.values[place]).expr() - normal.mean
+        height = sympy.exp(-(gap**2) / (2 * normal.variance)) / sympy.sqrt(2 * sympy.pi * normal.variance)
+        return scalar(with_root_of_pi(height))
+
+    @cached_property
+    def families(self) -> list[NamedLaw | None]:
+        """Each target's posterior as a named family, or None if it is not one."""
+        return list(map(self.solver.family, self.places))
+
+    @cached_property
+    def intervals(self) -> list[list[Scalar]]:
+        """The equal-tailed credible interval of each target."""
+        return self.intervals_at(self.level)
+
+    def intervals_at(self, level: Scalar) -> list[list[Scalar]]:
+        """Return for each target the quantiles of its posterior at (1 − level)/2 and at (1 + level)/2."""
+        tail = (1 - level.expr()) / 2
+        return [self.solver.quantiles(place, [tail, 1 - tail]) for place in self.places]
+
+    def has_numeric_intervals(self) -> bool:
+        """Return whether the ends of the intervals are numbers, with no symbol or observation in them."""
+        return self.solver.has_numbers and not current().symbols and not self.solver.is_elliptical
+
+    def shows_intervals(self) -> bool:
+        """Return whether the intervals were asked for, or are numbers that say more than a short list of values."""
+        is_listed = all(isinstance(law, TableLaw | Bernoulli) for law in self._target_laws())
+        return self.is_level_given or (self.has_numeric_intervals() and not is_listed)
+
+    def _target_laws(self) -> list[Law]:
+        return [self.model.draws[self.model.places[own]].law for own in self.model.drawn_in(*self.solver.targets)]
+
+    def is_discrete(self) -> bool:
+        """Return whether every target takes only isolated values, as far as the model's form shows."""
+        targets = self.solver.targets
+        if all(law.is_integer_valued or isinstance(law, TableLaw) for law in self._target_laws()):
+            return True
+        is_stepped = all(target.has(Stepped, sympy.floor, sympy.ceiling, sympy.sign) for target in targets)
+        return is_stepped and all(self.solver.posterior(place).kind == "discrete" for place in self.places)
 
     def posterior_support(self, place: int) -> str:
         """Return in words where a target's posterior is not zero."""
@@ -159,6 +203,35 @@ class MmseSolution:
         if solver.is_by_moments and self.observed is None:
             return self.estimators
         return [solver.mode(place) for place in self.places]
+
+    @cached_property
+    def map_rules(self) -> list[Value]:
+        """Each target's MAP estimate as a function of the observations, even if they have values."""
+        if self.solver.is_by_moments:
+            return list(self.estimators)
+        scope = current()
+        notes, scope.notes = scope.notes, []  # they are about other observations than those given
+        try:
+            rules = list(map(self.solver.map_rule, self.places))
+            self.has_tied_modes = not TIE_NOTES.isdisjoint(scope.notes)
+        finally:
+            scope.notes = notes
+        return rules
+
+    def map_mse(self) -> Scalar:
+        """Return the mean squared error of the MAP rule over all observations, summed over the targets."""
+        if self.solver.is_by_moments:
+            return self.solver.mse()
+        error = self.error_of(self.map_rules)
+        if self.has_tied_modes:
+            current().note("The MAP estimate is not always unique, and its mean squared error depends on the choice.")
+        return error
+
+    def error_probability_of(self, estimators: list[Value]) -> Scalar:
+        """Return the probability that some target differs from its estimator."""
+        pairs = zip(self.solver.targets, estimators, strict=True)
+        is_right = sympy.Mul(*(IsZero(target - self.as_variable(each)) for target, each in pairs))
+        return as_scalar(1 - Expectations(self.model).mean(is_right))
 
 
 def _scalar_of(combination: Combination) -> Scalar:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lmscli.commands.mmse.options import Mmse
+from lmscli.commands.shared.levels import read_level
 from lmscli.commands.shared.models.stating import stated_estimation
 
 if TYPE_CHECKING:
@@ -15,4 +16,5 @@ def solve(options: Mmse) -> "MmseSolution":
     from lmscli.commands.mmse.observed import read_observed
     from lmscli.commands.mmse.solution import MmseSolution
 
-    return MmseSolution(estimation, read_observed(options.at, estimation) if options.at else None)
+    observed = read_observed(options.at, estimation) if options.at else None
+    return MmseSolution(estimation, observed, read_level(options.level) if options.level else None)

@@ -6,10 +6,13 @@ from contextlib import suppress
 import sympy
 
 from lmscli.calculus.atoms import Expr
+from lmscli.calculus.scalars import in_rising_order
+from lmscli.commands.mmse.bayes import BayesWorking
 from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.shared.models.linear import moment_steps
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.disintegration import Stratum
+from lmscli.probability.inference.quantiles import standard_normal_quantile
 from lmscli.probability.inference.working import (
     constant_steps,
     factor_part,
@@ -22,83 +25,114 @@ from lmscli.report.entries import Report
 from lmscli.report.style import hatted, lettered, side_names
 from lmscli.solver.steps import Factor, Line, Step, step
 
+_MOST_NORMAL_DRAWS = 4  # a larger normal model is shown by its moments alone
+
 
 def steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
     """Yield the steps of the solution. A part whose result could not be found is left out."""
     yield from constant_steps(solution.estimation.means.model)
-    parts = [_linear_steps] if solution.solver.is_by_moments else [_mean_steps, _error_steps, _linear_steps]
+    if solution.solver.is_by_moments:
+        parts = [part(solution, results) for part in (_normal_bayes_steps, _linear_steps, _normal_steps)]
+    else:
+        parts = [_target_steps(solution, results, place) for place in solution.places]
+        parts += [part(solution, results) for part in (_error_steps, _map_error_steps, _linear_steps)]
     for part in parts:
         with suppress(NoAnswer):
-            yield from part(solution, results)
+            yield from part
 
 
-def _mean_steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
-    solver, given = solution.solver, solution.solver.given
-    at = solution.at_text() if solver.has_numbers else solution.x
-    for name, target in zip(map(lettered, solution.targets), solver.targets, strict=True):
-        if (direct := given.directly(target)) is not None:
-            text = "Given the observations, the rest of the model has known moments, so no density is needed."
-            yield step(text, (f"E[{name} | {solution.x}] = ", value_part(direct, solver.shown)))
-            continue
-        points = solver.points
-        if solver.has_numbers and not given.evidence_at(points):
-            points, at = given.symbols, solution.x
-        found = given.strata([target], points)
-        law = "P" if all(stratum.order == 0 for stratum in found) else "f"
-        reduced = given.reduced(target)
+def _target_steps(solution: MmseSolution, results: Report, place: int) -> Iterator[Step]:
+    """Yield the posterior of one target and what follows from it or, with no formula for that, its mean alone."""
+    solver, name = solution.solver, lettered(solution.targets[place])
+    direct, working = solver.given.directly(solver.targets[place]), None
+    with suppress(NoAnswer):
+        results["posterior"]
+        working = BayesWorking(solution, results, place)
+    if direct is not None:
+        text = "Given the observations, the rest of the model has known moments, so the mean needs no density."
+        yield step(text, (f"E[{name} | {solution.x}] = ", value_part(direct, solver.shown)))
+    if working is None:
+        yield from _ratio_steps(solution, place) if direct is None else ()
+        return
+    parts = [working.result_steps("The posterior follows from the model.", False)]
+    if direct is None:
+        with suppress(NoAnswer):
+            parts = [iter(list(working.posterior_steps()))]
+        parts.append(working.moment_steps(1))
+    parts += [working.moment_steps(2), working.mode_steps()]
+    parts += [working.interval_steps()] if solution.shows_intervals() else []
+    for part in parts:
+        with suppress(NoAnswer):
+            yield from part
 
-        def lines(
-            label: str, index: int, quantity: Expr, found: list[Stratum] = found, points: list[Expr] = points
-        ) -> Iterator[Line]:
-            layer = given.layer(quantity, points)
-            for stratum in found:
-                own = stratum.pieces_in(layer, points)
-                value = value_part(stratum.simplest(index), solver.shown)
-                yield (f"{label} = ", *integrals_of(own, solver.shown), value, *_where(stratum, solution))
 
-        if name == lettered(solution.targets[0]):
-            yield from limited(
-                "Find the law of the observation: sum or integrate over everything else.",
-                lines(f"{law}({at})", 0, sympy.S.One),
-            )
-        yield from limited(f"Do the same with each outcome weighted by {name}.", lines(f"E[{name}; {at}]", 1, reduced))
-        yield from limited(
-            "By Bayes' rule their ratio is the mean of the posterior.",
-            (
-                (
-                    f"E[{name} | {at}] = ",
-                    factor_part(stratum.simplest(1), solver.shown),
-                    "/",
-                    factor_part(stratum.simplest(0), solver.shown),
-                    " = ",
-                    value_part(stratum.ratio(1), solver.shown),
-                    *_where(stratum, solution),
-                )
-                for stratum in found
-            ),
+def _ratio_steps(solution: MmseSolution, place: int) -> Iterator[Step]:
+    """Yield the mean of a posterior as a ratio of two integrals over the joint law."""
+    solver, given, shown = solution.solver, solution.solver.given, solution.solver.shown
+    name, target = lettered(solution.targets[place]), solver.targets[place]
+    points, at = solver.points, solution.at_text() if solver.has_numbers else solution.x
+    if solver.has_numbers and not given.evidence_at(points):
+        points, at = given.symbols, solution.x
+    found = in_rising_order(given.strata([target], points), Stratum.whole_region)
+    evidence, mean = f"{'f' if any(stratum.order for stratum in found) else 'P'}({at})", f"E[{name} | {at}]"
+
+    def lines(label: str, index: int, quantity: Expr) -> Iterator[Line]:
+        layer = given.layer(quantity, points)
+        for stratum in found:
+            integrals = integrals_of(stratum.pieces_in(layer, points), shown)
+            yield (f"{label} = ", *integrals, value_part(stratum.simplest(index), shown), *_where(stratum, solution))
+
+    def quotient(stratum: Stratum) -> Line:
+        top, bottom = (factor_part(stratum.simplest(index), shown) for index in (1, 0))
+        return (f"{mean} = ", top, "/", bottom, " = ", value_part(stratum.ratio(1), shown), *_where(stratum, solution))
+
+    text = "The evidence is the joint law, added up over all that is not observed."
+    yield from limited(text, lines(evidence, 0, sympy.S.One))
+    text = f"Do the same with each outcome weighted by {name}."
+    yield from limited(text, lines(f"{mean}·{evidence}", 1, given.reduced(target)))
+    yield from limited("By Bayes' rule their ratio is the mean of the posterior.", map(quotient, found))
+
+
+def _normal_bayes_steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
+    """Yield Bayes' rule for a small normal model in which the one target is drawn first."""
+    solver = solution.solver
+    draws = solution.model.ancestry(*solver.targets, *solver.observations)
+    is_prior = solver.is_normal and 1 < len(draws) <= _MOST_NORMAL_DRAWS and list(draws[0].variables) == solver.targets
+    if is_prior and solver.linear.system.is_regular and results["posterior"]:
+        yield from BayesWorking(solution, results, 0).posterior_steps()
+
+
+def _normal_steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
+    """Yield the posterior of a jointly normal model, its highest point and its interval."""
+    if not solution.solver.is_normal:
+        return
+    names = list(map(lettered, solution.targets))
+    lines: list[Line] = [
+        line
+        for name, family, mode in zip(names, results["posterior_family"], results["map"], strict=True)
+        for line in ((f"{name} | {solution.at_text()} ~ {family}",), (f"MAP estimate of {name} = ", mode))
+    ]
+    text = "The posterior is normal, with that mean and with the error as its variance. It is highest at its mean."
+    yield from limited(text, lines)
+    for place in solution.places if solution.shows_intervals() else ():
+        normal, (low, high) = solution.solver.normal_posterior(place), results["intervals"][place]
+        z = value_part(standard_normal_quantile((1 + solution.level.expr()) / 2))
+        yield step(
+            f"The credible interval of {names[place]} is its mean, give or take z standard deviations.",
+            ("z = ", z),
+            (value_part(normal.mean), " ± z·√", factor_part(normal.variance), " gives ", low, " to ", high),
         )
-        if len(solution.targets) == 1:
-            with suppress(NoAnswer):
-                results["conditional_mse"]
-                yield from limited(
-                    "The second moment gives the variance of the posterior.",
-                    _variance_lines(solution, results, given.strata([target, target**2], points), at),
-                )
 
 
-def _variance_lines(solution: MmseSolution, results: Report, found: list[Stratum], at: str) -> Iterator[Line]:
-    shown, name = solution.solver.shown, solution.theta
-    for stratum in found:
-        first, second = stratum.ratio(1), stratum.ratio(2)
-        formula = f"var({name} | {at}) = E[{name}² | {at}] − E[{name} | {at}]² = "
-        values = (
-            value_part(second, shown),
-            " − ",
-            factor_part(first, shown),
-            "² = ",
-            value_part(second - first**2, shown),
+def _map_error_steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
+    if len(solution.targets) == 1:
+        error = results["map_mse"]
+        yield step(
+            "The MAP rule, taken as a function g of the observation, has an error of its own.",
+            (f"g({solution.x}) = ", solution.map_rules[0]),
+            (f"E[({solution.theta} − g({solution.x}))²] = ", error),
         )
-        yield (formula, *values, *_where(stratum, solution))
+        yield from BayesWorking(solution, results, 0).error_probability_steps()
 
 
 def _where(stratum: Stratum, solution: MmseSolution) -> Line:

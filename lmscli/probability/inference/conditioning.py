@@ -225,7 +225,7 @@ class Conditioning:
         """Raise Impossible if the observations cannot have these numeric values."""
         if any(point.free_symbols for point in points):
             return
-        if is_jointly_normal(self.model, self.values) or is_elliptical(self.model, self.values):
+        if points and (is_jointly_normal(self.model, self.values) or is_elliptical(self.model, self.values)):
             estimator = LinearEstimator(second_moments(Expectations(self.model), self.values[:1], self.values).moments)
             estimator.estimate(Matrix.column([as_scalar(point) for point in points]))
             return

@@ -26,7 +26,9 @@ from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.modes import modes
+from lmscli.probability.inference.naming import NamedLaw, named_law
 from lmscli.probability.inference.posterior import Posterior
+from lmscli.probability.inference.quantiles import Quantiles, standard_normal_formula, standard_normal_quantile
 from lmscli.probability.inference.second_moments import (
     DerivedMoments,
     affine_parts,
@@ -34,6 +36,7 @@ from lmscli.probability.inference.second_moments import (
     is_jointly_normal,
     second_moments,
 )
+from lmscli.probability.model.families import Normal
 from lmscli.solver.linear_lms import LinearEstimator
 
 _FEW_POINTS = 64
@@ -66,7 +69,7 @@ class LeastMeanSquares:
         self.error_pieces: list[Piece] = []
         self.side_assumptions = Assumptions()
         self._is_beside = False
-        self._posteriors: dict[int, Posterior] = {}
+        self._posteriors: dict[tuple[Expr, ...], Posterior] = {}
 
     @contextmanager
     def beside(self) -> Iterator[None]:
@@ -266,11 +269,14 @@ class LeastMeanSquares:
 
     def posterior(self, place: int) -> Posterior:
         """Return a target's posterior. Raises DoesNotExist where the observation's density is zero or infinite."""
-        if place not in self._posteriors:
-            if self.has_numbers and not self.given.evidence_at(self.points):
-                raise DoesNotExist("The observation's density is zero or infinite at this value.")
-            self._posteriors[place] = Posterior(self.given, self.targets[place], self.names[place], self.points)
-        return self._posteriors[place]
+        if self.has_numbers and not self.given.evidence_at(self.points):
+            raise DoesNotExist("The observation's density is zero or infinite at this value.")
+        return self._posterior_at(place, self.points)
+
+    def _posterior_at(self, place: int, points: Sequence[Expr]) -> Posterior:
+        if (key := (place, *points)) not in self._posteriors:
+            self._posteriors[key] = Posterior(self.given, self.targets[place], self.names[place], points)
+        return self._posteriors[key]
 
     @property
     def has_numbers(self) -> bool:
@@ -298,6 +304,37 @@ class LeastMeanSquares:
             return self.estimator(place) if self.observed is None else self.estimates(self.observed)[place]
         posterior = self.posterior(place)
         return within(1 if self.has_numbers else _SHARE, lambda: piecewise(modes(posterior), self.shown_or_observed))
+
+    def map_rule(self, place: int) -> Scalar:
+        """Return a target's MAP estimate as a function of the observations, even if they have values."""
+        return piecewise(modes(self._posterior_at(place, self.given.symbols)), self.shown)
+
+    def normal_posterior(self, place: int) -> Normal:
+        """Return a target's posterior in a jointly normal model. Raises DoesNotExist if it has no spread."""
+        variance = self.linear.error_cov[place, place]
+        if variance.is_zero():
+            raise DoesNotExist("The observations fix the target, so it has no density.")
+        return Normal(self.mode(place).expr(), variance.expr())
+
+    def family(self, place: int) -> NamedLaw | None:
+        """Return a target's posterior as a named family, in the user's names, or None if it is not one."""
+        if self.is_elliptical:
+            return None
+        if self.is_normal:
+            return NamedLaw(self.normal_posterior(place))
+        return named_law(self.posterior(place), self.shown_or_observed)
+
+    def quantiles(self, place: int, levels: Sequence[Expr]) -> list[Scalar]:
+        """Return quantiles of a target's posterior. Raises NotFound if they have symbols and no formula is found."""
+        if self.is_elliptical:
+            raise NotDetermined("It depends on the function h, which Elliptical leaves open.")
+        if not self.is_normal:
+            quantiles = Quantiles(self.posterior(place))
+            return [piecewise(quantiles.at(level), self.shown_or_observed) for level in levels]
+        mean, deviation = self.mode(place), self.linear.error_cov[place, place].sqrt()
+        if mean.symbols or deviation.symbols:
+            return [mean + deviation * scalar(standard_normal_formula(level)) for level in levels]
+        return [mean + deviation * as_scalar(standard_normal_quantile(level)) for level in levels]
 
 
 def _is_rational(expr: Expr) -> bool:

@@ -44,10 +44,11 @@ from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import DoesNotExist, NotFound
 from lmscli.probability.inference.posterior import Posterior, PosteriorCase
 
-_MOST_LISTED = 300
+_FEW, _MOST_LISTED = 3, 300
 _NO_FORMULA = "No formula was found for the posterior's highest point.", "Give numbers with --at and --set."
 _TIE = "Several values share the highest posterior probability; the MAP estimate shown is one of them."
 _FLAT = "The posterior is flat at its top, so every value there is a MAP estimate; the one shown is typical of them."
+TIE_NOTES = frozenset({_TIE, _FLAT})
 
 
 class _Candidate(NamedTuple):
@@ -89,11 +90,21 @@ def _candidates(part: PosteriorCase, target: Expr) -> Iterator[tuple[Region, _Ca
         yield part.region, _Candidate(part.atom, part.joint)
         return
     whole = Piece(part.joint, part.region, (target,))
-    if part.joint.free_symbols <= {target} and (values := finite_values(whole, target, _MOST_LISTED)) is not None:
-        for value in map(sympy.Integer, values):
-            if NEVER not in (piece := whole.at({target: value})).region:
-                yield piece.region, _Candidate(value, piece.weight)
+    values = finite_values(whole, target, _MOST_LISTED) if part.joint.free_symbols <= {target} else None
+    if values is None:
+        yield from _by_slope(whole, target)
         return
+    # Where the range depends on an observation, each listed value would cut the observation's range once more.
+    if len(values) > _FEW and symbols_of(part.region) != {target}:
+        with suppress(Unsolvable):
+            yield from list(_by_slope(whole, target))
+            return
+    for value in map(sympy.Integer, values):
+        if NEVER not in (piece := whole.at({target: value})).region:
+            yield piece.region, _Candidate(value, piece.weight)
+
+
+def _by_slope(whole: Piece, target: Expr) -> Iterator[tuple[Region, _Candidate]]:
     # The terms of a sum are cut apart, so they are added up again where they overlap.
     for region, weights in overlaid((piece.region, piece.weight) for piece in smooth([whole])):
         if weights and (height := simplified(sympy.Add(*weights), region)) != 0:

@@ -22,6 +22,7 @@ from lmscli.calculus.regions.branches import Branch, merged, minimal, pinned, wi
 from lmscli.calculus.regions.cells import is_possible
 from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, closure, fixed, joined, substituted
 from lmscli.calculus.regions.switches import Largest
+from lmscli.calculus.scalars import in_rising_order
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum, observed_pieces, strata
@@ -49,7 +50,11 @@ class Posterior:
         model = conditioning.model
         self.symbol = variable(name, model.takes_integer_values(target), Subject)
         both = [*points, self.symbol]
-        joint = strata([observed_pieces(model, conditioning.event, [*conditioning.values, target], both)], both)
+        self._points, self._layer = (
+            both,
+            observed_pieces(model, conditioning.event, [*conditioning.values, target], both),
+        )
+        self._joint = joint = strata([self._layer], both)
         evidence = conditioning.strata([], points)
         found = (part for below in evidence for above in joint if (part := self._matched(below, above)))
         self.parts = [own for part in found for own in self._value_by_value(part)]
@@ -85,11 +90,10 @@ class Posterior:
     def branches(self) -> list[Branch]:
         """Return the simplified posterior in each region where it is not zero."""
         found = []
-        for given, region, atom, joint, evidence in self.parts:
-            value = simplified(joint / evidence, region)
+        for part in self.parts:
+            value = simplified(part.joint / part.evidence, part.region)
             if is_defined(value) and value != 0:
-                at = () if atom is None else fixed(self.symbol, atom)
-                found.append(Branch(joined(given, at, minimal(region)), value))
+                found.append(Branch(joined(part.given, self.at_atom(part), minimal(part.region)), value))
         return [*found, *self._closing_cases(found)] if any(pinned(region) for region, _ in found) else merged(found)
 
     def _closing_cases(self, found: list[Branch]) -> Iterator[Branch]:
@@ -121,6 +125,20 @@ class Posterior:
         if all(map(is_defined, heights)):
             return Largest(ZERO, *heights)
         return INFINITY if any(height.has(sympy.zoo) for height in heights) else sympy.nan
+
+    def parts_in_order(self) -> list[PosteriorCase]:
+        """Return the cases by rising observations, and then by rising values of the target."""
+        return in_rising_order(self.parts, lambda part: joined(part.given, self.at_atom(part), part.region))
+
+    def at_atom(self, part: PosteriorCase) -> Region:
+        """Return the equation that fixes the target in a case that is a single value, and otherwise nothing."""
+        return () if part.atom is None else fixed(self.symbol, part.atom)
+
+    def pieces_of(self, part: PosteriorCase) -> list[Piece]:
+        """Return the integrals that gave a case's joint density, or none if that was tabulated or has no record."""
+        found = [own for own in self._joint if not own.pins and own.values[0] == part.joint]
+        found = [own for own in found if is_possible(joined(own.region, part.region))]
+        return found[0].pieces_in(self._layer, self._points) if len(found) == 1 else []
 
     def is_about_value(self, constraint: Constraint) -> bool:
         """Return whether a constraint bears on the target's value, and not only on what is given."""

@@ -1,6 +1,6 @@
-"""The queries of `expect`: E[…], var, sd, cov, rho and P, with or without conditions, and formulas in them."""
+"""The queries of `expect`: moments, probabilities and distributions, under any conditions, and formulas in them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import sympy
 from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import assumed, current
+from lmscli.algebra.symbolic import symbol
 from lmscli.calculus.atoms import (
     ONE,
     ZERO,
@@ -21,25 +22,28 @@ from lmscli.calculus.atoms import (
     variables_in,
 )
 from lmscli.calculus.regions.branches import Branch, as_switch, branches_of
-from lmscli.calculus.regions.cells import is_possible
-from lmscli.calculus.regions.constraints import number_sign, with_signs
-from lmscli.calculus.regions.switches import IsZero
+from lmscli.calculus.regions.cells import assume, is_possible
+from lmscli.calculus.regions.constraints import number_sign, positive, with_signs
+from lmscli.calculus.regions.switches import IsNonnegative, IsZero
 from lmscli.calculus.scalars import as_scalar, is_numeric, piecewise, plain
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import DoesNotExist, InputError, counted, located_at
 from lmscli.probability.inference.conditioning import Conditioning, Impossible
+from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.expectation import Expectations, Infinite, restricted
 from lmscli.probability.model.reading import is_defined_in, refuse_product, unknown_name
 from lmscli.probability.model.translation import Translator
 from lmscli.probability.model.validity import meet_demands
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children, names_in, walk
+from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children, names_in, operation, rewritten, walk
 
 _SPELLINGS = {
     "E": "E", "P": "P", "Pr": "P", "var": "var", "Var": "var", "sd": "sd", "SD": "sd", "std": "sd",
     "cov": "cov", "Cov": "cov", "rho": "rho", "corr": "rho", "Corr": "rho",
+    "pdf": "pdf", "PDF": "pdf", "pmf": "pmf", "PMF": "pmf", "cdf": "cdf", "CDF": "cdf", "quantile": "quantile",
 }  # fmt: skip
 CALLS = frozenset(_SPELLINGS)
+OF_DISTRIBUTIONS = frozenset({"pdf", "pmf", "cdf", "quantile"})
 EXAMPLE = 'Write one such as "E[X*Y]", "var(X)", "cov(X, Y)" or "P(X > 1 | Y = 2)".'
 
 
@@ -54,6 +58,12 @@ class QueryAnswer(NamedTuple):
     conditioning: Conditioning | None
     points: list[Expr] | None
     shown: Sequence[Expr] = ()  # the observations as a result that is a function writes them
+    distribution: Distribution | None = None  # for pdf, pmf, cdf and quantile
+
+    @property
+    def is_of_own_value(self) -> bool:
+        """Whether the result is a function of the value of the call's own quantity."""
+        return self.kind in OF_DISTRIBUTIONS - {"quantile"}
 
 
 class Queries:
@@ -123,9 +133,7 @@ class Queries:
     def _call(self, call: Call) -> Expr:
         kind = kind_of(call)
         subjects, conditions = split_call(call)
-        wanted = 2 if kind in ("cov", "rho") else 1
-        if kind != "P" and len(subjects) != wanted:
-            raise InputError(f"{call.function} takes {counted(wanted, 'quantity', 'quantities')}.", EXAMPLE, call.span)
+        _check_count(call, len(subjects))
         if self.model.values.keys().isdisjoint(name for subject in subjects for name in names_in(subject)):
             hint = f"The model has {', '.join(self.model.values)}."
             raise InputError("There is no random variable in this.", hint, call.span)
@@ -142,9 +150,11 @@ class Queries:
                 values = [translator.value(subject) for subject in subjects]
         self._depth -= 1
         meet_demands(self.model, translator.demands)
-        quantities, combine = _recipe(kind, values)
         try:
-            answer = self._answer(call, kind, quantities, combine, given, event)
+            if kind in OF_DISTRIBUTIONS:
+                answer = self._of_distribution(call, values, given, event)
+            else:
+                answer = self._answer(call, kind, *_recipe(kind, values), given, event)
         except Infinite:
             raise
         except Diverges:
@@ -220,6 +230,41 @@ class Queries:
         value = as_switch(results[:-1], results[-1].value).xreplace(values)
         return QueryAnswer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
 
+    def _of_distribution(
+        self, call: Call, values: list[Expr], given: list[tuple[Node, Expr, Expr]], event: Expr
+    ) -> QueryAnswer:
+        """Answer pdf, pmf, cdf or quantile. Only a quantile that is one value can be part of a larger query."""
+        kind, quantity, (subject, *_) = kind_of(call), values[0], split_call(call)[0]
+        free = [node for node, _, point in given if point is None]
+        is_function = kind != "quantile" or bool(free)
+        if is_function and (self._depth or call is not self._whole_query):
+            hint = "Ask for it alone. For one value write P(X <= 1), P(X = 1) or quantile(X, 1/2 | Y = 1)."
+            raise InputError("This is a function, so it cannot be part of a formula.", hint, call.span)
+        is_own_name = isinstance(subject, Name) and all(subject.name not in names_in(node) for node in free)
+        name = subject.name if isinstance(subject, Name) and is_own_name else "value"
+        if kind != "quantile":
+            self.variables += [name] if name not in self.variables else []
+            if not is_own_name:
+                current().note(f"In {to_text(call)}, {name} stands for the value of {to_text(subject)}.")
+        names, observed = [to_text(node) for node, _, _ in given], [self._stand_in(*each) for each in given]
+        conditioning = Conditioning(self.means, [value for _, value, _ in given], names, event)
+        distribution = Distribution(conditioning, quantity, name, observed)
+        value = ZERO
+        if kind == "cdf":
+            # Its means are kept out of the working, which would show the bound under the variable's own name.
+            means, self.means = self.means, Expectations(self.model)
+            below = _recipe(kind, [IsNonnegative(symbol(name) - quantity)])
+            value, self.means = self._answer(call, kind, *below, given, event).value, means
+        elif kind != "quantile":
+            self._function = distribution.function(kind == "pdf", to_text(subject))
+        else:
+            branches = distribution.quantile(_as_level(values[1], call))
+            value = as_switch(branches).xreplace(distribution.shown)
+            if call is self._whole_query:
+                self._function = piecewise(branches, distribution.shown)
+        shown = observed if free else ()
+        return QueryAnswer(call, kind, values, [], value, conditioning, None, shown, distribution)
+
     def _stand_in(self, node: Node, value: Expr, point: Expr) -> Expr:
         """Return the argument of a conditional mean: the observation itself inside another mean, and else its name."""
         if point is not None or self._depth:
@@ -230,6 +275,41 @@ class Queries:
             name: variable(name, self.model.takes_integer_values(self.model.values[name]), Observed) for name in names
         }
         return Translator(self.model, own).value(node)
+
+
+def _check_count(call: Call, count: int) -> None:
+    """Raise InputError unless the call has as many arguments before its bar as its kind takes."""
+    kind = kind_of(call)
+    wanted = 2 if kind in ("cov", "rho", "quantile") else 1
+    if kind == "P" or count == wanted:
+        return
+    if kind == "quantile":
+        raise InputError("quantile takes a quantity and a level.", "For the median write quantile(X, 1/2).", call.span)
+    hint = EXAMPLE
+    if kind in OF_DISTRIBUTIONS:
+        hint = f"Write {kind}(X) or {kind}(X | Y). For one value write P(X <= 1) or P(X = 1)."
+    raise InputError(f"{call.function} takes {counted(wanted, 'quantity', 'quantities')}.", hint, call.span)
+
+
+def _as_level(level: Expr, call: Call) -> Expr:
+    """Return the level of a quantile, assuming that it lies between 0 and 1. Raises InputError if it cannot."""
+    if variables_in(level) or not (assume(positive(level)) and assume(positive(1 - level))):
+        raise InputError("The level of a quantile lies between 0 and 1.", "For 95% write 0.95.", call.span)
+    return level
+
+
+def with_levels_first(node: Node, variables: Collection[str]) -> Node:
+    """Return a query with each quantile(X | Y, p) written as quantile(X, p | Y)."""
+
+    def change(part: Node) -> Node | None:
+        match part:
+            case Call("quantile", (Operation("given", (subject, first)), *others, level)) if not any(
+                name in variables for name in names_in(level)
+            ):
+                return Call("quantile", (subject, operation("given", level, first), *others), span=part.span)
+        return None
+
+    return rewritten(node, change)
 
 
 def _assume_together(needed: list[Assumptions]) -> None:

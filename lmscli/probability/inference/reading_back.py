@@ -4,18 +4,20 @@ from collections.abc import Mapping
 
 import sympy
 
+from lmscli.algebra.aggregates import Counter
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.signs import sample_points
 from lmscli.algebra.symbolic import ball_of
 from lmscli.calculus.atoms import ONE, ZERO, Expr
 from lmscli.calculus.regions.switches import Choose, Largest, comparison, negation, smallest
+from lmscli.calculus.simplification.harmonic import with_polygammas
 
 
 def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) -> Expr:
     """Replace each name in a result by what it stands for. Where none of its cases holds, the value is `otherwise`."""
 
     def changed(expr: Expr) -> Expr:
-        if expr.is_Symbol:
+        if expr.is_Symbol and not isinstance(expr, Counter):
             return names.get(expr.name, expr)
         if isinstance(expr, sympy.Piecewise):
             result = otherwise
@@ -37,7 +39,7 @@ def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) 
             return negation(event(when.args[0]))
         return event(when.to_nnf()) if when.args else ONE * int(bool(when))
 
-    return changed(value.expr())
+    return changed(with_polygammas(value.expr()))
 
 
 def are_equal(first: Scalar, second: Scalar) -> bool:

@@ -9,12 +9,20 @@ intervals that allow both for chance and for events too rare to be drawn, which 
 each kind of result implies about such means, and `judging` reaches the opinion.
 """
 
-from lmscli.probability.simulation.claims import Claim, Equals, IsMode, IsPosterior, Same, conditional_mean
+from lmscli.probability.simulation.claims import (
+    Claim,
+    Equals,
+    IsDistributionFunction,
+    IsMode,
+    IsPosterior,
+    Same,
+    conditional_mean,
+)
 from lmscli.probability.simulation.formulas import Abstain, formula, read, total
 from lmscli.probability.simulation.judging import Opinion, PrintedModel, Simulator
 from lmscli.probability.simulation.queries import Query
 
 __all__ = [
-    "Abstain", "Claim", "Equals", "IsMode", "IsPosterior", "Opinion", "PrintedModel", "Query", "Same",
-    "Simulator", "conditional_mean", "formula", "read", "total",
+    "Abstain", "Claim", "Equals", "IsDistributionFunction", "IsMode", "IsPosterior", "Opinion", "PrintedModel",
+    "Query", "Same", "Simulator", "conditional_mean", "formula", "read", "total",
 ]  # fmt: skip

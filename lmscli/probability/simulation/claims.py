@@ -13,7 +13,7 @@ from lmscli.probability.simulation.floats import Floats
 from lmscli.probability.simulation.formulas import ZERO, Abstain, formula, fraction, substituted
 from lmscli.probability.simulation.intervals import FloatInterval
 from lmscli.probability.simulation.means import Population, Trial, binned
-from lmscli.probability.simulation.queries import Query, estimate, has_query
+from lmscli.probability.simulation.queries import Query, estimate, has_query, is_condition
 from lmscli.probability.simulation.sample import Sample
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import ONE, Call, Name, Node, Operation, children, names_in, rewritten, walk
@@ -183,7 +183,7 @@ class Normalises(Claim):
 class IsPosterior(Claim):
     """`printed` is the density or mass of `target`, as a function of `name`, where `support` holds.
 
-    `given` are the observations, or equations for their values.
+    `given` are the observations, equations for their values, and events.
     """
 
     target: Node
@@ -204,8 +204,8 @@ class IsPosterior(Claim):
         return population.sample.column(substituted(whole, {self.name: at}))
 
     def population(self, trial: Trial) -> tuple[Population, list[Node]]:
-        equations = [own for own in self.given if isinstance(own, Operation) and own.operator == "="]
-        return trial.given(equations), [own for own in self.given if own not in equations]
+        """Return the draws that meet the conditions, and the observations that have no values."""
+        return trial.given(list(filter(is_condition, self.given))), [own for own in self.given if not is_condition(own)]
 
     def findings(self, trial: Trial) -> list[Finding]:
         """Compare the draws of the target with uniform draws that are weighted by the printed posterior p.
@@ -258,6 +258,29 @@ class IsPosterior(Claim):
         low, high = low - (high - low) / 2, high + (high - low) / 2
         uniform = formula("a + b*x", a=low, b=high - low, x=population.added("\nuniform", samplers.UniformSampler()))
         return uniform, high - low, (low <= targets) & (targets <= high)
+
+
+@dataclass(frozen=True)
+class IsDistributionFunction(Claim):
+    """`printed`, as a function of `name`, is the probability that `quantity` is at most that, under `given`."""
+
+    quantity: Node
+    name: str
+    printed: Node
+    given: tuple[Node, ...]
+
+    def findings(self, trial: Trial) -> list[Finding]:
+        """Test the probability at a low, a middling and a high value of the quantity."""
+        conditions = list(filter(is_condition, self.given))
+        observed, population = [own for own in self.given if own not in conditions], trial.given(conditions)
+        found = []
+        for bound in np.unique(population.cuts(population.values(self.quantity))[[1, 3, 5]]):
+            point = fraction(float(bound))
+            query = Query("E", [Operation("<=", (self.quantity, point))], conditions, observed).as_call()
+            found += Equals(query, substituted(self.printed, {self.name: point}), f"its value at {bound:.4g}").findings(
+                trial
+            )
+        return found
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from lmscli.syntax.vocabulary import INFINITIES
 Floats = NDArray[np.float64]
 CONSTANTS = {"pi": math.pi, "e": math.e, "i": math.nan} | dict.fromkeys(INFINITIES, math.inf)
 _ROUNDING = 1e-14
-_MOST_SLOW_VALUES = 200
+_MOST_SLOW_VALUES, _MOST_TERMS = 200, 10**6
 
 
 def floats(value: object) -> Floats:
@@ -126,6 +126,19 @@ def chosen(index: Floats, options: list[Floats]) -> Floats:
     return np.select([places == place for place in range(len(options))], options)
 
 
+def _summed(term: Callable[[Floats], Floats], first: Floats, last: Floats) -> Floats:
+    """Add up a term that depends on its index alone, between ends that differ from point to point."""
+    is_range = (first % 1 == 0) & (last % 1 == 0) & (last >= first - 1)
+    if not is_range.any():
+        return floats(math.nan)
+    low = np.where(is_range, first, math.inf).min()
+    first, last = np.where(is_range, first, low), np.where(is_range, last, low - 1)
+    if last.max() - low > _MOST_TERMS:
+        raise Abstain("it has a sum with too many terms to simulate")
+    running = np.concatenate([[0], np.cumsum(term(np.arange(low, last.max() + 1)))])
+    return np.where(is_range, running[(last - low + 1).astype(int)] - running[(first - low).astype(int)], math.nan)
+
+
 def evaluate(node: Node, look_up: Callable[[str], Floats]) -> Floats:
     """Evaluate a formula, with `look_up` for its names. A condition is 1 where it holds and 0 where it does not."""
 
@@ -159,6 +172,10 @@ def evaluate(node: Node, look_up: Callable[[str], Floats]) -> Floats:
                 return found
             case Call("choose", (index, *options)):
                 return chosen(of(index), [of(option) for option in options])
+            case Call("sum", (term, Name(index), first, last)):
+                return _summed(
+                    lambda at: evaluate(term, lambda name: at if name == index else look_up(name)), of(first), of(last)
+                )
             case Call(name, arguments):
                 return function(name)(*map(of, arguments))
         raise TypeError(part)

@@ -6,12 +6,12 @@ from functools import cache
 
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import ONE, Name, Node, Number, Operation, rewritten
+from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, rewritten
 
-ZERO = Number("0")
+ZERO, INDEX = Number("0"), Name("\nindex")
 QUERIES = {
     "E": "E", "P": "P", "Pr": "P", "var": "var", "Var": "var", "sd": "sd", "SD": "sd", "std": "sd",
-    "cov": "cov", "Cov": "cov", "rho": "rho", "corr": "rho", "Corr": "rho",
+    "cov": "cov", "Cov": "cov", "rho": "rho", "corr": "rho", "Corr": "rho", "quantile": "quantile",
 }  # fmt: skip
 
 
@@ -20,8 +20,15 @@ class Abstain(Exception):
 
 
 def read(text: str) -> Node:
-    """Parse a printed result or condition."""
-    return parse_formula(Source(text))
+    """Parse a printed result or condition. The index of each sum is renamed, so that it is taken for no symbol."""
+
+    def change(part: Node) -> Node | None:
+        match part:
+            case Call("sum", (term, Name(index), *ends)):
+                return Call("sum", (substituted(term, {index: INDEX}), INDEX, *ends))
+        return None
+
+    return rewritten(parse_formula(Source(text)), change)
 
 
 def number(value: float) -> Node:

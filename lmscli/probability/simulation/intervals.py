@@ -221,6 +221,12 @@ def enclose(node: Node, look_up: Callable[[str], FloatInterval]) -> FloatInterva
                 return _cases([of(argument) for argument in arguments])
             case Call("choose", (index, *options)):
                 return _choice(of(index), [of(option) for option in options])
+            case Call("sum", (term, Name(index), first, last)):
+                low, high = of(first), of(last)
+                indices = FloatInterval(low.low, np.maximum(high.high, low.low))
+                terms = enclose(term, lambda name: indices if name == index else look_up(name))
+                fewest, most = _sum(_sum(high, _negative(low)), FloatInterval.point(1))
+                return _product(FloatInterval(np.maximum(fewest, 0), np.maximum(most, 0)), terms)
             case Call(name, arguments):
                 return _called(name, [of(argument) for argument in arguments])
         raise TypeError(part)

@@ -9,7 +9,7 @@ from lmscli.errors import Source
 from lmscli.probability.simulation import symbols
 from lmscli.probability.simulation.claims import Claim, Equals, Finding, Normalises
 from lmscli.probability.simulation.floats import CONSTANTS
-from lmscli.probability.simulation.formulas import Abstain, formula, read, substituted, total
+from lmscli.probability.simulation.formulas import INDEX, Abstain, formula, read, substituted, total
 from lmscli.probability.simulation.intervals import FloatInterval
 from lmscli.probability.simulation.means import Rigour, Trial
 from lmscli.probability.simulation.program import FAMILIES, free_names, program_of
@@ -84,7 +84,9 @@ class Simulator:
     def _symbols(self, claim: Claim) -> list[str]:
         used = {*free_names(self.statements), *(name for own in claim.formulas() for name in names_in(own))}
         used |= {name for own in used & self.fixed.keys() for name in names_in(self.fixed[own])}
-        return sorted(used - self.variables - self.fixed.keys() - CONSTANTS.keys() - {getattr(claim, "name", "")})
+        return sorted(
+            used - self.variables - self.fixed.keys() - CONSTANTS.keys() - {getattr(claim, "name", ""), INDEX.name}
+        )
 
     def _judged(self, claim: Claim, chosen: dict[str, Node]) -> Opinion:
         values = chosen | {name: substituted(own, chosen) for name, own in self.fixed.items()}

@@ -151,6 +151,28 @@ class Population:
             radius += self.average(widths) + self.noise(widths)
         return FloatInterval.between(centre - radius, centre + radius)
 
+    def quantile(self, node: Node, level: FloatInterval) -> FloatInterval:
+        """Bound a quantile of a formula by the draws whose ranks lie too far from the level for chance."""
+        values = self.values(node)
+        order = np.argsort(values)
+        running = np.cumsum(self.weights[order])
+
+        def at(share: float) -> float:
+            return float(values[order[np.searchsorted(running[:-1], share)]])
+
+        def allowance(share: float) -> float:
+            noise = self.noise((values <= at(share)) - share)
+            # Where one value holds nearly all the weight, the draws show no noise at all.
+            noise = max(noise, self.noise(np.full(len(values), math.sqrt(share * (1 - share)))))
+            return (noise + self.unseen(ONE, noise)) * self._margin
+
+        low, high = map(float, level)
+        low, high = low - allowance(low), high + allowance(high)
+        if not 0 < low < high < 1:
+            raise Abstain("too few draws lie beyond this quantile")
+        slack = 1e-9 * self.average(np.abs(values))
+        return FloatInterval.between(at(low) - slack, at(high) + slack)
+
     def cuts(self, values: Floats) -> Floats:
         """Return the values that cut the draws into `BINS` bins of about equal weight."""
         order = np.argsort(values[:8192])

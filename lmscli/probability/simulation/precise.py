@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import mpmath
 from mpmath import mp, mpc, mpf
 
-from lmscli.probability.simulation.formulas import Abstain
+from lmscli.probability.simulation.formulas import Abstain, number, substituted
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation
 from lmscli.syntax.vocabulary import INFINITIES
 
@@ -101,6 +101,9 @@ class _Evaluation:
             case Call("sin" | "cos" as name, (operand,)):
                 angle = self.of(operand)
                 return self._sum([function(name)(angle), angle, -angle])  # so that sin(pi) is 0
+            case Call("sum", (term, Name(index), first, last)):
+                indices = range(int(self.of(first)), int(self.of(last)) + 1)
+                return self._sum([mpf(0), *(self.of(substituted(term, {index: number(k)})) for k in indices)])
             case Call(name, arguments):
                 return function(name)(*map(self.of, arguments))
         raise TypeError(node)

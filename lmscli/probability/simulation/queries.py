@@ -1,4 +1,4 @@
-"""Estimating a query of `expect`: E, P, var, sd, cov and rho, formulas in them, and queries within queries."""
+"""Estimating a query of `expect`: a moment, a probability or a quantile, a formula in them, or one within another."""
 
 from typing import NamedTuple
 
@@ -39,8 +39,8 @@ class Query(NamedTuple):
         kind = QUERIES[node.function]
         if kind == "P":
             kind, subjects = "E", [all_of(subjects)]
-        conditions = [own for own in given if _is_condition(own)]
-        return Query(kind, subjects, conditions, [own for own in given if not _is_condition(own)])
+        conditions = [own for own in given if is_condition(own)]
+        return Query(kind, subjects, conditions, [own for own in given if not is_condition(own)])
 
     def as_call(self) -> Call:
         """Return the query as a syntax tree again."""
@@ -57,7 +57,8 @@ def _conjuncts(node: Node) -> list[Node]:
     return [node]
 
 
-def _is_condition(node: Node) -> bool:
+def is_condition(node: Node) -> bool:
+    """Return whether a formula is an event, and not a quantity."""
     return isinstance(node, Operation) and node.operator in {*COMPARISONS, "or", "not"}
 
 
@@ -111,6 +112,10 @@ class _Estimation:
         x, y = subjects[0], subjects[-1]
         if query.kind == "E":
             return population.mean(self._drawable(x), self.constants)
+        if query.kind == "quantile":
+            if has_query(x) or not self.constants.keys().isdisjoint(names_in(x)):
+                raise Abstain(_NESTED)
+            return population.quantile(x, self.combined(y))
         covariance = self._covariance(population, x, y)
         if query.kind == "rho":
             spreads = {"x": self._covariance(population, x, x), "y": self._covariance(population, y, y)}
@@ -140,7 +145,12 @@ class _Estimation:
             case Operation("^", (base, Number("2" | "3" | "4" as power))):
                 return product(self._drawable(base) for _ in range(int(power)))
         query = Query.of(node)
-        if not query or query.conditions or query.kind in ("sd", "rho") or any(map(has_query, query.subjects)):
+        if (
+            not query
+            or query.conditions
+            or query.kind not in ("E", "var", "cov")
+            or any(map(has_query, query.subjects))
+        ):
             raise Abstain(_NESTED)
         first = self._copied(query)
         if query.kind == "E":

@@ -83,7 +83,7 @@ ANSWERS = [
 
 def verdicts(command, key, answers, status=1):
     """Neither the side results nor the hints bear on a verdict, and both can take seconds."""
-    with mock.patch("lmscli.grading.checks._attempt", return_value=None):
+    with mock.patch("lmscli.grading.checks.attempt", return_value=None):
         checks = solved(command, "--get=checks", *(f"--check={key}={answer}" for answer in answers), status=status)
     return [check["verdict"] for check in checks]
 
@@ -125,7 +125,7 @@ def test_a_check_that_runs_out_of_time_is_not_called_wrong(monkeypatch):
     def too_late(*arguments):
         raise OutOfTime("late")
 
-    monkeypatch.setattr("lmscli.commands.mmse.report.is_mode", too_late)
+    monkeypatch.setattr("lmscli.commands.mmse.answers.is_mode", too_late)
     report = estimated(DICE, "A", "A+B")
     with pytest.raises(NoAnswer, match="No verdict on map"):
         run_checks(report, [("map", Given("min(4,A+B-1)", ""))], None, Style())

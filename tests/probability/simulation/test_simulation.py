@@ -87,7 +87,7 @@ BEYOND_SIMULATION = [
     ("X ~ Choice(1, 2)", "P(X < 1 + 10^-1000)", "1/2", "rare event"),
     ("X ~ Choice(1, 2, 3)", "P(X < 2 + 10^-1000)", "2/3", "floating point"),
     ("X ~ DiscreteUniform(1, 8)", "P(cos(pi*X/2) = 0)", "1/2", "floating point"),
-    ("X ~ Choice(1, 2)", "E[10^300*exp(-750 - X)]", "10^300*exp(-751)*(1 + 1/e)/2", "floating point"),
+    ("X ~ Choice(1, 2)", "E[10^300*exp(-750 - X)]", "10^300*exp(-751)*(1 + 1/e)/2", "rare event"),
     ("T ~ Bernoulli(1/2); X ~ Uniform(T, T + 1)", "E[T | X = 1]", "1", "jumps"),
     ("X ~ Any(mean=1, var=1)", "E[X]", "1", "Any"),
     ("X, Y ~ Elliptical(X^2 + Y^2)", "E[X | Y]", "0", "Elliptical"),

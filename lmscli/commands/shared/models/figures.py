@@ -12,6 +12,7 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import Expr, Pending
 from lmscli.calculus.quadrature.evaluation import ball, in_balls
+from lmscli.calculus.regions.branches import Branch, as_switch
 from lmscli.calculus.regions.constraints import span
 from lmscli.calculus.regions.switches import indicator
 from lmscli.calculus.scalars import as_scalar
@@ -21,6 +22,7 @@ from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
+from lmscli.probability.inference.posterior import Posterior
 from lmscli.report.figures import Point, Series
 from lmscli.report.shapes import shaded
 
@@ -100,6 +102,24 @@ def weighted_points(
         if inside(point) > 0.25:
             found.append((tuple(coordinate(point) for coordinate in coordinates), weight(point)))
     return found
+
+
+def law_series(law: Posterior, window: tuple[float, float]) -> list[Series]:
+    """Return a distribution with no symbols as curves and stems. The window stands in for ends that are infinite."""
+    own, series, stems = law.symbol, list[Series](), list[Point]()
+    for part in law.parts:
+        height = float_function(as_switch([Branch(part.region, part.joint / part.evidence)]))
+        if part.atom is not None:
+            stems.append((float(part.atom), height({})))
+            continue
+        low, high = map(float, span(part.region, own))
+        ends = low if math.isfinite(low) else window[0], high if math.isfinite(high) else window[1]
+        points = [(x, height({own: x})) for x in grid_over(own, ends, CURVE_POINTS)]
+        if own.is_integer:
+            stems += points
+        else:
+            series.append(Series("" if series else "density", "line", points))
+    return [*series, Series("probability", "stems", stems)] if stems else series
 
 
 def support_series(estimation: Estimation) -> list[Series]:

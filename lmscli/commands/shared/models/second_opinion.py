@@ -50,9 +50,13 @@ class SecondOpinion:
             raise Abstain(f"it is judged through {key}, which was not found") from None
 
     def printed(self, value: Scalar | Combination) -> Node:
-        """Read a result from its text, where e and pi are constants unless it is a function of such a variable."""
-        constants = {name: read(text) for name, text in _CONSTANTS.items() if name not in self.report.variables}
-        return substituted(read(_text(value)), constants)
+        """Return a result as the tree of its printed text."""
+        return self.read_back(_text(value))
+
+    def read_back(self, text: str) -> Node:
+        """Read a result's text, where e and pi are constants unless it is a function of such a variable."""
+        constants = {name: read(own) for name, own in _CONSTANTS.items() if name not in self.report.variables}
+        return substituted(read(text), constants)
 
     def __call__(self) -> Iterator[Identity]:
         for key, value in self.report.computed().items():

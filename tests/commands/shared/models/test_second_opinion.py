@@ -13,7 +13,8 @@ from tests.support import lmscli, refused, solved, value_of
 LAWS = {
     "Uniform": "(1, 3)", "Normal": "(2, var=1)", "Gamma": "(3, rate=2)", "Exponential": "(rate=2)", "Beta": "(2, 3)",
     "Laplace": "(2, scale=1)", "Binomial": "(n, 1/3)", "Bernoulli": "(p)", "Poisson": "(3)", "Pascal": "(2, 1/2)",
-    "Geometric": "(1/3)", "DiscreteUniform": "(1, 600)",
+    "Geometric": "(1/3)", "DiscreteUniform": "(1, 600)", "ChiSquare": "(4)", "InverseGamma": "(40, 80)",
+    "LogNormal": "(0, sd=1/4)", "Pareto": "(shape=30, scale=1)", "Rayleigh": "(2)",
 }  # fmt: skip
 BAND = '--model "X, T ~ Density(c, 0<=X<=2, 0<=T<=2, X-1<=T<=X)" --estimate T --from X'
 COIN = '--model "T ~ Uniform(0,1); X ~ Binomial(n, T)" --estimate T --from X'
@@ -27,9 +28,9 @@ def quick_confirmation(monkeypatch):
 
 @pytest.mark.parametrize("name", sorted(FAMILIES))
 def test_a_wrong_moment_formula_of_any_family_is_caught(name, monkeypatch):
-    command, right = f'expect --model "X ~ {name}{LAWS[name]}" --of "E[X]"', FAMILIES[name].raw
+    command, right = f'expect --model "X ~ {name}{LAWS[name]}" --of "E[X]"', FAMILIES[name].moment
     assert "a simulation agrees with E[X]" in lmscli(command, "--verify").text
-    monkeypatch.setattr(FAMILIES[name], "raw", lambda law, k: right(law, k) * (10 + k) / 10)
+    monkeypatch.setattr(FAMILIES[name], "moment", lambda law, own, k: right(law, own, k) * (10 + k[0]) / 10)
     assert "simulation of the model contradicts E[X]" in refused(command, status=3)
 
 

@@ -3,15 +3,24 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import sympy
+
+from lmscli.algebra.balls import exact_value
 from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.measure import Piece, integrated, total_of
-from lmscli.calculus.scalars import as_scalar
+from lmscli.calculus.regions.branches import Branch, branches_of
+from lmscli.calculus.regions.constraints import joined
+from lmscli.calculus.regions.switches import IsNonnegative, IsPositive
+from lmscli.calculus.scalars import as_scalar, piecewise
 from lmscli.commands.shared.models.queries.solution import TWO, QuerySolution, ask_again, squared, times
+from lmscli.errors import NotFound
+from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import Queries, kind_of, split_call
-from lmscli.probability.inference.reading_back import are_equal, is_at_most
+from lmscli.probability.inference.queries import OF_DISTRIBUTIONS, Queries, QueryAnswer, kind_of, split_call
+from lmscli.probability.inference.reading_back import are_equal, as_random, is_at_most
 from lmscli.probability.model.joint import joint
 from lmscli.report.entries import Identity
 from lmscli.syntax.printing import to_text
@@ -34,6 +43,9 @@ def identities(solution: QuerySolution) -> Iterator[Identity]:
 
     def of_query(node: Call, value: Scalar) -> Iterator[Identity]:
         label, kind, (subjects, conditions) = to_text(node), kind_of(node), split_call(node)
+        if kind in OF_DISTRIBUTIONS:
+            yield from of_distribution(node, value)
+            return
         if kind == "P":
             opposite = Operation("not", (Operation("and", tuple(subjects)),))
             yield timed(f"{label} lies from 0 to 1", lambda: is_at_most(ZERO, value) and is_at_most(value, ONE))
@@ -70,6 +82,23 @@ def identities(solution: QuerySolution) -> Iterator[Identity]:
                 f"{label} agrees with direct integration of the joint law", lambda: are_equal(value, directly(node))
             )
 
+    def of_distribution(node: Call, value: Scalar) -> Iterator[Identity]:
+        label, kind, ((subject, *_), conditions) = to_text(node), kind_of(node), split_call(node)
+        answer = next(own for own in solution.queries.answers if own.call is node)
+        if answer.shown or (distribution := answer.distribution) is None:
+            return
+        if kind == "quantile":
+            yield timed(f"{label} has its level of the probability below it", lambda: _is_quantile(answer, value))
+            return
+
+        def moment(power: int) -> Scalar:
+            return _printed_moment(distribution, value, kind == "cdf", power)
+
+        yield timed(f"{label} gives a total probability of 1", lambda: are_equal(moment(0), ONE))
+        yield timed(
+            f"{label} gives the same mean as the model", lambda: are_equal(moment(1), ask("E", [subject], conditions))
+        )
+
     def directly(node: Call) -> Scalar:
         queries = Queries(Expectations(model))
         queries.value(node)
@@ -89,3 +118,41 @@ def identities(solution: QuerySolution) -> Iterator[Identity]:
     for node, value in zip(solution.nodes, solution.values, strict=True):
         if isinstance(node, Call) and kind_of(node):
             yield from of_query(node, value)
+
+
+def _printed_moment(distribution: Distribution, printed: Scalar, is_cdf: bool, power: int) -> Scalar:
+    """Return a raw moment of the distribution that a printed pdf, pmf or cdf describes, over the true support."""
+    law, pieces = distribution.law, []
+    own = law.symbol
+    function = as_random(printed, {own.name: own})
+    for part in law.parts:
+        region = joined(part.given, part.region)
+        if not is_cdf:
+            heights = [(region, function)]
+        elif own.is_integer:
+            heights = [(region, function - function.xreplace({own: own - 1}))]
+        elif part.atom is None:
+            heights = [(inside, value.diff(own)) for inside, value in branches_of(function, region)]
+        else:
+            raise NotFound("A jump at a value that is not an integer cannot be read off a formula.")
+        for inside, height in heights:
+            piece = Piece(own**power * height, inside, (own,))
+            pieces.append(piece if part.atom is None else piece.at({own: part.atom}))
+    shown = (piece.at(distribution.shown) for piece in integrated(pieces))
+    return piecewise([Branch(region, value) for region, value in branches_of(total_of(shown)) if value != 0])
+
+
+def _is_quantile(answer: QueryAnswer, value: Scalar) -> bool:
+    """Return whether P(X < q) ≤ p ≤ P(X ≤ q), by the model's own probabilities. A numeric q is widened to fractions."""
+    (quantity, level), distribution = answer.quantities, answer.distribution
+    assert distribution is not None
+    if value.is_exact:
+        low = high = value.expr()
+    else:
+        middle = rational(exact_value(value.ball().real.mid()))
+        low, high = (sympy.Rational(f"{float(middle + side * abs(middle) / 10**9):.12g}") for side in (-1, 1))
+    below, up_to = (
+        piecewise([case for (case,) in distribution.given.at([event], distribution.observed)])
+        for event in (IsPositive(low - quantity), IsNonnegative(high - quantity))
+    )
+    return is_at_most(below, as_scalar(level)) and is_at_most(as_scalar(level), up_to)

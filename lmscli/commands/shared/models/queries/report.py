@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import sympy
+
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.calculus.scalars import plain
@@ -12,6 +14,7 @@ from lmscli.commands.shared.models.queries.opinion import ExpectOpinion
 from lmscli.commands.shared.models.queries.slips import slips
 from lmscli.commands.shared.models.queries.solution import QuerySolution
 from lmscli.commands.shared.models.queries.working import query_steps
+from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.domains import Domain, domain_of
 from lmscli.probability.inference.queries import QueryAnswer
 from lmscli.report.entries import Comparison, Report, Section
@@ -24,9 +27,11 @@ def query_report(solution: QuerySolution) -> Report:
     labels = [to_text(node) for node in nodes]
 
     def compare(answer: Scalar, truth: Scalar) -> Comparison:
-        own = next((own for value, own in zip(values, functions, strict=True) if value is truth), functions[0])
+        place = next((place for place, value in enumerate(values) if value is truth), 0)
         with current().aside():
-            return compared(_domain(own), answer, truth)
+            if (own := solution.of_own_value(place)) and own.distribution:
+                return _compared_distribution(own.distribution, own.kind == "cdf", answer, truth)
+            return compared(_domain(functions[place]), answer, truth)
 
     report = Report("Moments and probabilities")
     report.variables = queries.variables
@@ -44,8 +49,22 @@ def query_report(solution: QuerySolution) -> Report:
     report.steps = partial(query_steps, queries)
     report.identities = partial(identities, solution)
     report.slips = partial(slips, solution)
-    report.second_opinion = ExpectOpinion(report, queries.model, nodes)
+    report.second_opinion = ExpectOpinion(report, solution)
     return report
+
+
+def _compared_distribution(distribution: Distribution, is_cdf: bool, answer: Scalar, truth: Scalar) -> Comparison:
+    """Compare an answer with a pdf, pmf or cdf: on the support, or everywhere if it gives values outside that."""
+    law, given = distribution.law, distribution.given
+    observed = [plain(own) for own in distribution.observed]
+    regions = [region for region, _ in law.branches()]
+    domain = Domain(regions) if distribution.has_numbers else domain_of(given, observed, regions)
+    domain = domain._replace(names={**domain.names, distribution.name: law.symbol})
+    cases, outer = answer.expr().atoms(sympy.Piecewise), (0, 1) if is_cdf else (0,)
+    if any(value in outer for own in cases for value, _ in own.args):
+        everywhere = [()] if distribution.has_numbers else domain_of(given, observed).regions
+        domain = domain._replace(regions=[*domain.regions, *everywhere])
+    return compared(domain, answer, truth, sympy.nan if is_cdf else sympy.S.Zero)
 
 
 def _domain(functions: list[QueryAnswer]) -> Domain:

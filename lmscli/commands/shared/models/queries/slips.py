@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from lmscli.algebra.scalar import Scalar
+from lmscli.calculus.regions.branches import Branch
+from lmscli.calculus.regions.constraints import joined
+from lmscli.calculus.scalars import piecewise
 from lmscli.commands.shared.models.linear import constants_of
 from lmscli.commands.shared.models.queries.solution import TWO, QuerySolution, ask_again, squared, times
 from lmscli.probability.inference.queries import kind_of, split_call
 from lmscli.report.entries import Slip, Value
-from lmscli.syntax.tree import Call, Operation
+from lmscli.syntax.tree import ONE, Call, Operation
 
 
 def slips(solution: QuerySolution) -> Iterator[Slip]:
@@ -26,7 +29,21 @@ def slips(solution: QuerySolution) -> Iterator[Slip]:
                     "It was not divided by the probability of the condition.",
                     lambda: value * ask("P", conditions, []),
                 )
-        if kind == "P":
+        if kind == "quantile":
+            opposite = Operation("+", (ONE, Operation("neg", (last,))))
+            yield "This leaves the level above it, not below.", lambda: ask(kind, [first, opposite], conditions)
+            yield "This is the mean.", lambda: ask("E", [first], conditions)
+        elif kind == "cdf":
+            yield "This is the probability of a larger value.", lambda: 1 - value
+            yield "This is the density, not the distribution function.", lambda: ask("pdf", subjects, conditions)
+            yield "This is the mass function, not the distribution function.", lambda: ask("pmf", subjects, conditions)
+        elif kind in ("pdf", "pmf"):
+            yield "This is the distribution function.", lambda: ask("cdf", subjects, conditions)
+            yield (
+                "It was not divided by the probability or density of what is given.",
+                lambda: _undivided(solution, node),
+            )
+        elif kind == "P":
             yield "This is the probability of the complement.", lambda: 1 - value
             if conditions:
                 yield "The event and the condition are swapped.", lambda: ask("P", conditions, subjects)
@@ -65,7 +82,7 @@ def slips(solution: QuerySolution) -> Iterator[Slip]:
                 lambda: ask("E", [base], conditions) ** 2,
             )
             yield "This is the variance: the squared mean is missing.", lambda: ask("var", [base], conditions)
-        if kind in ("E", "P") and not conditions:
+        if kind in ("E", "P", "pdf", "pmf") and not conditions:
             for name, constant in constants_of(means.model).items():
                 yield f"The constant {name} was left out.", lambda constant=constant: value / constant  # type: ignore[misc]
 
@@ -75,3 +92,12 @@ def slips(solution: QuerySolution) -> Iterator[Slip]:
     for place, node in enumerate(nodes):
         for hint, compute in mistakes(node, values[place]) if isinstance(node, Call) and kind_of(node) else ():
             yield Slip(hint, partial(with_one, place, compute))
+
+
+def _undivided(solution: QuerySolution, node: Call) -> Scalar:
+    """Return the joint density that a conditional one is in proportion to."""
+    distribution = next(answer.distribution for answer in solution.queries.answers if answer.call is node)
+    assert distribution is not None
+    law = distribution.law
+    cases = (Branch(joined(own.given, own.region, law.at_atom(own)), own.joint) for own in law.parts)
+    return piecewise(list(cases), distribution.shown, keeps_ranges=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import Queries, QueryAnswer
+from lmscli.probability.inference.queries import Queries, QueryAnswer, with_levels_first
 from lmscli.probability.model.joint import Model
 from lmscli.syntax.tree import Call, Node, Number, Operation
 
@@ -22,12 +22,16 @@ class QuerySolution(NamedTuple):
     values: list[Scalar]
     functions: list[list[QueryAnswer]]
 
+    def of_own_value(self, place: int) -> QueryAnswer | None:
+        """Return the working of a query if it is a pdf, a pmf or a cdf."""
+        return next((answer for answer in self.functions[place] if answer.is_of_own_value), None)
+
 
 def solve_queries(means: Expectations, nodes: list[Node]) -> QuerySolution:
     """Answer each query. Raises NoAnswer if one has no value, and InputError if one is not a query."""
-    queries = Queries(means)
+    queries, nodes = Queries(means), [with_levels_first(node, means.model.values) for node in nodes]
     found = queries.separately(nodes)
-    functions = [[answer for answer in answers if answer.shown] for _, answers in found]
+    functions = [[answer for answer in answers if answer.shown or answer.is_of_own_value] for _, answers in found]
     return QuerySolution(queries, nodes, [value for value, _ in found], functions)
 
 

@@ -5,8 +5,13 @@ from contextlib import suppress
 
 import sympy
 
+from lmscli.calculus.regions.branches import minimal
+from lmscli.calculus.regions.constraints import Region, joined
+from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.expectation import Expectations, restricted
+from lmscli.probability.inference.posterior import PosteriorCase
+from lmscli.probability.inference.quantiles import Quantiles
 from lmscli.probability.inference.queries import Queries, QueryAnswer, split_call
 from lmscli.probability.inference.working import (
     constant_steps,
@@ -18,7 +23,7 @@ from lmscli.probability.inference.working import (
     text_of,
     value_part,
 )
-from lmscli.solver.steps import Line, Step
+from lmscli.solver.steps import Line, Step, step
 from lmscli.syntax.printing import to_text
 
 
@@ -28,8 +33,50 @@ def query_steps(queries: Queries) -> Iterator[Step]:
     yield from mean_steps(queries.means)
     for answer in queries.answers:
         with suppress(NoAnswer):
-            yield from _conditioning_steps(answer)
-    yield from limited("Put them together.", (_answer_line(answer, queries.means) for answer in queries.answers))
+            yield from _conditioning_steps(answer) if answer.distribution is None else _distribution_steps(answer)
+    moments = (answer for answer in queries.answers if answer.distribution is None)
+    yield from limited("Put them together.", (_answer_line(answer, queries.means) for answer in moments))
+
+
+def _distribution_steps(answer: QueryAnswer) -> Iterator[Step]:
+    """Yield the density or mass function of a query's quantity, and the cdf or the quantile that comes from it."""
+    distribution, ((subject, *_), conditions) = answer.distribution, split_call(answer.call)
+    assert distribution is not None
+    law, shown, condition = distribution.law, distribution.shown, ", ".join(map(to_text, conditions))
+    bar = f" | {condition}" if condition else ""
+
+    def where(region: Region) -> Line:
+        return (f",   for {text}",) if (text := range_text(minimal(region), shown)) else ()
+
+    def case_line(part: PosteriorCase) -> Line:
+        letter = "f" if part.atom is None and not law.symbol.is_integer else "P"
+        value = distribution.name + ("" if part.atom is None else f" = {text_of(part.atom, shown)}")
+        middle = integrals_of(law.pieces_of(part), shown)
+        if condition:
+            top, bottom = (factor_part(own, shown, part.region) for own in (part.joint, part.evidence))
+            middle = (*(("(", *middle[: middle.index(" = ")], ")") if middle else (top,)), "/", bottom, " = ")
+        height = value_part(part.joint / part.evidence, shown, part.region)
+        return (f"{letter}({value}{bar}) = ", *middle, height, *where(joined(part.given, part.region)))
+
+    text = f"For the distribution of {to_text(subject)}, sum or integrate the joint law over all else."
+    if condition:
+        text += " Then divide by the probability or density of what is given."
+    yield from limited(text, map(case_line, law.parts_in_order()))
+    if answer.kind in ("cdf", "quantile"):
+        below = Quantiles(law).distribution_function("t")
+        yield from limited(
+            "Add that up as far as a bound t, for the distribution function.",
+            (
+                (f"P({distribution.name} ≤ t{bar}) = ", value_part(value, shown), *where(region))
+                for region, value in below
+            ),
+        )
+    if answer.kind == "quantile":
+        level = value_part(answer.quantities[1])
+        yield step(
+            "The quantile is the least t at which that reaches the level.",
+            ("F(t) ≥ ", level, " from t = ", value_part(answer.value)),
+        )
 
 
 def _conditioning_steps(answer: QueryAnswer) -> Iterator[Step]:
@@ -45,7 +92,8 @@ def _conditioning_steps(answer: QueryAnswer) -> Iterator[Step]:
     for index, quantity in enumerate([sympy.S.One, *answer.quantities]):
         layer = given.layer(given.reduced(quantity), points)
         for stratum in found:
-            label = f"E[{text_of(quantity)}; {condition}]" if index else f"{'f' if stratum.order else 'P'}({condition})"
+            label = f"{'f' if stratum.order else 'P'}({condition})"
+            label = f"E[{text_of(quantity)} | {condition}]·{label}" if index else label
             where = range_text(stratum.whole_region())
             value = value_part(stratum.simplest(index))
             lines.append(
@@ -57,7 +105,7 @@ def _conditioning_steps(answer: QueryAnswer) -> Iterator[Step]:
                 )
             )
     yield from limited(
-        f"For {to_text(answer.call)}, sum or integrate over the rest. Each mean is a ratio to the first line.",
+        f"For {to_text(answer.call)}, sum or integrate over the rest. Each mean is then a ratio to the first line.",
         lines,
     )
 
