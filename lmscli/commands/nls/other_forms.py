@@ -18,7 +18,7 @@ from lmscli.algebra.scalar import ONE, Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import Point, midpoints, solve_definite, values_at
-from lmscli.commands.nls.solver.observations import Rows, as_array, as_balls
+from lmscli.commands.nls.solver.rows import Rows, as_array, as_balls
 from lmscli.commands.shared.fits.figures import sampled_rows
 from lmscli.errors import InputError, Source
 from lmscli.inputs.tables.sampling import spread
@@ -72,7 +72,7 @@ def _meant(node: Node, decimals: Sequence[Number], problem: CurveProblem, truth:
         def values(model: Curve, slots: Sequence[int], at: Point) -> np.ndarray:
             columns = rows.columns()
             given = {term: rows.term(term, columns, is_optional=True) for term in model.inputs}
-            return as_array(as_balls(values_at(model, slots, at, given), rows.values.height))
+            return as_array(as_balls(values_at(model, slots, at, given), rows.height))
 
         (balls,), (target,) = (values(problem.curve, [problem.curve.value], at) for at in (truth, [*midpoints(truth)]))
         # A form may lack a value at a few places, as 1/(a + b/x) does at 0.
@@ -114,4 +114,4 @@ def _places(problem: CurveProblem) -> Rows:
     chosen = Matrix.of([rows[place][1] for place in spread(len(rows), _ROWS)])
     following = chosen.take([*range(1, chosen.height), 0])
     between = [chosen + (following - chosen) * (ONE * share / 29) for share in (5, 13, 22)]
-    return Rows(names, chosen.above(*between), str)
+    return Rows(names, chosen.above(*between), range(4 * chosen.height), str)

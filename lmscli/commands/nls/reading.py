@@ -1,6 +1,7 @@
 """Reading the options of `nls` as a problem: the formula, the rows, their weights and the start."""
 
 import math
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,15 +17,21 @@ from lmscli.commands.nls.options import Nls
 from lmscli.commands.nls.problem import CurveProblem
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import values_at
-from lmscli.commands.nls.solver.observations import BLOCK_ROWS, NoiseFree, Observations, Rows, as_balls
+from lmscli.commands.nls.solver.observations import BLOCK_ROWS, NoiseFree, Observations
+from lmscli.commands.nls.solver.rows import Rows, as_balls
+from lmscli.commands.nls.solver.singular_rows import singular_rows
+from lmscli.commands.shared.fits.analysis import read_request
 from lmscli.commands.shared.fits.designs import chosen_terms, note_columns
+from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.commands.shared.fits.solve import note_weights, read_level
 from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.errors import InputError, LimitError, suggestion
+from lmscli.inputs.constraints import LinearConstraint, nonnegativity, read_constraints
 from lmscli.inputs.designs import Design, points_at, take_notes
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import LinearModel, Points, read_equation
 from lmscli.inputs.values import read_assignments
+from lmscli.solver.least_squares import Sums
 from lmscli.solver.noise import Weighting
 from lmscli.syntax.tree import Name, Node, names_in
 
@@ -32,8 +39,8 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
 
 
-def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> tuple[CurveProblem, list[Rows]]:
-    """Return the problem that the options state, and its rows as they were read.
+def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProblem:
+    """Return the problem that the options state.
 
     Raises InputError if the data are not real numbers, or the model has no value at a complete start.
     """
@@ -46,26 +53,51 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> tuple[C
         count = len(equation.parameters)
         raise LimitError(f"{count:,} parameters are past the limit of {limits.NONLINEAR_PARAMETERS} for nls.")
     start = _read_start(options.start, equation.parameters) if options.start else {}
-    curve = Curve(equation.right, list(dict.fromkeys([*start, *equation.parameters])), columns.names)
+    parameters = list(dict.fromkeys([*start, *equation.parameters]))
     predictors = [name for name in columns.names if name in names_in(equation.right)]
-    if not predictors and len(curve.parameters) > 1:
+    if not predictors and len(parameters) > 1:
         listed = ", ".join(columns.names[:20])
         raise fit.error("This formula uses no column of the data.", f"The columns are {listed}.")
     note_columns(columns, response, [equation.right], also)
-    rows = _read_rows(columns, [equation.right, response, *also])
+    constraints, request = _read_constraints(options, parameters, columns), read_request(options, parameters, columns)
+    rows, at, labels = _read_rows(columns, [equation.right, response, *also]), list[Rows](), list[str]()
+    if options.predict:
+        points, labels = points_at(options.predict, [equation.right], columns)
+        at = [_typed_rows(points, points.names, f"point {{}} of {options.predict.origin}")]
+    singular = singular_rows(equation.right, parameters, [*rows, *at])
+    curve = Curve(equation.right, parameters, columns.names, constraints, singular)
     data, new_weight = _observations(curve, rows, response, weights)
     if len(start) == len(curve.parameters) and (error := why_undefined(curve, rows[:1], start)):
         message = f"With this --start the model has {error.message}"
         raise InputError(message, "Choose another start, or leave it out.", error.span)
-    problem = CurveProblem(curve, data, columns, response, also, start, read_level(options), new_weight=new_weight)
+    problem = CurveProblem(
+        curve, data, rows, columns, response, also, start, read_level(options), request, weights, new_weight
+    )
     if weights:
         note_weights(weights)
-        problem = problem._replace(weight_kind=weights.kind, known_scale=ONE if weights.is_known else None)
-    if options.predict:
-        points, labels = points_at(options.predict, [equation.right], columns)
-        at = _typed_rows(points, points.names, f"point {{}} of {options.predict.origin}")
-        problem = problem._replace(at=(_inputs(curve, at, at.columns()), labels))
-    return problem, rows
+        problem = problem._replace(known_scale=ONE if weights.is_known else None)
+    if at:
+        problem = problem._replace(at=(_inputs(curve, at[0], at[0].columns()), labels))
+    return problem
+
+
+def _read_constraints(options: Nls, parameters: list[str], columns: "Points | Table") -> list[LinearConstraint]:
+    """Read --constraint and --nonnegative. Raises DoesNotExist, naming those in conflict, if no θ meets them all."""
+    constraints = read_constraints(options.constraint, parameters, columns)
+    constraints += nonnegativity(parameters) if options.nonnegative else []
+    for each in constraints:
+        if any(x.symbols or not x.is_real() or not math.isfinite(float(x)) for x in (*each.row, each.bound)):
+            hint = "Give each symbol a value with --set."
+            raise InputError(f"A nonlinear fit needs real numbers, under 1e308 in size, in {each.text}.", hint)
+        if all(factor.is_zero() for factor in each.row):
+            raise InputError(f"The parameters cancel in {each.text}.", "Leave it out.")
+    if constraints:
+        # The point that is nearest to zero exists if any does.
+        design = Design(
+            LinearModel(parameters, [], None), Matrix.identity(len(parameters)), Matrix.zeros(len(parameters), 1)
+        )
+        FitProblem(design, Sums.of(design.matrix, design.response), ONE, constraints=constraints).minimise()
+    return constraints
 
 
 def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
@@ -114,12 +146,12 @@ def _typed_rows(points: Points, names: list[str], place: str) -> Rows:
         raise InputError(f"A nonlinear fit needs numbers, not {symbols}.", "Give each symbol a value with --set.")
     if values.is_complex:
         raise InputError("A nonlinear fit needs real data.", "Fit the real and imaginary parts, or the size.")
-    return Rows(names, values, lambda row: place.format(row + 1))
+    return Rows(names, values, range(1, values.height + 1), place.format)
 
 
 def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
-    def placed(lines: np.ndarray, values: Matrix) -> Rows:
-        return Rows(names, values, lambda row: f"line {lines[row]} of {table.label}")
+    def placed(lines: Sequence[int], values: Matrix) -> Rows:
+        return Rows(names, values, lines, lambda line: f"line {line} of {table.label}")
 
     terms, most, count = [Name(name) for name in names], limits.HELD_VALUES // len(names), 0
     message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
@@ -131,24 +163,25 @@ def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
             raise too_large
         for first in range(0, len(lines), BLOCK_ROWS):
             kept = range(first, min(first + BLOCK_ROWS, len(lines)))
-            yield placed(np.array(lines[first : kept.stop]), values if len(kept) == len(lines) else values.take(kept))
+            yield placed(array("q", lines[first : kept.stop]), values if len(kept) == len(lines) else values.take(kept))
 
 
 def _inputs(curve: Curve, rows: Rows, columns: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
-    return {node: rows.term(node, columns, node in curve.optional) for node in curve.inputs}
+    is_singular = np.any([rows.term(row.condition, columns) == 1 for row in curve.singular], axis=0)
+    return {node: rows.term(node, columns, node in curve.optional or is_singular) for node in curve.inputs}
 
 
 def _observations(
     curve: Curve, blocks: list[Rows], response: Node, weights: RowWeights | None
 ) -> tuple[Observations, Scalar | None]:
     """The data, and the weight of a further observation if all rows have the same."""
-    total = sum(rows.values.height for rows in blocks)
+    total = sum(rows.height for rows in blocks)
     typed = _typed_weighting(weights, total) if weights and not weights.term else None
     matrix = typed.times(Matrix.identity(total)) if typed and typed.full else None
     listed = typed.times(Matrix.column([ONE] * total)).numeric().data.entries() if typed and not matrix else None
     tables, weightless, done, first, is_even = [], [], 0, None, not matrix
     for rows in blocks:
-        columns, height = rows.columns(), rows.values.height
+        columns, height = rows.columns(), rows.height
         own = listed[done : done + height] if listed else [arb(1)] * height
         if weights and weights.term:
             own = _row_weights(weights, rows, rows.term(weights.term, columns))

@@ -1,13 +1,17 @@
 """Describing a nonlinear least-squares solution."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.appraisal import appraisal, minimum_near, why_equivalent
+from lmscli.commands.nls.boundaries import add_constraints, add_jumps
 from lmscli.commands.nls.equation import FittedFormula
 from lmscli.commands.nls.solution import NlsSolution
 from lmscli.commands.nls.solver.failures import listed, point_text, short
+from lmscli.commands.shared.fits.analysis_report import add_analysis, criteria_keys
+from lmscli.commands.shared.fits.groups import Groups
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows
+from lmscli.commands.shared.fits.variant import Variant
 from lmscli.errors import InputError, NoAnswer
 from lmscli.inputs.terms import label_of
 from lmscli.report.entries import (
@@ -25,57 +29,77 @@ from lmscli.report.entries import (
 from lmscli.report.figures import Panel
 from lmscli.report.layout import MOST_ROWS
 from lmscli.solver.steps import Step
+from lmscli.syntax.printing import to_text
 
 _CHAIN = ["solution", "equation", "fitted", "residual", "rss", "dof", "residual_sd", "covariance", "std_errors"]
-_CHAIN += ["r_squared", "prediction"]
+_CHAIN += ["r_squared", "prediction", "derived"]
 
 
-def report(solution: NlsSolution) -> Report:
+def report(solution: NlsSolution | Groups[NlsSolution]) -> Report:
     """Describe a nonlinear fit: its keys, how they are shown and judged, its steps and its plot."""
-    problem, inference = solution.problem, solution.inference
-    report = Report("Weighted nonlinear least squares" if problem.weight_kind else "Nonlinear least squares")
-    _add_solution(report, solution)
-    _add_rows(report, solution)
-    quality, *uncertainty = add_uncertainty(report, inference, problem.curve.parameters)
-    report.sections = [
+    if isinstance(solution, Groups):
+        from lmscli.commands.shared.fits.groups_report import groups_report
+
+        return groups_report(solution, report)
+    problem, analysis = solution.problem, solution.analysis
+    qualities = {"constrained": problem.curve.constraints, "weighted": problem.weight_kind, "nonlinear": True}
+    described = Report(f"{' '.join(word for word in qualities if qualities[word])} least squares".capitalize())
+    _add_solution(described, solution)
+    _add_rows(described, solution)
+    quality, *uncertainty = add_uncertainty(described, solution.inference, problem.curve.parameters)
+    holding = [add_jumps(described, solution)]
+    holding += [add_constraints(described, solution, report)] if problem.curve.constraints else []
+    analysed = add_analysis(described, analysis)
+    criteria = [key for key in criteria_keys(analysis) if key != "adjusted_r_squared"]
+    described.sections = [
         Section("Solution", ["solution"], "parameter"),
-        *_add_predictions(report, solution),
-        quality._replace(keys=["rows", *quality.keys]),
+        *_add_predictions(described, solution),
+        *(section for variant in (*analysed, *holding) for section in variant.sections),
+        quality._replace(keys=["rows", *quality.keys, *criteria]),
         *uncertainty,
         *([Section("Rows", ["fitted", "residual"], "row")] if problem.data.rows <= MOST_ROWS else []),
+        *(section for variant in analysed for section in variant.last_sections),
     ]
-    report.chain, report.save = list(_CHAIN), solution.save
+    described.chain, described.save = list(_CHAIN), solution.save
     _add_notes(solution)
-    _add_homework(report, solution)
-    return report
+    _add_homework(described, solution, [*holding, *analysed])
+    return described
 
 
-def _add_homework(described: Report, solution: NlsSolution) -> None:
+def _add_homework(described: Report, solution: NlsSolution, variants: Sequence[Variant]) -> None:
     problem = solution.problem
 
     def steps() -> Iterable[Step]:
         from lmscli.commands.nls.steps import curve_steps
 
-        return curve_steps(described, solution)
+        return curve_steps(described, solution, variants)
 
     def identities() -> Iterable[Identity]:
         from lmscli.commands.nls.identities import curve_identities
 
-        return curve_identities(described, solution)
+        return [
+            *curve_identities(described, solution),
+            *(each for variant in variants for each in variant.identities()),
+        ]
 
     def slips() -> Iterable[Slip]:
         from lmscli.commands.nls.slips import curve_slips
 
-        return curve_slips(described, solution, report)
+        return [*(each for variant in variants for each in variant.slips()), *curve_slips(described, solution, report)]
 
     def figure() -> list[Panel]:
         from lmscli.commands.shared.fits.figures import formula_figure
+        from lmscli.commands.shared.fits.uncertainty_figures import ellipse_panels
 
-        values = dict(zip(problem.curve.parameters, described["solution"], strict=True))
+        curve = problem.curve
+        values = dict(zip(curve.parameters, described["solution"], strict=True))
         try:
-            return formula_figure(problem.columns, problem.response, problem.curve.formula, values, problem.also)
+            panels = formula_figure(
+                problem.columns, problem.response, curve.completed, values, problem.also, solution.analysis
+            )
         except InputError as error:
             raise NoAnswer(error.message) from None
+        return [*panels, *ellipse_panels(solution.inference, curve.parameters)]
 
     described.steps, described.identities, described.slips, described.figure = steps, identities, slips, figure
 
@@ -99,7 +123,7 @@ def _add_solution(report: Report, solution: NlsSolution) -> None:
     report.headline = lambda: [Statement(label_of(problem.response), report["equation"])]
     report.add("parameters", "parameters", lambda: names)
     details = {"accepts": accepts, "nearest": nearest, "appraise": appraise}
-    report.add("solution", "estimate", fit.solution.entries, names=names, main=True, **details)
+    report.add("solution", "estimate", lambda: fit.estimate, names=names, main=True, **details)
     report.add(
         "equation",
         "fitted equation",
@@ -147,8 +171,8 @@ def _add_predictions(report: Report, solution: NlsSolution) -> list[Section]:
     problem = solution.problem
     if not problem.at:
         return add_predictions(report, solution.inference, None, None)
-    at = solution.prediction_gradients, solution.prediction_at(solution.fit.solution.entries()), problem.at[1]
-    sections = add_predictions(report, solution.inference, at, problem.new_weight)
+    at = solution.prediction_gradients, solution.prediction, problem.at[1]
+    sections = add_predictions(report, solution.inference, at, solution.analysis.new_weight)
     entry = report.entries["prediction"]
     report.entries["prediction"] = entry._replace(derive=lambda get: solution.prediction_at(get("solution")))
     return sections
@@ -157,26 +181,32 @@ def _add_predictions(report: Report, solution: NlsSolution) -> list[Section]:
 def _add_notes(solution: NlsSolution) -> None:
     problem, search, inference = solution.problem, solution.search, solution.inference
     scope, names = current(), problem.curve.parameters
-    if not problem.curve.nonlinear:
+    if not problem.curve.unconstrained.nonlinear:
         scope.note("This formula is linear in its parameters: ls and wls solve it exactly.")
     elif search.is_from_start:
         scope.note("This is the minimum that --start leads to.")
-    elif any(name in problem.start for name in problem.curve.nonlinear):
+    elif any(name in problem.start for name in problem.curve.unconstrained.nonlinear):
         scope.caution("--start led to no minimum, so this is the lowest one that a search found.")
     else:
         scope.note("This is the lowest minimum that a search found.")
     if search.lower:
-        point, rss = search.lower
         scope.caution(
-            f"This minimum is only local: the rss is lower, {short(rss)}, at {point_text(names, point)}. "
-            "Without --start, the search leads there."
+            f"This minimum is only local: the rss is lower, {short(search.lower.expansion.rss)}, at "
+            f"{point_text(names, search.lower.point)}. Without --start, the search leads there."
         )
+    elif search.is_lower_elsewhere:
+        scope.caution("This minimum is only local: the rss is lower elsewhere. Without --start, the search says why.")
     if solution.has_symmetric_twin:
         scope.caution("The solution is not unique: a change of sign, of phase or of the order of terms fits as well.")
-    if problem.curve.nonlinear and (inference.fit.dof > 0 or inference.is_known):
+    if problem.curve.unconstrained.nonlinear and (inference.fit.dof > 0 or inference.is_known):
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
-    if problem.curve.branches_at and inference.is_known:
+    if solution.minimum.corners and (inference.is_known or not inference.fit.rss.is_zero()):
         scope.caution("A corner of the curve lies on a data point: the error bars are those on one side of it.")
+    if places := [
+        " and ".join(f"{name} = {to_text(x)}" for name, x in row.items()) for row in solution.places_of_limits
+    ]:
+        more = ", …" if len(places) > 3 else ""
+        scope.note(f"At {', at '.join(places[:3])}{more} the formula has no value, so its limit is used.")
     note_uncounted_rows(inference.fit.sums)
     if collinear := [names[place] for place in inference.collinear_columns(problem.curve.intercept)]:
         scope.caution(

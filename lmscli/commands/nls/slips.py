@@ -11,7 +11,6 @@ from lmscli import limits
 from lmscli.algebra.scalar import ONE
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution, as_scalars
-from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import Point
 from lmscli.commands.shared.fits.slips import miscounted_dof
 from lmscli.errors import NoAnswer
@@ -48,7 +47,7 @@ def _of_the_method(report: Report, solution: NlsSolution, reporter: Reporter) ->
     def transformed(hint: str, formula: Node, change: Callable[[arb], arb]) -> Iterator[Slip]:
         @cache
         def solve() -> NlsSolution:
-            return solution.refitted(Curve(formula, curve.parameters, curve.columns), data.transformed(change))
+            return solution.refitted(curve.with_formula(formula), data.transformed(change))
 
         yield Slip(hint, lambda: from_solution(solve().minimum.point))
         yield Slip(hint, lambda: {"rss": solve().fit.rss})

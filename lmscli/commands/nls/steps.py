@@ -1,6 +1,6 @@
 """The steps of a nonlinear fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from flint import arb
@@ -11,9 +11,11 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution, as_scalars
+from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import Point
 from lmscli.commands.nls.solver.failures import listed
-from lmscli.commands.nls.solver.observations import as_ball_matrix
+from lmscli.commands.nls.solver.rows import as_ball_matrix
+from lmscli.commands.shared.fits.variant import Variant
 from lmscli.commands.shared.fits.working import SHOWN_ROWS, uncertainty_steps
 from lmscli.errors import NoAnswer, Source
 from lmscli.inputs.terms import label_of
@@ -24,7 +26,7 @@ from lmscli.syntax.parser import parse_formula
 _WEIGHTS = {"weight": "the weights W", "variance": "W = V⁻¹", "sigma": "W = diag(1/σ²)"}
 
 
-def curve_steps(report: Report, solution: NlsSolution) -> Iterator[Step]:
+def curve_steps(report: Report, solution: NlsSolution, variants: Sequence[Variant]) -> Iterator[Step]:
     """Yield the working for --steps: the derivatives, the first Gauss-Newton steps, the minimum and its error bars."""
     problem, inference = solution.problem, solution.inference
     curve, fit, is_short = problem.curve, inference.fit, problem.data.rows <= SHOWN_ROWS
@@ -35,18 +37,28 @@ def curve_steps(report: Report, solution: NlsSolution) -> Iterator[Step]:
         f"at each point{weights}.",
         ("f = ", curve.formula),
     )
-    trees = zip(curve.parameters, map(curve.program.tree, curve.derivatives), strict=True)
-    yield step(
-        "Differentiate. Each row of the Jacobian J holds the derivatives of f at one point.",
-        *((f"∂f/∂{name} = ", tree) for name, tree in trees if tree),
-    )
+    for row in curve.singular:
+        if row.values in solution.places_of_limits and (limit := row.limit(curve.formula, curve.parameters)):
+            yield step("In this row f has no value, so take its limit.", (row.condition, ":   f → ", limit))
+    if slopes := list(_derivatives(curve)):
+        yield step("Differentiate. Each row of the Jacobian J holds the derivatives of f at one point.", *slopes)
+    for variant in variants:
+        yield from variant.solving() if variant.solving else ()
+    minimum = solution.minimum
     ending = f"In the limit J{mark}e = 0. The Hessian of the rss is positive definite there, so this is a minimum."
-    if gradients := fit.minimum.gradients:
+    if minimum.gradients and problem.data.noise_free:
         yield step(
             "The rows with no noise are constraints, and carry no weight. The rows of C are their gradients at θ̂.",
-            ("C = ", gradients),
+            ("C = ", minimum.gradients),
         )
         ending = f"Solve Lagrange's conditions by Newton's method: the constraints hold, and J{mark}e = Cᵀλ."
+    elif minimum.corners:
+        ending = (
+            "The rss has no derivative where a corner of the curve meets a point. Hold the corner there, and solve "
+            f"J{mark}e = 0 for the rest. The rss rises as the corner moves to either side, so this is a minimum."
+        )
+    elif minimum.gradients:
+        ending = f"Along the directions that are left free, J{mark}e = 0 and the rss curves upward: this is a minimum."
     else:
         yield from _iterations(solution, mark)
     rows: list[Line] = []
@@ -65,11 +77,22 @@ def curve_steps(report: Report, solution: NlsSolution) -> Iterator[Step]:
     if problem.at:
         pairs = zip(problem.at[1], report["prediction"], strict=True)
         yield step("Predict by putting θ̂ into f.", *((f"f({label.removeprefix('at ')}) = ", x) for label, x in pairs))
+    for variant in variants:
+        with suppress(NoAnswer):
+            yield from variant.steps()
+
+
+def _derivatives(curve: Curve) -> Iterator[Line]:
+    """Yield each derivative of the formula as it was typed, if it is short enough to show."""
+    program = curve.program
+    for name in curve.parameters:
+        if tree := program.tree(program.derivative(program.slot(curve.formula), name)):
+            yield f"∂f/∂{name} = ", tree
 
 
 def _iterations(solution: NlsSolution, mark: str) -> Iterator[Step]:
     """Gauss-Newton as it is done by hand: from the user's start, or else from the answer cut to few digits."""
-    problem, curve = solution.problem, solution.problem.curve
+    problem, curve = solution.problem, solution.problem.curve.unconstrained
     if solution.search.is_from_start and len(problem.start) == len(curve.parameters):
         start, text = [problem.start[name] for name in curve.parameters], "Set out from the given start."
     else:

@@ -187,12 +187,11 @@ def test_a_start_chooses_its_valley_and_a_lower_one_is_named():
         ("1 2 3 4", "0 0 1 1", "1/(1 + exp(-k*(x - m)))", "k grows"),
         ("0 1 2 3", "1 0 0 0", "a*exp(-k*x)", "k grows"),
         ("1 2 3 4", "0 1 1.4 1.8", "a*sqrt(x - b)", "edge"),
-        ("0 1 2 3 4", "2 1 -0.5 1 2", "a*abs(x - c) + b", "corner"),
     ],
 )
 def test_what_is_no_fit_is_exit_3(x, y, formula, cause):
     message = refused(f"nls --x '{x}' --y '{y}' --fit 'y = {formula}'", status=3)
-    assert cause in message and "best point found" in message
+    assert cause in message and "=" not in message
 
 
 @pytest.mark.parametrize(
@@ -200,7 +199,7 @@ def test_what_is_no_fit_is_exit_3(x, y, formula, cause):
     [
         ("", 2, "--fit is missing"),
         ("--fit 'y = a*exp(-k*t)'", 2, "uses no column"),
-        ("--fit 'y = a*log(x)^b'", 2, "At point 1"),
+        ("--fit 'y = a*log(x - 1)^b'", 2, "At point 1"),
         ("--fit 'y = a*log(b*x)'", 3, "no value at point 1"),
         ("--fit 'y = a*sqrt(b - x)' --start 'a=1, b=2'", 2, "no value at point 4"),
         ("--fit 'y = a*floor(k*x)'", 2, "inside floor"),
@@ -338,10 +337,10 @@ def test_every_format_shows_the_working(form):
 
 def test_a_minimum_that_is_no_fit_is_given_with_its_cause():
     said = refused("nls --x '1 2 3' --y '-1 -2 -3' --fit 'y = a^2*x'", status=3)
-    assert "rank 0, not 1" in said and "a=0, with rss 14" in said
+    assert "rank 0, not 1" in said
     assert "rank 1, not 2" in refused("nls --x '1 2 3 4' --y '4 3 2 1.1' --fit 'y = c + a^2*x'", status=3)
     said = refused("nls --x '1 2 3 4 5' --y '0 0 1 1.4 1.7' --fit 'y = a*sqrt(x - b)'", status=3)
-    assert "least at the edge" in said and "b=1," in said
+    assert "least at the edge" in said
 
 
 def test_a_start_may_be_a_toml_array(tmp_path):

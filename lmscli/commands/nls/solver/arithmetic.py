@@ -64,3 +64,9 @@ BALLS: Arithmetic = {
     "less": _each(lambda left, right: arb(1) if left < right else arb(0) if left >= right else NAN, 2),
     "select": _each(lambda condition, yes, no: yes if condition == 1 else no if condition == 0 else NAN, 3),
 }
+
+# For the branches that hold at a point, given as balls: values that cannot be told apart are equal.
+TIES: Arithmetic = {
+    **BALLS,
+    "less": _each(lambda left, right: arb(int(left < right)) if (left - right).is_finite() else NAN, 2),
+}

@@ -1,4 +1,4 @@
-"""Going downhill in floats."""
+"""Descending the rss in floating point, from one start or from many at once."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,12 +15,12 @@ _NEGLIGIBLE = 1e-13
 
 
 def is_lower(cost: float, other: float) -> bool:
-    """By more than rounding. The costs are those of a Sample, whose response is at most 1."""
+    """Return whether one cost is below another by more than rounding. They are for a response of at most 1."""
     return bool(cost < other * (1 - 1e-7) - 1e-22)
 
 
 def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarray | None:
-    """Where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
+    """Return where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
     from scipy.optimize import least_squares
 
     def values(slots: list[int], point: np.ndarray) -> list[Any]:
@@ -47,15 +47,19 @@ class Trials(NamedTuple):
     costs: np.ndarray
 
     def best(self, count: int) -> "Trials":
+        """Return up to `count` trials with the lowest finite costs, in rising order."""
         order = np.argsort(self.costs, kind="stable")[:count]
         order = order[np.isfinite(self.costs[order])]
         return Trials(self.points[order], self.costs[order])
 
     def joined(self, other: "Trials") -> "Trials":
+        """Return these trials followed by the others."""
         return Trials(np.concatenate([self.points, other.points]), np.concatenate([self.costs, other.costs]))
 
 
 class Projected(NamedTuple):
+    """For each trial: its rss, residuals and linear parameters, and the Jacobian by the nonlinear ones."""
+
     costs: np.ndarray
     residuals: np.ndarray
     coefficients: np.ndarray
@@ -71,24 +75,28 @@ class VariableProjection:
     def __init__(self, curve: Curve, sample: Sample) -> None:
         self.curve, self.sample = curve, sample
         self.work = 0.0  # roughly the floats computed so far
-        program = curve.program
-        self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(curve.offset)
+        program, offset = curve.program, curve.with_limits(curve.offset)
+        self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(offset)
         scaled = [Operation("*", (Name(name), term)) for name, term in zip(curve.linear, curve.basis, strict=True)]
-        whole = program.slot(Operation("+", (curve.offset, *scaled)))
+        whole = program.slot(Operation("+", (offset, *scaled)))
         self._slopes = [program.derivative(whole, name) for name in curve.nonlinear]
         # A factor of an exponential must move by ratios to keep up with the exponent.
         products = [factors_of(part)[1] for part in walk(curve.formula)]
         factors = {factor for product in products if any(map(curve.exponent_of, product)) for factor in product}
-        self._by_ratio = np.array([Name(name) in factors for name in curve.nonlinear], bool)
+        self._by_ratio = np.array(
+            [Name(name) in factors and name not in curve.constrained for name in curve.nonlinear], bool
+        )
 
     def given(self, points: np.ndarray) -> dict[Node, Any]:
+        """Return the inputs and the nonlinear parameters, shaped so that results have a row for each point."""
         return self.sample.given | {Name(name): points[:, [k]] for k, name in enumerate(self.curve.nonlinear)}
 
     def trials(self, points: np.ndarray) -> Trials:
+        """Return the points with their costs."""
         return Trials(points, self.project(points).costs)
 
     def project(self, points: np.ndarray, with_jacobian: bool = False) -> Projected:
-        """Gram-Schmidt on the basis. The Jacobian is Kaufman's, which gives the true gradient."""
+        """Solve for the linear parameters by Gram-Schmidt. The Jacobian is Kaufman's, which gives the true gradient."""
         program, sample, given = self.curve.program, self.sample, self.given(points)
         shape = len(points), len(sample.response)
         done: dict[int, Any] = {}
@@ -118,16 +126,19 @@ class VariableProjection:
             jacobian = _remainder(jacobian, axes)[0]
             after = np.abs(jacobian).max(axis=-1)
             jacobian[~(after > _NEGLIGIBLE * before) | np.isinf(after)] = 0
-        return Projected(np.where(np.isnan(costs), np.inf, costs), residuals, coefficients, jacobian)
+        is_allowed = (
+            ~np.isnan(costs) & self.curve.polyhedron.contains(points) if self.curve.constraints else ~np.isnan(costs)
+        )
+        return Projected(np.where(is_allowed, costs, np.inf), residuals, coefficients, jacobian)
 
     def descend(
         self, points: np.ndarray, rounds: int, tolerance: float = 1e-10, damping: float = 1e-2, reach: float = np.inf
     ) -> Trials:
-        """Levenberg-Marquardt. A trial stops once a full step would gain under `tolerance` of its rss.
+        """Descend by Levenberg-Marquardt, within the constraints, until a step would gain under `tolerance` of the rss.
 
         No step changes a parameter by more than `reach` times its size.
         """
-        points = points.copy()
+        points, polyhedron = points.copy(), self.curve.polyhedron
         costs, residuals, _, jacobian = self.project(points, True)
         dampings, scales = np.full(len(points), damping), np.zeros(points.shape)
         moving = np.flatnonzero(np.isfinite(costs))
@@ -141,6 +152,13 @@ class VariableProjection:
             gains = np.vecdot(pulls, pulls)
             lengths = np.nan_to_num(pulls * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
             steps = np.vecdot(down.mT, lengths[:, None]) / scale
+            if self.curve.constraints:
+                damped = sizes**2 + dampings[moving, None] * np.maximum(sizes[:, :1] ** 2, _NEGLIGIBLE)
+                axes = down / scale[:, None]
+                steps = (
+                    polyhedron.nearest(points[moving] + steps, axes.mT @ (axes / damped[..., None])) - points[moving]
+                )
+                gains = np.vecdot(pulls * sizes, np.vecdot(down, (steps * scale)[:, None]))
             is_moving = (gains > tolerance * costs[moving] + 1e-30) & (dampings[moving] < 1e6)
             moving, steps = moving[is_moving], steps[is_moving]
             if not len(moving):
@@ -149,6 +167,7 @@ class VariableProjection:
             steps /= np.fmax(1, np.abs(steps / np.where(here == 0, np.inf, here)).max(axis=1, keepdims=True) / reach)
             is_ratio = self._by_ratio & (steps / here > -1e3) & (steps / here < 1e3)
             tried = np.where(is_ratio, here * np.exp(steps / here), here + steps)
+            tried = np.clip(tried, polyhedron.lower, polyhedron.upper)
             there = self.project(tried, True)
             # Near the bottom the rss is flat to rounding, while the gradient still shows the way.
             is_better = there.costs < costs[moving] * (1 + 1e-14)
@@ -160,19 +179,24 @@ class VariableProjection:
             residuals[taken], jacobian[taken] = there.residuals[is_better], there.jacobian[is_better]
         return Trials(points, costs)
 
-    def completed(self, point: np.ndarray) -> list[float]:
-        """Every parameter, in order. A linear one is NaN where floats cannot hold it."""
-        curve, row = self.curve, point[None]
-        values = dict(zip(curve.nonlinear, point.tolist(), strict=True))
-        for name, slot, coefficient in zip(curve.linear, self._basis, self.project(row).coefficients[0], strict=True):
-            both = curve.program.run([slot, curve.program.slot(curve.terms[name])], FLOATS, self.given(row))
-            ratio = np.abs(both[0]).max() / np.abs(both[1]).max()
-            values[name] = float(coefficient * ratio) if 1e-250 < ratio < 1e250 else np.nan
-        return [values[name] for name in curve.parameters]
+    def completed(self, points: np.ndarray) -> np.ndarray:
+        """Return every parameter, in order, for each point. A linear one is NaN where floats cannot hold it."""
+        curve = self.curve
+        values = dict(zip(curve.nonlinear, points.T, strict=True))
+        for name, slot, coefficient in zip(curve.linear, self._basis, self.project(points).coefficients.T, strict=True):
+            own = slot if curve.singular else curve.program.slot(curve.with_limits(curve.terms[name]))
+            scaled, plain = curve.program.run([slot, own], FLOATS, self.given(points))
+            ratio = np.abs(np.atleast_1d(scaled)).max(axis=-1) / np.abs(np.atleast_1d(plain)).max(axis=-1)
+            values[name] = np.where((ratio > 1e-250) & (ratio < 1e250), coefficient * ratio, np.nan)
+        return np.column_stack([values[name] for name in curve.parameters])
+
+    def reduced(self, points: np.ndarray) -> np.ndarray:
+        """Return the nonlinear parameters, given every parameter for each point."""
+        return points[:, [self.curve.parameters.index(name) for name in self.curve.nonlinear]]
 
 
 def _remainder(rows: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial, what is left of the rows beside the orthonormal axes, and their shares along them."""
+    """Return, for each trial, what is left of the rows beside the orthonormal axes, and their shares along them."""
     shares = rows @ axes.mT
     rows = rows - shares @ axes
     if axes.shape[1] < 2:

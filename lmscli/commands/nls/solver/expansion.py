@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from lmscli.commands.nls.solver.arithmetic import BALLS
+from lmscli.commands.nls.solver.arithmetic import BALLS, TIES
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Observations, as_array, as_balls
+from lmscli.commands.nls.solver.observations import Observations
+from lmscli.commands.nls.solver.rows import as_array, as_balls
 from lmscli.syntax.tree import Name, Node
 
 Point = Sequence[arb]
 
 
 class Expansion(NamedTuple):
-    """`gram` is that of [J 1 r y] under W, and `hessian` is half that of the rss: JᵀWJ − Σ (Wr)ₖ ∇²fₖ.
+    """The rss to second order about a point.
 
+    `gram` is the Gram matrix of [J 1 r y] under W, and `hessian` is half the Hessian of the rss, JᵀWJ − Σ (Wr)ₖ ∇²fₖ.
     Where the point is a box, they hold the values at every point of it.
     """
 
@@ -25,6 +27,7 @@ class Expansion(NamedTuple):
 
     @property
     def normal_matrix(self) -> np.ndarray:
+        """JᵀWJ."""
         return self.gram[:-3, :-3]
 
     @property
@@ -34,54 +37,58 @@ class Expansion(NamedTuple):
 
     @property
     def rss(self) -> arb:
+        """The weighted sum of the squared residuals."""
         return self.gram[-2, -2]
 
     @property
     def response_size(self) -> arb:
+        """The weighted norm of y, roughly, or 1 if it is zero."""
         return self.gram[-1, -1].mid().sqrt().mid() if self.gram[-1, -1] > 0 else arb(1)
 
     @property
     def is_finite(self) -> bool:
+        """Whether the model and its derivatives have a value in every row."""
         return all(entry.is_finite() for entry in (*self.gram.flat, *self.hessian.flat))
 
 
 def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[Node, Any]) -> list[Any]:
-    def run(slots: Sequence[int], point: Point, done: dict[int, Any]) -> list[Any]:
-        parameters: dict[Node, arb] = dict(zip(map(Name, curve.parameters), point, strict=True))
-        return curve.program.run(slots, BALLS, {**given, **parameters}, done)
-
-    if not curve.branches_at:
-        return run(slots, point, {})
-    fixed = curve.program.comparisons
-    return run(slots, point, dict(zip(fixed, run(fixed, curve.branches_at, {}), strict=True)))
+    """Return the slots' values at a point, in the rows whose inputs are `given`."""
+    names: list[Node] = [Name(name) for name in curve.parameters]
+    fixed = {}
+    if curve.branches_at:
+        tests = [slot for slot in curve.program.plan(tuple(slots)) if slot in curve.comparisons]
+        settled = {**given, **dict(zip(names, curve.branches_at, strict=True))}
+        fixed = dict(zip(tests, curve.program.run(tests, TIES, settled), strict=True))
+    return curve.program.run(slots, BALLS, {**given, **dict(zip(names, point, strict=True))}, fixed)
 
 
 def expand(curve: Curve, data: Observations, point: Point, task: str, with_hessian: bool = False) -> Expansion:
-    """Without `with_hessian`, the Hessian is only JᵀWJ."""
-    size, bends = len(point), curve.second_derivatives if with_hessian else {}
-    gram, bending = arb_mat(size + 3, size + 3), arb_mat(len(bends), 1)
+    """Sum the products over the rows, showing the progress as `task`. The Hessian is JᵀWJ unless it is asked for."""
+    size, second = len(point), curve.second_derivatives if with_hessian else {}
+    gram, curvature = arb_mat(size + 3, size + 3), arb_mat(len(second), 1)
     for block in data.blocks(task):
         if not (count := len(block.response)):
             continue
-        value, *rest = values_at(curve, [curve.value, *curve.derivatives, *bends.values()], point, block.given)
+        value, *rest = values_at(curve, [curve.value, *curve.derivatives, *second.values()], point, block.given)
         table = as_balls([*rest[:size], arb(1), block.response - value, block.response], count)
         weighted = data.weighted(table, block).transpose()
         gram += table * weighted
-        if bends:
-            bending += as_balls(rest[size:], count) * arb_mat(count, 1, [weighted[k, size + 1] for k in range(count)])
+        if second:
+            curvature += as_balls(rest[size:], count) * arb_mat(count, 1, [weighted[k, size + 1] for k in range(count)])
     sums = as_array(gram)
     hessian = sums[:size, :size].copy()
-    for (row, column), total in zip(bends, bending.entries(), strict=True):
+    for (row, column), total in zip(second, curvature.entries(), strict=True):
         hessian[row, column] = hessian[column, row] = hessian[row, column] - total
     return Expansion(sums, hessian)
 
 
 def midpoints(balls: Iterable[arb]) -> np.ndarray:
+    """Return the midpoint of each ball, as an exact ball."""
     return np.array([ball.mid() for ball in balls], object)
 
 
 def is_definite(matrix: np.ndarray) -> bool:
-    """Whether every symmetric matrix within these balls is certainly positive definite."""
+    """Return whether every symmetric matrix within these balls is certainly positive definite."""
     while len(matrix):
         if not matrix[0, 0] > 0:
             return False
@@ -90,12 +97,12 @@ def is_definite(matrix: np.ndarray) -> bool:
 
 
 def column_lengths(matrix: np.ndarray) -> np.ndarray:
-    """Of the columns whose Gram matrix this is, roughly; 1 for a column of zeros."""
+    """Return roughly the lengths of the columns whose Gram matrix this is, with 1 for a column of zeros."""
     return np.array([entry.mid().sqrt().mid() if entry > 0 else arb(1) for entry in matrix.diagonal()], object)
 
 
 def solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
-    """Balls that hold the solution for every matrix within this one; None unless all those are positive definite."""
+    """Return balls that hold the solution for every matrix within this one; None unless all are positive definite."""
     lengths = column_lengths(matrix)
     scaled = matrix / np.outer(lengths, lengths)
     if not is_definite(scaled):

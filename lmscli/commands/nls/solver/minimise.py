@@ -1,4 +1,4 @@
-"""The nonlinear least-squares fit."""
+"""Finding a minimum of the rss: a search in floating point, and then a proof in balls."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,46 +7,50 @@ import numpy as np
 from flint import arb
 
 from lmscli.algebra.scope import current
+from lmscli.commands.nls.solver.active_set import boundary_minimum
+from lmscli.commands.nls.solver.breakpoints import centred, scanned, with_jump_intervals
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.descent import Trials, VariableProjection, from_start, is_lower
-from lmscli.commands.nls.solver.expansion import Point, expand, solve_definite
+from lmscli.commands.nls.solver.expansion import Point, expand, is_definite
 from lmscli.commands.nls.solver.failures import NowhereDefined, no_fit, point_text, short
-from lmscli.commands.nls.solver.newton import Minimum, Unconverged, refine
-from lmscli.commands.nls.solver.noise_free import constrained
+from lmscli.commands.nls.solver.newton import Minimum, Unconverged, refine, with_best_linear
 from lmscli.commands.nls.solver.observations import Observations
 from lmscli.commands.nls.solver.search import MIDDLE_ROWS, search, settled
 from lmscli.commands.nls.solver.symmetries import has_twin
-from lmscli.errors import NoAnswer, counted
+from lmscli.errors import NotDetermined, counted
 
 _TRIED_SIZE = 50_000  # rows × parameters², over the further points that are polished if the best is no minimum
 _GLANCE = 0.05  # of the full search, to see whether the minimum that a start led to is beaten
 
 
 class SearchResult(NamedTuple):
-    """`is_from_start` says whether the user's start led here. `lower` is a better point elsewhere, with its rss."""
+    """A proved minimum, and whether the user's start led to it.
+
+    If the rss `is_lower_elsewhere`, then `lower` is the minimum there, unless that point is not one.
+    """
 
     minimum: Minimum
     is_from_start: bool
-    lower: tuple[Point, arb] | None = None
+    is_lower_elsewhere: bool = False
+    lower: Minimum | None = None
 
 
 @np.errstate(all="ignore")
 def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> SearchResult:
-    """A strict local minimum of (y − f)ᵀW(y − f), at which the Jacobian has full rank, as balls that hold it.
+    """Return a strict local minimum of (y − f)ᵀW(y − f) under the constraints and the rows with no noise.
 
-    It is subject to the rows with no noise. It is the one that `start` leads to, which may name only some parameters.
-    With no start, or one that leads to no minimum, it is the lowest that the search finds; that no lower one exists is
-    not proved.
-    Raises NoAnswer, with the best point and the cause, if the lowest point found is not such a minimum.
+    It is the one that `start` leads to, which may name only some parameters. With no start, or one that leads to no
+    minimum, it is the lowest that the search finds; that no lower one exists is not proved. Raises NoAnswer, with the
+    cause, if the lowest point found is not a minimum at which the data determine the parameters.
     """
     soft = data.softened
-    if soft.count < len(curve.parameters):
+    if soft.count + sum(each.is_equality for each in curve.constraints) < len(curve.parameters):
         counts = f"{counted(soft.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
-        raise NoAnswer(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
+        raise NotDetermined(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
     projection = VariableProjection(curve, soft.sample)
 
     def balls(point: np.ndarray) -> Point:
-        return [arb(value) for value in projection.completed(point)]
+        return [arb(value) for value in projection.completed(point[None])[0]]
 
     own = current().once("point from the start", lambda: _led_from(projection, start))
     result = _refined(curve, data, balls(own.points[0])) if len(own.costs) else None
@@ -55,12 +59,9 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
     if isinstance(result, Minimum):
         if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
             return SearchResult(result, True)
-        lower = balls(found.points[0])
-        if data.noise_free:
-            met = _refined(curve, data, lower)
-            lower = (met if isinstance(met, Minimum) else result).point
-        rss = expand(curve, data, lower, "Comparing minima").rss
-        return SearchResult(result, True, (lower, rss) if rss < result.expansion.rss else None)
+        other = _refined(curve, data, balls(found.points[0]))
+        is_beaten = other.expansion.rss < result.expansion.rss and (isinstance(other, Minimum) or not data.noise_free)
+        return SearchResult(result, True, is_beaten, other if is_beaten and isinstance(other, Minimum) else None)
     best, least = result, own.costs[0] if result else np.inf
     for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
         result = _refined(curve, data, balls(point))
@@ -69,8 +70,8 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
         elif best is None or best.misses or not is_lower(least, cost):
             return SearchResult(result, False)
         else:
-            other = f'--start "{point_text(curve.parameters, result.point)}"'
-            raise no_fit(curve, data, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {other}.")
+            there = f'--start "{point_text(curve.parameters, result.point)}"'
+            raise no_fit(curve, data, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {there}.")
     if best is None:
         raise NowhereDefined("No fit was found: for all the values tried, the model is undefined in some row.")
     raise no_fit(curve, data, best)
@@ -78,18 +79,20 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
 
 @np.errstate(all="ignore")
 def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
-    """The minimum downhill from `start`, with no search."""
+    """Return the minimum downhill from `start`, with no search. Raises NotFound if there is none."""
     projection, values = (
         VariableProjection(curve, data.softened.sample),
         dict(zip(curve.parameters, start, strict=True)),
     )
-    reached = settled(projection, np.array([float(values[name]) for name in curve.nonlinear]))
-    result = _refined(curve, data, [arb(value) for value in projection.completed(reached.points[0])])
+    point = curve.polyhedron.nearest(np.array([[float(values[name]) for name in curve.nonlinear]]))
+    reached = settled(projection, point[0])
+    result = _refined(curve, data, [arb(value) for value in projection.completed(reached.points)[0]])
     if isinstance(result, Unconverged):
         raise no_fit(curve, data, result)
     return result
 
 
+@np.errstate(all="ignore")
 def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
     """Return whether a symmetry of the model leads from this minimum to another that fits exactly as well."""
     curve = minimum.curve
@@ -101,27 +104,54 @@ def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
 
 
 def _refined(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
-    """A strict minimum at which the Jacobian loses rank, as a² has at a = 0, is no fit."""
-    result = refine(curve, data.softened, start)
-    if (
-        isinstance(result, Minimum)
-        and solve_definite(result.expansion.normal_matrix, result.expansion.normal_rhs) is None
-    ):
+    """Prove the minimum that a search has come near, by Newton's method alone if nothing holds θ there."""
+    soft = data.softened
+    if not all(value.is_finite() for value in start):
+        start = list(with_best_linear(curve, soft, np.array(start, object))[0])
+    start = centred(curve, soft.sample, start)
+    if curve.constraints or curve.jumps:
+        stop = Unconverged(start, expand(curve.with_branches_at(start), soft, start, "Refining the fit"), start)
+    elif isinstance(result := _unconstrained(curve, soft, start), Unconverged):
+        if not curve.comparisons:
+            return result
+        stop = result._replace(expansion=expand(curve.with_branches_at(result.point), soft, result.point, "Refining"))
+    elif data.noise_free:
+        stop = Unconverged(result.point, result.expansion, start, misses=True)
+    else:
+        return result
+    if minimum := boundary_minimum(curve, data, stop.point):
+        return with_jump_intervals(minimum, data) or stop._replace(has_open_jump=True)
+    if curve.constraints and not curve.comparisons:
+        # A point that drifts inside the constraints is recognised by the way in which Newton's method moves it.
+        drift = refine(curve, soft, start)
+        point = np.array([float(drift.point[curve.parameters.index(name)]) for name in curve.nonlinear])
+        if isinstance(drift, Unconverged) and curve.polyhedron.contains(point):
+            return drift
+    return stop
+
+
+def _unconstrained(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
+    """Refine a point, and refuse a strict minimum at which the Jacobian loses rank, as that of a² does at a = 0."""
+    result = refine(curve, data, start)
+    if isinstance(result, Minimum) and not is_definite(result.expansion.normal_matrix):
         point = [arb(0) if value.contains(0) else value.mid() for value in result.point]
-        return Unconverged(point, expand(curve, data.softened, point, "Refining the fit", with_hessian=True), point)
-    if isinstance(result, Minimum) and data.noise_free:
-        return constrained(result, data) or Unconverged(result.point, result.expansion, start, misses=True)
+        return Unconverged(point, expand(curve, data, point, "Refining the fit", with_hessian=True), point)
     return result
 
 
 def _led_from(projection: VariableProjection, start: Mapping[str, float]) -> Trials:
-    """The point that the start leads to, if any."""
+    """Return the point that the start leads to, if any. A start that breaks a constraint is first moved onto it."""
     curve, sample = projection.curve, projection.sample
     if len(start) == len(curve.parameters):
-        reached = from_start(curve, sample.thinned(MIDDLE_ROWS), [start[name] for name in curve.parameters])
-        values = start if reached is None else dict(zip(curve.parameters, reached, strict=True))
+        given = np.array([[start[name] for name in curve.parameters]])
+        reached = from_start(curve, sample.thinned(MIDDLE_ROWS), given[0].tolist())
+        point = projection.reduced(given if reached is None else reached[None])
+        if not curve.polyhedron.contains(point).all():
+            point = curve.polyhedron.nearest(projection.reduced(given))
         # A long step from a flat place could land in any valley, such as that of an aliased frequency.
-        return settled(projection, np.array([values[name] for name in curve.nonlinear]), reach=0.5).best(1)
-    if fixed := {name: start[name] for name in curve.nonlinear if name in start}:
+        found = settled(projection, point[0], reach=0.5).best(1)
+        # The rss has no slope that could lead a jump anywhere.
+        return scanned(projection, found.points[0], curve.jumps) if curve.jumps and len(found.costs) else found
+    if fixed := {name: start[name] for name in curve.unconstrained.nonlinear if name in start}:
         return search(curve, sample, fixed).best(1)
     return Trials(np.empty(0), np.empty(0))

@@ -1,14 +1,14 @@
 """From a point near a minimum to balls that are proved to hold it."""
 
-from itertools import product
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
 
-from lmscli.algebra.balls import is_zero
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import (
     Expansion,
@@ -19,25 +19,32 @@ from lmscli.commands.nls.solver.expansion import (
     midpoints,
     solve_definite,
 )
-from lmscli.commands.nls.solver.observations import Observations, as_array
+from lmscli.commands.nls.solver.observations import Observations
+from lmscli.commands.nls.solver.rows import as_array
 
 _SPARE_BITS = 40
 _SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
 _PATIENCE_SIZE = 300_000  # rows × parameters², over the steps that gain little
 _HALVINGS = 6
-_NUDGE = 2.0**-44
 
 
 class Minimum(NamedTuple):
-    """The balls of `point` hold exactly one stationary point, a strict local minimum. `expansion` is over them.
+    """The balls of `point` hold exactly one strict local minimum, and `expansion` is over them.
 
-    If rows with no noise constrain it, the rows of `gradients` are theirs, and are independent.
+    The rows of `gradients` are independent, and belong to what holds θ: the rows with no noise, the `active`
+    constraints, and the places of jumps. There is one of the `multipliers` for each constraint. The rows of `corners`
+    are the normals of the corners that θ lies on. `jump_intervals` has the ends between which each jump can move, by
+    the place of its parameter.
     """
 
     curve: Curve
     point: Point
     expansion: Expansion
     gradients: Matrix | None = None
+    active: Sequence[int] = ()
+    multipliers: Sequence[Scalar] = ()
+    corners: Matrix | None = None
+    jump_intervals: Mapping[int, tuple[arb, arb]] = {}
 
     @property
     def free(self) -> np.ndarray:
@@ -45,33 +52,41 @@ class Minimum(NamedTuple):
         basis = row_reduce(self.gradients).null_space() if self.gradients else Matrix.identity(len(self.point))
         return as_array(basis.numeric().data)
 
+    @property
+    def tangent(self) -> np.ndarray:
+        """The columns along which θ can move and also stay on its corners."""
+        if not self.corners:
+            return self.free
+        held = self.corners.above(self.gradients) if self.gradients else self.corners
+        return as_array(row_reduce(held).null_space().numeric().data)
+
     def along_free(self, matrix: np.ndarray) -> np.ndarray:
+        """Return a quadratic form restricted to the directions in which θ can move."""
         return self.free.T @ matrix @ self.free if self.gradients else matrix
 
 
 class Unconverged(NamedTuple):
-    """Where the polish gave up, and where it had set out from. If it `misses`, it failed at the rows with no noise."""
+    """The lowest `point` of a refinement that proved no minimum, and its `start`.
+
+    If it `misses`, it failed only at the rows with no noise. If it `has_open_jump`, a jump has no bounded place.
+    """
 
     point: Point
     expansion: Expansion
     start: Point
     misses: bool = False
+    has_open_jump: bool = False
 
 
 def refine(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
-    """Newton's method at the working precision. A linear parameter may start as NaN.
+    """Find and prove a minimum by Newton's method, with no constraints. A linear parameter may start as NaN.
 
     The proof is the interval Newton test: if the Hessian is positive definite all over a box around θ, and θ + H⁻¹JᵀWr
     lies inside the box for each such H, then those points hold the box's one stationary point.
     """
-    result = _newton(curve, data, start)
-    return result if isinstance(result, Minimum) else _at_corner(curve, data, result) or result
-
-
-def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:
     point = np.array(start, object)
     if not all(value.is_finite() for value in point):
-        point = _with_best_linear(curve, data, point)[0]
+        point = with_best_linear(curve, data, point)[0]
     start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
     patience, last, best = min(25, 3 + _PATIENCE_SIZE // (data.rows * len(point) ** 2)), arb("inf"), None
     while True:
@@ -98,26 +113,6 @@ def _newton(curve: Curve, data: Observations, start: Point) -> Minimum | Unconve
         point, last = moved, size
 
 
-def _at_corner(curve: Curve, data: Observations, stop: Unconverged) -> Minimum | None:
-    """A perfect fit whose corner lies on a data point, as in a broken stick. The model on each side of the corner is
-    smooth, and must have this same perfect fit."""
-    if not curve.program.comparisons or not stop.expansion.rss < (_SAFE_STEP * stop.expansion.response_size) ** 2:
-        return None
-    sides: list[Minimum] = []
-    for place, sign in product(map(curve.parameters.index, curve.nonlinear), (-1, 1)):
-        # The others move too, by far less, so that no comparison is left a tie.
-        nudges = [_NUDGE * sign if k == place else _NUDGE**2 * (k + 1) for k in range(len(stop.point))]
-        beside = [
-            (value + nudge * (abs(value) + _NUDGE)).mid() for value, nudge in zip(stop.point, nudges, strict=True)
-        ]
-        side = _newton(curve.with_branches_at(beside), data, stop.point)
-        if isinstance(side, Unconverged) or not is_zero(side.expansion.rss):
-            return None
-        sides.append(side)
-    is_shared = all(a.overlaps(b) for side in sides for a, b in zip(side.point, sides[0].point, strict=True))
-    return sides[0] if sides and is_shared else None
-
-
 def _enclosure(
     curve: Curve, data: Observations, centre: np.ndarray, here: Expansion, radii: np.ndarray
 ) -> np.ndarray | None:
@@ -133,14 +128,14 @@ def _downhill(
     curve: Curve, data: Observations, point: np.ndarray, step: np.ndarray, here: Expansion
 ) -> np.ndarray | None:
     for halvings in range(_HALVINGS):
-        moved, rss = _with_best_linear(curve, data, midpoints(point + step / 4**halvings))
+        moved, rss = with_best_linear(curve, data, midpoints(point + step / 4**halvings))
         if rss.is_finite() and not rss > here.rss:
             return moved
     return None
 
 
-def _with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tuple[np.ndarray, arb]:
-    """The point with its linear parameters solved for, and its rss. That keeps a step on the floor of a bent valley."""
+def with_best_linear(curve: Curve, data: Observations, point: np.ndarray) -> tuple[np.ndarray, arb]:
+    """Return the point with its linear parameters solved for, and its rss. That keeps a step in a bent valley."""
     places = [curve.parameters.index(name) for name in curve.linear]
     point = point.copy()
     point[places] = arb(0)

@@ -1,7 +1,6 @@
 """The data of a nonlinear fit, as blocks of balls and as floats."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,73 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from lmscli.algebra.evaluate import numeric_constants
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.algebra.scope import InDoubt, current
-from lmscli.commands.nls.solver.arithmetic import BALLS, NAN
-from lmscli.commands.nls.solver.program import Program, real_value
-from lmscli.errors import InputError, LimitError
+from lmscli.algebra.scalar import scalar
+from lmscli.algebra.scope import current
+from lmscli.commands.nls.solver.rows import as_array, as_balls
+from lmscli.errors import LimitError, NotFound
 from lmscli.solver.normal import along
-from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
+from lmscli.syntax.tree import Node
 
 BLOCK_ROWS = 2048
 _EXTREME_ROWS = 12
 _HEAVY = 10_000  # times the weight of all the other rows
-
-
-class Rows(NamedTuple):
-    """Some rows of the named columns, as they were read. `place` says where one of them is, for a message."""
-
-    names: Sequence[str]
-    values: Matrix
-    place: Callable[[int], str]
-
-    def columns(self) -> dict[Node, np.ndarray]:
-        return dict(zip(map(Name, self.names), as_array(self.values.numeric().data.transpose()), strict=True))
-
-    def cells(self, row: int) -> dict[str, Scalar]:
-        return {name: self.values[row, column] for column, name in enumerate(self.names)}
-
-    def term(self, node: Node, columns: Mapping[Node, np.ndarray], is_optional: bool = False) -> np.ndarray:
-        """A term in every row, as balls. Exact arithmetic settles the rows that balls leave in doubt."""
-        if node in columns:
-            return columns[node]
-        if isinstance(node, Operation) and node.operator in (*COMPARISONS, "and", "or", "not"):
-            node = Call("if", (node, ONE, Number("0")), span=node.span)
-        values = np.full(self.values.height, NAN, object)
-        with suppress(InputError):
-            program = Program([], columns, self.names)
-            values[:] = program.run([program.slot(node)], BALLS, columns)[0]
-        constants = numeric_constants()
-        for row, ball in enumerate(values):
-            if ball.contains(0) and not ball.is_zero():
-                try:
-                    value = real_value(node, constants | self.cells(row))
-                    values[row] = arb(0) if value.is_zero() else value.ball().real
-                except InDoubt:
-                    if not ball.is_finite() and not is_optional:
-                        raise
-                except InputError as error:
-                    if not is_optional:
-                        raise InputError(f"At {self.place(row)}: {error.message}", error.hint, error.span) from None
-        return values
-
-
-def as_array(matrix: arb_mat) -> np.ndarray:
-    return np.fromiter(matrix.entries(), object).reshape(matrix.nrows(), matrix.ncols())
-
-
-def as_balls(rows: Sequence[Any], width: int) -> arb_mat:
-    """Each row is a column of balls, or one ball that stands for all."""
-    entries: list[arb] = []
-    for row in rows:
-        entries += row.tolist() if isinstance(row, np.ndarray) else [row] * width
-    return arb_mat(len(rows), width, entries)
-
-
-def as_ball_matrix(array: np.ndarray) -> Matrix:
-    return Matrix(as_balls(list(array), array.shape[1]))
 
 
 class NoiseFree(NamedTuple):
@@ -86,30 +29,37 @@ class NoiseFree(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of constraints that the rows make."""
         return self.mixing.height if self.mixing else len(self.rows)
 
 
 class Block(NamedTuple):
+    """Some rows in balls: a column for each input of the curve, the response and the weights."""
+
     given: dict[Node, Any]
     response: np.ndarray
     weights: np.ndarray
 
 
 class Sample(NamedTuple):
-    """Rows in floats. `whitener` is a vector or a matrix, scaled so that the whitened response is at most 1."""
+    """Rows in floats, with their `places` among all the rows.
+
+    `whitener` is a vector or a matrix, scaled so that the whitened response is at most 1.
+    """
 
     given: dict[Node, np.ndarray]
     response: np.ndarray
     whitener: np.ndarray
+    places: np.ndarray
 
     def whitened(self, values: Any) -> np.ndarray:
-        """The last axis runs over the rows."""
+        """Return the values times the square root of W. Their last axis runs over the rows."""
         if self.whitener.ndim == 1:
             return values * self.whitener
         return (values * np.ones(len(self.response))) @ self.whitener
 
     def thinned(self, count: int) -> "Sample":
-        """About `count` rows: a seeded draw, which no period can hide from, with the ends and the highest peaks."""
+        """Return about `count` rows: a seeded draw, which no period can hide from, with the ends and the peaks."""
         total = len(self.response)
         if total <= 1.25 * count or self.whitener.ndim == 2:
             return self
@@ -119,15 +69,22 @@ class Sample(NamedTuple):
         return self.take(np.unique([*drawn, *ends, *order[:_EXTREME_ROWS], *order[-_EXTREME_ROWS:]]))
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return Sample({node: x[rows] for node, x in self.given.items()}, self.response[rows], self.whitener[rows])
+        """Return the rows at these indices."""
+        given = {node: column[rows] for node, column in self.given.items()}
+        return Sample(given, self.response[rows], self.whitener[rows], self.places[rows])
+
+    def distinct(self, is_chosen: np.ndarray) -> list[int]:
+        """Return the place of one chosen row for each distinct set of inputs."""
+        inputs = np.column_stack([column[is_chosen] for column in self.given.values()])
+        return self.places[is_chosen][np.unique(inputs, axis=0, return_index=True)[1]].tolist()
 
 
 @dataclass
 class Observations:
-    """Each stored matrix has a column for each row of data, and a row for each input, the response and the weight.
+    """The rows of a fit in balls, with their weights.
 
-    With a full weight `matrix` there is one block. `count` is the rank of the weights, which are zero where
-    there is no noise.
+    Each `stored` matrix has a column for each of some rows, and a row for each input, the response and the weight. With
+    a full weight `matrix` there is one block. `count` is the rank of W, which is zero where there is no noise.
     """
 
     inputs: Sequence[Node]
@@ -139,6 +96,7 @@ class Observations:
 
     @cached_property
     def rows(self) -> int:
+        """The number of rows, whatever their weight."""
         return sum(block.ncols() for block in self.stored)
 
     def _table(self) -> np.ndarray:
@@ -153,7 +111,7 @@ class Observations:
         return self._block(self._table())
 
     def blocks(self, task: str) -> Iterator[Block]:
-        """The rows that have weight."""
+        """Yield the rows that have weight, some at a time, showing the progress as `task`."""
         done = 0
         for stored in self.stored:
             table = as_array(stored)
@@ -163,29 +121,51 @@ class Observations:
             done += stored.ncols()
             current().progress(task, done, self.rows)
 
+    def inputs_at(self, row: int) -> dict[Node, arb]:
+        """Return the inputs in one row."""
+        for stored in self.stored:
+            if row < stored.ncols():
+                break
+            row -= stored.ncols()
+        return {node: stored[place, row] for place, node in enumerate(self.inputs)}
+
+    def all_blocks(self) -> Iterator[Block]:
+        """Yield every row, whatever its weight, some at a time."""
+        return (self._block(as_array(stored)) for stored in self.stored)
+
+    def log_det_weights(self) -> arb:
+        """Return log det W over the observations. Raises NotFound for a singular W that is not diagonal."""
+        if not self.matrix:
+            blocks = self.blocks("Summing the weights") if self.is_weighted else ()
+            return sum((weight.log() for block in blocks for weight in block.weights), arb(0))
+        if self.count < self.rows:
+            raise NotFound("They are not given for a singular weight matrix that is not diagonal.")
+        return self.matrix.numeric().data.det().log()
+
     def weighted(self, values: arb_mat, block: Block) -> arb_mat:
-        """values·W"""
+        """Return values·W, where `values` has a column for each row of the block."""
         if self.matrix:
             return values * self.matrix.numeric().data
         return as_balls(list(as_array(values) * block.weights), values.ncols()) if self.is_weighted else values
 
     def weighted_square(self, values: Sequence[arb]) -> arb:
-        """vᵀWv, for a value in each row."""
+        """Return vᵀWv, for a value in each row."""
         row = arb_mat(1, self.rows, list(values))
         return (self.weighted(row, self.whole) * row.transpose())[0, 0]
 
     def joined(self) -> "Observations":
-        """With all the rows in one block."""
+        """Return the same rows in one block."""
         return replace(self, stored=[as_balls(list(self._table()), self.rows)])
 
     @cached_property
     def noise_free_block(self) -> Block:
+        """The rows that have no noise."""
         assert self.noise_free
         return self._block(self._table()[:, self.noise_free.rows])
 
     @cached_property
     def softened(self) -> "Observations":
-        """With a great weight in place of no noise, which a search can follow."""
+        """The same rows with a great weight in place of no noise, which a search can follow."""
         if not self.noise_free:
             return self
         (rows, mixing), soft = self.noise_free, replace(self, count=self.count + self.noise_free.size, noise_free=None)
@@ -198,7 +178,7 @@ class Observations:
         return replace(soft, stored=[as_balls(list(part), part.shape[1]) for part in parts])
 
     def reweighted(self, change: Callable[[arb], arb]) -> "Observations":
-        """With each nonzero weight on the diagonal changed, and none off it."""
+        """Return the rows with each nonzero weight on the diagonal changed, and none off it."""
         stored = []
         for table in map(as_array, self.stored):
             weights = [x.ball().real for x in self.matrix.diagonal_entries()] if self.matrix else table[-1]
@@ -207,7 +187,7 @@ class Observations:
         return replace(self, stored=stored, is_weighted=True, matrix=None)
 
     def transformed(self, change: Callable[[arb], arb]) -> "Observations":
-        """With each response changed."""
+        """Return the rows with each response changed."""
         stored = []
         for table in map(as_array, self.stored):
             table[-2] = [change(response) for response in table[-2]]
@@ -216,7 +196,7 @@ class Observations:
 
     @cached_property
     def sample(self) -> Sample:
-        """The rows that have weight."""
+        """The rows that have weight, in floats. Raises LimitError for a value past their range."""
         parts = []
         for table in map(as_array, self.stored):
             parts.append(table.astype(float))
@@ -225,7 +205,7 @@ class Observations:
                 size = f"about 1e{float(scalar(abs(beyond[0]).log() / arb(10).log())):+.0f}"
                 raise LimitError(f"A value of {size} is past the limits of nls, 1e-308 to 1e+308.", "Change its units.")
         *inputs, response, weights = np.concatenate(parts, axis=1)
-        sample = Sample(dict(zip(self.inputs, inputs, strict=True)), response, np.sqrt(weights))
+        sample = Sample(dict(zip(self.inputs, inputs, strict=True)), response, np.sqrt(weights), np.arange(self.rows))
         if self.matrix:
             sizes, axes = np.linalg.eigh(as_array(self.matrix.numeric().data).astype(float))
             sample = sample._replace(whitener=axes * np.sqrt(np.maximum(sizes, 0)))

@@ -12,7 +12,7 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, Source
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, walk
+from lmscli.syntax.tree import COMPARISONS, NOWHERE, ONE, Call, Name, Node, Number, Operation, names_in, walk
 
 # Each operation on whole columns, and under "constant" the way to read a Scalar.
 Arithmetic = Mapping[str, Callable[..., Any]]
@@ -49,20 +49,20 @@ class Program:
         self._slots: dict[Hashable, int] = {}
         self._derivatives: dict[tuple[int, str], int] = {}
         self._plans: dict[tuple[int, ...], list[int]] = {}
-        self._given: dict[Node, int] = {node: self._step("given", node) for node in [*map(Name, parameters), *inputs]}
+        self._given: dict[Node, int] = {node: self.step("given", node) for node in [*map(Name, parameters), *inputs]}
         self._variables = {*parameters, *columns}
-        self.zero, self.one = self._number(0), self._number(1)
+        self.zero, self.one = self.number(0), self.number(1)
 
-    @property
-    def comparisons(self) -> list[int]:
-        """The slots that compare two values. The formula may have a corner or a jump where one of them changes."""
-        return [slot for slot, (operation, _) in enumerate(self.steps) if operation == "less"]
+    def comparisons(self, slot: int) -> list[int]:
+        """Return the steps of a slot that compare two values. It may have a corner or a jump where one changes."""
+        return [each for each in self.plan((slot,)) if self.steps[each][0] == "less"]
 
     def slot(self, node: Node) -> int:
         """Compile a formula and return its slot. Raise InputError at a part with no derivative, or no real value."""
         for part in walk(node):
-            if isinstance(part, Call) and part.function in FUNCTIONS and FUNCTIONS[part.function].convention:
-                current().note(FUNCTIONS[part.function].convention)
+            entry = FUNCTIONS.get(part.function) if isinstance(part, Call) and part.span is not NOWHERE else None
+            if entry and entry.convention:
+                current().note(entry.convention)
         return self._compiled(node, self._given, self._variables)
 
     def run(
@@ -74,7 +74,7 @@ class Program:
     ) -> list[Any]:
         """Return the slots' values. `done` holds the results of an earlier run, and gains those of this one."""
         done = {} if done is None else done
-        for slot in self._plan(tuple(slots)):
+        for slot in self.plan(tuple(slots)):
             if slot not in done:
                 operation, operands = self.steps[slot]
                 if operation in _LEAVES:
@@ -83,7 +83,8 @@ class Program:
                     done[slot] = arithmetic[operation](*(done[operand] for operand in operands))
         return [done[slot] for slot in slots]
 
-    def _plan(self, slots: tuple[int, ...]) -> list[int]:
+    def plan(self, slots: tuple[int, ...]) -> list[int]:
+        """Return the steps that these slots need, in order."""
         if slots not in self._plans:
             needed = set(slots)
             for slot in range(max(slots, default=-1), -1, -1):
@@ -94,7 +95,7 @@ class Program:
 
     def derivative(self, slot: int, parameter: str) -> int:
         """Return the slot of a slot's partial derivative by a parameter, adding the steps that it needs."""
-        for each in self._plan((slot,)):
+        for each in self.plan((slot,)):
             if (each, parameter) not in self._derivatives:
                 self._derivatives[each, parameter] = self._differentiated(each, parameter)
         return self._derivatives[slot, parameter]
@@ -109,32 +110,33 @@ class Program:
         first, last = operands[0], operands[-1]
         match operation:
             case "+":
-                return self._sum(*slopes)
+                return self.sum(*slopes)
             case "neg":
-                return self._negative(slopes[0])
+                return self.negative(slopes[0])
             case "*" | "chain":
-                return self._sum(self._product(slopes[0], last, operation), self._product(first, slopes[1], operation))
+                return self.sum(self.product(slopes[0], last, operation), self.product(first, slopes[1], operation))
             case "inv":
-                return self._negative(self._product(self._product(slopes[0], slot), slot))
+                return self.negative(self.product(self.product(slopes[0], slot), slot))
             case "select":
-                return self._step("select", first, *slopes[1:])
+                return self.step("select", first, *slopes[1:])
             case "^":
-                lowered = self._product(last, self._power(first, self._sum(last, self._number(-1))))
-                by_exponent = self._product(self._product(self._step("log", first), slot, "chain"), slopes[1])
-                return self._sum(self._product(lowered, slopes[0], "chain"), by_exponent)
+                lowered = self.product(last, self.power(first, self.sum(last, self.number(-1))))
+                by_exponent = self.product(self.product(self.step("log", first), slot, "chain"), slopes[1])
+                return self.sum(self.product(lowered, slopes[0], "chain"), by_exponent)
         parts = zip(_DERIVATIVES[operation], slopes, strict=True)
         kind = "chain" if operation == "sqrt" else "*"
-        terms = [self._product(self._filled(rule, operands, slot), slope, kind) for rule, slope in parts if rule]
-        return reduce(self._sum, terms)
+        terms = [self.product(self.filled(rule, operands, slot), slope, kind) for rule, slope in parts if rule]
+        return reduce(self.sum, terms)
 
-    def _filled(self, text: str, arguments: Sequence[int], value: int = 0) -> int:
+    def filled(self, text: str, arguments: Sequence[int], value: int = 0) -> int:
+        """Return the slot of a rule of the table, in which u and v are these arguments and f is their `value`."""
         known: dict[Node, int] = dict(zip(map(Name, "fuv"), [value, *arguments], strict=False))
         return self._compiled(_parsed(text), known, set("fuv"))
 
     def _compiled(self, node: Node, known: Mapping[Node, int], variables: set[str]) -> int:
         if node in known:
             return known[node]
-        if isinstance(node, Operation) and node.operator in ("and", "or", "not", "<", ">", "<=", ">="):
+        if isinstance(node, Operation) and node.operator in ("and", "or", "not", *COMPARISONS):
             return self._condition(node.operator, [self._compiled(x, known, variables) for x in node.operands])
         if not variables & set(names_in(node)):
             return self._constant(node)
@@ -146,50 +148,58 @@ class Program:
             raise InputError("A number that varies smoothly with the parameters is needed here.", span=node.span)
         operands = [self._compiled(operand, known, variables) for operand in node.operands]
         if node.operator in ("neg", "inv"):
-            return self._negative(*operands) if node.operator == "neg" else self._step("inv", *operands)
-        return reduce({"+": self._sum, "*": self._product, "^": self._power}[node.operator], operands)
+            return self.negative(*operands) if node.operator == "neg" else self.step("inv", *operands)
+        return reduce({"+": self.sum, "*": self.product, "^": self.power}[node.operator], operands)
 
     def _call(self, node: Call, arguments: list[int]) -> int:
         name = node.function
         if name == "if":
-            result = arguments.pop() if len(arguments) % 2 else self._step("inv", self.zero)
+            result = arguments.pop() if len(arguments) % 2 else self.step("inv", self.zero)
             for condition, value in zip(arguments[-2::-2], arguments[::-2], strict=True):
-                result = self._step("select", condition, value, result)
+                result = self.step("select", condition, value, result)
             return result
         definition = FUNCTIONS[name].definition if name in FUNCTIONS else ""
         if name in ("min", "max"):
-            return reduce(lambda *pair: self._filled(definition, pair), arguments)
+            return reduce(lambda *pair: self.filled(definition, pair), arguments)
         if definition and len(arguments) > len(_DERIVATIVES.get(name, ())):
-            return self._filled(definition, arguments)
+            return self.filled(definition, arguments)
         if name not in _DERIVATIVES:
             raise InputError(f"A parameter cannot be fitted inside {name}.", "Give it a value with --set.", node.span)
         if _DERIVATIVES[name][0] is None and self.steps[arguments[0]][0] != "constant":
             raise InputError(f"The order of {name} must be a number.", "Give it a value with --set.", node.span)
-        return self._step(name, *arguments)
+        return self.step(name, *arguments)
 
     def _condition(self, operator: str, operands: list[int]) -> int:
         """Return the slot of a condition's indicator, which is 1 where it holds and 0 elsewhere."""
 
         def opposite(slot: int) -> int:
-            return self._sum(self.one, self._negative(slot))
+            return self.sum(self.one, self.negative(slot))
 
         if operator in ("and", "not"):
-            return reduce(self._product, operands) if operator == "and" else opposite(operands[0])
+            return reduce(self.product, operands) if operator == "and" else opposite(operands[0])
         if operator == "or":
-            return opposite(reduce(self._product, map(opposite, operands)))
-        less = self._step("less", *(operands if operator in ("<", ">=") else operands[::-1]))
+            return opposite(reduce(self.product, map(opposite, operands)))
+        if operator in ("=", "!="):
+            differs = self.sum(self.step("less", *operands), self.step("less", *operands[::-1]))
+            return opposite(differs) if operator == "=" else differs
+        less = self.step("less", *(operands if operator in ("<", ">=") else operands[::-1]))
         return opposite(less) if "=" in operator else less
 
     def _constant(self, node: Node) -> int:
-        value = real_value(node, numeric_constants())
+        return self.constant(real_value(node, numeric_constants()), node)
+
+    def constant(self, value: Scalar, node: Node | None = None) -> int:
+        """Return the slot of a real constant, which is shown as `node`."""
         if value.rational is not None:
-            return self._number(value.rational)
-        return self._step("constant", value, node, key=node)
+            return self.number(value.rational)
+        return self.step("constant", value, node, key=node or len(self.steps))
 
-    def _number(self, value: int | fmpq) -> int:
-        return self._step("constant", scalar(value), None, key=fmpq(value))
+    def number(self, value: int | fmpq) -> int:
+        """Return the slot of a rational number."""
+        return self.step("constant", scalar(value), None, key=fmpq(value))
 
-    def _step(self, operation: str, *operands: Any, key: Hashable = None) -> int:
+    def step(self, operation: str, *operands: Any, key: Hashable = None) -> int:
+        """Return the slot of an operation, adding it unless one with the same operands, or `key`, exists."""
         key = operation, operands if key is None else key
         if key not in self._slots:
             self._slots[key] = len(self.steps)
@@ -200,34 +210,40 @@ class Program:
         operation, operands = self.steps[slot]
         return operands[0].rational if operation == "constant" else None
 
-    def _sum(self, left: int, right: int) -> int:
+    def sum(self, left: int, right: int) -> int:
+        """Return the slot of a sum, simplified if a term is a number."""
         if self.zero in (left, right):
             return right if left == self.zero else left
         first, second = self._rational(left), self._rational(right)
-        return self._step("+", left, right) if first is None or second is None else self._number(first + second)
+        return self.step("+", left, right) if first is None or second is None else self.number(first + second)
 
-    def _negative(self, slot: int) -> int:
+    def negative(self, slot: int) -> int:
+        """Return the slot of a negation."""
         if (value := self._rational(slot)) is not None:
-            return self._number(-value)
-        return self.steps[slot][1][0] if self.steps[slot][0] == "neg" else self._step("neg", slot)
+            return self.number(-value)
+        return self.steps[slot][1][0] if self.steps[slot][0] == "neg" else self.step("neg", slot)
 
-    def _product(self, left: int, right: int, kind: str = "*") -> int:
-        """A `chain` is 0 wherever its right factor is, even beside an infinity: x^b does not move with b at x = 0."""
+    def product(self, left: int, right: int, kind: str = "*") -> int:
+        """Return the slot of a product, simplified if a factor is 0 or ±1.
+
+        The `kind` chain is 0 wherever its right factor is, even beside an infinity: x^b does not move with b at x = 0.
+        """
         if self.zero in (left, right):
             return self.zero
         for unit, other in ((left, right), (right, left)):
             if self._rational(unit) in (1, -1):
-                return other if unit == self.one else self._negative(other)
-        return self._step(kind, left, right)
+                return other if unit == self.one else self.negative(other)
+        return self.step(kind, left, right)
 
-    def _power(self, base: int, exponent: int) -> int:
+    def power(self, base: int, exponent: int) -> int:
+        """Return the slot of a power, simplified if the exponent is 0, 1 or 2."""
         if exponent in (self.zero, self.one):
             return base if exponent == self.one else self.one
-        return self._product(base, base) if self._rational(exponent) == 2 else self._step("^", base, exponent)
+        return self.product(base, base) if self._rational(exponent) == 2 else self.step("^", base, exponent)
 
     def tree(self, slot: int, most_steps: int = 40) -> Node | None:
         """Return the slot as a formula to show, or None if it is long, has cases or is outside the grammar."""
-        plan = self._plan((slot,))
+        plan = self.plan((slot,))
         if len(plan) > most_steps or any(self.steps[each][0] in ("select", *AUXILIARY) for each in plan):
             return None
         trees: dict[int, Node] = {}

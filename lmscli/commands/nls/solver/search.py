@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from lmscli.algebra.scope import current
+from lmscli.commands.nls.solver.breakpoints import scanned
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.descent import Trials, VariableProjection, is_lower
 from lmscli.commands.nls.solver.observations import Sample
@@ -19,37 +20,80 @@ _MOST_WORK = 2e9
 
 
 def search(curve: Curve, sample: Sample, fixed: Mapping[str, float], effort: float = 1) -> Trials:
-    """Distinct low points, the lowest first; none if the model has no value anywhere tried. Each trial sets out with
-    the `fixed` values. The effort is a count, never a time, so the result is the same on every run."""
+    """Return distinct low points that meet the constraints, the lowest first; none if the model has no value.
+
+    Each trial sets out with the `fixed` values. The effort is a count and never a time, so every run gives the same.
+    """
     scout, whole = VariableProjection(curve, sample.thinned(SCOUTED_ROWS)), VariableProjection(curve, sample)
-    found = _distinct(scout, _explore(scout, Periodogram(sample), fixed, effort * _MOST_WORK), is_free=not fixed)
+    seeds = np.empty((0, len(curve.nonlinear)))
+    if curve.constraints:
+        free = search(curve.unconstrained, sample, fixed, effort)
+        seeds = whole.reduced(VariableProjection(curve.unconstrained, sample).completed(free.points))
+        if curve.polyhedron.contains(seeds[:1]).any():
+            return whole.trials(seeds).best(len(seeds))
+    periodogram = Periodogram(_regular_rows(curve, sample))
+    found = _explore(scout, periodogram, fixed, effort * _MOST_WORK, curve.polyhedron.nearest(seeds))
+    found = _distinct(scout, _with_scan(scout, found, curve.breakpoints), is_free=not fixed)
     if scout.sample is not sample and len(found.costs):
         middle = VariableProjection(curve, sample.thinned(MIDDLE_ROWS))
-        found = _distinct(middle, middle.descend(found.points, 60), is_free=not fixed)
+        found = _distinct(
+            middle, _with_scan(middle, middle.descend(found.points, 60), curve.breakpoints), is_free=not fixed
+        )
         found = Trials(*(part[found.costs <= 1.2 * found.costs[:1].max(initial=0)] for part in found))
     result = Trials(found.points[:0], found.costs[:0])
     for point in found.points:
         if whole.work < effort * _MOST_WORK / 4:
             result = result.joined(settled(whole, point))
+    if len(sample.response) > MIDDLE_ROWS:
+        result = _with_scan(whole, result, curve.jumps)
     return _distinct(whole, result, is_free=not fixed and len(sample.response) <= 2 * MIDDLE_ROWS)
 
 
 def settled(projection: VariableProjection, point: np.ndarray, reach: float = np.inf) -> Trials:
-    """The bottom of this valley, as nearly as floats can find it."""
+    """Return the bottom of this valley, as nearly as floats can find it."""
     rounds = max(30, min(400, 2_000_000 // len(projection.sample.response)))
     return projection.descend(point[None], rounds, tolerance=1e-28, damping=1e-8, reach=reach)
 
 
+def _with_scan(projection: VariableProjection, trials: Trials, names: list[str]) -> Trials:
+    """Add the lowest point that moving these breakpoints of the best trial leads to."""
+    best = trials.best(1).points
+    return trials.joined(scanned(projection, best[0], names)) if names and len(best) else trials
+
+
+def _regular_rows(curve: Curve, sample: Sample) -> Sample:
+    """Return the rows in which the parts of the formula have values of their own, and not just a limit as a whole."""
+    if not curve.singular:
+        return sample
+    return sample.take(np.flatnonzero(~np.any([sample.given[row.condition] for row in curve.singular], axis=0)))
+
+
 def _explore(
-    projection: VariableProjection, periodogram: Periodogram, fixed: Mapping[str, float], most_work: float
+    projection: VariableProjection,
+    periodogram: Periodogram,
+    fixed: Mapping[str, float],
+    most_work: float,
+    seeds: np.ndarray,
 ) -> Trials:
+    """Descend from the `seeds` and from rounds of random starts, until some rounds have gained nothing."""
     curve, random = projection.curve, np.random.default_rng(0)
-    unknown = [name for name in curve.nonlinear if name not in fixed]
+    free = VariableProjection(curve.unconstrained, projection.sample) if curve.constraints else projection
+    unknown, rows = (
+        [name for name in free.curve.nonlinear if name not in fixed],
+        _regular_rows(curve, projection.sample),
+    )
     trial_work = len(projection.sample.response) * len(curve.program.steps)
     count = max(32, min(200 * len(unknown), 800, int(most_work / 30 / trial_work)))
 
     def drawn(size: int, kept: Mapping[str, float]) -> Trials:
-        return projection.trials(StartSampler(curve, projection.sample, periodogram, random, size, kept).points())
+        kept = {name: value for name, value in kept.items() if name in free.curve.nonlinear}
+        points = StartSampler(free.curve, rows, periodogram, random, size, kept).points()
+        if curve.constraints:
+            for place, name in enumerate(free.curve.nonlinear):
+                if name in curve.constrained:
+                    points[:, place] = curve.polyhedron.redrawn(points[:, place], curve.nonlinear.index(name), random)
+            points = curve.polyhedron.nearest(projection.reduced(free.completed(points)))
+        return projection.trials(points)
 
     def descended(trials: Trials, size: int) -> Trials:
         # The lowest starts often share one valley, so some are taken as they come.
@@ -58,8 +102,8 @@ def _explore(
 
     if not unknown:
         return projection.descend(drawn(1, fixed).points, 200).best(1)
-    groups = [group for group in curve.groups if set(group) < set(unknown)]
-    found, idle = Trials(np.empty((0, len(curve.nonlinear))), np.empty(0)), 0
+    groups = [group for group in free.curve.groups if set(group) < set(unknown)]
+    found, idle = projection.descend(seeds, 40).best(len(seeds)) if len(seeds) else Trials(seeds, np.empty(0)), 0
     for number in range(_MOST_ROUNDS):
         fresh = descended(drawn(count, fixed), count).best(12)
         for group in groups if number and len(found.costs) else ():
@@ -86,7 +130,7 @@ def _explore(
 
 
 def _distinct(projection: VariableProjection, trials: Trials, is_free: bool) -> Trials:
-    """One point for each level of the rss: with `is_free`, the most natural of those that tie."""
+    """Return one point for each level of the rss: with `is_free`, the most natural of those that tie."""
     trials = trials.best(len(trials.costs))
     chosen: list[np.ndarray] = []
     while len(trials.costs) and len(chosen) < max(2, _FINALISTS - len(projection.curve.groups) // 2):

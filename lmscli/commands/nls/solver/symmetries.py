@@ -16,8 +16,10 @@ _DISTINCT = 1e-4
 
 
 def natural(projection: VariableProjection, points: np.ndarray, cost: float) -> np.ndarray:
-    """Of equally good points: the slowest oscillation, then positive scales, then positive amplitudes, then phases
-    near zero, then like terms in rising order."""
+    """Return the natural one of equally good points, or of their images under the model's symmetries.
+
+    It has the slowest oscillation, then positive scales and amplitudes, phases near zero, and terms in rising order.
+    """
     curve = projection.curve
     best = points[0]
     for _ in range(2 * len(curve.nonlinear) + 2):
@@ -49,10 +51,12 @@ def has_twin(projection: VariableProjection, point: np.ndarray) -> bool:
 
     It tries a whole turn of a phase, changes of sign and swaps of like terms, in floating point.
     """
-    if _phases(projection, point):
-        return True
+    is_allowed = projection.curve.polyhedron.contains
+    for place, (turn, _) in _phases(projection, point).items():
+        if is_allowed(point + np.outer([-turn, turn], np.eye(len(point))[place])).any():
+            return True
     images = [*_images(projection.curve, point, {}), *(-image for image in _images(projection.curve, -point, {}))]
-    others = [image for image in images if not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
+    others = [image for image in images if is_allowed(image) and not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
     own, *theirs = projection.project(np.array([point, *others])).residuals
     # The fitted values must follow the parameters, or an image could agree only because they hardly matter.
     nudged = projection.project(point[None] * (1 + _DISTINCT)).residuals[0]
@@ -70,7 +74,7 @@ def _phases(projection: VariableProjection, point: np.ndarray) -> dict[int, tupl
                 place = curve.nonlinear.index(name)
                 # In sin(w*(x - c)), c is a place on the x axis, and belongs at the start of the data.
                 is_place = any(name in names_in(part) and curve.has_data(part) for part in curve.summands(angle))
-                found[place] = 2 * np.pi / abs(rate), (point[place] - values.flat[0] / rate) * is_place
+                found[place] = 2 * np.pi / abs(rate), point[place] - values.flat[0] / rate if is_place else 0
     return found
 
 
@@ -104,7 +108,7 @@ def _angles(curve: Curve) -> list[Node]:
 
 
 def angle_ranges(projection: VariableProjection, points: np.ndarray) -> np.ndarray:
-    """How far each angle turns across the data, at each point."""
+    """Return how far each angle turns across the data, at each point."""
     program, angles = projection.curve.program, _angles(projection.curve)
     values = program.run([*map(program.slot, angles)], FLOATS, projection.given(points))
     return np.reshape(
