@@ -33,6 +33,7 @@ RULES = [
     (antiderivatives, "_over_quadratic", UNIT, "E[1/(1 + X^2)]"),
     (antiderivatives, "_with_root", UNIT, "E[sqrt(1 + X^2)]"),
     (antiderivatives, "_over_root", UNIT, "E[(1 + X^2)^(-3/2)]"),
+    (antiderivatives, "_in_powers_of_ratio", UNIT, "E[(X + 1)^(1/3)/(2 - X)^(7/3)]"),
     (antiderivatives, "_sine_cosine_powers", UNIT, "E[1/cos(X)^2]"),
     (products, "_limit_of", "X ~ Density(2/(pi*(1 + X^2)), X > 0)", "P(X > 2)"),
     (sums, "_listed", "X ~ DiscreteUniform(1, 28)", "E[1/X]"),
