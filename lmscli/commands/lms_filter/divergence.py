@@ -3,7 +3,7 @@
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.report.style import Style
-from lmscli.solver.adaptive import AdaptiveFilter
+from lmscli.solver.adaptive.lms import AdaptiveFilter
 
 _OUTGROWN = 10  # the errors have this many times the energy of d, which taps of zero would leave
 _STYLE = Style(form="decimal")

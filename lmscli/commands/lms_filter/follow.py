@@ -11,7 +11,7 @@ from lmscli.commands.shared.adaptive import are_typed, tap_names
 from lmscli.engine.following import Record, Stream, refuse_symbols
 from lmscli.errors import NotFound
 from lmscli.inputs.tables import FollowedTable
-from lmscli.solver.adaptive import AdaptiveFilter, Diverged
+from lmscli.solver.adaptive.lms import AdaptiveFilter, Diverged
 
 
 def is_typed(options: LmsFilter) -> bool:

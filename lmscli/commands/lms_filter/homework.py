@@ -12,7 +12,7 @@ from lmscli.commands.shared.by_step import within_errors
 from lmscli.commands.shared.subscripts import at, bare
 from lmscli.errors import counted
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
-from lmscli.solver.adaptive import Adaptation
+from lmscli.solver.adaptive.lms import Adaptation
 from lmscli.solver.steps import Factor, Line, Step, step
 
 _WORKED_SAMPLES = 8

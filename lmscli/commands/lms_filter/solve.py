@@ -18,13 +18,14 @@ from lmscli.commands.shared.fits.designs import read_table
 from lmscli.errors import NotFound
 from lmscli.inputs.values import read_nonnegative, read_scalar, read_vector
 from lmscli.report.entries import NotListed, require_listed
-from lmscli.solver.adaptive import Adaptation, AdaptiveFilter, Diverged, LmsRule, length_of, part_of
+from lmscli.solver.adaptive.lms import Adaptation, AdaptiveFilter, Diverged, LmsRule
+from lmscli.solver.adaptive.samples import length_of, part_of
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import FollowedTable, Table
 
 _LISTED_TAPS = 200_000
-_HARMLESS_GROWTH = 16  # bits, which the filter's guard absorbs
+_HARMLESS_GROWTH = 16  # bits, which the working precision has to spare
 _BY_SAMPLE = "Use --residuals PATH or --follow."
 
 
@@ -50,9 +51,9 @@ class LmsSolution:
                     self.final.advance(x, d)
             except Diverged as error:
                 failure = error
-            if self.final.growth <= self._spare_bits + _HARMLESS_GROWTH:
+            if self.final.drift.growth <= self._spare_bits + _HARMLESS_GROWTH:
                 break
-            self._spare_bits = math.ceil(1.1 * self.final.growth)
+            self._spare_bits = math.ceil(1.1 * self.final.drift.growth)
         if failure:
             raise NotFound(f"The filter diverges. {failure.message}", advice_on_step(self.final))
 

@@ -19,7 +19,7 @@ from lmscli.errors import InputError
 from lmscli.inputs.designs import ColumnDesign, Design, take_notes
 from lmscli.inputs.terms import LinearModel, Points
 from lmscli.inputs.values import read_noise_matrix, read_scalar
-from lmscli.solver.adaptive import delayed_rows
+from lmscli.solver.adaptive.samples import delayed_rows
 from lmscli.solver.recursive import Prior, WeightedRows
 from lmscli.solver.signals import WINDOWS
 

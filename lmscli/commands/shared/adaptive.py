@@ -15,7 +15,7 @@ from lmscli.inputs.terms import label_of
 from lmscli.inputs.values import read_signal
 from lmscli.report.entries import MainTable
 from lmscli.report.figures import Panel, Series
-from lmscli.solver.adaptive import Samples
+from lmscli.solver.adaptive.samples import Samples
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import FollowedTable, Table

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.table import Table
-from lmscli.solver.adaptive import Fractions, Samples
+from lmscli.solver.adaptive.samples import Fractions, Samples
 from lmscli.syntax.tree import Name, Node, names_in
 
 if TYPE_CHECKING:

@@ -1,18 +1,13 @@
-"""Widrow's LMS filter over a run of any length: exact at first, and then with a proved error.
-
-An error δ in the taps becomes (I − μ x* xᵀ) δ at the next sample, and the norm of that matrix is max(1, μ‖x‖² − 1). So
-the taps are kept as a point and one radius, which grows by that factor and by the rounding. Balls for each tap would
-instead widen exponentially.
-"""
+"""Widrow's LMS filter over a run of any length: exact at first, and then as a point with one proved radius."""
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from operator import mul
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+from operator import mul, sub
 from typing import NamedTuple
 
-from flint import acb, arb, arb_mat, ctx, fmpq, fmpq_mat, nmod, nmod_mat
+from flint import acb, arb, arb_mat, ctx, fmpq, nmod, nmod_mat
 
 from lmscli import limits
 from lmscli.algebra.magnitudes import binary_exponent
@@ -21,71 +16,14 @@ from lmscli.algebra.residues import PRIME
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NotFound
+from lmscli.solver.adaptive.drift import Drift, Overshoots
+from lmscli.solver.adaptive.samples import Fractions, Samples, as_column, as_fractions, length_of, part_of
 from lmscli.solver.exactness import has_outgrown, rounded_state
 
 _BLOCK_SAMPLES = 1_024
-_BLOCK_ENTRIES = 65_536
-_GUARD_BITS = 32
-_LONGEST_DENOMINATOR = 2_000  # bits; a common denominator of values such as 1/n soon passes this
+_GUARD_BITS = 8
+_LOG_SLACK = 1e-9  # more than the rounding of a logarithm in floats
 _LARGEST_BITS = math.ceil(limits.DECIMAL_EXPONENT * math.log2(10))
-
-
-class Fractions(NamedTuple):
-    """Rational samples over a common denominator."""
-
-    numerators: list[int]
-    denominator: int
-
-
-Samples = Matrix | Fractions
-
-
-def as_column(samples: Samples) -> Matrix:
-    """Return the samples as a column of a matrix."""
-    if isinstance(samples, Matrix):
-        return samples
-    return Matrix(fmpq_mat(len(samples.numerators), 1, samples.numerators) / samples.denominator)
-
-
-def _as_fractions(samples: Samples) -> Fractions | None:
-    if isinstance(samples, Fractions):
-        return samples
-    if not samples.is_rational:
-        return None
-    common = 1
-    for denominator in {int(entry.q) for entry in samples.data.entries()}:
-        if (common := math.lcm(common, denominator)).bit_length() > _LONGEST_DENOMINATOR:
-            return None
-    return Fractions([int(entry.p) for entry in (samples.data * common).entries()], common)
-
-
-def length_of(samples: Samples) -> int:
-    """Return the number of samples."""
-    return samples.height if isinstance(samples, Matrix) else len(samples.numerators)
-
-
-def part_of(samples: Samples, start: int, stop: int) -> Samples:
-    """Return the samples from `start` to before `stop`."""
-    if isinstance(samples, Fractions):
-        return Fractions(samples.numerators[start:stop], samples.denominator)
-    return samples.take(range(samples.height)[start:stop])
-
-
-def delayed_rows(blocks: Iterable[Sequence[Samples]], taps: int) -> Iterator[Matrix]:
-    """Yield the rows x[n], x[n−1], …, d[n] for blocks of x and d, some at a time. Before its start x is zero."""
-    past, most = Matrix.zeros(taps - 1, 1), max(_BLOCK_ENTRIES // taps, 1)
-    for x, d in blocks:
-        for start in range(0, length_of(x), most):
-            new, desired = (as_column(part_of(each, start, start + most)) for each in (x, d))
-            inputs = past.above(new)
-            past, is_rational = (
-                inputs.take(range(new.height, inputs.height)),
-                inputs.is_rational and desired.is_rational,
-            )
-            samples, wanted = ((each.data if is_rational else each).entries() for each in (inputs, desired))
-            flat = [entry for time, value in enumerate(wanted) for entry in (*samples[time : time + taps][::-1], value)]
-            shape = new.height, taps + 1
-            yield Matrix(fmpq_mat(*shape, flat)) if is_rational else Matrix.filled(*shape, flat)
 
 
 class LmsRule(NamedTuple):
@@ -118,16 +56,15 @@ class Diverged(NotFound):
 class AdaptiveFilter:
     """The taps after the samples so far, with Σ|x|², Σ|d|² and Σ|e|².
 
-    `growth` is the number of bits by which steps with μ‖x‖² > 2 may have magnified the rounding errors. A run is as
-    accurate as the working precision if it was given that many `spare_bits`. `peak_energy` is the greatest ‖x‖² at such
-    a step, or 0 if there was none.
+    A run is as accurate as the working precision if it was given as many `spare_bits` as its `drift` has grown by.
+    `peak_energy` is the greatest ‖x‖² at a sample where the update overshot, with μ‖x‖² > 2, or 0 if none did.
     """
 
     def __init__(self, rule: LmsRule, spare_bits: int = 0) -> None:
-        self.rule, self.size, self.count, self.growth = rule, rule.start.height, 0, 0.0
+        self.rule, self.size, self.count, self.drift = rule, rule.start.height, 0, Drift()
         self.input_energy = self.desired_energy = self.error_energy = self.peak_energy = ZERO
         self._bits = ctx.prec + _GUARD_BITS + spare_bits
-        self._centre, self._radius, self._is_exact = rule.start, arb(0), True
+        self._centre, self._is_exact = rule.start, True
         self._past = [ZERO] * (self.size - 1)  # the latest sample first
 
     @property
@@ -135,7 +72,7 @@ class AdaptiveFilter:
         """The taps, exact or as balls."""
         if self._is_exact:
             return self._centre
-        data, error = self._centre.data, arb(0, self._radius)
+        data, error = self._centre.data, arb(0, self.drift.radius)
         blur = type(data)(self.size, 1, [error if type(data) is arb_mat else acb(error, error)] * self.size)
         with ctx.workprec(self._bits):
             return Matrix(data + blur, residues=self._centre.residues)
@@ -174,7 +111,7 @@ class AdaptiveFilter:
             self._check_size()
 
     def _adapt_block(self, x: Samples, d: Samples, with_errors: bool, with_taps: bool) -> list[Adaptation]:
-        inputs, desired, past = (_as_fractions(each) for each in (x, d, Matrix.column(self._past[::-1])))
+        inputs, desired, past = (as_fractions(each) for each in (x, d, Matrix.column(self._past[::-1])))
         is_rational = all(value.rational is not None for value in (self.rule.step, self.rule.offset or ZERO))
         if inputs and desired and past and is_rational and type(self._centre.data) is arb_mat:
             common = math.lcm(past.denominator, inputs.denominator)
@@ -198,15 +135,13 @@ class AdaptiveFilter:
             self._centre = exact_or_balls(moved)[0]
             if has_outgrown(self.count, self._centre, Matrix.column([self.error_energy])):
                 self._is_exact = False
-                self._recentre(rounded_state(moved))
+                self._recentre(rounded_state(moved), 0.0)
         else:
-            bound = arb(0, self._radius * energy.ball().abs_upper().sqrt())
+            bound = arb(0, self.drift.radius * energy.ball().abs_upper().sqrt())
             is_real = type(moved.data) is arb_mat and error.ball().imag.is_zero()
             error = Scalar(error.ball() + (bound if is_real else acb(bound, bound)), residue=error.residue)
             factor = ((step * energy).ball().real - 1).upper()
-            if factor > 1:
-                self._radius, self.growth = self._radius * factor, self.growth + float(factor.log_base(2))
-            self._recentre(moved)
+            self._recentre(moved, float(factor.log_base(2).upper()) + _LOG_SLACK if factor > 1 else 0.0)
         for name, value in (("input_energy", sample), ("desired_energy", wanted), ("error_energy", error)):
             setattr(self, name, getattr(self, name) + (value if self._is_exact else value.numeric()).squared_size())
         return Adaptation(sample, wanted, error, self.taps if with_taps else None)
@@ -215,66 +150,62 @@ class AdaptiveFilter:
         if energy.ball().real > self.peak_energy.ball().real:
             self.peak_energy = energy
 
-    def _recentre(self, balls: Matrix) -> None:
+    def _recentre(self, balls: Matrix, growth: float) -> None:
         """Keep the midpoints of the balls, and add their radii to the one radius."""
-        self._radius = (self._radius + sum(acb(entry).rad() for entry in balls.data.entries())).upper()
+        self.drift.add(sum(acb(entry).rad() for entry in balls.data.entries()), growth)
         self._centre = Matrix(balls.data.mid(), residues=balls.residues)
+
+    def _overshoots(self, x: Fractions) -> Overshoots:
+        """Return the step at each sample in integers, and note where it overshoots."""
+        top, bottom, slope = self._integer_step(x.denominator)
+        sums = [0, *accumulate(map(mul, x.numerators, x.numerators))]
+        energies = list(map(sub, sums[self.size :], sums))
+        divisors = [bottom + slope * energy for energy in energies] if slope else [bottom] * len(energies)
+        self.input_energy += Scalar(fmpq(sums[-1] - sums[self.size - 1], x.denominator**2))
+        if not slope and top * max(energies) <= 2 * bottom:
+            return Overshoots(x.numerators, top, divisors, {})
+        bits = {
+            place: math.log2(top * energy - divisor) - math.log2(divisor) + _LOG_SLACK
+            for place, (energy, divisor) in enumerate(zip(energies, divisors, strict=True))
+            if top * energy > 2 * divisor
+        }
+        self._note_overshoot(Scalar(fmpq(max((energies[place] for place in bits), default=0), x.denominator**2)))
+        return Overshoots(x.numerators, top, divisors, bits)
 
     def _in_fixed_point(self, x: Fractions, d: Fractions, with_errors: bool, with_taps: bool) -> list[Adaptation]:
         """Take in rational samples with the taps as integers over 2^bits. `x` starts with the samples before them.
 
         Only the factor of x in the update is rounded, so each sample adds at most ‖x‖ units to the error.
         """
-        size, inputs, count = self.size, x.numerators, len(d.numerators)
-        norm = (math.isqrt(size) + 1) * max(max(inputs), -min(inputs), 1)
-        bits = self._bits + norm.bit_length() + d.denominator.bit_length()
-        top, bottom, slope = self._integer_step(x.denominator)
-        taps = [_floor_scaled(entry, bits) for entry in self._centre.data.entries()[::-1]]
-        scale, denominator, energy = (
-            x.denominator << bits,
-            d.denominator,
-            sum(value * value for value in inputs[: size - 1]),
-        )
-        errors, history, growth, peak = [], [], 0.0, 0
-        for start, wanted in enumerate(d.numerators):
-            window = inputs[start : start + size]
-            energy += window[-1] ** 2
-            errors.append(error := wanted * scale - denominator * sum(map(mul, taps, window)))
-            if divisor := bottom + slope * energy:
-                factor = error * top // (divisor * denominator)
-                taps = [tap + factor * value for tap, value in zip(taps, window, strict=False)]
-                if top * energy > 2 * divisor:
-                    growth += math.log2(top * energy - divisor) - math.log2(divisor) + 1e-9
-                    peak = max(peak, energy)
-            energy -= window[0] ** 2
-            if with_taps:
-                history.append(taps)
-
-        self._note_overshoot(Scalar(fmpq(peak, x.denominator**2)))
-        unit, error_unit = arb(2) ** -bits, 1 / arb(scale * denominator)
-        self._radius = ((self._radius + (size + count * norm) * unit) * arb(2) ** arb(growth)).upper()
-        error_bound = arb(0, self._radius * norm / x.denominator)
+        size, count, steps = self.size, len(d.numerators), self._overshoots(x)
+        norm = (math.isqrt(size) + 1) * _largest(x)
+        # The taps are of the order of d/x, and keep their digits if that is small.
+        smallness = (_largest(x) * d.denominator // (_largest(d) * x.denominator)).bit_length()
+        bits = self._bits + norm.bit_length() + smallness
+        start = [_floor_scaled(entry, bits) for entry in self._centre.data.entries()[::-1]]
+        errors, history = _integer_run(start, steps, d, x.denominator << bits, with_taps)
+        radius = self.drift.add((size + count * norm) * arb(2) ** -bits, sum(steps.bits.values()), steps)
+        error_unit, error_bound = 1 / arb(x.denominator * d.denominator << bits), arb(0, radius * norm / x.denominator)
         tap_residues, error_residues = self._residues(x, d)
         squares = sum(map(mul, errors, errors)) * error_unit**2
         squares += error_bound * (2 * (count * squares).sqrt() + count * error_bound.abs_upper())
-        residue = sum((each * each for each in error_residues if each is not None), nmod(0, PRIME))
-        self.error_energy += Scalar(acb(squares), residue=None if None in error_residues else residue)
-        self.input_energy += _energy(inputs[size - 1 :], x.denominator)
-        self.desired_energy += _energy(*d)
-        self._past = [Scalar(fmpq(value, x.denominator)) for value in inputs[: count - 1 : -1]]
-        self.count, self.growth = self.count + count, self.growth + growth
+        known = [each * each for each in error_residues if each is not None]
+        self.error_energy += Scalar(acb(squares), residue=sum(known, nmod(0, PRIME)) if known else None)
+        self.desired_energy += Scalar(fmpq(sum(map(mul, d.numerators, d.numerators)), d.denominator**2))
+        self._past = [Scalar(fmpq(value, x.denominator)) for value in x.numerators[: count - 1 : -1]]
+        self.count += count
 
         def as_matrix(integers: Sequence[int], residues: nmod_mat | None, radius: arb | int) -> Matrix:
             balls = [arb((integer, -bits), radius) for integer in reversed(integers)]
             return Matrix(arb_mat(size, 1, balls), residues=residues)
 
-        self._centre = as_matrix(taps, tap_residues[-1], 0)
+        self._centre = as_matrix(history[-1], tap_residues[-1], 0)
         return [
             Adaptation(
-                Scalar(fmpq(inputs[at + size - 1], x.denominator)),
-                Scalar(fmpq(d.numerators[at], denominator)),
+                Scalar(fmpq(x.numerators[at + size - 1], x.denominator)),
+                Scalar(fmpq(d.numerators[at], d.denominator)),
                 Scalar(acb(errors[at] * error_unit + error_bound), residue=error_residues[at]),
-                as_matrix(history[at], tap_residues[at], self._radius) if with_taps else None,
+                as_matrix(history[at], tap_residues[at], radius) if with_taps else None,
             )
             for at in range(count if with_errors else 0)
         ]
@@ -320,5 +251,25 @@ def _floor_scaled(point: arb, bits: int) -> int:
     return mantissa << (exponent + bits) if exponent + bits >= 0 else mantissa >> -(exponent + bits)
 
 
-def _energy(numerators: Sequence[int], denominator: int) -> Scalar:
-    return Scalar(fmpq(sum(map(mul, numerators, numerators)), denominator**2))
+def _largest(samples: Fractions) -> int:
+    return max(max(samples.numerators), -min(samples.numerators), 1)
+
+
+def _integer_run(
+    taps: list[int], steps: Overshoots, d: Fractions, scale: int, with_taps: bool
+) -> tuple[list[int], list[list[int]]]:
+    """Return the errors in units of 1/(scale · d's denominator), and the taps after the last sample or after each.
+
+    The taps are in the order of the inputs, the oldest first.
+    """
+    size, inputs, top, denominator = len(taps), steps.inputs, steps.top, d.denominator
+    errors, history = [], []
+    for start, (wanted, divisor) in enumerate(zip(d.numerators, steps.divisors, strict=True)):
+        window = inputs[start : start + size]
+        errors.append(error := wanted * scale - denominator * sum(map(mul, taps, window)))
+        if divisor:
+            factor = error * top // (divisor * denominator)
+            taps = [tap + factor * value for tap, value in zip(taps, window)]  # noqa: B905 (a keyword slows the call)
+        if with_taps:
+            history.append(taps)
+    return errors, history or [taps]

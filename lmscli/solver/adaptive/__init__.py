@@ -1,0 +1,1 @@
+"""Adaptive filters, which learn their taps from samples."""
