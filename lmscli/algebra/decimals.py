@@ -43,7 +43,23 @@ def decimals(value: Scalar, digits: int) -> Decimals:
 
 
 def decimal_text(value: Scalar, digits: int) -> str:
+    if not value.is_exact and value.value.imag.is_zero() and (found := _clear_rounding(value.value.real, digits)):
+        return written_decimal(*found, digits)
     return str(decimals(value, digits))
+
+
+def _clear_rounding(ball: arb, digits: int) -> tuple[fmpz, int] | None:
+    """Return the rounding of a narrow ball that is far from a tie. Nearly all are, and this is the quick way."""
+    middle, radius, exponent = map(int, ball.mid_rad_10exp(digits + _TIE_DIGITS)) if ball.is_finite() else (0, 0, 0)
+    spare = len(str(fmpz(abs(middle)))) - digits
+    if spare < 2:
+        return None
+    unit = 10**spare
+    mantissa, rest = divmod(abs(middle) + unit // 2, unit)
+    # Just below a power of ten the last place is ten times finer.
+    if not (radius < min(rest, unit - rest, unit // 20) and mantissa < 10**digits):
+        return None
+    return mantissa if middle > 0 else -mantissa, exponent + spare
 
 
 def rational_text(value: fmpq, digits: int) -> str:

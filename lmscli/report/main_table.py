@@ -24,10 +24,11 @@ def default_table(results: Results) -> MainTable:
     return _side_by_side(results) or _by_key(results)
 
 
-def main_table_texts(results: Results, style: Style) -> list[list[str]]:
-    """Return the header and the rows of the main table as text. A value that is not determined is an empty cell."""
+def main_table_texts(results: Results, style: Style) -> Iterator[list[str]]:
+    """Yield the header and the rows of the main table as text. A value that is not determined is an empty cell."""
     header, rows = main_table(results)
-    return [list(header), *([_text(cell, style) for cell in row] for row in rows)]
+    yield list(header)
+    yield from ([_text(cell, style) for cell in row] for row in rows)
 
 
 def _text(cell: Value, style: Style) -> str:

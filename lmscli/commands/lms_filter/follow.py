@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from lmscli.algebra.scalar import ZERO
-from lmscli.commands.lms_filter.divergence import advice_on_step, caution_on_step, has_diverged
+from lmscli.commands.lms_filter.divergence import caution_on_step, explaining_divergence, has_diverged
 from lmscli.commands.lms_filter.options import LmsFilter
 from lmscli.commands.lms_filter.solve import LmsProblem, read_problem
 from lmscli.commands.shared.adaptive import are_typed, tap_names
 from lmscli.engine.following import Record, Stream, refuse_symbols
-from lmscli.errors import NotFound
 from lmscli.inputs.tables import FollowedTable
-from lmscli.solver.adaptive.lms import AdaptiveFilter, Diverged
+from lmscli.solver.adaptive.lms import AdaptiveFilter
 
 
 def is_typed(options: LmsFilter) -> bool:
@@ -29,13 +28,11 @@ def stream(options: LmsFilter, table: FollowedTable | None) -> Stream:
 def _records(problem: LmsProblem, key: str) -> Iterator[Record]:
     run, has_warned = AdaptiveFilter(problem.rule), False
     adaptations = (each for x, d in problem.samples() for each in run.adapt(x, d, key in ("", "taps")))
-    try:
+    with explaining_divergence(run):
         for row, (_, desired, error, taps) in enumerate(adaptations, 1):
             refuse_symbols()
             if not has_warned and (has_warned := has_diverged(run)):
                 caution_on_step(run)
             yield {"row": row, "taps": taps and taps.entries(), "output": desired - error, "error": error}
-    except Diverged as failure:
-        raise NotFound(f"The filter diverges. {failure.message}", advice_on_step(run)) from None
     if not has_warned:
         caution_on_step(run)

@@ -9,16 +9,15 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import POSITIVE, ZERO
 from lmscli.algebra.scope import current
-from lmscli.commands.lms_filter.divergence import advice_on_step
+from lmscli.commands.lms_filter.divergence import explaining_divergence
 from lmscli.commands.lms_filter.options import LmsFilter
 from lmscli.commands.shared.adaptive import CONVENTION, SampleBlocks, read_samples
 from lmscli.commands.shared.by_step import Writer, residuals_writer
 from lmscli.commands.shared.filters.samples import read_tap_count
 from lmscli.commands.shared.fits.designs import read_table
-from lmscli.errors import NotFound
 from lmscli.inputs.values import read_nonnegative, read_scalar, read_vector
 from lmscli.report.entries import NotListed, require_listed
-from lmscli.solver.adaptive.lms import Adaptation, AdaptiveFilter, Diverged, LmsRule
+from lmscli.solver.adaptive.lms import Adaptation, AdaptiveFilter, LmsRule
 from lmscli.solver.adaptive.samples import length_of, part_of
 
 if TYPE_CHECKING:
@@ -44,18 +43,17 @@ class LmsSolution:
 
     def __init__(self, problem: LmsProblem, write: Writer | None = None) -> None:
         self.problem, self.write, self._spare_bits = problem, write, 0
-        while True:
-            self.final, failure = AdaptiveFilter(problem.rule, self._spare_bits), None
-            try:
-                for x, d in problem.samples():
-                    self.final.advance(x, d)
-            except Diverged as error:
-                failure = error
-            if self.final.drift.growth <= self._spare_bits + _HARMLESS_GROWTH:
-                break
-            self._spare_bits = math.ceil(1.1 * self.final.drift.growth)
-        if failure:
-            raise NotFound(f"The filter diverges. {failure.message}", advice_on_step(self.final))
+        self.final = self._run()
+        if self.final.drift.growth > _HARMLESS_GROWTH:
+            self._spare_bits = math.ceil(self.final.drift.growth)
+            self.final = self._run()
+
+    def _run(self) -> AdaptiveFilter:
+        run = AdaptiveFilter(self.problem.rule, self._spare_bits)
+        with explaining_divergence(run):
+            for x, d in self.problem.samples():
+                run.advance(x, d)
+        return run
 
     def each_sample(self, with_taps: bool = False) -> Iterator[Adaptation]:
         """Run the filter again, and yield the result of each sample, `with_taps` or without."""

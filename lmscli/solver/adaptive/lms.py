@@ -242,7 +242,9 @@ class AdaptiveFilter:
         if magnitudes := current().magnitudes:
             magnitudes.add_depth(4 * self.count)  # what is left of the start is not zero
         if max(map(binary_exponent, self._centre.data.entries())) > _LARGEST_BITS:
-            raise Diverged(f"By sample {self.count:,} the taps have passed 1e{limits.DECIMAL_EXPONENT}.")
+            raise Diverged(
+                f"The filter diverges: by sample {self.count:,} its errors have passed 1e{limits.DECIMAL_EXPONENT}."
+            )
 
 
 def _floor_scaled(point: arb, bits: int) -> int:
