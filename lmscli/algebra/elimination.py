@@ -6,7 +6,7 @@ from flint import arb_mat, ctx, fmpq_mat, nmod_mat
 
 from lmscli.algebra.magnitudes import binary_exponent
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.residues import PRIME
+from lmscli.algebra.residues import PRIME, reduced_matrix
 from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, NotFound
@@ -15,6 +15,7 @@ from lmscli.errors import DoesNotExist, NotFound
 _EXACT_STEPS = 10**9
 _EXACT_ANSWER_BITS = 8 * 10**6
 _LARGE = 60
+_LONG_BITS = 1000
 _FLOAT_SIZE = 150  # from here on, refining a floating-point inverse repays loading NumPy
 
 
@@ -65,7 +66,7 @@ def _solve(square: Matrix, right: Matrix) -> Matrix:
     if not size or not right.width:
         return Matrix.zeros(size, right.width)
     if square.is_rational and right.is_rational:
-        if _is_affordable(square.data, right.width):
+        if is_affordable(square.data, right.width):
             return Matrix(square.data.solve(right.data))
     elif square.is_exact and right.is_exact:
         left, blocks = square.as_real_blocks(), right.as_real_blocks()
@@ -74,7 +75,7 @@ def _solve(square: Matrix, right: Matrix) -> Matrix:
             if echelon.pivots != list(range(size)):
                 raise ZeroDivisionError
             return echelon.rows.take(columns=range(size, size + right.width))
-        if _is_affordable(left, right.width):
+        if is_affordable(left, right.width):
             return Matrix.from_real_blocks(left.solve(blocks))
     return _solve_with_balls(square, right)
 
@@ -97,14 +98,19 @@ def _solve_with_balls(square: Matrix, right: Matrix) -> Matrix:
                     scope.ask_for_precision()
                     raise NotFound("The equations are too ill-conditioned for the precision of their data.") from None
             else:
-                scope.needed_bits = max(scope.needed_bits, 2 * bits)
-                return solution
+                break
         bits *= 4
+    scope.needed_bits = max(scope.needed_bits, 2 * bits)
+    if bits > first_bits:
+        scope.need_precision(bits)
+    return solution
 
 
 def _in_integers(square: Matrix, right: Matrix) -> tuple[Any, Any] | None:
     """A large system of short decimals, scaled so that its balls are exact: they multiply four times as fast."""
     if square.height < _FLOAT_SIZE or not square.is_rational or not right.is_rational:
+        return None
+    if square.data[square.height - 1, square.height - 1].q.bit_length() > 64:
         return None
     square.record_magnitudes()
     right.record_magnitudes()
@@ -135,19 +141,28 @@ def inverse(square: Matrix) -> Matrix:
     return solve(square, Matrix.identity(square.height))
 
 
-def _is_affordable(square: fmpq_mat, columns: int) -> bool:
+def is_affordable(square: fmpq_mat, columns: int) -> bool:
+    """Return whether `solve` gives an exact answer for this many right-hand sides."""
     size = square.nrows()
+
+    def fits(bits: int) -> bool:
+        return size**3 * bits <= _EXACT_STEPS and size**2 * bits * columns <= _EXACT_ANSWER_BITS
+
     if size <= 12:
         return True
+    if not fits(square[size - 1, size - 1].p.bit_length()):  # long entries are slow to put over one denominator
+        return False
     integers = square.numer_denom()[0]
-    bits = max(max(integers[k, k].bit_length(), integers[k, 0].bit_length()) for k in range(size))
-    return size**3 * bits <= _EXACT_STEPS and size**2 * bits * columns <= _EXACT_ANSWER_BITS
+    return fits(max(max(integers[k, k].bit_length(), integers[k, 0].bit_length()) for k in range(size)))
 
 
 def is_surely_invertible(square: Matrix) -> bool:
     """Return True if a quick test proves that the matrix is invertible. False proves nothing."""
     if square.is_rational:
-        return nmod_mat(square.data.numer_denom()[0], PRIME).rank() == square.height
+        # Long entries are slow to put over one denominator.
+        is_long = square.height and square.data[square.height - 1, square.height - 1].height_bits() > _LONG_BITS
+        reduced = reduced_matrix(square.data) if is_long else nmod_mat(square.data.numer_denom()[0], PRIME)
+        return reduced is not None and reduced.rank() == square.height
     if square.is_exact or not square.height:
         return False
     if _near_inverse(square.data):

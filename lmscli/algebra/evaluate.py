@@ -201,6 +201,12 @@ def evaluate_column(
     """A term in each of `count` rows. Functions of data are numeric, unless `exact`: symbols cannot mix with balls."""
     if isinstance(node, Name) and node.name in columns:
         return list(columns[node.name])
+    match node:
+        # A polynomial has hundreds of these in each row.
+        case Operation("^", (Name(name), Number(text))) if name in columns and text.isdigit() and len(text) < 4:
+            bases, exponent = columns[name], int(text)
+            if all(x.rational is not None and exponent * x.height_bits() <= limits.NUMBER_BITS for x in bases):
+                return [Scalar(x.value**exponent) for x in bases]
     used = [name for name in names_in(node) if name in columns]
     if not used:
         return [evaluate(node, on_data=not exact)] * count

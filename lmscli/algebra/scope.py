@@ -110,6 +110,12 @@ class Scope:
         if not self.is_final and not self._is_lenient:
             self.assumed_zeros.append(_UNBOUNDED)
 
+    def need_precision(self, bits: int) -> None:
+        """Record that exact data were of no use at fewer bits. A first attempt goes on at these, to spare a second."""
+        self.needed_bits = max(self.needed_bits, 2 * bits)
+        if not self.magnitudes and not self._is_lenient and bits > self.bits:
+            self.bits = ctx.prec = bits
+
     def make_only_attempt(self) -> None:
         """Decide each doubt at the present precision, for input that cannot be read twice."""
         self.magnitudes, self.is_final, self.is_large = Magnitudes(), True, True

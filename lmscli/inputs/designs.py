@@ -13,12 +13,16 @@ from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import LinearModel, Points, label_of, with_references
 from lmscli.inputs.values import names_a_table, read_assignments, read_matrix, shape_text
+from lmscli.solver.gram import successive_powers
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
 from lmscli.syntax.vocabulary import written_name
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table, Weight
+
+_MANY_POWERS = 30
+_MOST_POWERED_BYTES = 400_000
 
 
 class Design:
@@ -75,7 +79,9 @@ class ColumnDesign(Design):
 
     def __init__(self, model: LinearModel, columns: "Points | Table", also: Sequence[Node] = ()) -> None:
         self.model, self.columns, self.also = model, columns, list(also)
-        self.is_streamed = not isinstance(columns, Points) and not columns.is_small
+        self.is_streamed = not isinstance(columns, Points) and (
+            not columns.is_small or _has_long_powers(model, columns)
+        )
         self.read_terms = [
             *model.terms,
             *([model.target] if model.response else []),
@@ -140,6 +146,12 @@ class ColumnDesign(Design):
         is_listed = model.parameters[-1:] == [label_of(term) for term in model.terms[-1:]]
         points, labels = points_at(given, [*model.terms, model.offset or ONE], self.columns, is_listed)
         return points.matrix(self.model.terms), points.matrix([self.model.offset or Number("0")]), labels
+
+
+def _has_long_powers(model: LinearModel, table: "Table") -> bool:
+    """Return whether the model has so many powers that even this small table is quicker to sum in bulk."""
+    count = len(successive_powers(model.terms))
+    return count > _MANY_POWERS and count * table.body.size > _MOST_POWERED_BYTES
 
 
 def take_notes(columns: "Points | Table") -> None:

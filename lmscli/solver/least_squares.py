@@ -8,6 +8,7 @@ from lmscli.algebra.elimination import rank as rank_of
 from lmscli.algebra.matrix import Matrix, exact_or_balls, ones, with_short_sums
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.errors import DoesNotExist
+from lmscli.solver.gram import gram_matrix
 from lmscli.solver.noise import Weighting
 from lmscli.solver.normal import NormalSystem, along, best_solution
 
@@ -56,15 +57,18 @@ class Sums:
         self.noise_free = Equations(noise_free.take(columns=terms), noise_free.take(columns=[size + 1]))
 
     @staticmethod
-    def of(design: Matrix, response: Matrix, weighting: Weighting | None = None) -> "Sums":
-        """Sum the products of the columns of [A 1 b], under the weights if there are any."""
+    def of(design: Matrix, response: Matrix, weighting: Weighting | None = None, powers: range = range(0)) -> "Sums":
+        """Sum the products of the columns of [A 1 b], under the weights if there are any.
+
+        It saves time to know of `powers`, the places of columns that are successive powers of one variable.
+        """
         (table,) = exact_or_balls(design.beside(ones(design.height), response))
         table = with_short_sums(table)
         if weighting is None:
-            return Sums(table.H @ table, table.height, table.height, table.take([]))
+            return Sums(gram_matrix(table, table, powers), table.height, table.height, table.take([]))
         table, weighted = exact_or_balls(table, weighting.times(table))
-        weighted = with_short_sums(weighted)
-        return Sums(table.H @ weighted, table.height, weighting.rank, weighting.noise_free(table))
+        gram = gram_matrix(table, with_short_sums(weighted), range(0) if weighting.full else powers)
+        return Sums(gram, table.height, weighting.rank, weighting.noise_free(table))
 
     def first(self, count: int) -> "Sums":
         """Return the sums for the first `count` columns of A."""

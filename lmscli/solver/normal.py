@@ -2,8 +2,11 @@
 
 from functools import cached_property
 
-from lmscli.algebra.elimination import inverse, row_reduce, solve
+from lmscli.algebra.elimination import inverse, is_affordable, row_reduce, solve
 from lmscli.algebra.matrix import Matrix
+from lmscli.solver.hankel import hankel_inverse, is_hankel
+
+_SMALL = 30
 
 
 class NormalSystem:
@@ -30,11 +33,21 @@ class NormalSystem:
 
     def solve(self, right: Matrix) -> Matrix:
         """Return the θ of least norm with G·θ = right, for columns that G spans."""
+        if self._is_large_hankel and right.is_rational and not is_affordable(self.matrix.data, right.width):
+            return self._hankel_inverse @ right
         if self.is_regular:
             return solve(self.matrix, right)
         pivots = self._echelon.pivots
         core = solve(self.matrix.take(pivots, pivots), right.take(pivots))
         return self.projected(Matrix.identity(self.size).take(columns=pivots) @ core)
+
+    @cached_property
+    def _is_large_hankel(self) -> bool:
+        return self.is_regular and self.size > _SMALL and is_hankel(self.matrix)
+
+    @cached_property
+    def _hankel_inverse(self) -> Matrix:
+        return hankel_inverse(self.matrix)
 
     def projected(self, vectors: Matrix) -> Matrix:
         """Return the part of each column that lies in the range of G."""
@@ -45,6 +58,8 @@ class NormalSystem:
     @cached_property
     def pseudo_inverse(self) -> Matrix:
         """The Moore-Penrose inverse of G."""
+        if self._is_large_hankel and not is_affordable(self.matrix.data, self.size):
+            return self._hankel_inverse
         return inverse(self.matrix) if self.is_regular else self.solve(self.projected(Matrix.identity(self.size)))
 
 

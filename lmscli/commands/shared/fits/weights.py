@@ -11,6 +11,7 @@ from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_deviations, take_as_variances, take_as_weights
 from lmscli.inputs.terms import Points, column_terms, with_references
 from lmscli.inputs.values import is_matrix, read_noise, read_terms
+from lmscli.solver.gram import successive_powers
 from lmscli.solver.least_squares import Sums
 from lmscli.solver.noise import Weighting
 from lmscli.syntax.tree import Node, names_in
@@ -109,7 +110,7 @@ def weighted_sums(design: Design, weights: RowWeights | None) -> tuple[Sums, Wei
         sums = design.streamed_sums(Weight(weights.term, weights.kind) if weights and weights.term else None)
     else:
         weighting = weights.weighting(design) if weights else None
-        sums = Sums.of(design.matrix, design.response, weighting)
+        sums = Sums.of(design.matrix, design.response, weighting, successive_powers(design.model.terms))
     if not sums.observations and not sums.noise_free.left.height:
         raise InputError("Every weight is zero, so there is nothing to fit.")
     return sums, weighting

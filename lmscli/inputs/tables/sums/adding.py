@@ -15,6 +15,7 @@ from lmscli.inputs.tables.sums.rounding import floats_may_serve, with_radii
 from lmscli.inputs.tables.sums.scanning import Scan
 from lmscli.inputs.tables.sums.summation import Summation
 from lmscli.inputs.tables.sums.terms import NeedsScalars, as_fixed, distinct_values, polynomial, term_columns
+from lmscli.solver.gram import completed, needed_columns
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables.sums.approximating import Approximations
@@ -63,7 +64,7 @@ class Adder:
         errors = [*(term.radius for term in terms), weights.error if weights else arb(0)]
         errors = [] if all(map(arb.is_zero, errors)) else errors
         columns = [term.values for term in terms] + ([_ONE] if errors else [])
-        left, right, runs = _weighted(columns, weights, count)
+        left, right, runs = _weighted(columns, self._summation.powers, weights, count)
         if not (self._products and self._products.accepts(left, right, count) and len(errors) == len(self._errors)):
             self.flush()
             self._products, self._errors = Products(left, right), errors
@@ -75,7 +76,7 @@ class Adder:
     def flush(self) -> None:
         """Pass what is held on to the summation."""
         if self._products and self._observations:
-            sums = self._products.total()
+            sums = completed(Matrix(self._products.total()), self._summation.powers).data
             gram = with_radii(sums, self._errors[:-1], self._errors[-1]) if self._errors else sums
             self._summation.add(Matrix(gram), self._observations)
         self._products, self._errors, self._observations = None, [], 0
@@ -109,19 +110,25 @@ class Adder:
         return _Weights(table, choices, radius, np.flatnonzero(is_invalid))
 
 
-def _weighted(columns: list[Fixed], weights: _Weights | None, rows: int) -> tuple[list[Fixed], list[Fixed], list[Run]]:
-    """Return two sides whose products are the weighted ones: with the weights in the right side, or in runs."""
+def _weighted(
+    columns: list[Fixed], powers: range, weights: _Weights | None, rows: int
+) -> tuple[list[Fixed], list[Fixed], list[Run]]:
+    """Return two sides whose products are the weighted sums. The weights are in the right side, or in runs."""
+
+    def needed(left: list[Fixed]) -> list[Fixed]:
+        return [left[place] for place in needed_columns(len(left), powers)] if powers else left
+
     if weights is None:
-        return columns, columns, []
+        return columns, needed(columns), []
     table, choices = weights.table, weights.choices
     is_long = len(table.limbs) > _SHORT_LIMBS and weights.error.is_zero()
-    if choices is not None and is_long and table.limbs.shape[1] <= Products(columns, columns).most_weights:
+    if choices is not None and is_long and table.limbs.shape[1] <= Products(columns, needed(columns)).most_weights:
         choices = np.broadcast_to(choices, rows)
         order, stops = np.argsort(choices.astype(np.int16), kind="stable"), np.cumsum(np.bincount(choices)).tolist()
         ratios = (fmpq(numerator, table.denominator) for numerator in table.integers())
         spans = zip(ratios, [0, *stops], stops, strict=False)
         runs = [Run((int(ratio.p), int(ratio.q)), start, stop) for ratio, start, stop in spans]
         ordered = [column if column.limbs.shape[1] == 1 else column.take(order) for column in columns]
-        return ordered, ordered, runs
+        return ordered, needed(ordered), runs
     each_row = table if choices is None else table.take(choices)
-    return columns, [column.times(each_row) for column in columns], []
+    return columns, [column.times(each_row) for column in needed(columns)], []

@@ -7,6 +7,7 @@ holds every partial sum exactly, in whatever order BLAS adds them.
 import math
 import operator
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _ROWS_IN_INTEGER = 1 << 20
 _MOST_HELD_SUMS = 1 << 20
 _MOST_WEIGHTS = 1000
 
+Form = tuple[int, int]  # the number of limbs of a column, and its denominator
 Ratio = tuple[int, int]  # a fraction, as integers that are quick to hash
 
 
@@ -137,33 +139,35 @@ def _trimmed(limbs: np.ndarray) -> np.ndarray:
 
 
 class Products:
-    """Σ w·left[i]·right[j] over rows, for each pair of columns, while the columns keep their limbs and denominators.
+    """Σ w·left[i]·right[j] over rows, for each pair of columns, while the columns keep their denominators.
 
     Rows come in runs of one weight w. Each weight has its own sums, so a long fraction is multiplied in only once.
     """
 
     def __init__(self, left: Sequence[Fixed], right: Sequence[Fixed]) -> None:
         self._forms = _forms(left), _forms(right)
-        self._shape = [sum(size for size, _ in forms) for forms in self._forms]
         self._sums: dict[Ratio, np.ndarray] = {}
         self.rows = 0
 
     def accepts(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> bool:
-        """Whether these columns have the form of the earlier ones, and there is room for their sums."""
+        """Whether these columns have the denominators of the earlier ones, and there is room for their sums."""
         has_room = self.rows + rows <= _ROWS_IN_INTEGER and len(self._sums) <= self.most_weights
-        return has_room and self._forms == (_forms(left), _forms(right))
+        pairs = zip(self._forms, (left, right), strict=True)
+        return has_room and all([each for _, each in forms] == [x.denominator for x in side] for forms, side in pairs)
 
     @property
     def most_weights(self) -> int:
         """How many weights are worth keeping apart."""
-        return max(min(_MOST_HELD_SUMS // math.prod(self._shape), _MOST_WEIGHTS), 1)
+        count = math.prod(sum(size for size, _ in forms) for forms in self._forms)
+        return max(min(_MOST_HELD_SUMS // count, _MOST_WEIGHTS), 1)
 
     def add(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int, runs: Sequence[Run] = ()) -> None:
         """Add the rows. With no `runs`, each has the weight 1."""
         assert self.accepts(left, right, rows)
         waiting = list(reversed(runs)) or [Run((1, 1), 0, rows)]
-        rights = _stacked(right, rows)
-        for start, part in zip(range(0, rows, _ROWS_IN_FLOAT), _stacked(left, rows), strict=True):
+        self._widen(_forms(left), _forms(right))
+        lefts, rights = _stacked(left, self._forms[0], rows), _stacked(right, self._forms[1], rows)
+        for start, part in zip(range(0, rows, _ROWS_IN_FLOAT), lefts, strict=True):
             other, stop = part if right is left else next(rights), start + part.shape[1]
             while waiting and (run := waiting[-1]).start < stop:
                 span = slice(max(run.start - start, 0), run.stop - start)
@@ -174,6 +178,16 @@ class Products:
                     break
                 waiting.pop()
         self.rows += rows
+
+    def _widen(self, left: list[Form], right: list[Form]) -> None:
+        """Make room for the further limbs of any column that has more than before."""
+        wider = list(map(max, self._forms[0], left)), list(map(max, self._forms[1], right))
+        for axis, (old, new) in enumerate(zip(self._forms, wider, strict=True)):
+            if old != new:
+                sizes, new_sizes = (np.array([size for size, _ in forms]) for forms in (old, new))
+                places = np.repeat(np.cumsum(sizes), new_sizes - sizes)
+                self._sums = {weight: np.insert(sums, places, 0, axis) for weight, sums in self._sums.items()}
+        self._forms = wider
 
     def total(self) -> fmpq_mat:
         """Return the exact sums."""
@@ -197,20 +211,24 @@ class Products:
         return fmpq_mat(fmpz_mat(sums.tolist())) / denominator
 
 
-def _by_level(forms: list[tuple[int, int]]) -> tuple[np.ndarray, list[int]]:
+def _by_level(forms: list[Form]) -> tuple[np.ndarray, list[int]]:
     """For each level, where each column's limb stands in the stack, or -1; and the columns' denominators."""
     sizes = np.array([size for size, _ in forms])
     levels = np.arange(sizes.max())[:, None]
     return np.where(levels < sizes, np.cumsum(sizes) - sizes + levels, -1), [each for _, each in forms]
 
 
-def _forms(columns: Sequence[Fixed]) -> list[tuple[int, int]]:
+def _forms(columns: Sequence[Fixed]) -> list[Form]:
     return [(len(column.limbs), column.denominator) for column in columns]
 
 
-def _stacked(columns: Sequence[Fixed], rows: int) -> Iterator[np.ndarray]:
-    """All the limbs as floats, as many rows at a time as can be summed exactly, in one buffer."""
+def _stacked(columns: Sequence[Fixed], forms: list[Form], rows: int) -> Iterator[np.ndarray]:
+    """All the limbs as floats, as many rows at a time as can be summed exactly, in one buffer. Absent limbs are 0."""
     limbs = [np.broadcast_to(column.limbs, (len(column.limbs), rows)) for column in columns]
-    buffer = np.empty((sum(map(len, limbs)), min(rows, _ROWS_IN_FLOAT)))
+    places = [0, *accumulate(size for size, _ in forms)]
+    buffer = np.zeros((places[-1], min(rows, _ROWS_IN_FLOAT)))
     for start in range(0, rows, _ROWS_IN_FLOAT):
-        yield np.concatenate([each[:, start : start + _ROWS_IN_FLOAT] for each in limbs], out=buffer[:, : rows - start])
+        part = buffer[:, : rows - start]
+        for place, each in zip(places, limbs, strict=False):
+            part[place : place + len(each)] = each[:, start : start + _ROWS_IN_FLOAT]
+        yield part

@@ -89,7 +89,7 @@ def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False, is_f
     The first part of a table is shorter still. It is summed in the slow way, to see whether the sums can stay exact.
     """
     is_plain = not is_weighted and all(isinstance(term, Name | Number) for term in terms)
-    step = 2 * _BLOCK_ROWS if is_plain else max(_LONG_VALUES // len(terms), 2048)
+    step = 2 * _BLOCK_ROWS if is_plain else max(_LONG_VALUES // len(terms), _TRIAL_ROWS)
     count, trial = len(scan.lines), _TRIAL_ROWS if is_first and not is_plain else 0
     starts = [*([0] if trial and count else []), *range(trial, count, step)]
     for start, stop in pairwise([*starts, count]):

@@ -10,6 +10,7 @@ from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables.cells.rows import RowReader, Values
+from lmscli.solver.gram import gram_matrix, successive_powers
 from lmscli.syntax.tree import Node
 
 # Each new σ or 1/x lengthens the common denominator. This allows all the σ's from 0.01 to 3.00.
@@ -51,6 +52,7 @@ class Summation:
         self.reader, self.weight = reader, weight
         self.terms = reader.terms[:-1] if weight else reader.terms
         self.gram = Matrix.zeros(len(self.terms), len(self.terms))
+        self.powers = successive_powers(self.terms)
         self.observations = 0
         self._noise_free: dict[int, list[Scalar]] = {}
         self._precision = ctx.prec
@@ -106,7 +108,7 @@ class Summation:
             by_term = [_affordable([column[row] for row in kept]) for column in by_term]
             matrix = exact_or_balls(Matrix.of(by_term).T)[0]
             weighted = matrix.rows_scaled(_affordable(list(kept.values()))) if self.weight else matrix
-            self.add(matrix.H @ weighted, len(kept))
+            self.add(gram_matrix(matrix, weighted, self.powers), len(kept))
 
 
 def _affordable(values: list[Scalar]) -> list[Scalar]:
