@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.errors import DoesNotExist
-from lmscli.solver.laurent import UNIT
+from lmscli.solver.laurent import UNIT, tidied
 from lmscli.solver.transfer import Ratio, SpectralFactors, StableSystem, located_roots, spectral_factors
 
 
@@ -42,7 +42,7 @@ class CausalFilter:
 
     def output_power(self) -> Scalar:
         """Return the power of the estimate, which is the part of the desired signal that the filter explains."""
-        return (self.kept * self.kept.adjoint())(0).real / self.factors.variance
+        return tidied((self.kept * self.kept.adjoint())(0).real / self.factors.variance)
 
 
 class NoncausalFilter:
@@ -63,4 +63,4 @@ class NoncausalFilter:
 
     def output_power(self) -> Scalar:
         """Return the power of the estimate, which is the part of the desired signal that the filter explains."""
-        return (self.transfer * self._cross.adjoint()).stable(0).real
+        return tidied((self.system * self._cross.stable.adjoint())(0).real)

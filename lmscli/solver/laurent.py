@@ -6,12 +6,15 @@ from itertools import zip_longest
 
 from flint import acb, acb_poly, arb, ctx, fmpq_poly
 
-from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar
+from lmscli.algebra.elimination import solve
+from lmscli.algebra.matrix import Matrix, exact_or_balls
+from lmscli.algebra.scalar import ONE, ZERO, Operand, Scalar, scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.errors import NotFound
 from lmscli.solver.spectrum import root
 
 _ROOT_GUARD_BITS = 16
+_DELAY = "delay operator"
 
 
 class Laurent:
@@ -21,7 +24,7 @@ class Laurent:
     """
 
     def __init__(self, values: Iterable[Operand], first: int = 0) -> None:
-        self.values = list(map(scalar, values))
+        self.values = [tidied(scalar(value)) for value in values]
         while self.values and _is_exact_zero(self.values[-1]):
             self.values.pop()
         leading = next((place for place, value in enumerate(self.values) if not _is_exact_zero(value)), 0)
@@ -97,6 +100,11 @@ class Laurent:
         """Return P*(1/z*), which on the unit circle is the complex conjugate of P(z)."""
         return Laurent((value.conjugate() for value in reversed(self.values)), -self.last)
 
+    def without_constants(self) -> "Laurent":
+        """Return the polynomial in balls if it holds constants such as cos(1), in which exact work would swell."""
+        has_constants = any(value.is_formula for value in self.values)
+        return Laurent((value.numeric() for value in self.values), self.first) if has_constants else self
+
     def conjugate(self) -> "Laurent":
         """Return the polynomial with the conjugate coefficients."""
         return Laurent((value.conjugate() for value in self.values), self.first)
@@ -134,6 +142,12 @@ class Laurent:
             return UNIT
         if self.is_rational and other.is_rational:
             return Laurent(map(scalar, self._in_flint().gcd(other._in_flint()).coeffs())).monic()
+        if min(self.degree, other.degree) > 2 and any(value.is_formula for value in (*self.values, *other.values)):
+            # Euclid's remainders would swell. A quotient of formulas is put in lowest terms without them.
+            from lmscli.algebra.rationalising import denominator
+
+            rest = denominator(self._as_formula() / other._as_formula())
+            return (other // Laurent._of_formula(rest)).monic()
         larger, smaller = self, other
         while smaller:
             larger, smaller = smaller, larger.divided(smaller.monic())[1]
@@ -161,12 +175,18 @@ class Laurent:
         """Return the factors over the rationals, with each symbol, root or constant taken as a further variable."""
         if self.degree < 1:
             return []
-        import sympy
+        factors = self._as_formula().formula().factors()[1]
+        return [(found, power) for part, power in factors if (found := Laurent._of_formula(scalar(part))).degree]
 
-        delay = sympy.Symbol("delay operator", real=True)
-        total = sum((value * scalar(delay) ** power for power, value in enumerate(self.values)), ZERO)
-        parts = [(part, power) for part, power in total.formula().factors()[1] if part.has(delay)]
-        return [(Laurent(map(scalar, sympy.Poly(part, delay).all_coeffs()[::-1])), power) for part, power in parts]
+    def _as_formula(self) -> Scalar:
+        delay = symbol(_DELAY)
+        return sum((value * delay**power for power, value in enumerate(self.values)), ZERO)
+
+    @staticmethod
+    def _of_formula(polynomial: Scalar) -> "Laurent":
+        from lmscli.algebra.rationalising import coefficients_in
+
+        return Laurent(coefficients_in(polynomial, symbol(_DELAY)))
 
     def _squarefree(self) -> list[tuple["Laurent", int]]:
         """Return the product of the roots of each multiplicity, with that multiplicity."""
@@ -217,6 +237,30 @@ class Laurent:
             return [scalar(ball.real if is_real and is_own_conjugate(ball) else ball) for ball in balls]
         current().ask_for_precision()
         raise NotFound("The roots of a polynomial could not be told apart.")
+
+
+def tidied(value: Scalar) -> Scalar:
+    """Return the value, with no square root in its denominator if it is a formula."""
+    if not value.is_formula:
+        return value
+    from lmscli.algebra.rationalising import rationalised
+
+    return rationalised(value)
+
+
+def tidy_solution(rows: list[list[Scalar]], right: list[Scalar]) -> list[Scalar]:
+    """Solve a small regular system. With symbols, each pivot's inverse is tidied, so that no entry swells."""
+    matrix, column = exact_or_balls(Matrix.of(rows), Matrix.column(right))
+    if not matrix.symbols:
+        return list(map(tidied, solve(matrix, column).entries()))
+    rows = [[*row, value] for row, value in zip(rows, right, strict=True)]
+    for place in range(len(rows)):
+        chosen = next(row for row in rows[place:] if not row[place].is_zero())
+        inverse = tidied(1 / chosen[place])
+        pivot = [entry * inverse for entry in chosen]
+        rows = [[a - row[place] * b for a, b in zip(row, pivot, strict=True)] for row in rows if row is not chosen]
+        rows.insert(place, pivot)
+    return [tidied(row[-1]) for row in rows]
 
 
 def _is_exact_zero(value: Scalar) -> bool:

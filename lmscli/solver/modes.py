@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-from lmscli.algebra.elimination import solve
 from lmscli.algebra.functions import apply
-from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import NotFound
-from lmscli.solver.laurent import Laurent
+from lmscli.solver.laurent import Laurent, tidied, tidy_solution
 from lmscli.solver.spectrum import root
 from lmscli.solver.transfer import StableSystem
 
@@ -58,12 +56,11 @@ def closed_form(system: StableSystem, first: int = 0) -> ClosedForm:
         return [pole**lag * lag**degree for pole, degree in basis]
 
     lags = range(start, start + order)
-    matrix, values = exact_or_balls(Matrix.of(list(map(row, lags))), Matrix.column(list(map(system, lags))))
-    amplitudes = solve(matrix, values).entries()
+    amplitudes = tidy_solution(list(map(row, lags)), list(map(system, lags)))
     is_real = all(part.is_real for part in (system.numerator, system.causal, system.anticausal))
     impulses = {}
     for lag in range(first, start):
-        rest = system(lag) - sum(value * amplitude for value, amplitude in zip(row(lag), amplitudes, strict=True))
+        rest = tidied(system(lag) - sum(a * b for a, b in zip(row(lag), amplitudes, strict=True)))
         if not rest.is_zero():
             impulses[lag] = rest.real if is_real else rest
     modes = [Mode(amplitude, degree, pole) for amplitude, (pole, degree) in zip(amplitudes, basis, strict=True)]

@@ -10,6 +10,8 @@ from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.solver.filters import Correlations
 from lmscli.solver.toeplitz import Toeplitz
 
+FIRST_SAMPLES = 200  # of a long signal, at least this many are kept, beyond one for each tap
+
 
 class Window(NamedTuple):
     """Whether a fit counts the errors that need zeros from `before` the first sample, and from `after` the last."""
@@ -24,6 +26,14 @@ WINDOWS = {
     "postwindowed": Window(False, True),
     "autocorrelation": Window(True, True),
 }
+
+
+class LaggedSums(NamedTuple):
+    """Σ x[n]·x*[n−k] and Σ d[n]·x*[n−k] as columns, from lag 0, and Σ |d[n]|²."""
+
+    auto: Matrix
+    cross: Matrix
+    energy: Scalar
 
 
 class Signals:
@@ -49,6 +59,18 @@ class Signals:
             self._length += x.height
         self.count = self._length - overhang
         self.is_kept = len(self._first) == self._length
+
+    @staticmethod
+    def already_summed(
+        sums: LaggedSums, count: int, first: list[tuple[Scalar, Scalar]], last: list[tuple[Scalar, Scalar]]
+    ) -> "Signals":
+        """Return the signals of `count` samples that have these sums, and these pairs of x and d at their ends."""
+        signals = Signals([], sums.auto.height)
+        signals.auto, signals.cross, signals.energy = sums
+        signals._first, signals._last = first, [*signals._last, *last][-signals.taps :]
+        signals.count = signals._length = count
+        signals.is_kept = len(first) == count
+        return signals
 
     def sample(self, time: int) -> tuple[Scalar, Scalar]:
         """Return x and d at a time, or zeros outside the data. Of a long signal, only the ends are known."""
@@ -85,10 +107,16 @@ class Signals:
 
     def filtered(self, taps: Matrix, times: range) -> Matrix:
         """Return the output Σₖ w[k]·x[n−k] at these times."""
-        weights, step = taps.entries()[::-1], _step(self.taps, len(times))
-        band = Matrix.of([[*[ZERO] * place, *weights, *[ZERO] * (step - 1 - place)] for place in range(step)])
-        blocks, band = exact_or_balls(_overlapping(self.inputs(times), step, self.taps - 1), band)
-        return Matrix.column((blocks @ band.T).entries()[: len(times)])
+        return convolved(self.inputs(times), taps)
+
+
+def convolved(inputs: Matrix, taps: Matrix) -> Matrix:
+    """Return Σₖ w[k]·x[n−k] at each time n for which `inputs` holds every sample that the taps need."""
+    count = inputs.height - taps.height + 1
+    weights, step = taps.entries()[::-1], _step(taps.height, count)
+    band = Matrix.of([[*[ZERO] * place, *weights, *[ZERO] * (step - 1 - place)] for place in range(step)])
+    blocks, band = exact_or_balls(_overlapping(inputs, step, taps.height - 1), band)
+    return Matrix.column((blocks @ band.T).entries()[:count])
 
 
 def lagged_sums(signals: Sequence[Matrix], inputs: Matrix) -> list[Matrix]:

@@ -4,21 +4,18 @@ from functools import cached_property, reduce
 from math import gcd
 from typing import NamedTuple
 
-from lmscli.algebra.elimination import solve
-from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, ZERO, Operand, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, NotFound
-from lmscli.solver.laurent import UNIT, Laurent, real_square_root
+from lmscli.solver.laurent import UNIT, Laurent, real_square_root, tidied, tidy_solution
 
 
 class Ratio:
     """The quotient `top`/`bottom` of two polynomials, in lowest terms and with a monic bottom."""
 
-    def __init__(self, top: Laurent, bottom: Laurent = UNIT) -> None:
-        common = top.gcd(bottom) if top else bottom
-        if common.degree:
-            top, bottom = top // common, bottom // common
+    def __init__(self, top: Laurent, bottom: Laurent = UNIT, is_lowest: bool = False) -> None:
+        if not is_lowest or not top:
+            top, bottom = _cancelled(top, bottom)
         self.top = (top * (1 / bottom.values[0])).delayed(-bottom.first)
         self.bottom = bottom.monic()
 
@@ -37,21 +34,29 @@ class Ratio:
 
     def __mul__(self, other: "Ratio | Operand") -> "Ratio":
         if not isinstance(other, Ratio):
-            return Ratio(self.top * other, self.bottom)
-        return Ratio(self.top * other.top, self.bottom * other.bottom)
+            return Ratio(self.top * other, self.bottom, is_lowest=True)
+        (top, other_bottom), (other_top, bottom) = (
+            _cancelled(self.top, other.bottom),
+            _cancelled(other.top, self.bottom),
+        )
+        return Ratio(top * other_top, bottom * other_bottom, is_lowest=True)
 
     def __truediv__(self, other: "Ratio") -> "Ratio":
         if not other.top:
             raise DoesNotExist("This divides by zero.")
-        return Ratio(self.top * other.bottom, self.bottom * other.top)
+        (top, other_top), (bottom, other_bottom) = (
+            _cancelled(self.top, other.top),
+            _cancelled(self.bottom, other.bottom),
+        )
+        return Ratio(top * other_bottom, bottom * other_top, is_lowest=True)
 
     def delayed(self, samples: int) -> "Ratio":
         """Return the function times z to the power −samples."""
-        return Ratio(self.top.delayed(samples), self.bottom)
+        return Ratio(self.top.delayed(samples), self.bottom, is_lowest=True)
 
     def adjoint(self) -> "Ratio":
         """Return F*(1/z*), which on the unit circle is the complex conjugate of F(z)."""
-        return Ratio(self.top.adjoint(), self.bottom.adjoint())
+        return Ratio(self.top.adjoint(), self.bottom.adjoint(), is_lowest=True)
 
     def reversed(self) -> "Ratio":
         """Return F(1/z), whose sequence is this one's reversed in time."""
@@ -89,6 +94,11 @@ class Ratio:
         return StableSystem((self.top * scale).delayed(-outside.degree), inside, outside)
 
 
+def _cancelled(top: Laurent, bottom: Laurent) -> tuple[Laurent, Laurent]:
+    common = top.gcd(bottom) if top else bottom
+    return (top // common, bottom // common) if common.degree else (top, bottom)
+
+
 class StableSystem:
     """N(z)/(A(z)·D*(1/z*)) on the unit circle, for monic A and D whose roots lie inside it.
 
@@ -119,9 +129,11 @@ class StableSystem:
     def _sides(self) -> tuple["_Series", "_Series"]:
         """The partial fractions X/A + Y/D* of 1/(A·D*), as series for k = 0, 1, … and for k = −1, −2, …"""
         forward, backward = self.causal, self.anticausal.adjoint()
+        if forward.degree + backward.degree > 2 and not self.numerator.symbols | forward.symbols | backward.symbols:
+            forward, backward = forward.without_constants(), backward.without_constants()
         delays = range(-backward.degree, max(forward.degree, 1))
         rows = [[(forward if own < 0 else backward)[delay - own] for own in delays] for delay in delays]
-        found = solve(Matrix.of(rows), Matrix.column([ZERO if delay else ONE for delay in delays])).entries()
+        found = tidy_solution(rows, [ZERO if delay else ONE for delay in delays])
         past, future = found[: backward.degree], found[backward.degree :]
         return _Series(future, forward.values), _Series(past[::-1], backward.values[::-1])
 
@@ -171,6 +183,8 @@ def assume_stable(polynomial: Laurent) -> bool:
     """Return whether all roots lie inside the unit circle, by the Schur-Cohn test. With symbols it is a condition."""
     scope = current()
     before, rest = scope.assumptions, polynomial.monic()
+    if rest.degree > 1 and not rest.symbols:
+        rest = rest.without_constants()
     while rest.degree:
         reflection, size = rest[rest.degree], rest.degree
         margin = 1 - reflection.squared_size()
@@ -282,4 +296,4 @@ def spectral_factors(spectrum: Ratio) -> SpectralFactors:
         message = "The spectrum of the input is zero at some frequency, so no stable filter whitens it."
         raise NotFound(message, "Allow for some noise, or ask for an FIR filter with --taps.")
     system, zeros = spectrum.stable, located.inside
-    return SpectralFactors((system.numerator[zeros.last] / zeros[zeros.last]).real, zeros, system.causal)
+    return SpectralFactors(tidied((system.numerator[zeros.last] / zeros[zeros.last]).real), zeros, system.causal)

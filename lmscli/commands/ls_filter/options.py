@@ -1,12 +1,12 @@
 """The options of `ls-filter`."""
 
-from lmscli.commands.shared.filters.options import FILTER, SignalOptions
+from lmscli.commands.shared.filters.options import FILTER, BatchOptions
 from lmscli.engine.options import Value
 
 WINDOW_NAMES = ("covariance", "prewindowed", "postwindowed", "autocorrelation")
 
 
-class LsFilter(SignalOptions):
+class LsFilter(BatchOptions):
     """The least-squares FIR filter: minimise Σ |d[n] − Σ w[k] x[n−k]|² over a window of n.
 
     The covariance window uses only the samples given. The prewindowed one takes zeros before them, the postwindowed one

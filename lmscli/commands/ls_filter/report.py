@@ -32,7 +32,7 @@ def _add_sums(report: Report, problem: FilterProblem, best: Filter, signals: Sig
         return signals.data_matrix(times)
 
     def fitted(get: Lookup) -> Value:
-        require_listed(len(times))
+        require_listed(len(times), "Write them with --residuals.")
         return signals.filtered(as_matrix(get("taps")), times).entries()
 
     def residual(get: Lookup) -> Value:

@@ -6,8 +6,9 @@ from functools import partial
 from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.ls_filter.options import WINDOW_NAMES, LsFilter
+from lmscli.commands.shared.filters.output import output_writer
 from lmscli.commands.shared.filters.problem import FilterProblem
-from lmscli.commands.shared.filters.samples import read_signals, sample_slips
+from lmscli.commands.shared.filters.samples import read_recording, sample_slips
 from lmscli.commands.shared.filters.solution import FilterSolution, solve_filter
 from lmscli.errors import InputError
 from lmscli.solver.signals import WINDOWS
@@ -25,7 +26,8 @@ def solve(options: LsFilter) -> FilterSolution:
     """Sum the samples over the chosen window, and find the filter of least squared error there."""
     name = options.window.choice(WINDOW_NAMES) if options.window else "covariance"
     window = WINDOWS[name]
-    signals = read_signals(options, window.after)
+    recording = read_recording(options, window.after)
+    signals = recording.signals
     times = signals.times(window)
     if not times:
         raise InputError(
@@ -42,4 +44,5 @@ def solve(options: LsFilter) -> FilterSolution:
             yield step(text, ("A = ", signals.data_matrix(times), ",   d = ", signals.desired(times)))
 
     slips = partial(sample_slips, signals, name)
-    return solve_filter(FilterProblem(signals.sums(window), signals, name, working=working, slips=slips))
+    problem = FilterProblem(signals.sums(window), signals, name, working=working, slips=slips)
+    return solve_filter(problem._replace(write_output=output_writer(options, recording, times[0])))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lmscli import limits
 from lmscli.algebra.evaluate import is_known
-from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.algebra.scalar import ONE, POSITIVE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.problem import shifted
 from lmscli.commands.shared.filters.rational import VARIABLES, NotRational, Z, ratio_of
@@ -50,6 +50,10 @@ class SignalModel(NamedTuple):
     def estimate(self) -> str:
         """The name of the filter's output."""
         return shifted(f"{self.name}\u0302", self.ahead)
+
+    def assume_white_noise(self) -> bool:
+        """Return whether there is white noise, so that the input has power at every frequency."""
+        return isinstance(self.noise, FilteredNoise) and self.noise.is_white and self.noise(0).assume(POSITIVE)
 
     def finish_reading(self) -> None:
         """Note how the problem was read. Raises InputError if a letter is both a lag and a symbol."""

@@ -1,6 +1,6 @@
 """The options of `wiener`."""
 
-from lmscli.commands.shared.filters.options import FILTER, SignalOptions
+from lmscli.commands.shared.filters.options import FILTER, BatchOptions
 from lmscli.engine.options import Flag, Value
 
 CORRELATIONS = "From correlations: vectors from lag 0, or formulas in the lag k"
@@ -8,12 +8,12 @@ SIGNAL = "From a signal in noise: x = s + v, or x = channel ∗ s + v"
 IIR_KINDS = "causal", "noncausal"
 
 
-class Wiener(SignalOptions):
+class Wiener(BatchOptions):
     """The Wiener filter d̂[n] = Σ w[k] x[n−k], FIR or IIR, from correlations, a signal in noise, or samples."""
 
     example = 'lmscli wiener --signal-acf "0.8^k" --noise-var 1 --taps 2'
     neighbours = ("ls-filter", "lmmse")
-    misnomers = {**SignalOptions.misnomers, "levinson": "orders", "causal": "iir", "noncausal": "iir"}  # noqa: RUF012
+    misnomers = {**BatchOptions.misnomers, "levinson": "orders", "causal": "iir", "noncausal": "iir"}  # noqa: RUF012
 
     rx = Value("r[k] = E[x[n] x*[n−k]], for k = 0, 1, …", CORRELATIONS, "VALUES")
     rdx = Value("E[d[n] x*[n−k]], for k = 0, 1, …", CORRELATIONS, "VALUES")

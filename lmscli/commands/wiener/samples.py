@@ -6,18 +6,21 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.filters.output import output_writer
 from lmscli.commands.shared.filters.problem import FilterProblem, Variant, shifted
-from lmscli.commands.shared.filters.samples import read_input_alone, read_signals, read_tap_count, sample_slips
+from lmscli.commands.shared.filters.samples import read_input_alone, read_recording, read_tap_count, sample_slips
 from lmscli.commands.wiener.options import Wiener
 from lmscli.inputs.values import read_integer
-from lmscli.solver.filters import Correlations, delayed_correlations
+from lmscli.solver.filters import Correlations
 from lmscli.solver.signals import WINDOWS
 from lmscli.solver.steps import Step, adjoint_mark, step
+from lmscli.solver.toeplitz import Toeplitz
 
 
 def wiener_from_samples(options: Wiener) -> FilterProblem:
     """Estimate the correlations of x and d as their sums of lagged products divided by the number of samples."""
-    signals = read_signals(options, may_overhang=False)
+    recording = read_recording(options, may_overhang=False)
+    signals = recording.signals
     count = signals.count
     sums = signals.sums(WINDOWS["autocorrelation"])
     averages = sums.scaled(ONE / count)
@@ -44,18 +47,22 @@ def wiener_from_samples(options: Wiener) -> FilterProblem:
         for hint, variant in sample_slips(signals, "autocorrelation"):
             yield hint, lambda variant=variant: variant().scaled(ONE / count)  # type: ignore[misc]
 
-    return FilterProblem(averages, signals, working=working, slips=slips)
+    return FilterProblem(
+        averages, signals, working=working, slips=slips, write_output=output_writer(options, recording)
+    )
 
 
 def predictor_from_samples(options: Wiener) -> FilterProblem:
     """Estimate the correlations for predicting x[n+K] from x[n], x[n−1], …, by the autocorrelation of the samples."""
     taps = read_tap_count(options)
     ahead = read_integer(options.need("ahead", "how far ahead to predict"), 1, limits.TAPS)
-    signals = read_input_alone(options, taps + ahead)
+    recording = read_input_alone(options, taps + ahead)
+    signals = recording.signals
     count, target = signals.count, shifted("x", ahead)
     lags = signals.auto * (ONE / count)
-    joint = delayed_correlations(lags.entries().__getitem__, [-ahead, *range(taps)])
-    correlations = Correlations.split(joint, range(1, taps + 1), 0)
+    correlations = Correlations(
+        Toeplitz(lags.take(range(taps))), lags.take(range(ahead, ahead + taps)), lags[0, 0].real
+    )
     _note_averaging(count)
     current().note(f"The input predicts itself, and d[n] = {target}.")
 
@@ -69,7 +76,8 @@ def predictor_from_samples(options: Wiener) -> FilterProblem:
     def slips() -> Iterator[Variant]:
         yield "The sums were not divided by N.", lambda: correlations.scaled(ONE * count)
 
-    return FilterProblem(correlations, estimate=shifted("x\u0302", ahead), working=working, slips=slips)
+    problem = FilterProblem(correlations, estimate=shifted("x\u0302", ahead), working=working, slips=slips)
+    return problem._replace(write_output=output_writer(options, recording, delay=ahead))
 
 
 def _note_averaging(count: int) -> None:

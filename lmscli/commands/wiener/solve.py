@@ -24,6 +24,8 @@ def solve(options: Wiener) -> "FilterSolution | AnyIirSolution":
         raise InputError("wiener needs correlations, a signal in noise, or samples.", hint)
     has_samples = bool(options.given("x", "d", "data")) and not options.given("rx", stated)
     has_model = bool(options.given(stated) or (options.rx and options.ahead and not options.rdx))
+    if options.residuals and not has_samples:
+        raise InputError("--residuals needs samples to filter.", "Give --x and --d, or a table, with --taps.")
     if options.iir:
         if has_samples:
             raise InputError("--iir needs a model of the signal, not samples.", "For samples, give --taps.")

@@ -4,16 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
-from lmscli.algebra.evaluate import evaluate
-from lmscli.algebra.scalar import ZERO, Scalar, symbol
-from lmscli.algebra.scope import current
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.commands.shared.filters.rational import Variable, Z
-from lmscli.errors import Source
 from lmscli.report.combination import Combination
 from lmscli.solver.laurent import Laurent
 from lmscli.solver.modes import ClosedForm, Mode, closed_form
 from lmscli.solver.transfer import Ratio, StableSystem
-from lmscli.syntax.parser import parse_formula
 
 Write = Callable[[Scalar], str]
 _BARE = re.compile(r"[\w.]+")
@@ -41,8 +37,20 @@ class RationalFunction(Combination):
             factored = RationalFunction.of(function.stable)
             if all(bottom.is_rational for bottom in factored.bottoms):
                 return factored
+        if function.bottom.degree > 2 and not function.top.symbols | function.bottom.symbols:
+            function = Ratio(function.top.without_constants(), function.bottom.without_constants(), is_lowest=True)
+        return RationalFunction.balanced(function, variable)
+
+    @staticmethod
+    def balanced(function: Ratio, variable: Variable) -> "RationalFunction":
+        """Return a function with a denominator that has as many powers of z as of z⁻¹, and no fraction in symbols."""
         half = function.bottom.degree // 2
-        scale = 1 if (middle := function.bottom[half]).is_zero() else 1 / middle
+        scale = ONE if (middle := function.bottom[half]).is_zero() else 1 / middle
+        for value in (*function.bottom.values, *function.top.values):
+            if (scaled := value * scale).symbols:
+                from lmscli.algebra.rationalising import denominator
+
+                scale *= denominator(scaled)
         return RationalFunction(
             *((part * scale).delayed(-half) for part in (function.top, function.bottom)), variable=variable
         )
@@ -67,14 +75,7 @@ class RationalFunction(Combination):
 
     def text(self) -> str | None:
         """Return the exact formula, or None if a coefficient is only numeric."""
-        if not all(value.is_exact for value in self.coefficients):
-            return None
-        spread = self.written(_exactly)
-        if not self.symbols:
-            return spread
-        with current().aside():
-            gathered = evaluate(parse_formula(Source(spread)), {self.variable.name: symbol(self.variable.name)})
-        return min(spread, gathered.text() or spread, key=len)
+        return self.written(_exactly) if all(value.is_exact for value in self.coefficients) else None
 
     def written(self, write: Write) -> str:
         """Return the formula in our grammar, with each coefficient as `write` gives it."""

@@ -7,8 +7,8 @@ from lmscli.commands.shared.filters.problem import FilterProblem
 from lmscli.errors import NotDetermined
 from lmscli.report.figures import Panel, Series
 from lmscli.solver.filters import Filter
+from lmscli.solver.signals import FIRST_SAMPLES
 
-_DRAWN_SAMPLES = 200
 _FREQUENCIES = 256
 
 
@@ -26,7 +26,7 @@ def filter_figure(problem: FilterProblem, best: Filter) -> list[Panel]:
     response = Series("|W|", "line", list(zip(shares, gains, strict=True)))
     panels = [Panel("Taps", ["k", "w[k]"], stems), Panel("Frequency response", ["ω/π", "gain"], [response])]
     if signals := problem.signals:
-        times = problem.times[:_DRAWN_SAMPLES]
+        times = problem.times[:FIRST_SAMPLES]
         desired, output = (
             [(time, float(value.real)) for time, value in zip(times, column.entries(), strict=True)]
             for column in (signals.desired(times), signals.filtered(best.taps, times))

@@ -14,3 +14,11 @@ class SignalOptions(TableOptions):
     taps = Value("The number of taps, which is the order plus 1.", FILTER, "N")
     x = Value("The input: a vector, or with a table a column.", SAMPLES, "VALUES")
     d = Value("The desired signal: a vector, or with a table a column.", SAMPLES, "VALUES")
+
+
+class BatchOptions(SignalOptions):
+    """The options of a filter that is fitted to all the samples at once."""
+
+    residuals = Value(
+        "Write the samples with the filter's output and residual as CSV; - prints it.", SAMPLES, "PATH", False
+    )

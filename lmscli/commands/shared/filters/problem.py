@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from lmscli.algebra.matrix import Matrix
 from lmscli.solver.filters import Correlations
 from lmscli.solver.signals import WINDOWS, Signals
 from lmscli.solver.steps import Step
@@ -17,6 +18,7 @@ class FilterProblem(NamedTuple):
     With a `window` it is a least-squares filter, and the `correlations` are sums over the `signals`. `estimate` names
     the output. `working` gives the steps that lead up to the correlations, and `slips` the mistakes in them.
     `has_orders` asks for every shorter filter too, and `has_surface` for the eigenvalues and the error surface.
+    `write_output` writes the file of --residuals, given the taps.
     """
 
     correlations: Correlations
@@ -25,6 +27,7 @@ class FilterProblem(NamedTuple):
     estimate: str = "d\u0302[n]"
     working: Callable[[], Iterable[Step]] = list
     slips: Callable[[], Iterable[Variant]] = list
+    write_output: Callable[[Matrix], None] | None = None
     has_orders: bool = False
     has_surface: bool = False
 

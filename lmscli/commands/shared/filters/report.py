@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.filters import homework
@@ -18,6 +19,7 @@ from lmscli.solver.normal import best_solution
 from lmscli.syntax.tree import Name
 
 _HEADLINE_TAPS = 8
+_BRACED_SAMPLE = re.compile(r"(\*?)\{(\w\u0302?\[[^]]*\])\}")
 
 
 class WeightedSamples(Combination):
@@ -28,7 +30,7 @@ class WeightedSamples(Combination):
 
     def written(self, write: Callable[[Scalar], str]) -> str:
         """Return the sum with each weight as `write` gives it."""
-        return re.sub(r"\{(\w\[[^]]*\])\}", r"\1", re.sub(r"\*(?=\{\w\[)", " ", super().written(write)))
+        return _BRACED_SAMPLE.sub(lambda found: (" " if found[1] else "") + found[2], super().written(write))
 
     def text(self) -> str | None:
         """Return the exact sum, or None if a weight is only numeric."""
@@ -54,6 +56,8 @@ def filter_report(solution: FilterSolution, title: str, describe: Callable[[Filt
     report.identities = lambda: homework.filter_identities(report, problem)
     report.slips = lambda: filter_slips(report, problem, best, describe)
     report.figure = lambda: filter_figure(problem, best)
+    if problem.write_output:
+        report.save = partial(problem.write_output, best.taps)
     return report
 
 

@@ -1,8 +1,8 @@
 """Reading the samples of an input and a desired signal, typed or from a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix, exact_or_balls
@@ -21,6 +21,19 @@ from lmscli.syntax.tree import Name, Node, names_in
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
+
+
+class Recording(NamedTuple):
+    """The summed `signals`, and where their samples are: `typed`, or the `terms` of a `table`.
+
+    A table `is_in_arrays` if it is long and its terms are plain fractions, which are read a whole block at a time.
+    """
+
+    signals: Signals
+    typed: Sequence[Matrix] = ()
+    table: "Table | None" = None
+    terms: Sequence[Node] = ()
+    is_in_arrays: bool = False
 
 
 def sample_slips(signals: Signals, name: str) -> Iterator[Variant]:
@@ -50,6 +63,11 @@ def read_tap_count(options: SignalOptions) -> int:
 
 
 def read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
+    """Return only the sums and the kept samples of `read_recording`."""
+    return read_recording(options, may_overhang).signals
+
+
+def read_recording(options: SignalOptions, may_overhang: bool) -> Recording:
     """Read x and d, and sum their lagged products. Raises InputError if their lengths differ.
 
     With `may_overhang`, d may instead have one sample for each output of the filter.
@@ -64,15 +82,16 @@ def read_signals(options: SignalOptions, may_overhang: bool) -> Signals:
         hint = "Give one value of d for each of x"
         hint += f", or {x.height + taps - 1:,}, one for each output of the filter." if may_overhang else "."
         raise given.error(f"x has {counted(x.height, 'sample')}, but d has {d.height:,}.", hint)
-    return Signals([(_summable(x.above(Matrix.zeros(overhang, 1))), _summable(d))], taps, overhang)
+    typed = _summable(x.above(Matrix.zeros(overhang, 1))), _summable(d)
+    return Recording(Signals([typed], taps, overhang), typed)
 
 
-def read_input_alone(options: SignalOptions, lags: int) -> Signals:
+def read_input_alone(options: SignalOptions, lags: int) -> Recording:
     """Read x as its own desired signal, with its sums of products at this many lags."""
     if options.data:
         return signals_in_table(options, lags, is_alone=True)
     x = _summable(exact_or_balls(read_signal(options.need("x", "the input signal")))[0])
-    return Signals([(x, x)], lags)
+    return Recording(Signals([(x, x)], lags), (x, x))
 
 
 def _summable(signal: Matrix) -> Matrix:
@@ -85,7 +104,7 @@ def _summable(signal: Matrix) -> Matrix:
     return signal if common_denominator(list(map(Scalar, examples.values()))) else signal.numeric()
 
 
-def signals_in_table(options: SignalOptions, taps: int, is_alone: bool = False) -> Signals:
+def signals_in_table(options: SignalOptions, taps: int, is_alone: bool = False) -> Recording:
     """Sum the lagged products of two columns in one pass. If x `is_alone`, it is its own desired signal."""
     table = read_table(options, is_signal=True)
     terms = chosen_columns(options, table, "x") * 2 if is_alone else chosen_columns(options, table, "xd")
@@ -95,15 +114,29 @@ def signals_in_table(options: SignalOptions, taps: int, is_alone: bool = False) 
             x, d = exact_or_balls(*(_summable(chunk.values @ Matrix.column(unit)) for unit in ([1, 0], [0, 1])))
             yield x, d
 
-    signals = current().kept.get("signals") or Signals(parts(), taps)
+    signals, is_in_arrays = current().kept.get("signals") or (None, False)
+    if not signals:
+        in_arrays = None if table.is_small else _summed_in_arrays(table, terms, taps)
+        signals, is_in_arrays = in_arrays or Signals(parts(), taps), in_arrays is not None
     is_plain = all(isinstance(term, Name) for term in terms)
     if is_plain and signals.auto.is_exact and signals.cross.is_exact:
-        current().kept["signals"] = signals
+        current().kept["signals"] = signals, is_in_arrays
     current().is_large |= not table.is_small
     take_notes(table)
     desired = "" if is_alone else f", and the desired d is {label_of(terms[1])}"
     current().note(f"From {table.label}: the input x is {label_of(terms[0])}{desired}.")
-    return signals
+    return Recording(signals, (), table, terms, is_in_arrays)
+
+
+def _summed_in_arrays(table: "Table", terms: Sequence[Node], taps: int) -> Signals | None:
+    from lmscli.inputs.tables.cells.rows import RowReader
+    from lmscli.inputs.tables.sums.lagged import summed_signals
+    from lmscli.inputs.tables.sums.terms import NeedsScalars
+
+    try:
+        return summed_signals(table.body, RowReader(table.columns, terms), taps)
+    except NeedsScalars:
+        return None
 
 
 def chosen_columns(options: SignalOptions, table: "Table", keys: str) -> list[Node]:

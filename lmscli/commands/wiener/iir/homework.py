@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from lmscli.algebra.matrix import Matrix, exact_or_balls
+from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONNEGATIVE, Scalar
 from lmscli.commands.shared.filters.expressions import ImpulseResponse, RationalFunction
 from lmscli.commands.wiener.iir.solve import IirSolution
@@ -145,8 +145,8 @@ def _is_response(response: ImpulseResponse, system: StableSystem) -> bool:
 def _beats_short_filter(solution: IirSolution) -> bool:
     heard, cross, _ = solution.problem.spectra
     lags = range(_RIVAL_TAPS)
-    matrix = Matrix.toeplitz([heard.stable(0).real, *map(heard.stable, lags[1:])])
-    rival = Filter(Correlations(*exact_or_balls(matrix, Matrix.column(list(map(cross.stable, lags)))), None))  # type: ignore[call-arg]
+    auto, right = (Matrix.column([each.stable(lag).numeric() for lag in lags]) for each in (heard, cross))
+    rival = Filter(Correlations(Matrix.toeplitz(auto.entries()), right, None))
     return (solution.output_power - rival.output_power).assume(NONNEGATIVE)
 
 

@@ -8,7 +8,6 @@ from lmscli.commands.shared.filters.expressions import RationalFunction
 from lmscli.commands.wiener.model import SignalModel
 from lmscli.commands.wiener.processes.frequency import CYCLES, FrequencyFunction
 from lmscli.commands.wiener.processes.process import Process
-from lmscli.commands.wiener.processes.rational import FilteredNoise
 from lmscli.errors import NotFound, Source
 from lmscli.solver.transfer import Ratio
 from lmscli.syntax.parser import parse_formula
@@ -37,8 +36,7 @@ class FrequencySolution:
 
     def _over_input(self, top: Node, otherwise: Node) -> Node:
         quotient = Operation("*", (top, Operation("inv", (self.input,))))
-        noise = self.model.noise
-        if isinstance(noise, FilteredNoise) and noise.is_white and noise(0).assume(frozenset({1})):
+        if self.model.assume_white_noise():
             return quotient
         return Call("if", (Operation(">", (self.input, _ZERO)), quotient, otherwise))
 
@@ -83,4 +81,4 @@ def _in_frequency(process: Process) -> Node:
 
 
 def _as_formula(spectrum: Ratio) -> Node:
-    return parse_formula(Source(RationalFunction.two_sided(spectrum, CYCLES).text() or ""))
+    return parse_formula(Source(RationalFunction.balanced(spectrum, CYCLES).text() or ""))

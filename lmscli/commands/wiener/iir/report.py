@@ -12,7 +12,7 @@ from lmscli.commands.wiener.iir import homework
 from lmscli.commands.wiener.iir.figure import iir_figure
 from lmscli.commands.wiener.iir.solve import IirSolution
 from lmscli.errors import DoesNotExist
-from lmscli.report.entries import Report, Section, Statement, Value, absent
+from lmscli.report.entries import Report, Section, Statement, absent
 from lmscli.solver.iir import CausalFilter
 from lmscli.solver.modes import poles_of
 
@@ -95,8 +95,8 @@ def _headline(solution: IirSolution) -> list[Statement]:
     statements = [Statement(f"H({letter})", solution.transfer)]
     fed_back, fed_forward = list(transfer.bottom.terms())[1:], list(transfer.top.terms())
     if problem.is_causal and len(fed_back) + len(fed_forward) <= _HEADLINE_TERMS and not solution.transfer.symbols:
-        weights = {shifted("y", -delay): -value for delay, value in fed_back}
-        recursion: Value = WeightedSamples(weights | {shifted("x", -delay): value for delay, value in fed_forward})
-        estimate = problem.model.estimate if problem.model else "d\u0302[n]"
-        statements.append(Statement(f"{estimate} = y[n]" if fed_back else estimate, recursion))
+        name, ahead = (problem.model.name, problem.model.ahead) if problem.model else ("d", 0)
+        weights = {shifted(f"{name}\u0302", ahead - delay): -value for delay, value in fed_back}
+        weights |= {shifted("x", -delay): value for delay, value in fed_forward}
+        statements.append(Statement(shifted(f"{name}\u0302", ahead), WeightedSamples(weights)))
     return statements

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from lmscli.algebra.scalar import NONNEGATIVE, Scalar
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.expressions import ImpulseResponse, RationalFunction
 from lmscli.commands.shared.filters.rational import Variable, Z
 from lmscli.commands.wiener.fir import impossible_correlations, missing_noise, typed_correlations
 from lmscli.commands.wiener.model import SignalModel, mistaken_models, read_variance
 from lmscli.commands.wiener.options import IIR_KINDS, Wiener
-from lmscli.errors import InputError, NotDetermined
+from lmscli.errors import InputError, NotDetermined, NotFound
 from lmscli.solver.iir import CausalFilter, NoncausalFilter, Spectra
-from lmscli.solver.transfer import Ratio
+from lmscli.solver.transfer import Ratio, StableSystem
 
 if TYPE_CHECKING:
     from lmscli.commands.wiener.iir.in_frequency import FrequencySolution
@@ -40,20 +40,33 @@ class IirSolution:
     def __init__(self, problem: IirProblem) -> None:
         self.problem = problem
         self.best = CausalFilter(problem.spectra) if problem.is_causal else NoncausalFilter(problem.spectra)
-        self.system = self.best.system
         self.centre = -problem.model.ahead if problem.model and not problem.is_causal else 0
+        try:
+            self.system  # noqa: B018
+        except NotFound:
+            # Symbols may hide the poles, but white noise keeps them all off the unit circle.
+            if not (problem.model and problem.model.assume_white_noise()):
+                raise
+
+    @cached_property
+    def system(self) -> StableSystem:
+        """The filter with its poles parted by the unit circle. Raises NoAnswer if they cannot be."""
+        return self.best.system
 
     @cached_property
     def transfer(self) -> RationalFunction:
         """H(z), as it is to be written."""
-        if self.problem.is_causal:
-            return RationalFunction.of(self.best.transfer)
-        return RationalFunction.two_sided(self.best.transfer, self.problem.variable)
+        ratio, variable = self.best.transfer, self.problem.variable
+        found = RationalFunction.of(ratio) if self.problem.is_causal else RationalFunction.two_sided(ratio, variable)
+        _assume_defined(*found.coefficients)
+        return found
 
     @cached_property
     def impulse_response(self) -> ImpulseResponse:
         """h[k] in closed form. Raises NotFound if it has no short formula."""
-        return ImpulseResponse(self.system, self.problem.is_causal, self.centre)
+        found = ImpulseResponse(self.system, self.problem.is_causal, self.centre)
+        _assume_defined(*found.coefficients)
+        return found
 
     def tap(self, lag: int) -> Scalar:
         """Return h[lag], which multiplies x[n − lag]."""
@@ -74,7 +87,17 @@ class IirSolution:
     @property
     def error(self) -> Scalar:
         """The least mean squared error. Raises NotDetermined if the power of d was not given."""
-        return self.power - self.output_power
+        _assume_defined(error := self.power - self.output_power)
+        return error
+
+
+def _assume_defined(*values: Scalar) -> None:
+    """Make it a condition that no value divides by zero, as a root moved out of a denominator may make it do."""
+    for value in values:
+        if value.symbols:
+            from lmscli.algebra.rationalising import denominator
+
+            denominator(value).assume(NONZERO)
 
 
 def solve_iir(options: Wiener, model: SignalModel | None) -> AnyIirSolution:

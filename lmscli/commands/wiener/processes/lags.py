@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from lmscli.algebra.evaluate import evaluate, is_known
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scalar import NONNEGATIVE, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.impulses import USUAL_LAGS, parse_sequence
 from lmscli.commands.shared.filters.rational import NotRational
@@ -110,7 +110,7 @@ class Lags(Process):
         try:
             half = self.transform()
         except NotFound:
-            if any(not (self(0) - abs(self(lag))).assume(frozenset({0, 1})) for lag in range(4)):
+            if any(not (self(0) - abs(self(lag))).assume(NONNEGATIVE) for lag in range(4)):
                 raise self.given.error(f"{self.origin} is largest at a lag other than 0.", NO_SUCH_SIGNAL) from None
             raise
         found = half + half.adjoint() - Ratio.constant(self(0))
