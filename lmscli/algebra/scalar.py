@@ -305,7 +305,9 @@ class Scalar:
             return self.value.text()
         if type(self.value) is acb:
             return None
-        return "0" if self.is_zero() else self.value.text()
+        from lmscli.algebra.orientation import oriented_text
+
+        return "0" if self.is_zero() else oriented_text(self.value)
 
 
 _USE_SET = "Give each symbol a value with --set."

@@ -93,7 +93,9 @@ def piecewise(
     A note says where the `subject`, if one is named, jumps.
     """
     found = [Branch(region, simplified(value, region)) for region, value in branches if is_possible(region)]
-    found = [Branch(plainer(region), value) for region, value in found] if len(found) > 1 else found
+    if len(found) > 1:
+        plain_cases = (Branch(plainer(region), value) for region, value in found)
+        found = [case for case in plain_cases if is_possible(case.region)]
     found = [branch for branch in found if is_defined(branch.value)]
     if not found:
         raise DoesNotExist("It is undefined.")

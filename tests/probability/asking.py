@@ -6,8 +6,9 @@ from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.shared.models.reading import read_estimation
 from lmscli.errors import Source
 from lmscli.inputs.given import Given
+from lmscli.probability.inference.calls import CALLS
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import CALLS, Queries
+from lmscli.probability.inference.queries import Queries
 from lmscli.probability.model.reading import read_model
 from lmscli.syntax.parser import parse_formula
 from tests.support import value_of

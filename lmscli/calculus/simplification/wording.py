@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import islice
 
 import sympy
@@ -20,14 +21,24 @@ from lmscli.calculus.atoms import (
     is_continuous,
     variables_in,
 )
-from lmscli.calculus.expansion import expand_in, factored, linear_parts
-from lmscli.calculus.regions.cells import as_region, cases, is_possible, linked, sign_in
-from lmscli.calculus.regions.constraints import Constraint, Region, is_linear, joined, number_sign
+from lmscli.calculus.expansion import expand_in, factored, linear_parts, reduced
+from lmscli.calculus.regions.branches import Branch, merged, minimal
+from lmscli.calculus.regions.cells import as_region, cases, easiest_first, is_possible, linked, sign_in
+from lmscli.calculus.regions.constraints import (
+    Constraint,
+    Region,
+    is_linear,
+    joined,
+    known_facts,
+    number_sign,
+    positive,
+    symbols_of,
+)
 from lmscli.calculus.regions.points import points_in
 from lmscli.calculus.regions.switches import in_sympy_terms
 from lmscli.calculus.simplification.simplify import simplified
 
-_LONG, _LONG_CONDITION = 150, 40
+_LONG, _LONG_CONDITION, _HIGHEST_POWER, _MOST_SYMBOLS = 150, 40, 9, 3
 
 
 def oriented(expr: Expr, region: Region) -> Expr:
@@ -85,38 +96,61 @@ def with_root_of_pi(expr: Expr) -> Expr:
 
 
 def plainer(region: Region) -> Region:
-    """Return the region with each curved constraint solved, or rid of the factors whose sign is fixed.
+    """Return the region with its curved constraints solved, or rid of the factors whose sign is fixed.
 
-    For 0 < z < 1, the constraint (2z − 1)/(z − 1) ≥ 0 becomes 1 − 2z ≥ 0.
+    For 0 < z < 1, the constraint (2z − 1)/(z − 1) ≥ 0 becomes z ≤ 1/2.
     """
-    for constraint in region:
-        expr = constraint.expr
-        if not is_linear(constraint) and expr.count_ops() <= _LONG_CONDITION and not expr.has(Pending, NumericRoot):
-            linear = tuple(filter(is_linear, region))
-            plain = _cleared(constraint, linear) if expr.is_rational_function() else _solved(constraint, linear)
-            region = joined(*(plain if own == constraint else [own] for own in region))
+    curved = tuple(part for part in region if not is_linear(part) and _is_plain(part.expr))
+    linear = tuple(filter(is_linear, region))
+    if len(curved) > 1 and (bounds := _as_bounds(curved, linear)) is not None:
+        return joined((part for part in region if part not in curved), bounds)
+    for constraint in curved:
+        plain = (_cleared(constraint, linear),)
+        if not is_linear(plain[0]) and (bounds := _as_bounds(plain, linear)) is not None:
+            plain = bounds
+        region = joined(*(plain if own == constraint else [own] for own in region))
     return region
 
 
-def _cleared(constraint: Constraint, linear: Region) -> Region:
+def _is_plain(expr: Expr) -> bool:
+    is_smooth = not expr.has(Pending, NumericRoot, Stepped, sympy.floor, sympy.ceiling, sympy.sin, sympy.cos)
+    return is_smooth and expr.count_ops() <= _LONG_CONDITION
+
+
+def _cleared(constraint: Constraint, linear: Region) -> Constraint:
+    """Return a rational constraint as a polynomial one, if the linear constraints fix the signs of its divisors."""
+    if not constraint.expr.is_rational_function():
+        return constraint
     constant, parts = factored(constraint.expr)
     signed = [(part, power, sign_in(linear, part)) for part, power in parts]
     rest = constant * sympy.Mul(*((side or part) ** sympy.S(power) for part, power, side in signed))
     is_better = any(side for _, _, side in signed) and rest.is_polynomial()
-    return (Constraint.of(rest, constraint.strict) if is_better else constraint,)
+    return Constraint.of(rest, constraint.strict) if is_better else constraint
 
 
-def _solved(constraint: Constraint, linear: Region) -> Region:
-    """Return a constraint on one symbol as bounds on it, if it holds in one interval whose ends are exact."""
-    own, *others = constraint.expr.free_symbols
-    if others or constraint.expr.has(sympy.floor, sympy.ceiling, sympy.sin, sympy.cos, Stepped):
+def _as_bounds(curved: Region, linear: Region) -> Region | None:
+    """Return linear constraints that mean the same as the curved ones wherever `linear` holds, or None."""
+    if len(symbols := symbols_of(curved)) > _MOST_SYMBOLS:
+        return None
+    known, parts = joined(linear, filter(is_linear, known_facts())), joined(*map(_without_logarithms, curved))
+    for own in easiest_first(curved, symbols):
+        with suppress(Unsolvable):
+            options = (as_region(case, own) for case in cases(joined(linked(known, {own}), parts), own))
+            possible = [region for region in options if is_possible(joined(known, region))]
+            if all(is_linear(part) and _is_plain(part.expr) for region in possible for part in region):
+                union = merged([Branch(minimal(region), ONE) for region in possible])
+                if len(union) == 1:
+                    return union[0].region
+    return None
+
+
+def _without_logarithms(constraint: Constraint) -> Region:
+    """Return log(a) − log(b) > 0 as a > 0, b > 0 and a/b > 1, and any other kind of constraint as it is."""
+    found = _as_one_logarithm(constraint.expr)
+    if not (found and found[0] == 0 and found[1].is_Rational):
         return (constraint,)
-    try:
-        found = [as_region(case, own) for case in cases((*linked(linear, {own}), constraint), own)]
-    except Unsolvable:
-        return (constraint,)
-    found = [region for region in found if is_possible(joined(linear, region))]
-    return found[0] if len(found) == 1 and not any(part.expr.has(NumericRoot) for part in found[0]) else (constraint,)
+    domain = (positive(own.args[0]) for own in sympy.ordered(constraint.expr.atoms(sympy.log)))
+    return *domain, Constraint.of(found[1] * (found[2] - 1), constraint.strict)
 
 
 def _with_one_logarithm(expr: Expr) -> Expr:
@@ -150,7 +184,8 @@ def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
-        right = right.replace(_is_logarithm_of_fraction, lambda part: -sympy.log(1 / part.args[0]))
+        if found := _as_one_logarithm(right):
+            right = found[0] + found[1] * sympy.log(found[2])
         if strict or (opposite := Constraint.of(-expr, False)) not in region:
             is_closed = (not strict or is_continuous(expr)) and region[place] not in left_out
             relation = ("<" if is_flipped else ">") + "=" * is_closed
@@ -160,8 +195,20 @@ def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
     return sympy.And(*parts)
 
 
-def _is_logarithm_of_fraction(expr: Expr) -> bool:
-    return isinstance(expr, sympy.log) and expr.args[0].is_Rational and 0 < expr.args[0] < 1
+def _as_one_logarithm(expr: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """Return (a, b, u) with expr = a + b·log(u) and no minus sign on b, or None if its logarithms do not combine."""
+    masks = {own: sympy.Dummy() for own in sympy.ordered(expr.atoms(sympy.log))}
+    terms = expand_in(expr.xreplace(masks), set(masks.values())) if masks else {}
+    rest = terms.pop(ONE, ZERO)
+    if not terms or terms.keys() != set(masks.values()):
+        return None
+    first = terms[next(iter(masks.values()))]
+    first = -first if first.could_extract_minus_sign() else first
+    powers = {own.args[0]: reduced(terms[mask] / first) for own, mask in masks.items()}
+    if not all(power.is_Integer and abs(power) < _HIGHEST_POWER for power in powers.values()):
+        return None
+    inner = sympy.Mul(*(base**power for base, power in powers.items()))
+    return (rest, -first, 1 / inner) if inner.is_Rational and inner < 1 else (rest, first, inner)
 
 
 def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:

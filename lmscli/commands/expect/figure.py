@@ -13,10 +13,12 @@ from lmscli.commands.shared.models.figures import (
     weighted_points,
     window_of,
 )
+from lmscli.errors import NotFound
+from lmscli.probability.inference.calls import split_call
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import QueryAnswer, split_call
+from lmscli.probability.inference.queries import JOINT, QueryAnswer
 from lmscli.report.figures import Panel, Point, Series
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import names_in
@@ -27,6 +29,8 @@ _TAIL = sympy.Rational(1, 200)  # the probability that is left out at each infin
 def law_figure(means: Expectations, answer: QueryAnswer) -> list[Panel]:
     """Plot the distribution of a query's quantity or, for an event, that of its first variable."""
     require_numbers()
+    if answer.kind == JOINT:
+        raise NotFound("A plot shows the distribution of one quantity.", "Ask for pdf(X) or pmf(X) last.")
     if answer.distribution and answer.distribution.has_numbers:
         return [_distribution_panel(answer, answer.distribution)]
     subject = split_call(answer.call)[0][0]

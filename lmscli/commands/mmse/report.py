@@ -193,7 +193,11 @@ class MmseReport(Report):
             given = [part for part in parts if part not in fixing]
             if len(fixing) == 1 and not any(part.has(fixing[0].lhs) for part in given):
                 event = f"{targets[str(fixing[0].lhs)]} = {expression_text(fixing[0].rhs)}"
-                words = f"P({event} | {expression_text(sympy.And(*given)) if given else self.solution.at_text()}) ="
+                values = [part for part in given if isinstance(part, sympy.Eq)]
+                ranges = sympy.And(*(part for part in given if part not in values))
+                at = expression_text(sympy.And(*values)) if values and not ranges.args else self.solution.at_text()
+                case = f"for {expression_text(sympy.And(*given))}: " if ranges.args else ""
+                words = f"{case}P({event} | {at}) ="
             rows.append((words, own))
         return rows
 

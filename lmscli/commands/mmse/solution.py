@@ -8,14 +8,16 @@ from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import Expr, Stepped
+from lmscli.calculus.regions.cells import rule_out
 from lmscli.calculus.regions.switches import IsZero
 from lmscli.calculus.scalars import NoFormula, as_scalar, piecewise
+from lmscli.calculus.simplification.simplify import simplified
 from lmscli.calculus.simplification.wording import with_root_of_pi
 from lmscli.commands.shared.levels import read_level
 from lmscli.commands.shared.models.figures import typical_values
 from lmscli.commands.shared.models.functions import pieces_of, through_point
 from lmscli.commands.shared.models.reading import Estimation
-from lmscli.errors import NotAskedFor, NotDetermined
+from lmscli.errors import NotAskedFor, NotDetermined, NotFound
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.least_mean_squares import LeastMeanSquares
 from lmscli.probability.inference.modes import TIE_NOTES
@@ -143,7 +145,8 @@ class MmseSolution:
             return piecewise(branches, solver.shown_or_observed, keeps_ranges=True)
         normal = solver.normal_posterior(place)
         gap = symbol(self.values[place]).expr() - normal.mean
-        height = sympy.exp(-(gap**2) / (2 * normal.variance)) / sympy.sqrt(2 * sympy.pi * normal.variance)
+        deviation = simplified(sympy.sqrt(normal.variance))
+        height = sympy.exp(-(gap**2) / (2 * normal.variance)) / (sympy.sqrt(2 * sympy.pi) * deviation)
         return scalar(with_root_of_pi(height))
 
     @cached_property
@@ -216,7 +219,17 @@ class MmseSolution:
             self.has_tied_modes = not TIE_NOTES.isdisjoint(scope.notes)
         finally:
             scope.notes = notes
+        for rule in rules:
+            self._require_total(rule)
         return rules
+
+    def _require_total(self, rule: Scalar) -> None:
+        """Assume what the symbols need for some case of a rule to hold, or raise NotFound if none may."""
+        if cases := pieces_of(rule):
+            is_covered = sympy.Piecewise(*((1, when) for when, _ in cases), (0, True), evaluate=False)
+            gaps = self.model.outcomes(IsZero(self.as_variable(scalar(is_covered))))
+            if not all(rule_out(piece.region) for piece in gaps):
+                raise NotFound("The MAP estimate was not found for every observation.")
 
     def map_mse(self) -> Scalar:
         """Return the mean squared error of the MAP rule over all observations, summed over the targets."""

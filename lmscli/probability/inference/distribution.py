@@ -1,6 +1,6 @@
 """The distribution of one quantity, for the queries pdf, pmf, cdf and quantile."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import sympy
@@ -8,13 +8,16 @@ import sympy
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import ZERO, Expr, Unsolvable, take_as_integer, variables_in
-from lmscli.calculus.regions.branches import Branch, minimal
-from lmscli.calculus.scalars import piecewise, plain
-from lmscli.calculus.simplification.wording import condition
+from lmscli.calculus.regions.branches import Branch, merged, minimal, overlaid
+from lmscli.calculus.regions.constraints import Constraint
+from lmscli.calculus.scalars import Shown, piecewise, plain
+from lmscli.calculus.simplification.wording import condition, plainer
 from lmscli.errors import DoesNotExist, NotFound
 from lmscli.probability.inference.conditioning import Conditioning
 from lmscli.probability.inference.posterior import Posterior
 from lmscli.probability.inference.quantiles import Quantiles
+
+_FEW_CASES = 4
 
 
 class Distribution:
@@ -61,15 +64,38 @@ class Distribution:
             raise DoesNotExist(f"{subject} is {kind}, so it has no {lacking}.", f"Ask for {other}({subject}).")
         if self.law.symbol.is_integer and any(part.atom is None for part in self.law.parts):
             current().note(f"In the mass function, {self.name} is an integer.")
-        branches = self.law.branches()
-        found = piecewise(branches, self.shown, keeps_ranges=True)
-        if found.expr().is_Piecewise:
-            return scalar(sympy.Piecewise(*found.expr().args, (ZERO, True), evaluate=False))
-        support = tuple(part for part in minimal(branches[0].region) if self.law.is_about_value(part))
-        if not support:
-            return found
-        return scalar(sympy.Piecewise((found.expr(), plain(condition(support), self.shown)), (ZERO, True)))
+        return _zero_elsewhere(self.law.branches(), self.shown, self.law.is_about_value)
 
     def quantile(self, level: Expr) -> list[Branch]:
         """Return the quantile at a level, in the conditioning's symbols. Raises NotFound if no formula is found."""
         return Quantiles(self.law).at(level)
+
+
+def joint_function(joint: Conditioning, names: Sequence[Expr], is_density: bool) -> Scalar:
+    """Return the joint density, or else the joint mass function, of a conditioning's observations, given its event.
+
+    Raises DoesNotExist if their distribution is of another kind.
+    """
+    if any(stratum.order != (len(names) if is_density else 0) for stratum in joint.support):
+        lacking, other = ("density", "pmf") if is_density else ("mass function", "pdf")
+        is_other = all(stratum.order == (0 if is_density else len(names)) for stratum in joint.support)
+        raise DoesNotExist(f"These variables have no joint {lacking}.", f"Ask for their {other}." if is_other else "")
+    evidence = joint.means.mean(joint.event)
+    branches = [Branch(stratum.whole_region(), stratum.values[0] / evidence) for stratum in joint.support]
+    if any(own.is_integer and own not in stratum.pins for stratum in joint.support for own in joint.symbols):
+        current().note("In the mass function, each variable is an integer.")
+    shown = joint.shown([plain(name) for name in names])
+    return _zero_elsewhere(branches, shown, lambda constraint: bool(variables_in(constraint.expr)))
+
+
+def _zero_elsewhere(branches: list[Branch], shown: Shown, is_support: Callable[[Constraint], bool]) -> Scalar:
+    """Return a function with these cases, and a last case of 0 unless their ranges cover every value."""
+    branches = [Branch(plainer(region), value) for region, value in branches]
+    found = piecewise(branches, shown, keeps_ranges=True)
+    supports = [tuple(filter(is_support, minimal(region))) for region, _ in branches]
+    if len(supports) <= _FEW_CASES and all(items for _, items in overlaid((region, True) for region in supports)):
+        return found
+    cases = found.expr().args
+    if not found.expr().is_Piecewise:
+        cases = [(found.expr(), plain(condition(merged([Branch(own, ZERO) for own in supports])[0].region), shown))]
+    return scalar(sympy.Piecewise(*cases, (ZERO, True), evaluate=False))

@@ -13,7 +13,18 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import assumed, current
-from lmscli.calculus.atoms import INFINITY, Diverges, Expr, Pending, Unsettled, is_defined, variables_in, with_atoms
+from lmscli.calculus.atoms import (
+    INFINITY,
+    Diverges,
+    Expr,
+    Pending,
+    Stepped,
+    Unsettled,
+    is_defined,
+    variables_in,
+    with_atoms,
+)
+from lmscli.calculus.expansion import cancels
 from lmscli.calculus.measure import Piece, integrated, total_of
 from lmscli.calculus.regions.branches import Branch, pinned
 from lmscli.calculus.regions.cells import is_possible
@@ -39,7 +50,7 @@ from lmscli.probability.inference.second_moments import (
 from lmscli.probability.model.families import Normal
 from lmscli.solver.linear_lms import LinearEstimator
 
-_FEW_POINTS = 64
+_FEW_POINTS, _LONG_FORMULA = 64, 200
 _SHARE = 0.25
 
 
@@ -217,6 +228,11 @@ class LeastMeanSquares:
             except Diverges:
                 if is_direct:
                     raise
+        if not others and (statistic := self._one_statistic(formula)) is not None:
+            # The estimator is a function of this one sum, so it is the estimator from that sum too.
+            with suppress(NoAnswer, LimitError), current().trial():
+                single = LeastMeanSquares(self.means, {"target": target}, [statistic], [sympy.Symbol("sum")], None)
+                return single._error_of(0)
         weights = []
         for stratum in self.given.strata([target, target**2]):
             evidence, first, second = stratum.values
@@ -229,6 +245,18 @@ class LeastMeanSquares:
         pieces = self.over_observations(weights)
         self.error_pieces += pieces
         return total_of(pieces)
+
+    def _one_statistic(self, formula: Expr) -> Expr | None:
+        """Return a weighted sum of several continuous observations, if the formula depends on them only through it."""
+        symbols = self.given.symbols
+        if len(symbols) < 2 or any(own.is_integer for own in symbols) or is_numeric(formula) or formula.has(Stepped):
+            return None
+        if formula.count_ops() > _LONG_FORMULA or cancels(first := formula.diff(symbols[0])):
+            return None
+        weights = [simplified(formula.diff(own) / first) for own in symbols]
+        if any(map(variables_in, weights)) or not all(map(is_defined, weights)):
+            return None
+        return sympy.Add(*(weight * value for weight, value in zip(weights, self.given.values, strict=True)))
 
     def over_observations(self, weights: list[tuple[Stratum, Expr]]) -> list[Piece]:
         """Integrate or sum each weight over its stratum."""

@@ -248,5 +248,5 @@ def _is_above(first: _Candidate, second: _Candidate, region: Region, strict: boo
     if any(variables_in(power) for _, power in powers) and not any(variables_in(base) for base, _ in powers):
         factor = sympy.Mul(*(base**power for base, power in powers if not variables_in(power)))
         logarithms = (power * sympy.log(base) for base, power in powers if variables_in(power))
-        return Constraint.of(sympy.Add(sympy.log(factor), *logarithms), strict)
+        return Constraint.of(sympy.Add(simplified(sympy.log(factor), region), *logarithms), strict)
     return Constraint.of(ratio - 1, strict)

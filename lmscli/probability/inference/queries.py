@@ -1,6 +1,6 @@
 """The queries of `expect`: moments, probabilities and distributions, under any conditions, and formulas in them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,24 +27,18 @@ from lmscli.calculus.regions.constraints import number_sign, positive, with_sign
 from lmscli.calculus.regions.switches import IsNonnegative, IsZero
 from lmscli.calculus.scalars import as_scalar, is_numeric, piecewise, plain
 from lmscli.calculus.simplification.simplify import simplified
-from lmscli.errors import DoesNotExist, InputError, counted, located_at
+from lmscli.errors import DoesNotExist, InputError, located_at
+from lmscli.probability.inference.calls import CALLS, EXAMPLE, OF_DISTRIBUTIONS, check_count, kind_of, split_call
 from lmscli.probability.inference.conditioning import Conditioning, Impossible
-from lmscli.probability.inference.distribution import Distribution
+from lmscli.probability.inference.distribution import Distribution, joint_function
 from lmscli.probability.inference.expectation import Expectations, Infinite, restricted
 from lmscli.probability.model.reading import is_defined_in, refuse_product, unknown_name
 from lmscli.probability.model.translation import Translator
 from lmscli.probability.model.validity import meet_demands
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children, names_in, operation, rewritten, walk
+from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children, names_in, walk
 
-_SPELLINGS = {
-    "E": "E", "P": "P", "Pr": "P", "var": "var", "Var": "var", "sd": "sd", "SD": "sd", "std": "sd",
-    "cov": "cov", "Cov": "cov", "rho": "rho", "corr": "rho", "Corr": "rho",
-    "pdf": "pdf", "PDF": "pdf", "pmf": "pmf", "PMF": "pmf", "cdf": "cdf", "CDF": "cdf", "quantile": "quantile",
-}  # fmt: skip
-CALLS = frozenset(_SPELLINGS)
-OF_DISTRIBUTIONS = frozenset({"pdf", "pmf", "cdf", "quantile"})
-EXAMPLE = 'Write one such as "E[X*Y]", "var(X)", "cov(X, Y)" or "P(X > 1 | Y = 2)".'
+JOINT = "joint"  # the kind of an answer to pdf or pmf of several variables
 
 
 class QueryAnswer(NamedTuple):
@@ -133,7 +127,7 @@ class Queries:
     def _call(self, call: Call) -> Expr:
         kind = kind_of(call)
         subjects, conditions = split_call(call)
-        _check_count(call, len(subjects))
+        check_count(call, len(subjects))
         if self.model.values.keys().isdisjoint(name for subject in subjects for name in names_in(subject)):
             hint = f"The model has {', '.join(self.model.values)}."
             raise InputError("There is no random variable in this.", hint, call.span)
@@ -151,7 +145,9 @@ class Queries:
         self._depth -= 1
         meet_demands(self.model, translator.demands)
         try:
-            if kind in OF_DISTRIBUTIONS:
+            if kind in ("pdf", "pmf") and len(values) > 1:
+                answer = self._of_several(call, values, given, event)
+            elif kind in OF_DISTRIBUTIONS:
                 answer = self._of_distribution(call, values, given, event)
             else:
                 answer = self._answer(call, kind, *_recipe(kind, values), given, event)
@@ -230,16 +226,37 @@ class Queries:
         value = as_switch(results[:-1], results[-1].value).xreplace(values)
         return QueryAnswer(call, kind, quantities, means, value, conditioning, None, () if self._depth else shown)
 
+    def _require_alone(self, call: Call) -> None:
+        if self._depth or call is not self._whole_query:
+            hint = "Ask for it alone. For one value write P(X <= 1), P(X = 1) or quantile(X, 1/2 | Y = 1)."
+            raise InputError("This is a function, so it cannot be part of a formula.", hint, call.span)
+
+    def _of_several(
+        self, call: Call, values: list[Expr], given: list[tuple[Node, Expr, Expr]], event: Expr
+    ) -> QueryAnswer:
+        """Answer the joint pdf or pmf of several variables, given an event."""
+        self._require_alone(call)
+        subjects, _ = split_call(call)
+        names = [own.name for own in subjects if isinstance(own, Name) and own.name in self.model.values]
+        if len(set(names)) < len(subjects):
+            hint = "Define each in the model, as in U = X + Y. For one variable's density, ask for pdf(X)."
+            raise InputError("A joint distribution takes the names of different variables.", hint, call.span)
+        if given:
+            hint = "Ask for one variable at a time, as in pdf(X | Y, Z) and pdf(Y | Z)."
+            raise InputError("A joint distribution can be given only inequalities.", hint, call.span)
+        joint = Conditioning(self.means, values, names, event)
+        shown = [self._stand_in(subject, value, None) for subject, value in zip(subjects, values, strict=True)]
+        self._function = joint_function(joint, shown, kind_of(call) == "pdf")
+        return QueryAnswer(call, JOINT, [], [], ZERO, joint, None, shown)
+
     def _of_distribution(
         self, call: Call, values: list[Expr], given: list[tuple[Node, Expr, Expr]], event: Expr
     ) -> QueryAnswer:
         """Answer pdf, pmf, cdf or quantile. Only a quantile that is one value can be part of a larger query."""
         kind, quantity, (subject, *_) = kind_of(call), values[0], split_call(call)[0]
         free = [node for node, _, point in given if point is None]
-        is_function = kind != "quantile" or bool(free)
-        if is_function and (self._depth or call is not self._whole_query):
-            hint = "Ask for it alone. For one value write P(X <= 1), P(X = 1) or quantile(X, 1/2 | Y = 1)."
-            raise InputError("This is a function, so it cannot be part of a formula.", hint, call.span)
+        if kind != "quantile" or free:
+            self._require_alone(call)
         is_own_name = isinstance(subject, Name) and all(subject.name not in names_in(node) for node in free)
         name = subject.name if isinstance(subject, Name) and is_own_name else "value"
         if kind != "quantile":
@@ -277,39 +294,11 @@ class Queries:
         return Translator(self.model, own).value(node)
 
 
-def _check_count(call: Call, count: int) -> None:
-    """Raise InputError unless the call has as many arguments before its bar as its kind takes."""
-    kind = kind_of(call)
-    wanted = 2 if kind in ("cov", "rho", "quantile") else 1
-    if kind == "P" or count == wanted:
-        return
-    if kind == "quantile":
-        raise InputError("quantile takes a quantity and a level.", "For the median write quantile(X, 1/2).", call.span)
-    hint = EXAMPLE
-    if kind in OF_DISTRIBUTIONS:
-        hint = f"Write {kind}(X) or {kind}(X | Y). For one value write P(X <= 1) or P(X = 1)."
-    raise InputError(f"{call.function} takes {counted(wanted, 'quantity', 'quantities')}.", hint, call.span)
-
-
 def _as_level(level: Expr, call: Call) -> Expr:
     """Return the level of a quantile, assuming that it lies between 0 and 1. Raises InputError if it cannot."""
     if variables_in(level) or not (assume(positive(level)) and assume(positive(1 - level))):
         raise InputError("The level of a quantile lies between 0 and 1.", "For 95% write 0.95.", call.span)
     return level
-
-
-def with_levels_first(node: Node, variables: Collection[str]) -> Node:
-    """Return a query with each quantile(X | Y, p) written as quantile(X, p | Y)."""
-
-    def change(part: Node) -> Node | None:
-        match part:
-            case Call("quantile", (Operation("given", (subject, first)), *others, level)) if not any(
-                name in variables for name in names_in(level)
-            ):
-                return Call("quantile", (subject, operation("given", level, first), *others), span=part.span)
-        return None
-
-    return rewritten(node, change)
 
 
 def _assume_together(needed: list[Assumptions]) -> None:
@@ -351,36 +340,6 @@ def _recipe(kind: str, values: Sequence[Expr]) -> tuple[list[Expr], Callable[...
             moments = [x, y, x**2, y**2, x * y]
             return moments, lambda a, b, aa, bb, ab: (ab - a * b) / sympy.sqrt(simplified((aa - a**2) * (bb - b**2)))
     return [x], lambda mean: mean
-
-
-def kind_of(call: Call) -> str:
-    """Return the standard name of a query, such as var for Var, or nothing for a call that is not a query."""
-    return _SPELLINGS.get(call.function, "")
-
-
-def split_call(call: Call) -> tuple[list[Node], list[Node]]:
-    """Return a query's arguments before the bar, and its conditions with each `and` taken apart."""
-    subjects: list[Node] = []
-    conditions: list[Node] = []
-    for argument in call.arguments:
-        if isinstance(argument, Operation) and argument.operator == "given":
-            if conditions:
-                raise InputError(
-                    "A query has one bar.", "Part the conditions with commas: E[X | Y = 1, Z > 0].", argument.span
-                )
-            subjects.append(argument.operands[0])
-            conditions += _conjuncts(argument.operands[1])
-        elif conditions:
-            conditions += _conjuncts(argument)
-        else:
-            subjects.append(argument)
-    return subjects, conditions
-
-
-def _conjuncts(node: Node) -> list[Node]:
-    if isinstance(node, Operation) and node.operator in ("and", ","):
-        return [part for operand in node.operands for part in _conjuncts(operand)]
-    return [node]
 
 
 def _outside_calls(node: Node) -> set[str]:

@@ -13,6 +13,7 @@ from lmscli.probability.simulation.claims import (
     Claim,
     Equals,
     IsDistributionFunction,
+    IsJointDistribution,
     IsMode,
     IsPosterior,
     Same,
@@ -23,6 +24,6 @@ from lmscli.probability.simulation.judging import Opinion, PrintedModel, Simulat
 from lmscli.probability.simulation.queries import Query
 
 __all__ = [
-    "Abstain", "Claim", "Equals", "IsDistributionFunction", "IsMode", "IsPosterior", "Opinion", "PrintedModel",
-    "Query", "Same", "Simulator", "conditional_mean", "formula", "read", "total",
+    "Abstain", "Claim", "Equals", "IsDistributionFunction", "IsJointDistribution", "IsMode", "IsPosterior",
+    "Opinion", "PrintedModel", "Query", "Same", "Simulator", "conditional_mean", "formula", "read", "total",
 ]  # fmt: skip

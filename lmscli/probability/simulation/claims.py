@@ -261,6 +261,36 @@ class IsPosterior(Claim):
 
 
 @dataclass(frozen=True)
+class IsJointDistribution(Claim):
+    """`printed` is the joint density or mass function of `variables`, as a function of their names, under `given`."""
+
+    variables: tuple[Node, ...]
+    printed: Node
+    is_discrete: bool
+    given: tuple[Node, ...]
+
+    def findings(self, trial: Trial) -> list[Finding]:
+        """Compare the draws with uniform draws from a box, weighted by the printed function, as `IsPosterior` does."""
+        population, points, size = trial.given(self.given), {}, 1.0
+        is_covered = np.ones(population.sample.count, bool)
+        for own in self.variables:
+            values = population.values(own)
+            low, high = population.cuts(values)[[0, -1]]
+            uniform = population.added(f"\nuniform {to_text(own)}", samplers.UniformSampler())
+            if self.is_discrete and np.any(values % 1):
+                raise Abstain("it is a joint mass function of values that are not integers")
+            width, template = (high - low + 1, "floor(a + b*x)") if self.is_discrete else (high - low, "a + b*x")
+            points[to_text(own)], size = formula(template, a=low, b=width, x=uniform), size * width
+            is_covered &= (low <= values) & (values <= high)
+        here, there = (size * population.values(own) for own in (self.printed, substituted(self.printed, points)))
+        gaps = np.where(is_covered, 1 / (1 + np.abs(here)), 0) - there / (1 + np.abs(there))
+        noise, gap = population.noise(gaps), population.average(gaps)
+        radius = population.radius(noise, population.unseen(ONE, noise), population.average(np.abs(gaps)))
+        what = "the gap between its probability of a box and the true one"
+        return [Finding(0, FloatInterval.between(gap - radius, gap + radius), what)]
+
+
+@dataclass(frozen=True)
 class IsDistributionFunction(Claim):
     """`printed`, as a function of `name`, is the probability that `quantity` is at most that, under `given`."""
 

@@ -3,7 +3,7 @@
 import pytest
 from scipy import stats
 
-from lmscli.probability.inference import quantiles
+from lmscli.probability.inference import quantiles, queries
 from lmscli.probability.inference.posterior import Posterior
 from lmscli.probability.simulation import judging
 from tests.probability.asking import ask, is_exactly
@@ -92,9 +92,24 @@ def test_refusals(query, status, words):
 
 
 def test_the_simulation_catches_a_wrong_quantile_and_a_wrong_density(monkeypatch):
-    at, branches = quantiles.Quantiles.at, Posterior.branches
+    at, branches, joint = quantiles.Quantiles.at, Posterior.branches, queries.joint_function
     monkeypatch.setattr(judging, "_GROWTH", 1)
     monkeypatch.setattr(quantiles.Quantiles, "at", lambda self, level: at(self, level * 9 / 10))
-    monkeypatch.setattr(Posterior, "branches", lambda self: [own._replace(value=self.symbol * 2) for own in branches(self)])
-    for query in ("quantile(Y, 1/2)", "pdf(Y)"):
+    monkeypatch.setattr(
+        Posterior, "branches", lambda self: [own._replace(value=self.symbol * 2) for own in branches(self)]
+    )
+    monkeypatch.setattr(queries, "joint_function", lambda *given: joint(*given) * 3 / 4)
+    for query in ("quantile(Y, 1/2)", "pdf(Y)", "pdf(X, Y)"):
         assert "contradicts" in refused(TRIANGLE, "--of", query, status=3)
+
+
+def test_a_joint_density_by_a_change_of_variables():
+    model = 'expect --model "X, Y ~ Exp(1); U = X + Y; V = X/(X + Y)" --of "pdf(U, V)" --verify'
+    result = solved(model)
+    assert exact(result["values"]) == ["if(0 <= V <= 1 and U >= 0, U*exp(-U), 0)"]
+    assert "a simulation agrees with pdf(U, V)" in str(result["properties"])
+
+
+def test_short_forms():
+    result = solved('expect --model "K ~ Binomial(4, 1/2)" --of "median(K), cdf(K, 1), pmf(K, 1 | K > 0)"')
+    assert exact(result["values"]) == ["2", "5/16", "4/15"]

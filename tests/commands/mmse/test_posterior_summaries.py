@@ -84,3 +84,13 @@ def test_harmonic_sums_are_printed_as_sums():
         f'mmse --model "{model}" --estimate T --from X --check', answers[0], "--check", answers[1], status=1
     )
     assert [check["verdict"] for check in checked["checks"]] == ["correct", "wrong"]
+
+
+def test_the_error_from_several_normal_observations_is_that_from_their_sum():
+    several = estimated("T ~ Bernoulli(1/2); A, B, C ~ N(T, 1)", "T", "A, B, C")["mse"]
+    assert float(several) == pytest.approx(float(estimated("T ~ Bernoulli(1/2); S ~ N(3T, var=3)", "T", "S")["mse"]))
+
+
+def test_the_map_rule_is_not_costed_where_it_has_no_value():
+    result = solved('mmse --model "T ~ Bernoulli(p); X ~ N(T, 1)" --estimate T --from X')
+    assert "p > 0" in str(result["notes"])

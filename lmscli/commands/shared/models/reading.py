@@ -9,10 +9,11 @@ from lmscli.errors import InputError, Source
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import label_of
 from lmscli.inputs.values import read_terms
+from lmscli.probability.inference.calls import CALLS, MEDIAN
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import CALLS
 from lmscli.probability.model.reading import quantity_in, read_model
 from lmscli.probability.model.translation import Translator
+from lmscli.syntax.letters import are_indices_allowed
 from lmscli.syntax.parser import parse_formulas
 from lmscli.syntax.tree import COMPARISONS, Node, names_in
 
@@ -79,4 +80,5 @@ def _read_quantities(given: Given) -> list[Node]:
 
 def read_queries(queries: Sequence[Given]) -> list[Node]:
     """Parse the queries of `expect`, of which each option may hold several."""
-    return [node for given in queries for node in parse_formulas(given.source, CALLS)]
+    calls = CALLS if are_indices_allowed() else CALLS | {MEDIAN}
+    return [node for given in queries for node in parse_formulas(given.source, calls)]

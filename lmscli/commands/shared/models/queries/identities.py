@@ -17,19 +17,20 @@ from lmscli.calculus.regions.switches import IsNonnegative, IsPositive
 from lmscli.calculus.scalars import as_scalar, piecewise
 from lmscli.commands.shared.models.queries.solution import TWO, QuerySolution, ask_again, squared, times
 from lmscli.errors import NotFound
+from lmscli.probability.inference.calls import OF_DISTRIBUTIONS, kind_of, split_call
 from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import OF_DISTRIBUTIONS, Queries, QueryAnswer, kind_of, split_call
+from lmscli.probability.inference.queries import Queries, QueryAnswer
 from lmscli.probability.inference.reading_back import are_equal, as_random, is_at_most
 from lmscli.probability.model.joint import joint
-from lmscli.report.entries import Identity
+from lmscli.report.entries import Identity, Report
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Operation
 
 _IDENTITY_SHARE = 0.2
 
 
-def identities(solution: QuerySolution) -> Iterator[Identity]:
+def identities(solution: QuerySolution, results: Report) -> Iterator[Identity]:
     """Yield tests of each value against its bounds, its scaling and a direct integration of the joint law."""
     model = solution.queries.model
     ask = partial(ask_again, model)
@@ -115,7 +116,7 @@ def identities(solution: QuerySolution) -> Iterator[Identity]:
         return are_equal(as_scalar(total_of(integrated(joint(model.draws, Piece())))), ONE)
 
     yield timed("the model's total probability is 1", has_total_one)
-    for node, value in zip(solution.nodes, solution.values, strict=True):
+    for node, value in zip(solution.nodes, results["values"], strict=True):
         if isinstance(node, Call) and kind_of(node):
             yield from of_query(node, value)
 

@@ -3,8 +3,8 @@
 from lmscli.commands.shared.estimators.moments import query_in
 from lmscli.commands.shared.models.queries.report import query_report
 from lmscli.commands.shared.models.queries.solution import solve_queries
+from lmscli.probability.inference.calls import CALLS
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import CALLS
 from lmscli.probability.model.joint import Model
 from lmscli.report.entries import Report
 

@@ -5,8 +5,9 @@ from functools import partial
 
 from lmscli.commands.shared.models.queries.solution import QuerySolution
 from lmscli.commands.shared.models.second_opinion import Claims, SecondOpinion
-from lmscli.probability.inference.queries import split_call
-from lmscli.probability.simulation import Claim, Equals, IsDistributionFunction, IsPosterior
+from lmscli.probability.inference.calls import kind_of, split_call
+from lmscli.probability.inference.queries import JOINT
+from lmscli.probability.simulation import Claim, Equals, IsDistributionFunction, IsJointDistribution, IsPosterior
 from lmscli.report.entries import Report, Value
 from lmscli.syntax.printing import to_text
 
@@ -24,6 +25,9 @@ class ExpectOpinion(SecondOpinion):
 
     def _claims_of(self, place: int, value: Value) -> list[Claim]:
         query, printed = self.solution.nodes[place], self.printed(value)
+        if joint := next((own for own in self.solution.functions[place] if own.kind == JOINT), None):
+            subjects, conditions = split_call(joint.call)
+            return [IsJointDistribution(tuple(subjects), printed, kind_of(joint.call) == "pmf", tuple(conditions))]
         if (answer := self.solution.of_own_value(place)) is None or answer.distribution is None:
             return [Equals(query, printed)]
         ((subject,), conditions), distribution = split_call(answer.call), answer.distribution

@@ -16,7 +16,7 @@ from lmscli.commands.shared.models.queries.solution import QuerySolution
 from lmscli.commands.shared.models.queries.working import query_steps
 from lmscli.probability.inference.distribution import Distribution
 from lmscli.probability.inference.domains import Domain, domain_of
-from lmscli.probability.inference.queries import QueryAnswer
+from lmscli.probability.inference.queries import JOINT, QueryAnswer
 from lmscli.report.entries import Comparison, Report, Section
 from lmscli.syntax.printing import to_text
 
@@ -31,7 +31,11 @@ def query_report(solution: QuerySolution) -> Report:
         with current().aside():
             if (own := solution.of_own_value(place)) and own.distribution:
                 return _compared_distribution(own.distribution, own.kind == "cdf", answer, truth)
-            return compared(_domain(functions[place]), answer, truth)
+            domain = _domain(functions[place])
+            if any(own.kind == JOINT for own in functions[place]):
+                domain = domain._replace(regions=[*domain.regions, ()]) if _has_case(answer, (0,)) else domain
+                return compared(domain, answer, truth, sympy.S.Zero)
+            return compared(domain, answer, truth)
 
     report = Report("Moments and probabilities")
     report.variables = queries.variables
@@ -47,7 +51,7 @@ def query_report(solution: QuerySolution) -> Report:
     report.add("constants", "constant", lambda: constants_of(queries.model))
     report.sections = [Section("Values", ["values"]), Section("Model", ["constants"])]
     report.steps = partial(query_steps, queries)
-    report.identities = partial(identities, solution)
+    report.identities = partial(identities, solution, report)
     report.slips = partial(slips, solution)
     report.second_opinion = ExpectOpinion(report, solution)
     return report
@@ -60,11 +64,14 @@ def _compared_distribution(distribution: Distribution, is_cdf: bool, answer: Sca
     regions = [region for region, _ in law.branches()]
     domain = Domain(regions) if distribution.has_numbers else domain_of(given, observed, regions)
     domain = domain._replace(names={**domain.names, distribution.name: law.symbol})
-    cases, outer = answer.expr().atoms(sympy.Piecewise), (0, 1) if is_cdf else (0,)
-    if any(value in outer for own in cases for value, _ in own.args):
+    if _has_case(answer, (0, 1) if is_cdf else (0,)):
         everywhere = [()] if distribution.has_numbers else domain_of(given, observed).regions
         domain = domain._replace(regions=[*domain.regions, *everywhere])
     return compared(domain, answer, truth, sympy.nan if is_cdf else sympy.S.Zero)
+
+
+def _has_case(answer: Scalar, values: tuple[int, ...]) -> bool:
+    return any(value in values for own in answer.expr().atoms(sympy.Piecewise) for value, _ in own.args)
 
 
 def _domain(functions: list[QueryAnswer]) -> Domain:

@@ -1,7 +1,8 @@
 """The usual mistakes in finding a moment or a probability."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
+from operator import mul
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.calculus.regions.branches import Branch
@@ -9,7 +10,7 @@ from lmscli.calculus.regions.constraints import joined
 from lmscli.calculus.scalars import piecewise
 from lmscli.commands.shared.models.linear import constants_of
 from lmscli.commands.shared.models.queries.solution import TWO, QuerySolution, ask_again, squared, times
-from lmscli.probability.inference.queries import kind_of, split_call
+from lmscli.probability.inference.calls import kind_of, split_call
 from lmscli.report.entries import Slip, Value
 from lmscli.syntax.tree import ONE, Call, Operation
 
@@ -37,6 +38,11 @@ def slips(solution: QuerySolution) -> Iterator[Slip]:
             yield "This is the probability of a larger value.", lambda: 1 - value
             yield "This is the density, not the distribution function.", lambda: ask("pdf", subjects, conditions)
             yield "This is the mass function, not the distribution function.", lambda: ask("pmf", subjects, conditions)
+        elif kind in ("pdf", "pmf") and len(subjects) > 1:
+            yield (
+                "The marginals were multiplied, as if the variables were independent.",
+                lambda: reduce(mul, (ask(kind, [own], conditions) for own in subjects)),
+            )
         elif kind in ("pdf", "pmf"):
             yield "This is the distribution function.", lambda: ask("cdf", subjects, conditions)
             yield (

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from lmscli.algebra.scalar import Scalar
+from lmscli.probability.inference.calls import in_standard_form, query_call
 from lmscli.probability.inference.expectation import Expectations
-from lmscli.probability.inference.queries import Queries, QueryAnswer, with_levels_first
+from lmscli.probability.inference.queries import Queries, QueryAnswer
 from lmscli.probability.model.joint import Model
-from lmscli.syntax.tree import Call, Node, Number, Operation
+from lmscli.syntax.tree import Node, Number, Operation
 
 TWO = Number("2")
 
@@ -29,7 +30,7 @@ class QuerySolution(NamedTuple):
 
 def solve_queries(means: Expectations, nodes: list[Node]) -> QuerySolution:
     """Answer each query. Raises NoAnswer if one has no value, and InputError if one is not a query."""
-    queries, nodes = Queries(means), [with_levels_first(node, means.model.values) for node in nodes]
+    queries, nodes = Queries(means), [in_standard_form(node, means.model.values) for node in nodes]
     found = queries.separately(nodes)
     functions = [[answer for answer in answers if answer.shown or answer.is_of_own_value] for _, answers in found]
     return QuerySolution(queries, nodes, [value for value, _ in found], functions)
@@ -37,9 +38,7 @@ def solve_queries(means: Expectations, nodes: list[Node]) -> QuerySolution:
 
 def ask_again(model: Model, kind: str, subjects: list[Node], conditions: list[Node]) -> Scalar:
     """Answer a query that is built from parts of another, with none of the earlier working."""
-    *others, last = subjects
-    arguments = (*others, Operation("given", (last, conditions[0])), *conditions[1:]) if conditions else subjects
-    return Queries(Expectations(model)).value(Call(kind, tuple(arguments)))
+    return Queries(Expectations(model)).value(query_call(kind, subjects, conditions))
 
 
 def squared(node: Node) -> Node:

@@ -7,12 +7,14 @@ import sympy
 
 from lmscli.calculus.regions.branches import minimal
 from lmscli.calculus.regions.constraints import Region, joined
-from lmscli.calculus.simplification.simplify import simplified
+from lmscli.calculus.scalars import plain
 from lmscli.errors import NoAnswer
+from lmscli.probability.inference.calls import split_call
+from lmscli.probability.inference.disintegration import Stratum
 from lmscli.probability.inference.expectation import Expectations, restricted
 from lmscli.probability.inference.posterior import PosteriorCase
 from lmscli.probability.inference.quantiles import Quantiles
-from lmscli.probability.inference.queries import Queries, QueryAnswer, split_call
+from lmscli.probability.inference.queries import JOINT, Queries, QueryAnswer
 from lmscli.probability.inference.working import (
     constant_steps,
     factor_part,
@@ -33,9 +35,37 @@ def query_steps(queries: Queries) -> Iterator[Step]:
     yield from mean_steps(queries.means)
     for answer in queries.answers:
         with suppress(NoAnswer):
-            yield from _conditioning_steps(answer) if answer.distribution is None else _distribution_steps(answer)
-    moments = (answer for answer in queries.answers if answer.distribution is None)
+            yield from (
+                _joint_steps
+                if answer.kind == JOINT
+                else _distribution_steps
+                if answer.distribution
+                else _conditioning_steps
+            )(answer)
+    moments = (answer for answer in queries.answers if answer.means)
     yield from limited("Put them together.", (_answer_line(answer, queries.means) for answer in moments))
+
+
+def _joint_steps(answer: QueryAnswer) -> Iterator[Step]:
+    """Yield the joint law of several variables in each part of their range, before any division by a condition."""
+    joint, (subjects, conditions) = answer.conditioning, split_call(answer.call)
+    assert joint is not None
+    label, layer = ", ".join(map(to_text, [*subjects, *conditions])), joint.layer(sympy.S.One, joint.symbols)
+    shown = joint.shown([plain(own) for own in answer.shown])
+
+    def line(stratum: Stratum) -> Line:
+        where = range_text(stratum.whole_region(), shown)
+        return (
+            f"{'f' if stratum.order else 'P'}({label}) = ",
+            *integrals_of(stratum.pieces_in(layer, joint.symbols), shown),
+            value_part(stratum.values[0], shown, stratum.region),
+            f",   for {where}" if where else "",
+        )
+
+    text = "Write the model's law in these variables, with the Jacobian for a density, and add up over all else."
+    yield from limited(
+        text + (" Then divide by the condition's probability." if conditions else ""), map(line, joint.support)
+    )
 
 
 def _distribution_steps(answer: QueryAnswer) -> Iterator[Step]:

@@ -1,0 +1,45 @@
+"""Writing each factor of a formula the way round in which it is positive: (1 − r²)/(2 − r²), not (r² − 1)/(r² − 2)."""
+
+import sympy
+
+from lmscli.algebra.formulas import Formula
+from lmscli.algebra.scope import assumed
+from lmscli.algebra.signs import possible_signs
+from lmscli.algebra.symbolic import Expr, expression_text
+
+_MOST_TERMS = 40
+
+
+def oriented_text(formula: Formula) -> str:
+    """Return the formula as text, with each polynomial factor negated that the assumptions show is never positive."""
+    if not assumed().facts or not formula.symbols or formula.terms > _MOST_TERMS:
+        return formula.text()
+    return expression_text(_oriented(formula.expr))
+
+
+def _oriented(expr: Expr) -> Expr:
+    if not expr.is_Mul:
+        return expr
+    sign, factors, undecided = 1, [], []
+    for factor in expr.args:
+        base, power = factor.as_base_exp()
+        if base.is_Mul and (inner := _oriented(base)) is not base:
+            factor = sympy.Pow(inner, power, evaluate=False)
+        elif power.is_Integer and _is_difference(base):
+            signs = possible_signs(Formula(base))
+            if 1 not in signs:
+                sign, factor = sign * (-1) ** abs(power), (-base) ** power
+            elif -1 in signs and power == 1:
+                undecided.append(len(factors))
+        factors.append(factor)
+    if tuple(factors) == expr.args:
+        return expr
+    if undecided and (sign * expr.as_coeff_Mul()[0]).is_negative:
+        sign, factors[undecided[0]] = -sign, -factors[undecided[0]]
+    return sympy.Mul(sign, *factors)
+
+
+def _is_difference(expr: Expr) -> bool:
+    """Return whether the expression is a polynomial in symbols that has a term with a minus sign."""
+    has_minus = expr.is_Add and any(term.could_extract_minus_sign() for term in expr.args)
+    return bool(has_minus and expr.free_symbols and not expr.has(sympy.I) and expr.is_polynomial())
