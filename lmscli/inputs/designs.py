@@ -135,11 +135,16 @@ class ColumnDesign(Design):
 
     def is_uniform(self, term: Node) -> bool:
         """Whether a real term is the same in every row of a streamed table: then (Σt)² = n·Σt²."""
+        gram = self.moments(term)
+        return (gram[0, 1] ** 2).equals(gram[0, 0] * gram[1, 1])
+
+    def moments(self, term: Node) -> Matrix:
+        """Return the sums of products of a term and 1, over the rows of a streamed table that the model keeps."""
         assert not isinstance(self.columns, Points)
         # The other columns are read too, so that the same rows are dropped.
         used = {name for each in self.read_terms for name in names_in(each)}
         gram = self.columns.sums([term, ONE, *(Name(name) for name in self.columns.names if name in used)]).gram
-        return (gram[0, 1] ** 2).equals(gram[0, 0] * gram[1, 1])
+        return gram.take([0, 1], [0, 1])
 
     def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
         model = self.model

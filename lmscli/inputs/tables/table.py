@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from flint import ctx
+
 from lmscli import limits
 from lmscli.algebra.extents import extent_of
 from lmscli.algebra.matrix import Matrix
@@ -22,6 +24,7 @@ from lmscli.inputs.tables.cells.rows import Chunk, RowReader, Values
 from lmscli.inputs.tables.layout.body import SMALL_BYTES, Body
 from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.sums.summation import Summation, TermSums, Weight
+from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.tree import Name, Node, names_in
 
 
@@ -107,6 +110,9 @@ class Table(NamedColumns):
         self.is_small = body.is_small
         self._held: tuple[set[str], Values] | None = None
         self._summations: dict[object, Summation] = {}
+        # The views of a table share these two, so that it is parted into its groups only once.
+        self._sums_by_level: dict[object, dict[int, Summation]] = {}
+        self._rows_by_level: dict[int, list[Row]] = {}
 
     def find(self, name: str) -> str | None:
         """The column that a typed name means, or the indicator of a level of a column of text: field[south]."""
@@ -175,8 +181,24 @@ class Table(NamedColumns):
             from lmscli.inputs.tables.sums.streaming import stream_sums
 
             reader = RowReader(self.columns, [*terms, weight.node] if weight else terms)
-            self._summations[key] = stream_sums(self.body, reader, weight)
+            self._summations[key] = self._group_sums(reader, weight) or stream_sums(self.body, reader, weight)
         return self._summations[key].result()
+
+    def _group_sums(self, reader: RowReader, weight: Weight | None) -> Summation | None:
+        """This group's part of one pass that serves all groups, or None if it needs a pass of its own."""
+        group, key = self.columns.group, (tuple(reader.terms), weight, ctx.prec)
+        if group is None or any(field.name in self.columns.derived for field in reader.used):
+            return None
+        if key not in self._sums_by_level:
+            from lmscli.inputs.tables.sums.grouping import sums_by_level
+
+            try:
+                self._sums_by_level[key] = sums_by_level(self.body, self.columns, group.factor, reader.terms, weight)
+            except InputError:  # its own pass shows each group whether the fault is there
+                self._sums_by_level[key] = {}
+        if found := self._sums_by_level[key].get(group.code):
+            found.reader.finish()
+        return found
 
     def write_residuals(
         self,
@@ -198,7 +220,12 @@ class Table(NamedColumns):
 
     def values(self, reader: RowReader) -> Iterator[Values]:
         """Yield the cells that a reader uses, as exact values, some rows at a time."""
-        if self.is_small:
+        if self.is_small and (group := self.columns.group):
+            if not self._rows_by_level:
+                rows = (row for block in self.body.blocks(SMALL_BYTES) for row in self.body.rows(block))
+                self._rows_by_level |= group.factor.parted(rows)
+            yield from (part for part in [reader.values(self._rows_by_level[group.code])] if part.lines)
+        elif self.is_small:
             parts = (reader.values(self.body.rows(block)) for block in self.body.blocks(SMALL_BYTES))
             yield from (part for part in parts if part.lines)
         else:

@@ -1,15 +1,19 @@
 """The leverage and influence of each row of a fit, and the HC3 covariance, in flat memory."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import mul
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ZERO, Scalar
 from lmscli.commands.shared.fits.fitted import FittedModel, FittedRows
 from lmscli.errors import DoesNotExist, NotFound
+
+if TYPE_CHECKING:
+    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
 
 _EXACT_ROWS = 40  # each row brings a denominator or a surd of its own, so past this the sums and roots are numeric
 _INFLUENTIAL = 5
@@ -36,22 +40,29 @@ class Diagnostics:
         self.model, self.fit = model, model.inference.fit
         self._is_exact = self.fit.sums.rows <= _EXACT_ROWS or bool(self.fit.sums.gram.symbols or self.fit.rss.symbols)
 
-    def _with_leverages(self) -> Iterator[tuple[FittedRows, list[Scalar | None]]]:
-        if self.fit.why_no_error_bars:
-            raise DoesNotExist(self.fit.why_no_error_bars)
-        for rows in self.model.rows():
-            forms = _row_products(rows.matrix @ self.fit.spread, rows.matrix)
-            yield rows, [None if w is None else (w * x).real for w, x in zip(rows.weights, forms, strict=True)]
-
-    def each_row(self) -> Iterator[Influence]:
-        """Yield the diagnostics of each row in order."""
+    @cached_property
+    def _bulk(self) -> "BulkDiagnostics | None":
+        """The quicker way over the rows, if there is one. Raises DoesNotExist for a biased fit."""
         fit = self.fit
+        if fit.why_no_error_bars:
+            raise DoesNotExist(fit.why_no_error_bars)
+        is_real = not (fit.sums.gram.symbols or fit.sums.gram.is_complex or fit.rss.symbols)
+        return self.model.bulk() if self.model.bulk and is_real else None
+
+    def _leverages(self, rows: FittedRows) -> list[Scalar | None]:
+        forms = _row_products(rows.matrix @ self.fit.spread, rows.matrix)
+        return [None if w is None else (w * x).real for w, x in zip(rows.weights, forms, strict=True)]
+
+    def _influences(self, parts: Iterable[FittedRows]) -> Iterator[Influence]:
+        fit = self.fit
+        if fit.why_no_error_bars:
+            raise DoesNotExist(fit.why_no_error_bars)
         free = fit.sums.observations - fit.dof
         has_noise = fit.dof > 0 and fit.rss.assume(NONZERO)
         per_parameter = fit.rss * free / fit.dof if has_noise and free else None
-        for rows, leverages in self._with_leverages():
+        for rows in parts:
             for line, residual, weight, leverage in zip(
-                rows.lines, rows.residuals, rows.weights, leverages, strict=True
+                rows.lines, rows.residuals, rows.weights, self._leverages(rows), strict=True
             ):
                 if weight is None or leverage is None or not has_noise or not (rest := 1 - leverage).assume(NONZERO):
                     yield Influence(line, leverage, None, None)
@@ -67,7 +78,20 @@ class Diagnostics:
     @cached_property
     def listed(self) -> list[Influence]:
         """The diagnostics of all the rows at once, for a fit of few."""
-        return list(self.each_row())
+        return list(self._influences(self.model.rows()))
+
+    def texts(self, digits: int) -> Iterator[list[str]]:
+        """Yield the three diagnostics of each row in order, as decimals. One that is not defined is empty."""
+
+        def by_line(parts: Iterable[FittedRows]) -> Iterator[tuple[int, list[str]]]:
+            return ((line, [cell_text(x, digits) for x in values]) for line, *values in self._influences(parts))
+
+        if self._bulk is None:
+            yield from (cells for _, cells in by_line(self.model.rows()))
+            return
+        for found, others in self._bulk.texts(digits):
+            found |= by_line(others)
+            yield from map(found.__getitem__, sorted(found))
 
     @cached_property
     def most_influential(self) -> list[Influence]:
@@ -75,35 +99,44 @@ class Diagnostics:
         if self.fit.rss.symbols or self.fit.sums.gram.symbols:
             raise NotFound("With symbols, the rows cannot be put in order of influence.")
 
-        def size(row: Influence) -> float:
+        def size(row: Influence) -> tuple[float, int]:
             if row.cooks_distance is not None:
-                return float(row.cooks_distance)
-            return float("inf") if row.leverage is not None and row.leverage.equals(1) else 0.0
+                return float(row.cooks_distance), -row.line
+            return float("inf") if row.leverage is not None and row.leverage.equals(1) else 0.0, -row.line
 
-        return heapq.nlargest(_INFLUENTIAL, self.each_row(), key=size)
+        parts = self._bulk.candidates(_INFLUENTIAL) if self._bulk else self.model.rows()
+        return heapq.nlargest(_INFLUENTIAL, self._influences(parts), key=size)
 
     @cached_property
     def robust_gram(self) -> Matrix:
         """The middle of the HC3 sandwich, Σ w²|e|²/(1 − h)²·xᴴx. Raises DoesNotExist if a leverage is 1."""
         total = Matrix.zeros(self.fit.sums.size, self.fit.sums.size)
-        for rows, leverages in self._with_leverages():
-            factors = []
-            for line, residual, weight, leverage in zip(
-                rows.lines, rows.residuals, rows.weights, leverages, strict=True
-            ):
-                if weight is None or leverage is None:
-                    factors.append(ZERO)
-                    continue
-                if not (rest := 1 - leverage).assume(NONZERO):
-                    raise DoesNotExist(
-                        f"The fit must pass through {self.model.row_word} {line}, whose leverage is 1, so nothing "
-                        "shows its noise.",
-                        "Leave out that row, or --robust-errors.",
-                    )
-                factor = weight * residual / rest
-                factors.append((factor if self._is_exact else factor.numeric()).squared_size())
-            total += rows.matrix.H @ rows.matrix.rows_scaled(factors)
+        for part in self._bulk.robust_parts() if self._bulk else self.model.rows():
+            total += part if isinstance(part, Matrix) else self._robust_part(part)
         return total
+
+    def _robust_part(self, rows: FittedRows) -> Matrix:
+        factors = []
+        for line, residual, weight, leverage in zip(
+            rows.lines, rows.residuals, rows.weights, self._leverages(rows), strict=True
+        ):
+            if weight is None or leverage is None:
+                factors.append(ZERO)
+                continue
+            if not (rest := 1 - leverage).assume(NONZERO):
+                raise DoesNotExist(
+                    f"The fit must pass through {self.model.row_word} {line}, whose leverage is 1, so nothing shows "
+                    "its noise.",
+                    "Leave out that row, or --robust-errors.",
+                )
+            factor = weight * residual / rest
+            factors.append((factor if self._is_exact else factor.numeric()).squared_size())
+        return rows.matrix.H @ rows.matrix.rows_scaled(factors)
+
+
+def cell_text(value: Scalar | None, digits: int) -> str:
+    """Return a value as a cell of a CSV file: a decimal, a formula if it has symbols, or nothing for None."""
+    return "" if value is None else (value.text() or "") if value.symbols else decimal_text(value, digits)
 
 
 def _row_products(left: Matrix, right: Matrix) -> list[Scalar]:

@@ -10,6 +10,7 @@ from lmscli.solver.inference import Inference
 from lmscli.syntax.tree import Node, names_in
 
 if TYPE_CHECKING:
+    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
     from lmscli.commands.shared.fits.weights import RowWeights
     from lmscli.inputs.tables import Table
 
@@ -51,7 +52,8 @@ class FittedModel(NamedTuple):
     `rows` reads the data again, some rows at a time, and raises DoesNotExist if W is not diagonal. `curve` is None for
     a problem given as matrices. `weights` is the option that weights the rows or gives their noise, `new_weight` the
     weight of a further observation if all have the same, and `log_det_weights` gives log det W over the observations.
-    `variances` gives the known variance of each row, where the weights of `rows` do not tell it.
+    `variances` gives the known variance of each row, where the weights of `rows` do not tell it. `bulk` is a
+    quicker way over the rows of a large table.
     """
 
     parameters: list[str]
@@ -62,6 +64,7 @@ class FittedModel(NamedTuple):
     new_weight: Scalar | None = ONE
     log_det_weights: Callable[[], Scalar] = lambda: ZERO
     variances: Callable[[], Sequence[Scalar]] | None = None
+    bulk: "Callable[[], BulkDiagnostics] | None" = None
 
     @property
     def row_word(self) -> str:

@@ -1,6 +1,7 @@
 """The rows and the curve of a linear fit, in the form that its analysis takes."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from flint import arb
 
@@ -12,7 +13,10 @@ from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.errors import DoesNotExist, NotFound
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.terms import Points
-from lmscli.syntax.tree import Name, Node, Operation
+from lmscli.syntax.tree import Call, Name, Node, Number, Operation
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables import Chunk
 
 
 def curve_of(design: Design) -> FittedCurve | None:
@@ -32,17 +36,10 @@ def fitted_rows(problem: FitProblem, estimate: Matrix) -> Iterator[FittedRows]:
 
     Raises DoesNotExist if W is not diagonal, for then a row has no weight of its own.
     """
-    design, size = problem.design, problem.sums.size
-    option = problem.weights if problem.weight_kind else None
+    design = problem.design
     if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points):
-        if design.is_streamed and (option is None or option.term):
-            for lines, values in design.columns.chunks(design.read_terms):
-                matrix = values.take(columns=range(size))
-                weights: list[Scalar | None] = [ONE] * len(lines)
-                if option and option.term:
-                    column = values.take(columns=[design.read_terms.index(option.term)])
-                    weights = list(map(option.weight_from, column.entries()))
-                yield FittedRows(lines, matrix, (values.take(columns=[size]) - matrix @ estimate).entries(), weights)
+        if problem.is_streamed:
+            yield from (streamed_rows(problem, estimate, chunk) for chunk in design.columns.chunks(design.read_terms))
             return
         lines = design.columns.lines(design.read_terms)
     else:
@@ -54,10 +51,26 @@ def fitted_rows(problem: FitProblem, estimate: Matrix) -> Iterator[FittedRows]:
     yield FittedRows(lines, design.matrix, residuals, weighting.row_weights if weighting else [ONE] * len(lines))
 
 
+def streamed_rows(problem: FitProblem, estimate: Matrix, chunk: "Chunk") -> FittedRows:
+    """Return some rows of a streamed table, given the values of the terms that its design reads."""
+    design, size, (lines, values) = problem.design, problem.sums.size, chunk
+    assert isinstance(design, ColumnDesign)
+    matrix, option = values.take(columns=range(size)), problem.weights if problem.weight_kind else None
+    weights: list[Scalar | None] = [ONE] * len(lines)
+    if option and option.term:
+        weights = list(map(option.weight_from, values.take(columns=[design.read_terms.index(option.term)]).entries()))
+    return FittedRows(lines, matrix, (values.take(columns=[size]) - matrix @ estimate).entries(), weights)
+
+
 def log_det_weights(problem: FitProblem, estimate: Matrix) -> Scalar:
     """Return log det W over the rows that are observations. Raises NotFound for symbols, or a singular full W."""
-    total, is_streamed = arb(0), problem.design.is_streamed and problem.weights and problem.weights.term
-    weighting = problem.weighting() if problem.weight_kind and not is_streamed else None
+    design, option = problem.design, problem.weights if problem.weight_kind else None
+    if problem.is_streamed and option and option.term and isinstance(design, ColumnDesign):
+        logarithm = Call("log", (option.term,))
+        if problem.sums.observations < problem.sums.rows:
+            logarithm = Call("if", (Operation(">", (option.term, Number("0"))), logarithm, Number("0")))
+        return design.moments(logarithm)[0, 1].numeric() * option.power
+    total, weighting = arb(0), problem.weighting() if problem.weight_kind else None
     if weighting and weighting.full:
         if weighting.rank < weighting.size:
             raise NotFound("They are not given for a singular weight matrix that is not diagonal.")

@@ -70,6 +70,11 @@ class FitProblem(NamedTuple):
         return bool(self.penalty or self.constraints or self.rcond is not None)
 
     @property
+    def is_streamed(self) -> bool:
+        """Whether the rows, with any weights, are read from a large table a few at a time."""
+        return self.design.is_streamed and not (self.weight_kind and self.weights and self.weights.term is None)
+
+    @property
     def is_exercise(self) -> bool:
         """Whether A and b are a few typed rows, as in a linear algebra course, and not points or a table."""
         return self.design.columns is None and self.sums.rows <= _EXERCISE_ROWS

@@ -1,15 +1,13 @@
 """--residuals: the fitted values and residuals as a CSV file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scalar import ONE, ZERO
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis import Analysis
-from lmscli.commands.shared.fits.diagnostics import Influence
-from lmscli.errors import InputError
+from lmscli.commands.shared.fits.diagnostics import Influence, cell_text
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.files import refuse_overwrite
 from lmscli.inputs.tables.writing import write_csv
@@ -27,15 +25,10 @@ def residual_writer(
     """
     refuse_overwrite(path, inputs)
     model, digits = design.model, max(current().digits, _LEAST_DIGITS)
-
     added = Influence._fields[1:] if analysis and analysis.request.diagnostics else ()
 
-    def text(value: Scalar | None) -> str:
-        return "" if value is None else (value.text() or "") if value.symbols else decimal_text(value, digits)
-
-    def diagnostics() -> Iterator[list[str]]:
-        for _, *values in analysis.diagnostics.each_row() if analysis and added else ():
-            yield list(map(text, values))
+    def diagnostics() -> Iterable[list[str]]:
+        return analysis.diagnostics.texts(digits) if analysis and added else ()
 
     def write() -> None:
         if isinstance(design, ColumnDesign) and not isinstance(design.columns, Points) and model.response:
@@ -50,11 +43,9 @@ def residual_writer(
             "fitted": (fitted + design.offsets).entries(),
             "residual": (design.response - fitted).entries(),
         }
-        rows = (list(map(text, row)) for row in zip(*columns.values(), strict=True))
+        rows = ([cell_text(value, digits) for value in row] for row in zip(*columns.values(), strict=True))
         if added:
             rows = (row + more for row, more in zip(rows, diagnostics(), strict=True))
         write_csv(path, [*columns, *added], rows, inputs)
 
-    if str(path) == "-":
-        raise InputError("--residuals takes the name of a file.", "To print them, use --get residual.")
     return write

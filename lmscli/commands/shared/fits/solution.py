@@ -22,6 +22,7 @@ from lmscli.solver.normal import along, best_solution
 from lmscli.solver.projection import Projector
 
 if TYPE_CHECKING:
+    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
     from lmscli.solver.spectrum import Spectrum
 
 
@@ -76,8 +77,14 @@ class FitSolution:
             problem.new_weight,
             lambda: log_det_weights(problem, estimate),
             self._variances if problem.noise or (problem.weight_kind and problem.known_scale is not None) else None,
+            self._bulk_diagnostics if problem.is_streamed else None,
         )
         return Analysis(model, problem.request)
+
+    def _bulk_diagnostics(self) -> "BulkDiagnostics":
+        from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
+
+        return BulkDiagnostics(self.problem, self.fit)
 
     def _variances(self) -> list[Scalar]:
         noise = self.problem.noise.covariance if self.problem.noise else self.problem.weighting()

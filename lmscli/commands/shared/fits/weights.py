@@ -39,6 +39,11 @@ class RowWeights:
         self.is_constant = False  # a term that names no column
 
     @property
+    def power(self) -> int:
+        """The power of the option's value that is the weight."""
+        return {"weight": 1, "variance": -1, "sigma": -2}[self.kind]
+
+    @property
     def flag(self) -> str:
         """The option as it is typed, even if it came from a problem file."""
         return "--" + self.given.origin.rpartition(" ")[2].removeprefix("--").replace("_", "-")

@@ -83,6 +83,14 @@ class Factor:
         hint = f"{suggestion(text, self.labels)} Its levels are {listed(self.labels)}."
         raise InputError(f"The column {self.column.name} has no level {text}.", hint.strip())
 
+    def parted(self, rows: Iterable[Row]) -> dict[int, list[Row]]:
+        """Return the rows of each level, by its code. A row whose level is missing is left out."""
+        found: dict[int, list[Row]] = {}
+        for row in rows:
+            if (code := self.codes.get(self.column.cell_in(row))) is not None:
+                found.setdefault(code, []).append(row)
+        return found
+
     def read(self, row: Row) -> Scalar | None:
         """Return the place in `labels` of the row's level, or None if it is missing."""
         code = self.codes.get(self.column.cell_in(row))

@@ -17,12 +17,22 @@ def written(tmp_path):
     return write
 
 
-@pytest.fixture(params=["small", "streamed"])
-def either_size(request, monkeypatch):
-    """Runs a test on a table that is held whole, and again on one that is read a few rows at a time."""
-    if request.param == "streamed":
+@pytest.fixture
+def stream(monkeypatch):
+    """Makes every table from then on one that is read a few rows at a time."""
+
+    def begin():
         monkeypatch.setattr("lmscli.inputs.tables.layout.body.SMALL_BYTES", -1)
         monkeypatch.setattr("lmscli.inputs.tables.sums.streaming._BLOCK_BYTES", 256)
+
+    return begin
+
+
+@pytest.fixture(params=["small", "streamed"])
+def either_size(request, stream):
+    """Runs a test on a table that is held whole, and again on one that is streamed."""
+    if request.param == "streamed":
+        stream()
 
 
 @pytest.fixture

@@ -54,8 +54,18 @@ def test_diagnostics_and_robust_errors_are_those_of_leaving_each_row_out(command
     assert [float(row["studentized"]) for row in rows] == close(studentized)
 
 
+@pytest.mark.parametrize("model", ["x,z", "x+1e9,z", "x,floor(z)", "x,if(row=3,1,0)"])
+def test_streamed_diagnostics_have_the_digits_of_the_exact_ones(model, trial, written, stream):
+    data = written(**trial | {"s": [0, *trial["s"][1:]], "y": [*trial["y"][:-1], "22/3"]})
+    command = f"wls {data} --y y --x '{model}' --weights s --diagnostics --robust-errors"
+    outputs = ["--residuals -", "--get influential.1,influential.2,aic", "--format csv"]
+    expected = [lmscli(f"{command} {output}") for output in outputs]
+    stream()
+    assert [lmscli(f"{command} {output}") for output in outputs] == expected
+
+
 @pytest.mark.parametrize("command", WEIGHTINGS)
-def test_the_criteria_come_from_the_gaussian_likelihood(command, trial, written):
+def test_the_criteria_come_from_the_gaussian_likelihood(command, trial, written, either_size):
     matrix, y, weights = problem(trial, command)
     estimate, _, rss = reference(matrix, y, weights)
     deviance = -2 * stats.norm.logpdf(y, matrix @ estimate, np.sqrt(rss / 30 / weights)).sum()

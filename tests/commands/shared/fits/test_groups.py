@@ -23,7 +23,7 @@ def test_each_group_is_fitted_as_if_it_were_alone(command, trial, written, eithe
     assert "Caution: --where leaves out 2 rows." in result["notes"]
 
 
-def test_one_group_that_fails_does_not_stop_the_others(written):
+def test_one_group_that_fails_does_not_stop_the_others(written, either_size):
     command = f'ls {written(MIXED)} --by run --fit "y = a + b*sqrt(x)"'
     failed, *others = solved(command)["groups"]
     assert (failed["group"], failed["solution"]) == ("2", None) and "line 5" in failed["error"]
