@@ -108,7 +108,16 @@ def test_verify_fails_on_a_corrupted_result(path):
     report = registry.report_of(fields["command"], options)
     key = next(
         key
-        for key in ("P", "solution", "taps", "coefficients", "estimator", "estimator_matrix", "values")
+        for key in (
+            "P",
+            "solution",
+            "taps",
+            "coefficients",
+            "estimator",
+            "estimator_matrix",
+            "group_solution",
+            "values",
+        )
         if key in report and report.entries[key].wanted
     )
     report._values[key] = corrupted(report[key])

@@ -8,6 +8,7 @@ from lmscli.algebra.evaluate import is_known
 from lmscli.errors import InputError, Source
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside, with_cases_as_if
 from lmscli.inputs.given import Given
+from lmscli.inputs.references import with_parameters_braced
 from lmscli.syntax.indices import is_reduction
 from lmscli.syntax.letters import MEANINGS
 from lmscli.syntax.linear import NotLinear, linear_terms
@@ -130,7 +131,8 @@ def _forms_of(source: Source, vocabulary: Vocabulary) -> tuple[str, list[Node]]:
             label, bound = label or left.name, bound | left.bound
             sides.remove(side)
     known = [*vocabulary.names, *names_in(vocabulary.subject)] if vocabulary.subject else vocabulary.names
-    nodes = [parse_formula(Source(side, source.origin), vocabulary.callables) for side in sides]
+    sources = (with_parameters_braced(Source(side, source.origin), list(known)) for side in sides)
+    nodes = [parse_formula(each, vocabulary.callables) for each in sources]
     own, forms = _labelled([own_names(node, known, bound) for node in nodes], vocabulary)
     return label or own, forms
 

@@ -12,7 +12,7 @@ from lmscli.inputs.given import Given
 from lmscli.inputs.references import FACTOR_CALL, with_braces
 from lmscli.inputs.terms import LinearModel, Points, label_of, no_such_column, powers_of, resolved
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import Name, Node, Operation, names_in
+from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Number, Operation, names_in
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
@@ -52,6 +52,9 @@ def read_r_formula(given: Given, columns: "Points | Table", also: Sequence[Node]
     source = given.source
     if not (tilde := re.fullmatch(r"((?:`[^`]*`|\{[^{}]*\}|[^~∼`{])*)[~∼].*", source.text, re.DOTALL)):
         return None
+    if mixed := re.search(r"\(\s*[01][^()|]*\|[^()|]+\)", source.text):
+        hint = "For an intercept in each level, add the column as a term. For a fit in each, use --by."
+        raise InputError("Random effects are not offered.", hint, Span(source, *mixed.span()))
     words = _words(source, tilde.end(1) + 1)
     if not words or not _has_only_columns(words, columns):
         return None
@@ -93,13 +96,16 @@ def _has_only_columns(words: list[Span], columns: "Points | Table") -> bool:
 
 
 def _parsed(text: str, source: Source, columns: "Points | Table") -> Node:
+    text = re.sub(r"""^\s*([^\W\d][\w.]*)\s*==\s*(['"])([^'"]+)\2\s*$""", r"\1[\3]", text)
     braced = with_braces(re.sub(r"`([^`]+)`", r"{\1}", text), columns.find)
     return parse_formula(Source(braced, source.origin))
 
 
 def _expression(text: str, source: Source, columns: "Points | Table") -> Node:
     own = _OWN_CALL.fullmatch(text.strip())
-    return resolved(_parsed(own[2] if own and own[1] == "I" else text, source, columns), columns)
+    term = resolved(_parsed(own[2] if own and own[1] == "I" else text, source, columns), columns)
+    is_condition = isinstance(term, Operation) and term.operator in (*COMPARISONS, "and", "or", "not")
+    return Call("if", (term, Number("1"), Number("0")), span=term.span) if is_condition else term
 
 
 class _Reader:

@@ -70,7 +70,7 @@ def _is_positive(values: BallArray) -> np.ndarray:
 
 
 class BulkDiagnostics:
-    """The passes over a large table that `Diagnostics` needs. Each also yields the rows that it leaves to that."""
+    """The `BulkPasses` over the table of a streamed problem, whose fit must be real."""
 
     def __init__(self, problem: FitProblem, fit: Fit) -> None:
         assert isinstance(problem.design, ColumnDesign) and isinstance(problem.design.columns, Table)
@@ -123,7 +123,7 @@ class BulkDiagnostics:
             for scan, part in parts:
                 sizes = part.shares * part.leverages / part.rest
                 is_sharp = part.is_sharp & sizes.is_known
-                lower = 2 * sizes.high[is_sharp] - sizes.upper_size()[is_sharp]
+                lower = np.extract(is_sharp, 2 * sizes.high - sizes.upper_size())
                 floors = heapq.nlargest(count, [*floors, *np.sort(lower)[-count:].tolist()])
                 yield from self._alone(scan, ~is_sharp | (sizes.upper_size() >= floors[-1]))
 

@@ -4,16 +4,13 @@ import heapq
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import mul
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ZERO, Scalar
-from lmscli.commands.shared.fits.fitted import FittedModel, FittedRows
+from lmscli.commands.shared.fits.fitted import BulkPasses, FittedModel, FittedRows
 from lmscli.errors import DoesNotExist, NotFound
-
-if TYPE_CHECKING:
-    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
 
 _EXACT_ROWS = 40  # each row brings a denominator or a surd of its own, so past this the sums and roots are numeric
 _INFLUENTIAL = 5
@@ -41,7 +38,7 @@ class Diagnostics:
         self._is_exact = self.fit.sums.rows <= _EXACT_ROWS or bool(self.fit.sums.gram.symbols or self.fit.rss.symbols)
 
     @cached_property
-    def _bulk(self) -> "BulkDiagnostics | None":
+    def _bulk(self) -> BulkPasses | None:
         """The quicker way over the rows, if there is one. Raises DoesNotExist for a biased fit."""
         fit = self.fit
         if fit.why_no_error_bars:

@@ -1,7 +1,7 @@
 """What the analysis of a fit needs to know of it, in a form that a linear and a nonlinear fit can both supply."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
@@ -10,7 +10,6 @@ from lmscli.solver.inference import Inference
 from lmscli.syntax.tree import Node, names_in
 
 if TYPE_CHECKING:
-    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
     from lmscli.commands.shared.fits.weights import RowWeights
     from lmscli.inputs.tables import Table
 
@@ -25,6 +24,19 @@ class FittedRows(NamedTuple):
     matrix: Matrix
     residuals: Sequence[Scalar]
     weights: Sequence[Scalar | None]
+
+
+class BulkPasses(Protocol):
+    """Quick passes over many rows for the diagnostics. Each also yields the rows that must be worked out alone."""
+
+    def robust_parts(self) -> Iterator[Matrix | FittedRows]:
+        """Yield parts of the sum Σ (w·e/(1 − h))²·xᵀx, and the rows that are in none of them."""
+
+    def candidates(self, count: int) -> Iterator[FittedRows]:
+        """Yield a few rows, among which are the `count` of largest Cook's distance."""
+
+    def texts(self, digits: int) -> Iterator[tuple[dict[int, list[str]], list[FittedRows]]]:
+        """Yield for each block the three diagnostics as decimals by line, and the rows that are not among those."""
 
 
 class FittedCurve(NamedTuple):
@@ -64,7 +76,7 @@ class FittedModel(NamedTuple):
     new_weight: Scalar | None = ONE
     log_det_weights: Callable[[], Scalar] = lambda: ZERO
     variances: Callable[[], Sequence[Scalar]] | None = None
-    bulk: "Callable[[], BulkDiagnostics] | None" = None
+    bulk: Callable[[], BulkPasses] | None = None
 
     @property
     def row_word(self) -> str:

@@ -99,14 +99,15 @@ class Groups(Generic[Solution]):
         scope, notes = current(), self.table.notes
         notes.report()
         fitted = [group for group in self.members if not group.failure]
-        levels: dict[tuple[Callable[[str], None], str], list[str]] = {}
+        levels: dict[tuple[bool, str], list[str]] = {}
         for group in fitted:
             group.notes = [text for text in group.notes if text not in notes.texts]
             group.cautions = [text for text in group.cautions if text not in notes.cautions]
-            for say, texts in ((scope.note, group.notes), (scope.caution, group.cautions)):
+            for is_caution, texts in ((False, group.notes), (True, group.cautions)):
                 for text in texts:
-                    levels.setdefault((say, text), []).append(group.level)
-        for (say, text), own in levels.items():
+                    levels.setdefault((is_caution, text), []).append(group.level)
+        for (is_caution, text), own in levels.items():
+            say = scope.caution if is_caution else scope.note
             say(text if len(own) == len(fitted) else f"{self.column} = {listed(own)}: {text}")
         for group in (group for group in self.members if group.failure):
             scope.caution(f"{self.column} = {group.level} could not be fitted. {group.failure}")

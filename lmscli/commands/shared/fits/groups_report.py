@@ -11,7 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.groups import Group, Groups, Solution, T
 from lmscli.errors import NoAnswer, NotDetermined, NotFound, counted
 from lmscli.inputs.files import DRAFT_GUARD, replacing
-from lmscli.report.entries import Identity, MainTable, Report, Section, Slip, Value
+from lmscli.report.entries import Identity, MainTable, Report, Section, Slip, Value, absent
 from lmscli.report.figures import GAP, Panel, Series
 from lmscli.report.layout import Results
 from lmscli.report.main_table import main_table
@@ -38,7 +38,7 @@ def groups_report(groups: Groups[Solution], describe: Callable[[Solution], Repor
 
 
 class _Gathering(Generic[Solution]):
-    """The `report` of all the groups. A key such as `solution` has a row for each, which is None if it has no value."""
+    """The `report` of all the groups. A key such as `group_solution` has a row for each, or None."""
 
     def __init__(self, groups: Groups[Solution], describe: Callable[[Solution], Report]) -> None:
         def described(group: Group[Solution]) -> Report:
@@ -48,13 +48,13 @@ class _Gathering(Generic[Solution]):
             return own
 
         def refuse_undetermined(group: Group[Solution]) -> None:
-            if reports[group].get("unique") is False:
+            if _is_unique(reports[group]) is False:
                 rows = counted(reports[group]["rows"], "row")
                 raise NotDetermined(f"With {rows}, many solutions fit it equally well.", "--where shows it alone.")
 
         reports: dict[Group[Solution], Report] = {}
         # Beside determined groups, a solution of minimum norm would pass for an estimate.
-        if any(own and own.get("unique") for own in groups.each(described, is_quiet=True)):
+        if any(own and _is_unique(own) for own in groups.each(described, is_quiet=True)):
             groups.each(refuse_undetermined)
         self.groups, self.reports = groups, {group: own for group, own in reports.items() if not group.failure}
         self.first = next(iter(self.reports.values()))
@@ -90,14 +90,20 @@ class _Gathering(Generic[Solution]):
         for key, title in _VECTORS.items():
             if key in entries and entries[key].wanted:
                 values, columns = partial(self._values, key), self._columns(key)
-                report.add(key, entries[key].label, values, names=self.names, columns=columns, main=entries[key].main)
-                report.sections.append(Section(title, [key], column))
+                self._add(key, values, columns=columns, main=entries[key].main)
+                report.sections.append(Section(title, [f"group_{key}"], column))
         shown = {key for own in self.reports.values() for section in own.sections for key in section.keys}
         quality = [key for key in _QUALITY if key in entries]
         for key in quality:
-            wanted = entries[key].wanted
-            report.add(key, entries[key].label, partial(self._values, key), names=self.names, wanted=wanted)
-        report.sections.append(Section("Quality of the fits", [key for key in quality if key in shown], column))
+            self._add(key, partial(self._values, key), wanted=entries[key].wanted)
+        report.sections.append(
+            Section("Quality of the fits", [f"group_{key}" for key in quality if key in shown], column)
+        )
+
+    def _add(self, key: str, values: Callable[[], Value], **details: object) -> None:
+        """Add `group_KEY`. The key itself would have another shape than it has everywhere else, so it points there."""
+        self.report.add(f"group_{key}", self.first.entries[key].label, values, names=self.names, **details)
+        self.report.add(key, key, absent("Each group has its own.", f"Use group_{key}."), wanted=False)
 
     def _values(self, key: str) -> Value:
         columns = self._columns(key)
@@ -127,7 +133,7 @@ class _Gathering(Generic[Solution]):
             found = {key: None if is_large and key in _BY_ROW else results.get(key) for key in self.first.entries}
             return found | {"notes": [*(f"Caution: {x}" for x in group.cautions), *group.notes, *results.notes()]}
 
-        blank = dict.fromkeys(self.first.entries) | {"notes": []}
+        blank: dict[str, Value] = dict.fromkeys(self.first.entries) | {"notes": []}
         return [
             {"group": group.level, "error": group.failure and str(group.failure), **(found or blank)}
             for group, found in zip(self.groups.members, self.groups.each(values), strict=True)
@@ -168,7 +174,7 @@ class _Gathering(Generic[Solution]):
             return all(holds(*pair) for pair in by_name[name])
 
         def is_gathered() -> bool:
-            rows = zip(self.report["solution"], self._values("solution"), strict=True)
+            rows = zip(self.report["group_solution"], self._values("solution"), strict=True)
             return all(x is y or x.equals(y) for shown, own in rows if own for x, y in zip(shown, own, strict=True))
 
         yield Identity("each row of the solution is that of its group", is_gathered)
@@ -176,7 +182,7 @@ class _Gathering(Generic[Solution]):
 
     def _slips(self) -> Iterator[Slip]:
         def shifted(places: int) -> dict[str, Value]:
-            keys = [key for key in (*_VECTORS, "rss") if key in self.report]
+            keys = [f"group_{key}" for key in (*_VECTORS, "rss") if key in self.report]
             return {key: self.report[key][places:] + self.report[key][:places] for key in keys}
 
         for places in range(1, min(len(self.names), _SHOWN_GROUPS)):
@@ -206,6 +212,13 @@ class _Gathering(Generic[Solution]):
                     with group.entered():
                         own.save()
                     _merge(draft, group.scratch, merged)
+
+
+def _is_unique(report: Report) -> bool | None:
+    """Return whether the fit has only one solution, or None if its command cannot tell."""
+    with suppress(NoAnswer):
+        return bool(report["unique"]) if "unique" in report else None
+    return None
 
 
 def _merge(draft: Path, own: Path, scratch: Path) -> None:

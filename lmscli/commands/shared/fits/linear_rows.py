@@ -43,7 +43,7 @@ def fitted_rows(problem: FitProblem, estimate: Matrix) -> Iterator[FittedRows]:
             return
         lines = design.columns.lines(design.read_terms)
     else:
-        lines = range(1, problem.sums.rows + 1)
+        lines = list(range(1, problem.sums.rows + 1))
     weighting = problem.weighting()
     if weighting and weighting.full:
         raise DoesNotExist("It is defined for independent rows, and the noise of these is correlated.")

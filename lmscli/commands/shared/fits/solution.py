@@ -11,7 +11,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis import Analysis
-from lmscli.commands.shared.fits.fitted import FittedModel
+from lmscli.commands.shared.fits.fitted import BulkPasses, FittedModel
 from lmscli.commands.shared.fits.linear_rows import curve_of, fitted_rows, log_det_weights
 from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.errors import DoesNotExist, NoAnswer, NotAskedFor, NotFound
@@ -22,7 +22,6 @@ from lmscli.solver.normal import along, best_solution
 from lmscli.solver.projection import Projector
 
 if TYPE_CHECKING:
-    from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
     from lmscli.solver.spectrum import Spectrum
 
 
@@ -81,7 +80,7 @@ class FitSolution:
         )
         return Analysis(model, problem.request)
 
-    def _bulk_diagnostics(self) -> "BulkDiagnostics":
+    def _bulk_diagnostics(self) -> BulkPasses:
         from lmscli.commands.shared.fits.bulk_diagnostics import BulkDiagnostics
 
         return BulkDiagnostics(self.problem, self.fit)

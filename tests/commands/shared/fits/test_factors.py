@@ -55,6 +55,7 @@ def test_columns_in_x_are_coded_alike_at_any_size(trial, written, either_size):
         ("log(y) ~ np.log(x) + offset(z)", "log(y) = a + b*log(x) + z"),
         ("y ~ a + b*x**2", "y = a + b*x^2"),
         ("f(x) = a + b*ifelse(x > 4, x, 0)", "y = a + b*if(x > 4, x, 0)"),
+        ("y ~ I(x > 4) + I(site == 'west')", "y = a + b*if(x > 4, 1, 0) + c*site[west]"),
         ("y ~ x + site[west]", "y = a + b*x + c*{site[west]}"),
     ],
 )
@@ -75,6 +76,7 @@ def test_pasted_notation_means_what_it_does_at_home(pasted, own, trial, written)
         ("y ~ poly(x, 2)", "raw=TRUE"),
         ("y ~ x + y", "both sides"),
         ("y ~ x +", "missing"),
+        ("y ~ x + (1|site)", "Random effects"),
         ("y = a + b*factor(dose)", "R's notation"),
     ],
 )
@@ -105,6 +107,7 @@ def test_names_with_spaces_need_no_braces_in_x(written):
 def test_levels_are_named_in_constraints_and_derived_quantities(written):
     command = f"ls {written(PLOTS)} --y y --x site"
     assert exact(solved(command, "--derive", "gap = site[c] - site[b]")["derived"]) == ["5"]
+    assert solved(command, "--check", "equation=3/2 + 3/2*site[b] + 13/2*site[c]")["checks"][0]["verdict"] == "correct"
     assert exact(solved(command, "--constraint", "site[b] = site[c]")["solution"]) == ["3/2", "4", "4"]
 
 

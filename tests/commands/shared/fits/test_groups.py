@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from tests.support import exact, lmscli, refused, solved
+from tests.support import exact, floats, lmscli, refused, solved
 
 MIXED = "run,x,y\n3,1,1\n2,1,2\n3,2,3\n2,-2,5\n3,4,4\n2,3,5\n10,1,0\n10,2,2\n10,8,3\n"
 
@@ -19,8 +19,15 @@ def test_each_group_is_fitted_as_if_it_were_alone(command, trial, written, eithe
         alone = solved(command, "--where", f"site = '{group['group']}'")
         keys = group.keys() - {"group", "error", "notes"}
         assert {key: group[key] for key in keys} == {key: alone[key] for key in keys}
-        assert result["solution"][place] == alone["solution"]
+        assert result["group_solution"][place] == alone["solution"]
     assert "Caution: --where leaves out 2 rows." in result["notes"]
+
+
+def test_a_nonlinear_fit_has_groups_too(written):
+    data = written(g="aaabbb", x=[0, 1, 2] * 2, y=[1, 2, 4, 9, 3, 1])
+    result = solved(f"nls {data} --by g --fit y~c*r^x")
+    assert floats(result["group_solution"]) == [pytest.approx([1, 2]), pytest.approx([9, 1 / 3])]
+    assert "Use group_solution" in refused(f"ls {data} --by g --get solution", status=3)
 
 
 def test_one_group_that_fails_does_not_stop_the_others(written, either_size):
@@ -28,19 +35,19 @@ def test_one_group_that_fails_does_not_stop_the_others(written, either_size):
     failed, *others = solved(command)["groups"]
     assert (failed["group"], failed["solution"]) == ("2", None) and "line 5" in failed["error"]
     assert [(each["group"], each["rows"], each["error"]) for each in others] == [("3", 3, None), ("10", 3, None)]
-    assert "run = 2 could not be fitted" in lmscli(command, "--get", "rss.run[3]").err
+    assert "run = 2 could not be fitted" in lmscli(command, "--get", "group_rss.run[3]").err
     assert "No group could be fitted" in refused(command.replace("sqrt(x)", "log(x - 1)"))
 
 
 def test_a_group_with_too_few_rows_gets_no_estimate(written):
     result = solved(f"ls {written(MIXED + '11,5,5' + chr(10))} --by run")
-    assert result["solution"][3] is None and "With 1 row" in result["groups"][3]["error"]
+    assert result["group_solution"][3] is None and "With 1 row" in result["groups"][3]["error"]
     assert not any("minimum norm" in note for note in result["notes"])
 
 
 def test_the_column_of_the_groups_is_no_default_x(written):
     result = solved(f"ls {written(MIXED.replace('x,y', 't,v'))} --by run")
-    assert (result["parameters"], exact(result["solution"][1])) == (["intercept", "t"], ["1/2", "13/14"])
+    assert (result["parameters"], exact(result["group_solution"][1])) == (["intercept", "t"], ["1/2", "13/14"])
 
 
 def test_a_row_in_no_group_is_refused_or_counted(written, either_size):
