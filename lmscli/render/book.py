@@ -19,7 +19,7 @@ _RELATIONS = {"=": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥
 _JOINTS = {operator: f" {sign} " for operator, sign in _RELATIONS.items()} | {
     "given": " | ", ":": ": ", "and": " and ", "or": " or ", "..": "..",
 }  # fmt: skip
-_FUNCTIONS = {"sum": "Σ", "prod": "Π", "maximum": "max", "minimum": "min"}
+_FUNCTIONS = {"sum": "Σ", "prod": "Π", "maximum": "max", "minimum": "min", "zeta": "ζ"}
 _PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?(/\d+)?")
 _SYMBOL = re.compile(r"[A-Za-zΑ-ω](?![^\W⁰¹²³⁴-⁹₀-₉ₙₖₘᵢⱼₜΑ-ω]|\()|[Α-ω]_|[A-Za-z]_\w(?![A-Za-z])")
 # Before a bracket these read as functions, to the grammar or to people.

@@ -92,6 +92,8 @@ def cell_text(parts: Cell, write: Callable[[str], str] = str) -> str:
 
 
 def _inline_text(part: Inline, write: Callable[[str], str]) -> str:
+    if isinstance(part, Bounds) and part.sign in ("Σ", "Π") and part.high and write is not str:
+        return f"{part.sign}[{write(part.low).replace(' = ', '=')}..{write(part.high)}] "  # as in a formula
     if isinstance(part, Bounds):
         return f"{part.sign}[{' to '.join(write(end) for end in (part.low, part.high) if end)}] "
     if isinstance(part, Grid):

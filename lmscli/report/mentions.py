@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lmscli.algebra.scope import current
-from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Tabular
+from lmscli.report.document import TAB, Block, Bounds, Cell, Display, Heading, Inline, Math, Notation, Tabular
 from lmscli.report.entries import Report
 from lmscli.report.formulas import is_enclosed, tree_of, with_variables_last
 from lmscli.syntax.printing import POWER, binding, to_text
@@ -78,7 +78,7 @@ class _Finder:
         for part in parts:
             if isinstance(part, Notation) and part != TAB:
                 pieces = self.pieces(re.sub(r"\bd(?=[A-Za-z]\w)", self._differential, part.text))
-                found += [Notation(_subscripted(x)) if isinstance(x, str) else self._ordered(x) for x in pieces]
+                found += [Notation(_subscripted(each)) if isinstance(each, str) else each for each in pieces]
             elif isinstance(part, Math):
                 found.append(self._ordered(part))
             else:
@@ -114,7 +114,11 @@ class _Finder:
             before, after = text[max(found.start() - 1, 0) : found.start()], text[found.end() : found.end() + 1]
             is_whole = before not in ("\u0302", "-", "'", "’") and after not in ("\u0302", "-")
             yield text[position : found.start()]
-            yield from [Math(found[0])] if is_whole and self._is_formula(found[0]) else self._inside(found[0], after)
+            yield from (
+                [self._ordered(Math(found[0]))]
+                if is_whole and self._is_formula(found[0])
+                else self._inside(found[0], after)
+            )
             position = found.end()
         yield text[position:]
 
@@ -171,7 +175,7 @@ def _subscripted(notation: str) -> str:
 
 def _without_needless_brackets(parts: Cell) -> Cell:
     """Return the parts with no brackets round a value that reads the same without them."""
-    texts = ["", *(part.text if isinstance(part, Notation) else "?" for part in parts), " = "]
+    texts = ["", *(x.text if isinstance(x, Notation) else " " if isinstance(x, Bounds) else "?" for x in parts), " = "]
     return [
         Math(part.text[1:-1]) if isinstance(part, Math) and _needs_no_brackets(before, part.text, after) else part
         for before, part, after in zip(texts, parts, texts[2:], strict=False)
@@ -180,9 +184,9 @@ def _without_needless_brackets(parts: Cell) -> Cell:
 
 def _needs_no_brackets(before: str, text: str, after: str) -> bool:
     """Return whether the text is a bracketed fraction that is only added, or a power or root that is not raised."""
-    if not text.startswith("(") or not re.search("[ /·]$", before) or not re.match(" [-−+=≈] |[/·]", after):
+    if not text.startswith("(") or not re.search("[ /·(]$", before) or not re.match(" [-−+=≈] |[/·)]| d", after):
         return False
     if _UNSIGNED_FRACTION.fullmatch(text):
-        return before.endswith((" + ", " − ", " - ", " = ")) and after[0] == " "
+        return before.endswith((" + ", " − ", " - ", " = ", "(")) and after[0] in " )"
     tree = tree_of(text)
     return tree is not None and is_enclosed(text, tree) and binding(tree) >= POWER

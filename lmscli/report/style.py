@@ -133,10 +133,10 @@ class Style(NamedTuple):
         return self._fraction(value)
 
     def _fraction(self, value: Scalar) -> str | None:
-        """Return the exact text for the working, which needs fractions that would be too long for a result."""
-        text = self._replace(numbers="any").exact(value)
-        is_long = self.numbers == "measured" and text and not value.symbols and re.search(r"\d{4}", text)
-        return self.exact(value) if is_long else text
+        """Return a rational for the working, where an exercise needs even long fractions, and measurements none."""
+        if self.numbers == "measured":
+            return self.exact(value) if value.integer is not None else None
+        return self._replace(numbers="any").exact(value)
 
     def _brief_rows(self, rows: list[list[Scalar]]) -> list[list[str | None]]:
         """Return a matrix for the working. For a reader it is all in decimals or all in fractions."""

@@ -55,6 +55,7 @@ NAMES = [
 NUMBERS = ["0", "1", "2", "3", "10", "12", "300", "0.5", "1.25", "1e-3"]
 FUNCTIONS = {
     "sqrt": cmath.sqrt, "abs": abs, "exp": cmath.exp, "sin": cmath.sin, "factorial": lambda x: x * x + 1,
+    "zeta": lambda x: x + 2,
 }  # fmt: skip
 
 
