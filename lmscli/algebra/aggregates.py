@@ -17,7 +17,7 @@ from lmscli.errors import LimitError, NotFound
 
 Expr = Any
 MOST_TERMS = 1_000_000
-_MOST_SAMPLED = 12
+_MOST_SAMPLED = 200
 
 
 class Counter(sympy.Symbol):
@@ -43,13 +43,15 @@ class Member(sympy.Expr):
     def sampled(self, values: Mapping[Expr, Expr]) -> Expr:
         """Return the member's value in a test of an identity, where the family has been given one number.
 
-        The members are fixed fractions of that number, which differ from index to index.
+        The members are fixed fractions of that number, which differ from index to index. Below −1 they differ in sign.
         """
         family, index = self.args
         typical, index = family.xreplace(values), index.xreplace(values)
         if family.is_Symbol and (own := sympy.Symbol(f"{family.name}[{index}]", real=True)) in values:
             return values[own]
-        return typical * sympy.Rational(3000 + zlib.crc32(f"{typical} {index}".encode()) % 7001, 10_007)
+        code = zlib.crc32(f"{typical} {index}".encode())
+        sign = -1 if typical.is_Rational and typical < -1 and code % 2 else 1
+        return sign * typical * sympy.Rational(3000 + code % 7001, 10_007)
 
 
 class Aggregate(sympy.Expr):
@@ -126,7 +128,7 @@ class Aggregate(sympy.Expr):
     def ball(self, values: Mapping[Expr, Expr], ball_of: Callable[[Expr, Mapping[Expr, Expr]], acb]) -> acb:
         """Return an enclosure at rational values of the symbols, or NaN if the ends are not then integers.
 
-        An aggregate of a family has a value only in a test of an identity. There a few of its terms stand for all.
+        An aggregate with symbols has a value only in a test of an identity. A few of very many terms stand for all.
         """
         if not all(end.xreplace(values).is_Integer for end in self.ends):
             return acb(arb.nan())

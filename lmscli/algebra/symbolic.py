@@ -139,8 +139,8 @@ class _Printer(StrPrinter):
         return "-inf"
 
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        """`b - a` reads better than `-a + b`."""
-        terms = super()._as_ordered_terms(expr, order)
+        """`b - a` reads better than `-a + b`, and a sum over an index reads best at the end."""
+        terms = sorted(super()._as_ordered_terms(expr, order), key=lambda term: term.has(Aggregate))
         first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
         return [first, *(term for term in terms if term is not first)]
 

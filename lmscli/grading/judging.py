@@ -110,7 +110,7 @@ class Judge(NamedTuple):
         if any(isinstance(leaf, str | bool) for leaf in flat):
             return Judgement("correct" if are_right_words(self.answer, truth) else "wrong")
         is_function = len(flat) == 1 and flat[0] is not None and (flat[0].symbols or self.entry.compare)
-        is_array = "[" in self.answer.text.rpartition("=")[2]
+        is_array = re.search(r"(?<![\w}])\[", self.answer.text.rpartition("=")[2])  # X[n] is no array
         if is_function and not is_array:
             return self._expressions(truth)
         return self._numbers(truth)

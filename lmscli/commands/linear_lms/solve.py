@@ -9,19 +9,21 @@ from lmscli.commands.shared.estimators.means import COMPLEX_CONVENTION
 from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_observation
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.commands.shared.models.stating import stated_estimation
+from lmscli.commands.shared.samples.options import has_samples, require_estimation
 from lmscli.errors import InputError
 
 if TYPE_CHECKING:
     from lmscli.commands.linear_lms.model_form import ModelSolution
+    from lmscli.commands.shared.samples.linear import LinearFromSamples
 
 _READERS = {"noise_var": problem_from_sensors, "joint_cov": problem_from_joint, "joint_moments": problem_from_joint}
 
 
-def solve(options: LinearLms) -> "LinearSolution | ModelSolution":
+def solve(options: LinearLms) -> "LinearSolution | ModelSolution | LinearFromSamples":
     """Find the best linear estimator. Raises InputError if the options state no problem, or more than one."""
     form = options.one_of("model", "data", "joint_cov", "joint_moments", "noise_var", "var_x", "sd_x")
     if form == "model":
-        return _solve_model(options)
+        return _solve_samples(options) if has_samples(options) else _solve_model(options)
     if form == "data":
         from lmscli.commands.linear_lms.table_form import problem_from_table
 
@@ -36,6 +38,14 @@ def solve(options: LinearLms) -> "LinearSolution | ModelSolution":
     if problem.moments.cov.is_complex or problem.moments.var_x.is_complex:
         current().note(COMPLEX_CONVENTION)
     return solve_linear(problem._replace(has_intercept=not options.no_intercept))
+
+
+def _solve_samples(options: LinearLms) -> "ModelSolution | LinearFromSamples":
+    require_estimation(options)
+    from lmscli.commands.linear_lms.samples_form import solve_samples
+    from lmscli.commands.shared.samples.problem import by_index_or_written_out
+
+    return by_index_or_written_out(options, lambda own: solve_samples(own, not options.no_intercept), _solve_model)
 
 
 def _solve_model(options: LinearLms) -> "ModelSolution":

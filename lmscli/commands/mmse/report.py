@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
@@ -18,6 +18,7 @@ from lmscli.commands.mmse.opinion import MmseOpinion
 from lmscli.commands.mmse.posteriors import PosteriorJudge
 from lmscli.commands.mmse.slips import slips
 from lmscli.commands.mmse.solution import MmseSolution
+from lmscli.commands.mmse.solve import solve
 from lmscli.commands.mmse.working import steps
 from lmscli.commands.shared.models.functions import case_rows, pieces_of
 from lmscli.commands.shared.models.linear import constants_of
@@ -28,15 +29,22 @@ from lmscli.report.entries import Report, Section, Statement, Value
 from lmscli.report.style import hatted, lettered
 from lmscli.solver.steps import Step
 
+if TYPE_CHECKING:
+    from lmscli.commands.mmse.samples.solution import SampleMmse
+
 _HEADLINE_TERMS = 24
 _EXTRA_SHARE = 0.3  # of a side result's time, for those that few problems ask for
 _ALIGNED = 36
 _FURTHER = "Some results other than the estimate hold only if"
 
 
-def report(solution: MmseSolution) -> Report:
+def report(solution: "MmseSolution | SampleMmse") -> Report:
     """Describe the estimator, the posterior and the errors, with the linear estimator beside them."""
-    return MmseReport(solution)
+    if isinstance(solution, MmseSolution):
+        return MmseReport(solution)
+    from lmscli.commands.mmse.samples.report import SampleMmseReport
+
+    return SampleMmseReport(solution, lambda options: report(solve(options)))
 
 
 class MmseReport(Report):

@@ -1,0 +1,1 @@
+"""`mmse` for a model with families."""

@@ -1,0 +1,67 @@
+"""The working that `mle`, `crlb` and `mmse` share: the likelihood and its logarithm."""
+
+from collections.abc import Iterator
+
+import sympy
+
+from lmscli.algebra.symbolic import expression_text
+from lmscli.calculus.atoms import Expr
+from lmscli.calculus.expansion import expand_in, reduced
+from lmscli.calculus.simplification.wording import condition
+from lmscli.commands.shared.samples.presenting import as_written
+from lmscli.probability.samples.likelihood import Likelihood, LikelihoodFactor
+from lmscli.solver.steps import Limits, Line, Step, step
+
+
+def parameter_names(likelihood: Likelihood) -> str:
+    """Return the names of a likelihood's parameters, for the notation L(θ)."""
+    return ", ".join(sorted(own.name for own in likelihood.parameters))
+
+
+def sample_names(factor: LikelihoodFactor) -> str:
+    """Return the observations of one factor at a general index, as in X[n]."""
+    return ", ".join(expression_text(factor.named(own)) for own in factor.density.symbols)
+
+
+def by_terms(expr: Expr, symbols: set[Expr]) -> Expr:
+    """Return a log-likelihood or a score with the terms that have the same function of the symbols gathered."""
+    return sympy.Add(*(term * reduced(factor) for term, factor in expand_in(expr, symbols).items()))
+
+
+def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Iterator[Step]:
+    """Yield the likelihood as a product over the samples, and its logarithm as a formula in their sums."""
+    names, lines, product = parameter_names(likelihood), list[Line](), list[object]()
+    for factor in likelihood.factors:
+        letter = "P" if all(own.is_integer for own in factor.density.symbols) else "f"
+        density, plate = f"{letter}({sample_names(factor)}; {names})", factor.plate
+        where = expression_text(factor.named(condition(factor.density.region))) if factor.density.region else ""
+        lines.append(
+            (
+                f"{density} = ",
+                as_written(factor.named(factor.density.formula)),
+                *([f",   for {where}"] if where else []),
+            )
+        )
+        if plate:
+            product.append(Limits("Π", f"{plate.letter} = {expression_text(plate.first)}", expression_text(plate.last)))
+        product.append(density)
+    is_product = any(factor.plate for factor in likelihood.factors)
+    text = "The samples are independent, so the likelihood is the product of their densities."
+    yield step(
+        text if is_product else "The likelihood is the density of the observations.",
+        *lines,
+        (f"L({names}) = ", *product),
+    )  # type: ignore[arg-type]
+    if bounds := likelihood.bounds:
+        limits = " and ".join(expression_text(_as_inequality(own)) for own in bounds)
+        yield step("It is zero unless every observation lies in the support.", (limits,))
+    if with_logarithm:
+        yield step(
+            "Take logarithms" + (", which turn the product into sums." if is_product else "."),
+            (f"ℓ({names}) = log L = ", as_written(by_terms(likelihood.log, likelihood.symbols))),
+        )
+
+
+def _as_inequality(gap: Expr) -> Expr:
+    left = sympy.Add(*(term for term in sympy.Add.make_args(gap) if not term.could_extract_minus_sign()))
+    return sympy.Ge(left, left - gap, evaluate=False)

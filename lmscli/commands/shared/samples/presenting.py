@@ -1,0 +1,180 @@
+"""Results for N samples as a book prints them, and the entries that all such reports have."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import sympy
+
+from lmscli.algebra.aggregates import Aggregate, Counter, Mean, Total, outermost
+from lmscli.algebra.assumptions import Assumptions
+from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import NONZERO, Scalar, conditions, scalar
+from lmscli.algebra.scope import assumed, current
+from lmscli.algebra.symbolic import expression_text, symbol
+from lmscli.calculus.atoms import Expr
+from lmscli.calculus.scalars import as_scalar, plain
+from lmscli.commands.shared.samples.cases import compared_in_cases
+from lmscli.commands.shared.samples.problem import SampleProblem
+from lmscli.errors import NoAnswer
+from lmscli.probability.samples.data import number_of
+from lmscli.probability.samples.model import SampleModel, general_index
+from lmscli.probability.samples.stand_ins import StandIns
+from lmscli.report.entries import Report, Statement, Value
+from lmscli.report.judgement import Comparison
+from lmscli.report.style import hatted
+
+_NAMED_MEMBERS = 200
+
+
+def book_form(sample: SampleModel, expr: Expr) -> Scalar:
+    """Return a formula in its shortest form, with means in place of sums where that is shorter."""
+    expr = _with_plain_index(expr)
+    if not expr.free_symbols:
+        return number_of(expr)
+    if expr.is_Piecewise:
+        return scalar(expr)
+    stand_ins = StandIns(sample)
+    masked = stand_ins.masked(expr)
+    ways = [(masked, stand_ins.meanings)]
+    if totals := {own: each for own, each in stand_ins.meanings.items() if isinstance(each, Total) and each.args[4]}:
+        scaled = masked.xreplace({own: own * total.count_of_terms for own, total in totals.items()})
+        ways.append((scaled, stand_ins.meanings | {own: Mean(*total.args) for own, total in totals.items()}))
+    with current().assuming(assumed()):  # the solver has already made a condition of each divisor
+        forms = [(as_scalar(own, {each: each for each in meanings}).expr(), meanings) for own, meanings in ways]
+    candidates = [own.xreplace(meanings) for form, meanings in forms for own in (_with_common_factors(form), form)]
+    return scalar(_as_weighted_mean(min(candidates, key=lambda own: len(expression_text(own).replace("mean", "sum")))))
+
+
+def _with_plain_index(expr: Expr) -> Expr:
+    whole = {own: own for own in outermost(expr)}
+    return expr.xreplace({own: symbol(own.name) for own in expr.free_symbols if isinstance(own, Counter)} | whole)
+
+
+def _with_common_factors(expr: Expr) -> Expr:
+    """Write (r²·T − T)/(rᴺ − 1) as (1 − r²)·T/(1 − rᴺ)."""
+    top, bottom = sympy.fraction(expr)
+    if not top.is_Add or expr.is_Piecewise:
+        return expr
+    factors = [*sympy.Mul.make_args(sympy.factor_terms(top)), *(1 / own for own in sympy.Mul.make_args(bottom))]
+    powers = [own.as_base_exp() for own in factors]
+    turned = [base for base, power in powers if base.is_Add and base.as_coeff_Add()[0] == -1 and abs(power) == 1]
+    return sympy.Mul(*((-base if base in turned and len(turned) == 2 else base) ** power for base, power in powers))
+
+
+def _as_weighted_mean(expr: Expr) -> Expr:
+    """Write (m + v·ΣX/s)/(1 + v·Σ1/s) as (m/v + ΣX/s)/(1/v + Σ1/s), in which the precisions add."""
+    top, bottom = sympy.fraction(expr)
+    terms = [term for term in sympy.Add.make_args(bottom) if term.has(Aggregate)]
+    if len(bottom.args) != 2 or not bottom.is_Add or len(terms) != 1:
+        return expr
+    scale, total = terms[0].as_independent(Total, as_Add=False)
+    if not isinstance(total, Total) or total.args[4] or not scale.free_symbols or not scalar(scale).assume(NONZERO):
+        return expr
+    above, below = (sympy.Add(*(term / scale for term in sympy.Add.make_args(part))) for part in (top, bottom))
+    return above / below
+
+
+def as_written(expr: Expr) -> Scalar:
+    """Return a formula for a line of working, in the form that it has."""
+    return scalar(_with_plain_index(plain(expr)))
+
+
+def single(matrix: Matrix) -> Scalar | Matrix:
+    """Return a matrix for a line of working, as a plain value if it has one entry."""
+    return matrix[0, 0] if matrix.shape == (1, 1) else matrix
+
+
+def listed(names: Iterable[str]) -> str:
+    """Return names for a title, with dots in place of the middle of a long list."""
+    names = list(names)
+    return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"
+
+
+class SampleReport(Report):
+    """A report whose formulas may hold sums, and are compared with an answer at small cases of the problem."""
+
+    def __init__(self, title: str, problem: SampleProblem) -> None:
+        super().__init__(title)
+        self.problem, sample = problem, problem.sample
+        self.side_assumptions, self._cautioned = Assumptions(), set[tuple[str, ...]]()
+        members = [
+            f"{name}[{k}]"
+            for name, plate in sample.plates.items()
+            if name in problem.variables and plate.size.is_Integer and plate.size <= _NAMED_MEMBERS
+            for k in range(int(plate.first), int(plate.last) + 1)
+        ]
+        letters = [general_index(plate).name for plate in sample.plates.values()]
+        self.variables = list(dict.fromkeys([*problem.variables, *letters, *members]))
+        self.unobserved = sample.model.values.keys()
+        scope = current()
+        scope.symbols -= {name for name in scope.symbols if name.partition("[")[0] in sample.model.values}
+        scope.symbols -= problem.data.members.keys() if problem.data else set()
+
+    def add_formula(self, key: str, label: str, compute: Callable[[], Value], **details: Any) -> None:
+        """Add an entry whose values are formulas in the symbols and the samples."""
+        details.setdefault("compare", self.compared)
+        self.add(key, label, compute, **details)
+
+    def beside(self, key: str, compute: Callable[[], Value]) -> Value:
+        """Compute a side result. A condition that only it needs becomes a caution, and leaves the estimator free."""
+        scope, own = current(), conditions()
+        with scope.assuming(assumed()):
+            value = compute()
+            further = [line for line in conditions() if line not in own]
+            self.side_assumptions |= assumed()
+        if further and tuple(further) not in self._cautioned:
+            self._cautioned.add(tuple(further))
+            scope.caution(f"The {key.replace('_', ' ')} holds only if {', '.join(further)}.")
+        return value
+
+    def compared(self, answer: Scalar, truth: Scalar) -> Comparison:
+        """Return the comparison of two formulas at small cases that meet the conditions of every result so far."""
+        with current().assuming(assumed() | self.side_assumptions):
+            return compared_in_cases(self.problem.sample, self.problem.data, answer, truth)
+
+    def are_same(self, first: Scalar, second: Scalar) -> bool:
+        """Return whether two formulas agree at small cases of the problem."""
+        read, truths, *_ = self.compared(first, second)
+        return all(own.equals(truth) for own, truth in zip(read(first), truths, strict=True))
+
+    def shown(self, value: Expr | Scalar) -> Scalar:
+        """Return a result in the form in which it is printed, with the values given to known sequences."""
+        if isinstance(value, Scalar) and not (value.is_exact and value.is_formula):
+            return value
+        expr = value.expr() if isinstance(value, Scalar) else value
+        return book_form(self.problem.sample, self.problem.with_sequences(expr))
+
+    def shown_rows(self, matrix: Matrix) -> list[list[Scalar]]:
+        """Return a matrix with each entry as it is printed."""
+        return [list(map(self.shown, row)) for row in matrix.rows()]
+
+    def add_estimator(self, names: Sequence[str], formulas: Callable[[], Sequence[Expr]], **details: Any) -> None:
+        """Add the keys `estimator` and `estimate`, and the headline that shows the estimator."""
+        problem, estimates = self.problem, details.pop("estimates", None)
+        details.setdefault("main", True)
+        self.add_formula(
+            "estimator",
+            "estimator",
+            lambda: list(map(self.shown, formulas())),
+            names=names,
+            arguments=problem.variables,
+            **details,
+        )
+        self.add_formula(
+            "estimate",
+            hatted(names[0]) if len(names) == 1 else "estimate of",
+            estimates or (lambda: list(map(problem.estimate, formulas()))),
+            names=names,
+            main=problem.has_values,
+            wanted=problem.has_values,
+        )
+        self.headline = partial(self.estimator_lines, names)
+
+    def estimator_lines(self, names: Sequence[str]) -> Iterator[Statement]:
+        """Yield each estimator as an equation, or nothing if it has no formula."""
+        try:
+            estimators = self["estimator"]
+        except NoAnswer:
+            return
+        yield from (Statement(hatted(name), own) for name, own in zip(names, estimators, strict=True) if own)

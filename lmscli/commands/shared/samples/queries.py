@@ -1,0 +1,164 @@
+"""Queries such as var(mean(X)) in a model with families. Each statistic becomes a variable of an ordinary model."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from lmscli.algebra.aggregates import Maximum, Minimum
+from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.symbolic import symbol
+from lmscli.calculus.atoms import Expr
+from lmscli.calculus.scalars import as_scalar, plain
+from lmscli.commands.shared.estimators.moments import query_in
+from lmscli.commands.shared.models.functions import case_rows
+from lmscli.commands.shared.models.linear import constants_of
+from lmscli.commands.shared.models.queries.slips import slips
+from lmscli.commands.shared.models.queries.solution import QuerySolution, solve_queries
+from lmscli.commands.shared.models.queries.working import query_steps
+from lmscli.commands.shared.samples.presenting import SampleReport, as_written
+from lmscli.commands.shared.samples.problem import SampleProblem
+from lmscli.errors import LmsError
+from lmscli.probability.inference.expectation import Expectations
+from lmscli.probability.inference.queries import CALLS
+from lmscli.probability.samples.reading import with_statistics_named
+from lmscli.probability.samples.statistics import StatisticModel, StatisticsLaw, with_statistics
+from lmscli.report.entries import Report, Section, Slip
+from lmscli.solver.steps import Factor, Line, Part, Step, step
+from lmscli.syntax.printing import to_text
+from lmscli.syntax.tree import Call, Node, rewritten
+from lmscli.syntax.vocabulary import written_name
+
+_MARK = "#"
+
+
+class SampleQueries(NamedTuple):
+    """The queries in `nodes`, and their `solution` in the `reduced` model, where each of `named` is a variable."""
+
+    problem: SampleProblem
+    nodes: Sequence[Node]
+    named: dict[str, Expr]
+    reduced: StatisticModel
+    solution: QuerySolution
+
+
+def solve_sample_queries(problem: SampleProblem, nodes: Sequence[Node]) -> SampleQueries:
+    """Answer each query. Raises NotByIndex if it needs a law that is not known for every N."""
+    sample, named, marks = problem.sample, dict[str, Expr](), count()
+    reduced, known = StatisticModel(sample.model, [], {}), dict[frozenset, str]()
+
+    def change(part: Node) -> Node | None:
+        """Each call has statistics of its own, since the law of each may be known where their joint law is not."""
+        nonlocal reduced
+        if not (isinstance(part, Call) and part.function in CALLS):
+            return None
+        key = frozenset(with_statistics_named(sample, part)[1].items())
+        is_new, mark = key not in known, known.setdefault(key, f"{_MARK}{next(marks)}")
+        tree, parts = with_statistics_named(sample, part, mark)
+        if is_new:
+            model, values, atoms = with_statistics(sample, list(parts.values()), reduced.model)
+            model.values |= dict(zip(parts, values, strict=True))
+            reduced = StatisticModel(model, [], reduced.atoms | atoms)
+            named.update(parts)
+        return tree
+
+    trees = [rewritten(node, change) for node in nodes]
+    try:
+        solution = solve_queries(Expectations(reduced.model), trees)
+    except LmsError as error:
+        error.message, error.hint = unbraced(error.message, named), unbraced(error.hint, named)
+        raise
+    return SampleQueries(problem, nodes, named, reduced, solution)
+
+
+def unbraced(text: str, named: dict[str, Expr]) -> str:
+    """Return a text with each statistic as it was typed, and not in the braces of a name."""
+    for name in sorted(named, key=len, reverse=True):
+        text = text.replace(written_name(name), name).replace(name, name.rpartition(_MARK)[0])
+    return text
+
+
+def sample_query_report(solved: SampleQueries) -> SampleReport:
+    """Describe the values under the key `values`, with their working and slips."""
+    problem, nodes, named, _, solution = solved
+    report, labels = SampleReport("Moments and probabilities", problem), list(map(to_text, nodes))
+    report.variables += [
+        own.name
+        for name in solution.queries.variables
+        for own in named.get(name, symbol(name)).free_symbols
+        if own.name.partition("[")[0] in problem.sample.model.values
+    ]
+
+    def restored(value: Scalar) -> Scalar:
+        if not value.symbols:
+            return value
+        expr = value.expr().xreplace({symbol(name): formula for name, formula in named.items()})
+        return scalar(expr) if expr.is_Piecewise else report.shown(expr)
+
+    label = labels[0] if len(labels) == 1 else ""
+    report.add_formula(
+        "values", label, lambda: list(map(restored, solution.values)), names=labels, main=True, cases=case_rows
+    )
+    report.add("constants", "constant", lambda: constants_of(problem.sample.model))
+    report.sections = [Section("Values", ["values"]), Section("Model", ["constants"])]
+    report.steps = partial(_steps, solved)
+    report.slips = lambda: [*_size_slips(report), *slips(solution)]
+    return report
+
+
+def _size_slips(report: SampleReport) -> Iterator[Slip]:
+    for size in {plate.size for plate in report.problem.sample.plates.values()}:
+        hint = "A factor of the number of samples is {}: var(ΣX) = N·var(X), and var(mean(X)) = var(X)/N."
+        for factor, word in ((size, "too many"), (1 / size, "missing")):
+            yield Slip(
+                hint.format(word), lambda factor=factor: {"values": [own * scalar(factor) for own in report["values"]]}
+            )  # type: ignore[misc]
+
+
+def _steps(solved: SampleQueries) -> Iterator[Step]:
+    named, (model, _, atoms) = solved.named, solved.reduced
+    if lines := [(f"{own.name} = ", as_written(atom)) for own, atom in atoms.items() if own.name != str(atom)]:
+        yield step("Name the statistics.", *lines)
+    for draw in model.draws:
+        if isinstance(draw.law, StatisticsLaw):
+            yield from _statistic_steps(draw.law, draw.variables)
+
+    def as_typed(part: Part) -> Part:
+        return (
+            unbraced(to_text(part) if isinstance(part, Node) else part, named) if isinstance(part, str | Node) else part
+        )
+
+    for text, found in query_steps(solved.solution.queries):
+        yield Step(unbraced(text, named), tuple(tuple(map(as_typed, line)) for line in found))
+
+
+def _statistic_steps(law: StatisticsLaw, variables: tuple[Expr, ...]) -> Iterator[Step]:
+    given = ", ".join(sorted(own.name for own in law.parameters()))
+    bar, lines = f" | {given}" if given else "", list[Line]()
+    for powers, (each, total) in sorted(law.cumulants_found().items(), key=lambda item: (sum(item[0]), item[0][::-1])):
+        chosen = [place for place, power in enumerate(powers) for _ in range(power)]
+        word = {1: "E", 2: "var" if len(set(chosen)) == 1 else "cov"}.get(len(chosen), f"κ{len(chosen)}")
+        inside = ", ".join(variables[place].name for place in (chosen if len(set(chosen)) > 1 else chosen[:1])) + bar
+        is_sum = all(law.statistics[place].place is None for place in chosen)
+        middle: Line = ("Σ ", Factor(as_written(law.plate.indexed(each))), " = ") if is_sum else ()
+        lines.append((f"E[{inside}] = " if word == "E" else f"{word}({inside}) = ", *middle, as_scalar(plain(total))))
+    if lines:
+        independent = f"independent given {given}" if given else "independent"
+        text = f"The samples are {independent}, so their means, variances and higher cumulants add."
+        yield step(text, *lines)
+    if pieces := law.pieces_found():
+        names = ", ".join(own.name for own in variables)
+        letter = "P" if law.is_integer_valued else "f"
+        text = "The law of the statistic follows from that of one sample. For the greatest, P(max ≤ t) = F(t)ᴺ."
+        is_extreme = any(own.kind in (Minimum, Maximum) for own in law.statistics)
+        yield step(
+            text if is_extreme else "The law of the statistic follows from that of one sample.",
+            *((f"{letter}({names}{bar}) = ", as_written(own.weight)) for own in pieces if own.outputs == variables),
+        )
+
+
+def named_sample_query(problem: SampleProblem, key: str) -> tuple[Report, str] | None:
+    """Return the report for a key of --check that is a query, such as var(mean(X)), and the key of its value there."""
+    if (query := query_in(key, problem.sample.model.values)) is None:
+        return None
+    return sample_query_report(solve_sample_queries(problem, [query])), "values.1"

@@ -1,0 +1,155 @@
+"""The laws of statistics that are known for every N.
+
+They are those of one member, of linear statistics of normal members, of a sum of identical terms whose family is
+closed under sums, and of the least and the greatest of identical terms.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy
+
+from lmscli.algebra.aggregates import Maximum, Member, Minimum, Total
+from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
+from lmscli.calculus.expansion import coefficients
+from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.regions.cells import cells
+from lmscli.calculus.regions.constraints import Region, joined, nonnegative, positive, substituted
+from lmscli.calculus.regions.switches import IsZero
+from lmscli.calculus.simplification.simplify import simplified
+from lmscli.probability.model.families import Bernoulli, Gamma, Poisson
+from lmscli.probability.model.laws import Law, NoDensity
+from lmscli.probability.samples.densities import is_gaussian, joint_density, logarithm, normal_density
+from lmscli.probability.samples.model import NotByIndex, Plate, SampleModel, held_fixed, without_context
+
+
+class Statistic(NamedTuple):
+    """An aggregate of this `kind` over a `term`, which is a value of the model, or the term's Member at a `place`."""
+
+    kind: type
+    term: Expr
+    plate: Plate
+    place: Expr | None = None
+
+
+class UnknownLaw(NotByIndex, NoDensity):
+    """The moments of some statistics can be found, but not their whole law."""
+
+    def __init__(self, message: str = "", hint: str = "", span: None = None) -> None:
+        super().__init__(message or "This needs the law of a statistic, which is not known for every N.", hint, span)
+
+
+def statistic_pieces(
+    sample: SampleModel,
+    statistics: Sequence[Statistic],
+    variables: tuple[Expr, ...],
+    cumulant: Callable[[tuple[int, ...]], Expr],
+) -> list[Piece]:
+    """Return the law of the statistics, given the variables outside the families. Raises UnknownLaw if none is."""
+    terms, kinds = [own.term for own in statistics], {own.kind for own in statistics}
+    draws = [draw for draw in sample.model.ancestry(*terms) if draw.variables[0] in sample.member_variables]
+    if kinds == {Member}:
+        return _of_one_member(sample, statistics)
+    if kinds <= {Total, Member} and is_gaussian(draws, terms):
+        places = range(len(terms))
+
+        def of(*chosen: int) -> Expr:
+            return cumulant(tuple(map(chosen.count, places)))
+
+        density = normal_density(variables, list(map(of, places)), [[of(j, k) for k in places] for j in places])
+        return [Piece(density, (), variables, variables)]
+    if kinds == {Total} and len(terms) == 1:
+        return _of_sum(sample, statistics[0], variables[0])
+    if kinds <= {Minimum, Maximum} and len(set(terms)) == 1:
+        return _of_extremes(sample, statistics, variables)
+    raise UnknownLaw
+
+
+def _given(sample: SampleModel, *terms: Expr) -> set[Expr]:
+    return sample.ancestors(*terms) - sample.member_variables
+
+
+def _of_one_member(sample: SampleModel, statistics: Sequence[Statistic]) -> list[Piece]:
+    terms, (_, _, plate, place) = tuple(own.term for own in statistics), statistics[0]
+    given = _given(sample, *terms)
+    found = []
+    for piece in without_context(held_fixed(sample.model, given).pieces(ONE, terms), sample.model.support(*given)):
+        copies = {own: variable(f"{own.name}′{place}", bool(own.is_integer)) for own in piece.variables}
+        moved = {own: plate.at(own, place) for own in (plate.index, *plate.members)}
+        found.append(replace(piece.at(copies | moved), variables=tuple(copies.values())))
+    return found
+
+
+def _drawn_law(sample: SampleModel, term: Expr) -> Law | None:
+    """Return the law of a term that is one drawn variable, whose parameters involve no other family."""
+    draw = sample.model.draws[sample.model.places[term]] if term in sample.member_variables else None
+    return draw.law if draw and len(draw.variables) == 1 and draw.parents.isdisjoint(sample.member_variables) else None
+
+
+def _of_sum(sample: SampleModel, statistic: Statistic, total: Expr) -> list[Piece]:
+    term, plate = statistic.term, statistic.plate
+    law = _drawn_law(sample, term)
+    if isinstance(law, Poisson):
+        return Poisson(sample.summed(law.mean, plate)).pieces((total,))
+    if law and not any(map(plate.varies, law.parameters())) and (summed := law.summed(plate.size)):
+        return summed.pieces((total,))
+    is_binary = sample.model.takes_integer_values(term) and sample.given_common(term**2 - term) == 0
+    if is_binary and not plate.varies(chance := sample.given_common(term)):
+        return Bernoulli(chance).summed(plate.size).pieces((total,))
+    x, density, region, context = _identical_density(sample, statistic)
+    found = cells(joined(context, region), x)
+    if len(found) != 1 or x.is_integer or found[0].low.is_infinite == found[0].high.is_infinite:
+        raise UnknownLaw
+    # The term is end ± y. It is a gamma variable if y times the slope of its log-density is shape − 1 − rate·y.
+    side, end = (1, found[0].low) if found[0].high.is_infinite else (-1, found[0].high)
+    y = variable("y′")
+    inside = joined(context, [positive(y)])
+    slope = logarithm(simplified(density.xreplace({x: end + side * y}), inside), inside).diff(y)
+    line = coefficients(sympy.expand_mul(simplified(y * slope, inside)), y)
+    if not line or len(line) != 2:
+        raise UnknownLaw
+    (piece,) = Gamma(plate.size * (line[0] + 1), -line[1]).pieces((y,))
+    piece = piece.at({y: side * (total - plate.size * end)})
+    return [replace(piece, variables=(total,), outputs=(total,))]
+
+
+def _identical_density(sample: SampleModel, statistic: Statistic) -> tuple[Expr, Expr, Region, Region]:
+    """Return the symbol, density and support of a term that is alike at every index, and the support of the rest."""
+    given = _given(sample, statistic.term)
+    (x,), density, region, inside, _ = joint_density(sample.model, [statistic.term], given)
+    if statistic.plate.varies(density) or any(statistic.plate.varies(part.expr) for part in region):
+        raise UnknownLaw("The law of this statistic is found only if its terms all have the same law.")
+    if not x.is_integer and inside.has(IsZero):
+        raise UnknownLaw
+    return x, density * inside, region, sample.model.support(*given - sample.indices)
+
+
+def _of_extremes(sample: SampleModel, statistics: Sequence[Statistic], variables: tuple[Expr, ...]) -> list[Piece]:
+    """Return the law of the least or the greatest term, or of both, from the distribution function F of one term."""
+    x, density, region, context = _identical_density(sample, statistics[0])
+    size = statistics[0].plate.size
+    ends = dict(zip((own.kind for own in statistics), variables, strict=True))
+    support = joined(*(substituted(region, {x: own}) for own in variables))
+    if len(ends) == 2:
+        support = joined(support, [nonnegative(ends[Maximum] - ends[Minimum])])
+
+    def all_between(is_low_strict: bool = False, is_high_strict: bool = False) -> Expr:
+        """Return the probability that one term lies between the extremes."""
+        gaps = [x - ends[Minimum] - int(is_low_strict)] if Minimum in ends else []
+        gaps += [ends[Maximum] - x - int(is_high_strict)] if Maximum in ends else []
+        around = joined(context, support)
+        pieces = integrated([Piece(density, joined(around, region, map(nonnegative, gaps)), (x,))])
+        return simplified(total_of(without_context(pieces, around)), around)
+
+    if x.is_integer:
+        if len(ends) == 2:
+            raise UnknownLaw
+        weight = all_between() ** size - all_between(True, True) ** size
+    else:
+        ways = size if len(ends) == 1 else size * (size - 1)
+        if ways == ZERO:
+            raise UnknownLaw
+        heights = sympy.Mul(*(density.xreplace({x: own}) for own in variables))
+        weight = ways * heights * all_between() ** (size - len(ends))
+    return [Piece(weight, support, variables, variables)]
