@@ -1,13 +1,14 @@
 """Describing the analysis of a fit, linear or not: the keys of --derive, --invert and --diagnostics, AIC and BIC."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.uncertainty import interval_label
 from lmscli.commands.shared.fits.variant import Variant
-from lmscli.errors import NotAskedFor
+from lmscli.errors import NoAnswer, NotAskedFor
 from lmscli.grading.notations import judge_intervals
 from lmscli.report.entries import MainTable, Report, Section, Value, absent, require_listed
 from lmscli.report.layout import MOST_ROWS, Results
@@ -136,16 +137,20 @@ def _add_diagnostics(report: Report, analysis: Analysis) -> Iterator[Variant]:
             for row in analysis.diagnostics.most_influential
         ]
 
+    word, lines = analysis.model.row_word, list[str]()
+    if wanted and rows <= MOST_ROWS:
+        # Counting the kept rows would misplace every one after a row that was left out.
+        with suppress(NoAnswer):
+            lines = [str(row.line) for row in analysis.diagnostics.listed]
     for key, label in labels.items():
-        report.add(key, label, column(key), wanted=wanted)
-    word = analysis.model.row_word
+        report.add(key, label, column(key), names=lines, wanted=wanted)
     report.add("influential", "", influential, wanted=wanted, fields={word: word, **labels})
     if wanted:
         from lmscli.commands.shared.fits import analysis_homework as homework
 
         is_short = rows <= MOST_ROWS
         section = (
-            Section("Diagnostics", list(labels), "row")
+            Section("Diagnostics", list(labels), word)
             if is_short
             else Section("Most influential rows", ["influential"])
         )

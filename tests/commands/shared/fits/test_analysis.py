@@ -181,6 +181,12 @@ def test_a_reading_must_have_one_x():
     assert "extrapolated" in lmscli(LINE, "--invert", 40, "--get", "inverse").err
 
 
+def test_the_table_of_diagnostics_names_the_lines_of_the_file(written):
+    shown = lmscli(f"ls {written(x=range(5), y=[1, 9, 2, 4, 4])} --where 'x != 1' --diagnostics").out
+    rows = shown.partition("Diagnostics\n")[2].partition("\n\n")[0].splitlines()
+    assert [row.split()[0] for row in (rows[0], *rows[2:])] == ["line", "2", "4", "5", "6"]
+
+
 def test_a_row_of_leverage_one_has_no_robust_error():
     result = solved('ls --x "0 0 0 1" --y "1 2 4 7" --diagnostics --robust-errors')
     assert (exact(result["leverage"][3]), result["studentized"][3], result["std_errors"]) == ("1", None, None)
