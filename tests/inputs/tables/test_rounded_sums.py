@@ -52,7 +52,7 @@ def test_a_gram_matrix_of_balls_holds_the_exact_one():
 def test_rows_that_floats_cannot_do_are_still_summed(table_of, as_large):
     rows = [(k % 97 * (k % 5 > 0), 1 + k * (k % 50 > 0) * 37 % 1009) for k in range(1, 900)]
     text = "x,s\n" + "".join(f"{x},{(s - 1) / 1000}\n" for x, s in rows)
-    terms = terms_of("sqrt(x); x^1.5; sin(10^(x/7)); exp(-x^2); erf(x)")
+    terms = terms_of("sqrt(x); x^1.5; sin(10^(x/7)); exp(-x^2); erf(x); min(sin(x), 0.2)")
     with ctx.workprec(400):
         table = table_of(text)
         sigmas = table.matrix([Name("s")]).entries()
@@ -91,3 +91,14 @@ def test_an_ill_conditioned_fit_is_summed_again_and_has_every_digit(tmp_path, as
         truth = [Decimal(mpmath.nstr(each, 17)) for each in mpmath.lu_solve(gram[:4, :4], gram[:4, 4])]
     assert [each["value"] for each in found] == truth
     assert (len(passes) == 1) == is_one_pass
+
+
+def test_pieces_of_polynomials_are_summed_exactly_in_bulk(table_of, as_large, monkeypatch):
+    generator = random.Random(3)
+    draws = ((generator.randint(-40, 40) / 4, generator.randint(-(2**45), 2**45)) for _ in range(200))
+    text = "x,z\n-2097152,0\n" + "".join(f"{x},{z}\n" for x, z in draws)
+    terms = terms_of("max(x - 1/3, 0)^3; min(x, z, 2); abs(x*z); -x; if(x < 0, 1, 1 <= x < 3 or z > 0, x, 7/2); z")
+    values = table_of(text).matrix(terms)
+    as_large(1_000_000)
+    monkeypatch.delattr("lmscli.inputs.tables.sums.terms.distinct_values")
+    assert table_of(text).sums(terms).gram.equals(values.T @ values)

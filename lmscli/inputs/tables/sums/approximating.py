@@ -94,6 +94,9 @@ class Approximations:
                 return self._balls(base) ** count
             case Operation("^", (base, exponent)):
                 return power(self._balls(base), self._balls(exponent))
+            case Call("max" | "min" as name, (first, second)):
+                total, gap = self._balls(first) + self._balls(second), abs(self._balls(first) - self._balls(second))
+                return (total + gap if name == "max" else total - gap).scaled(0.5)
             case Call(name, (operand,)) if name in ARRAY_FUNCTIONS:
                 return ARRAY_FUNCTIONS[name](self._balls(operand))
         raise NotImplementedError

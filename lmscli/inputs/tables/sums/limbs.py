@@ -115,12 +115,25 @@ class Fixed(NamedTuple):
         return Fixed(_carried(product), self.denominator * other.denominator)
 
     def plus(self, other: "Fixed") -> "Fixed":
+        """Add row by row."""
+        first, second, common = self._aligned(other)
+        return Fixed(_carried(first + second), common)
+
+    def negated(self) -> "Fixed":
+        """Return each row with the other sign."""
+        return Fixed(_carried(np.pad(-self.limbs, [(0, 1), (0, 0)])), self.denominator)
+
+    def where(self, condition: np.ndarray, other: "Fixed") -> "Fixed":
+        """Return these rows where the condition holds, and the other's elsewhere."""
+        first, second, common = self._aligned(other)
+        return Fixed(_carried(np.where(condition, first, second)), common)
+
+    def _aligned(self, other: "Fixed") -> tuple[np.ndarray, np.ndarray, int]:
+        """Return the limbs of both over a common denominator, equally many and with one to spare, but not carried."""
         common = math.lcm(self.denominator, other.denominator)
         parts = [each.times(Fixed.of_integers([common // each.denominator], 1)).limbs for each in (self, other)]
-        total = np.zeros((max(map(len, parts)) + 1, max(part.shape[1] for part in parts)), np.int64)
-        for part in parts:
-            total[: len(part)] += part
-        return Fixed(_carried(total), common)
+        first, second = (np.pad(part, [(0, max(map(len, parts)) + 1 - len(part)), (0, 0)]) for part in parts)
+        return first, second, common
 
 
 def _carried(limbs: np.ndarray) -> np.ndarray:

@@ -5,14 +5,15 @@ Polynomials are multiplied out in limbs, and the rest is evaluated once for each
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from lmscli import limits
-from lmscli.algebra.evaluate import evaluate, evaluate_column, numeric_constants
+from lmscli.algebra.evaluate import SIGNS_OF, evaluate, evaluate_column, numeric_constants
+from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import LmsError
@@ -25,9 +26,10 @@ MOST_LIMBS = 200
 _FEW_VALUES = 200
 _LARGEST_POWER = 200
 _LARGEST_ARGUMENT = 10_000
-_ON_BALLS: dict[str, Callable[[arb], arb]] = {
-    name: getattr(arb, name) for name in ["sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh"]
-} | {"log10": lambda x: x.log_base(10), "log2": lambda x: x.log_base(2)}
+_ON_BALLS = frozenset(
+    {"sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "erf", "erfc"}
+    | {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
+)
 
 
 class NeedsScalars(Exception):
@@ -81,7 +83,7 @@ def _term_column(node: Node, columns: Mapping[str, Fixed], quickly: Callable[[No
 
 
 def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
-    """The term's values, if it is a polynomial in the columns with rational coefficients."""
+    """The term's values, if it is a polynomial in the columns with rational coefficients, or pieces of such."""
     if isinstance(node, Name) and node.name in columns:
         return columns[node.name]
     if not columns.keys() & names_in(node):
@@ -92,7 +94,14 @@ def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
             factors = [polynomial(operand, columns) for operand in operands]
             combine = Fixed.plus if sign == "+" else Fixed.times
         case Operation("neg", (operand,)):
-            factors, combine = [polynomial(operand, columns), Fixed.of_integers([-1], 1)], Fixed.times
+            return (inner := polynomial(operand, columns)) and inner.negated()
+        case Call("abs", (operand,)):
+            return (inner := polynomial(operand, columns)) and inner.where(inner.signs() >= 0, inner.negated())
+        case Call("max" | "min" as name, operands):
+            factors, combine = [polynomial(operand, columns) for operand in operands], partial(_extreme, name)
+        case Call("if", (condition, chosen, *others)) if others:
+            rest = others[0] if len(others) == 1 else Call("if", tuple(others))
+            return _piecewise(condition, chosen, rest, columns)
         case Operation("^", (base, exponent)) if (power := integer_power(exponent, columns)) and power > 0:
             factors, combine = [polynomial(base, columns)] * power, Fixed.times
         case _:
@@ -101,6 +110,33 @@ def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
     if len(known) < len(factors) or sum(len(factor.limbs) for factor in known) > MOST_LIMBS:
         return None
     return reduce(combine, known)
+
+
+def _extreme(name: str, first: Fixed, second: Fixed) -> Fixed:
+    signs = first.plus(second.negated()).signs()
+    return first.where(signs > 0 if name == "max" else signs < 0, second)
+
+
+def _piecewise(condition: Node, chosen: Node, rest: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
+    try:
+        holds, first, second = _holds(condition, columns), polynomial(chosen, columns), polynomial(rest, columns)
+    except (LmsError, NeedsScalars):  # a constant with no real value may lie in a piece that no row is in
+        return None
+    return first.where(holds, second) if holds is not None and first and second else None
+
+
+def _holds(condition: Node, columns: Mapping[str, Fixed]) -> np.ndarray | None:
+    """Return whether a condition holds in each row, if it compares only polynomials."""
+    match condition:
+        case Operation("and" | "or" as word, operands):
+            parts = [part for operand in operands if (part := _holds(operand, columns)) is not None]
+            return (
+                reduce(operator.and_ if word == "and" else operator.or_, parts) if len(parts) == len(operands) else None
+            )
+        case Operation(relation, (left, right)) if relation in SIGNS_OF:
+            difference = polynomial(Operation("+", (left, Operation("neg", (right,)))), columns)
+            return None if difference is None else np.isin(difference.signs(), list(SIGNS_OF[relation]))
+    return None
 
 
 def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
@@ -229,7 +265,7 @@ def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list
                     "^", lambda x, y: x**y if x > 0 and abs(y) < _LARGEST_ARGUMENT else arb.nan(), base, exponent
                 )
             case Call(name, (operand,)) if name in _ON_BALLS:
-                return on_balls(name, _ON_BALLS[name], operand)
+                return on_balls(name, FUNCTIONS[name].on_reals, operand)
         raise NotImplementedError
 
     try:
