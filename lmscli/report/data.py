@@ -132,11 +132,20 @@ def leaf_text(leaf: Value, digits: int, exact: bool) -> str:
     return decimal_text(leaf, digits)
 
 
+def _without_null_fields(value: Value) -> Value:
+    """Return records without their null fields. Each line of a record names its field, so none is then misplaced."""
+    if isinstance(value, dict):
+        return {field: item for field, item in value.items() if item is not None} or value
+    is_records = isinstance(value, list) and value and isinstance(value[0], dict)
+    return list(map(_without_null_fields, value)) if is_records else value
+
+
 def bare_text(name: str, value: Value, digits: int, exact: bool) -> str:
     """Return a vector on one line, or a matrix one row a line, in a form that reads back.
 
     Raises NoAnswer if an entry is not determined, or if an exact form is asked for and there is none.
     """
+    value = _without_null_fields(value)
     if any(leaf is None for leaf in leaves(value)):
         what = name if value is None else f"An entry of {name}"
         raise NotDetermined(f"{what} is not determined by this problem.", "Use --json to see the entries that are.")

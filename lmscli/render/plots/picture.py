@@ -55,6 +55,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         span = 1.1 * max(extent.span for extent in extents)
         extents = [extent.widened(span) for extent in extents]
     colours, tints, markers = cycle(_COLOURS), cycle(_TINTS), cycle("oxsD")
+    by_label: dict[str, str] = {}
     legend, named = [], legend_places(panel)
     for place, series in enumerate(panel.series):
         is_backdrop = series.kind in ("region", "plane", "bars", "contour") or (
@@ -63,6 +64,8 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         marker = next(markers) if series.kind in ("points", "stems") else ""
         if any(map(is_drawable, series.points)):
             colour = _GREY if is_backdrop else next(tints if series.kind == "area" else colours)
+            if series.label and series.kind in ("points", "line"):  # a curve has the colour of its own points
+                colour = by_label.setdefault(series.label, colour)
             handle = _draw_series(axes, series, colour, marker, extents)
             legend += [(handle, _text(series.label, 40))] if place in named else []
     for name, label, extent in zip("xyz", panel.axes, extents, strict=False):

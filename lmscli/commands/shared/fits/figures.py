@@ -54,12 +54,13 @@ def _data_label(columns: "Points | Table | None", rows: Matrix) -> str:
     return f"a sample of {rows.height:,} rows" if is_large or rows.height >= MOST_POINTS else "data"
 
 
-def fit_figure(design: Design, analysis: Analysis) -> list[Panel]:
+def fit_figure(design: Design, analysis: Analysis, has_ellipse: bool) -> list[Panel]:
     """Draw a linear fit: as a curve if it has one x, and otherwise as observed against fitted values.
 
-    Two parameters also get their error ellipse. Raises NoAnswer if it depends on symbols.
+    With `has_ellipse`, two parameters also get their error ellipse. Raises NoAnswer if it depends on symbols.
     """
-    return [*_data_figure(design, analysis), *ellipse_panels(analysis.inference, design.model.parameters)]
+    panels = _data_figure(design, analysis)
+    return panels + ellipse_panels(analysis.inference, design.model.parameters) if has_ellipse else panels
 
 
 def _data_figure(design: Design, analysis: Analysis) -> list[Panel]:

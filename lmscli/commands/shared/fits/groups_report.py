@@ -233,16 +233,18 @@ def _merge(draft: Path, own: Path, scratch: Path) -> None:
 
 
 def _overlaid(labels: Sequence[str], panels: Sequence[Panel]) -> Panel:
-    """Return one panel with each group's points apart, and their curves, bands and bars joined."""
+    """Return one panel with each group's points and curve under its label, and their bands and bars joined."""
     if len({(panel.title, *panel.axes) for panel in panels}) > 1:
         raise NotFound("The groups are on different scales.", "Choose one with --where.")
-    points, joined = [], dict[tuple[str, str], Series]()
+    points, curves, joined = [], [], dict[tuple[str, str], Series]()
     for label, panel in zip(labels, panels, strict=True):
         for series in panel.series:
             if series.kind == "points":
                 points.append(series._replace(label=label))
+            elif series.label == "fit":
+                curves.append(series._replace(label=label))
             else:
                 earlier = joined.get((series.label, series.kind))
                 added = [*earlier.points, GAP, *series.points] if earlier else series.points
                 joined[series.label, series.kind] = series._replace(points=added)
-    return panels[0]._replace(series=[*points, *joined.values()])
+    return panels[0]._replace(series=[*points, *curves, *joined.values()])

@@ -115,7 +115,7 @@ def _add_homework(report: Report, solution: FitSolution, variants: Sequence[Vari
     def figure() -> list[Panel]:
         from lmscli.commands.shared.fits.figures import fit_figure
 
-        panels = fit_figure(solution.problem.design, solution.analysis)
+        panels = fit_figure(solution.problem.design, solution.analysis, solution.problem.shows_statistics)
         for variant in variants:
             with suppress(NoAnswer):
                 panels += variant.panels()

@@ -89,6 +89,12 @@ def test_orders_have_no_test_where_it_is_not_valid(option):
     assert solved(f"{LINE} --orders {option}")["orders"][1]["f_statistic"] is None
 
 
+def test_an_order_with_no_test_is_still_printed():
+    assert lmscli('ls --x "0 1 2 3" --y "1 3 2 6" --orders --get orders').out.startswith(
+        "solution 3\nrss 14\nsolution "
+    )
+
+
 def test_a_derived_quantity_has_the_error_of_a_fit_in_which_it_is_a_parameter(trial, written):
     def model(x, peak, place, width):
         return peak + width * (x - place) ** 2
