@@ -96,8 +96,13 @@ def _is_certified(matrix: Matrix) -> bool:
     """Proof of definiteness in cubic time: X·M·Xᵀ is diagonally dominant, for X a floating-point inverse factor."""
     import numpy as np
 
+    from lmscli.algebra.refinement import is_surely_definite
+
     pivots = row_reduce(matrix).pivots
     core = matrix.take(pivots, pivots).numeric().data
+    if is_surely_definite(core):
+        return True
+    # Floats cannot check the product of a matrix that is nearly singular, though they may still factor it.
     try:
         factor = np.linalg.inv(np.linalg.cholesky(np.array([[float(x) for x in row] for row in core.tolist()])))
     except np.linalg.LinAlgError:

@@ -73,6 +73,29 @@ class NearInverse:
             residual = residual - self._square * correction
 
 
+def is_surely_definite(symmetric: arb_mat) -> bool:
+    """Return True if floats prove that a symmetric matrix M is positive definite. False proves nothing.
+
+    The proof is that X·M·Xᵀ is diagonally dominant, with a positive diagonal, for X a floating-point inverse factor.
+    """
+    middle, radius = float_balls(symmetric)
+    diagonal = np.diag(middle)
+    if not ((diagonal > 1 / _RANGE) & (diagonal < _RANGE)).all():
+        return False
+    scales = np.ldexp(1.0, -(np.frexp(diagonal)[1] // 2))
+    slack = 2 * (len(middle) + 4) * _ROUNDING  # of two products of matrices, relative to those of their sizes
+    with np.errstate(all="ignore"):
+        middle, radius = (each * scales * scales[:, None] for each in (middle, radius))
+        try:
+            factor = np.linalg.inv(np.linalg.cholesky(middle))
+        except np.linalg.LinAlgError:
+            return False
+        sizes = np.abs(factor)
+        errors = sizes @ ((radius + slack * np.abs(middle)) @ sizes.sum(axis=0))  # summed along each row
+        distances = np.abs(factor @ middle @ factor.T - np.eye(len(middle))).sum(axis=1)
+    return bool(sizes.max(initial=0) < _RANGE and (distances + errors < 0.5).all())
+
+
 def float_balls(matrix: arb_mat) -> tuple[np.ndarray, np.ndarray]:
     """Return a matrix as floats, and radii about those that hold its balls."""
     shape = matrix.nrows(), matrix.ncols()

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from flint import arb_mat, fmpq_mat
+
 from lmscli.algebra.elimination import rank as rank_of
 from lmscli.algebra.matrix import Matrix, exact_or_balls, ones, with_short_sums
 from lmscli.algebra.scalar import ZERO, Scalar
@@ -63,12 +65,12 @@ class Sums:
         It saves time to know of `powers`, the places of columns that are successive powers of one variable.
         """
         (table,) = exact_or_balls(design.beside(ones(design.height), response))
-        table = with_short_sums(table)
+        table, constants = with_short_sums(table), _constant_columns(design)
         if weighting is None:
-            return Sums(gram_matrix(table, table, powers), table.height, table.height, table.take([]))
+            return Sums(gram_matrix(table, table, powers), table.height, table.height, table.take([]), constants)
         table, weighted = exact_or_balls(table, weighting.times(table))
         gram = gram_matrix(table, with_short_sums(weighted), range(0) if weighting.full else powers)
-        return Sums(gram, table.height, weighting.rank, weighting.noise_free(table))
+        return Sums(gram, table.height, weighting.rank, weighting.noise_free(table), constants)
 
     def first(self, count: int) -> "Sums":
         """Return the sums for the first `count` columns of A."""
@@ -80,6 +82,15 @@ class Sums:
         """Return (b − A·θ)ᴴ·W·(b − A·θ) for any θ."""
         cross = (solution.H @ self.normal_rhs)[0, 0]
         return (self.total_square - 2 * cross + (solution.H @ (self.normal_matrix @ solution))[0, 0]).real
+
+
+def _constant_columns(matrix: Matrix) -> list[int]:
+    """Return the columns that hold one real number in every row, exactly."""
+    if type(matrix.data) not in (fmpq_mat, arb_mat) or matrix.estimated:
+        return []
+    rows = range(matrix.height)
+    # Two balls are equal only if each is a single point.
+    return [k for k in range(matrix.width) if all(matrix.data[row, k] == matrix.data[0, k] for row in rows)]
 
 
 class Fit:

@@ -7,7 +7,7 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from lmscli.algebra.elimination import inverse, solve
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.refinement import NearInverse
+from lmscli.algebra.refinement import NearInverse, is_surely_definite
 
 
 def random_system(seed, size=14):
@@ -63,3 +63,9 @@ def test_large_systems_take_this_path(monkeypatch):
     assert holds(solve(Matrix(square), Matrix(right)).data, square.solve(right))
     assert holds(inverse(Matrix(square)).data, square.inv())
     assert len(solved) == 2 and all(each is not None for each in solved)
+
+
+@pytest.mark.parametrize(("least", "is_proved"), [("1e-6", True), ("1e-20", False), ("0", False), ("-1e-20", False)])
+def test_definiteness_is_proved_only_where_it_holds(least, is_proved):
+    steps = arb_mat([[(r == c) - (r == c + 1) for c in range(29)] for r in range(30)])
+    assert is_surely_definite(steps * steps.transpose() + arb(least)) == is_proved

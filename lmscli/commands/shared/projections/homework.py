@@ -1,6 +1,7 @@
 """The identities and the usual slip of the projectors P and P⊥, wherever they are reported."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.report.entries import Identity, Report, Slip, as_matrix
@@ -10,9 +11,11 @@ from lmscli.solver.noise import Weighting
 def projector_identities(report: Report, weighting: Callable[[], Weighting | None]) -> Iterator[Identity]:
     """Yield the identities that make the reported P and P⊥ orthogonal projectors under the weights."""
 
+    @cache
     def onto() -> Matrix:
         return as_matrix(report["P"])
 
+    @cache
     def away() -> Matrix:
         return as_matrix(report["P_perp"])
 
