@@ -59,7 +59,7 @@ def test_the_derivative_of_an_antiderivative_is_the_integrand(rule, integrand):
 def test_a_definite_integral_agrees_with_quadrature(integrand, low, high):
     found = integral(integrand, Interval(x, sympy.S(low), sympy.S(high), ()))
     plain = sympy.Symbol("y")
-    expected = mpmath.quad(sympy.lambdify(plain, integrand.subs(x, plain), "mpmath"), [low, high])
+    expected = mpmath.quad(sympy.lambdify(plain, integrand.subs(x, plain), "mpmath"), [float(low), float(high)])
     assert float(found) == pytest.approx(float(expected), rel=1e-12)
 
 
