@@ -23,7 +23,8 @@ def load(name: str) -> type[Command]:
 
 def report_of(name: str, options: Command) -> "Report":
     """Solve the problem that the options state, and describe its solution."""
-    report: Report = _module(name, "report").report(_module(name, "solve").solve(options))
+    solution = _module(name, "solve").solve(options)
+    report: Report = _module(name, "report").report(solution)
     return report
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solution import NlsSolution
-from lmscli.commands.nls.solver.failures import short
 from lmscli.commands.shared.fits.problem import as_equations
 from lmscli.commands.shared.fits.variant import Variant
 from lmscli.grading.notations import judge_intervals
@@ -14,6 +14,7 @@ from lmscli.report.entries import Identity, Report, Section, Slip, Value, absent
 from lmscli.solver.steps import Step, step
 
 _MOST_SLIPS = 8
+_END_DIGITS = 15  # an end is usually a cell of the data, and its neighbour may be very near
 
 
 def add_jumps(report: Report, solution: NlsSolution) -> Variant:
@@ -26,9 +27,10 @@ def add_jumps(report: Report, solution: NlsSolution) -> Variant:
     ends = [[scalar(low), scalar(high)] for low, high in intervals.values()]
     report.add("jump_intervals", "lies in", lambda: ends, names=names, notation=judge_intervals)
     others = ", with the other parameters as given" if len(names) > 1 else ""
-    for name, (low, high) in zip(names, intervals.values(), strict=True):
+    for name, pair in zip(names, ends, strict=True):
+        low, high = (decimal_text(end, _END_DIGITS) for end in pair)
         current().caution(
-            f"{name} only places a jump: every value between {short(low)} and {short(high)} fits as well{others}. "
+            f"{name} only places a jump: every value between {low} and {high} fits as well{others}. "
             "The middle is given, and the error bars take the place as known."
         )
 

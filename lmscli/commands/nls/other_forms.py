@@ -18,7 +18,7 @@ from lmscli.algebra.scalar import ONE, Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import Point, midpoints, solve_definite, values_at
-from lmscli.commands.nls.solver.rows import Rows, as_array, as_balls
+from lmscli.commands.nls.solver.rows import MatrixRows, Rows, as_array, as_balls
 from lmscli.commands.shared.fits.figures import sampled_rows
 from lmscli.errors import InputError, Source
 from lmscli.inputs.tables.sampling import spread
@@ -114,4 +114,4 @@ def _places(problem: CurveProblem) -> Rows:
     chosen = Matrix.of([rows[place][1] for place in spread(len(rows), _ROWS)])
     following = chosen.take([*range(1, chosen.height), 0])
     between = [chosen + (following - chosen) * (ONE * share / 29) for share in (5, 13, 22)]
-    return Rows(names, chosen.above(*between), range(4 * chosen.height), str)
+    return MatrixRows(names, range(4 * chosen.height), str, chosen.above(*between))

@@ -1,12 +1,11 @@
 """Reading the options of `nls` as a problem: the formula, the rows, their weights and the start."""
 
 import math
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
-from flint import arb
 
 from lmscli import limits
 from lmscli.algebra.evaluate import evaluate, numeric_constants
@@ -17,9 +16,10 @@ from lmscli.commands.nls.options import Nls
 from lmscli.commands.nls.problem import CurveProblem
 from lmscli.commands.nls.solver.curve import Curve
 from lmscli.commands.nls.solver.expansion import values_at
-from lmscli.commands.nls.solver.observations import BLOCK_ROWS, NoiseFree, Observations
-from lmscli.commands.nls.solver.rows import Rows, as_balls
+from lmscli.commands.nls.solver.observations import NoiseFree, Observations
+from lmscli.commands.nls.solver.rows import MatrixRows, Rows
 from lmscli.commands.nls.solver.singular_rows import singular_rows
+from lmscli.commands.nls.solver.stores import BallStore, Store, Terms, inputs_in
 from lmscli.commands.shared.fits.analysis import read_request
 from lmscli.commands.shared.fits.designs import chosen_terms, note_columns
 from lmscli.commands.shared.fits.problem import FitProblem
@@ -37,6 +37,8 @@ from lmscli.syntax.tree import Name, Node, names_in
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
+
+_NO_WEIGHT = "Every weight is zero, so there is nothing to fit."
 
 
 def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProblem:
@@ -77,7 +79,7 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurvePr
         note_weights(weights)
         problem = problem._replace(known_scale=ONE if weights.is_known else None)
     if at:
-        problem = problem._replace(at=(_inputs(curve, at[0], at[0].columns()), labels))
+        problem = problem._replace(at=(inputs_in(curve, at[0]), labels))
     return problem
 
 
@@ -119,7 +121,7 @@ def why_undefined(curve: Curve, blocks: Sequence[Rows], values: dict[str, Scalar
     """Return an error that names the first row in which the model has no value with these parameters, or None."""
     point = [values[name].ball().real for name in curve.parameters]
     for rows in blocks:
-        fitted = values_at(curve, [curve.value], point, _inputs(curve, rows, rows.columns()))[0]
+        fitted = values_at(curve, [curve.value], point, inputs_in(curve, rows))[0]
         for row in [row for row, value in enumerate(np.atleast_1d(fitted)) if not value.is_finite()][:1]:
             try:
                 evaluate(curve.formula, numeric_constants() | rows.cells(row) | values, on_data=True)
@@ -146,59 +148,81 @@ def _typed_rows(points: Points, names: list[str], place: str) -> Rows:
         raise InputError(f"A nonlinear fit needs numbers, not {symbols}.", "Give each symbol a value with --set.")
     if values.is_complex:
         raise InputError("A nonlinear fit needs real data.", "Fit the real and imaginary parts, or the size.")
-    return Rows(names, values, range(1, values.height + 1), place.format)
+    return MatrixRows(names, range(1, values.height + 1), place.format, values)
 
 
 def _table_rows(table: "Table", names: list[str]) -> Iterator[Rows]:
-    def placed(lines: Sequence[int], values: Matrix) -> Rows:
-        return Rows(names, values, lines, lambda line: f"line {line} of {table.label}")
+    def describe(line: int) -> str:
+        return f"line {line} of {table.label}"
 
     terms, most, count = [Name(name) for name in names], limits.HELD_VALUES // len(names), 0
     message = f"{table.label} is too large for nls: the limit is {limits.HELD_VALUES:,} values."
     too_large = LimitError(message, "Fit a sample of its rows, or their means.")
-    if table.has_more_rows(terms, most):
-        raise too_large
-    for lines, values in table.chunks(terms):
-        if (count := count + len(lines)) > most:
+    if table.is_small:
+        blocks: Iterable[Rows] = (MatrixRows(names, lines, describe, values) for lines, values in table.chunks(terms))
+    else:
+        from lmscli.commands.nls.solver.long_tables import scanned_rows
+
+        blocks = scanned_rows(table, names, describe)
+    for rows in blocks:
+        if (count := count + rows.height) > most:
             raise too_large
-        for first in range(0, len(lines), BLOCK_ROWS):
-            kept = range(first, min(first + BLOCK_ROWS, len(lines)))
-            yield placed(array("q", lines[first : kept.stop]), values if len(kept) == len(lines) else values.take(kept))
-
-
-def _inputs(curve: Curve, rows: Rows, columns: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
-    is_singular = np.any([rows.term(row.condition, columns) == 1 for row in curve.singular], axis=0)
-    return {node: rows.term(node, columns, node in curve.optional or is_singular) for node in curve.inputs}
+        yield rows
 
 
 def _observations(
     curve: Curve, blocks: list[Rows], response: Node, weights: RowWeights | None
 ) -> tuple[Observations, Scalar | None]:
-    """The data, and the weight of a further observation if all rows have the same."""
-    total = sum(rows.height for rows in blocks)
-    typed = _typed_weighting(weights, total) if weights and not weights.term else None
-    matrix = typed.times(Matrix.identity(total)) if typed and typed.full else None
-    listed = typed.times(Matrix.column([ONE] * total)).numeric().data.entries() if typed and not matrix else None
-    tables, weightless, done, first, is_even = [], [], 0, None, not matrix
-    for rows in blocks:
-        columns, height = rows.columns(), rows.height
-        own = listed[done : done + height] if listed else [arb(1)] * height
-        if weights and weights.term:
-            own = _row_weights(weights, rows, rows.term(weights.term, columns))
-        first = own[0] if first is None else first
-        is_even = is_even and (not weights or all(weight.overlaps(first) for weight in own))
-        weightless += [row for row, weight in enumerate(own, done) if weight.is_zero()]
-        done += height
-        parts = [*_inputs(curve, rows, columns).values(), rows.term(response, columns), np.array(own, object)]
-        tables.append(as_balls(parts, height))
-    count, noise_free = typed.rank if typed else total - len(weightless), None
-    if weights and weights.kind != "weight" and count < total:
-        mixing = typed.noise_free(Matrix.identity(total)) if typed and matrix else None
-        noise_free = NoiseFree(range(total) if mixing else weightless, mixing)
-    elif not count:
-        raise InputError("Every weight is zero, so there is nothing to fit.")
-    data = Observations(curve.inputs, tables, weights is not None, matrix, count, noise_free)
-    return data.joined() if matrix else data, scalar(first) if is_even else None
+    """Return the data, and the weight of a further observation if all rows have the same."""
+    terms, total = Terms(curve, response, weights), sum(rows.height for rows in blocks)
+    if weights and not weights.term:
+        return _with_typed_weights(terms, blocks, weights.kind, _typed_weighting(weights, total))
+    stores = [_store(rows, terms) for rows in blocks]
+    if not weights:
+        return Observations(curve.inputs, stores, False, None, total), ONE
+    sizes = np.concatenate([store.floats()[-1] for store in stores])
+    weightless = np.flatnonzero(sizes == 0).tolist()
+    if weights.kind == "weight" and len(weightless) == total:
+        raise InputError(_NO_WEIGHT)
+    noise_free = NoiseFree(weightless) if weightless and weights.kind != "weight" else None
+    data = Observations(curve.inputs, stores, True, None, total - len(weightless), noise_free)
+    is_even = np.ptp(sizes) <= 1e-15 * sizes[0] and (weights.is_constant or _is_uniform(weights.term, blocks))
+    return data, scalar(stores[0].balls(np.array([0]))[-1, 0]) if is_even else None
+
+
+def _store(rows: Rows, terms: Terms) -> Store:
+    if isinstance(rows, MatrixRows):
+        return BallStore.of(terms.in_balls(rows))
+    from lmscli.commands.nls.solver.long_tables import ScannedRows, ScannedStore
+
+    assert isinstance(rows, ScannedRows)
+    return ScannedStore(rows, terms)
+
+
+def _is_uniform(term: Node | None, blocks: list[Rows]) -> bool:
+    """Return whether a term has the same value in every row."""
+    assert term
+    values = (value for rows in blocks for value in rows.term(term, rows.columns()))
+    return all(map(next(values).overlaps, values))
+
+
+def _with_typed_weights(
+    terms: Terms, blocks: list[Rows], kind: str, weighting: Weighting
+) -> tuple[Observations, Scalar | None]:
+    table, total = np.concatenate([terms.in_balls(rows) for rows in blocks], axis=1), weighting.size
+    matrix = weighting.times(Matrix.identity(total)) if weighting.full else None
+    if not matrix:
+        table[-1] = weighting.times(Matrix.column([ONE] * total)).numeric().data.entries()
+    noise_free = None
+    if kind != "weight" and weighting.rank < total:
+        mixing = weighting.noise_free(Matrix.identity(total)) if matrix else None
+        noise_free = NoiseFree(range(total) if mixing else np.flatnonzero(table[-1] == 0).tolist(), mixing)
+    elif not weighting.rank:
+        raise InputError(_NO_WEIGHT)
+    ends = [] if matrix else list(accumulate(rows.height for rows in blocks[:-1]))
+    stores = [BallStore.of(list(part)) for part in np.split(table, ends, axis=1)]
+    data = Observations(terms.curve.inputs, stores, True, matrix, weighting.rank, noise_free)
+    return data, scalar(table[-1, 0]) if not matrix and all(map(table[-1, 0].overlaps, table[-1])) else None
 
 
 def _typed_weighting(weights: RowWeights, count: int) -> Weighting:
@@ -207,12 +231,3 @@ def _typed_weighting(weights: RowWeights, count: int) -> Weighting:
     if values.symbols or values.is_complex:
         raise weights.given.error("A nonlinear fit needs real numbers as weights.", "Give a symbol a value with --set.")
     return weighting
-
-
-def _row_weights(weights: RowWeights, rows: Rows, values: np.ndarray) -> list[arb]:
-    for row, value in enumerate(values):
-        if value < 0:
-            raise weights.given.error(f"{weights.given.origin} is negative at {rows.place(row)}.")
-    if weights.kind == "weight":
-        return list(values)
-    return [x if x.is_zero() else 1 / x for x in (values * values if weights.kind == "sigma" else values)]

@@ -76,7 +76,9 @@ class NlsSolution:
                 value, *slopes = values_at(curve, [curve.value, *curve.derivatives], self.minimum.point, block.given)
                 residuals = as_scalars(block.response - value)
             weights = [None if data.noise_free and weight.is_zero() else scalar(weight) for weight in block.weights]
-            yield FittedRows(rows.lines, Matrix(as_balls(slopes, rows.height).transpose()), residuals, weights)
+            yield FittedRows(
+                [*map(int, rows.lines)], Matrix(as_balls(slopes, rows.height).transpose()), residuals, weights
+            )
 
     @cached_property
     def slack(self) -> list[Scalar]:

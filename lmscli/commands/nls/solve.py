@@ -1,52 +1,21 @@
 """Solving a nonlinear least-squares problem."""
 
-from dataclasses import replace
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from flint import ctx
-
-from lmscli.algebra.scalar import ONE
-from lmscli.algebra.scope import current
+from lmscli.algebra.threads import keep_blas_to_one_thread
 from lmscli.commands.nls.options import Nls
-from lmscli.commands.nls.reading import read_problem, why_undefined
-from lmscli.commands.nls.solution import NlsSolution
-from lmscli.commands.nls.solver.failures import NowhereDefined
-from lmscli.commands.nls.solver.linearised import LinearisedFit
-from lmscli.commands.nls.solver.minimise import minimise
-from lmscli.commands.shared.fits.designs import read_columns
 from lmscli.commands.shared.fits.groups import Groups, solve_groups
-from lmscli.errors import InputError, NotFound
-from lmscli.inputs.terms import Points
 
-_GUARD_BITS = 64  # a nonlinear fit is often ill-conditioned, and a small one can afford them
+if TYPE_CHECKING:
+    from lmscli.commands.nls.solution import NlsSolution
 
 
-def solve(options: Nls) -> NlsSolution | Groups[NlsSolution]:
+def solve(options: Nls) -> "NlsSolution | Groups[NlsSolution]":
     """Read the formula and the data, and find the θ that minimises the weighted sum of squared residuals.
 
     Raises NoAnswer, with the cause, unless the lowest point found is proved to be a minimum.
     """
-    return solve_groups(options, _solve_one) if options.by else _solve_one(options)
+    keep_blas_to_one_thread()
+    from lmscli.commands.nls.fitting import fit_curve  # this loads NumPy
 
-
-def _solve_one(options: Nls) -> NlsSolution:
-    formula = options.need("fit", 'the formula to fit, such as "y = a*exp(-k*x)"')
-    if not options.given("x", "y", "data"):
-        raise InputError("There are no data to fit.", "Give --x and --y, or a data file.")
-    columns = read_columns(options)
-    is_large = current().is_large = not isinstance(columns, Points) and not columns.is_small
-    with ctx.workprec(ctx.prec if is_large else ctx.prec + _GUARD_BITS):
-        problem = read_problem(options, formula, columns)
-        try:
-            search = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})
-        except NowhereDefined as failure:
-            example = why_undefined(problem.curve, problem.rows, dict.fromkeys(problem.curve.parameters, ONE * 7 / 5))
-            where = f"With every parameter at 1.4, it has {example.message} " if example else ""
-            hint = f"{where}Leave such rows out, change the model, or give --start."
-            raise NotFound(failure.message, hint, example.span if example else None) from None
-        solution = NlsSolution(problem, search, LinearisedFit(search.minimum, problem.data))
-    if not options.residuals:
-        return solution
-    from lmscli.commands.nls.residuals import curve_residual_writer
-
-    return replace(solution, save=curve_residual_writer(solution, Path(options.residuals.text), options.input_paths()))
+    return solve_groups(options, fit_curve) if options.by else fit_curve(options)

@@ -1,7 +1,6 @@
 """A data table in a file."""
 
 import copy
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -14,6 +13,7 @@ from lmscli.algebra.extents import extent_of
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
+from lmscli.algebra.threads import keep_blas_to_one_thread
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.files import File
 from lmscli.inputs.tables.cells.column import Column
@@ -255,14 +255,9 @@ class Table(NamedColumns):
         return self._held[1]
 
 
-def _keep_blas_to_one_thread() -> None:
-    """Its spare threads would spin on the cores that are parsing. NumPy reads this as it loads."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def open_table(file: File, options: Options | None = None) -> Table:
     """Find the table in a text file or a workbook. Only its first rows are read."""
     body = Body(file, options or Options())
     if not body.is_small:
-        _keep_blas_to_one_thread()
+        keep_blas_to_one_thread()
     return Table(body)

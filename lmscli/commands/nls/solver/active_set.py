@@ -116,7 +116,14 @@ class _ActiveSet:
 
     def _corners(self, piece: Curve, start: Point, end: Point) -> Iterator[tuple[Boundary, arb]]:
         """Yield each corner that may be met from `start` to `end`, facing the start, with its value at the end."""
-        for block in self.data.softened.blocks("Looking for corners"):
+        for store in self.data.softened.stores("Looking for corners"):
+            rows = None
+            if arrays := store.arrays():
+                from lmscli.commands.nls.solver.long_tables import rows_near_corners
+
+                if not len(rows := rows_near_corners(piece, arrays, store.height, start, end)):
+                    continue
+            block = self.data.softened.block_of(store, rows)
             before, after = (values_at(piece, piece.gaps, point, block.given) for point in (start, end))
             for slot, *values in zip(piece.gaps, before, after, strict=True):
                 for row, (first, last) in enumerate(zip(*np.atleast_1d(*values), strict=True)):

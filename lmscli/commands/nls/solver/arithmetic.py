@@ -16,7 +16,7 @@ _DIFFERENTIABLE = [entry for entry in FUNCTIONS.values() if entry.derivatives]
 _SHARED = {"+": np.add, "*": np.multiply, "neg": np.negative}
 
 
-def _relative_exp(exponent: Any) -> Any:
+def _relative_exp(exponent: np.ndarray) -> np.ndarray:
     """Return exp divided by its largest value in the rows, for where a parameter scales it and it might overflow."""
     return np.exp(exponent - np.max(np.atleast_1d(exponent), axis=-1, keepdims=True))
 
@@ -28,7 +28,7 @@ FLOATS: Arithmetic = {
     "inv": np.reciprocal,
     "^": np.power,
     "chain": lambda outer, inner: np.where(inner == 0, 0.0, outer * inner),
-    "less": lambda left, right: np.heaviside(right - left, 0.0),
+    "less": lambda left, right: np.maximum(np.sign(right - left), 0.0),
     "select": lambda condition, yes, no: np.where(condition == 1, yes, np.where(condition == 0, no, np.nan)),
     "relative_exp": _relative_exp,
 }

@@ -5,7 +5,7 @@ from flint import arb, ctx
 
 from lmscli.commands.nls.solver.arithmetic import FLOATS
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import Trials, VariableProjection, is_lower
+from lmscli.commands.nls.solver.descent import LONG_ROWS, Trials, VariableProjection, is_lower
 from lmscli.commands.nls.solver.expansion import Point
 from lmscli.commands.nls.solver.lagrange import Boundary
 from lmscli.commands.nls.solver.newton import Minimum
@@ -44,11 +44,17 @@ def _best_gap(projection: VariableProjection, point: np.ndarray, name: str) -> T
     crossings = crossings[np.isfinite(crossings)]
     middles, batch = (crossings[1:] + crossings[:-1]) / 2, max(_VALUES_AT_ONCE // len(projection.sample.response), 1)
     best, count = Trials(point[None][:0], np.empty(0)), max(batch, _FEWEST_TRIALS)
+    is_long = len(projection.sample.response) > LONG_ROWS
+    if is_long:
+        # Some of the rows have already placed it roughly.
+        here, reach = int(np.searchsorted(middles, point[place])), len(middles) // 100 + count
+        middles = middles[max(here - reach, 0) : here + reach]
     while len(middles):
         chosen = np.unique(np.linspace(0, len(middles) - 1, count).round().astype(int))
         points = np.repeat(point[None], len(chosen), axis=0)
         points[:, place] = middles[chosen]
-        parts = [projection.descend(points[k : k + batch], 12, damping=1e-4) for k in range(0, len(points), batch)]
+        batches = (points[first : first + batch] for first in range(0, len(points), batch))
+        parts = [projection.trials(x) if is_long else projection.descend(x, 12, damping=1e-4) for x in batches]
         costs = np.concatenate([part.costs for part in parts])
         best = best.joined(Trials(np.concatenate([part.points for part in parts]), costs)).best(1)
         if len(chosen) == len(middles):

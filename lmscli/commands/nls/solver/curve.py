@@ -64,6 +64,13 @@ class Curve:
         """The same model with no constraints."""
         return self.with_constraints(()) if self.constraints else self
 
+    @cached_property
+    def unseparated(self) -> "Curve":
+        """The same model with no parameter counted as linear, so that a descent moves them all."""
+        whole = Curve(self.formula, self.parameters, self.columns, self.constraints, self.singular)
+        whole.terms, whole.linear, whole.nonlinear = {None: self.formula}, [], self.parameters
+        return whole
+
     def with_limits(self, node: Node) -> Node:
         """Return a part of the formula with a case for each singular row, in which it takes its limit."""
         limits = [(row.condition, row.limit(node, self.parameters)) for row in self.singular if self.has_data(node)]

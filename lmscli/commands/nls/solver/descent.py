@@ -1,7 +1,6 @@
 """Descending the rss in floating point, from one start or from many at once."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,33 +10,14 @@ from lmscli.commands.nls.solver.observations import Sample
 from lmscli.commands.nls.solver.program import factors_of
 from lmscli.syntax.tree import Name, Node, Operation, walk
 
+MIDDLE_ROWS, LONG_ROWS = 4096, 20_000
+_BLOCK_ROWS = 8192
 _NEGLIGIBLE = 1e-13
 
 
 def is_lower(cost: float, other: float) -> bool:
     """Return whether one cost is below another by more than rounding. They are for a response of at most 1."""
     return bool(cost < other * (1 - 1e-7) - 1e-22)
-
-
-def from_start(curve: Curve, sample: Sample, start: Sequence[float]) -> np.ndarray | None:
-    """Return where SciPy's trust region leads, moving every parameter; None if floats overflow on the way."""
-    from scipy.optimize import least_squares
-
-    def values(slots: list[int], point: np.ndarray) -> list[Any]:
-        return curve.program.run(
-            slots, FLOATS, sample.given | dict(zip(map(Name, curve.parameters), point, strict=True))
-        )
-
-    def residuals(point: np.ndarray) -> np.ndarray:
-        return sample.whitened(values([curve.value], point)[0] - sample.response)
-
-    def jacobian(point: np.ndarray) -> np.ndarray:
-        return np.column_stack([sample.whitened(slope) for slope in values(curve.derivatives, point)])
-
-    try:
-        return least_squares(residuals, start, jacobian, ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=5000).x
-    except (ValueError, np.linalg.LinAlgError):
-        return None
 
 
 class Trials(NamedTuple):
@@ -87,7 +67,12 @@ class VariableProjection:
             [Name(name) in factors and name not in curve.constrained for name in curve.nonlinear], bool
         )
 
-    def given(self, points: np.ndarray) -> dict[Node, Any]:
+    @property
+    def _scaling(self) -> Sample:
+        """The rows over which the exponentials of the basis are scaled to at most 1."""
+        return self.sample
+
+    def given(self, points: np.ndarray) -> dict[Node, np.ndarray]:
         """Return the inputs and the nonlinear parameters, shaped so that results have a row for each point."""
         return self.sample.given | {Name(name): points[:, [k]] for k, name in enumerate(self.curve.nonlinear)}
 
@@ -99,7 +84,7 @@ class VariableProjection:
         """Solve for the linear parameters by Gram-Schmidt. The Jacobian is Kaufman's, which gives the true gradient."""
         program, sample, given = self.curve.program, self.sample, self.given(points)
         shape = len(points), len(sample.response)
-        done: dict[int, Any] = {}
+        done: dict[int, np.ndarray] = {}
         offset, *basis = program.run([self._offset, *self._basis], FLOATS, given, done)
         self.work += shape[0] * shape[1] * len(done) * (1 + with_jacobian * (1 + len(self._slopes) / 8))
         axes, triangle = np.empty((shape[0], len(basis), shape[1])), np.zeros((shape[0], len(basis), len(basis)))
@@ -185,7 +170,7 @@ class VariableProjection:
         values = dict(zip(curve.nonlinear, points.T, strict=True))
         for name, slot, coefficient in zip(curve.linear, self._basis, self.project(points).coefficients.T, strict=True):
             own = slot if curve.singular else curve.program.slot(curve.with_limits(curve.terms[name]))
-            scaled, plain = curve.program.run([slot, own], FLOATS, self.given(points))
+            scaled, plain = curve.program.run([slot, own], FLOATS, self.given(points) | self._scaling.given)
             ratio = np.abs(np.atleast_1d(scaled)).max(axis=-1) / np.abs(np.atleast_1d(plain)).max(axis=-1)
             values[name] = np.where((ratio > 1e-250) & (ratio < 1e250), coefficient * ratio, np.nan)
         return np.column_stack([values[name] for name in curve.parameters])
@@ -193,6 +178,71 @@ class VariableProjection:
     def reduced(self, points: np.ndarray) -> np.ndarray:
         """Return the nonlinear parameters, given every parameter for each point."""
         return points[:, [self.curve.parameters.index(name) for name in self.curve.nonlinear]]
+
+
+class BlockwiseProjection(VariableProjection):
+    """The same rss for a long sample, in flat memory: the rows are reduced to a triangle by QR, some at a time.
+
+    The residuals and the Jacobian come back rotated into a few rows, which changes no step of a descent.
+    """
+
+    def project(self, points: np.ndarray, with_jacobian: bool = False) -> Projected:
+        """Solve for the linear parameters at each point in turn."""
+        shapes = [(), (len(self._slopes) + 1,), (len(self._basis),), (len(self._slopes), len(self._slopes) + 1)]
+        found = Projected(*(np.zeros((len(points), *shape)) for shape in shapes))
+        for number, point in enumerate(points):
+            for whole, part in zip(found, self._at(point, with_jacobian), strict=True):
+                whole[number] = part
+        return found
+
+    def _at(self, point: np.ndarray, with_jacobian: bool) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        curve, size, count = self.curve, len(self._basis), len(self._slopes)
+        cost, residuals, coefficients, jacobian = (
+            np.inf,
+            np.zeros(count + 1),
+            np.zeros(size),
+            np.zeros((count, count + 1)),
+        )
+        given: dict[Node, np.ndarray] = dict(zip(map(Name, curve.nonlinear), point, strict=True))
+        if curve.polyhedron.contains(point) and np.isfinite(triangle := self._triangle(self._basis, given)).all():
+            lengths = np.abs(triangle[:, :size]).max(axis=0, initial=0)
+            lengths[lengths == 0] = 1
+            coefficients = np.linalg.lstsq(triangle[:, :size] / lengths, triangle[:, size], _NEGLIGIBLE)[0] / lengths
+            cost = float(np.sum((triangle[:, size] - triangle[:, :size] @ coefficients) ** 2))
+            if with_jacobian:
+                given |= dict(zip(map(Name, curve.linear), coefficients, strict=True))
+                triangle = np.nan_to_num(self._triangle([*self._basis, *self._slopes], given), posinf=0, neginf=0)
+                residuals, jacobian = triangle[size:, -1], triangle[size:, size:-1].T
+                jacobian[~(np.abs(jacobian).max(axis=1) > _NEGLIGIBLE * np.abs(triangle[:, size:-1]).max(axis=0))] = 0
+        return cost, residuals, coefficients, jacobian
+
+    def _triangle(self, slots: list[int], parameters: dict[Node, np.ndarray]) -> np.ndarray:
+        """Return R for the whitened columns of these slots, followed by the response less the offset."""
+        program, needed = self.curve.program, (self._offset, *slots)
+        relative = [slot for slot in program.plan(needed) if program.steps[slot][0] == "relative_exp"]
+        exponents = [program.steps[slot][1][0] for slot in relative]
+        # Every block must divide an exponential by the same number.
+        largest = [np.max(x) for x in program.run(exponents, FLOATS, self._scaling.given | parameters)]
+        triangles = [np.zeros((len(needed), len(needed)))]
+        for rows in self.sample.parts(_BLOCK_ROWS):
+            given, done = rows.given | parameters, dict[int, np.ndarray]()
+            for slot, exponent, top in zip(relative, exponents, largest, strict=True):
+                done[slot] = np.exp(program.run([exponent], FLOATS, given, done)[0] - top)
+            offset, *columns = program.run(needed, FLOATS, given, done)
+            table = np.array([rows.whitened(column) for column in (*columns, rows.response - offset)])
+            triangles.append(np.asarray(np.linalg.qr(table.T, "r")))
+            self.work += len(rows.response) * len(done)
+        return np.asarray(np.linalg.qr(np.concatenate(triangles), "r"))
+
+    @property
+    def _scaling(self) -> Sample:
+        return self.sample.thinned(MIDDLE_ROWS)
+
+
+def projection_of(curve: Curve, sample: Sample) -> VariableProjection:
+    """Return the rss of a curve on a sample of any length, as a function of the nonlinear parameters."""
+    is_long = len(sample.response) > LONG_ROWS and sample.whitener.ndim == 1
+    return BlockwiseProjection(curve, sample) if is_long else VariableProjection(curve, sample)
 
 
 def _remainder(rows: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 
 from lmscli.commands.nls.solver.arithmetic import BALLS, TIES
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Observations
+from lmscli.commands.nls.solver.observations import Block, Observations
 from lmscli.commands.nls.solver.rows import as_array, as_balls
 from lmscli.syntax.tree import Name, Node
 
@@ -19,11 +19,13 @@ class Expansion(NamedTuple):
     """The rss to second order about a point.
 
     `gram` is the Gram matrix of [J 1 r y] under W, and `hessian` is half the Hessian of the rss, JᵀWJ − Σ (Wr)ₖ ∇²fₖ.
+    A rough one has `second_squares`, the squared norm under W of each second derivative of f.
     Where the point is a box, they hold the values at every point of it.
     """
 
     gram: np.ndarray
     hessian: np.ndarray
+    second_squares: np.ndarray | None = None
 
     @property
     def normal_matrix(self) -> np.ndarray:
@@ -62,24 +64,44 @@ def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[N
     return curve.program.run(slots, BALLS, {**given, **dict(zip(names, point, strict=True))}, fixed)
 
 
-def expand(curve: Curve, data: Observations, point: Point, task: str, with_hessian: bool = False) -> Expansion:
-    """Sum the products over the rows, showing the progress as `task`. The Hessian is JᵀWJ unless it is asked for."""
+def expand(
+    curve: Curve, data: Observations, point: Point, task: str, with_hessian: bool = False, is_rough: bool = False
+) -> Expansion:
+    """Sum the products over the rows, showing the progress as `task`.
+
+    Second derivatives count as zero unless it is `with_hessian`. If it `is_rough`, about 12 digits are enough.
+    """
     size, second = len(point), curve.second_derivatives if with_hessian else {}
-    gram, curvature = arb_mat(size + 3, size + 3), arb_mat(len(second), 1)
-    for block in data.blocks(task):
-        if not (count := len(block.response)):
-            continue
-        value, *rest = values_at(curve, [curve.value, *curve.derivatives, *second.values()], point, block.given)
-        table = as_balls([*rest[:size], arb(1), block.response - value, block.response], count)
-        weighted = data.weighted(table, block).transpose()
-        gram += table * weighted
-        if second:
-            curvature += as_balls(rest[size:], count) * arb_mat(count, 1, [weighted[k, size + 1] for k in range(count)])
+    gram, curvature = arb_mat(size + 3, size + 3), arb_mat(len(second), 2)
+    for store in data.stores(task):
+        rows = None
+        if arrays := store.arrays():
+            from lmscli.commands.nls.solver.long_tables import array_sums
+
+            if summed := array_sums(curve, arrays, store.height, point, [*second.values()], is_rough):
+                gram, curvature, rows = gram + summed[0], curvature + summed[1], summed[2]
+        if (rows is None or len(rows)) and len((block := data.block_of(store, rows)).response):
+            own = _ball_sums(curve, data, block, point, [*second.values()], with_squares=is_rough)
+            gram, curvature = gram + own[0], curvature + own[1]
     sums = as_array(gram)
-    hessian = sums[:size, :size].copy()
-    for (row, column), total in zip(second, curvature.entries(), strict=True):
+    hessian, squares = sums[:size, :size].copy(), np.full((size, size), arb(0), object)
+    for (row, column), (total, square) in zip(second, as_array(curvature), strict=True):
         hessian[row, column] = hessian[column, row] = hessian[row, column] - total
-    return Expansion(sums, hessian)
+        squares[row, column] = squares[column, row] = square
+    return Expansion(sums, hessian, squares if is_rough else None)
+
+
+def _ball_sums(
+    curve: Curve, data: Observations, block: Block, point: Point, second: list[int], with_squares: bool
+) -> tuple[arb_mat, arb_mat]:
+    """Return the Gram matrix of [J 1 r y] under W, and the row [sᵀWr, sᵀWs] for each slot s in `second`."""
+    size, count = len(point), len(block.response)
+    value, *rest = values_at(curve, [curve.value, *curve.derivatives, *second], point, block.given)
+    table, seconds = as_balls([*rest[:size], arb(1), block.response - value, block.response], count), rest[size:]
+    weighted = data.weighted(table, block).transpose()
+    products = as_balls(seconds, count) * arb_mat(count, 1, [weighted[k, size + 1] for k in range(count)])
+    squares = [np.sum(each * each * block.weights) if with_squares else 0 for each in seconds]
+    return table * weighted, arb_mat(2, len(second), [*products.entries(), *squares]).transpose()
 
 
 def midpoints(balls: Iterable[arb]) -> np.ndarray:

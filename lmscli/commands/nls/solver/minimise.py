@@ -10,12 +10,19 @@ from lmscli.algebra.scope import current
 from lmscli.commands.nls.solver.active_set import boundary_minimum
 from lmscli.commands.nls.solver.breakpoints import centred, scanned, with_jump_intervals
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import Trials, VariableProjection, from_start, is_lower
+from lmscli.commands.nls.solver.descent import (
+    LONG_ROWS,
+    MIDDLE_ROWS,
+    Trials,
+    VariableProjection,
+    is_lower,
+    projection_of,
+)
 from lmscli.commands.nls.solver.expansion import Point, expand, is_definite
 from lmscli.commands.nls.solver.failures import NowhereDefined, no_fit, point_text, short
 from lmscli.commands.nls.solver.newton import Minimum, Unconverged, refine, with_best_linear
 from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.search import MIDDLE_ROWS, search, settled
+from lmscli.commands.nls.solver.search import search, settled
 from lmscli.commands.nls.solver.symmetries import has_twin
 from lmscli.errors import NotDetermined, counted
 
@@ -47,21 +54,21 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
     if soft.count + sum(each.is_equality for each in curve.constraints) < len(curve.parameters):
         counts = f"{counted(soft.count, 'observation')} cannot determine {counted(len(curve.parameters), 'parameter')}"
         raise NotDetermined(f"There is no unique fit: {counts}.", "Add data, or give a parameter its value with --set.")
-    projection = VariableProjection(curve, soft.sample)
+    projection = projection_of(curve, soft.sample)
 
     def balls(point: np.ndarray) -> Point:
         return [arb(value) for value in projection.completed(point[None])[0]]
 
     own = current().once("point from the start", lambda: _led_from(projection, start))
     result = _refined(curve, data, balls(own.points[0])) if len(own.costs) else None
-    effort = _GLANCE if isinstance(result, Minimum) else 1
-    found = current().once(("points from the search", effort), lambda: search(curve, soft.sample, {}, effort))
     if isinstance(result, Minimum):
-        if not len(found.costs) or not is_lower(found.costs[0], 0.999 * own.costs[0]):
+        found = current().once("points from a glance", lambda: _lower_than(projection, own))
+        if not len(found.costs):
             return SearchResult(result, True)
         other = _refined(curve, data, balls(found.points[0]))
         is_beaten = other.expansion.rss < result.expansion.rss and (isinstance(other, Minimum) or not data.noise_free)
         return SearchResult(result, True, is_beaten, other if is_beaten and isinstance(other, Minimum) else None)
+    found = current().once("points from the search", lambda: search(curve, soft.sample, {}))
     best, least = result, own.costs[0] if result else np.inf
     for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
         result = _refined(curve, data, balls(point))
@@ -81,7 +88,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
 def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
     """Return the minimum downhill from `start`, with no search. Raises NotFound if there is none."""
     projection, values = (
-        VariableProjection(curve, data.softened.sample),
+        projection_of(curve, data.softened.sample),
         dict(zip(curve.parameters, start, strict=True)),
     )
     point = curve.polyhedron.nearest(np.array([[float(values[name]) for name in curve.nonlinear]]))
@@ -139,15 +146,28 @@ def _unconstrained(curve: Curve, data: Observations, start: Point) -> Minimum | 
     return result
 
 
+def _lower_than(projection: VariableProjection, own: Trials) -> Trials:
+    """Return a point that is clearly lower than this one, if a brief search finds any."""
+    curve, sample = projection.curve, projection.sample
+    if len(sample.response) > LONG_ROWS:
+        # All the rows are used only to confirm what some of them suggest.
+        some = VariableProjection(curve, sample.thinned(MIDDLE_ROWS))
+        found = _lower_than(some, settled(some, own.points[0]))
+        found = settled(projection, found.points[0]) if len(found.costs) else found
+    else:
+        found = search(curve, sample, {}, _GLANCE)
+    return found.best(1 if len(found.costs) and is_lower(found.costs[0], 0.999 * own.costs[0]) else 0)
+
+
 def _led_from(projection: VariableProjection, start: Mapping[str, float]) -> Trials:
     """Return the point that the start leads to, if any. A start that breaks a constraint is first moved onto it."""
     curve, sample = projection.curve, projection.sample
     if len(start) == len(curve.parameters):
-        given = np.array([[start[name] for name in curve.parameters]])
-        reached = from_start(curve, sample.thinned(MIDDLE_ROWS), given[0].tolist())
-        point = projection.reduced(given if reached is None else reached[None])
-        if not curve.polyhedron.contains(point).all():
-            point = curve.polyhedron.nearest(projection.reduced(given))
+        whole = VariableProjection(curve.unseparated, sample.thinned(MIDDLE_ROWS))
+        given = whole.curve.polyhedron.nearest(np.array([[start[name] for name in curve.parameters]]))
+        point = projection.reduced(whole.descend(given, 200, tolerance=1e-6, reach=1).points)
+        if len(sample.response) > LONG_ROWS:
+            point = settled(VariableProjection(curve, sample.thinned(MIDDLE_ROWS)), point[0], reach=0.5).points
         # A long step from a flat place could land in any valley, such as that of an aliased frequency.
         found = settled(projection, point[0], reach=0.5).best(1)
         # The rss has no slope that could lead a jump anywhere.

@@ -9,7 +9,9 @@ from flint import arb, ctx
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.commands.nls.solver.arithmetic import FLOATS
 from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.nls.solver.descent import MIDDLE_ROWS
 from lmscli.commands.nls.solver.expansion import (
     Expansion,
     Point,
@@ -21,6 +23,7 @@ from lmscli.commands.nls.solver.expansion import (
 )
 from lmscli.commands.nls.solver.observations import Observations
 from lmscli.commands.nls.solver.rows import as_array
+from lmscli.syntax.tree import Name
 
 _SPARE_BITS = 40
 _SAFE_STEP = 2.0**-36  # of the response: a shorter Newton step is taken on trust
@@ -87,6 +90,8 @@ def refine(curve: Curve, data: Observations, start: Point) -> Minimum | Unconver
     point = np.array(start, object)
     if not all(value.is_finite() for value in point):
         point = with_best_linear(curve, data, point)[0]
+    if data.is_long and (minimum := _in_two_passes(curve, data, point)):
+        return minimum
     start, goal = list(point), arb(2) ** (_SPARE_BITS - ctx.prec)
     patience, last, best = min(25, 3 + _PATIENCE_SIZE // (data.rows * len(point) ** 2)), arb("inf"), None
     while True:
@@ -111,6 +116,43 @@ def refine(curve: Curve, data: Observations, start: Point) -> Minimum | Unconver
         if moved is None:
             return best
         point, last = moved, size
+
+
+def _in_two_passes(curve: Curve, data: Observations, start: np.ndarray) -> Minimum | None:
+    """Prove a minimum that floats have all but reached, reading the rows only twice; or return None.
+
+    A rough pass bounds the Hessian over a box, and its midpoints give one Newton step. A precise pass at the new point
+    then gives the interval Newton test. The sums at the minimum differ from those at that point by no more than the
+    distance between them, times the norms of the next derivatives over the box.
+    """
+    rows, values = (
+        data.sample.thinned(MIDDLE_ROWS),
+        dict(zip(map(Name, curve.parameters), start.astype(float), strict=True)),
+    )
+    slopes = curve.program.run(curve.derivatives, FLOATS, rows.given | values)
+    radii = np.array(
+        [_SAFE_STEP * np.linalg.norm(rows.whitened(rows.response)) / np.linalg.norm(rows.whitened(x)) for x in slopes]
+    )
+    if not np.isfinite(radii).all():
+        return None
+    box = expand(curve, data, [*map(arb, start, radii)], "Proving the minimum", with_hessian=True, is_rough=True)
+    size, middle = len(start), midpoints(box.hessian.flat).reshape(box.hessian.shape)
+    if not box.is_finite or (step := solve_definite(middle, midpoints(box.normal_rhs))) is None:
+        return None
+    centre = midpoints(start + step)
+    here = expand(curve, data, list(centre), "Finding the error bars")
+    step = solve_definite(box.hessian, here.normal_rhs) if here.is_finite else None
+    if step is None or not all(abs(centre - start) + abs(step) < radii):
+        return None
+    assert box.second_squares is not None
+    distances, norms = abs(step), _upper_roots(box.gram.diagonal())
+    moves = np.array([*(_upper_roots(row) @ distances for row in box.second_squares), 0, norms[:size] @ distances, 0])
+    bounds = np.outer(moves, norms) + np.outer(norms, moves)
+    return Minimum(curve, list(centre + step), Expansion(here.gram + bounds * arb(0, 1), box.hessian))
+
+
+def _upper_roots(squares: np.ndarray) -> np.ndarray:
+    return np.array([square.abs_upper().sqrt() for square in squares], object)
 
 
 def _enclosure(

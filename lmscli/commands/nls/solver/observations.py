@@ -1,18 +1,18 @@
 """The data of a nonlinear fit, as blocks of balls and as floats."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
 
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solver.rows import as_array, as_balls
-from lmscli.errors import LimitError, NotFound
+from lmscli.commands.nls.solver.stores import BallStore, Store
+from lmscli.errors import NotFound
 from lmscli.solver.normal import along
 from lmscli.syntax.tree import Node
 
@@ -36,13 +36,14 @@ class NoiseFree(NamedTuple):
 class Block(NamedTuple):
     """Some rows in balls: a column for each input of the curve, the response and the weights."""
 
-    given: dict[Node, Any]
+    given: dict[Node, np.ndarray]
     response: np.ndarray
     weights: np.ndarray
 
 
-class Sample(NamedTuple):
-    """Rows in floats, with their `places` among all the rows.
+@dataclass(eq=False)
+class Sample:
+    """Rows in floats, with their `places` among all the rows unless they are all of them.
 
     `whitener` is a vector or a matrix, scaled so that the whitened response is at most 1.
     """
@@ -50,9 +51,10 @@ class Sample(NamedTuple):
     given: dict[Node, np.ndarray]
     response: np.ndarray
     whitener: np.ndarray
-    places: np.ndarray
+    places: np.ndarray | None
+    _thinned: dict[int, "Sample"] = field(default_factory=dict)
 
-    def whitened(self, values: Any) -> np.ndarray:
+    def whitened(self, values: np.ndarray) -> np.ndarray:
         """Return the values times the square root of W. Their last axis runs over the rows."""
         if self.whitener.ndim == 1:
             return values * self.whitener
@@ -63,32 +65,45 @@ class Sample(NamedTuple):
         total = len(self.response)
         if total <= 1.25 * count or self.whitener.ndim == 2:
             return self
-        order = np.argsort(self.response)
-        ends = [end(column) for column in self.given.values() for end in (np.argmin, np.argmax)]
-        drawn = np.random.default_rng(0).choice(total, count, replace=False)
-        return self.take(np.unique([*drawn, *ends, *order[:_EXTREME_ROWS], *order[-_EXTREME_ROWS:]]))
+        if count not in self._thinned:
+            order = np.argpartition(self.response, [_EXTREME_ROWS, total - _EXTREME_ROWS])
+            ends = [end(column) for column in self.given.values() for end in (np.argmin, np.argmax)]
+            drawn = np.random.default_rng(0).choice(total, count, replace=False)
+            self._thinned[count] = self.take(
+                np.unique([*drawn, *ends, *order[:_EXTREME_ROWS], *order[-_EXTREME_ROWS:]])
+            )
+        return self._thinned[count]
+
+    def parts(self, count: int) -> Iterator["Sample"]:
+        """Yield the rows `count` at a time. W must be diagonal."""
+        for span in (slice(start, start + count) for start in range(0, len(self.response), count)):
+            yield Sample(
+                {node: x[span] for node, x in self.given.items()}, self.response[span], self.whitener[span], None
+            )
 
     def take(self, rows: np.ndarray) -> "Sample":
         """Return the rows at these indices."""
         given = {node: column[rows] for node, column in self.given.items()}
-        return Sample(given, self.response[rows], self.whitener[rows], self.places[rows])
+        return Sample(
+            given, self.response[rows], self.whitener[rows], rows if self.places is None else self.places[rows]
+        )
 
     def distinct(self, is_chosen: np.ndarray) -> list[int]:
         """Return the place of one chosen row for each distinct set of inputs."""
         inputs = np.column_stack([column[is_chosen] for column in self.given.values()])
-        return self.places[is_chosen][np.unique(inputs, axis=0, return_index=True)[1]].tolist()
+        rows = np.flatnonzero(is_chosen)[np.unique(inputs, axis=0, return_index=True)[1]]
+        return (rows if self.places is None else self.places[rows]).tolist()
 
 
 @dataclass
 class Observations:
-    """The rows of a fit in balls, with their weights.
+    """The rows of a fit, some in each of the `stored` parts, with their weights.
 
-    Each `stored` matrix has a column for each of some rows, and a row for each input, the response and the weight. With
-    a full weight `matrix` there is one block. `count` is the rank of W, which is zero where there is no noise.
+    With a full weight `matrix` there is one part. `count` is the rank of W, which is zero where there is no noise.
     """
 
     inputs: Sequence[Node]
-    stored: Sequence[arb_mat]
+    stored: Sequence[Store]
     is_weighted: bool
     matrix: Matrix | None
     count: int
@@ -97,10 +112,15 @@ class Observations:
     @cached_property
     def rows(self) -> int:
         """The number of rows, whatever their weight."""
-        return sum(block.ncols() for block in self.stored)
+        return sum(store.height for store in self.stored)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the rows are many, and can be summed in double-double balls."""
+        return self.rows > BLOCK_ROWS and any(store.arrays() for store in self.stored[:2])
 
     def _table(self) -> np.ndarray:
-        return np.concatenate([as_array(block) for block in self.stored], axis=1)
+        return np.concatenate([store.balls() for store in self.stored], axis=1)
 
     def _block(self, table: np.ndarray) -> Block:
         return Block(dict(zip(self.inputs, table[:-2], strict=True)), table[-2], table[-1])
@@ -110,33 +130,37 @@ class Observations:
         """Every row, whatever its weight."""
         return self._block(self._table())
 
-    def blocks(self, task: str) -> Iterator[Block]:
-        """Yield the rows that have weight, some at a time, showing the progress as `task`."""
+    def stores(self, task: str) -> Iterator[Store]:
+        """Yield the stored parts, showing the progress as `task`."""
         done = 0
-        for stored in self.stored:
-            table = as_array(stored)
-            if self.count < self.rows and not self.matrix:
-                table = table[:, [not weight.is_zero() for weight in table[-1]]]
-            yield self._block(table)
-            done += stored.ncols()
+        for store in self.stored:
+            yield store
+            done += store.height
             current().progress(task, done, self.rows)
+
+    def block_of(self, store: Store, rows: np.ndarray | None = None) -> Block:
+        """Return the rows of a part that have weight: all of them, or those among these indices."""
+        table = store.balls(rows)
+        if self.count < self.rows and not self.matrix:
+            table = table[:, [not weight.is_zero() for weight in table[-1]]]
+        return self._block(table)
 
     def inputs_at(self, row: int) -> dict[Node, arb]:
         """Return the inputs in one row."""
-        for stored in self.stored:
-            if row < stored.ncols():
+        for store in self.stored:
+            if row < store.height:
                 break
-            row -= stored.ncols()
-        return {node: stored[place, row] for place, node in enumerate(self.inputs)}
+            row -= store.height
+        return dict(zip(self.inputs, store.balls(np.array([row]))[:, 0], strict=False))
 
     def all_blocks(self) -> Iterator[Block]:
         """Yield every row, whatever its weight, some at a time."""
-        return (self._block(as_array(stored)) for stored in self.stored)
+        return (self._block(store.balls()) for store in self.stored)
 
     def log_det_weights(self) -> arb:
         """Return log det W over the observations. Raises NotFound for a singular W that is not diagonal."""
         if not self.matrix:
-            blocks = self.blocks("Summing the weights") if self.is_weighted else ()
+            blocks = map(self.block_of, self.stores("Summing the weights")) if self.is_weighted else ()
             return sum((weight.log() for block in blocks for weight in block.weights), arb(0))
         if self.count < self.rows:
             raise NotFound("They are not given for a singular weight matrix that is not diagonal.")
@@ -152,10 +176,6 @@ class Observations:
         """Return vᵀWv, for a value in each row."""
         row = arb_mat(1, self.rows, list(values))
         return (self.weighted(row, self.whole) * row.transpose())[0, 0]
-
-    def joined(self) -> "Observations":
-        """Return the same rows in one block."""
-        return replace(self, stored=[as_balls(list(self._table()), self.rows)])
 
     @cached_property
     def noise_free_block(self) -> Block:
@@ -175,40 +195,38 @@ class Observations:
         table = self._table()
         table[-1, rows] = table[-1].sum() * _HEAVY if self.count else arb(1)
         parts = np.split(table, range(BLOCK_ROWS, self.rows, BLOCK_ROWS), axis=1)
-        return replace(soft, stored=[as_balls(list(part), part.shape[1]) for part in parts])
+        return replace(soft, stored=[BallStore.of(list(part)) for part in parts])
 
     def reweighted(self, change: Callable[[arb], arb]) -> "Observations":
         """Return the rows with each nonzero weight on the diagonal changed, and none off it."""
         stored = []
-        for table in map(as_array, self.stored):
+        for table in (store.balls() for store in self.stored):
             weights = [x.ball().real for x in self.matrix.diagonal_entries()] if self.matrix else table[-1]
             table[-1] = [weight if weight.is_zero() else change(weight) for weight in weights]
-            stored.append(as_balls(list(table), table.shape[1]))
+            stored.append(BallStore.of(list(table)))
         return replace(self, stored=stored, is_weighted=True, matrix=None)
 
     def transformed(self, change: Callable[[arb], arb]) -> "Observations":
         """Return the rows with each response changed."""
         stored = []
-        for table in map(as_array, self.stored):
+        for table in (store.balls() for store in self.stored):
             table[-2] = [change(response) for response in table[-2]]
-            stored.append(as_balls(list(table), table.shape[1]))
+            stored.append(BallStore.of(list(table)))
         return replace(self, stored=stored)
 
     @cached_property
     def sample(self) -> Sample:
         """The rows that have weight, in floats. Raises LimitError for a value past their range."""
-        parts = []
-        for table in map(as_array, self.stored):
-            parts.append(table.astype(float))
-            lost = table[np.isinf(parts[-1]) | (parts[-1] == 0)]
-            if beyond := [ball for ball in lost if ball.is_finite() and not ball.contains(0)]:
-                size = f"about 1e{float(scalar(abs(beyond[0]).log() / arb(10).log())):+.0f}"
-                raise LimitError(f"A value of {size} is past the limits of nls, 1e-308 to 1e+308.", "Change its units.")
-        *inputs, response, weights = np.concatenate(parts, axis=1)
-        sample = Sample(dict(zip(self.inputs, inputs, strict=True)), response, np.sqrt(weights), np.arange(self.rows))
+        table, done = np.empty((len(self.inputs) + 2, self.rows)), 0
+        for store in self.stored:
+            table[:, done : done + store.height] = store.floats()
+            done += store.height
+        places = np.flatnonzero(table[-1]) if self.count < self.rows and not self.matrix else None
+        *inputs, response, whitener = table if places is None else table[:, places]
+        whitener = np.sqrt(whitener, out=whitener)
         if self.matrix:
             sizes, axes = np.linalg.eigh(as_array(self.matrix.numeric().data).astype(float))
-            sample = sample._replace(whitener=axes * np.sqrt(np.maximum(sizes, 0)))
-        else:
-            sample = sample.take(np.flatnonzero(weights))
-        return sample._replace(whitener=sample.whitener / (np.abs(sample.whitened(sample.response)).max() or 1))
+            whitener = axes * np.sqrt(np.maximum(sizes, 0))
+        sample = Sample(dict(zip(self.inputs, inputs, strict=True)), response, whitener, places)
+        whitener /= np.abs(sample.whitened(response)).max() or 1
+        return sample

@@ -1,8 +1,8 @@
 """Rows of data as they were read, and the values of terms in them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
@@ -17,18 +17,18 @@ from lmscli.errors import InputError
 from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
 
 
-class Rows(NamedTuple):
+class Rows(ABC):
     """Some rows of the named columns, as they were read. `describe` words one of their `lines` for a message."""
 
-    names: Sequence[str]
-    values: Matrix
-    lines: Sequence[int]
-    describe: Callable[[int], str]
+    def __init__(
+        self, names: Sequence[str], lines: "Sequence[int] | np.ndarray", describe: Callable[[int], str]
+    ) -> None:
+        self.names, self.lines, self.describe, self.height = names, lines, describe, len(lines)
 
     @property
-    def height(self) -> int:
-        """The number of rows."""
-        return self.values.height
+    @abstractmethod
+    def values(self) -> Matrix:
+        """The cells, with a column for each name."""
 
     def place(self, row: int) -> str:
         """Say where a row is."""
@@ -55,9 +55,9 @@ class Rows(NamedTuple):
         """
         if node in columns:
             return columns[node]
-        if isinstance(node, Operation) and node.operator in (*COMPARISONS, "and", "or", "not"):
+        if is_condition(node):
             node = Call("if", (node, ONE, Number("0")), span=node.span)
-        values = np.full(self.values.height, NAN, object)
+        values = np.full(self.height, NAN, object)
         with suppress(InputError):
             program = Program([], columns, self.names)
             values[:] = program.run([program.slot(node)], BALLS, columns)[0]
@@ -76,12 +76,32 @@ class Rows(NamedTuple):
         return values
 
 
+class MatrixRows(Rows):
+    """Rows whose cells are held as a matrix."""
+
+    def __init__(
+        self, names: Sequence[str], lines: Sequence[int], describe: Callable[[int], str], cells: Matrix
+    ) -> None:
+        super().__init__(names, lines, describe)
+        self._cells = cells
+
+    @property
+    def values(self) -> Matrix:
+        """The cells, with a column for each name."""
+        return self._cells
+
+
+def is_condition(node: Node) -> bool:
+    """Return whether a term is a condition, whose value is 1 where it holds and 0 elsewhere."""
+    return isinstance(node, Operation) and node.operator in (*COMPARISONS, "and", "or", "not")
+
+
 def as_array(matrix: arb_mat) -> np.ndarray:
     """Return a matrix of balls as an array of them."""
     return np.fromiter(matrix.entries(), object).reshape(matrix.nrows(), matrix.ncols())
 
 
-def as_balls(rows: Sequence[Any], width: int) -> arb_mat:
+def as_balls(rows: Sequence[np.ndarray | arb], width: int) -> arb_mat:
     """Return the matrix with these rows. Each is an array of balls, or one ball that stands for all."""
     entries: list[arb] = []
     for row in rows:

@@ -7,12 +7,12 @@ import numpy as np
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solver.breakpoints import scanned
 from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import Trials, VariableProjection, is_lower
+from lmscli.commands.nls.solver.descent import MIDDLE_ROWS, Trials, VariableProjection, is_lower, projection_of
 from lmscli.commands.nls.solver.observations import Sample
 from lmscli.commands.nls.solver.starts import Periodogram, StartSampler
 from lmscli.commands.nls.solver.symmetries import angle_ranges, natural
 
-SCOUTED_ROWS, MIDDLE_ROWS = 256, 4096
+_SCOUTED_ROWS = 256
 _MOST_ROUNDS = 12
 _FINALISTS = 6
 _FAR_BETTER = 10
@@ -24,11 +24,11 @@ def search(curve: Curve, sample: Sample, fixed: Mapping[str, float], effort: flo
 
     Each trial sets out with the `fixed` values. The effort is a count and never a time, so every run gives the same.
     """
-    scout, whole = VariableProjection(curve, sample.thinned(SCOUTED_ROWS)), VariableProjection(curve, sample)
+    scout, whole = VariableProjection(curve, sample.thinned(_SCOUTED_ROWS)), projection_of(curve, sample)
     seeds = np.empty((0, len(curve.nonlinear)))
     if curve.constraints:
         free = search(curve.unconstrained, sample, fixed, effort)
-        seeds = whole.reduced(VariableProjection(curve.unconstrained, sample).completed(free.points))
+        seeds = whole.reduced(projection_of(curve.unconstrained, sample).completed(free.points))
         if curve.polyhedron.contains(seeds[:1]).any():
             return whole.trials(seeds).best(len(seeds))
     periodogram = Periodogram(_regular_rows(curve, sample))
