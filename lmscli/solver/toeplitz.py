@@ -21,7 +21,7 @@ from lmscli.algebra.scope import current
 Element = Any
 Polynomial = Any
 
-_SCHUR_BITS = 192, 768, 3072
+_LEAST_BITS = 192
 _MOST_BITS = 2**14
 _EXACT_STEPS = 10**9  # an exact solve of size³·bits steps is worth its time
 
@@ -57,7 +57,18 @@ class Toeplitz(DeferredMatrix):
 
 def is_surely_definite(column: Matrix) -> bool:
     """Return whether the Toeplitz matrix of a real column of numbers could be proved positive definite."""
-    return _certified_reflections(column) is not None
+    return _certificate(column) is not None
+
+
+def is_nearly_semidefinite(column: Matrix) -> bool:
+    """Return whether it could be proved that no eigenvalue lies below −2⁻⁶³·r[0], which is less than a float's rounding.
+
+    Unlike a proof of definiteness, this succeeds for the singular matrices of sinusoids and of bands.
+    """
+    if not _is_real_number(column):
+        return False
+    margin = (arb(column.data[0, 0]) / 2**64).mid()
+    return _width(column) < margin and _certified_reflections(column, margin) is not None
 
 
 def large_toeplitz_solution(matrix: Matrix, right: Matrix) -> Matrix | None:
@@ -74,7 +85,7 @@ def large_toeplitz_solution(matrix: Matrix, right: Matrix) -> Matrix | None:
             return None
     elif size <= 40:
         return None
-    if (certified := _certified_reflections(column)) is None:
+    if (certified := _certificate(column)) is None:
         return None
     current().is_large = True
     column.record_magnitudes()
@@ -99,14 +110,37 @@ def _reflections(lags: Polynomial, size: int) -> Iterator[Element]:
         forward, backward = (forward - backward * reflection).right_shift(1), backward - forward * reflection
 
 
-def _certified_reflections(column: Matrix) -> tuple[list[arb], int] | None:
-    """Return reflection coefficients that are all proved below 1 in size, and the precision that proved it."""
+def _width(column: Matrix) -> arb:
+    """Return a bound on the norm of the difference between the matrix and that of its midpoints."""
+    return arb(0) if column.is_rational else 2 * sum(map(arb.rad, column.data.entries()), arb(0))
+
+
+def _certificate(column: Matrix) -> tuple[list[arb], int, arb] | None:
+    """Prove the matrix definite. Returns its reflection coefficients, their precision, and a bound on its inverse."""
+    if (certified := _certified_reflections(column, arb(0))) is None:
+        return None
+    # The inverse is Σ aₘaₘᵀ/Eₘ over the predictors of each order, and ‖aₘ‖₁ ≤ Π(1 + |κ|).
+    norm = column.height / arb(column.data[0, 0])
+    for reflection in certified[0]:
+        norm *= (1 + abs(reflection)) / (1 - abs(reflection))
+    return (*certified, 2 * norm) if 2 * norm * _width(column) < 1 else None
+
+
+def _certified_reflections(column: Matrix, shift: arb) -> tuple[list[arb], int] | None:
+    """Return the reflection coefficients of the midpoints, with `shift` added at lag 0, and their precision.
+
+    The result is None unless all are proved to be below 1 in size.
+    """
     if not _is_real_number(column) or not arb(column.data[0, 0]) > 0:
         return None
-    for bits in _SCHUR_BITS:
+    # The balls widen by up to a bit or so with each order.
+    for bits in (max(_LEAST_BITS, column.height * 3 // 4) * factor for factor in (1, 4, 16)):
         with ctx.workprec(bits):
             found = []
-            for reflection in _reflections(arb_poly(_balls(column)), column.height):
+            lags = _balls(column) if column.is_rational else [entry.mid() for entry in column.data.entries()]
+            for reflection in _reflections(arb_poly(lags) + shift, column.height):
+                if abs(reflection) >= 1:
+                    return None
                 if not abs(reflection) < 1:
                     break
                 found.append(reflection)
@@ -149,13 +183,9 @@ def _zero_places(column: Matrix, right: Matrix) -> set[int]:
     return {place for place, residue in enumerate(solution) if not residue}
 
 
-def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int) -> list[arb]:
+def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int, norm: arb) -> list[arb]:
     """Return balls round the solution, each sharp to the working precision if the data allow it."""
-    size, wanted, first = column.height, ctx.prec, arb(column.data[0, 0])
-    # The inverse is Σ aₘaₘᵀ/Eₘ over the predictors of each order, and ‖aₘ‖₁ ≤ Π(1 + |κ|).
-    norm = size / first
-    for reflection in reflections:
-        norm *= (1 + abs(reflection)) / (1 - abs(reflection))
+    size, wanted = column.height, ctx.prec
     with ctx.workprec(step):
         inverse = _inverse(arb(column.data[0, 0]).mid(), [each.mid() for each in reflections], arb_poly)
     zeros, solution, bits, radius = _zero_places(column, right), [arb(0)] * size, step, arb("inf")
@@ -170,7 +200,10 @@ def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int) -
             product = arb_poly(lags[:0:-1] + lags) * arb_poly(solution)
             residual = [value - product[place] for place, value in enumerate(_balls(right), size - 1)]
         earlier, radius = radius, (norm * sum(map(abs, residual))).upper()
-        least = min((abs(value) for place, value in enumerate(solution) if place not in zeros), default=arb(1))
-        if radius * 2**wanted < least or not 2**16 * radius < earlier or bits > _MOST_BITS + wanted:
+        sizes = [abs(value) for place, value in enumerate(solution) if place not in zeros] or [arb(1)]
+        # The first taps of a long filter differ from the IIR filter's, which may be short decimals that lie halfway
+        # between two roundings, by about the square of the last tap. That difference decides how they are printed.
+        least, largest = min(sizes), max(sizes)
+        if radius * 2**wanted < least**2 / largest or not 2**16 * radius < earlier or bits > _MOST_BITS + wanted:
             with ctx.workprec(bits):
                 return [arb(0) if place in zeros else value + arb(0, radius) for place, value in enumerate(solution)]

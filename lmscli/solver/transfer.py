@@ -138,6 +138,8 @@ class StableSystem:
         return _Series(future, forward.values), _Series(past[::-1], backward.values[::-1])
 
     def __call__(self, lag: int) -> Scalar:
+        if not (self.causal.degree or self.anticausal.degree):
+            return self.numerator[lag]
         future, past = self._sides
         terms = ((value, lag - delay) for delay, value in self.numerator.terms())
         return sum((value * (future(at) if at >= 0 else past(-at - 1)) for value, at in terms), ZERO)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
@@ -10,7 +11,7 @@ from lmscli.commands.shared.estimators.means import COMPLEX_CONVENTION, read_mea
 from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_observation
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
-from lmscli.errors import InputError
+from lmscli.errors import InputError, LimitError
 from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import (
     read_covariance,
@@ -30,6 +31,8 @@ def solve(options: Lmmse) -> LinearSolution:
     if not options.one_of("R", "H"):
         raise InputError("lmmse needs --R or --H.", "Give --R with --g, or --H with --prior-cov and --noise-cov.")
     problem = refuse_shadowing(_from_correlations(options) if options.R else _from_linear_model(options))
+    if options.eigen and len(problem.terms) > limits.TAPS:
+        raise LimitError(f"--eigen is for up to {limits.TAPS:,} observations, the limit.", "Leave it out.")
     return solve_linear(with_observation(problem, options.at)._replace(has_surface=options.eigen))
 
 

@@ -22,7 +22,7 @@ from lmscli.solver.filters import Correlations, Filter, at_lag, delayed_correlat
 from lmscli.solver.laurent import UNIT, Laurent
 from lmscli.solver.linear_lms import possible
 from lmscli.solver.steps import Step, step
-from lmscli.solver.toeplitz import Toeplitz, is_surely_definite
+from lmscli.solver.toeplitz import Toeplitz, is_nearly_semidefinite, is_surely_definite
 
 # Lags that the filter does not use can still show that a sequence is no autocorrelation. This many are tested.
 _TESTED_LAGS = 40
@@ -85,7 +85,7 @@ def from_model(options: Wiener, model: SignalModel) -> FilterProblem:
     purpose, delays = f"a filter of {counted(taps, 'tap')}", _delays(model, taps)
     if not (channel and channel.bottom.degree):
         signal.require(delays[-1] - delays[0] + 1, f"{purpose} for {model.target}")
-    mended = _mended(signal, delays if not (channel and channel.bottom.degree) else [0])
+    mended = _mended(signal, delays if not (channel and channel.bottom.degree) else [0], model.has_white_noise)
     if noise:
         noise.require(taps, purpose)
     clean, added = _correlations(model, taps)
@@ -125,17 +125,20 @@ def _delays(model: SignalModel, taps: int) -> list[int]:
     return sorted({*range(channel.first, taps + max(channel.last, channel.first)), -model.ahead})
 
 
-def _mended(process: Process, delays: Sequence[int]) -> Matrix | None:
+def _mended(process: Process, delays: Sequence[int], is_in_noise: bool = False) -> Matrix | None:
     """Test the correlation matrix of the samples at these delays, and raise InputError if no signal has it.
 
-    Returns the nearest valid matrix if this one missed only by rounding, and otherwise None.
+    Returns the nearest valid matrix if this one missed only by rounding, and otherwise None. A long sequence that
+    `is_in_noise` may miss by less than any float could show, since the noise makes its equations regular all the same.
     """
     if process.is_valid:
         return None
     what, span = f"The autocorrelation matrix of {process.origin}", delays[-1] - delays[0] + 1
     take_as_variances([process(0)])
     is_long = len(delays) > _TESTED_LAGS and span <= FURTHEST_LAG
-    if is_long and is_surely_definite(*_columns(list(map(process, range(span))))):
+    if is_long and (is_nearly_semidefinite if is_in_noise else is_surely_definite)(
+        *_columns(list(map(process, range(span))))
+    ):
         return None
     matrix = delayed_correlations(process, delays)
     if len(delays) < (tested := min(process.length or span, _TESTED_LAGS)):

@@ -10,15 +10,10 @@ from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.problem import shifted
 from lmscli.commands.shared.filters.rational import VARIABLES, NotRational, Z, ratio_of
 from lmscli.commands.wiener.options import Wiener
+from lmscli.commands.wiener.processes.filters import one_formula, read_filter
 from lmscli.commands.wiener.processes.lags import Lags
 from lmscli.commands.wiener.processes.process import Process
-from lmscli.commands.wiener.processes.rational import (
-    FilteredNoise,
-    RationalProcess,
-    checked_spectrum,
-    one_formula,
-    read_filter,
-)
+from lmscli.commands.wiener.processes.rational import FilteredNoise, RationalProcess, checked_spectrum
 from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_variances
 from lmscli.inputs.values import read_integer, read_nonnegative
@@ -51,8 +46,13 @@ class SignalModel(NamedTuple):
         """The name of the filter's output."""
         return shifted(f"{self.name}\u0302", self.ahead)
 
+    @property
+    def has_white_noise(self) -> bool:
+        """Whether there is white noise whose variance is known to be positive."""
+        return isinstance(self.noise, FilteredNoise) and self.noise.is_white and self.noise(0).sign() == 1
+
     def assume_white_noise(self) -> bool:
-        """Return whether there is white noise, so that the input has power at every frequency."""
+        """Return whether there is white noise, which has power at every frequency. With symbols it is a condition."""
         return isinstance(self.noise, FilteredNoise) and self.noise.is_white and self.noise(0).assume(POSITIVE)
 
     def finish_reading(self) -> None:

@@ -19,7 +19,9 @@ class Wiener(BatchOptions):
     rdx = Value("E[d[n] x*[n−k]], for k = 0, 1, …", CORRELATIONS, "VALUES")
     power = Value("E[|d[n]|²]. Only the error needs it.", CORRELATIONS, "NUMBER")
     signal_acf = Value('The autocorrelation of s: a vector from lag 0, or a formula such as "0.8^k".', SIGNAL, "VALUES")
-    signal_filter = Value('s is white noise through this filter: "1/(1 - 0.8*z^-1)", or its taps.', SIGNAL, "FILTER")
+    signal_filter = Value(
+        's is white noise through this filter: "1/(1 - 0.8*z^-1)", taps or an equation.', SIGNAL, "FILTER"
+    )
     signal_var = Value("The variance of that white noise, or of a white s; 1 if left out.", SIGNAL, "NUMBER")
     signal_psd = Value("The spectrum of s, in z, or in f from −1/2 to 1/2.", SIGNAL, "FORMULA")
     channel = Value('What s passes through before the noise is added: taps such as "1 1.6", or in z.', SIGNAL, "FILTER")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
+from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.solution import FilterSolution
 from lmscli.errors import DoesNotExist
 from lmscli.report.entries import Identity, Report, Section, Slip, Value, as_matrix
@@ -19,6 +20,11 @@ def add_orders(report: Report, solution: FilterSolution) -> None:
     """Add the keys `orders` and `reflection`, with their working, identities and slips."""
     correlations, orders = solution.problem.correlations, solution.orders
     power, is_predictor = correlations.power, solution.is_predictor
+    reached = [order for order in orders if order.mismatch is not None]
+    if is_predictor and len(reached) < len(orders):
+        current().note(
+            f"x is predicted without error at order {len(reached)}, so the reflection coefficients end there."
+        )
     counts = [str(count) for count in range(1, len(orders) + 1)]
 
     def records() -> Value:
@@ -27,10 +33,10 @@ def add_orders(report: Report, solution: FilterSolution) -> None:
     def reflection() -> list[Scalar]:
         if not is_predictor:
             raise DoesNotExist("It belongs to a predictor of the next sample.", "Use --ahead 1.")
-        return [order.taps[-1] for order in orders]
+        return [order.taps[-1] for order in reached]
 
     report.add("orders", "taps", records, names=counts, columns=report.entries["taps"].names)
-    report.add("reflection", "κ", reflection, names=counts, wanted=is_predictor)
+    report.add("reflection", "κ", reflection, names=counts[: len(reached)], wanted=is_predictor)
     report.sections += [Section("Orders", ["orders"]), Section("Reflection coefficients", ["reflection"], "order")]
     steps, identities, slips = report.steps, report.identities, report.slips
     report.steps = lambda: [*steps(), *_steps(correlations, orders, is_predictor)]

@@ -149,6 +149,8 @@ def _add_estimator(report: Report, problem: LinearProblem, estimator: LinearEsti
             )
             return f"Its mean squared error is above the best by {words(own - best)}."
         own = moments.error_moment(coefficients, intercept).trace().real
+        if words(own) == words(estimator.mse):
+            return f"Its own mean squared error is only {words(own - estimator.mse)} above the best."
         return f"Its own mean squared error is {words(own)}, against the best, {words(estimator.mse)}."
 
     def coefficients_from(get: Lookup) -> Matrix:

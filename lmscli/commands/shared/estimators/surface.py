@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
@@ -118,6 +119,8 @@ def add_surface(report: Report, surface: ErrorSurface, best: Callable[[], Matrix
         report.sections.append(Section("Error surface", ["cost"]))
     current().note("The descent w ← w + μ(g − Rw) converges for 0 < μ < 2/λmax. With 2μ in place of μ, halve that.")
     steps, identities, slips, figure = report.steps, report.identities, report.slips, report.figure
+    named = report.named
+    report.named = lambda key: (report, "cost") if re.fullmatch(r"J(\(.*\))?", key) else named(key)
     report.steps = lambda: [*steps(), *_steps(report, surface)]
     report.identities = lambda: [*identities(), *_identities(report, surface, best)]
     report.slips = lambda: [*_slips(report, surface, weights), *slips()]

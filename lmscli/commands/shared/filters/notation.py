@@ -118,6 +118,9 @@ def judge_at_points(letter: str, points: Sequence[Scalar], judge: Examiner, trut
     A point at which the answer has no value is passed over, as sin(k)/k has none at 0.
     """
     node = own_names(parse_sequence(Source(_one_formula(judge), judge.answer.origin))[0], {*judge.names, letter})
+    if letter == "f":
+        angles = [Name(each.name) for each in VARIABLES if each.kind == "radians" and not _is_symbol(each.name)]
+        node = rewritten(node, lambda part: parse_formula(Source("2*pi*f")) if part in angles else None)
     truths = {}
     for point in points:
         with suppress(InputError), current().aside():

@@ -41,7 +41,6 @@ def frequency_report(solution: FrequencySolution) -> Report:
     add_taps(report, solution.tap, lags_about(-model.ahead))
     report.add("mse", "mean squared error", lambda: solution.error)
     report.add("power", "E[|d|²]", lambda: model.signal(0))
-    report.chain = ["transfer", "impulse_response", "taps", "mse"]
     report.headline = lambda: [Statement("H(f)", solution.transfer)]
     report.sections = [Section("Impulse response", ["impulse_response", "taps"]), Section("Error", ["mse", "power"])]
     report.named = partial(named_key, report)

@@ -169,7 +169,6 @@ def iir_slips(solution: IirSolution, describe: Callable[[IirSolution], Report]) 
     yield Slip(
         f"This is for the {other}.", lambda: describe(IirSolution(problem._replace(is_causal=not problem.is_causal)))
     )
-    yield from (Slip(hint, partial(solved, spectra)) for hint, spectra in problem.slips())
     if isinstance(best, CausalFilter):
         variance, kept, (top, bottom) = best.factors.variance, best.kept, solution.transfer.fraction
         yield causal("The factor 1/σ₀² was left out.", lambda: StableSystem(top * variance, bottom))
@@ -179,5 +178,6 @@ def iir_slips(solution: IirSolution, describe: Callable[[IirSolution], Report]) 
         hint = "This is the non-causal filter cut off at k = 0. The input must be whitened before the cut."
         yield causal(hint, lambda: NoncausalFilter(problem.spectra).system.causal_part())
         yield Slip("This is σ₀, not its square.", lambda: {"innovation_variance": Scalar.sqrt(variance)})
+    yield from (Slip(hint, partial(solved, spectra)) for hint, spectra in problem.slips())
     hint = "This is the power of the output; the error is what is left of that of d."
     yield Slip(hint, lambda: {"mse": solution.output_power})

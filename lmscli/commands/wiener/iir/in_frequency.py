@@ -11,9 +11,10 @@ from lmscli.commands.wiener.processes.process import Process
 from lmscli.errors import NotFound, Source
 from lmscli.solver.transfer import Ratio
 from lmscli.syntax.parser import parse_formula
-from lmscli.syntax.tree import Call, Node, Number, Operation
+from lmscli.syntax.tree import Call, Node, Number, Operation, walk
 
 _ZERO = Number("0")
+_SWITCHES = frozenset({"if", "min", "max", "sign", "floor", "ceil"})
 
 
 class FrequencySolution:
@@ -36,7 +37,8 @@ class FrequencySolution:
 
     def _over_input(self, top: Node, otherwise: Node) -> Node:
         quotient = Operation("*", (top, Operation("inv", (self.input,))))
-        if self.model.assume_white_noise():
+        is_passed = self._shift and not self.model.signal(0).is_zero()
+        if self.model.assume_white_noise() or (is_passed and not _has_switch(self.signal)):
             return quotient
         return Call("if", (Operation(">", (self.input, _ZERO)), quotient, otherwise))
 
@@ -74,6 +76,11 @@ class FrequencySolution:
     def mean_of(self, *factors: Node) -> Scalar:
         """Return the integral of a product of functions of f."""
         return FrequencyFunction(Operation("*", factors))(0)
+
+
+def _has_switch(formula: Node) -> bool:
+    """Return whether the formula may be zero over a whole band without being zero everywhere."""
+    return any(isinstance(part, Call) and part.function in _SWITCHES for part in walk(formula))
 
 
 def _in_frequency(process: Process) -> Node:

@@ -39,8 +39,6 @@ def iir_report(solution: IirSolution) -> Report:
     ):
         report.add(key, name, lambda own=spectrum: RationalFunction.two_sided(own, problem.variable), **as_function)  # type: ignore[misc]
     _add_causal_keys(report, solution)
-    report.chain = ["input_psd", "cross_psd", "innovation_variance", "spectral_factor", "transfer", "impulse_response"]
-    report.chain += ["taps", "mse"]
     report.headline = lambda: _headline(solution)
     report.sections = [Section("Impulse response", ["impulse_response", "taps"]), Section("Error", ["mse", "power"])]
     report.named = lambda key: named_key(report, key)

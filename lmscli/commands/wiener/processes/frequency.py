@@ -100,6 +100,8 @@ class FrequencyProcess(Process):
         frequency = parse_formula(Source("f" if variable.kind == "cycles" else "2*pi*f"))
         self.origin, self.variable = given.origin, CYCLES
         self.in_frequency = rewritten(formula, lambda part: frequency if part == Name(variable.name) else None)
+        if variable.kind == "radians":
+            current().note(f"The results are written in f = {variable.name}/(2π).")
         self._density = FrequencyFunction(self.in_frequency)
         if not self._density.assume_nonnegative():
             raise negative_spectrum(given)

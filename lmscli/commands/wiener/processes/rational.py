@@ -1,25 +1,18 @@
 """Processes with rational spectra: white noise, white noise through a filter, and a spectrum typed in z or f."""
 
-import re
 from collections.abc import Iterator
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.expressions import RationalFunction
-from lmscli.commands.shared.filters.rational import Variable, Z, ratio_of, refuse_degree
+from lmscli.commands.shared.filters.rational import Variable, Z
 from lmscli.commands.wiener.processes.process import Process
-from lmscli.errors import DoesNotExist, LimitError
+from lmscli.errors import DoesNotExist, InputError, LimitError
 from lmscli.inputs.given import Given
-from lmscli.inputs.values import is_matrix, read_vector
-from lmscli.solver.laurent import Laurent
 from lmscli.solver.steps import Factor, Step, step
-from lmscli.solver.transfer import Ratio, StableSystem, assume_nonnegative, assume_stable
-from lmscli.syntax.parser import parse_formulas
-from lmscli.syntax.tree import Node
+from lmscli.solver.transfer import Ratio, StableSystem, assume_nonnegative
 
 FURTHEST_LAG = 3000
-_Z = re.compile(r"(?<![^\W\d])[zZ](?![^\W⁰¹²³⁴-⁹])")
 _SHOWN_LAGS = 8
 
 
@@ -82,29 +75,6 @@ class FilteredNoise(RationalProcess):
         )
 
 
-def read_filter(given: Given) -> Ratio:
-    """Read a filter from its taps or as a formula in z. Raises InputError unless it is stable when run forwards."""
-    if given.reference or not (found := _Z.search(given.text)):
-        taps = read_vector(given).entries()
-        refuse_degree(len(taps) - 1)
-        if len(taps) == 1 and taps[0].symbols and re.search("[-+]", given.text):
-            current().caution(f"{given.origin} has no z in it, so it is one tap: a plain gain. A delay is z^-1.")
-        return Ratio(Laurent(taps))
-    ratio = ratio_of(one_formula(given, "1/(1 - 0.8*z^-1)"), Variable(found[0]))
-    if not assume_stable(ratio.bottom):
-        hint = 'A delay is z^-1: s[n] = 0.8 s[n-1] + w[n] has the filter "1/(1 - 0.8*z^-1)".'
-        raise given.error(f"{given.origin} is unstable: it has a pole on or outside the unit circle.", hint)
-    return ratio
-
-
-def one_formula(given: Given, example: str) -> Node:
-    """Parse the one formula that an option holds. Raises InputError if it holds a list."""
-    formula, *more = parse_formulas(given.source)
-    if more or is_matrix(formula):
-        raise given.error(f"{given.origin} must be one formula.", f'Write it as in "{example}".')
-    return formula
-
-
 def checked_spectrum(spectrum: Ratio, given: Given) -> Ratio:
     """Return the function if some process has it for its spectrum, and otherwise raise InputError."""
     if not spectrum.equals(spectrum.adjoint()):
@@ -120,6 +90,6 @@ def checked_spectrum(spectrum: Ratio, given: Given) -> Ratio:
     return spectrum
 
 
-def negative_spectrum(given: Given) -> Exception:
+def negative_spectrum(given: Given) -> InputError:
     """Return the refusal of a spectrum that goes negative."""
     return given.error(f"{given.origin} is negative at some frequency.", "A spectrum is power, so it is 0 or more.")
