@@ -82,7 +82,8 @@ def _stream(job: Job, options: Command, stack: ExitStack) -> Stream:
     if table is None:
         return follower.stream(options, None)
     label = "standard input" if table.text == "-" else table.text
-    return follower.stream(options, follow_table(_opened(table, stack), label, read_options(options.values)))
+    stated = follower.table_options(options, read_options(options.values))
+    return follower.stream(options, follow_table(_opened(table, stack), label, stated))
 
 
 def _opened(table: Given, stack: ExitStack) -> BinaryIO:

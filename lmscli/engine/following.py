@@ -20,7 +20,7 @@ from lmscli.report.entries import Report, Value, as_lists, leaves
 from lmscli.report.style import Style
 
 if TYPE_CHECKING:
-    from lmscli.inputs.tables import FollowedTable
+    from lmscli.inputs.tables import FollowedTable, Options
 
 _SHARP_BITS = 64  # such a ball has certain digits, so it need not be written twice to find out
 _IN_DOUBT = "Some values are left out, for no digit of them is certain. Raise --digits, or leave out --follow."
@@ -48,6 +48,9 @@ class Follower(Protocol):
 
     def is_typed(self, options: Command) -> bool:
         """Return whether the options hold the rows themselves, so that no table is awaited."""
+
+    def table_options(self, options: Command, stated: "Options") -> "Options":
+        """Return the options that the user stated for the table, with what this problem needs of its rows."""
 
     def stream(self, options: Command, table: "FollowedTable | None") -> Stream:
         """Read the problem, whose rows are in the table if they are not typed. Raises InputError if it is malformed."""

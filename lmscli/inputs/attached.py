@@ -40,12 +40,14 @@ def _after_name(given: Given) -> dict[str, list[Given]]:
 
 
 @contextmanager
-def attached_table(given: Given, is_signal: bool = False, dates_like: Table | None = None) -> Iterator[Table]:
+def attached_table(
+    given: Given, is_signal: bool = False, dates_like: Table | None = None, allows_gaps: bool = False
+) -> Iterator[Table]:
     """Open the table. A refusal inside the block that names an option also says where that option goes.
 
     Unless its own options say otherwise, its dates may be written as those of the table `dates_like`.
     """
-    options: Options = read_options(stated_for(given))._replace(is_signal=is_signal)
+    options: Options = read_options(stated_for(given))._replace(is_signal=is_signal, allows_gaps=allows_gaps)
     if dates_like and not options.date_formats:
         other = dates_like.columns.options
         options = options._replace(

@@ -12,7 +12,7 @@ from lmscli.commands.kalman.solve import read_problem
 from lmscli.commands.shared.streams import holds_numbers
 from lmscli.engine.following import Record, Stream, refuse_symbols
 from lmscli.inputs.given import Given
-from lmscli.inputs.tables import FollowedTable
+from lmscli.inputs.tables import FollowedTable, Options
 
 
 def is_typed(options: Kalman) -> bool:
@@ -20,6 +20,11 @@ def is_typed(options: Kalman) -> bool:
     for key in ("smooth", "count"):
         options.one_of("follow", key)
     return not options.data and holds_numbers(options.y and Given(MISSING.sub("0", options.y.peek()), ""))
+
+
+def table_options(options: Kalman, stated: Options) -> Options:
+    """Return the options of the table, in which no step may be skipped, though it may lack measurements."""
+    return stated._replace(is_signal=True, allows_gaps=True)
 
 
 def stream(options: Kalman, table: FollowedTable | None) -> Stream:

@@ -98,7 +98,7 @@ def _rows_in_file(given: Given) -> Sequence[Row]:
     from lmscli.inputs.attached import attached_table
     from lmscli.inputs.tables.series import rows_with_gaps
 
-    with attached_table(given, is_signal=True) as table:
+    with attached_table(given, is_signal=True, allows_gaps=True) as table:
         names = table.usable if table.has_header else table.names
         table.refuse_hidden(names)
         if table.has_more_rows([Name(name) for name in names], limits.HELD_VALUES // max(len(names), 1)) or not names:
@@ -195,5 +195,9 @@ def _note_columns(
     parts = [f"y is {', '.join(map(label_of, measured))}"]
     parts += [f"u is {', '.join(map(label_of, inputs))}"] if inputs else []
     current().note(f"From {table.label}, each row is a step: {', and '.join(parts)}.")
+    layout = table.columns.cells.layout
+    names_end = max((line.number for line in (layout.header, *layout.subheadings) if line), default=layout.first_line)
+    if layout.first_line > names_end + 1 and not layout.options.first_line:
+        current().caution(f"Step 1 is line {layout.first_line}. If an empty line above it is a step, write NA in it.")
     if varying:
         current().caution(f"The model changes from step to step with the column {', '.join(varying)} of {table.label}.")

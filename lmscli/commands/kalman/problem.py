@@ -14,7 +14,7 @@ class KalmanProblem(NamedTuple):
     """A model, the names of its `states` and `measurements`, the prior, and `readings`, which reads the data afresh.
 
     If the model changes from step to step, `model` is that of the first. Unless the problem `has_data`, its readings
-    are zeros, and only the gains and covariances mean anything.
+    are zeros, and only the gains and covariances mean anything. One that `is_long` could not stay exact to its end.
     """
 
     model: StateSpace
@@ -24,10 +24,11 @@ class KalmanProblem(NamedTuple):
     readings: Readings
     starts_with_update: bool = False
     has_data: bool = True
+    is_long: bool = False
 
     def start(self) -> KalmanFilter:
         """Return the filter before its first step."""
-        return KalmanFilter(self.model, self.prior, self.starts_with_update)
+        return KalmanFilter(self.model, self.prior, self.starts_with_update, self.is_long)
 
     def steps(self) -> Iterator[KalmanStep]:
         """Run the filter, and yield each step."""

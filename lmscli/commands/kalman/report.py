@@ -1,5 +1,6 @@
 """The report of a Kalman filter: its run, its steady state, or both."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -20,6 +21,9 @@ from lmscli.solver.kalman.model import StateEstimate
 from lmscli.solver.kalman.steady import SteadyState
 
 _SHOWN_STATES = 8
+_SHOWN_COEFFICIENTS = 200
+_FULL_STEPS = 1_000  # a longer run gives its lesser keys only to --get
+_LESSER = ("variances", "predicted_covariances", "innovation_covariances", "smoothed_variances")
 _NEED_DATA = ("solution", "history", "predictions", "innovations", "smoothed")
 
 
@@ -57,6 +61,8 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     result.add("rows", "steps", lambda: run.count)
     _add_by_step(result, solution, run)
     _add_smoothed(result, solution, run)
+    for key in _LESSER if run.count > _FULL_STEPS else ():
+        result.entries[key] = result.entries[key]._replace(wanted=False)
     result.sections = (
         [Section(f"State after step {run.count:,}", ["solution", "std_errors"], "state")] if has_data else []
     )
@@ -78,11 +84,21 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
         result.save = partial(solution.write, lambda: track_table(run, with_innovations=True))
 
 
+def _judge_matrices(judge: Examiner, truth: Value) -> Judgement | None:
+    """Read a list of matrices that is bracketed three deep, as JSON has it, as the matrices one under another."""
+    text = judge.answer.text
+    return (
+        judge.plainly(re.sub(r"\]\s*\]\s*,\s*\[\s*\[", "], [", text)[1:-1], truth)
+        if re.match(r"(\[\s*){3}", text)
+        else None
+    )
+
+
 def _add_by_step(result: Report, solution: KalmanSolution, run: Run) -> None:
     states, measurements, count = solution.states, solution.measurements, len(solution.measurements)
 
     def add(key: str, label: str, value: Callable[[Stage], Value], columns: object = ()) -> None:
-        notation = judge_rows_or_columns if columns else None
+        notation = judge_rows_or_columns if columns else _judge_matrices
         result.add(key, label, lambda: list(map(value, run.stages)), columns=columns, notation=notation)
 
     if run.problem.has_data:
@@ -98,7 +114,7 @@ def _add_by_step(result: Report, solution: KalmanSolution, run: Run) -> None:
 
 def _add_smoothed(result: Report, solution: KalmanSolution, run: Run) -> None:
     def add(key: str, label: str, value: Callable[[StateEstimate], Value], columns: object = ()) -> None:
-        notation = judge_rows_or_columns if columns else None
+        notation = judge_rows_or_columns if columns else _judge_matrices
         details = {"columns": columns, "notation": notation, "wanted": run.is_smoothed}
         result.add(key, label, lambda: list(map(value, run.smoothed)), **details)
 
@@ -126,8 +142,10 @@ def _add_transfer(result: Report, solution: KalmanSolution, steady: SteadyState)
 
     sources = [f" from {name}" for name in solution.measurements] if len(solution.measurements) > 1 else [""]
     names = [state + source for state in solution.states for source in sources]
+    if not (is_short := len(names) * len(solution.states) <= _SHOWN_COEFFICIENTS):
+        current().note("For the transfer functions, use --get transfer.")
     result.variables = [] if "z" in current().symbols else ["z"]
-    result.add("transfer", "W(z)", transfer, names=names, notation=notation)
+    result.add("transfer", "W(z)", transfer, names=names, notation=notation, wanted=is_short)
 
 
 def _add_steady(result: Report, solution: KalmanSolution, steady: SteadyState) -> None:

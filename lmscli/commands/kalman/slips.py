@@ -8,7 +8,7 @@ from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.commands.kalman.problem import KalmanProblem
 from lmscli.commands.kalman.solution import KalmanSolution, Run, gain_value
 from lmscli.report.entries import Report, Slip, Value
-from lmscli.solver.kalman.model import Reading, StateEstimate, StateSpace, predicted, updated
+from lmscli.solver.kalman.model import KalmanStep, Reading, StateEstimate, StateSpace, predicted, updated
 from lmscli.solver.kalman.steady import steady_state
 
 Describe = Callable[[KalmanSolution], Report]
@@ -21,7 +21,7 @@ _PREDICTOR_GAIN = "This is F K, the gain of the one-step predictor. The filter's
 
 def _model_slips(model: StateSpace) -> Iterator[tuple[str, Change]]:
     def changed(name: str, change: Callable[[Matrix], Matrix]) -> Change:
-        return lambda own: own._replace(**{name: change(getattr(own, name))})  # type: ignore[arg-type]
+        return lambda own: own._replace(**{name: change(getattr(own, name))})
 
     yield "The process noise Q was left out of the prediction.", changed("Q", lambda noise: noise * 0)
     yield "The measurement noise R was left out of the gain.", changed("R", lambda noise: noise * 0)
@@ -141,7 +141,8 @@ def _changed_equations(run: Run) -> Iterator[Slip]:
     problem = run.problem
 
     def filtered(spoil: Callable[[StateSpace, StateEstimate, StateEstimate], StateEstimate]) -> dict[str, Value]:
-        estimate, steps = problem.prior, []
+        estimate = problem.prior
+        steps: list[KalmanStep] = []
         for reading in problem.readings():
             model = (reading.model or problem.model).measuring(reading.present)
             if steps or not problem.starts_with_update:

@@ -1,5 +1,6 @@
 """Reading the options of `kalman` as a run of the filter or a steady state, and solving it."""
 
+import re
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.matrix import Matrix
@@ -13,6 +14,7 @@ from lmscli.commands.shared.by_step import residuals_writer
 from lmscli.commands.shared.estimators.means import read_mean
 from lmscli.commands.shared.fits.designs import read_table
 from lmscli.errors import InputError
+from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_matrix, read_names, read_noise_matrix
 from lmscli.solver.kalman.model import StateEstimate, StateSpace
 from lmscli.solver.kalman.steady import SteadyState, steady_state
@@ -29,9 +31,11 @@ def solve(options: Kalman) -> KalmanSolution:
     """Run the filter, or find its steady state. Raises InputError if the options state neither."""
     if options.steady and not options.given("y", "data"):
         return _steady_alone(options)
-    table = read_table(options, is_signal=True) if options.data else None
-    current().is_large |= table is not None and not table.is_small
+    table = read_table(options, is_signal=True, allows_gaps=True) if options.data else None
+    is_long = table is not None and not table.is_small
+    current().is_large |= is_long
     problem, steady = read_problem(options, table)
+    problem = problem._replace(is_long=is_long)
     if options.residuals and not problem.has_data:
         raise InputError("--residuals needs measurements.", "For the gains and variances, use --format csv.")
     write = residuals_writer(options)
@@ -53,7 +57,7 @@ def read_problem(options: Kalman, table: "Table | FollowedTable | None") -> tupl
     if steady:
         covariance = (steady.step.predicted if starts_with_update else steady.step.filtered).covariance
     else:
-        covariance = read_noise_matrix(options.need("prior_cov", _NO_PRIOR), model.size, "state")
+        covariance = _prior_covariance(options.need("prior_cov", _NO_PRIOR), model.size)
     prior = StateEstimate(mean, covariance)
     problem = KalmanProblem(
         model, _states(options, model), found.names, prior, found.readings, starts_with_update, has_data
@@ -64,8 +68,7 @@ def read_problem(options: Kalman, table: "Table | FollowedTable | None") -> tupl
 
 def _measurements(options: Kalman, table: "Table | FollowedTable | None") -> Measurements:
     if options.drop_missing:
-        hint = "Leave it out: a row with a missing measurement is a step with no update."
-        raise InputError("--drop-missing cannot be used here, as it would skip a step in time.", hint)
+        current().caution("--drop-missing leaves out only the measurement. Its row is still a step, as time goes on.")
     options.one_of("y", "count")
     options.one_of("data", "count")
     if table:
@@ -74,6 +77,13 @@ def _measurements(options: Kalman, table: "Table | FollowedTable | None") -> Mea
         hint = "Give them with --y or a data file. Without any, ask for --count N steps or the --steady state."
         raise InputError("There are no measurements.", hint)
     return typed_measurements(options)
+
+
+def _prior_covariance(given: Given, size: int) -> Matrix:
+    if re.search(r"(?i)\binf(inity)?\b|∞", given.peek()):
+        hint = "For a start about which nothing is known, give a large number, or write p and add --limit p=inf."
+        raise given.error(f"{given.origin} must be finite.", hint)
+    return read_noise_matrix(given, size, "state")
 
 
 def _states(options: Kalman, model: StateSpace) -> list[str]:

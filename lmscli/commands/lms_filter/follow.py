@@ -9,13 +9,18 @@ from lmscli.commands.lms_filter.options import LmsFilter
 from lmscli.commands.lms_filter.solve import LmsProblem, read_problem
 from lmscli.commands.shared.adaptive import are_typed, tap_names
 from lmscli.engine.following import Record, Stream, refuse_symbols
-from lmscli.inputs.tables import FollowedTable
+from lmscli.inputs.tables import FollowedTable, Options
 from lmscli.solver.adaptive.lms import AdaptiveFilter
 
 
 def is_typed(options: LmsFilter) -> bool:
     """Return whether the samples are typed, so that no table is awaited."""
     return are_typed(options)
+
+
+def table_options(options: LmsFilter, stated: Options) -> Options:
+    """Return the options of the table, in which no sample may be skipped."""
+    return stated._replace(is_signal=True)
 
 
 def stream(options: LmsFilter, table: FollowedTable | None) -> Stream:

@@ -11,7 +11,7 @@ from lmscli.commands.rls.solve import followed_problem, read_problem
 from lmscli.commands.shared.streams import holds_numbers
 from lmscli.engine.following import Record, Stream, refuse_symbols
 from lmscli.errors import NoAnswer
-from lmscli.inputs.tables import FollowedTable
+from lmscli.inputs.tables import FollowedTable, Options
 from lmscli.solver.recursive import Update
 
 
@@ -19,6 +19,11 @@ def is_typed(options: Rls) -> bool:
     """Return whether the rows are typed as matrices or points, so that no table is awaited."""
     options.one_of("A", "data")
     return not options.data and (bool(options.given("A", "b")) or holds_numbers(options.y or options.d))
+
+
+def table_options(options: Rls, stated: Options) -> Options:
+    """Return the options of the table, in which a filter may skip no sample."""
+    return stated._replace(is_signal=bool(options.taps))
 
 
 def stream(options: Rls, table: FollowedTable | None) -> Stream:

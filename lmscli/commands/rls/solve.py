@@ -71,7 +71,7 @@ def _filter_problem(options: Rls, table: "Table | FollowedTable | None") -> Recu
     for key in ("y", "A", "no_intercept"):
         options.one_of("taps", key)
     taps, noise, samples = read_tap_count(options), _noise(options), read_samples(options, table)
-    weight = _weights([read_scalar(noise.given)], noise, str) if noise else ONE
+    weight = _common_weight(noise) if noise else ONE
 
     def rows() -> Iterator[WeightedRows]:
         return (WeightedRows(values, weight) for values in delayed_rows(samples(), taps))
@@ -79,7 +79,8 @@ def _filter_problem(options: Rls, table: "Table | FollowedTable | None") -> Recu
     def sums() -> tuple[Matrix, int]:
         signals = read_signals(options, may_overhang=False)
         matrix, cross, energy = signals.sums(WINDOWS["prewindowed"])
-        return matrix.beside(cross).above(cross.H.beside(Matrix.column([energy or ZERO]))) * weight, signals.count
+        gram = matrix.beside(cross).above(cross.H.beside(Matrix.column([energy or ZERO])))
+        return gram * weight, signals.count
 
     problem = _problem(options, LinearModel(tap_names(taps), [], None), rows)._replace(is_filter=True)
     current().is_large |= not getattr(table, "is_small", True)
@@ -127,7 +128,7 @@ def _table_rows(
 ) -> Callable[[], Iterator[WeightedRows]]:
     terms = [*model.terms, model.target]
     varying = noise.term if noise and not noise.is_constant else None
-    common = _weights([read_scalar(noise.given)], noise, str) if noise and not varying else ONE
+    common = _common_weight(noise) if noise and not varying else ONE
 
     def rows() -> Iterator[WeightedRows]:
         for lines, values in table.chunks([*terms, varying] if varying else terms):
@@ -141,6 +142,13 @@ def _table_rows(
         take_notes(table)  # type: ignore[arg-type]
 
     return rows
+
+
+def _common_weight(noise: RowWeights) -> Scalar:
+    """Return 1/σ² for a variance that is one number. Raises InputError unless it is that, and positive."""
+    variance = read_scalar(noise.given)
+    _weights([variance], noise, str)
+    return 1 / variance
 
 
 def _weights(variances: Sequence[Scalar], noise: RowWeights, place: Callable[[int], str]) -> Scalar | Matrix:

@@ -32,6 +32,7 @@ class Options(NamedTuple):
 
     `missing` holds further marks of a missing value. `sentinels_are_data` and `numbers_are_not_dates` come from
     `--missing none` and `--date-format none`. A table that `is_signal` may not lose a row, as later lags would shift.
+    If it also `allows_gaps`, a row of empty cells is a sample that is missing.
     Formats of dates that fit no column are refused if it `needs_dates`.
     """
 
@@ -58,6 +59,7 @@ class Options(NamedTuple):
     drop_missing: bool = False
     where: tuple[Source, ...] = ()
     is_signal: bool = False
+    allows_gaps: bool = False
 
 
 def read_options(stated: Stated) -> Options:

@@ -122,13 +122,15 @@ class AdaptiveFilter:
 
     def _in_matrices(self, sample: Scalar, wanted: Scalar, with_taps: bool) -> Adaptation:
         """Take in one sample of any kind."""
-        window = [sample if self._is_exact else sample.numeric(), *self._past]
+        window = [sample if self._is_exact or sample.rational is not None else sample.numeric(), *self._past]
         row = Matrix.of([window])
         column = row.H
         energy = (row @ column)[0, 0].real
         step, error = self.rule.step_at(energy), wanted - (row @ self._centre)[0, 0]
         moved = self._centre + column * (step * error)
         self._past, self.count = window[:-1], self.count + 1
+        self.input_energy += (sample if self._is_exact else sample.numeric()).squared_size()
+        self.desired_energy += (wanted if self._is_exact else wanted.numeric()).squared_size()
         if not current().symbols and (step * energy).ball().real > 2:
             self._note_overshoot(energy)
         if self._is_exact:
@@ -142,8 +144,7 @@ class AdaptiveFilter:
             error = Scalar(error.ball() + (bound if is_real else acb(bound, bound)), residue=error.residue)
             factor = ((step * energy).ball().real - 1).upper()
             self._recentre(moved, float(factor.log_base(2).upper()) + _LOG_SLACK if factor > 1 else 0.0)
-        for name, value in (("input_energy", sample), ("desired_energy", wanted), ("error_energy", error)):
-            setattr(self, name, getattr(self, name) + (value if self._is_exact else value.numeric()).squared_size())
+        self.error_energy += (error if self._is_exact else error.numeric()).squared_size()
         return Adaptation(sample, wanted, error, self.taps if with_taps else None)
 
     def _note_overshoot(self, energy: Scalar) -> None:

@@ -21,7 +21,8 @@ Pattern = tuple[tuple[int, ...], ...]  # the measurements that are present at ea
 GUARD_BITS = 384  # for the widening along a block of steps, and up and down the tree of spans
 BLOCK_STEPS = 32
 _SETTLED_BITS = 96  # of the guard, given up so that a covariance that has converged is one ball from block to block
-_SKIPPED_STEPS = 256
+_WIDENING_BITS = 192  # a block of single steps ends early once it has lost this many
+_SKIPPED_VALUES = 512  # in a block whose steps are not wanted one by one
 _SHORT_STEPS = 4  # a span this short is worth keeping for each pattern of missing measurements
 _KEPT = 400
 _LONGEST_EXACT_BITS = 50_000
@@ -38,14 +39,16 @@ class KalmanFilter:
     """The estimate of the state after the readings so far.
 
     The prior is for the state one step before the first reading, or with `starts_with_update` for the state at it.
-    Values are exact until they outgrow that. If some measurement can be predicted with no error they stay exact, since
-    ranks must then be decided at every step. If the readings bring their own models, `model` is the first of them, and
-    every R is regular if its R is.
+    Values are exact until they outgrow that, or only for a few steps in a run that `is_long`. If some measurement can
+    be predicted with no error they stay exact, since ranks must then be decided at every step. If the readings bring
+    their own models, `model` is the first of them.
     """
 
-    def __init__(self, model: StateSpace, prior: StateEstimate, starts_with_update: bool = False) -> None:
+    def __init__(
+        self, model: StateSpace, prior: StateEstimate, starts_with_update: bool = False, is_long: bool = False
+    ) -> None:
         self.model, self.estimate, self.steps = model, prior, 0
-        self._starts_with_update = starts_with_update
+        self._starts_with_update, self._is_long = starts_with_update, is_long
         self._blocks: _BlockFilter | None = None
         self._must_stay_exact = False
         self._bits = ctx.prec + GUARD_BITS
@@ -68,7 +71,8 @@ class KalmanFilter:
         while not self._blocks and (reading := next(rest, None)):
             self.step(reading)
         if self._blocks:
-            for block in batches(rest, _SKIPPED_STEPS):
+            width = self.model.H.height + self.model.B.width
+            for block in batches(rest, max(_SKIPPED_VALUES // width, BLOCK_STEPS)):
                 self.steps += len(block)
                 with ctx.workprec(self._bits):
                     self._blocks.add(block)
@@ -80,20 +84,22 @@ class KalmanFilter:
         is_at_prior = self._starts_with_update and self.steps == 1
         prior = self.estimate if is_at_prior else predicted(model, self.estimate, Matrix.column(reading.u))
         try:
-            return updated(model, prior, Matrix.column(reading.measured))
+            return updated(model, prior, Matrix.column(reading.measured), rank(model.R) == model.R.height)
         except DoesNotExist as error:
             raise DoesNotExist(f"Step {self.steps:,}: {error.message}", error.hint) from None
 
     def _consider_turning_numeric(self, estimate: StateEstimate, varies: bool) -> None:
         if self._must_stay_exact:
             _refuse_long(estimate, self.steps)
-        elif has_outgrown(self.steps, *estimate):
+        elif (self._is_long and self.steps >= BLOCK_STEPS and not current().symbols) or has_outgrown(
+            self.steps, *estimate
+        ):
             has_noise = rank(self.model.R) == self.model.R.height
             # With a singular R, a singular prior can keep S singular for as many steps as there are states.
             if has_noise or self.steps > self.model.size:
                 base = base_for(self.model) if has_noise or not varies else None
                 self._must_stay_exact = base is None
-                self._blocks = base and _BlockFilter(self.model, base, estimate)
+                self._blocks = _BlockFilter(self.model, base, estimate) if base else None
 
 
 def _refuse_long(estimate: StateEstimate, steps: int) -> None:
@@ -119,6 +125,7 @@ class _BlockFilter:
         self._steps = 0
         self._fading_bits = 4 + max(entry.height_bits() for matrix in model for entry in matrix.entries())
         self._settled = self._latest.covariance
+        self._least_accuracy = _accuracy(self._settled) - _WIDENING_BITS
         self._for_any_data = lru_cache(_KEPT)(self._span_for_any_data)
         self._for_zeros = lru_cache(2 * BLOCK_STEPS)(self._step_for_zeros)
 
@@ -134,7 +141,7 @@ class _BlockFilter:
             )
         self._latest = step.filtered
         self.add([reading])
-        if not self._waiting:
+        if not self._waiting or _accuracy(step.filtered.covariance) < self._least_accuracy:
             self.estimate()
         return step
 
@@ -159,6 +166,7 @@ class _BlockFilter:
         if found.covariance.residues is None and not _encloses(self._settled, found.covariance):
             self._settled = _widened(found.covariance)
         self._latest = found._replace(covariance=self._settled) if found.covariance.residues is None else found
+        self._least_accuracy = _accuracy(self._latest.covariance) - _WIDENING_BITS
         return found
 
     def _close_block(self) -> None:
@@ -187,6 +195,11 @@ class _BlockFilter:
         half = len(pattern) // 2
         first, second = self._for_any_data(pattern[:half]), self._for_any_data(pattern[half:])
         return first.padded(0, second.b.width).then(second.padded(first.b.width, 0))
+
+
+def _accuracy(covariance: Matrix) -> int:
+    """Return the number of certain bits in the trace, up to the working precision."""
+    return max(min(int(covariance.data.trace().rel_accuracy_bits()), ctx.prec), 0)
 
 
 def _encloses(outer: Matrix, inner: Matrix) -> bool:

@@ -1,9 +1,10 @@
 """The steady state of the Kalman filter: the covariance that it tends to from any positive definite prior."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from lmscli.algebra.elimination import row_reduce
+from lmscli.algebra.elimination import rank, row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import POSITIVE, ZERO, Scalar
 from lmscli.errors import DoesNotExist, NotFound
@@ -27,10 +28,28 @@ class SteadyState(NamedTuple):
 
     def transfer(self) -> list[list[Ratio]]:
         """Return (I − (I − K H) F z⁻¹)⁻¹ K, with a row for each state and a column for each measurement."""
-        adjugate, determinant = resolvent(self.closed_loop)
-        tops, bottom = [term @ self.step.gain for term in adjugate], _polynomial(determinant)
-        rows, columns = map(range, self.step.gain.shape)
-        return [[Ratio(_polynomial(top[row, column] for top in tops), bottom) for column in columns] for row in rows]
+        gain, moves = self.step.gain, [[not entry.is_zero() for entry in row] for row in self.closed_loop.rows()]
+
+        @cache
+        def parts(states: tuple[int, ...]) -> tuple[list[Matrix], Laurent]:
+            adjugate, determinant = resolvent(self.closed_loop.take(states, states))
+            return [term @ gain.take(states) for term in adjugate], _polynomial(determinant)
+
+        def row(state: int) -> list[Ratio]:
+            # The poles of a part that never reaches this state could not be cancelled in balls, so it is left out.
+            states = _reaching(moves, state)
+            (tops, bottom), place = parts(states), states.index(state)
+            return [Ratio(_polynomial(top[place, column] for top in tops), bottom) for column in range(gain.width)]
+
+        return [row(state) for state in range(gain.height)]
+
+
+def _reaching(moves: list[list[bool]], state: int) -> tuple[int, ...]:
+    """Return the states from which a chain of nonzero entries leads to this one, itself included."""
+    found = [state]
+    for later in found:
+        found += [earlier for earlier, does in enumerate(moves[later]) if does and earlier not in found]
+    return tuple(sorted(found))
 
 
 def _polynomial(coefficients: Iterable[Scalar]) -> Laurent:
@@ -60,7 +79,7 @@ def steady_state(model: StateSpace) -> SteadyState:
         covariance = hermitian(basis @ _predicted_covariance(driven) @ basis.H)
     else:
         covariance = _predicted_covariance(model)
-    step = settled_step(model, StateEstimate(Matrix.zeros(model.size, 1), covariance))
+    step = settled_step(model, StateEstimate(Matrix.zeros(model.size, 1), covariance), rank(model.R) == model.R.height)
     return SteadyState(step, model.F - step.gain @ model.H @ model.F, is_reduced and not is_stable(modes))
 
 

@@ -40,12 +40,15 @@ def option(options: Command, key: str) -> Given | None:
     return next(iter(options.given(key)), None)
 
 
-def read_table(options: TableOptions, is_signal: bool = False) -> "Table":
-    """Open the data table, once for all attempts. In a table that `is_signal`, no row may be left out."""
+def read_table(options: TableOptions, is_signal: bool = False, allows_gaps: bool = False) -> "Table":
+    """Open the data table, once for all attempts. In a table that `is_signal`, no row may be left out.
+
+    If it `allows_gaps`, a row of empty cells is a sample that is missing.
+    """
     from lmscli.inputs.tables import open_table, read_options
 
     file = options.need("data", "the table").file()
-    stated = read_options(options.values)._replace(is_signal=is_signal)
+    stated = read_options(options.values)._replace(is_signal=is_signal, allows_gaps=allows_gaps)
     table = current().once("table", lambda: open_table(file, stated))
     table.check_condition()
     return table

@@ -76,8 +76,8 @@ class Sifter:
                 self._take(parts[-1], count, number)
             else:
                 end, count = data.index(b"\n", position) + 1, 1
-                is_row = self._judge(number, data[position:end])
-                parts.append(data[position:end] if is_row else b"\n")
+                line = self._with_marked_gaps(data[position:end])
+                parts.append(line if self._judge(number, line) else b"\n")
             position, number = end, number + count
         return TextBlock(block.first_line, number - block.first_line, b"".join(parts), block.position, first_row)
 
@@ -94,6 +94,13 @@ class Sifter:
             start = rows.rfind(b"\n", 0, start)
         self._recent = [*self._recent, *rows[start + 1 : -1].split(b"\n")][-_RECENT_ROWS:]
         self.rows, self.last_line = self.rows + count, line + count - 1
+
+    def _with_marked_gaps(self, line: bytes) -> bytes:
+        """The line, or a row of NA if gaps are allowed and it has cells, all of them empty."""
+        separator = self._shape.separator.encode()
+        if self._options.allows_gaps and line.strip(b" \r\n") and not line.translate(None, b' "\r\n' + separator):
+            return separator.join([b"NA"] * self._layout.width) + b"\n"
+        return line
 
     def _judge(self, number: int, data: bytes) -> bool:
         """Whether the line is a row."""
@@ -221,8 +228,8 @@ class Sifter:
                 raise BadRow(
                     f"{self._label}, line {line.number}: the sample is empty, and leaving it out would shift every "
                     "later lag.",
-                    f"Give it a value, or stop before it with --lines :{line.number - 1}. If it is no sample, add "
-                    "--skip-bad.",
+                    f"{'Write NA if it is missing' if self._options.allows_gaps else 'Give it a value'}, or stop "
+                    f"before it with --lines :{line.number - 1}. If it is no sample, add --skip-bad.",
                 )
 
     def _leave_out(self, gap: _Gap, reason: Reason) -> None:
