@@ -12,6 +12,7 @@ class Source(NamedTuple):
     origin: str = ""
 
     def whole(self) -> "Span":
+        """Return the span of all the text."""
         return Span(self, 0, len(self.text))
 
 
@@ -24,9 +25,11 @@ class Span(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The text that the span covers."""
         return self.source.text[self.start : self.end]
 
     def through(self, last: "Span") -> "Span":
+        """Return the span from the start of this one to the end of `last`."""
         return Span(self.source, self.start, last.end)
 
 

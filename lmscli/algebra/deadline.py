@@ -15,7 +15,7 @@ _SHORTEST = 0.01
 
 
 def within(share: float, compute: Callable[[], T]) -> T:
-    """`compute()`, or OutOfTime once it has used `share` of the time that is left.
+    """Return `compute()`, or raise OutOfTime once it has used `share` of the time that is left.
 
     This interrupts Python code, SymPy's included, on every system. Only ending the worker process stops FLINT.
     """

@@ -32,7 +32,10 @@ class Decimals(NamedTuple):
 
 
 def decimals(value: Scalar, digits: int) -> Decimals:
-    """A value without symbols, to `digits` significant digits, or to as many as a ball supports."""
+    """Return the real and imaginary parts of a number to `digits` significant digits, or as many as are certain.
+
+    Raises NotFound if the value has symbols, or if no digit of it is certain.
+    """
     if value.rational is not None:
         return Decimals(rational_text(value.rational, digits), "0")
     if not value.is_exact:
@@ -43,6 +46,7 @@ def decimals(value: Scalar, digits: int) -> Decimals:
 
 
 def decimal_text(value: Scalar, digits: int) -> str:
+    """Return a real or complex number as text, to `digits` significant digits. It fails as `decimals` does."""
     if not value.is_exact and value.value.imag.is_zero() and (found := _clear_rounding(value.value.real, digits)):
         return written_decimal(*found, digits)
     return str(decimals(value, digits))
@@ -133,7 +137,7 @@ def _side_of_halfway(size: Scalar, mantissa: fmpz, exponent: int) -> int | None:
 
 
 def rounded(value: fmpq, digits: int) -> tuple[fmpz, int]:
-    """(m, e) with m·10ᵉ nearest to a nonzero value, and m of exactly `digits` digits."""
+    """Return (m, e) such that m·10ᵉ is nearest to a nonzero value, and m has exactly `digits` digits."""
     mantissa, exponent = _rounded_ratio(abs(value.p), value.q, digits)
     return (mantissa if value > 0 else -mantissa), exponent
 
@@ -147,6 +151,7 @@ def _rounded_ratio(top: fmpz, bottom: fmpz, digits: int) -> tuple[fmpz, int]:
 
 
 def written_decimal(mantissa: fmpz, exponent: int, digits: int) -> str:
+    """Return mantissa·10^exponent as text, where the mantissa has `digits` digits. Zeros at the end are dropped."""
     sign, figures = (
         "-" if mantissa < 0 else "",
         str(abs(mantissa if digits < _SHORT_BITS else fmpz(mantissa))).rstrip("0"),

@@ -21,7 +21,10 @@ class Factors(NamedTuple):
 
 
 def ldl_factorisation(matrix: Matrix) -> Factors:
-    """With symbols, the signs that the pivots need become conditions."""
+    """Return the factors L and D of a Hermitian matrix, L·D·Lᴴ, for as long as its pivots are not negative.
+
+    With symbols, the signs that the pivots need become conditions.
+    """
     size, rest = matrix.height, matrix.rows()
     lower = [[ONE if row == column else ZERO for column in range(size)] for row in range(size)]
     pivots: list[Scalar] = []
@@ -42,13 +45,16 @@ def ldl_factorisation(matrix: Matrix) -> Factors:
 
 
 def cholesky(matrix: Matrix) -> Matrix:
-    """The lower triangular L with L·Lᴴ = matrix."""
+    """Return the lower triangular L with L·Lᴴ = matrix, for a positive semidefinite matrix."""
     factors = ldl_factorisation(matrix)
     return Matrix.of(factors.lower).T.rows_scaled([pivot.sqrt() for pivot in factors.pivots]).T
 
 
 def semidefinite(matrix: Matrix, what: str, hint: str = "") -> Matrix:
-    """The matrix, mended if floating point left it just short. Otherwise an InputError that gives the reason."""
+    """Return the matrix if it is Hermitian and positive semidefinite, or if a repair of rounding errors makes it so.
+
+    Otherwise this raises an InputError that says why `what` is not.
+    """
     reason = _fault(matrix)
     if not reason:
         return matrix

@@ -26,7 +26,7 @@ class Echelon(NamedTuple):
     pivots: list[int]
 
     def null_space(self) -> Matrix:
-        """A basis, as columns: one for each free column, with a 1 there."""
+        """Return a basis of the null space, as columns: one for each free column, with a 1 in that place."""
         width = self.rows.width
         free = sorted(set(range(width)) - set(self.pivots))
         stacked = (-self.rows.take(columns=free)).above(Matrix.identity(len(free)))
@@ -35,7 +35,10 @@ class Echelon(NamedTuple):
 
 
 def row_reduce(matrix: Matrix) -> Echelon:
-    """With symbols, this is the form for all their values but some; that exception becomes a condition."""
+    """Return the reduced row echelon form of a matrix, and its pivot columns.
+
+    With symbols, each pivot is assumed not to be zero, and that becomes a condition of the answer.
+    """
     if matrix.height == matrix.width and is_surely_invertible(matrix):
         return Echelon(Matrix.identity(matrix.width), list(range(matrix.width)))
     if matrix.is_rational:
@@ -50,11 +53,15 @@ def row_reduce(matrix: Matrix) -> Echelon:
 
 
 def rank(matrix: Matrix) -> int:
+    """Return the rank of a matrix. With symbols, it holds under the conditions that `row_reduce` adds."""
     return len(row_reduce(matrix).pivots)
 
 
 def solve(square: Matrix, right: Matrix) -> Matrix:
-    """X with square·X = right, for an invertible matrix. An answer too large to be of use exactly is numeric."""
+    """Return X with square·X = right, as balls if the exact answer would be too large to be of use.
+
+    Raises DoesNotExist if the matrix is singular.
+    """
     try:
         return _solve(square, right)
     except ZeroDivisionError:
@@ -138,6 +145,7 @@ def _near_inverse(square: Any) -> Any:
 
 
 def inverse(square: Matrix) -> Matrix:
+    """Return the inverse of a square matrix. Raises DoesNotExist if it is singular."""
     return solve(square, Matrix.identity(square.height))
 
 

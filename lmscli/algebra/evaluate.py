@@ -28,7 +28,7 @@ class RowError(InputError):
 
 
 def number_value(text: str) -> fmpq:
-    """An unsigned decimal, exactly."""
+    """Return an unsigned decimal as an exact rational. Raises LimitError if its exponent is too large."""
     if text.isdigit():
         return fmpq(fmpz(text))
     figures, _, exponent = text.lower().partition("e")
@@ -39,7 +39,7 @@ def number_value(text: str) -> fmpq:
 
 
 def decimal_value(text: str) -> Scalar:
-    """An unsigned decimal: exact, unless its exponent is too large for that, as that of a numeric result may be."""
+    """Return an unsigned decimal exactly, or as a ball if its exponent is huge, as that of a numeric result may be."""
     figures, _, exponent = text.lower().partition("e")
     if len(exponent) < 20 and _EXACT_EXPONENT < abs(int(exponent or 0)) <= limits.TYPED_EXPONENT:
         return functions.checked_size(scalar(acb(number_value(figures)) * acb(10) ** int(exponent)))
@@ -73,7 +73,7 @@ def _meant_by(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    """Whether the name is a constant or has been given a value with --set."""
+    """Return whether the name is a constant or has been given a value with --set."""
     return name in CONSTANTS or name in current().settings
 
 
@@ -90,7 +90,10 @@ def pointing_at(span: Span) -> Iterator[None]:
 
 
 def evaluate(node: Node, variables: Mapping[str, Scalar] | None = None, on_data: bool = False) -> Scalar:
-    """A name is a variable, a --set value, a constant or else a symbol. See `functions.power` for `on_data`."""
+    """Return the value of a syntax tree. Raises InputError, pointing at the part of it that has no value.
+
+    A name is one of the `variables`, a --set value, a constant, or else a symbol. See `functions.power` for `on_data`.
+    """
     variables = variables or {}
 
     def value(node: Node) -> Scalar:
@@ -191,14 +194,18 @@ def _named(node: Name) -> Scalar:
 
 
 def numeric_constants() -> dict[str, Scalar]:
-    """pi and e as balls, for work that would load SymPy only to round them."""
+    """Return pi and e as balls, by name, for work that would load SymPy only to round them."""
     return {"pi": scalar(acb.pi()), "e": scalar(acb(1).exp())}
 
 
 def evaluate_column(
     node: Node, columns: Mapping[str, Sequence[Scalar]], count: int, exact: bool = False
 ) -> list[Scalar]:
-    """A term in each of `count` rows. Functions of data are numeric, unless `exact`: symbols cannot mix with balls."""
+    """Return the value of a term in each of `count` rows, whose data are `columns`.
+
+    Functions of data give balls unless `exact` is set, as it must be where there are symbols, which cannot mix with
+    balls.
+    """
     if isinstance(node, Name) and node.name in columns:
         return list(columns[node.name])
     match node:

@@ -31,9 +31,11 @@ class Magnitudes:
         self.spread = self.depth = 0
 
     def add_bits(self, bits: int) -> None:
+        """Record that a value of this many bits has gone into the calculation."""
         self.spread = max(self.spread, bits)
 
     def add_depth(self, bits: int) -> None:
+        """Record that the calculation may cancel this many bits."""
         self.depth = max(self.depth, bits)
 
     def add(self, ball: arb | acb) -> None:

@@ -42,7 +42,7 @@ class Matrix:
 
     @staticmethod
     def filled(height: int, width: int, entries: Iterable[Operand]) -> "Matrix":
-        """From its entries, row by row."""
+        """Return the matrix with these entries, row by row, in the simplest storage that holds them all."""
         scalars = [scalar(entry) for entry in entries]
         kinds = {type(entry.value) for entry in scalars}
         if kinds <= {fmpq}:
@@ -60,7 +60,7 @@ class Matrix:
 
     @staticmethod
     def computed(data: Any, *sources: "Matrix", rule: Callable[..., nmod_mat] | None = None) -> "Matrix":
-        """Wrap a FLINT matrix that was computed from `sources`. It is estimated throughout if any part of them is.
+        """Return a FLINT matrix that was computed from `sources`. It is estimated throughout if any part of them is.
 
         `rule` makes the same computation on their residues.
         """
@@ -78,18 +78,22 @@ class Matrix:
 
     @staticmethod
     def of(rows: Sequence[Sequence[Operand]]) -> "Matrix":
+        """Return the matrix with these rows."""
         return Matrix.filled(len(rows), len(rows[0]) if rows else 0, (entry for row in rows for entry in row))
 
     @staticmethod
     def column(entries: Sequence[Operand]) -> "Matrix":
+        """Return the column vector with these entries."""
         return Matrix.filled(len(entries), 1, entries)
 
     @staticmethod
     def zeros(height: int, width: int) -> "Matrix":
+        """Return the zero matrix of this shape."""
         return Matrix(fmpq_mat(height, width))
 
     @staticmethod
     def diagonal(entries: Sequence[Operand]) -> "Matrix":
+        """Return the square matrix with these entries on its diagonal, and zeros elsewhere."""
         size = len(entries)
         flat: list[Operand] = [ZERO] * size**2
         flat[:: size + 1] = entries
@@ -97,6 +101,7 @@ class Matrix:
 
     @staticmethod
     def identity(size: int) -> "Matrix":
+        """Return the identity matrix of this size."""
         data = fmpq_mat(size, size)
         for index in range(size):
             data[index, index] = 1
@@ -104,7 +109,7 @@ class Matrix:
 
     @staticmethod
     def toeplitz(first_column: Sequence[Scalar]) -> "Matrix":
-        """Hermitian when the first entry is real."""
+        """Return the Toeplitz matrix with this first column, and its conjugate as the rest of the first row."""
         places = range(len(first_column))
         return Matrix.of(
             [[first_column[r - c] if r >= c else first_column[c - r].conjugate() for c in places] for r in places]
@@ -112,22 +117,27 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The height and the width."""
         return self.height, self.width
 
     @property
     def is_rational(self) -> bool:
+        """Whether every entry is a real rational number."""
         return type(self.data) is fmpq_mat
 
     @property
     def is_exact(self) -> bool:
+        """Whether no entry is a ball."""
         return type(self.data) in (fmpq_mat, list)
 
     @property
     def is_complex(self) -> bool:
+        """Whether some entry has an imaginary part."""
         return type(self.data) in (list, acb_mat) and not all(entry.is_real() for entry in self.entries())
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The names of the free symbols in the entries."""
         return frozenset().union(*(entry.symbols for entry in self.data)) if type(self.data) is list else frozenset()
 
     def __getitem__(self, place: tuple[int, int]) -> Scalar:
@@ -138,6 +148,7 @@ class Matrix:
         return self.data[place[0] * self.width + place[1]] if type(self.data) is list else scalar(self.data[place])
 
     def entries(self) -> list[Scalar]:
+        """Return the entries, row by row."""
         if self.residues is not None:
             pairs = zip(self.data.entries(), self.residues.entries(), strict=True)
             return [Scalar(acb(entry), residue=residue) for entry, residue in pairs]
@@ -146,23 +157,27 @@ class Matrix:
         return list(self.data) if type(self.data) is list else [scalar(entry) for entry in self.data.entries()]
 
     def rows(self) -> list[list[Scalar]]:
+        """Return the rows, each as a list."""
         flat = self.entries()
         return [flat[row * self.width : (row + 1) * self.width] for row in range(self.height)]
 
     def diagonal_entries(self) -> list[Scalar]:
+        """Return the entries of the main diagonal."""
         return [self[index, index] for index in range(min(self.shape))]
 
     def trace(self) -> Scalar:
+        """Return the sum of the main diagonal."""
         return sum(self.diagonal_entries(), ZERO)
 
     def __repr__(self) -> str:
         return f"Matrix({self.rows()})"
 
     def map(self, function: Callable[[Scalar], Scalar]) -> "Matrix":
+        """Return the matrix of the function's value at each entry."""
         return Matrix.filled(*self.shape, map(function, self.entries()))
 
     def take(self, rows: Iterable[int] | None = None, columns: Iterable[int] | None = None) -> "Matrix":
-        """The chosen rows and columns; None is all of them."""
+        """Return the submatrix of the chosen rows and columns. None chooses all of them."""
         down = range(self.height) if rows is None else list(rows)
         across = range(self.width) if columns is None else list(columns)
         if type(self.data) is list or self.estimated:
@@ -179,6 +194,7 @@ class Matrix:
         return Matrix.computed(chosen(self.data), self, rule=chosen)
 
     def above(self, *others: "Matrix") -> "Matrix":
+        """Return this matrix with the others, of the same width, stacked below it."""
         parts = self, *others
         height = sum(part.height for part in parts)
         if type(self.data) is not list and all(type(p.data) is type(self.data) and not p.estimated for p in parts):
@@ -190,10 +206,12 @@ class Matrix:
         return Matrix.filled(height, self.width, (entry for part in parts for entry in part.entries()))
 
     def beside(self, *others: "Matrix") -> "Matrix":
+        """Return this matrix with the others, of the same height, set to its right."""
         return self.T.above(*(other.T for other in others)).T
 
     @property
     def T(self) -> "Matrix":
+        """The transpose."""
         if self.estimated:
             return Matrix.of(list(zip(*self.rows(), strict=True)))
         if type(self.data) is not list:
@@ -201,14 +219,16 @@ class Matrix:
         return Matrix([x for column in range(self.width) for x in self.data[column :: self.width]], self.shape[::-1])
 
     def conjugate(self) -> "Matrix":
+        """Return the matrix of the complex conjugates of the entries."""
         return self.map(Scalar.conjugate) if type(self.data) in (list, acb_mat) else self
 
     @property
     def H(self) -> "Matrix":
+        """The conjugate transpose."""
         return self.T.conjugate()
 
     def numeric(self) -> "Matrix":
-        """Return the matrix as balls at the working precision, and record the magnitudes of exact entries."""
+        """Return the matrix with its entries as balls. Raises NotFound if one has a symbol."""
         if type(self.data) is list:
             return self.map(Scalar.numeric)
         if not self.is_rational:
@@ -272,28 +292,39 @@ class Matrix:
         return Matrix.filled(self.height, other.width, (_dot(row, column) for row in self.rows() for column in columns))
 
     def rows_scaled(self, factors: Sequence[Scalar]) -> "Matrix":
+        """Return the matrix with each row multiplied by its own factor."""
         rows = zip(self.rows(), factors, strict=True)
         return Matrix.filled(*self.shape, (entry * factor for row, factor in rows for entry in row))
 
     def squared_norm(self) -> Scalar:
+        """Return the sum of the squared moduli of the entries."""
         return sum((entry.squared_size() for entry in self.entries()), ZERO)
 
     def is_zero(self) -> bool:
+        """Return whether every entry is zero. Raises InDoubt if that cannot be decided."""
         return all(entry.is_zero() for entry in self.entries())
 
     def equals(self, other: "Matrix") -> bool:
+        """Return whether the matrices have the same shape and equal entries.
+
+        Raises InDoubt if that cannot be decided.
+        """
         if self.is_rational and other.is_rational:
             return bool(self.data == other.data)
         return self.shape == other.shape and (self - other).is_zero()
 
     def is_diagonal(self) -> bool:
+        """Return whether every entry off the main diagonal is zero."""
         places = ((row, column) for row in range(self.height) for column in range(self.width) if row != column)
         if self.is_rational:
             return not any(self.data[place] for place in places)
         return all(self[place].is_zero() for place in places)
 
     def as_real_blocks(self) -> fmpq_mat | None:
-        """Each complex rational a + bi as the block [a −b; b a]: products, inverses and echelon forms carry over."""
+        """Return the real matrix with the block [a −b; b a] for each entry a + bi, or None unless a and b are rational.
+
+        Products, inverses and echelon forms carry over to it.
+        """
         blocks = fmpq_mat(2 * self.height, 2 * self.width)
         for place, entry in enumerate(self.entries()):
             if entry.is_formula or not entry.is_exact:
@@ -308,6 +339,7 @@ class Matrix:
 
     @staticmethod
     def from_real_blocks(blocks: fmpq_mat) -> "Matrix":
+        """Return the complex matrix whose `as_real_blocks` this is."""
         rows, columns = range(0, blocks.nrows(), 2), range(0, blocks.ncols(), 2)
         entries = (scalar(Radical({1: blocks[r, c], -1: blocks[r + 1, c]})) for r in rows for c in columns)
         return Matrix.filled(len(rows), len(columns), entries)
@@ -325,11 +357,12 @@ def _dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:
 
 
 def ones(height: int, width: int = 1) -> Matrix:
+    """Return the matrix of this shape whose every entry is 1."""
     return Matrix(fmpq_mat(height, width, [1] * (height * width)))
 
 
 def with_short_sums(matrix: Matrix) -> Matrix:
-    """As balls, if its many different denominators would make every sum down a column as long as all of them."""
+    """Return the matrix, as balls if its many different denominators would make every sum down a column very long."""
     if not matrix.is_rational or matrix.height <= _ALWAYS_EXACT_ROWS:
         return matrix
     common = fmpz(1)
@@ -341,7 +374,7 @@ def with_short_sums(matrix: Matrix) -> Matrix:
 
 
 def exact_or_balls(*matrices: Matrix) -> list[Matrix]:
-    """The matrices as they are, or as balls if they hold no symbol and too many different irrational numbers."""
+    """Return the matrices as they are, or as balls if they hold no symbol and too many different irrational numbers."""
     entries = [entry for matrix in matrices if type(matrix.data) is list for entry in matrix.data]
     if not entries or any(entry.symbols for entry in entries):
         return list(matrices)

@@ -18,7 +18,7 @@ class Radical:
         self.terms = {radicand: factor for radicand, factor in terms.items() if factor}
 
     def combines_with(self, other: "Radical") -> bool:
-        """Whether sums and products of the two keep the form unique."""
+        """Return whether sums and products of the two values can be kept in this form, which must stay unique."""
         sizes = {abs(radicand) for radicand in (*self.terms, *other.terms)} - {1}
         return len(sizes) < 2 or max(sizes) < _FACTORED
 
@@ -59,16 +59,19 @@ class Radical:
         return Radical({k: -factor if k % root == 0 else factor for k, factor in self.terms.items()})
 
     def conjugate(self) -> "Radical":
+        """Return the complex conjugate."""
         if min(self.terms, default=1) > 0:
             return self
         return Radical({k: -factor if k < 0 else factor for k, factor in self.terms.items()})
 
     def ball(self) -> acb:
+        """Return an enclosure of the value at the working precision."""
         real = sum((arb(factor) * arb(k).sqrt() for k, factor in self.terms.items() if k > 0), arb(0))
         imaginary = sum((arb(factor) * arb(-k).sqrt() for k, factor in self.terms.items() if k < 0), arb(0))
         return acb(real, imaginary)
 
     def text(self) -> str:
+        """Return the value as our grammar reads it, with its real terms first."""
         order = sorted(self.terms, key=lambda radicand: (radicand < 0, abs(radicand)))
         signed = "".join((" - " if self.terms[k] < 0 else " + ") + _term_text(k, abs(self.terms[k])) for k in order)
         return signed[3:] if signed[1] == "+" else "-" + signed[3:]
@@ -81,6 +84,7 @@ def _term_text(radicand: int, factor: fmpq) -> str:
 
 
 def square_root(value: fmpq) -> Radical:
+    """Return the principal square root of a rational, with its square factors taken outside."""
     if not value:
         return Radical({})
     (top, top_inside), (bottom, bottom_inside) = _split_square(abs(value.p)), _split_square(value.q)
@@ -108,7 +112,7 @@ _SMALL_PRIMES = [n for n in range(2, 200) if all(n % d for d in range(2, math.is
 
 
 def field_degree(radicands: Iterable[int], ceiling: int) -> int:
-    """How many terms a combination of these roots can have, counted no further than past `ceiling`."""
+    """Return how many terms a combination of these square roots can have, counting no further than past `ceiling`."""
     closure = {1}
     for radicand in radicands:
         if radicand not in closure:

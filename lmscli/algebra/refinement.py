@@ -42,9 +42,9 @@ class NearInverse:
         return self._inverse @ middle, np.abs(self._inverse) @ (radius + self._slack * np.abs(middle)) + _UNDERFLOW
 
     def solve(self, right: arb_mat, bits: int) -> arb_mat | None:
-        """G⁻¹·right, to about `bits` relative to each column's largest entry, as far as the data's radii allow.
+        """Return G⁻¹·right, to about `bits` relative to each column's largest entry, as far as the data's radii allow.
 
-        None if the values leave the range of floats.
+        The result is None if the values leave the range of floats.
         """
         height, width = right.nrows(), right.ncols()
         solution, residual, shift = None, right, 0

@@ -23,6 +23,7 @@ _LARGEST_BORROWED_SCALE = scalar(10**6)
 
 
 def has_float_digits(matrix: Matrix) -> bool:
+    """Return whether the matrix is of rationals, some with as many digits as floating-point output has."""
     parts = [part.rational for entry in matrix.entries() if not entry.symbols for part in (entry.real, entry.imag)]
     return not matrix.symbols and None not in parts and any(map(_is_long_decimal, parts))
 
@@ -33,17 +34,22 @@ def _is_long_decimal(value: fmpq) -> bool:
 
 
 def may_be_rounded(matrix: Matrix) -> bool:
+    """Return whether the matrix may be floating-point output, or computed from a matrix that was."""
     is_numbers = matrix.is_exact and matrix.as_real_blocks() is not None
     return is_numbers and (current().was_repaired or has_float_digits(matrix))
 
 
 def report(what_missed: str) -> None:
+    """Record that a matrix was repaired, and caution the user. `what_missed` starts the sentence."""
     current().was_repaired = True
     current().caution(f"{what_missed} by under 1e-12, as floating-point output does, and was repaired.")
 
 
 def mended(matrix: Matrix, is_semidefinite: Callable[[Matrix], bool]) -> Matrix | None:
-    """Eliminate on the relatively largest pivot until only rounding is left, and drop that."""
+    """Return a semidefinite matrix within rounding error of this one, or None if there is none.
+
+    It eliminates on the relatively largest pivot until only rounding is left, and drops that.
+    """
     diagonal = [entry.real for entry in matrix.diagonal_entries()]
     borrowed = min(max(map(abs, diagonal), key=float), _LARGEST_BORROWED_SCALE, key=float)
     scales = [entry if entry.sign() == 1 else borrowed for entry in diagonal]
@@ -91,7 +97,10 @@ def _simplest(value: Scalar, squared_scale: Scalar) -> Scalar:
 
 
 def without_rounding(combinations: Matrix, values: Matrix) -> Matrix:
-    """combinations·values, with a sum that cancels to a rounding error made zero if a matrix has been repaired."""
+    """Return combinations·values.
+
+    If a matrix has been repaired, a sum that cancels to a rounding error is made zero.
+    """
     product = combinations @ values
     if not current().was_repaired or product.symbols:
         return product

@@ -13,10 +13,12 @@ PRIME = 3_141_592_653_589_793_239  # of no special form, so that no likely input
 
 
 def reduced(value: fmpq) -> nmod | None:
+    """Return a rational modulo the prime, or None if the prime divides its denominator."""
     return combined(nmod, value, PRIME)
 
 
 def reduced_matrix(matrix: fmpq_mat) -> nmod_mat | None:
+    """Return a rational matrix modulo the prime, or None if the prime divides a denominator."""
     return combined(nmod_mat, matrix.nrows(), matrix.ncols(), matrix.entries(), PRIME)
 
 

@@ -47,22 +47,27 @@ class Scalar:
 
     @property
     def rational(self) -> fmpq | None:
+        """The value if it is a real rational number, and otherwise None."""
         return self.value if type(self.value) is fmpq else None
 
     @property
     def integer(self) -> int | None:
+        """The value if it is an integer, and otherwise None."""
         return int(self.value.p) if type(self.value) is fmpq and self.value.q == 1 else None
 
     @property
     def is_exact(self) -> bool:
+        """Whether the value is not a ball."""
         return type(self.value) is not acb
 
     @property
     def is_formula(self) -> bool:
+        """Whether the value is exact, and neither a rational nor a sum of surds."""
         return type(self.value) not in (fmpq, Radical, acb)
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The names of the free symbols."""
         return self.value.symbols if self.is_formula else frozenset()
 
     def _combined(self, other: Operand, operation: Callable[[Any, Any], Any]) -> "Scalar":
@@ -137,6 +142,7 @@ class Scalar:
         return f"Scalar({self.text() or self.value})"
 
     def equals(self, other: Operand) -> bool:
+        """Return whether the values are equal, whatever their symbols are. Raises InDoubt if that cannot be decided."""
         return (self - other).is_zero()
 
     def agrees_with(self, other: "Scalar") -> bool:
@@ -167,10 +173,12 @@ class Scalar:
         return current().is_zero(self.value.abs_upper(), may_be_zero=self.residue is None)
 
     def conjugate(self) -> "Scalar":
+        """Return the complex conjugate."""
         return self if type(self.value) is fmpq else Scalar(self.value.conjugate(), self.is_estimated, self.residue)
 
     @property
     def real(self) -> "Scalar":
+        """The real part."""
         if type(self.value) is acb:
             return Scalar(acb(self.value.real), self.is_estimated, self.residue)
         conjugate = self.conjugate()
@@ -178,19 +186,22 @@ class Scalar:
 
     @property
     def imag(self) -> "Scalar":
+        """The imaginary part."""
         if type(self.value) is acb:
             return Scalar(acb(self.value.imag if self.residue is None else 0), self.is_estimated)
         conjugate = self.conjugate()
         return ZERO if conjugate.value is self.value else (conjugate - self) * IMAGINARY / 2
 
     def is_real(self) -> bool:
+        """Return whether the imaginary part is zero. Raises InDoubt if that cannot be decided."""
         return self.imag.is_zero()
 
     def squared_size(self) -> "Scalar":
+        """Return the squared modulus."""
         return (self * self.conjugate()).real
 
     def signs(self) -> Signs:
-        """The signs that a real value can have: one, unless it is symbolic."""
+        """Return the signs that a real value can have. There is only one, unless the value has symbols."""
         if type(self.value) is fmpq:
             return frozenset({(self.value > 0) - (self.value < 0)})
         if self.is_formula:
@@ -206,7 +217,7 @@ class Scalar:
             bits *= 2
 
     def sign(self) -> int | None:
-        """−1, 0 or 1; None when that depends on a symbol."""
+        """Return the sign of a real value as −1, 0 or 1, or None if that depends on a symbol."""
         signs = self.signs()
         return next(iter(signs)) if len(signs) == 1 else None
 
@@ -230,7 +241,7 @@ class Scalar:
         return -self if self.sign() == -1 else self
 
     def sqrt(self) -> "Scalar":
-        """The principal root. A symbolic value is taken not to be negative."""
+        """Return the principal square root. A value with symbols is taken not to be negative."""
         if type(self.value) is fmpq:
             return scalar(square_root(self.value))
         if self.is_zero():
@@ -245,7 +256,7 @@ class Scalar:
         return scalar(_signs().root_of(formula).expr)
 
     def ball(self) -> acb:
-        """The value at the working precision."""
+        """Return an enclosure of the value at the working precision. Raises NotFound if the value has symbols."""
         if type(self.value) in (fmpq, acb):
             return acb(self.value)
         if type(self.value) is Radical:
@@ -279,6 +290,7 @@ class Scalar:
         return Radical({1: self.value}) if type(self.value) is fmpq else self.value
 
     def formula(self) -> Any:
+        """Return the value as a `Formula`. Raises NotFound if it is a ball."""
         if type(self.value) is acb:
             raise NotFound("This part needs exact values, and some are only numeric.")
         if type(self.value) is fmpq:
@@ -286,10 +298,11 @@ class Scalar:
         return _formulas().from_radical(self.value) if type(self.value) is Radical else self.value
 
     def expr(self) -> Any:
-        """The value as a SymPy expression."""
+        """Return the value as a SymPy expression. Raises NotFound if it is a ball."""
         return self.formula().expr
 
     def substituted(self, values: Mapping[str, "Scalar"]) -> "Scalar":
+        """Return the value with these exact values in place of the symbols of their names."""
         if not self.symbols & values.keys():
             return self
         expr = self.expr()
@@ -298,7 +311,7 @@ class Scalar:
         )
 
     def text(self) -> str | None:
-        """The exact value as the grammar reads it; None for a ball."""
+        """Return the exact value as our grammar reads it, or None for a ball."""
         if type(self.value) is fmpq:
             return str(self.value)
         if type(self.value) is Radical:
@@ -314,7 +327,10 @@ _USE_SET = "Give each symbol a value with --set."
 
 
 def scalar(value: Any) -> Scalar:
-    """A Scalar from an integer, a FLINT number or ball, or a SymPy expression (which then prints as it is written)."""
+    """Return an integer, a FLINT number or ball, or a SymPy expression as a Scalar.
+
+    An expression prints as it is written. Raises DoesNotExist if it is infinite or undefined.
+    """
     kind = type(value)
     if kind is Scalar:
         return value
@@ -337,6 +353,7 @@ def scalar(value: Any) -> Scalar:
 
 
 def symbol(name: str) -> Scalar:
+    """Return the real symbol of this name."""
     formula = _formulas().Formula
     from lmscli.algebra import symbolic
 
@@ -344,7 +361,7 @@ def symbol(name: str) -> Scalar:
 
 
 def conditions() -> list[str]:
-    """The conditions on symbols that the answer has needed so far."""
+    """Return, as text, the conditions on symbols that the answer has needed so far."""
     return _signs().conditions() if assumed().facts else []
 
 

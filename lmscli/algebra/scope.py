@@ -48,6 +48,8 @@ class NeedsWorker(BaseException):
 
 
 class Scope:
+    """The state of one attempt at one problem: its precision, deadline, assumptions, notes and doubts."""
+
     def __init__(self, digits: int = 17) -> None:
         self.digits = digits
         self.bits = _starting_bits(digits)
@@ -74,16 +76,17 @@ class Scope:
         self.kept: dict[Hashable, Any] = {}
 
     def note(self, text: str) -> None:
+        """Add a note to the output, unless it is already there."""
         if text not in self.notes:
             self.notes.append(text)
 
     def caution(self, text: str) -> None:
-        """A note that reaches the user even when only one value is printed."""
+        """Add a note that reaches the user even when only one value is printed."""
         if text not in self.cautions:
             self.cautions.append(text)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """A value that does not depend on the precision, kept from one attempt to the next."""
+        """Return a value that does not depend on the precision, computing it only once for all attempts."""
         if key not in self.kept:
             self.kept[key] = compute()
         return self.kept[key]
@@ -163,10 +166,12 @@ class Scope:
         return self.bits >= self._zero_bits() and not 2**16 * max(self.assumed_zeros) < max(earlier.assumed_zeros)
 
     def begin_symbolic(self) -> None:
+        """Raise NeedsWorker unless this process can be stopped when the time for symbolic work is up."""
         if not self.can_stop:
             raise NeedsWorker
 
     def seconds_left(self) -> float:
+        """Return the time until the deadline, which is infinite if there is none."""
         return self.deadline - time.monotonic()
 
     @contextmanager
@@ -199,6 +204,7 @@ class Scope:
 
     @contextmanager
     def entered(self) -> Iterator["Scope"]:
+        """Make this the current scope, with FLINT at its precision, for the length of the block."""
         token = _CURRENT.set(self)
         try:
             with ctx.workprec(self.bits):
@@ -211,6 +217,7 @@ _CURRENT: ContextVar[Scope] = ContextVar("scope")
 
 
 def current() -> Scope:
+    """Return the scope of the attempt in progress."""
     return _CURRENT.get()
 
 

@@ -33,7 +33,7 @@ class Atom(Observed):
 
 
 def with_atoms(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
-    """The same values for the observations' `Atom` symbols too."""
+    """Return the values, with each observation's value also given to its `Atom` symbol."""
     return {Atom(own): value for own, value in values.items() if isinstance(own, Observed)} | dict(values)
 
 
@@ -53,20 +53,26 @@ class Pending(sympy.Expr):
 
     @property
     def free_symbols(self) -> set[Expr]:
+        """The symbols of the integrand and of the limits, without the index."""
         integrand, index, low, high = self.args
         return (integrand.free_symbols - {index}) | low.free_symbols | high.free_symbols
 
     @property
     def is_number(self) -> bool:
+        """False, even with no free symbol."""
         return False  # or SymPy would try to evaluate it
 
     @property
     def depth(self) -> int:
+        """The number of nested integrals and sums, this one included."""
         return int(self.args[1].name)
 
 
 def pending(integrand: Expr, over: Expr, low: Expr, high: Expr) -> Expr:
-    """Each index is named after its depth, so that none captures another."""
+    """Return the integral or sum, unevaluated, with its constant factor outside.
+
+    Each index is named after its depth, so that none captures another.
+    """
     depth = 1 + max((inner.depth for inner in integrand.atoms(Pending)), default=0)
     index = Index(str(depth), integer=True) if over.is_integer else Index(str(depth), real=True)
     factor, rest = integrand.as_independent(over, as_Add=False)
@@ -84,6 +90,7 @@ class Choose(Stepped):
 
     @classmethod
     def eval(cls, indicator: Expr, value: Expr, otherwise: Expr) -> Expr:
+        """Return the chosen value if the choice is known or makes no difference, and otherwise None."""
         return value if indicator == 1 or value == otherwise else otherwise if indicator == 0 else None
 
 
@@ -123,20 +130,25 @@ class Unsettled(NotFound):
 
 
 def timed_out() -> set[object]:
-    """The integrals that were left pending for want of time, and not of a rule."""
+    """Return the set of integrals that were left pending for want of time, and not of a rule."""
     return current().once("integrals that timed out", set)
 
 
 def variable(name: str, integer: bool = False, kind: type = Variable) -> Expr:
+    """Return a real or an integer random variable, as a symbol of the class `kind`."""
     return kind(name, integer=True) if integer else kind(name, real=True)
 
 
 def variables_in(expr: Expr) -> set[Expr]:
+    """Return the random variables that the expression depends on."""
     return {free for free in expr.free_symbols if isinstance(free, Variable)}
 
 
 def is_continuous(expr: Expr) -> bool:
-    """Whether it is zero with probability zero. With a step, a corner or a whole factor, it may be flat somewhere."""
+    """Return whether the expression is zero with probability zero.
+
+    The answer is False if it has a step, a corner or an integer factor, for then it may be constant somewhere.
+    """
     found = variables_in(expr)
     integers = {free for free in found if free.is_integer}
     if integers == found or any(isinstance(free, Atom) for free in found):
@@ -161,6 +173,7 @@ def _is_never_flat(expr: Expr, integers: set[Expr], continuous: set[Expr]) -> bo
 
 
 def is_integer_valued(expr: Expr) -> bool:
+    """Return whether the form of the expression shows that it takes only integer values."""
     if expr.is_Symbol:
         return bool(expr.is_integer) or (not isinstance(expr, Variable) and expr.name in assumed().integers)
     if expr.is_Add or expr.is_Mul:
@@ -171,17 +184,18 @@ def is_integer_valued(expr: Expr) -> bool:
 
 
 def has_fraction(point: Mapping[Expr, Expr]) -> bool:
-    """Whether it gives a whole variable a value that is not whole."""
+    """Return whether the point gives an integer variable a value that may not be an integer."""
     return any(own.is_integer and not is_integer_valued(value) for own, value in point.items())
 
 
 def take_as_integer(symbol: Expr) -> None:
+    """Assume that a parameter is an integer, and say so in a note."""
     current().assumptions = assumed().with_integers([symbol.name])
     current().note(f"{symbol.name} is taken to be a whole number.")
 
 
 def is_defined(expr: Expr) -> bool:
-    """Whether it is free of infinities, but for those that are limits of a pending integral."""
+    """Return whether the expression holds no NaN, and no infinity but as a limit of a pending integral."""
     if isinstance(expr, Pending):
         return is_defined(expr.args[0])
     if not expr.args:
@@ -196,9 +210,10 @@ def is_plainly_real(expr: Expr) -> bool:
 
 
 def outer_parts(expr: Expr, *kinds: type) -> set[Expr]:
-    """Like `atoms`, but not those that depend on the index of a pending integral."""
+    """Return the parts of these classes, but none that depends on the index of a pending integral."""
     return {part for part in expr.atoms(*kinds) if not any(isinstance(own, Index) for own in part.free_symbols)}
 
 
 def by_name(symbols: Any) -> list[Expr]:
+    """Return the symbols in an order that is the same in every run."""
     return sorted(symbols, key=lambda symbol: (symbol.name, type(symbol).__name__))

@@ -40,6 +40,7 @@ _OF_COUNTS: dict[type, Callable[..., int]] = {
 
 
 def too_many_cases(count: int, limit: int = MOST_CASES) -> LimitError:
+    """Return the error for a problem that would have to be summed over more cases than the limit."""
     return LimitError(
         f"This has no formula, and going through its {count:,} cases is past the limit of {limit:,}.",
         "Use fewer variables, or fewer values of each.",

@@ -17,7 +17,10 @@ Terms = dict[Expr, Expr]
 
 
 def expand_in(expr: Expr, symbols: Set[Expr], keep: Callable[[Expr], bool] | None = None) -> Terms:
-    """Each product of factors in the symbols, with its coefficient. Factors that are sums stay whole if `keep` says."""
+    """Multiply out, and return each product of factors in the symbols with its coefficient.
+
+    A factor that is a sum stays as it is if `keep` returns True for it.
+    """
 
     def terms(part: Expr, is_factor: bool) -> Terms:
         if symbols.isdisjoint(part.free_symbols):
@@ -79,7 +82,7 @@ def _collected(pairs: list[tuple[Expr, Expr]]) -> Terms:
 
 
 def coefficients(expr: Expr, symbol: Expr) -> list[Expr] | None:
-    """Those of a polynomial in the symbol, from the constant up; None for anything else."""
+    """Return the coefficients of a polynomial in the symbol, from the constant up, or None if it is not one."""
     found = {}
     for product, coefficient in expand_in(expr, {symbol}).items():
         base, power = (symbol, ZERO) if product == 1 else product.as_base_exp()
@@ -91,27 +94,28 @@ def coefficients(expr: Expr, symbol: Expr) -> list[Expr] | None:
 
 
 def cancels(expr: Expr) -> bool:
-    """Whether the expression is zero by arithmetic alone."""
+    """Return whether the expression is zero by arithmetic alone, with no identity between functions."""
     return expr == 0 if not expr.has(sympy.Add) else Formula(expr).quotient[0].is_zero()
 
 
 def reduced(expr: Expr) -> Expr:
-    """In lowest terms."""
+    """Return the expression as one fraction in lowest terms."""
     return expr if not expr.has(sympy.Add) else Formula(quotient=Formula(expr).quotient).expr.doit(deep=False)
 
 
 def factored(expr: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
-    """A rational, and the irreducible factors with their powers."""
+    """Return the expression's rational factor, and its irreducible factors with their powers."""
     constant, parts = Formula(expr).factors()
     return rational(constant), parts
 
 
 def polynomial(factors: list[Expr], symbol: Expr) -> Expr:
+    """Return the polynomial in the symbol that has these coefficients, from the constant up."""
     return sympy.Add(*(factor * symbol**power for power, factor in enumerate(factors)))
 
 
 def linear_parts(expr: Expr, symbol: Expr) -> tuple[Expr, Expr] | None:
-    """(slope, offset), if the expression is of degree one in the symbol."""
+    """Return the slope and the offset of an expression of degree one in the symbol, or None if it is not one."""
     if not expr.is_polynomial(symbol):
         return None
     found = coefficients(expr, symbol)

@@ -86,7 +86,10 @@ class Piece:
     written: tuple[Written, ...] = ()
 
     def at(self, values: Mapping[Expr, Expr]) -> "Piece":
-        """With parts of its expressions replaced. A variable that is replaced is gone."""
+        """Return the piece with parts of its expressions replaced.
+
+        A variable that is replaced is no longer one of its own.
+        """
         region = (
             substituted(self.region, values)
             if all(key.is_Symbol for key in values)
@@ -99,14 +102,19 @@ class Piece:
         return Piece(self.weight.xreplace(values), region, left, outputs, self.written)
 
     def within(self, region: Iterable[Constraint]) -> "Piece":
+        """Return the part of the piece that also meets these constraints."""
         return replace(self, region=joined(self.region, region))
 
     def times(self, factor: Expr) -> "Piece":
+        """Return the piece with its weight multiplied by the factor."""
         return replace(self, weight=self.weight * factor)
 
 
 def collected(pieces: Iterable[Piece]) -> list[Piece]:
-    """Pieces that differ only in weight become one, and empty ones go."""
+    """Return the pieces without the empty ones, and with those that differ only in weight added together.
+
+    Raises LimitError if there are too many.
+    """
     groups: dict[object, list[Piece]] = {}
     for count, piece in enumerate(pieces):
         if count > MOST_PIECES:
@@ -121,6 +129,7 @@ def collected(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def finite_values(piece: Piece, own: Expr, most: int) -> range | None:
+    """Return the range of an integer variable in the piece, or None if it has more than `most` values."""
     if own.is_integer:
         low, high = span(piece.region, own)
         if high - low < most:
@@ -129,7 +138,7 @@ def finite_values(piece: Piece, own: Expr, most: int) -> range | None:
 
 
 def listed(pieces: list[Piece], kept: Set[Expr] = frozenset(), most: int = FEW_VALUES) -> list[Piece]:
-    """With every variable that has few values, but those `kept`, replaced by each of them in turn."""
+    """Return the pieces with each variable that has few values, but those `kept`, replaced by each value in turn."""
     done = []
     while pieces:
         following: list[tuple[Piece, Expr, range]] = []
@@ -146,6 +155,7 @@ def listed(pieces: list[Piece], kept: Set[Expr] = frozenset(), most: int = FEW_V
 
 
 def require_few_pieces(count: int) -> None:
+    """Raise LimitError if a measure would have too many pieces."""
     if count > MOST_PIECES:
         raise too_many_cases(count, MOST_PIECES)
 
@@ -247,7 +257,10 @@ def _by_switches(weight: Expr) -> list[Expr]:
 
 
 def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece]:
-    """With no variables left. What has no closed form is left pending. See `cells` for `as_extremes`."""
+    """Return the pieces with all their variables integrated or summed out. What has no closed form is left pending.
+
+    Raises Diverges if an integral is infinite. See `cells` for `as_extremes`.
+    """
     start, scope = smooth(listed(_case_by_case(list(pieces)))), current()
     before = assumed()
     found = _all_removed(start, as_extremes, None)
@@ -267,7 +280,7 @@ def integrated(pieces: Iterable[Piece], as_extremes: bool = False) -> list[Piece
 
 
 def total_of(pieces: Iterable[Piece]) -> Expr:
-    """The sum of pieces that have no variables left."""
+    """Return the total weight of pieces that have no variables left, as one expression in the other symbols."""
     return summed_layers(Branch(piece.region, piece.weight) for piece in pieces)
 
 

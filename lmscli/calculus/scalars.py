@@ -63,17 +63,21 @@ class NoFormula(NotFound):
 
 
 def is_numeric(expr: Expr) -> bool:
+    """Return whether the expression holds an integral, a sum or a root that has no closed form."""
     return expr.has(Pending, NumericRoot)
 
 
 def plain(expr: Expr, shown: Shown | None = None) -> Expr:
-    """With ordinary symbols for variables, or what `shown` gives for them."""
+    """Return the expression in SymPy's own functions, with a symbol, or what `shown` gives, for each variable."""
     expr = in_sympy_terms(expr)
     return expr.xreplace({own: symbol(own.name) for own in expr.atoms(Variable)} | dict(shown or {}))
 
 
 def as_scalar(expr: Expr, shown: Shown | None = None) -> Scalar:
-    """Where the expression is undefined for some values of the parameters, those are ruled out by conditions."""
+    """Return the expression as a simplified Scalar, with its integrals and roots computed if they have no closed form.
+
+    Values of the parameters at which it is undefined are ruled out by conditions. Raises NoAnswer if it has no value.
+    """
     if expr.is_Rational:
         return scalar(expr)
     everywhere = list(branches_of(expr))
@@ -88,9 +92,9 @@ def piecewise(
     keeps_ranges: bool = False,
     subject: str = "",
 ) -> Scalar:
-    """The first branch that holds gives the value. One that is alone is given without its range.
+    """Return the Scalar whose value is that of the first branch that holds.
 
-    A note says where the `subject`, if one is named, jumps.
+    A branch that is alone is given without its range. A note says where the `subject`, if one is named, jumps.
     """
     found = [Branch(region, simplified(value, region)) for region, value in branches if is_possible(region)]
     if len(found) > 1:
@@ -258,7 +262,7 @@ def _refuse_unknown(expr: Expr, is_alone: bool) -> None:
 
 
 def in_words(expr: Expr) -> str:
-    """For a message: the exact form, and a decimal beside a number that is not whole."""
+    """Return the value as text for a message: its exact form, and a decimal beside a number that is not an integer."""
     if expr.free_symbols:
         return "a value with no closed form" if is_numeric(expr) else expression_text(plain(expr))
     value = as_scalar(expr)

@@ -111,7 +111,10 @@ def print_error(error: LmsError) -> None:
 
 @contextmanager
 def progress_bar() -> "Iterator[Progress]":
-    """A bar on stderr, if that is a terminal, once the work has taken a second. It leaves no trace."""
+    """Yield a function that shows progress on stderr, if that is a terminal, once the work has taken a second.
+
+    The bar leaves no trace.
+    """
     started, is_terminal = time.monotonic(), sys.stderr.isatty()
     shown: list[Any] = []
     with ExitStack() as stack:

@@ -24,6 +24,7 @@ _SPANS_SHOWN = 30
 
 
 def show_table(file: str | None, flags: Mapping[str, Any]) -> int:
+    """Print how a data table is read, and return the exit status. Raises InputError if it cannot be read."""
     job = from_flags("table", flags)
     if file and "data" in job.values:
         raise InputError(f"Both {file} and --data name a table.", "Keep one of them.")

@@ -28,7 +28,7 @@ def pipes_copied(job: Job, already_copied: Mapping[str, Path] | None = None) -> 
 
 
 def readable_file(name: str, stack: ExitStack) -> File:
-    """The file of this name, or a copy of the pipe of this name that lasts until `stack` closes."""
+    """Return the file of this name, or a copy of the pipe of this name that lasts until `stack` closes."""
     given = Given(name, "FILE")
     if is_pipe(name):
         given.copies = {name: _copied(name, Path(), stack)}
@@ -36,13 +36,13 @@ def readable_file(name: str, stack: ExitStack) -> File:
 
 
 def is_pipe(name: str, base: Path = Path()) -> bool:
-    """Whether the name is of something that can be read only once, or only by this process."""
+    """Return whether the name is of something that can be read only once, or only by this process."""
     path = base / name
     return bool(name) and (_is_descriptor(name) or path.is_fifo() or path.is_socket())
 
 
 def spec_location(name: str) -> Path:
-    """Where a problem file lies, for the paths in it. One from standard input or `<(…)` lies in the current folder."""
+    """Return where a problem file lies, for the paths in it. One from a pipe lies in the current folder."""
     return Path("-" if _is_descriptor(name) else name)
 
 

@@ -32,6 +32,7 @@ def check_destination(name: str, inputs: Sequence[Path]) -> None:
 
 
 def save(panels: Sequence[Panel], name: str, inputs: Sequence[Path]) -> None:
+    """Write the plot to a file, whole or not at all. Raises InputError if that is one of the `inputs`."""
     from lmscli.render.plots.picture import write_picture
 
     with replacing(Path(name), inputs) as draft:

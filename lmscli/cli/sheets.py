@@ -32,10 +32,12 @@ class FiledProblem(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The problem's own title, if it has one."""
         return "" if isinstance(self.fields, LmsError) else str(self.fields.get("title", ""))
 
     @property
     def command(self) -> str:
+        """The name of the command that the problem is for, if it gives one."""
         return "" if isinstance(self.fields, LmsError) else str(self.fields.get("command", ""))
 
 

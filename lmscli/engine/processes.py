@@ -62,13 +62,14 @@ class Channel(NamedTuple):
             raise EOFError from None
 
     def close(self) -> None:
+        """Close both pipes."""
         for stream in self:
             with suppress(OSError):  # a message that was never taken
                 stream.close()
 
 
 def can_fork() -> bool:
-    """Whether a fork is safe: only on Linux, and only with no other thread, whose locks the child could never take."""
+    """Return whether a fork is safe: on Linux, with no other thread, whose locks the child could never take."""
     try:
         return sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1
     except OSError:
@@ -158,7 +159,7 @@ def _is_current_folder(folder: Path) -> bool:
 
 
 def run_spawned(parent: int, is_lasting: bool) -> NoReturn:
-    """The main function of a new interpreter, whose standard input and output are the pipes to its parent."""
+    """Be the main function of a new interpreter, whose standard input and output are the pipes to its parent."""
     channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
 
     def work(channel: Channel) -> None:

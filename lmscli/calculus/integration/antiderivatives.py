@@ -14,7 +14,7 @@ _MOST_DEGREE = 60
 
 
 def antiderivative(term: Product, interval: Interval) -> Expr:
-    """Of a product with no `others`."""
+    """Return an antiderivative of a product that has no `others`. Raises NoClosedForm if no rule gives one."""
     variable = interval.variable
     exponent = coefficients(term.exponent, variable)
     if exponent is None or len(exponent) > 3 or (len(exponent) == 3 and term.powers):
@@ -44,6 +44,7 @@ def antiderivative(term: Product, interval: Interval) -> Expr:
 
 
 def polynomial_of(expr: Expr, variable: Expr) -> list[Expr]:
+    """Return the coefficients of a polynomial, from the constant up. Raises NoClosedForm if it is not one."""
     found = coefficients(expr, variable)
     if found is None:
         raise NoClosedForm
@@ -51,7 +52,7 @@ def polynomial_of(expr: Expr, variable: Expr) -> list[Expr]:
 
 
 def in_powers_of(base: Expr, plain: Expr, variable: Expr) -> list[Expr]:
-    """The coefficients of a polynomial in powers of ±(variable − root)."""
+    """Return the coefficients of the polynomial `plain` in powers of `base`, which is ±(variable − root)."""
     side, offset = linear_parts(base, variable) or (ONE, ZERO)
     return polynomial_of(plain.xreplace({variable: side * (variable - offset)}), variable)
 
@@ -120,7 +121,7 @@ def _incomplete_gamma(order: Expr, base: Expr, rate: Expr, interval: Interval) -
 
 
 def gaussian_parts(term: Product, interval: Interval) -> tuple[Expr, Expr]:
-    """(F, λ) with term = F' + λ·exp(exponent)."""
+    """Return (F, λ) with term = F′ + λ·exp(exponent), for a polynomial times a Gaussian."""
     variable = interval.variable
     _, slope, curve = polynomial_of(term.exponent, variable)
     rest, outside = polynomial_of(term.plain, variable), ZERO
@@ -134,7 +135,10 @@ def gaussian_parts(term: Product, interval: Interval) -> tuple[Expr, Expr]:
 
 
 def gaussian(exponent: list[Expr], interval: Interval) -> tuple[Expr, Expr, Expr]:
-    """(h, m, s) with exp(exponent) = h·exp(−s²(x − m)²)."""
+    """Return (h, m, s) with exp(b·x + c·x²) = h·exp(−s²(x − m)²), given the coefficients of the exponent.
+
+    Unless c is negative, this raises Diverges on an infinite interval and NoClosedForm on a finite one.
+    """
     _, slope, curve = exponent
     if interval.sign(curve) != -1:
         if not (interval.low.is_infinite or interval.high.is_infinite):
@@ -170,7 +174,7 @@ def _rational(plain: Expr, powers: dict[Expr, Expr], rate: Expr, interval: Inter
 
 
 def partial_fractions(expr: Expr, variable: Expr) -> list[tuple[Expr, Expr, Expr]]:
-    """Each as (top, bottom, power), for top/bottom^power with an irreducible bottom."""
+    """Return a rational function's partial fractions, each as (top, bottom, power) with an irreducible bottom."""
     # SymPy's polynomials are quick and safe only over symbols, so every other constant is hidden behind one.
     constants = {part for part in expr.atoms(sympy.Function, sympy.Pow) if variable not in part.free_symbols}
     masks = {part: sympy.Dummy() for part in constants if not (part.is_Pow and part.exp.is_Integer)}
@@ -298,7 +302,10 @@ def _sine_cosine_powers(sines: int, cosines: int, angle: Expr, interval: Interva
 
 
 def of_trigonometric_quotient(term: Product, interval: Interval) -> Expr:
-    """Of whole powers of the sine and cosine of one linear angle, such as tan."""
+    """Return an antiderivative of a product of integer powers of the sine and cosine of one linear angle, such as tan.
+
+    Raises NoClosedForm for any other product.
+    """
     angle = next(iter(term.others)).args[0]
     line, powers = linear_parts(angle, interval.variable), dict(term.others)
     sines, cosines = (powers.pop(sinusoid(angle), ZERO) for sinusoid in (sympy.sin, sympy.cos))
@@ -309,7 +316,10 @@ def of_trigonometric_quotient(term: Product, interval: Interval) -> Expr:
 
 
 def of_sinusoids(term: Product, interval: Interval) -> Expr:
-    """Of polynomial · exp(rate·x) · sines and cosines of linear angles."""
+    """Return an antiderivative of a polynomial times exp(rate·x) times sines and cosines of linear angles.
+
+    Raises NoClosedForm for any other product.
+    """
     variable = interval.variable
     exponent = polynomial_of(term.exponent, variable)
     if term.powers or len(exponent) > 2:
@@ -335,7 +345,10 @@ def of_sinusoids(term: Product, interval: Interval) -> Expr:
 
 
 def product_to_sum(term: Product, variable: Expr) -> dict[Expr, Expr]:
-    """The term's sines and cosines multiplied out into a sum of single ones, with linear angles."""
+    """Return the product of the term's sines and cosines as a sum: each single sine or cosine with its coefficient.
+
+    Raises NoClosedForm unless the angles are linear and the powers are small positive integers.
+    """
     if not all(power.is_Integer and 0 < power <= 16 for power in term.others.values()):
         raise NoClosedForm
     sinusoids = {ONE: ONE}

@@ -36,11 +36,15 @@ class Interval(NamedTuple):
     region: Region
 
     def sign(self, expr: Expr) -> int | None:
+        """Return the sign that the expression has throughout the interval and the region, or None if unknown."""
         inside = between(self.low, self.variable, self.high, not self.variable.is_integer)
         return sign_in(joined(self.region, inside) if self.variable in expr.free_symbols else self.region, expr)
 
     def known_sign(self, expr: Expr) -> int:
-        """That an expression in the parameters is not zero, as a² in a² + x², may become a condition."""
+        """Return the sign of the expression, or raise NoClosedForm if it is not known.
+
+        That an expression in the parameters is not zero, as a² in a² + x², may become a condition of the answer.
+        """
         if sign := self.sign(expr):
             return sign
         if not variables_in(expr) and (side := side_of(self.region, expr)) and scalar(expr).assume(NONZERO):
@@ -48,18 +52,23 @@ class Interval(NamedTuple):
         raise NoClosedForm
 
     def can_be_positive(self, expr: Expr) -> bool:
-        """Whether it is positive throughout, given any condition on the parameters that this takes."""
+        """Return whether the expression is positive throughout, assuming any condition on parameters that it takes."""
         try:
             return rule_out(joined(linked(self.region, expr.free_symbols), [nonnegative(-expr)]))
         except Unsolvable:
             raise NoClosedForm from None
 
     def needs_positive(self, expr: Expr) -> None:
+        """Assume that the expression is positive, as convergence requires. Raises Diverges if it cannot be."""
         if not self.can_be_positive(expr):
             raise Diverges
 
     def is_zero(self, expr: Expr) -> bool:
-        """Whether it is always zero. Otherwise it never is: for parameters, that becomes a condition."""
+        """Return whether the expression is always zero.
+
+        If not, it is assumed never to be, which for parameters becomes a condition. Raises NoClosedForm if it vanishes
+        for some values of a variable.
+        """
         if cancels(expr):
             return True
         if expr.free_symbols and not is_continuous(expr) and can_vanish(self.region, expr):
@@ -85,9 +94,11 @@ class Product:
     others: dict[Expr, Expr] = field(default_factory=dict)
 
     def without_others(self) -> Expr:
+        """Return the product of every factor but the `others`."""
         return self.factor * sympy.exp(self.exponent) * self.plain * sympy.Mul(*(b**p for b, p in self.powers.items()))
 
     def as_expr(self) -> Expr:
+        """Return the product as one expression."""
         return self.without_others() * sympy.Mul(*(other**power for other, power in self.others.items()))
 
 
@@ -95,6 +106,7 @@ LARGE_POWER = 12
 
 
 def products(expr: Expr, interval: Interval) -> list[Product]:
+    """Return the terms of the expression, multiplied out in the interval's variable, each as a `Product`."""
     variable = interval.variable
     terms = expand_in(expr, {variable}, keep=lambda part: linear_parts(part, variable) is not None)
     return [_product(term, factor, interval) for term, factor in terms.items()]
@@ -170,15 +182,20 @@ def _pieces(base: Expr, power: Expr, interval: Interval) -> list[tuple[Expr, Exp
 
 
 def vanishes_at(base: Expr, variable: Expr, point: Expr) -> bool:
+    """Return whether the expression is zero when the variable is at this finite point."""
     return not point.is_infinite and cancels(base.xreplace({variable: point}))
 
 
 def ends_at(base: Expr, interval: Interval) -> bool:
+    """Return whether the expression is zero at an end of the interval."""
     return any(vanishes_at(base, interval.variable, end) for end in (interval.low, interval.high))
 
 
 def value_at(expr: Expr, interval: Interval, is_high: bool) -> Expr:
-    """The limit at one end of the stretch, from within."""
+    """Return the limit of the expression at one end of the interval, from within.
+
+    Raises Diverges if it is infinite, and NoClosedForm if it cannot be found.
+    """
     variable, point = interval.variable, interval.high if is_high else interval.low
     if not point.is_infinite and (value := _by_substitution(expr, variable, point)) is not None:
         return value
@@ -197,7 +214,10 @@ def value_at(expr: Expr, interval: Interval, is_high: bool) -> Expr:
 
 
 def limit_of_quotient(expr: Expr, interval: Interval, is_high: bool) -> Expr:
-    """Like `value_at`, for a 0/0 whose terms have no limits of their own."""
+    """Return the limit at one end of the interval, even of a 0/0 whose terms have no limits of their own.
+
+    It fails as `value_at` does.
+    """
     try:
         return value_at(expr, interval, is_high)
     except (NoClosedForm, Diverges):

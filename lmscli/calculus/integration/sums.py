@@ -31,7 +31,10 @@ class _Term:
 
 
 def summed(summand: Expr, interval: Interval) -> Expr:
-    """Raises NoClosedForm, or Diverges. An upper limit may be one less than the lower."""
+    """Return the sum over the integers of the interval in closed form. The upper limit may be one less than the lower.
+
+    Raises Diverges if it is infinite, and NoClosedForm if no rule gives it.
+    """
     index, low, high, region = interval
     count = high - low + 1
     if count.is_Integer and count <= _FEW:
@@ -74,6 +77,7 @@ def _listed(summand: Expr, interval: Interval) -> Expr:
 
 
 def as_gammas(expr: Expr) -> Expr:
+    """Return the expression with its factorials and binomial coefficients written as gamma functions."""
     gamma = sympy.gamma
     expr = expr.replace(sympy.binomial, lambda n, k: gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1)))
     return expr.replace(sympy.factorial, lambda n: gamma(n + 1))

@@ -46,6 +46,7 @@ class Known(Segment):
 
 
 def unsettled() -> NoAnswer:
+    """Return the error for an integral or sum whose numeric value does not converge."""
     return Unsettled("No closed form was found, and numerically it does not settle: it may be infinite, or not exist.")
 
 
@@ -74,7 +75,7 @@ def sharpened(compute: Callable[[], acb], bits: int, tolerance: arb) -> tuple[ac
 
 
 def added_up(parts: Iterable[Segment], bits: int, can_go_on: Callable[[], bool]) -> Numeric:
-    """Refine the parts until their total is known to `bits`, relative to the total of their absolute values.
+    """Return the total of the parts, refined until it is known to `bits` relative to that of their absolute values.
 
     If the work runs out first the ball is wider. Raise Unsettled if it is then of no use.
     """

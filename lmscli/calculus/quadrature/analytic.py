@@ -36,6 +36,7 @@ Value: TypeAlias = acb | LogScaled
 
 
 def plain(value: Value) -> acb:
+    """Return the value as an ordinary ball."""
     return value.factor * value.exponent.exp() if isinstance(value, LogScaled) else value
 
 
@@ -44,6 +45,7 @@ def _parts(value: Value) -> LogScaled:
 
 
 def product(*values: Value) -> Value:
+    """Return the product of the values. Their exponents are added, so that huge and tiny factors can cancel."""
     if LogScaled not in map(type, values):
         return reduce(operator.mul, values)
     factors, exponents = zip(*map(_parts, values), strict=True)
@@ -77,11 +79,13 @@ def _of_one_sign(terms: list[LogScaled]) -> LogScaled | None:
 
 
 def exp(value: Value) -> Value:
+    """Return the exponential, with its exponent kept apart if that is a wide ball."""
     exponent = plain(value)
     return LogScaled(_ONE, exponent) if exponent.real.rad() > _WIDE else exponent.exp()
 
 
 def integer_power(base: Value, power: int) -> Value:
+    """Return a power, by way of the logarithm where repeated multiplication would widen the ball too much."""
     if isinstance(base, LogScaled):
         return LogScaled(plain(integer_power(base.factor, power)), base.exponent * power)
     if power != -1 and base.rad() * abs(power) > _WIDE * base.abs_lower() and not base.real.contains(0):

@@ -18,7 +18,10 @@ Compiled = Callable[[Point], Any]
 
 
 def compiled(expr: Expr, special: Callable[[Expr], Compiled | None], functions: Mapping[str, Callable]) -> Compiled:
-    """A function of the symbols' values. `special` deals with constants and whatever else is not in `functions`."""
+    """Return the expression as a function of its symbols' values.
+
+    `special` compiles constants, and whatever else is not in `functions`.
+    """
     if expr.is_Symbol:
         return operator.itemgetter(expr)
     if found := special(expr):
@@ -75,11 +78,12 @@ class Enclosed(sympy.AtomicExpr):
 
 
 def not_computable(expr: Expr) -> NotFound:
+    """Return the error for an expression that has no numeric rule."""
     return NotFound(f"{expression_text(expr)} cannot be computed numerically here.")
 
 
 def as_constant(expr: Expr) -> Compiled | None:
-    """Compile an expression that holds no symbol, computing it once for each precision. Return None for any other."""
+    """Return a function that gives a constant, computed once for each precision, or None if there are symbols."""
     if isinstance(expr, Enclosed):
         return lambda point: acb(expr.ball)
     if isinstance(expr, NumericRoot):

@@ -220,7 +220,7 @@ def _survey(leaf: Leaf, cuts: dict[Expr, list[float]]) -> Survey:
 
 
 def nested(expr: Pending) -> arb:
-    """Estimate an integral or sum that has others inside it. Raise Unsettled if it has no value, or none is found."""
+    """Return an estimate of an integral or sum that has others inside it. Raise Unsettled if none is found."""
     has_gammas = expr.has(sympy.gamma, sympy.factorial, sympy.binomial, sympy.beta, sympy.uppergamma)
     try:
         with np.errstate(all="ignore"):

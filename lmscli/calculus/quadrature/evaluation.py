@@ -19,7 +19,7 @@ _CANCELLED_BITS = 2048
 
 
 def in_balls(expr: Expr, more_digits: int = 0) -> Compiled:
-    """Compile an expression into a function of its symbols' values. No integral in it may depend on them."""
+    """Return the expression as a function from its symbols' values to a ball. No integral in it may depend on them."""
 
     def special(part: Expr) -> Compiled | None:
         if isinstance(part, Pending):

@@ -104,7 +104,7 @@ def along(function: Callable[[acb, bool], acb], start: acb | arb, end: acb | arb
 
 
 def estimated_tail(sample: Callable[[fmpq], acb], start: fmpq) -> arb:
-    """Estimate a bound on ∫|g| from `start` on, for a g that falls exponentially. Return infinity if it does not."""
+    """Return an estimated bound on ∫|g| from `start` on, or infinity if g does not seem to fall exponentially."""
 
     def size(place: fmpq) -> arb:
         values = (sharpened(lambda k=k: sample(place - fmpq(k, 3)), 4, arb(0))[0] for k in range(4))  # type: ignore[misc]

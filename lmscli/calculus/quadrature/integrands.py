@@ -17,7 +17,8 @@ class erfc(sympy.erfc):
 
     @classmethod
     def eval(cls, argument: Expr) -> None:
-        return None
+        """Return None, so that SymPy never rewrites the call."""
+        return
 
 
 def _sums_of_erf(expr: Expr, variable: Expr) -> list[Expr]:
@@ -57,7 +58,7 @@ def with_normal_tails(expr: Expr, variable: Expr, place: Expr) -> Expr:
 
 
 def is_odd(expr: Expr, variable: Expr, low: Expr, high: Expr) -> bool:
-    """Whether the expression plainly changes sign, and nothing else, when the range is reflected."""
+    """Return whether the expression plainly changes sign, and nothing else, when the range is reflected."""
     if low.is_infinite != high.is_infinite:
         return False
     mirrored = expr.xreplace({variable: -variable if low.is_infinite else low + high - variable})

@@ -53,6 +53,7 @@ class BoxBounds(NamedTuple):
 
     @property
     def relative_width(self) -> Array:
+        """How far apart the bounds of each box are, as a share of the larger: 2 if they differ in sign."""
         return np.where((self.low < 0) & (self.high > 0), 2, np.nan_to_num(-np.expm1(self.least - self.most)))
 
 
@@ -272,6 +273,7 @@ class BoxEvaluator:
         return value if index.is_integer else value._replace(span=np.where(value.least > -np.inf, 0, np.inf))
 
     def of(self, expr: Expr) -> BoxBounds:
+        """Return bounds on the expression in each box."""
         if expr not in self._known:
             self._known[expr] = self._computed(expr)
         return self._known[expr]
@@ -363,4 +365,5 @@ def _stirling_form(expr: Expr) -> tuple[Expr, Expr] | None:
 
 
 def as_float(number: Expr) -> float:
+    """Return a real constant, which may be infinite, as a float."""
     return float(number) if number.is_infinite or number.is_Rational else float(constant_ball(number).real)

@@ -33,6 +33,7 @@ class Clamped(sympy.Function):
 
     @classmethod
     def eval(cls, first: Expr, second: Expr) -> Expr | None:
+        """Return the greater of two numbers, or None if either has symbols."""
         if first.free_symbols or second.free_symbols:
             return None
         return max(first, second, key=lambda number: constant_ball(number).real.mid())
@@ -43,6 +44,8 @@ class InRange(Stepped):
 
 
 class Dimension(NamedTuple):
+    """One index of a nested integral or sum, and its limits."""
+
     index: Expr
     low: Expr
     high: Expr

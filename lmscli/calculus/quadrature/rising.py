@@ -6,7 +6,6 @@ Only the function's values are used, so it may hold integrals that have no close
 import math
 from collections.abc import Callable
 
-import sympy
 from flint import acb, arb, ctx, fmpq
 
 from lmscli.algebra.balls import exact_value

@@ -63,7 +63,7 @@ def estimated_integral(
 
 
 def has_cancelled(function: Enclosure) -> bool:
-    """Whether, at the last point computed, the terms of a sum or the factorials of a ratio far exceeded the result."""
+    """Return whether, at the last point, the terms of a sum or the factorials of a ratio dwarfed the result."""
     known = {expr: plain(value) for expr, value in function.last_parts()}
     if function.expr.has(*_GAMMAS) and known[function.variable].abs_lower() > _LARGE:
         return True

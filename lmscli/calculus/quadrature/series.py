@@ -43,14 +43,17 @@ Rates = tuple[tuple[Scale, Rate], ...]  # the fastest scale first
 
 
 def as_rate(number: Number) -> Rate:
+    """Return a number as a rate of growth. A ball keeps its identity, so that it can cancel against itself."""
     return _Rate(fmpq(0), {id(number): (number, fmpq(1))}) if isinstance(number, acb) else number
 
 
 def rate_value(rate: Rate) -> Number:
+    """Return a rate of growth as a rational or a ball."""
     return rate.ball if isinstance(rate, _Rate) else rate
 
 
 def rate_ball(rate: Rate) -> acb:
+    """Return a rate of growth as a ball."""
     return acb(rate_value(rate))
 
 
@@ -66,6 +69,7 @@ def _rate_sum(first: Rate, second: Rate) -> Rate:
 
 
 def rate_times(rate: Rate, factor: Number) -> Rate:
+    """Return a rate of growth multiplied by a number."""
     if isinstance(rate, _Rate) and isinstance(factor, fmpq):
         return _Rate(rate.exact * factor, {key: (ball, own * factor) for key, (ball, own) in rate.multiples.items()})
     if isinstance(rate, fmpq) and isinstance(factor, acb):
@@ -74,6 +78,8 @@ def rate_times(rate: Rate, factor: Number) -> Rate:
 
 
 class Term(NamedTuple):
+    """One term of an asymptotic series: a coefficient, and its rate of growth on each scale."""
+
     coefficient: Number
     rates: Rates = ()
 
@@ -86,19 +92,23 @@ class Unbounded(Exception):
 
 
 def as_scale(p: fmpq, q: fmpq) -> Scale:
+    """Return the scale of growth that has these two exponents, in a form that can be sorted."""
     first, second = (int(x.p) if x.q == 1 else Fraction(int(x.p), int(x.q)) for x in (p, q))
     return first, second
 
 
 def as_fmpq(number: int | Fraction) -> fmpq:
+    """Return one of Python's integers or fractions as FLINT's."""
     return fmpq(number.numerator, number.denominator)
 
 
 def power_of_u(power: Number | int) -> Term:
+    """Return the term that is this power of the series' variable."""
     return Term(fmpq(1), summed_rates([(LOG, as_rate(fmpq(0) + power))]))
 
 
 def summed_rates(pairs: Iterable[tuple[Scale, Rate]]) -> Rates:
+    """Return the total rate on each scale, from the fastest scale down, without those that cancel."""
     summed: dict[Scale, Rate] = {}
     for scale, rate in pairs:
         summed[scale] = _rate_sum(summed[scale], rate) if scale in summed else rate
@@ -106,23 +116,28 @@ def summed_rates(pairs: Iterable[tuple[Scale, Rate]]) -> Rates:
 
 
 def times(first: Term, second: Term) -> Term:
+    """Return the product of two terms."""
     rates = summed_rates(first.rates + second.rates) if first.rates and second.rates else first.rates or second.rates
     return Term(first.coefficient * second.coefficient, rates)
 
 
 def over_growth(term: Term, rates: Rates) -> Term:
+    """Return the term divided by one with coefficient 1 and these rates."""
     return Term(term.coefficient) if term.rates == rates else times(term, Term(fmpq(1), scaled(rates, fmpq(-1))))
 
 
 def scaled(rates: Rates, factor: Number) -> Rates:
+    """Return the rates, each multiplied by the factor."""
     return tuple((scale, rate_times(rate, factor)) for scale, rate in rates)
 
 
 def between(low: arb | float, high: arb | float) -> acb:
+    """Return the ball that covers a real interval."""
     return acb(arb(low).union(arb(high)))
 
 
 def checked(value: acb) -> Number:
+    """Return a ball, as a rational if it is exact and short. Raise Unbounded if it is not finite."""
     if not value.is_finite():
         raise Unbounded
     is_short = value.is_exact() and value.imag.is_zero() and abs(value.real.man_exp()[1]) < 64

@@ -32,7 +32,10 @@ class Survey(NamedTuple):
 
 
 def surveyed(leaf: Leaf, size: float) -> Survey:
-    """Bisect boxes until each is smooth or negligible beside `size`, an estimate of the absolute value's integral."""
+    """Return the boxes that result from bisecting until each is smooth, or negligible beside `size`.
+
+    `size` is an estimate of the integral of the absolute value.
+    """
     indexes, integrand = [axis.index for axis in leaf.axes], leaf.extended()
     is_sum = np.array([[bool(index.is_integer)] for index in indexes])
     low, high = (np.array(ends)[:, None] for ends in zip(*map(_extent, leaf.axes), strict=True))

@@ -30,12 +30,17 @@ _ARCS = (sympy.asin, sympy.acos, sympy.atan)
 
 
 class Branch(NamedTuple):
+    """One case of a piecewise function: a region, and the formula that holds in it."""
+
     region: Region
     value: Expr
 
 
 def overlaid(layers: Iterable[tuple[Region, T]]) -> list[tuple[Region, list[T]]]:
-    """Regions that do not overlap, each with the items whose regions cover it. Where none does, the list is empty."""
+    """Return regions that do not overlap, each with the items whose regions cover it.
+
+    Where none does, the list is empty.
+    """
     grouped: dict[frozenset[Constraint], tuple[Region, list[T]]] = {}
     for region, item in layers:
         for part in plainly(region):
@@ -55,6 +60,7 @@ def overlaid(layers: Iterable[tuple[Region, T]]) -> list[tuple[Region, list[T]]]
 
 
 def without(region: Region, removed: Region) -> Iterator[Region]:
+    """Yield disjoint regions that together make up the part of `region` outside `removed`."""
     for constraint in removed:
         if pieces := [piece for way in ways_to_fail(constraint) if is_possible(piece := joined(region, way))]:
             yield from map(minimal, pieces)
@@ -62,7 +68,7 @@ def without(region: Region, removed: Region) -> Iterator[Region]:
 
 
 def plainly(region: Region) -> list[Region]:
-    """The region with each curved constraint in one symbol solved: √y < 2 is 0 ≤ y < 4."""
+    """Return the region in parts, with each nonlinear constraint in one symbol solved: √y < 2 is 0 ≤ y < 4."""
     parts = [region]
     curved = {
         symbol
@@ -81,7 +87,7 @@ def plainly(region: Region) -> list[Region]:
 
 
 def minimal(region: Region) -> Region:
-    """Without the constraints that follow from the others."""
+    """Return the region without the constraints that follow from the others."""
     kept = list(region)
     for constraint in sorted(region, key=is_linear):
         others = tuple(other for other in kept if other != constraint)
@@ -92,7 +98,7 @@ def minimal(region: Region) -> Region:
 
 
 def pinned(region: Region) -> dict[Expr, Expr]:
-    """The symbols whose values the region's equalities fix, in terms of the others."""
+    """Return the symbols whose values the region's equalities fix, with those values in terms of the other symbols."""
     values: dict[Expr, Expr] = {}
     for expr, strict in region:
         if not strict and Constraint.of(-expr, False) in region:
@@ -108,7 +114,7 @@ def pinned(region: Region) -> dict[Expr, Expr]:
 
 
 def agree(first: Expr, second: Expr, region: Region) -> bool:
-    """Whether two formulas are plainly equal throughout a region."""
+    """Return whether two formulas are plainly equal throughout a region."""
     if first == second:
         return True
     if first.count_ops() + second.count_ops() > _LONG:
@@ -121,7 +127,7 @@ def agree(first: Expr, second: Expr, region: Region) -> bool:
 
 
 def merged(branches: list[Branch]) -> list[Branch]:
-    """Neighbours with one formula become one branch."""
+    """Return the branches, with neighbours that share a formula joined into one."""
     branches = sorted(branches, key=lambda branch: len(pinned(branch.region)))
     if len(branches) > _MOST_MERGED:
         return branches
@@ -146,6 +152,7 @@ def _union(first: Region, second: Region) -> Region | None:
 
 
 def innermost_switch(exprs: Iterable[Expr], matters: Callable[[Expr], bool]) -> Expr | None:
+    """Return a switch that `matters` and has no such switch inside it, or None if the expressions have none."""
     seen = set()
 
     def search(part: Expr) -> Expr | None:
@@ -162,7 +169,7 @@ def innermost_switch(exprs: Iterable[Expr], matters: Callable[[Expr], bool]) -> 
 
 
 def branches_of(expr: Expr, region: Region = ()) -> Iterator[Branch]:
-    """The expression without our switches. SymPy's own, such as abs, can be printed and stay."""
+    """Yield the cases of the expression in the region, free of our switches. SymPy's own, such as abs, stay."""
     switch = innermost_switch([expr], lambda part: not isinstance(part, sympy.Abs | sympy.sign | sympy.Pow))
     if switch is None:
         yield Branch(region, expr)
@@ -173,13 +180,13 @@ def branches_of(expr: Expr, region: Region = ()) -> Iterator[Branch]:
 
 
 def as_switch(branches: list[Branch], otherwise: Expr = sympy.nan) -> Expr:
-    """One expression, in which the first branch that holds gives the value."""
+    """Return one expression whose value is that of the first branch that holds, or `otherwise` if none does."""
     for region, value in reversed(branches):
         otherwise = Choose(indicator(region), value, otherwise)
     return otherwise
 
 
 def summed_layers(layers: Iterable[Branch]) -> Expr:
-    """The sum of values, each of which counts only in its region."""
+    """Return the sum of the branches' values, each of which counts only in its own region."""
     parts = merged([Branch(region, sympy.Add(*values)) for region, values in overlaid(layers)])
     return as_switch(parts[:-1], parts[-1].value) if parts else ZERO

@@ -54,7 +54,11 @@ class Cell(NamedTuple):
 
 
 def cells(region: Region, unknown: Expr, as_extremes: bool = False) -> list[Cell]:
-    """They cover the region and do not overlap. With `as_extremes`, rival limits make a max or min, not more cells."""
+    """Return disjoint cells that cover the region, each with a lower and an upper limit for the unknown.
+
+    With `as_extremes`, rival limits make a max or a min, and not more cells. Raises Unsolvable if a constraint cannot
+    be solved for the unknown.
+    """
     return [cell for cell in _cells(region, unknown, as_extremes) if is_possible(cell.region)]
 
 
@@ -86,7 +90,10 @@ def _cells(region: Region, unknown: Expr, as_extremes: bool = False) -> Iterator
 
 
 def cases(region: Region, unknown: Expr) -> list[Case]:
-    """The region as cases, each of bounds on the unknown and constraints without it."""
+    """Return the region as cases, each of bounds on the unknown and constraints without it.
+
+    Raises Unsolvable if a constraint cannot be solved for it, or if there are too many cases.
+    """
     found: list[Case] = [[]]
     ends = (-INFINITY, INFINITY) if all(map(is_linear, region)) else span(region, unknown)
     for constraint in sorted(region, key=lambda part: not is_linear(part)):
@@ -105,6 +112,7 @@ def _solved(constraint: Constraint, unknown: Expr, ends: tuple[Expr, Expr], inte
 
 
 def as_region(case: Case, unknown: Expr) -> Region:
+    """Return the region in which the unknown meets a case's bounds and its constraints hold."""
     return joined(part.on(unknown) if isinstance(part, Bound) else part for part in case)
 
 
@@ -141,7 +149,7 @@ def _limit(bound: Bound | None, unknown: Expr, side: int) -> Expr:
 
 
 def is_possible(region: Region) -> bool:
-    """False only if the region is empty, or has probability zero."""
+    """Return False only if the region is shown to be empty, or to have probability zero."""
     if not could_hold(region):
         return False
     return all(map(is_linear, region)) or _is_possible(region, assumed())
@@ -165,6 +173,11 @@ def _is_possible(region: Region, assumptions: Assumptions) -> bool:
 
 
 def easiest_first(region: Region, symbols: set[Expr]) -> list[Expr]:
+    """Return the symbols in the order in which to eliminate them.
+
+    Variables come first, and among them those in few and linear constraints.
+    """
+
     def difficulty(symbol: Expr) -> tuple[bool, int, int]:
         own = [part.expr for part in region if symbol in part.expr.free_symbols]
         curved = sum(not (expr.is_polynomial(symbol) and expr.diff(symbol).is_number) for expr in own)
@@ -174,7 +187,7 @@ def easiest_first(region: Region, symbols: set[Expr]) -> list[Expr]:
 
 
 def sign_in(region: Region, expr: Expr) -> int | None:
-    """The sign that the expression has throughout the region, but for a set of probability zero."""
+    """Return the expression's sign throughout the region, but for a set of probability zero, or else None."""
     if not expr.free_symbols:
         return number_sign(expr)
     if expr.is_positive:
@@ -187,7 +200,7 @@ def sign_in(region: Region, expr: Expr) -> int | None:
 
 
 def side_of(region: Region, expr: Expr) -> int | None:
-    """Like `sign_in`, but the expression may also be zero."""
+    """Return 1 if the expression is never negative in the region, −1 if it is never positive, and otherwise None."""
     region = linked(region, expr.free_symbols)
     # Only tidiness depends on this, so a long expression gets the quick test alone.
     test = is_possible if expr.count_ops() < _SHORT else could_hold
@@ -195,17 +208,19 @@ def side_of(region: Region, expr: Expr) -> int | None:
 
 
 def implies(region: Region, constraint: Constraint) -> bool:
+    """Return whether the constraint is shown to hold throughout the region."""
     if constraint in region:
         return True
     return not any(is_possible(joined(region, way)) for way in ways_to_fail(constraint))
 
 
 def can_vanish(region: Region, expr: Expr) -> bool:
+    """Return False only if the expression is shown not to be zero anywhere in the region."""
     return is_possible(joined(linked(region, expr.free_symbols), zero(expr)))
 
 
 def linked(region: Region, symbols: set[Expr]) -> Region:
-    """The constraints that bear on these symbols, directly or through others."""
+    """Return the constraints that bear on these symbols, directly or through others."""
     while True:
         found = tuple(part for part in region if not symbols.isdisjoint(part.expr.free_symbols))
         if symbols_of(found) <= symbols:
@@ -214,7 +229,7 @@ def linked(region: Region, symbols: set[Expr]) -> Region:
 
 
 def shadows(region: Region, hidden: set[Expr]) -> Iterator[Region]:
-    """Regions, in the other symbols, whose union is where some value of the hidden ones is in this one."""
+    """Yield regions in the other symbols whose union is the projection of this one along the hidden symbols."""
     present = hidden & symbols_of(region)
     if not present:
         yield from _as_intervals(region)

@@ -42,9 +42,11 @@ class Constraint(NamedTuple):
 
     @staticmethod
     def of(expr: Expr, strict: bool) -> "Constraint":
+        """Return expr > 0 if `strict`, and otherwise expr ≥ 0, in a normal form that equal constraints share."""
         return _normal(sympy.S(expr), strict, assumed().integers)
 
     def negated(self) -> "Constraint":
+        """Return the opposite constraint."""
         return Constraint.of(-self.expr, not self.strict)
 
 
@@ -53,35 +55,42 @@ ALWAYS, NEVER = Constraint(ONE, True), Constraint(-ONE, True)
 
 
 def positive(expr: Expr) -> Constraint:
+    """Return the constraint expr > 0."""
     return Constraint.of(expr, True)
 
 
 def nonnegative(expr: Expr) -> Constraint:
+    """Return the constraint expr ≥ 0."""
     return Constraint.of(expr, False)
 
 
 def zero(expr: Expr) -> Region:
+    """Return the region expr = 0."""
     return nonnegative(expr), nonnegative(-expr)
 
 
 def fixed(observed: Expr, value: Expr) -> Region:
-    """Where an observation takes one value. Unlike `zero`, this is never dropped as having probability zero."""
+    """Return the region where an observation takes one value.
+
+    Unlike `zero`, it is never dropped as of probability zero.
+    """
     return zero((observed if observed.is_integer else Atom(observed)) - value)
 
 
 def between(low: Expr, value: Expr, high: Expr, strict: bool = False) -> Region:
+    """Return the region in which the value lies between two limits, either of which may be infinite."""
     gaps = [gap for gap, is_open in ((value - low, low == -INFINITY), (high - value, high == INFINITY)) if not is_open]
     return tuple(Constraint.of(gap, strict) for gap in gaps)
 
 
 def joined(*regions: Iterable[Constraint]) -> Region:
-    """The intersection. One that is plainly empty is (NEVER,)."""
+    """Return the intersection of the regions. One that is plainly empty is (NEVER,)."""
     found = dict.fromkeys(constraint for region in regions for constraint in region if constraint != ALWAYS)
     return (NEVER,) if NEVER in found else tuple(found)
 
 
 def domain_of(*exprs: Expr) -> tuple[Region, list[Region]]:
-    """Where the roots and logarithms in the expressions have values, and disjoint regions where something has none."""
+    """Return the region where every root and logarithm has a value, and disjoint regions where some has none."""
     defined: Region = ()
     gaps: list[Region] = []
     off_poles: list[Region] = [()]
@@ -101,12 +110,16 @@ def domain_of(*exprs: Expr) -> tuple[Region, list[Region]]:
 
 
 def ways_to_fail(constraint: Constraint) -> list[Region]:
-    """Where it has no value, as √t < 1 has none for t < 0, its opposite fails too."""
+    """Return the regions in which the constraint does not hold: where its opposite does, and where it has no value.
+
+    For example, √t < 1 fails for t ≥ 1, and also for t < 0.
+    """
     defined, gaps = ((), []) if is_linear(constraint) else domain_of(constraint.expr)
     return [*gaps, (*defined, constraint.negated())]
 
 
 def substituted(region: Region, values: Mapping[Expr, Expr]) -> Region:
+    """Return the region with these values in place of its symbols."""
     return joined(
         part if part.expr.free_symbols.isdisjoint(values) else Constraint.of(part.expr.xreplace(values), part.strict)
         for part in region
@@ -114,11 +127,12 @@ def substituted(region: Region, values: Mapping[Expr, Expr]) -> Region:
 
 
 def closure(region: Region) -> Region:
-    """With each boundary of probability zero included."""
+    """Return the region with each boundary of probability zero included."""
     return tuple(part._replace(strict=part.strict and not is_continuous(part.expr)) for part in region)
 
 
 def symbols_of(region: Region) -> set[Expr]:
+    """Return the symbols that the region's constraints hold."""
     return set().union(*(part.expr.free_symbols for part in region))
 
 
@@ -200,20 +214,25 @@ def _rational(number: Expr) -> fmpq:
 
 
 def is_linear(constraint: Constraint) -> bool:
+    """Return whether the constraint is linear in its symbols."""
     return all(term.is_Symbol for term, _ in _row(constraint).factors)
 
 
 def known_facts() -> Region:
-    """What has been assumed of the parameters."""
+    """Return what has been assumed of the parameters, as a region."""
     return joined(*(with_signs(expr, signs) for expr, signs in assumed().facts))
 
 
 def with_signs(expr: Expr, signs: frozenset[int]) -> Region:
+    """Return the region in which the expression has one of the signs. "Not zero" is no region, and is ignored."""
     return tuple(Constraint.of(side * expr, 0 not in signs) for side in (1, -1) if -side not in signs)
 
 
 def could_hold(region: Region) -> bool:
-    """False only if the region is empty. Exact for linear constraints; any other product is taken as a new unknown."""
+    """Return False only if the region is empty under the assumptions.
+
+    The test is exact for linear constraints. Any other term is taken as a new unknown.
+    """
     return NEVER not in region and _could_hold(frozenset(region), assumed())
 
 
@@ -240,7 +259,7 @@ def _could_hold(region: frozenset[Constraint], assumptions: Assumptions) -> bool
 
 
 def signed_symbols(region: Region) -> dict[Expr, Expr]:
-    """For each symbol whose sign one constraint fixes, a stand-in that SymPy knows to have that sign."""
+    """Return, for each symbol whose sign one constraint fixes, a stand-in that SymPy knows to have that sign."""
     found: dict[Expr, Expr] = {}
     for factors, constant, strict, _ in map(_row, (*region, *known_facts())):
         if len(factors) == 1 and constant <= 0:
@@ -259,7 +278,7 @@ def _stand_in(symbol: Expr, sign: str) -> Expr:
 
 
 def span(region: Region, symbol: Expr) -> tuple[Expr, Expr]:
-    """Rational bounds on a symbol, perhaps infinite, from the linear constraints alone."""
+    """Return rational bounds on a symbol, perhaps infinite, from the region's linear constraints alone."""
     low, high = -INFINITY, INFINITY
     for factors, constant, _, _ in _projected({_row(part) for part in region if is_linear(part)}, symbol) or ():
         if len(factors) == 1 and (pair := next(iter(factors)))[0] == symbol:

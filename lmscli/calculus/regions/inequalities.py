@@ -22,11 +22,14 @@ _MOST_FACTORS = 8
 
 
 class Bound(NamedTuple):
+    """A lower or an upper bound on an unknown, which is excluded if `strict`."""
+
     value: Expr
     strict: bool
     is_lower: bool
 
     def on(self, expr: Expr) -> Constraint:
+        """Return the constraint that the expression meets this bound."""
         return Constraint.of(expr - self.value if self.is_lower else self.value - expr, self.strict)
 
 
@@ -46,7 +49,10 @@ _RISING = {
 
 
 def solved(constraint: Constraint, unknown: Expr, span: Span) -> list[Case]:
-    """Cases that do not overlap, each of bounds on the unknown and constraints without it. `span` holds the unknown."""
+    """Return the constraint as disjoint cases, each of bounds on the unknown and constraints without it.
+
+    The unknown is known to lie in `span`. Raises Unsolvable if no rule applies.
+    """
     return _Inequalities(unknown, span).solved(constraint)
 
 
@@ -262,6 +268,7 @@ def _vertex(quadratic: list[Expr]) -> tuple[Expr, Expr]:
 
 
 def square_root(square: Expr) -> Expr:
+    """Return the square root, with any common square factor taken outside."""
     return sympy.sqrt(sympy.factor_terms(square))
 
 
@@ -303,7 +310,10 @@ def _monotone(kernel: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr, Expr, Expr
 
 
 def solutions(expr: Expr, value: Expr, unknown: Expr, span: Span) -> list[tuple[Expr, Region]]:
-    """Each real solution of expr = value, and where it is one. A leading factor is taken not to vanish."""
+    """Return each real solution of expr = value, and the region in which it is one.
+
+    A leading factor is taken not to vanish. Raises Unsolvable if no rule applies and there are other symbols.
+    """
     try:
         return [(root, region) for root, region in _solutions(expr, value, unknown, span) if NEVER not in region]
     except Unsolvable:

@@ -24,7 +24,10 @@ class Jump(NamedTuple):
 
 
 def jumps(branches: list[Branch]) -> Iterator[Jump]:
-    """A boundary goes to the side that the model gives it to, and else to the earlier one."""
+    """Yield the boundaries at which neighbouring branches differ in value.
+
+    A boundary goes to the side that the model gives it to, and otherwise to the earlier one.
+    """
     earlier: dict[Expr, list[tuple[int, Constraint]]] = {}
     for place, (region, value) in enumerate(branches):
         for edge in (part for part in region if is_continuous(part.expr)):

@@ -14,7 +14,10 @@ _GRID = 1009
 def points_in(
     region: Region, generator: random.Random, trials: int, more: Iterable[Expr] = ()
 ) -> Iterator[dict[Expr, Expr]]:
-    """Values for the region's symbols and for `more`, that also meet the facts. Some trials miss, and give none."""
+    """Yield random values of the region's symbols, and of `more`, that lie in it and meet the assumptions.
+
+    Some of the trials miss, and give no point.
+    """
     region = joined(region, known_facts())
     symbols = by_name(symbols_of(region).union(more))
     for _ in range(trials):

@@ -12,7 +12,10 @@ _RADIUS = sympy.Dummy("radius", positive=True)
 
 
 def in_polar(weight: Expr, region: Region, variables: tuple[Expr, ...]) -> tuple[Expr, Region, tuple[Expr, ...]] | None:
-    """The same integral, if it has a circle in it and each boundary is then a circle or a ray."""
+    """Return an integral's weight, region and variables in polar coordinates, or None if they would not help.
+
+    They help if the integral has a circle in it, and each boundary is then a circle or a ray.
+    """
     curves = [expr for expr, _ in region] + [
         part.base for part in outer_parts(weight, sympy.Pow) if not part.exp.is_Integer
     ]

@@ -9,8 +9,10 @@ from lmscli.calculus.regions.constraints import Constraint, Region, domain_of, n
 
 
 class Switch(Stepped):
+    """A function that has a different formula in each of several regions."""
+
     def cases(self) -> Iterator[tuple[Region, Expr]]:
-        """Each value, and where it is taken. The regions do not overlap."""
+        """Yield each formula, with the region in which it holds. The regions do not overlap."""
         raise NotImplementedError
 
 
@@ -26,25 +28,34 @@ class _Indicator(Switch):
 
 
 class IsPositive(_Indicator):
+    """The indicator that its argument is positive."""
+
     signs = (1,)
 
     def cases(self) -> Iterator[tuple[Region, Expr]]:
+        """Yield the regions in which this is 1 and 0."""
         yield (positive(self.args[0]),), ONE
         yield (nonnegative(-self.args[0]),), ZERO
 
 
 class IsNonnegative(_Indicator):
+    """The indicator that its argument is not negative."""
+
     signs = (0, 1)
 
     def cases(self) -> Iterator[tuple[Region, Expr]]:
+        """Yield the regions in which this is 1 and 0."""
         yield (nonnegative(self.args[0]),), ONE
         yield (positive(-self.args[0]),), ZERO
 
 
 class IsZero(_Indicator):
+    """The indicator that its argument is zero."""
+
     signs = (0,)
 
     def cases(self) -> Iterator[tuple[Region, Expr]]:
+        """Yield the region in which this is 1, and the two in which it is 0."""
         yield zero(self.args[0]), ONE
         yield (positive(self.args[0]),), ZERO
         yield (positive(-self.args[0]),), ZERO
@@ -54,12 +65,16 @@ STEPS = (IsPositive, IsNonnegative, IsZero, sympy.sign)
 
 
 class Largest(Switch):
+    """The greatest of its arguments."""
+
     @property
     def at_least(self) -> tuple[Expr, ...]:
+        """The values that this is never less than."""
         return self.args
 
     @classmethod
     def eval(cls, *values: Expr) -> Expr:
+        """Return the maximum without repeats and with one number at most, or None if it is already so."""
         distinct = list(dict.fromkeys(values))
         numbers = [value for value in distinct if not value.free_symbols]
         for number in numbers[1:]:
@@ -68,22 +83,28 @@ class Largest(Switch):
         return kept[0] if len(kept) == 1 else None if len(kept) == len(values) else cls(*kept)
 
     def cases(self) -> Iterator[tuple[Region, Expr]]:
+        """Yield each argument, with the region in which it is the first of the greatest."""
         for place, value in enumerate(self.args):
             others = [(other, index < place) for index, other in enumerate(self.args) if index != place]
             yield tuple(Constraint.of(value - other, strict) for other, strict in others), value
 
 
 def negation(event: Expr) -> Expr:
-    """Not 1 − event, whose two terms could be integrated apart, each to infinity."""
+    """Return the indicator that the event does not occur.
+
+    It is not 1 − event, whose two terms could be integrated apart, each to infinity.
+    """
     is_negation = isinstance(event, Choose) and event.args[1:] == (0, 1)
     return event.args[0] if is_negation else Choose(event, ZERO, ONE)
 
 
 def smallest(*values: Expr) -> Expr:
+    """Return the least of the values, as a switch."""
     return -Largest(*(-value for value in values))
 
 
 def comparison(relation: str, left: Expr, right: Expr) -> Expr:
+    """Return the indicator that the relation, such as "<=" or "!=", holds between the two sides."""
     if relation in ("=", "!="):
         return IsZero(left - right) if relation == "=" else negation(IsZero(left - right))
     difference = left - right if relation[0] == ">" else right - left
@@ -91,11 +112,12 @@ def comparison(relation: str, left: Expr, right: Expr) -> Expr:
 
 
 def indicator(region: Region) -> Expr:
+    """Return the expression that is 1 in the region and 0 outside it."""
     return sympy.Mul(*((IsPositive if strict else IsNonnegative)(expr) for expr, strict in region))
 
 
 def cases_of(part: Expr) -> list[tuple[Region, Expr]] | None:
-    """The cases of one of our switches or of SymPy's; None for anything else.
+    """Return the cases of one of our switches or of SymPy's, or None for anything else.
 
     Where its arguments have no value it is not chosen, as in if(X > 0, |log X|, 5). That is a case too, with value 0.
     """
@@ -120,11 +142,12 @@ def _defined_cases(part: Expr) -> list[tuple[Region, Expr]] | None:
 
 
 def is_switch(part: Expr) -> bool:
+    """Return whether the outermost function has different formulas in different regions."""
     return isinstance(part, Switch | sympy.Abs | sympy.sign) or (part.is_Pow and part.base == 0)
 
 
 def in_sympy_terms(expr: Expr) -> Expr:
-    """With SymPy's own functions for our switches, so that it can be printed."""
+    """Return the expression with SymPy's own functions for our switches, so that it can be printed."""
     if not expr.has(Switch, Choose):
         return expr
     if isinstance(expr, Choose):

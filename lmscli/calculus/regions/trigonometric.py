@@ -13,7 +13,7 @@ _MOST_PERIODS = 40
 
 
 def in_tangent(expr: Expr, unknown: Expr, stand_in: Expr) -> tuple[Expr, Expr] | None:
-    """A tangent, and the expression with `stand_in` for it, if the unknown is only in sin/cos of one angle."""
+    """Return a tangent, and the expression with `stand_in` for it, or None if the unknown also occurs elsewhere."""
     for sine in expr.atoms(sympy.sin):
         (angle,) = sine.args
         if unknown in angle.free_symbols and expr.has(cosine := sympy.cos(angle)):
@@ -26,7 +26,7 @@ def in_tangent(expr: Expr, unknown: Expr, stand_in: Expr) -> tuple[Expr, Expr] |
 def trigonometric_regions(
     call: Expr, bound: tuple[Expr, bool, bool], unknown: Expr, span: tuple[Expr, Expr]
 ) -> Iterator[Region]:
-    """Where the wave meets a bound, which is (value, strict, is_lower)."""
+    """Yield the regions in which a sine, cosine or tangent meets a bound, given as (value, strict, is_lower)."""
     value, strict, is_lower = bound
     if isinstance(call, sympy.tan):
         side = 1 if is_lower else -1
@@ -46,7 +46,7 @@ def trigonometric_regions(
 def trigonometric_preimages(
     call: Expr, level: Expr, unknown: Expr, span: tuple[Expr, Expr]
 ) -> Iterator[tuple[Expr, Expr, Region]]:
-    """An angle, each value of it at which the wave is at the level, and where there is one."""
+    """Yield the angle of a sine, cosine or tangent, each value at which that has this level, and where there is one."""
     if isinstance(call, sympy.tan):
         for turn in _turns(call.args[0], sympy.pi, unknown, span):
             yield call.args[0], turn + sympy.atan(level), ()

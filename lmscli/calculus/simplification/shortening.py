@@ -12,6 +12,7 @@ _MASS = sympy.Dummy("mass", positive=True)
 
 
 def shortened(expr: Expr, region: Region) -> Expr:
+    """Return an expression that is equal within the region, in the short forms for binary and normal variables."""
     if not expr.free_symbols or expr.count_ops() > _LONG:
         return expr
     return _over_normal_mass(_on_two_values(expr, region), region)

@@ -25,7 +25,10 @@ _ROOT = sympy.Dummy("root", positive=True)
 
 
 def simplified(expr: Expr, region: Region = ()) -> Expr:
-    """An equal expression, within the region, that is in lowest terms and short."""
+    """Return an expression that is equal within the region, in lowest terms and short.
+
+    A very long one is left alone.
+    """
     if expr.is_Atom or expr.has(Pending) or not is_defined(expr) or is_unwieldy(expr):
         return expr
     return _remembered(expr, region, assumed())
