@@ -43,7 +43,7 @@ class _Series:
             tail *= x.high
         size = x.upper_size()
         radius = (5 * UNIT_ROUNDOFF * size + 2 * x.radius) * (abs(self._tail[0]) * OUTWARD) + TINY
-        total = BallArray(tail, np.float64(0), np.where(size <= _NEAR, radius, np.nan)) + self._leading[-1]
+        total = BallArray(tail, np.zeros(()), np.where(size <= _NEAR, radius, np.nan)) + self._leading[-1]
         for constant in self._leading[-2::-1]:
             total = total * x + constant
         return total
@@ -86,7 +86,7 @@ def _sines() -> BallArray:
 def _nearest_steps(guess: Floats, most: float) -> tuple[BallArray, np.ndarray]:
     """Return integers near the guesses, as balls and as int64. Where a guess is NaN or past `most`, any will do."""
     steps = np.fmin(np.fmax(np.rint(guess), -most), most)
-    return BallArray(steps, np.float64(0), np.float64(0)), steps.astype(np.int64)
+    return BallArray(steps, np.zeros(()), np.zeros(())), steps.astype(np.int64)
 
 
 def _two_to(steps: np.ndarray) -> BallArray:

@@ -24,7 +24,7 @@ TINY = 2.0**-960  # more than all that underflow can lose in one operation, even
 _U2 = UNIT_ROUNDOFF**2
 _SPLITTER = 2.0**27 + 1
 
-Floats = np.ndarray | np.float64
+Floats = np.ndarray
 Operand = Union["BallArray", int, fmpq, arb]
 quietly = np.errstate(all="ignore")
 
@@ -33,8 +33,8 @@ class BallArray:
     """Entry k lies within radius[k] of high[k] + low[k], where |low[k]| ≤ u·|high[k]|.
 
     An entry whose radius is infinite or NaN is unknown: it was undefined, out of range, or too near a pole to tell.
-    No operation raises an error, and what is computed from an unknown entry is unknown. A constant has NumPy scalars
-    for its parts, and combines with an array of any length.
+    No operation raises an error, and what is computed from an unknown entry is unknown. The parts of a constant have
+    no axis, and it combines with an array of any length.
     """
 
     __slots__ = ("high", "low", "radius")
@@ -45,7 +45,7 @@ class BallArray:
     @staticmethod
     def of(value: Operand) -> "BallArray":
         """Return a constant that holds the number. An array is returned as it is."""
-        return value if isinstance(value, BallArray) else BallArray(*map(np.float64, _parts(value)))
+        return value if isinstance(value, BallArray) else BallArray(*map(np.array, _parts(value)))
 
     @staticmethod
     def of_each(values: Sequence[int | fmpq | arb]) -> "BallArray":
@@ -88,7 +88,7 @@ class BallArray:
         """Return the entries times factors that are each plus or minus a power of two."""
         high = self.high * powers_of_two
         # The last term is NaN if the product has overflowed.
-        return BallArray(high, self.low * powers_of_two, self.radius * abs(powers_of_two) + TINY * 4 + (high - high))
+        return BallArray(high, self.low * powers_of_two, self.radius * np.abs(powers_of_two) + TINY * 4 + (high - high))
 
     def __neg__(self) -> "BallArray":
         return BallArray(-self.high, -self.low, self.radius)

@@ -39,7 +39,7 @@ class _Weights(NamedTuple):
 
     def positive(self, rows: int) -> int:
         """Return how many of the rows have a weight that is not zero."""
-        is_positive = self.table.limbs.any(axis=0)
+        is_positive = self.table.signs() > 0
         return int(np.broadcast_to(is_positive if self.choices is None else is_positive[self.choices], rows).sum())
 
 

@@ -215,7 +215,7 @@ class Products:
         integers = np.array(Fixed(_carried(limbs.reshape(len(limbs), -1)), 1).integers(), object).reshape(shape)
         denominator = math.lcm(*(bottom for _, bottom in self._sums))
         factors = [top * (denominator // bottom) for top, bottom in self._sums]
-        sums = integers[0] if factors == [1] else sum(map(operator.mul, integers, factors))
+        sums = integers[0] if factors == [1] else np.tensordot(np.array(factors, object), integers, 1)
         for denominators in (row_denominators, column_denominators):
             common = math.lcm(*denominators)
             for row in (row for row, each in enumerate(denominators) if each != common):

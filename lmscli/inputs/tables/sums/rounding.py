@@ -19,7 +19,7 @@ _WORD = 2 * BITS
 _KEPT_BITS = 104
 _FIRST_PRECISION = 128  # that of a first attempt at up to 17 digits
 _MOST_RANGE = 900  # in bits, between the unit of a column and its largest value
-_ZERO = np.float64(0)
+_ZERO = np.zeros(())
 
 
 class Rounded(NamedTuple):
