@@ -101,5 +101,6 @@ def float_balls(matrix: arb_mat) -> tuple[np.ndarray, np.ndarray]:
     shape = matrix.nrows(), matrix.ncols()
     entries = matrix.entries()
     middle = np.array(list(map(float, entries))).reshape(shape)
-    radius = np.array(list(map(float, map(arb.rad, entries)))).reshape(shape)
+    are_points = all(map(arb.is_exact, entries))
+    radius = 0 if are_points else np.array(list(map(float, map(arb.rad, entries)))).reshape(shape)
     return middle, 2 * radius + _ROUNDING * np.abs(middle) + _UNDERFLOW

@@ -19,9 +19,10 @@ def table_of(tmp_path):
 
 @pytest.fixture
 def as_large(monkeypatch):
-    """Makes every table large, with a head of a few lines and blocks of the given size."""
+    """Makes every table large, with a head of a few lines and blocks of the given size. Polars reads it, by default."""
 
-    def shrink(block_bytes=64, head_lines=500):
+    def shrink(block_bytes=64, head_lines=500, numpy_bytes=0):
+        monkeypatch.setattr("lmscli.inputs.tables.sums.streaming._NUMPY_BYTES", numpy_bytes)
         monkeypatch.setattr("lmscli.inputs.tables.layout.body.SMALL_BYTES", -1)
         monkeypatch.setattr("lmscli.inputs.tables.layout.body.HEAD_LINES", head_lines)
         monkeypatch.setattr("lmscli.inputs.tables.sums.streaming._BLOCK_BYTES", block_bytes)

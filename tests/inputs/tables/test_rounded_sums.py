@@ -75,8 +75,8 @@ def test_few_weights_with_long_fractions_stay_exact(table_of, as_large):
     assert Fraction(gram[0, 1].text()) == sum(Fraction(10_000 * x, s * s) for x, s in rows)
 
 
-@pytest.mark.parametrize(("span", "is_one_pass"), [(10, True), (0.001, False)])
-def test_an_ill_conditioned_fit_is_summed_again_and_has_every_digit(tmp_path, as_large, passes, span, is_one_pass):
+@pytest.mark.parametrize(("span", "floats_serve"), [(10, True), (0.001, False)])
+def test_an_ill_conditioned_fit_is_summed_again_and_has_every_digit(tmp_path, as_large, passes, span, floats_serve):
     generator = random.Random(2)
     draws = ((1 + span * generator.random(), generator.gauss(0, 1), generator.uniform(1, 2)) for _ in range(800))
     cells = [[f"{value:.9f}" for value in row] for row in draws]
@@ -90,7 +90,7 @@ def test_an_ill_conditioned_fit_is_summed_again_and_has_every_digit(tmp_path, as
         gram = mpmath.matrix([[mpmath.fdot(left, right) for right in columns] for left in columns])
         truth = [Decimal(mpmath.nstr(each, 17)) for each in mpmath.lu_solve(gram[:4, :4], gram[:4, 4])]
     assert [each["value"] for each in found] == truth
-    assert (len(passes) == 1) == is_one_pass
+    assert (max(passes) == 128) == floats_serve
 
 
 def test_pieces_of_polynomials_are_summed_exactly_in_bulk(table_of, as_large, monkeypatch):

@@ -98,7 +98,7 @@ def test_both_paths_give_the_exact_sums(table_of, as_large, seed):
     expected = as_matrix(values, 8)
 
     assert table_of(content, drop_missing=True, unit_signs="apply").matrix(terms).equals(expected)
-    as_large(generator.choice([300, 1000, 10_000, 1_000_000]), head_lines=generator.choice([4, 500]))
+    as_large(generator.choice([300, 1000, 10_000, 1_000_000]), generator.choice([4, 500]), seed % 2 * 10**7)
     sums = table_of(content, drop_missing=True, unit_signs="apply").sums(terms, kind and Weight(Name("w"), kind))
     assert sums.gram.is_rational
     assert sums.gram.equals(expected.T @ as_matrix(weighted, 8))
@@ -115,9 +115,11 @@ def long_table(last, first="x,y\n", row="1,2.5\n"):
     ["0.1234567890123456789", "0.30000000000000004", "9007199254740993", "1.5e-7", "1e-400", "1E-400", "1e400", "1e22",
      "2.50000000000000000000000000000000000000000001", "1/3", "123456789012345", "0.000000000000001", "-.5", "5."],
 )  # fmt: skip
-@pytest.mark.parametrize("usual", ["2.5", "2.5000000000000000", "25e-1"])
-def test_a_surprise_on_the_last_line_is_read_exactly(table_of, as_large, cell, usual):
-    as_large(1_000_000)
+@pytest.mark.parametrize(
+    ("usual", "numpy_bytes"), [("2.5", 0), ("2.5", 10**7), ("2.5000000000000000", 0), ("25e-1", 0)]
+)
+def test_a_surprise_on_the_last_line_is_read_exactly(table_of, as_large, cell, usual, numpy_bytes):
+    as_large(1_000_000, numpy_bytes=numpy_bytes)
     sums = table_of(long_table(f"1,{cell}", row=f"1,{usual}\n")).sums(terms_of("x; y"))
     assert Fraction(sums.gram[0, 1].text()) == 2500 + Fraction(cell)
 
@@ -127,9 +129,11 @@ def test_a_surprise_on_the_last_line_is_read_exactly(table_of, as_large, cell, u
     ["1,2O", "1,", "1", "1,2,3", "1,nan", "1,inf", '1,"2"5', '1,"2', "1,1e", "1,e1", "1,-", "1,.", "1,1_0", "1,0x1",
      "1,1e1e1", "1,1e1.5", "1,--1", "1,1.2.3", "1,1 2", "1,2\0", '1,"2,5"', "1,1e99999999999", "1,1e 1"],
 )  # fmt: skip
-@pytest.mark.parametrize("usual", ["2.5", "2.5000000000000000", "2.5000000000000000e0"])
-def test_a_fault_on_the_last_line_is_reported(table_of, as_large, last, usual):
-    as_large(1_000_000)
+@pytest.mark.parametrize(
+    ("usual", "numpy_bytes"), [("2.5", 0), ("2.5", 10**7), ("2.5000000000000000", 0), ("2.5000000000000000e0", 0)]
+)
+def test_a_fault_on_the_last_line_is_reported(table_of, as_large, last, usual, numpy_bytes):
+    as_large(1_000_000, numpy_bytes=numpy_bytes)
     with pytest.raises(InputError, match="line 1002"):
         table_of(long_table(last, row=f"1,{usual}\n")).sums(terms_of("x; y"))
 
@@ -172,6 +176,15 @@ def test_ordinary_rows_are_not_read_one_by_one(table_of, as_large, monkeypatch, 
     as_large(5000)
     monkeypatch.delattr(RowReader, "values")
     assert table_of(long_table(row, "x,y,note\n", row + "\n")).sums(terms_of("1; x; x^2; y")).rows == 1001
+
+
+@pytest.mark.parametrize("row", ["1,-2.5", "+1.\t-25e-1", " 1   -2.50"])
+def test_a_short_table_of_plain_numbers_needs_no_polars(table_of, as_large, monkeypatch, row):
+    as_large(5000, numpy_bytes=10**7)
+    monkeypatch.delattr(RowReader, "values")
+    monkeypatch.delattr("lmscli.inputs.tables.sums.streaming._frame_scans")
+    header = "x" + next(each for each in ",\t " if each in row) + "y\n"
+    assert table_of(long_table(row, header, row + "\n")).sums(terms_of("x; y")).gram[0, 1].text() == "-5005/2"
 
 
 def noisy_table(rows=900):

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 from flint import fmpq
@@ -11,6 +11,7 @@ from flint import fmpq
 from lmscli.algebra.extents import extent_of
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
+from lmscli.inputs.tables.cells.columns import Field
 from lmscli.inputs.tables.cells.doubts import is_sentinel
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.layout.body import Body
@@ -18,7 +19,7 @@ from lmscli.inputs.tables.notes import Reason
 from lmscli.inputs.tables.sums.adding import Adder
 from lmscli.inputs.tables.sums.filtering import rows_kept
 from lmscli.inputs.tables.sums.limbs import Fixed
-from lmscli.inputs.tables.sums.scanning import Scan, Scanner
+from lmscli.inputs.tables.sums.scanning import Scan, decimal_marks, numeric_scan
 from lmscli.inputs.tables.sums.summation import Summation, Weight
 from lmscli.inputs.tables.sums.terms import (
     NeedsScalars,
@@ -28,6 +29,7 @@ from lmscli.syntax.tree import Name, Node, Number
 
 _BLOCK_ROWS = 30_000
 _BLOCK_BYTES = 4_000_000
+_NUMPY_BYTES = 10_000_000  # a longer file repays loading Polars
 _SCALARS_AT_ONCE = 50_000
 _STRAGGLERS = 200
 _LONG_VALUES = 100_000
@@ -48,11 +50,27 @@ def scans(body: Body, reader: RowReader) -> Iterator[tuple[TextBlock, Scan]]:
     # Having freed one large buffer, glibc reuses smaller ones instead of mapping fresh pages for each: a fifth faster.
     np.empty(16_000_000, np.uint8)
     tested = reader.condition.fields if reader.condition else {}
-    scanner = Scanner(reader.columns, list(({each.name: each for each in reader.used} | tested).values()))
+    fields = list(({each.name: each for each in reader.used} | tested).values())
+    blocks = iter(body.blocks(block_size(body)))
+    for block in blocks:
+        marks = decimal_marks(fields, body.layout.separator, block)
+        if body.size <= _NUMPY_BYTES and (scan := numeric_scan(reader.columns, fields, block, marks)):
+            yield block, _kept(block, scan, reader)
+        else:
+            yield from _frame_scans(body, reader, fields, chain([block], blocks))
+
+
+def _frame_scans(
+    body: Body, reader: RowReader, fields: Sequence[Field], blocks: Iterator[TextBlock]
+) -> Iterator[tuple[TextBlock, Scan]]:
+    from lmscli.inputs.tables.sums.frame_scanning import FrameScanner
+
+    scanner = FrameScanner(reader.columns, fields)
     waiting: deque[tuple[TextBlock, Future[Scan]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
-        for block in body.blocks(block_size(body)):
-            waiting.append((block, threads.submit(scanner.scan, block, scanner.marks_for(block))))
+        for block in blocks:
+            marks = decimal_marks(fields, body.layout.separator, block)
+            waiting.append((block, threads.submit(scanner.scan, block, marks)))
             if len(waiting) > _THREADS:
                 block, scan = waiting.popleft()
                 yield block, _kept(block, scan.result(), reader)
