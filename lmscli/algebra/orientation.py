@@ -20,7 +20,7 @@ def oriented_text(formula: Formula) -> str:
 def _oriented(expr: Expr) -> Expr:
     if not expr.is_Mul:
         return expr
-    sign, factors, undecided = 1, [], []
+    sign, factors, undecided = 1, list[Expr](), list[int]()
     for factor in expr.args:
         base, power = factor.as_base_exp()
         if base.is_Mul and (inner := _oriented(base)) is not base:

@@ -224,10 +224,16 @@ def in_rising_order(
     trials = points_in((), random.Random(0), _ORDER_TRIALS, parameters) if set() < parameters < set(symbols) else ()
     sample = next((at for at in trials if all(could_hold(substituted(region, at)) for region in regions)), {})
 
+    def atoms_of(case: T) -> set[Expr]:
+        return {own for own in pinned(region_of(case)) if isinstance(own, Atom)}
+
+    # A case of 0 at a single value overrides the cases that fix other symbols only.
+    overriding = set().union(*map(atoms_of, filter(is_zero, cases)))
+
     def place(case: T) -> tuple:
-        points = sum(isinstance(own, Atom) for own in pinned(region_of(case)))
+        points = len(atoms_of(case) & overriding), len(atoms_of(case))
         region = substituted(region_of(case), sample) if sample else region_of(case)
-        return -points, bool(points) and is_zero(case), [span(region, own) for own in symbols[:3]]
+        return -points[0], -points[1], any(points) and is_zero(case), [span(region, own) for own in symbols[:3]]
 
     return sorted(cases, key=place)
 

@@ -12,14 +12,14 @@ _MASS = sympy.Dummy("mass", positive=True)
 
 
 def shortened(expr: Expr, region: Region) -> Expr:
-    """Return an expression that is equal within the region, in the short forms for binary and normal variables."""
+    """Return an equal expression, within the region, in a form that is shorter to read."""
     if not expr.free_symbols or expr.count_ops() > _LONG:
         return expr
     return _over_normal_mass(_on_two_values(expr, region), region)
 
 
 def _on_two_values(expr: Expr, region: Region) -> Expr:
-    """Where X is 0 or 1, a factor such as X!·(1 − X)! is a constant."""
+    """Replace each factor by its value if that is the same at both values of a variable, as X!·(1 − X)! is."""
     for own in by_name(variables_in(expr)):
         low, high = span(region, own) if own.is_integer else (ZERO, ZERO)
         if high - low == 1:
@@ -32,7 +32,7 @@ def _on_two_values(expr: Expr, region: Region) -> Expr:
 
 
 def _over_normal_mass(expr: Expr, region: Region) -> Expr:
-    """A moment of a truncated normal, in powers of the probability that it is divided by: X − 1 + φ(X − 1)/Φ(X − 1)."""
+    """Write a moment of a truncated normal in powers of the probability below it: X − 1 + φ(X − 1)/Φ(X − 1)."""
     masses = {part.base for part in expr.atoms(sympy.Pow) if part.exp.is_negative and part.base.has(sympy.erf)}
     if len(masses) != 1:
         return expr
@@ -50,7 +50,7 @@ def _over_normal_mass(expr: Expr, region: Region) -> Expr:
 
 
 def _grouped_by_gaussian(expr: Expr, region: Region) -> Expr:
-    """With the exponentials of each term joined into one."""
+    """Return the expression with the exponentials of each term joined into one."""
     groups: dict[Expr, Expr] = {}
     for term in sympy.Add.make_args(sympy.expand_mul(expr)):
         exponentials = [part for part in sympy.Mul.make_args(term) if part.as_base_exp()[0] is sympy.E]

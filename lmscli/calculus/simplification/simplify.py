@@ -25,6 +25,7 @@ _ROOT = sympy.Dummy("root", positive=True)
 
 
 def simplified(expr: Expr, region: Region = ()) -> Expr:
+    """Return an equal expression, within the region, that is in lowest terms and short. A long one is unchanged."""
     """Return an expression that is equal within the region, in lowest terms and short.
 
     A very long one is left alone.
@@ -55,7 +56,7 @@ def is_unwieldy(expr: Expr) -> bool:
 
 
 def _inside_out(expr: Expr, region: Region) -> Expr:
-    """Arguments in lowest terms; roots, logarithms and powers of products taken factor by factor."""
+    """Put each argument in lowest terms, and take roots, logarithms and powers of products factor by factor."""
     if expr.is_Atom:
         return expr
     parts = [_inside_out(part, region) for part in expr.args]
@@ -83,7 +84,7 @@ def _inside_out(expr: Expr, region: Region) -> Expr:
 
 
 def _erf(inner: Expr) -> Expr:
-    """Far out it is written by its tail, so that 1 − erf cancels exactly and not after a million digits."""
+    """Return erf, far out in terms of erfc, so that 1 − erf cancels exactly and not after a million digits."""
     if inner.is_number and abs(inner) > _FAR_TAIL:
         return sympy.sign(inner) * (1 - sympy.erfc(abs(inner)))
     return sympy.erf(inner)
@@ -131,7 +132,7 @@ def _tidied(expr: Expr, region: Region) -> Expr:
 
 
 def _through_roots(expr: Expr) -> list[Expr]:
-    """In lowest terms as a function of √x, in which (x − 1)/(√x − 1) is √x + 1."""
+    """Return the expression in lowest terms as a function of √x, in which (x − 1)/(√x − 1) is √x + 1."""
     roots = [part for part in expr.atoms(sympy.Pow) if part.base.is_Symbol and part.exp.is_Rational and part.exp.q > 1]
     if len({root.base for root in roots}) != 1 or not expr.as_numer_denom()[1].has(sympy.Add):
         return []
@@ -140,7 +141,7 @@ def _through_roots(expr: Expr) -> list[Expr]:
 
 
 def _length(expr: Expr) -> float:
-    """A sum of fractions or of powers reads worse than its count of operations says."""
+    """Return how long an expression reads. A sum of fractions or of powers counts for more than its operations."""
     return (
         expr.count_ops()
         + (len(expr.args) - 2) * expr.is_Add
@@ -155,7 +156,7 @@ def _by_atoms(expr: Expr, special: set[Expr]) -> dict[Expr, Expr]:
 
 
 def _one_gamma_each(expr: Expr) -> Expr:
-    """Gammas whose arguments differ by a whole number, in terms of the lowest of them."""
+    """Write gammas whose arguments differ by an integer in terms of the lowest of them."""
     classes: dict[tuple[Expr, Expr], list[Expr]] = {}
     for part in expr.atoms(sympy.gamma):
         constant, rest = part.args[0].as_coeff_Add()
@@ -170,7 +171,7 @@ def _one_gamma_each(expr: Expr) -> Expr:
 
 
 def _masked(expr: Expr) -> tuple[Expr, dict[Expr, tuple[Expr, Expr]]]:
-    """Each exponential as a product of powers of symbols, so that exp(x/2)² and exp(x) can cancel."""
+    """Write each exponential as a product of powers of symbols, so that exp(x/2)² and exp(x) can cancel."""
     found = [
         part for part in expr.atoms(sympy.exp, sympy.Pow) if isinstance(part, sympy.exp) or not part.exp.is_Rational
     ]
@@ -207,7 +208,7 @@ def _masked(expr: Expr) -> tuple[Expr, dict[Expr, tuple[Expr, Expr]]]:
 
 
 def _as_tanh(expr: Expr, meanings: dict[Expr, tuple[Expr, Expr]]) -> list[Expr]:
-    """(u − 1)/(u + 1) is tanh(log(u)/2)."""
+    """Return the expression in terms of tanh, by (u − 1)/(u + 1) = tanh(log(u)/2), if it has such a form."""
     masks = [mask for mask in meanings if mask in expr.free_symbols and meanings[mask][0] is sympy.E]
     top, bottom = (sympy.expand(part) for part in expr.as_numer_denom())
     terms = expand_in(bottom, set(masks))
@@ -257,7 +258,7 @@ def _restored(expr: Expr, meanings: dict[Expr, tuple[Expr, Expr]]) -> Expr:
 
 
 def _as_factorials(expr: Expr, region: Region) -> Expr:
-    """Gammas of whole numbers as factorials, with the factors beside them taken back in."""
+    """Write gammas of integers as factorials, with the factors beside them taken back in."""
     if not expr.has(sympy.gamma):
         return expr
     factors = dict(expr.as_powers_dict()) if expr.is_Mul else {expr: ONE}

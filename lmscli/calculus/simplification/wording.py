@@ -42,7 +42,7 @@ _LONG, _LONG_CONDITION, _HIGHEST_POWER, _MOST_SYMBOLS = 150, 40, 9, 3
 
 
 def oriented(expr: Expr, region: Region) -> Expr:
-    """With each factor written so that it is positive: p/(2 − p), not −p/(p − 2)."""
+    """Write each factor the way round in which it is positive in the region: p/(2 − p), not −p/(p − 2)."""
     if expr.count_ops() > _LONG:
         return expr
     if expr.is_Add:
@@ -72,7 +72,7 @@ def oriented(expr: Expr, region: Region) -> Expr:
 
 
 def under_one_root(expr: Expr) -> Expr:
-    """√(1 − x²) for √(1 − x)·√(1 + x)."""
+    """Write a product such as √(1 − x)·√(1 + x) as √(1 − x²)."""
 
     def joined(product: Expr) -> Expr:
         for power in (ONE / 2, -ONE / 2):
@@ -105,7 +105,7 @@ def plainer(region: Region) -> Region:
     if len(curved) > 1 and (bounds := _as_bounds(curved, linear)) is not None:
         return joined((part for part in region if part not in curved), bounds)
     for constraint in curved:
-        plain = (_cleared(constraint, linear),)
+        plain: Region = (_cleared(constraint, linear),)
         if not is_linear(plain[0]) and (bounds := _as_bounds(plain, linear)) is not None:
             plain = bounds
         region = joined(*(plain if own == constraint else [own] for own in region))
@@ -154,7 +154,7 @@ def _without_logarithms(constraint: Constraint) -> Region:
 
 
 def _with_one_logarithm(expr: Expr) -> Expr:
-    """log(1000) for 3·log(2) + 3·log(5)."""
+    """Write a sum such as 3·log(2) + 3·log(5) as log(1000)."""
     parts = {term: term.as_coeff_Mul() for term in expr.args}
     found = {
         t: own.args[0] ** k
@@ -165,14 +165,14 @@ def _with_one_logarithm(expr: Expr) -> Expr:
 
 
 def _usual_side(expr: Expr, region: Region) -> int | None:
-    """The sign at a few points. A wrong guess costs only elegance."""
+    """Return the sign at a few points, or None if it varies. A wrong guess changes only the form."""
     points = islice(points_in(linked(region, expr.free_symbols), random.Random(0), 30, expr.free_symbols), 8)
     signs = {number_sign(expr.xreplace(point)) for point in points} - {0} if expr.free_symbols else {number_sign(expr)}
     return signs.pop() if len(signs) == 1 else None
 
 
 def gathered(expr: Expr) -> Expr:
-    """(X + 1)/12 for X/12 + 1/12. SymPy undoes this whenever it rebuilds the product, so it is done last."""
+    """Write X/12 + 1/12 as (X + 1)/12. SymPy undoes this whenever it rebuilds the product, so it is done last."""
     if expr.is_Add and sum(not term.as_coeff_Mul()[0].is_Integer for term in expr.args) > 1:
         content, rest = expr.primitive()
         return sympy.Mul(content, rest, evaluate=False)
@@ -180,7 +180,7 @@ def gathered(expr: Expr) -> Expr:
 
 
 def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
-    """As a SymPy condition, with any boundary of probability zero included, but for those `left_out`."""
+    """Return a region as a SymPy condition. Each boundary of probability zero is included, unless it is `left_out`."""
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
@@ -212,7 +212,7 @@ def _as_one_logarithm(expr: Expr) -> tuple[Expr, Expr, Expr] | None:
 
 
 def _sides(expr: Expr) -> tuple[Expr, Expr, bool]:
-    """With one symbol alone on the left if that is possible, and whether the inequality has turned round."""
+    """Return the sides of expr > 0, with one symbol alone on the left if it can be, and whether > has become <."""
     expr = in_sympy_terms(expr)
 
     def claim(symbol: Expr) -> tuple[bool, ...]:

@@ -23,8 +23,9 @@ from lmscli.commands.nls.solver.stores import BallStore, Store, Terms, inputs_in
 from lmscli.commands.shared.fits.analysis import read_request
 from lmscli.commands.shared.fits.designs import chosen_terms, note_columns
 from lmscli.commands.shared.fits.problem import FitProblem
-from lmscli.commands.shared.fits.solve import note_weights, read_level
+from lmscli.commands.shared.fits.solve import note_weights
 from lmscli.commands.shared.fits.weights import RowWeights
+from lmscli.commands.shared.levels import read_level
 from lmscli.errors import InputError, LimitError, suggestion
 from lmscli.inputs.constraints import LinearConstraint, nonnegativity, read_constraints
 from lmscli.inputs.designs import Design, points_at, take_notes
@@ -73,7 +74,7 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurvePr
         message = f"With this --start the model has {error.message}"
         raise InputError(message, "Choose another start, or leave it out.", error.span)
     problem = CurveProblem(
-        curve, data, rows, columns, response, also, start, read_level(options), request, weights, new_weight
+        curve, data, rows, columns, response, also, start, read_level(options.level), request, weights, new_weight
     )
     if weights:
         note_weights(weights)

@@ -92,7 +92,7 @@ def observed_pieces(model: Model, weight: Expr, observations: Sequence[Expr], po
     pieces = model.pieces(weight, tuple(observations), direct.keys())
     found = _all_observed(pieces, observations, points, direct.keys())
     if any(piece.weight.has(Pending) for piece in found):
-        # With no one formula for all the values of a whole observation, there may yet be one for each.
+        # With no one formula for all the values of an integer observation, there may yet be one for each.
         counts = [
             own for own, point in direct.items() if isinstance(point, Observed) and not isinstance(point, Subject)
         ]

@@ -168,7 +168,7 @@ class Growths:
         return UNKNOWN if (inverse := 1 / expr).is_Pow and inverse.base == expr else self.of(inverse)
 
     def _is_away_from_zero(self, expr: Expr) -> bool:
-        if is_integer_valued(expr):  # a divisor is never zero, so a whole one is at least 1 in size
+        if is_integer_valued(expr):  # a divisor is never zero, so an integer one is at least 1 in size
             return True
         return any(self._is_never_negative(side * expr - _TINY) for side in (1, -1))
 

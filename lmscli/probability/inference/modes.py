@@ -13,7 +13,6 @@ import sympy
 from lmscli.algebra.scope import assumed, current
 from lmscli.calculus.atoms import (
     INFINITY,
-    ONE,
     Diverges,
     Expr,
     NoClosedForm,
@@ -238,7 +237,8 @@ def _tallest(region: Region, candidates: list[_Candidate]) -> list[_Candidate]:
 
 def _is_above(first: _Candidate, second: _Candidate, region: Region, strict: bool) -> Constraint:
     if INFINITY in (first.height, second.height):
-        return Constraint.of(ONE * ((first.height == INFINITY) - (second.height == INFINITY)), strict)
+        is_tied = first.height == second.height
+        return ALWAYS if (not strict if is_tied else first.height == INFINITY) else NEVER
     values = pinned(region)
     above, below = (candidate.height.xreplace(values) for candidate in (first, second))
     if not (above - below).free_symbols or simplified(below, region) == 0:

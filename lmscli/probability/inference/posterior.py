@@ -100,12 +100,16 @@ class Posterior:
         """Yield a case of 0 for each atom of the observations at which a case of the range around it would apply."""
         for given in dict.fromkeys(part.given for part in self.parts):
             pins = pinned(given)
-            ranges = [region for region, _ in found if not _has_atom(region)] if _has_atom(given) else []
+            ranges = [region for region, _ in found if not self._has_atom(region)] if self._has_atom(given) else []
             left = list(filter(is_possible, (substituted(closure(region), pins) for region in ranges)))
             for own in (substituted(region, pins) for region, _ in found if set(given) <= set(region)):
                 left = [rest for region in left for rest in without(region, own)]
             if left:
                 yield Branch(given, ZERO)
+
+    def _has_atom(self, region: Region) -> bool:
+        """Return whether a region fixes a continuous observation at one value."""
+        return any(part.expr.atoms(Atom) - {Atom(self.symbol)} for part in region)
 
     def height(self, value: Expr, point: Mapping[Expr, Expr]) -> Expr:
         """Return the posterior at a value of the target, where `point` fixes all else.
@@ -156,7 +160,3 @@ class Posterior:
         atoms = [part for part in self.parts if part.atom is not None]
         spread = [part for part in self.parts if part.atom is None and not self.symbol.is_integer]
         return any(a.given == b.given and is_possible(joined(a.region, b.region)) for a in atoms for b in spread)
-
-
-def _has_atom(region: Region) -> bool:
-    return any(part.expr.has(Atom) for part in region)

@@ -116,11 +116,10 @@ class Quantiles:
 
     @cached_property
     def _breakpoints(self) -> list[Expr]:
-        """The atoms and the finite ends of the ranges, in rising order."""
-        points = {part.atom for part in self.law.parts if part.atom is not None}
-        ranges = (cell for part in self.law.parts if part.atom is None for cell in cells(part.region, self.law.symbol))
-        points |= {end for cell in ranges for end in cell[:2] if not end.is_infinite}
-        return sorted(sympy.ordered(points), key=cmp_to_key(lambda first, second: number_sign(first - second) or 0))
+        """The points at which the formula of the distribution function changes, in rising order."""
+        ranges = (cell for piece in self._below for cell in cells(piece.region, self._bound))
+        points = {end for cell in ranges for end in cell[:2] if not end.is_infinite}
+        return sorted(sympy.ordered(points), key=cmp_to_key(_order))
 
     def _around(self, level: Expr) -> tuple[Expr, Expr]:
         """Return the last breakpoint at which the level is not reached, and the next. Either may be infinite."""
@@ -164,3 +163,7 @@ class Quantiles:
                 if is_root and is_plainly_real(value) and number_sign(value - low) == 1 == number_sign(high - value):
                     return value
         return None
+
+
+def _order(first: Expr, second: Expr) -> int:
+    return number_sign(first - second) or 0

@@ -18,6 +18,7 @@ from lmscli.calculus.atoms import (
     Observed,
     is_continuous,
     is_defined,
+    timed_out,
     variable,
     variables_in,
 )
@@ -25,7 +26,7 @@ from lmscli.calculus.regions.branches import Branch, as_switch, branches_of
 from lmscli.calculus.regions.cells import assume, is_possible
 from lmscli.calculus.regions.constraints import number_sign, positive, with_signs
 from lmscli.calculus.regions.switches import IsNonnegative, IsZero
-from lmscli.calculus.scalars import as_scalar, is_numeric, piecewise, plain
+from lmscli.calculus.scalars import NoFormula, as_scalar, is_numeric, piecewise, plain
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import DoesNotExist, InputError, located_at
 from lmscli.probability.inference.calls import CALLS, EXAMPLE, OF_DISTRIBUTIONS, check_count, kind_of, split_call
@@ -151,6 +152,12 @@ class Queries:
                 answer = self._of_distribution(call, values, given, event)
             else:
                 answer = self._answer(call, kind, *_recipe(kind, values), given, event)
+        except NoFormula:
+            if kind not in OF_DISTRIBUTIONS or timed_out():
+                raise
+            raise NoFormula(
+                "No closed form was found.", "Ask for single values, such as P(X <= 1).", call.span
+            ) from None
         except Infinite:
             raise
         except Diverges:
@@ -272,6 +279,7 @@ class Queries:
             means, self.means = self.means, Expectations(self.model)
             below = _recipe(kind, [IsNonnegative(symbol(name) - quantity)])
             value, self.means = self._answer(call, kind, *below, given, event).value, means
+            self._function = self._function or as_scalar(value)
         elif kind != "quantile":
             self._function = distribution.function(kind == "pdf", to_text(subject))
         else:

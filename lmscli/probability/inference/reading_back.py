@@ -37,7 +37,7 @@ def as_random(value: Scalar, names: Mapping[str, Expr], otherwise: Expr = ZERO) 
             return negation(sympy.Mul(*(negation(event(part)) for part in when.args)))
         if isinstance(when, sympy.Not):
             return negation(event(when.args[0]))
-        return event(when.to_nnf()) if when.args else ONE * int(bool(when))
+        return event(when.to_nnf()) if when.args else ONE if when else ZERO
 
     return changed(with_polygammas(value.expr()))
 

@@ -91,7 +91,7 @@ def second_moments(
 
 
 def _rule_out_constant(variance: Expr) -> None:
-    """min(X, a) is constant for some a. That the observation varies becomes a condition on a, and not a case."""
+    """Assume that an observation varies, where some values of a symbol make it constant, as in min(X, a)."""
     cases = list(branches_of(variance))
     constant = [region for region, value in cases if simplified(value, region) == 0] if len(cases) > 1 else []
     for region in constant if len(constant) < len(cases) else ():

@@ -33,7 +33,6 @@ from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, names_i
 from lmscli.syntax.vocabulary import FUNCTIONS, INFINITIES
 
 
-
 class Demand(NamedTuple):
     """`expr` must stand in `relation` to zero wherever `guard` is 1. `fault` says what happens if it does not."""
 
@@ -167,7 +166,7 @@ class Translator:
             case "acosh":
                 self._demand(first - 1, ">=", "can be below 1, and is in acosh", inner)
             case "factorial" | "gamma":
-                self._demand(first + int(name == "factorial"), ">", f"can be too small for {name}", inner)
+                self._demand(first + 1 if name == "factorial" else first, ">", f"can be too small for {name}", inner)
             case "tan" | "cot" | "sec" | "csc" if first.free_symbols:
                 sine, cosine = sympy.sin(first), sympy.cos(first)
                 return {"tan": sine / cosine, "cot": cosine / sine, "sec": 1 / cosine, "csc": 1 / sine}[name]

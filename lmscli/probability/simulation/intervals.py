@@ -222,11 +222,11 @@ def enclose(node: Node, look_up: Callable[[str], FloatInterval]) -> FloatInterva
             case Call("choose", (index, *options)):
                 return _choice(of(index), [of(option) for option in options])
             case Call("sum", (term, Name(index), first, last)):
-                low, high = of(first), of(last)
-                indices = FloatInterval(low.low, np.maximum(high.high, low.low))
-                terms = enclose(term, lambda name: indices if name == index else look_up(name))
-                fewest, most = _sum(_sum(high, _negative(low)), FloatInterval.point(1))
-                return _product(FloatInterval(np.maximum(fewest, 0), np.maximum(most, 0)), terms)
+                start, end = of(first), of(last)
+                indices = FloatInterval(start.low, np.maximum(end.high, start.low))
+                each = enclose(term, lambda name: indices if name == index else look_up(name))
+                fewest, most = _sum(_sum(end, _negative(start)), FloatInterval.point(1))
+                return _product(FloatInterval(np.maximum(fewest, 0), np.maximum(most, 0)), each)
             case Call(name, arguments):
                 return _called(name, [of(argument) for argument in arguments])
         raise TypeError(part)

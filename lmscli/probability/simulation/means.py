@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmscli.probability.simulation.conditioning import conditioned
-from lmscli.probability.simulation.floats import CONSTANTS, Floats
+from lmscli.probability.simulation.floats import CONSTANTS, Floats, floats
 from lmscli.probability.simulation.formulas import Abstain, all_of, formula, product, substituted
 from lmscli.probability.simulation.intervals import FloatInterval, enclose
 from lmscli.probability.simulation.program import Program
@@ -161,7 +161,7 @@ class Population:
             return float(values[order[np.searchsorted(running[:-1], share)]])
 
         def allowance(share: float) -> float:
-            noise = self.noise((values <= at(share)) - share)
+            noise = self.noise(floats(values <= at(share)) - share)
             # Where one value holds nearly all the weight, the draws show no noise at all.
             noise = max(noise, self.noise(np.full(len(values), math.sqrt(share * (1 - share)))))
             return (noise + self.unseen(ONE, noise)) * self._margin

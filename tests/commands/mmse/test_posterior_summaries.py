@@ -94,3 +94,8 @@ def test_the_error_from_several_normal_observations_is_that_from_their_sum():
 def test_the_map_rule_is_not_costed_where_it_has_no_value():
     result = solved('mmse --model "T ~ Bernoulli(p); X ~ N(T, 1)" --estimate T --from X')
     assert "p > 0" in str(result["notes"])
+
+
+def test_an_atom_of_the_observation_overrides_the_other_values_of_the_target():
+    result = solved('mmse --model "T ~ Choice(0, 1/2); X ~ N(0, var=T)" --estimate T --from X')
+    assert result["posterior"][0]["exact"] == "if(T = 0 and X = 0, 1, X = 0, 0, T = 1/2, 1)"

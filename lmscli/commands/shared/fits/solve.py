@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from flint import fmpq
-
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, ZERO, Scalar, scalar
+from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis import read_request
-from lmscli.commands.shared.fits.options import FitOptions, InferenceOptions
+from lmscli.commands.shared.fits.options import FitOptions
 from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.commands.shared.fits.solution import FitSolution
 from lmscli.commands.shared.fits.weights import RowWeights
+from lmscli.commands.shared.levels import read_level
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.designs import Design
 from lmscli.inputs.given import Given
@@ -34,23 +33,13 @@ def note_weights(weights: RowWeights) -> None:
     current().note(f"{weights.flag} {meaning[weights.kind]}. The size of the noise is {bars}.")
 
 
-def read_level(options: InferenceOptions) -> Scalar:
-    """Return the level of the intervals, 0.95 by default. Raises InputError unless it lies between 0 and 1."""
-    if not options.level:
-        return scalar(fmpq(95, 100))
-    level = read_scalar(options.level)
-    if level.rational is None or not (level * (1 - level)).assume(POSITIVE):
-        raise options.level.error("--level must lie between 0 and 1.", "For 95% write 0.95.")
-    return level
-
-
 def read_problem(options: FitOptions, design: Design, sums: Sums) -> FitProblem:
     """State the problem for these summed rows, with its constraints, ridge, truncation and predictions.
 
     The caller adds what is known of the weights and the noise. Raises InputError for options that do not go together.
     """
     problem = FitProblem(
-        design, sums, read_level(options), orders=options.orders, projectors=options.projectors, svd=options.svd
+        design, sums, read_level(options.level), orders=options.orders, projectors=options.projectors, svd=options.svd
     )
     problem = problem._replace(request=read_request(options, design.model.parameters, design.columns))
     if options.predict:

@@ -132,10 +132,10 @@ def _printed_moment(distribution: Distribution, printed: Scalar, is_cdf: bool, p
             heights = [(region, function)]
         elif own.is_integer:
             heights = [(region, function - function.xreplace({own: own - 1}))]
-        elif part.atom is None:
+        elif part.atom is None and not function.has(sympy.floor, sympy.ceiling):
             heights = [(inside, value.diff(own)) for inside, value in branches_of(function, region)]
         else:
-            raise NotFound("A jump at a value that is not an integer cannot be read off a formula.")
+            raise NotFound("Its density cannot be read off a formula that has steps.")
         for inside, height in heights:
             piece = Piece(own**power * height, inside, (own,))
             pieces.append(piece if part.atom is None else piece.at({own: part.atom}))
