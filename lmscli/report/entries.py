@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     - `compare` takes an answer and the truth, and gives the values that decide whether they are the same function.
     - `fields` are the single values of each record that a table shows, with their headings. By default it shows all.
     - `cases` splits a piecewise value into labelled rows.
-    - `shape` is that of a matrix which is sure to exist, so that tables need not form one that they would not show.
+    - `shape` is that of an array which is sure to exist, so that tables need not form one that they would not show.
     """
 
     label: str
@@ -70,12 +70,12 @@ class Entry(NamedTuple):
     compare: Compare | None = None
     fields: Mapping[str, str] = {}
     cases: Callable[[Value], list[tuple[str, Scalar]]] | None = None
-    shape: tuple[int, int] = (0, 0)
+    shape: tuple[int, ...] = ()
 
     @property
     def is_too_large_to_show(self) -> bool:
-        """Whether the entry is known to be a matrix that tables only point to."""
-        return max(self.shape) > MOST_MATRIX_SIDE
+        """Whether the entry is known to be an array that tables only point to."""
+        return max(self.shape, default=0) > MOST_MATRIX_SIDE
 
 
 class Section(NamedTuple):

@@ -70,7 +70,7 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         blocks += [
             _pointer(results.report.entries[key].label, "is a very long formula", f"{key} --exact") for key in long
         ]
-        blocks += [_matrix_pointer(key, entries[key].label, *entries[key].shape) for key in large]
+        blocks += [_shape_pointer(key, entries[key].label, entries[key].shape) for key in large]
         if blocks:
             yield Heading(section.title)
             yield from blocks
@@ -188,12 +188,12 @@ def _records(key: str, entry: Entry, records: list[dict[str, Value]], style: Sty
 
 def _matrix(key: str, label: str, rows: list[list[Scalar | None]], style: Style) -> Block:
     if max(len(rows), len(rows[0])) > MOST_MATRIX_SIDE:
-        return _matrix_pointer(key, label, len(rows), len(rows[0]))
+        return _shape_pointer(key, label, (len(rows), len(rows[0])))
     return Display([Notation(label), *style.grids(rows)])
 
 
-def _matrix_pointer(key: str, label: str, height: int, width: int) -> Block:
-    return _pointer(label, f"is {height:,}×{width:,}", key)
+def _shape_pointer(key: str, label: str, shape: Sequence[int]) -> Block:
+    return _pointer(label, f"has {shape[0]:,} entries" if len(shape) == 1 else f"is {shape[0]:,}×{shape[1]:,}", key)
 
 
 def _pointer(label: str, size: str, key: str) -> Block:

@@ -1,5 +1,6 @@
 """The orthogonal projector onto one of the four subspaces of a matrix."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from lmscli import limits
@@ -37,9 +38,13 @@ class Projector:
     """P = B·(BᴴWB)⁺·BᴴW projects onto the columns of B, of any rank, orthogonally in the inner product uᴴWv."""
 
     def __init__(self, basis: Matrix, weighting: Weighting | None = None) -> None:
-        self.basis, self.weighting = basis, weighting
-        self.adjoint = self.weighted(basis).H
+        self.basis, self.weighting, self.size = basis, weighting, basis.height
         self.system = NormalSystem(self.adjoint @ basis)
+
+    @cached_property
+    def adjoint(self) -> Matrix:
+        """The matrix BᴴW."""
+        return self.weighted(self.basis).H
 
     def weighted(self, vectors: Matrix) -> Matrix:
         """Return W times the vectors."""
@@ -48,7 +53,7 @@ class Projector:
     @cached_property
     def onto(self) -> Matrix:
         """The matrix P. Raises LimitError if it is too large to be formed."""
-        _refuse_large(self.basis.height)
+        _refuse_large(self.size)
         return self.basis @ self.system.solve(self.adjoint)
 
     @cached_property
@@ -63,3 +68,18 @@ class Projector:
     def squared_length(self, vector: Matrix) -> Scalar:
         """Return vᴴWv for this vector v."""
         return (vector.H @ self.weighted(vector))[0, 0].real
+
+
+class SummedProjector(Projector):
+    """The projector onto the columns of a long table of this many `rows`, of which BᴴB is known.
+
+    `read` gives B itself, and is called only for a result that has an entry for each row.
+    """
+
+    def __init__(self, gram: Matrix, rows: int, read: Callable[[], Matrix]) -> None:
+        self.system, self.weighting, self.size, self._read = NormalSystem(gram), None, rows, read
+
+    @cached_property
+    def basis(self) -> Matrix:  # type: ignore[override]
+        """The matrix B. Raises LimitError if the table is too long to hold."""
+        return self._read()

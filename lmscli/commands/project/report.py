@@ -16,6 +16,7 @@ from lmscli.grading.notations import judge_basis
 from lmscli.report.entries import Identity, Lookup, Report, Section, Slip, Value, absent, as_matrix
 from lmscli.report.figures import Panel
 from lmscli.report.judgement import Path
+from lmscli.report.layout import MOST_ROWS
 from lmscli.report.style import Style
 from lmscli.solver.projection import Projector
 from lmscli.solver.steps import Line, Step, adjoint_mark, step
@@ -26,45 +27,48 @@ _VECTOR_KEYS = ("projection", "residual", "distance", "coefficients")
 
 def report(solution: ProjectSolution) -> Report:
     """Describe a projection: its keys, how they are shown and judged, its steps and its plot."""
-    projector, subspace, vector = solution.projector, solution.subspace, solution.vector
+    projector, subspace = solution.projector, solution.subspace
     report = Report(f"Projection onto the {_NAMES[subspace]} of A")
-    size = projector.basis.height
-    shape = (size, size) if size <= limits.PROJECTOR_SIDE else (0, 0)
+    size = projector.size
+    shape = (size, size) if size <= limits.PROJECTOR_SIDE else ()
+
+    def vector() -> Matrix | None:
+        return solution.vector if solution.has_vector else None
 
     def away(get: Lookup) -> Value:
         return Matrix.identity(size) - as_matrix(get("P"))
 
-    report.add("P", "P", lambda: projector.onto, main=vector is None, shape=shape)
+    report.add("P", "P", lambda: projector.onto, main=not solution.has_vector, shape=shape)
     report.add("P_perp", "P⊥", lambda: projector.away, derive=away, shape=shape)
     report.add("rank", "rank of P", lambda: projector.system.rank)
     report.add(
         "basis", "basis, as rows", lambda: projector.basis.T, wanted=size <= limits.PROJECTOR_SIDE, notation=judge_basis
     )
-    if vector is None:
+    if not solution.has_vector:
         for key in _VECTOR_KEYS:
             report.add(key, key, absent("It needs a vector to project.", "Give --b."), wanted=False)
     else:
-        _add_vector(report, solution, vector)
+        _add_vector(report, solution)
     report.sections = [
         Section("Projection of b", ["projection", "residual"], "entry"),
         Section(
             "Subspace", ["rank", "distance", "coefficients", *(["basis"] if subspace in ("null", "left-null") else [])]
         ),
         Section("Projectors", ["P", "P_perp"]),
-    ][:: 1 if vector else -1]
+    ][:: 1 if solution.has_vector else -1]
     report.chain = ["basis", "P", "P_perp", "coefficients", "projection", "residual", "distance"]
     if projector.weighting:
         current().note("Lengths and right angles are those of the inner product uᴴWv.")
-    if solution.matrix.is_complex and subspace == "rows":
+    if subspace == "rows" and projector.basis.is_complex:
         current().note("The row space is that of the conjugated rows, so that it is orthogonal to the null space.")
 
     def figure() -> list[Panel]:
         from lmscli.commands.project.figure import projection_figure
 
-        return projection_figure(projector, vector)
+        return projection_figure(projector, vector())
 
-    report.steps = lambda: _steps(report, projector, subspace, vector)
-    report.identities = lambda: _identities(report, projector, vector)
+    report.steps = lambda: _steps(report, projector, subspace, vector())
+    report.identities = lambda: _identities(report, projector, vector())
     report.slips = lambda: _slips(report, solution)
     report.figure = figure
     add_qr(report, Factored(solution.factors, size, "A" if subspace == "columns" else "B"), solution.qr)
@@ -73,11 +77,12 @@ def report(solution: ProjectSolution) -> Report:
     return report
 
 
-def _add_vector(report: Report, solution: ProjectSolution, vector: Matrix) -> None:
+def _add_vector(report: Report, solution: ProjectSolution) -> None:
     projector, subspace = solution.projector, solution.subspace
+    shape = (projector.size,) if projector.size > MOST_ROWS else ()
 
     def residual(get: Lookup) -> Value:
-        return (vector - as_matrix(get("projection"))).entries()
+        return (solution.vector - as_matrix(get("projection"))).entries()
 
     def distance(get: Lookup) -> Value:
         return projector.squared_length(as_matrix(get("residual"))).sqrt()
@@ -93,7 +98,7 @@ def _add_vector(report: Report, solution: ProjectSolution, vector: Matrix) -> No
         mine = as_matrix(answer)
         if not (projector.basis @ projector.coefficients(mine)).equals(mine):
             return "It does not lie in the subspace."
-        own, best = projector.squared_length(vector - mine).sqrt(), report["distance"]
+        own, best = projector.squared_length(solution.vector - mine).sqrt(), report["distance"]
         return f"Its distance from b is {Style().words(own)}, against the least, {Style().words(best)}."
 
     def shown_coefficients() -> Value:
@@ -118,11 +123,12 @@ def _add_vector(report: Report, solution: ProjectSolution, vector: Matrix) -> No
         "Pb",
         projection,
         main=True,
+        shape=shape,
         appraise=appraise,
-        derive=lambda get: (as_matrix(get("P")) @ vector).entries(),
+        derive=lambda get: (as_matrix(get("P")) @ solution.vector).entries(),
     )
-    report.add("residual", "b − Pb", lambda: residual(report.__getitem__), derive=residual)
-    report.add("distance", "distance from b", lambda: distance(report.__getitem__), derive=distance)
+    report.add("residual", "b − Pb", lambda: residual(report.__getitem__), derive=residual, shape=shape)
+    report.add("distance", "distance from b", lambda: solution.distance, derive=distance)
     report.add(
         "coefficients",
         "coefficient",
@@ -187,7 +193,7 @@ def _identities(report: Report, projector: Projector, vector: Matrix | None) -> 
 
 
 def _slips(found: Report, solution: ProjectSolution) -> Iterator[Slip]:
-    projector, vector = solution.projector, solution.vector
+    projector, vector = solution.projector, solution.vector if solution.has_vector else None
     basis, weighting = projector.basis, projector.weighting
 
     def using(onto: Matrix) -> dict[str, Value]:

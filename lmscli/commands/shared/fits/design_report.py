@@ -72,7 +72,7 @@ def add_projectors(report: Report, solution: FitSolution) -> Section:
     is_telling = problem.is_exercise and is_plain and solution.fit.rank < sums.rows <= _SHOWN_PROJECTOR
     wanted = problem.projectors or (is_telling and problem.design.has_response)
     exists = sums.rows <= limits.PROJECTOR_SIDE and not sums.noise_free.left.height
-    shape = (sums.rows, sums.rows) if exists else (0, 0)
+    shape = (sums.rows, sums.rows) if exists else ()
     report.add("P", "P", lambda: solution.projector.onto, wanted=wanted, shape=shape)
     report.add("P_perp", "P⊥", lambda: solution.projector.away, wanted=wanted, shape=shape)
     return Section("Projectors", ["P", "P_perp"])
