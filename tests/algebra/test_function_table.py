@@ -13,8 +13,8 @@ from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.function_table import AUXILIARY, FUNCTIONS
 from lmscli.algebra.scalar import conditions, scalar
 from lmscli.algebra.symbolic import function
-from lmscli.commands.nls.solver.arithmetic import BALLS, FLOATS
-from lmscli.commands.nls.solver.program import Program
+from lmscli.commands.shared.curves.arithmetic import BALLS, FLOATS
+from lmscli.commands.shared.curves.program import Program
 from lmscli.errors import InputError, Source
 from lmscli.syntax import vocabulary
 from lmscli.syntax.parser import parse_formula

@@ -1,10 +1,11 @@
-"""How many of NIST's nonlinear sets nls solves with no start, beside SciPy's curve_fit; and its time on a long table.
+"""The time and memory of nls on a long table, beside Polars and curve_fit; and how many of NIST's sets it solves.
 
-    python tests/benchmarks/nonlinear.py FOLDER [--rows 100000]
+    python tests/benchmarks/nonlinear.py [FOLDER] [--rows 1000000]
 
 FOLDER holds NAME.csv for each set, and certified.json with each one's response, model, estimates and rss.
 
-A set is solved when the rss and every parameter agree with all 11 certified digits. The parameters may come in another
+With no start, a set is solved
+when the rss and every parameter agree with all 11 certified digits. The parameters may come in another
 order, as they do when like terms (two peaks, three exponentials) are swapped; those sets are counted apart as well.
 A change of sign is a miss. curve_fit sets out from its default, all ones, and needs only 4 digits of the rss.
 """
@@ -20,21 +21,24 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import curve_fit
-from timing import LMSCLI, medians, python
+from tables import side_by_side
+from timing import LMSCLI, python, show_ratio
 
 from lmscli.algebra.scope import Scope
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.program import Program
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.program import Program
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name
 
 SCRIPT = """
 import numpy as np
+import polars as pl
 from scipy.optimize import curve_fit
-x, y = np.loadtxt({path!r}, delimiter=",", skiprows=1, unpack=True)
-print(curve_fit(lambda x, a, k, c: a * np.exp(-k * x) + c, x, y))
+table = pl.read_csv({path!r})
+print(curve_fit(lambda x, a, k, c: a * np.exp(-k * x) + c, table["x"].to_numpy(), table["y"].to_numpy(), [4, 0.5, 0.5]))
 """
+RATIO, MEGABYTES = 3, 300
 
 
 def agrees(value, certified):
@@ -96,17 +100,21 @@ def time_long_table(rows):
         path = Path(folder, "decay.csv")
         table = np.column_stack([x, 5 * np.exp(-0.7 * x) + 1 + random.normal(0, 0.1, rows)])
         np.savetxt(path, table, "%.6f", ",", header="x,y", comments="")
-        ours = [LMSCLI, "nls", str(path), "--fit", "y = a*exp(-k*x) + c", "--json"]
-        mine, theirs = medians([ours, python(SCRIPT.format(path=str(path)))], 3)
-    print(f"{rows:,} rows, 3 parameters: nls {mine:.1f} s, loadtxt and curve_fit {theirs:.1f} s")
+        ours = [LMSCLI, "nls", str(path), "--fit", "y = a*exp(-k*x) + c"]
+        started = [*ours, "--start", "a=4, k=0.5, c=0.5"]
+        commands = {"with a start": started, "with a start, JSON": [*started, "--json"], "with no start": ours}
+        runs = side_by_side(f"{rows:,} rows", commands | {"curve_fit": python(SCRIPT.format(path=str(path)))}, 5)
+    mine = runs["with a start"]
+    print(f"Memory: {mine.megabytes:.0f} MB (at most {MEGABYTES})")
+    return (
+        show_ratio("nls with a start", mine.seconds, runs["curve_fit"].seconds, RATIO) and mine.megabytes <= MEGABYTES
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", type=int, default=100_000, help="0 leaves the long table out")
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="0 leaves the long table out")
     arguments = parser.parse_args()
-    count = count_solved(arguments.folder)
-    if arguments.rows:
-        time_long_table(arguments.rows)
-    raise SystemExit(count < 20)
+    is_fast = not arguments.rows or time_long_table(arguments.rows)
+    raise SystemExit(not is_fast or (arguments.folder is not None and count_solved(arguments.folder) < 20))

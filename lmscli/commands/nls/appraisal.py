@@ -6,8 +6,8 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution, as_scalars
-from lmscli.commands.nls.solver.lagrange import noise_free_residuals
-from lmscli.commands.nls.solver.newton import Minimum
+from lmscli.commands.shared.curves.lagrange import noise_free_residuals
+from lmscli.commands.shared.curves.newton import Minimum
 from lmscli.commands.shared.fits.problem import as_equations
 from lmscli.report.style import Style
 

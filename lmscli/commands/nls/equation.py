@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.commands.nls.problem import CurveProblem
-from lmscli.commands.nls.solver.program import factors_of
+from lmscli.commands.shared.curves.program import factors_of
 from lmscli.errors import Source
 from lmscli.grading.answers import strangers
 from lmscli.report.combination import Combination

@@ -10,14 +10,13 @@ from lmscli.algebra.scope import current
 from lmscli.commands.nls.options import Nls
 from lmscli.commands.nls.reading import read_problem, why_undefined
 from lmscli.commands.nls.solution import NlsSolution
-from lmscli.commands.nls.solver.failures import NowhereDefined
-from lmscli.commands.nls.solver.linearised import LinearisedFit
-from lmscli.commands.nls.solver.minimise import minimise
+from lmscli.commands.shared.curves.failures import NowhereDefined
+from lmscli.commands.shared.curves.linearised import LinearisedFit
+from lmscli.commands.shared.curves.minimise import minimise
+from lmscli.commands.shared.curves.reading import GUARD_BITS
 from lmscli.commands.shared.fits.designs import read_columns
 from lmscli.errors import InputError, NotFound
 from lmscli.inputs.terms import Points
-
-_GUARD_BITS = 64  # a nonlinear fit is often ill-conditioned, and a small one can afford them
 
 
 def fit_curve(options: Nls) -> NlsSolution:
@@ -27,7 +26,7 @@ def fit_curve(options: Nls) -> NlsSolution:
         raise InputError("There are no data to fit.", "Give --x and --y, or a data file.")
     columns = read_columns(options)
     is_large = current().is_large = not isinstance(columns, Points) and not columns.is_small
-    with ctx.workprec(ctx.prec if is_large else ctx.prec + _GUARD_BITS):
+    with ctx.workprec(ctx.prec if is_large else ctx.prec + GUARD_BITS):
         problem = read_problem(options, formula, columns)
         try:
             search = minimise(problem.curve, problem.data, {name: float(x) for name, x in problem.start.items()})

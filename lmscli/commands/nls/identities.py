@@ -10,8 +10,8 @@ from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import ZERO
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution
-from lmscli.commands.nls.solver.expansion import column_lengths, is_definite, midpoints
-from lmscli.commands.nls.solver.lagrange import noise_free_residuals
+from lmscli.commands.shared.curves.expansion import column_lengths, is_definite, midpoints
+from lmscli.commands.shared.curves.lagrange import noise_free_residuals
 from lmscli.errors import LimitError, NoAnswer
 from lmscli.report.entries import Identity, Report, leaves
 from lmscli.syntax.tree import Name

@@ -16,9 +16,9 @@ from lmscli.algebra.evaluate import evaluate, number_value
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Point, midpoints, solve_definite, values_at
-from lmscli.commands.nls.solver.rows import MatrixRows, Rows, as_array, as_balls
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import Point, midpoints, solve_definite, values_at
+from lmscli.commands.shared.curves.rows import MatrixRows, Rows, as_array, as_balls
 from lmscli.commands.shared.fits.figures import sampled_rows
 from lmscli.errors import InputError, Source
 from lmscli.inputs.tables.sampling import spread

@@ -7,9 +7,9 @@ import numpy as np
 from flint import arb
 
 from lmscli.algebra.scalar import ONE, Scalar
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import Rows
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import Rows
 from lmscli.commands.shared.fits.analysis import Request
 from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.errors import NoAnswer

@@ -7,7 +7,7 @@ from lmscli.commands.nls.appraisal import appraisal, minimum_near, why_equivalen
 from lmscli.commands.nls.boundaries import add_constraints, add_jumps
 from lmscli.commands.nls.equation import FittedFormula
 from lmscli.commands.nls.solution import NlsSolution
-from lmscli.commands.nls.solver.failures import listed, point_text, short
+from lmscli.commands.shared.curves.failures import listed, point_text, short
 from lmscli.commands.shared.fits.analysis_report import add_analysis, criteria_keys
 from lmscli.commands.shared.fits.groups import Groups
 from lmscli.commands.shared.fits.uncertainty import add_predictions, add_uncertainty, note_uncounted_rows

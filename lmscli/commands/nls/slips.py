@@ -11,7 +11,7 @@ from lmscli import limits
 from lmscli.algebra.scalar import ONE
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution, as_scalars
-from lmscli.commands.nls.solver.expansion import Point
+from lmscli.commands.shared.curves.expansion import Point
 from lmscli.commands.shared.fits.slips import miscounted_dof
 from lmscli.errors import NoAnswer
 from lmscli.report.entries import Report, Slip, Value, as_matrix

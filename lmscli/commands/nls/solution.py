@@ -10,13 +10,13 @@ from flint import arb, ctx
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.commands.nls.problem import CurveProblem, real_balls
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Expansion, Point, expand, solve_definite, values_at
-from lmscli.commands.nls.solver.linearised import LinearisedFit, NonlinearInference
-from lmscli.commands.nls.solver.minimise import SearchResult, is_one_of_twins, nearest_minimum
-from lmscli.commands.nls.solver.newton import Minimum
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import as_balls
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import Expansion, Point, expand, solve_definite, values_at
+from lmscli.commands.shared.curves.linearised import LinearisedFit, NonlinearInference
+from lmscli.commands.shared.curves.minimise import SearchResult, is_one_of_twins, nearest_minimum
+from lmscli.commands.shared.curves.newton import Minimum
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import as_balls
 from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.fitted import FittedCurve, FittedModel, FittedRows
 from lmscli.commands.shared.fits.problem import as_equations

@@ -11,10 +11,10 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.commands.nls.problem import real_balls
 from lmscli.commands.nls.solution import NlsSolution, as_scalars
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Point
-from lmscli.commands.nls.solver.failures import listed
-from lmscli.commands.nls.solver.rows import as_ball_matrix
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import Point
+from lmscli.commands.shared.curves.failures import listed
+from lmscli.commands.shared.curves.rows import as_ball_matrix
 from lmscli.commands.shared.fits.variant import Variant
 from lmscli.commands.shared.fits.working import SHOWN_ROWS, uncertainty_steps
 from lmscli.errors import NoAnswer, Source

@@ -43,9 +43,17 @@ def total_steps(report: Report, solution: TlsSolution) -> Iterator[Step]:
         yield step("The fit passes through the means.", line)
     if fit.sums.rows <= SHOWN_ROWS:
         yield step(
-            "The correction moves each row at right angles onto the fit. Here e = b − Aθ̂.",
-            (f"[ΔA Δb] = e [θ̂{mark} −1]/(1 + ‖θ̂‖²) = ", as_matrix(report["correction"])),
+            "The correction moves each row at right angles onto the fit. Here e = b − Aθ̂, and q = 1 + ‖θ̂‖².",
+            (f"[ΔA Δb] = e [θ̂{mark} −1]/q = ", as_matrix(report["correction"])),
         )
+    if design.columns and solution.analysis:
+        with suppress(NoAnswer):
+            yield step(
+                "Estimate the size of the errors, and carry it to θ̂ through the corrected matrix Ã = A + ΔA.",
+                ("s² = rss/dof = ", solution.analysis.inference.residual_variance),
+                ("q = 1 + ‖slopes‖² = ", fit.distance_ratio(fit.solution)),
+                (f"cov(θ̂) = s² q (Ã{mark}Ã)⁻¹ = ", solution.analysis.inference.full_covariance),
+            )
 
 
 def total_identities(report: Report, solution: TlsSolution) -> Iterator[Identity]:
@@ -60,6 +68,13 @@ def total_identities(report: Report, solution: TlsSolution) -> Iterator[Identity
     def is_exact_after_correction() -> bool:
         return (design.matrix @ estimate + as_matrix(report["correction"]) @ vector).equals(design.response)
 
+    def covariance_inverts() -> bool:
+        places = Matrix.identity(sums.size).take(fit.noisy)
+        corrected = (design.matrix + as_matrix(report["correction"]).take(columns=range(size)) @ places).numeric()
+        scale = report["rss"].numeric() * fit.distance_ratio(estimate) / report["dof"]
+        product = as_matrix(report["covariance"]) @ corrected.H @ corrected - Matrix.identity(sums.size) * scale
+        return all(entry.ball().contains(0) for entry in product.entries())
+
     yield Identity("[θ; −1] is an eigenvector of S, for the eigenvalue rss", lambda: (shifted() @ vector).is_zero())
     if not fit.scatter.symbols:
         yield Identity("no eigenvalue of S is smaller", lambda: not ldl_factorisation(shifted().numeric()).failure)
@@ -67,6 +82,8 @@ def total_identities(report: Report, solution: TlsSolution) -> Iterator[Identity
     if sums.rows <= limits.LISTED_ROWS:
         yield Identity("(A + ΔA)θ = b + Δb", is_exact_after_correction)
         yield Identity("‖[ΔA Δb]‖² = rss", lambda: as_matrix(report["correction"]).squared_norm().equals(report["rss"]))
+        if solution.analysis and fit.is_unique and sums.rows > sums.size:
+            yield Identity("cov(θ̂) ÃᴴÃ = s² (1 + ‖slopes‖²) I, where Ã = A + ΔA", covariance_inverts)
     if fit.intercept is not None:
         yield Identity(
             "the fit passes through the means", lambda: (sums.against_ones.H @ estimate)[0, 0].equals(sums.total)

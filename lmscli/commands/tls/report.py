@@ -1,23 +1,41 @@
 """Describing a total least-squares solution."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
+from lmscli.commands.shared.fits.groups import Groups
 from lmscli.commands.shared.fits.parameters import add_solution, other_minimisers
+from lmscli.commands.tls.error_bars import add_error_bars
 from lmscli.commands.tls.fit import TotalFit
 from lmscli.commands.tls.homework import total_identities, total_slips, total_steps
 from lmscli.commands.tls.solve import TlsSolution
 from lmscli.grading.notations import judge_singular_values
 from lmscli.inputs.terms import label_of
-from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, require_listed
+from lmscli.report.entries import Lookup, Report, Section, Value, absent, as_matrix, require_listed
 from lmscli.report.figures import Panel
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style
 
+if TYPE_CHECKING:
+    from lmscli.commands.tls.york import YorkSolution
 
-def report(solution: TlsSolution) -> Report:
+
+def report(solution: "TlsSolution | YorkSolution | Groups[TlsSolution | YorkSolution]") -> Report:
     """Describe a total least-squares solution: its keys, how they are shown and judged, its steps and its plot."""
+    if isinstance(solution, Groups):
+        from lmscli.commands.shared.fits.groups_report import groups_report
+
+        return groups_report(solution, report)
+    if isinstance(solution, TlsSolution):
+        return _total_report(solution)
+    from lmscli.commands.tls.york_report import york_report
+
+    return york_report(solution)
+
+
+def _total_report(solution: TlsSolution) -> Report:
     design, fit, sums = solution.design, solution.fit, solution.fit.sums
     report, names = Report("Total least squares"), design.model.parameters
 
@@ -81,17 +99,23 @@ def report(solution: TlsSolution) -> Report:
         names=names,
         **other_minimisers(lambda: solution.ordinary),
     )
-    report.chain = ["rss", "solution", "equation", "residual", "correction"]
+    more = add_error_bars(report, solution.analysis)
+    report.add("reduced_chi2", "χ²/dof", absent("It needs known errors.", "Give --sigma-x and --sigma."), wanted=False)
+    # A problem in matrices is seldom about measurements, so its error bars are given only as keys.
+    has_bars = bool(design.columns and solution.analysis and fit.is_unique and sums.rows > sums.size)
+    report.chain = ["rss", "solution", "equation", "residual", "correction", "derived"]
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
-        Section("Quality of the fit", ["rows", "unique", "rss"]),
+        *more.sections,
+        Section("Quality of the fit", ["rows", "unique", "rss", *(["dof", "residual_sd"] if has_bars else [])]),
+        *(more.last_sections[:1] if has_bars else ()),
         Section("Singular values of [A b]" + ("" if fit.intercept is None else ", centred"), ["singular_values"]),
         Section("With errors in b alone", ["ls_solution"], "parameter"),
     ]
     _add_notes(fit)
-    report.steps = lambda: total_steps(report, solution)
-    report.identities = lambda: total_identities(report, solution)
-    report.slips = lambda: total_slips(report, solution)
+    report.steps = lambda: [*total_steps(report, solution), *more.steps()]
+    report.identities = lambda: [*total_identities(report, solution), *more.identities()]
+    report.slips = lambda: [*total_slips(report, solution), *more.slips()]
 
     def figure() -> list[Panel]:
         from lmscli.commands.tls.figure import total_figure

@@ -2,31 +2,43 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.threads import keep_blas_to_one_thread
+from lmscli.commands.shared.fits.analysis import Analysis, Request
 from lmscli.commands.shared.fits.designs import read_design
+from lmscli.commands.shared.fits.groups import Groups, solve_groups
 from lmscli.commands.shared.fits.weights import weighted_sums
 from lmscli.commands.tls.fit import TotalFit, Vertical
 from lmscli.commands.tls.options import Tls
+from lmscli.commands.tls.uncertainty import CorrectedFit, analysis_of, read_questions
 from lmscli.errors import DoesNotExist, InputError
 from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
 from lmscli.report.style import Style
+from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit
+
+if TYPE_CHECKING:
+    from lmscli.commands.tls.york import YorkSolution
 
 
 @dataclass(frozen=True)
 class TlsSolution:
     """A solved total least-squares problem: `design` holds A and b, and `fit` the θ with the least correction.
 
+    `level` is that of the intervals, and `request` holds the quantities to derive.
     The other results are computed when they are first asked for.
     """
 
     design: Design
     fit: TotalFit
+    level: Scalar
+    request: Request
 
     @cached_property
     def singular_values(self) -> list[Scalar]:
@@ -38,6 +50,13 @@ class TlsSolution:
         """The ordinary least-squares fit of the same data, which allows errors in b alone."""
         return Fit(self.fit.sums)
 
+    @cached_property
+    def analysis(self) -> Analysis | None:
+        """The error bars, with the size of the errors estimated from the rss; None if the data hold symbols."""
+        if self.fit.sums.gram.symbols:
+            return None
+        return analysis_of(self.design, Inference(CorrectedFit(self.fit), self.level), self.request)
+
     def residual_at(self, estimate: Matrix) -> Matrix:
         """Return b − Aθ for any θ."""
         return self.design.response - self.design.matrix @ estimate
@@ -47,19 +66,36 @@ class TlsSolution:
         return replace(self, fit=TotalFit(self.fit.sums))
 
 
-def solve(options: Tls) -> TlsSolution:
+def solve(options: Tls) -> "TlsSolution | YorkSolution | Groups[TlsSolution | YorkSolution]":
     """Read A and b, and find the θ for which the least change to both makes Aθ = b.
 
     Raises DoesNotExist if the closest line or plane is vertical, for then no θ describes it.
     """
-    design = read_design(options)
-    if design.model.parameters == ["intercept"] and design.model.intercept is not None:
-        raise InputError("tls needs an x as well as y.", "Give --x, or use lmscli ls for the mean.")
+    return solve_groups(options, _solve_one) if options.by else _solve_one(options)
+
+
+def _solve_one(options: Tls) -> "TlsSolution | YorkSolution":
+    if options.given("sigma", "sigma_x", "correlation"):
+        keep_blas_to_one_thread()
+        from lmscli.commands.tls.known_errors import KnownErrors
+        from lmscli.commands.tls.york import solve_york  # this loads NumPy
+
+        known = KnownErrors(options)
+        return solve_york(options, _with_an_x(read_design(options, extras=known.terms_in)), known)
+    design = _with_an_x(read_design(options))
     sums, _ = weighted_sums(design, None)
+    if sums.gram.symbols and options.derive:
+        raise InputError("--derive needs numbers.", "Give each symbol a value with --set.")
     try:
-        return TlsSolution(design, TotalFit(sums, design.model.intercept))
+        return TlsSolution(design, TotalFit(sums, design.model.intercept), *read_questions(options, design))
     except Vertical as vertical:
         raise _in_users_names(vertical, design) from None
+
+
+def _with_an_x(design: Design) -> Design:
+    if design.model.parameters == ["intercept"] and design.model.intercept is not None:
+        raise InputError("tls needs an x as well as y.", "Give --x, or use lmscli ls for the mean.")
+    return design
 
 
 def _in_users_names(vertical: Vertical, design: Design) -> DoesNotExist:

@@ -8,7 +8,7 @@ import pytest
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import ONE
 from lmscli.algebra.scope import Scope
-from lmscli.commands.nls.solver.singular_rows import SingularRow
+from lmscli.commands.shared.curves.singular_rows import SingularRow
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Number

@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from lmscli.commands.nls.solver import descent, long_tables, newton
+from lmscli.commands.shared.curves import descent, long_tables, newton
 from tests.support import floats, lmscli, refused, solved
 
 ROWS = 2200

@@ -16,11 +16,7 @@ from lmscli.report.layout import MOST_ROWS, Results
 
 def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
     """Add every key of the analysis, and return the sections, steps, identities and slips of those asked for."""
-    request, variants = analysis.request, []
-    if request.definitions:
-        variants.append(_add_derived(report, analysis))
-    else:
-        _add_absent(report, "derived", "It needs a function of the parameters.", "Give --derive.")
+    request, variants = analysis.request, add_derived(report, analysis)
     if request.readings:
         variants.append(_add_inverse(report, analysis))
     else:
@@ -33,6 +29,15 @@ def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
     return [*variants, *_add_diagnostics(report, analysis)]
 
 
+def add_derived(report: Report, analysis: Analysis) -> list[Variant]:
+    """Add the keys of --derive alone, and return what shows and checks them if it was given."""
+    if not analysis.request.definitions:
+        _add_absent(report, "derived", "It needs a function of the parameters.", "Give --derive.")
+        return []
+    report.main_table = lambda: _main_table(report)
+    return [_add_derived(report, analysis)]
+
+
 def _main_table(report: Report) -> MainTable:
     """Return the table of the parameters, with a further row for each derived quantity and inverse prediction."""
     from lmscli.report.main_table import default_table
@@ -40,7 +45,7 @@ def _main_table(report: Report) -> MainTable:
     results = Results(report)
     header, rows = default_table(results)
     table = list(rows)
-    for stem in ("derived", "inverse"):
+    for stem in (stem for stem in ("derived", "inverse") if stem in report):
         entry, errors, intervals = (
             report.entries[stem],
             *(results.get(f"{stem}_{x}") for x in ("std_errors", "intervals")),

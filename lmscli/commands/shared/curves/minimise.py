@@ -7,10 +7,10 @@ import numpy as np
 from flint import arb
 
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.active_set import boundary_minimum
-from lmscli.commands.nls.solver.breakpoints import centred, scanned, with_jump_intervals
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import (
+from lmscli.commands.shared.curves.active_set import boundary_minimum
+from lmscli.commands.shared.curves.breakpoints import centred, scanned, with_jump_intervals
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.descent import (
     LONG_ROWS,
     MIDDLE_ROWS,
     Trials,
@@ -18,12 +18,12 @@ from lmscli.commands.nls.solver.descent import (
     is_lower,
     projection_of,
 )
-from lmscli.commands.nls.solver.expansion import Point, expand, is_definite
-from lmscli.commands.nls.solver.failures import NowhereDefined, no_fit, point_text, short
-from lmscli.commands.nls.solver.newton import Minimum, Unconverged, refine, with_best_linear
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.search import search, settled
-from lmscli.commands.nls.solver.symmetries import has_twin
+from lmscli.commands.shared.curves.expansion import Point, expand, is_definite
+from lmscli.commands.shared.curves.failures import NowhereDefined, no_fit, point_text, short
+from lmscli.commands.shared.curves.newton import Minimum, Unconverged, refine, with_best_linear
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.search import search, settled
+from lmscli.commands.shared.curves.symmetries import has_twin
 from lmscli.errors import NotDetermined, counted
 
 _TRIED_SIZE = 50_000  # rows × parameters², over the further points that are polished if the best is no minimum
@@ -43,12 +43,15 @@ class SearchResult(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> SearchResult:
+def minimise(
+    curve: Curve, data: Observations, start: Mapping[str, float], seeds: np.ndarray | None = None
+) -> SearchResult:
     """Return a strict local minimum of (y − f)ᵀW(y − f) under the constraints and the rows with no noise.
 
     It is the one that `start` leads to, which may name only some parameters. With no start, or one that leads to no
     minimum, it is the lowest that the search finds; that no lower one exists is not proved. Raises NoAnswer, with the
     cause, if the lowest point found is not a minimum at which the data determine the parameters.
+    The search also tries the `seeds`, which are rows of values of the nonlinear parameters.
     """
     soft = data.softened
     if soft.count + sum(each.is_equality for each in curve.constraints) < len(curve.parameters):
@@ -68,7 +71,7 @@ def minimise(curve: Curve, data: Observations, start: Mapping[str, float]) -> Se
         other = _refined(curve, data, balls(found.points[0]))
         is_beaten = other.expansion.rss < result.expansion.rss and (isinstance(other, Minimum) or not data.noise_free)
         return SearchResult(result, True, is_beaten, other if is_beaten and isinstance(other, Minimum) else None)
-    found = current().once("points from the search", lambda: search(curve, soft.sample, {}))
+    found = current().once("points from the search", lambda: search(curve, soft.sample, {}, seeds=seeds))
     best, least = result, own.costs[0] if result else np.inf
     for point, cost in list(zip(*found, strict=True))[: 1 + _TRIED_SIZE // (data.rows * len(curve.parameters) ** 2)]:
         result = _refined(curve, data, balls(point))

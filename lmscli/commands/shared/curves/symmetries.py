@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import VariableProjection, is_lower
-from lmscli.commands.nls.solver.starts import PERIODIC
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.descent import VariableProjection, is_lower
+from lmscli.commands.shared.curves.starts import PERIODIC
 from lmscli.syntax.tree import Call, Node, names_in, walk
 
 _SWAPPED_TERMS = 5

@@ -8,9 +8,9 @@ from functools import cached_property, reduce
 from flint import arb
 
 from lmscli.algebra.scalar import ZERO
-from lmscli.commands.nls.solver.polyhedron import Polyhedron
-from lmscli.commands.nls.solver.program import Program, factors_of
-from lmscli.commands.nls.solver.singular_rows import SingularRow, with_sinc
+from lmscli.commands.shared.curves.polyhedron import Polyhedron
+from lmscli.commands.shared.curves.program import Program, factors_of
+from lmscli.commands.shared.curves.singular_rows import SingularRow, with_sinc
 from lmscli.inputs.constraints import LinearConstraint
 from lmscli.syntax.linear import NotLinear, Terms, linear_terms
 from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, children, names_in

@@ -8,10 +8,10 @@ from flint import arb, ctx
 
 from lmscli.algebra.balls import is_zero
 from lmscli.algebra.elimination import row_reduce
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Expansion, Point, expand, midpoints, values_at
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import as_array, as_ball_matrix, as_balls
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import Expansion, Point, expand, midpoints, values_at
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import as_array, as_ball_matrix, as_balls
 from lmscli.syntax.tree import Node
 
 _STEPS = 40

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Sample
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.observations import Sample
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children
 
 PERIODIC = ("sin", "cos", "tan", "cot", "sec", "csc")

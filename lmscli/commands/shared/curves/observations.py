@@ -10,8 +10,8 @@ from flint import arb, arb_mat
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.rows import as_array, as_balls
-from lmscli.commands.nls.solver.stores import BallStore, Store
+from lmscli.commands.shared.curves.rows import as_array, as_balls
+from lmscli.commands.shared.curves.stores import BallStore, Store
 from lmscli.errors import NotFound
 from lmscli.solver.normal import along
 from lmscli.syntax.tree import Node

@@ -7,10 +7,10 @@ from flint import arb
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import scalar
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import Expansion, Point, column_lengths, expand, solve_definite
-from lmscli.commands.nls.solver.newton import Unconverged
-from lmscli.commands.nls.solver.observations import Observations
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import Expansion, Point, column_lengths, expand, solve_definite
+from lmscli.commands.shared.curves.newton import Unconverged
+from lmscli.commands.shared.curves.observations import Observations
 from lmscli.errors import NotFound
 from lmscli.syntax.vocabulary import written_name
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Sample
-from lmscli.commands.nls.solver.program import factors_of
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.observations import Sample
+from lmscli.commands.shared.curves.program import factors_of
 from lmscli.syntax.tree import Name, Node, Operation, walk
 
 MIDDLE_ROWS, LONG_ROWS = 4096, 20_000

@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from lmscli.commands.nls.solver.arithmetic import FLOATS
+from lmscli.commands.shared.curves.arithmetic import FLOATS
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value")  # the search runs with such warnings off
 

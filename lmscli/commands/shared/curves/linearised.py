@@ -5,10 +5,10 @@ from functools import cached_property
 from lmscli.algebra.elimination import rank, row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
-from lmscli.commands.nls.solver.expansion import is_definite, solve_definite
-from lmscli.commands.nls.solver.newton import Minimum
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import as_ball_matrix
+from lmscli.commands.shared.curves.expansion import is_definite, solve_definite
+from lmscli.commands.shared.curves.newton import Minimum
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import as_ball_matrix
 from lmscli.errors import DoesNotExist
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums

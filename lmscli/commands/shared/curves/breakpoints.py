@@ -3,13 +3,13 @@
 import numpy as np
 from flint import arb, ctx
 
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import LONG_ROWS, Trials, VariableProjection, is_lower
-from lmscli.commands.nls.solver.expansion import Point
-from lmscli.commands.nls.solver.lagrange import Boundary
-from lmscli.commands.nls.solver.newton import Minimum
-from lmscli.commands.nls.solver.observations import Observations, Sample
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.descent import LONG_ROWS, Trials, VariableProjection, is_lower
+from lmscli.commands.shared.curves.expansion import Point
+from lmscli.commands.shared.curves.lagrange import Boundary
+from lmscli.commands.shared.curves.newton import Minimum
+from lmscli.commands.shared.curves.observations import Observations, Sample
 from lmscli.syntax.tree import Name, Node
 
 _VALUES_AT_ONCE = 2**17  # trials × rows

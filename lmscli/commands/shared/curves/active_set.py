@@ -15,8 +15,8 @@ from lmscli.algebra.balls import exact_value, is_zero
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, scalar
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.expansion import (
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.expansion import (
     Expansion,
     Point,
     column_lengths,
@@ -26,10 +26,10 @@ from lmscli.commands.nls.solver.expansion import (
     solve_definite,
     values_at,
 )
-from lmscli.commands.nls.solver.lagrange import Boundary, StationaryPoint, stationary_point
-from lmscli.commands.nls.solver.newton import Minimum
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import as_array, as_ball_matrix
+from lmscli.commands.shared.curves.lagrange import Boundary, StationaryPoint, stationary_point
+from lmscli.commands.shared.curves.newton import Minimum
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import as_array, as_ball_matrix
 from lmscli.syntax.tree import Name
 
 _ROUNDS = 30
@@ -119,7 +119,7 @@ class _ActiveSet:
         for store in self.data.softened.stores("Looking for corners"):
             rows = None
             if arrays := store.arrays():
-                from lmscli.commands.nls.solver.long_tables import rows_near_corners
+                from lmscli.commands.shared.curves.long_tables import rows_near_corners
 
                 if not len(rows := rows_near_corners(piece, arrays, store.height, start, end)):
                     continue

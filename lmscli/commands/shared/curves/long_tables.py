@@ -18,10 +18,10 @@ from lmscli.algebra.ball_arrays import CACHED_ROWS, OUTWARD, TINY, UNIT_ROUNDOFF
 from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.program import Arithmetic, Program
-from lmscli.commands.nls.solver.rows import MatrixRows, Rows, is_condition
-from lmscli.commands.nls.solver.stores import BallStore, Terms
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.program import Arithmetic, Program
+from lmscli.commands.shared.curves.rows import MatrixRows, Rows, is_condition
+from lmscli.commands.shared.curves.stores import BallStore, Terms
 from lmscli.errors import InputError
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.sums import rounding, streaming
@@ -267,7 +267,7 @@ def _disjoint(columns: Sequence[BallArray]) -> Iterator[tuple[int, int]]:
 def _flushed(column: BallArray) -> BallArray:
     """Return a column that is too small to be summed, as the tail of a peak is, as one ball around zero."""
     largest = np.max(column.upper_size())
-    return BallArray(np.float64(0), np.float64(0), largest) if largest < _NEGLIGIBLE else column
+    return BallArray(_ZERO.high, _ZERO.low, np.asarray(largest)) if largest < _NEGLIGIBLE else column
 
 
 def _rough_gram(columns: Sequence[BallArray], height: int) -> tuple[np.ndarray, np.ndarray]:

@@ -19,8 +19,8 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.arithmetic import BALLS
-from lmscli.commands.nls.solver.program import Program
+from lmscli.commands.shared.curves.arithmetic import BALLS
+from lmscli.commands.shared.curves.program import Program
 from lmscli.errors import InputError
 from lmscli.syntax.tree import Call, Name, Node, Number, Operation, rewritten
 

@@ -11,10 +11,10 @@ from lmscli.algebra.evaluate import numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import InDoubt
-from lmscli.commands.nls.solver.arithmetic import BALLS, NAN
-from lmscli.commands.nls.solver.program import Program, real_value
+from lmscli.commands.shared.curves.arithmetic import BALLS, NAN
+from lmscli.commands.shared.curves.program import Program, real_value
 from lmscli.errors import InputError
-from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation
+from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation, names_in
 
 
 class Rows(ABC):
@@ -37,6 +37,14 @@ class Rows(ABC):
     def floats(self, name: str) -> np.ndarray:
         """Return a column in floats."""
         return as_array(self.values.take(columns=[self.names.index(name)]).numeric().data)[:, 0].astype(float)
+
+    def term_in_floats(self, node: Node) -> np.ndarray:
+        """Return a term in every row, in floats. Raises InputError where it has no value."""
+        if isinstance(node, Name) and node.name in self.names:
+            return self.floats(node.name)
+        if set(names_in(node)).isdisjoint(self.names):
+            return np.full(self.height, float(real_value(node, numeric_constants())))
+        return self.term(node, self.columns()).astype(float)
 
     def columns(self) -> dict[Node, np.ndarray]:
         """Return each column in balls."""

@@ -9,10 +9,10 @@ from flint import arb, ctx
 from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.commands.nls.solver.arithmetic import FLOATS
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import MIDDLE_ROWS
-from lmscli.commands.nls.solver.expansion import (
+from lmscli.commands.shared.curves.arithmetic import FLOATS
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.descent import MIDDLE_ROWS
+from lmscli.commands.shared.curves.expansion import (
     Expansion,
     Point,
     column_lengths,
@@ -21,8 +21,8 @@ from lmscli.commands.nls.solver.expansion import (
     midpoints,
     solve_definite,
 )
-from lmscli.commands.nls.solver.observations import Observations
-from lmscli.commands.nls.solver.rows import as_array
+from lmscli.commands.shared.curves.observations import Observations
+from lmscli.commands.shared.curves.rows import as_array
 from lmscli.syntax.tree import Name
 
 _SPARE_BITS = 40
@@ -129,14 +129,13 @@ def _in_two_passes(curve: Curve, data: Observations, start: np.ndarray) -> Minim
         data.sample.thinned(MIDDLE_ROWS),
         dict(zip(map(Name, curve.parameters), start.astype(float), strict=True)),
     )
+    size = np.linalg.norm(rows.whitened(rows.response if rows.response.any() else rows.response + 1))
     slopes = curve.program.run(curve.derivatives, FLOATS, rows.given | values)
-    radii = np.array(
-        [_SAFE_STEP * np.linalg.norm(rows.whitened(rows.response)) / np.linalg.norm(rows.whitened(x)) for x in slopes]
-    )
+    radii = np.array([_SAFE_STEP * size / np.linalg.norm(rows.whitened(x)) for x in slopes])
     if not np.isfinite(radii).all():
         return None
     box = expand(curve, data, [*map(arb, start, radii)], "Proving the minimum", with_hessian=True, is_rough=True)
-    size, middle = len(start), midpoints(box.hessian.flat).reshape(box.hessian.shape)
+    count, middle = len(start), midpoints(box.hessian.flat).reshape(box.hessian.shape)
     if not box.is_finite or (step := solve_definite(middle, midpoints(box.normal_rhs))) is None:
         return None
     centre = midpoints(start + step)
@@ -146,7 +145,7 @@ def _in_two_passes(curve: Curve, data: Observations, start: np.ndarray) -> Minim
         return None
     assert box.second_squares is not None
     distances, norms = abs(step), _upper_roots(box.gram.diagonal())
-    moves = np.array([*(_upper_roots(row) @ distances for row in box.second_squares), 0, norms[:size] @ distances, 0])
+    moves = np.array([*(_upper_roots(row) @ distances for row in box.second_squares), 0, norms[:count] @ distances, 0])
     bounds = np.outer(moves, norms) + np.outer(norms, moves)
     return Minimum(curve, list(centre + step), Expansion(here.gram + bounds * arb(0, 1), box.hessian))
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from lmscli.commands.nls.solver.arithmetic import BALLS, TIES
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.observations import Block, Observations
-from lmscli.commands.nls.solver.rows import as_array, as_balls
+from lmscli.commands.shared.curves.arithmetic import BALLS, TIES
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.observations import Block, Observations
+from lmscli.commands.shared.curves.rows import as_array, as_balls
 from lmscli.syntax.tree import Name, Node
 
 Point = Sequence[arb]
@@ -76,7 +76,7 @@ def expand(
     for store in data.stores(task):
         rows = None
         if arrays := store.arrays():
-            from lmscli.commands.nls.solver.long_tables import array_sums
+            from lmscli.commands.shared.curves.long_tables import array_sums
 
             if summed := array_sums(curve, arrays, store.height, point, [*second.values()], is_rough):
                 gram, curvature, rows = gram + summed[0], curvature + summed[1], summed[2]

@@ -9,10 +9,10 @@ from flint import arb
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.arithmetic import BALLS, FLOATS
-from lmscli.commands.nls.solver.asymptotics import VARIABLE, generic_points, limit
-from lmscli.commands.nls.solver.program import Program
-from lmscli.commands.nls.solver.rows import Rows
+from lmscli.commands.shared.curves.arithmetic import BALLS, FLOATS
+from lmscli.commands.shared.curves.asymptotics import VARIABLE, generic_points, limit
+from lmscli.commands.shared.curves.program import Program
+from lmscli.commands.shared.curves.rows import Rows
 from lmscli.errors import InputError, Source
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import ONE, Call, Name, Node, Operation, names_in, rewritten

@@ -7,8 +7,8 @@ from flint import arb, fmpq
 from lmscli.algebra.evaluate import evaluate, numeric_constants
 from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import Scope
-from lmscli.commands.nls.solver.arithmetic import BALLS, FLOATS
-from lmscli.commands.nls.solver.curve import Curve
+from lmscli.commands.shared.curves.arithmetic import BALLS, FLOATS
+from lmscli.commands.shared.curves.curve import Curve
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.printing import to_text

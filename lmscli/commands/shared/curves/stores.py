@@ -10,8 +10,8 @@ import numpy as np
 from flint import arb, arb_mat
 
 from lmscli.algebra.scalar import scalar
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.rows import Rows, as_array, as_balls
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.rows import Rows, as_array, as_balls
 from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.errors import LimitError
 from lmscli.syntax.tree import Node
@@ -62,7 +62,9 @@ class BallStore(NamedTuple):
         values = table.astype(float)
         if beyond := [x for x in table[np.isinf(values) | (values == 0)] if x.is_finite() and not x.contains(0)]:
             size = f"about 1e{float(scalar(abs(beyond[0]).log() / arb(10).log())):+.0f}"
-            raise LimitError(f"A value of {size} is past the limits of nls, 1e-308 to 1e+308.", "Change its units.")
+            raise LimitError(
+                f"A value of {size} is past the limits of a nonlinear fit, 1e-308 to 1e+308.", "Change its units."
+            )
         return values
 
     def arrays(self) -> None:

@@ -8,7 +8,7 @@ from flint import arb
 
 from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.program import Arithmetic
+from lmscli.commands.shared.curves.program import Arithmetic
 
 NAN = arb("nan")
 # A program rewrites each other function in terms of these.

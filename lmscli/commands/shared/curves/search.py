@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from lmscli.algebra.scope import current
-from lmscli.commands.nls.solver.breakpoints import scanned
-from lmscli.commands.nls.solver.curve import Curve
-from lmscli.commands.nls.solver.descent import MIDDLE_ROWS, Trials, VariableProjection, is_lower, projection_of
-from lmscli.commands.nls.solver.observations import Sample
-from lmscli.commands.nls.solver.starts import Periodogram, StartSampler
-from lmscli.commands.nls.solver.symmetries import angle_ranges, natural
+from lmscli.commands.shared.curves.breakpoints import scanned
+from lmscli.commands.shared.curves.curve import Curve
+from lmscli.commands.shared.curves.descent import MIDDLE_ROWS, Trials, VariableProjection, is_lower, projection_of
+from lmscli.commands.shared.curves.observations import Sample
+from lmscli.commands.shared.curves.starts import Periodogram, StartSampler
+from lmscli.commands.shared.curves.symmetries import angle_ranges, natural
 
 _SCOUTED_ROWS = 256
 _MOST_ROUNDS = 12
@@ -19,13 +19,16 @@ _FAR_BETTER = 10
 _MOST_WORK = 2e9
 
 
-def search(curve: Curve, sample: Sample, fixed: Mapping[str, float], effort: float = 1) -> Trials:
+def search(
+    curve: Curve, sample: Sample, fixed: Mapping[str, float], effort: float = 1, seeds: np.ndarray | None = None
+) -> Trials:
     """Return distinct low points that meet the constraints, the lowest first; none if the model has no value.
 
-    Each trial sets out with the `fixed` values. The effort is a count and never a time, so every run gives the same.
+    Each trial sets out with the `fixed` values, and the rows of `seeds` are further starts for a fit with no
+    constraints. The effort is a count and never a time, so every run gives the same.
     """
     scout, whole = VariableProjection(curve, sample.thinned(_SCOUTED_ROWS)), projection_of(curve, sample)
-    seeds = np.empty((0, len(curve.nonlinear)))
+    seeds = np.empty((0, len(curve.nonlinear))) if seeds is None else seeds
     if curve.constraints:
         free = search(curve.unconstrained, sample, fixed, effort)
         seeds = whole.reduced(projection_of(curve.unconstrained, sample).completed(free.points))

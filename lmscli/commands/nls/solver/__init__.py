@@ -1,1 +1,0 @@
-"""Finding a minimum of a nonlinear sum of squares, and proving its digits."""
