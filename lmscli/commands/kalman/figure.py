@@ -60,10 +60,10 @@ def _track(run: Run, drawn: Drawn, place: int, every: str) -> Panel:
         for sensor, value in zip(reading.present, reading.measured, strict=True)
         if (reading.model or problem.model).H.take([sensor]).entries() == unit
     ]
-    series += [Series("measured", "points", measured)] if measured else []
     series.append(_curve("filtered", drawn, lambda stage: float(stage.step.filtered.mean[place, 0]), run.is_smoothed))
     if run.is_smoothed:
         series.append(_curve("smoothed", drawn, lambda stage: float(_best(stage).mean[place, 0])))
+    series += [Series("measured", "points", measured)] if measured else []
     real = ", real part" if run.final.mean.is_complex else ""
     return Panel(f"The track of {name}{real}{every}", ["step", name], series)
 

@@ -22,8 +22,8 @@ from lmscli.solver.kalman.steady import SteadyState
 
 _SHOWN_STATES = 8
 _SHOWN_COEFFICIENTS = 200
-_FULL_STEPS = 1_000  # a longer run gives its lesser keys only to --get
-_LESSER = ("variances", "predicted_covariances", "innovation_covariances", "smoothed_variances")
+_JSON_ENTRIES = 40_000  # in a list of matrices; each takes about a kilobyte until it is printed
+_SQUARES = ("covariances", "predicted_covariances", "innovation_covariances", "smoothed_covariances")
 _NEED_DATA = ("solution", "history", "predictions", "innovations", "smoothed")
 
 
@@ -61,8 +61,10 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     result.add("rows", "steps", lambda: run.count)
     _add_by_step(result, solution, run)
     _add_smoothed(result, solution, run)
-    for key in _LESSER if run.count > _FULL_STEPS else ():
-        result.entries[key] = result.entries[key]._replace(wanted=False)
+    if run.is_listed and run.count * max(solution.model.H.shape) ** 2 > _JSON_ENTRIES:
+        current().note("At this length the covariances at each step are given only by --get.")
+        for key in _SQUARES:
+            result.entries[key] = result.entries[key]._replace(wanted=False)
     result.sections = (
         [Section(f"State after step {run.count:,}", ["solution", "std_errors"], "state")] if has_data else []
     )

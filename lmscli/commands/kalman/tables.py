@@ -15,7 +15,7 @@ def track_table(run: Run, with_innovations: bool = False) -> MainTable:
     """
     problem = run.problem
     states, measurements, count = problem.states, problem.measurements, len(problem.measurements)
-    errors = lru_cache(2 * BLOCK_STEPS)(standard_errors)  # a filter that has settled repeats its covariances
+    errors = lru_cache(4 * BLOCK_STEPS)(standard_errors)  # a filter that has settled repeats its covariances
 
     header = ["step", *(states if problem.has_data else _gain_names(states, measurements))]
     header += [f"std_error_{name}" for name in states]
@@ -31,7 +31,7 @@ def track_table(run: Run, with_innovations: bool = False) -> MainTable:
         yield from errors(covariance)
         if stage.smoothed:
             yield from stage.smoothed.mean.entries() if problem.has_data else ()
-            yield from standard_errors(stage.smoothed.covariance)
+            yield from errors(stage.smoothed.covariance)
         if with_innovations:
             measured = dict(zip(stage.reading.present, stage.reading.measured, strict=True))
             fitted = ((stage.reading.model or problem.model).H @ stage.step.predicted.mean).entries()

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
-from flint import acb, arb, arb_mat, ctx
+from flint import ctx
 
 from lmscli.algebra.elimination import rank
 from lmscli.algebra.matrix import Matrix, exact_or_balls
@@ -13,14 +13,13 @@ from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, LimitError
 from lmscli.solver.exactness import has_outgrown
 from lmscli.solver.kalman.model import KalmanStep, Reading, StateEstimate, StateSpace, predicted, updated
-from lmscli.solver.kalman.spans import Span, SpanChain, base_for, step_span
+from lmscli.solver.kalman.spans import Settling, Span, SpanChain, base_for, step_span
 
 T = TypeVar("T")
 Pattern = tuple[tuple[int, ...], ...]  # the measurements that are present at each of some steps
 
 GUARD_BITS = 384  # for the widening along a block of steps, and up and down the tree of spans
 BLOCK_STEPS = 32
-_SETTLED_BITS = 96  # of the guard, given up so that a covariance that has converged is one ball from block to block
 _WIDENING_BITS = 192  # a block of single steps ends early once it has lost this many
 _SKIPPED_VALUES = 512  # in a block whose steps are not wanted one by one
 _SHORT_STEPS = 4  # a span this short is worth keeping for each pattern of missing measurements
@@ -124,8 +123,8 @@ class _BlockFilter:
         self._waiting: list[Reading] = []
         self._steps = 0
         self._fading_bits = 4 + max(entry.height_bits() for matrix in model for entry in matrix.entries())
-        self._settled = self._latest.covariance
-        self._least_accuracy = _accuracy(self._settled) - _WIDENING_BITS
+        self._settled = Settling()
+        self._least_accuracy = _accuracy(self._latest.covariance) - _WIDENING_BITS
         self._for_any_data = lru_cache(_KEPT)(self._span_for_any_data)
         self._for_zeros = lru_cache(2 * BLOCK_STEPS)(self._step_for_zeros)
 
@@ -162,10 +161,7 @@ class _BlockFilter:
         """Return the estimate after every reading so far."""
         self._close_block()
         found = self._chain.estimate()
-        # Blocks that start from one ball share their gains. Residues differ at every step, and cannot be shared.
-        if found.covariance.residues is None and not _encloses(self._settled, found.covariance):
-            self._settled = _widened(found.covariance)
-        self._latest = found._replace(covariance=self._settled) if found.covariance.residues is None else found
+        self._latest = found._replace(covariance=self._settled.ball_round(found.covariance))
         self._least_accuracy = _accuracy(self._latest.covariance) - _WIDENING_BITS
         return found
 
@@ -200,13 +196,3 @@ class _BlockFilter:
 def _accuracy(covariance: Matrix) -> int:
     """Return the number of certain bits in the trace, up to the working precision."""
     return max(min(int(covariance.data.trace().rel_accuracy_bits()), ctx.prec), 0)
-
-
-def _encloses(outer: Matrix, inner: Matrix) -> bool:
-    return type(outer.data) is type(inner.data) and outer.residues is None and bool(outer.data.contains(inner.data))
-
-
-def _widened(balls: Matrix) -> Matrix:
-    """Return balls round these that also hold any that agree with them to all but the last bits. Zeros stay exact."""
-    blur = arb(1, arb(2) ** (_SETTLED_BITS - ctx.prec))
-    return Matrix.computed(balls.data * (blur if type(balls.data) is arb_mat else acb(blur)), balls)

@@ -6,7 +6,7 @@ backwards from zero.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.solver.exactness import rounded_state
 from lmscli.solver.kalman.filtering import BLOCK_STEPS, GUARD_BITS, batches
 from lmscli.solver.kalman.model import KalmanStep, StateEstimate, hermitian
-from lmscli.solver.kalman.spans import SpanChain
+from lmscli.solver.kalman.spans import Settling, SpanChain
 from lmscli.solver.normal import NormalSystem
 
 
@@ -27,12 +27,6 @@ class _Backward(NamedTuple):
     b: Matrix
     C: Matrix
 
-    @staticmethod
-    def through(step: KalmanStep) -> "_Backward":
-        transition = step.model.F
-        seen, weighted = step.model.H @ transition, (step.weighted @ transition).H
-        return _Backward((transition - step.gain @ seen).H, weighted @ step.innovation, weighted @ seen)
-
     def applied(self, before: StateEstimate) -> StateEstimate:
         return StateEstimate(self.A @ before.mean + self.b, self.A @ before.covariance @ self.A.H + self.C)
 
@@ -40,21 +34,81 @@ class _Backward(NamedTuple):
         return _Backward(later.A @ self.A, *later.applied(StateEstimate(self.b, self.C)))
 
 
+class _Link(NamedTuple):
+    """What does not depend on the data in going back through a step: λ ↦ A λ + W e and Λ ↦ A Λ Aᴴ + C."""
+
+    A: Matrix
+    W: Matrix
+    C: Matrix
+
+
+class _Smoother:
+    """The backward recursion within blocks of steps. Blocks with the same gains share all that is free of the data."""
+
+    def __init__(self) -> None:
+        self._link = lru_cache(2 * BLOCK_STEPS)(_link)
+        self._joined = lru_cache(1)(_joined)
+        self._covariances = lru_cache(1)(_covariances)
+        self._settled = Settling()
+
+    def _links(self, steps: Sequence[KalmanStep]) -> tuple[_Link, ...]:
+        return tuple(self._link(step.model.F, step.model.H, step.gain, step.weighted) for step in steps)
+
+    def through(self, block: Sequence[KalmanStep]) -> _Backward:
+        """Return the map back through a whole block."""
+        links, mean = self._links(block), _zero(block[0].model.size).mean
+        for link, step in zip(links[::-1], block[::-1], strict=True):
+            mean = link.A @ mean + link.W @ step.innovation
+        transition, covariance = self._joined(links)
+        return _Backward(transition, mean, covariance)
+
+    def within(self, block: Sequence[KalmanStep], after: StateEstimate) -> list[StateEstimate]:
+        """Return the smoothed estimates of a block of steps, given λ and Λ after its last."""
+        links, adjoints = self._links(block[1:]), [after.mean]
+        for link, step in zip(links[::-1], block[:0:-1], strict=True):
+            adjoints.append(link.A @ adjoints[-1] + link.W @ step.innovation)
+        filtered = [step.filtered if after.mean.is_exact else step.filtered.numeric() for step in block]
+        spreads = tuple(each.covariance for each in filtered)
+        covariances = self._covariances(links, spreads, self._settled.ball_round(after.covariance))
+        means = (mean + spread @ adjoint for (mean, spread), adjoint in zip(filtered, adjoints[::-1], strict=True))
+        return list(map(StateEstimate, means, covariances))
+
+
+def _link(transition: Matrix, sensors: Matrix, gain: Matrix, weighted: Matrix) -> _Link:
+    seen, weights = sensors @ transition, (weighted @ transition).H
+    return _Link((transition - gain @ seen).H, weights, weights @ seen)
+
+
+def _joined(links: Sequence[_Link]) -> tuple[Matrix, Matrix]:
+    """Return the A and C of going back through all these links."""
+    transition, _, covariance = links[-1]
+    for link in links[-2::-1]:
+        transition, covariance = link.A @ transition, link.A @ covariance @ link.A.H + link.C
+    return transition, covariance
+
+
+def _covariances(links: Sequence[_Link], filtered: Sequence[Matrix], after: Matrix) -> list[Matrix]:
+    """Return P − P Λ P at each step, given the links of all steps but the first, and Λ after the last."""
+    adjoints = [after]
+    for link in links[::-1]:
+        adjoints.append(link.A @ adjoints[-1] @ link.A.H + link.C)
+    return [hermitian(own - own @ adjoint @ own) for own, adjoint in zip(filtered, adjoints[::-1], strict=True)]
+
+
 def smoothed(run: Callable[[], Iterable[KalmanStep]]) -> Iterator[tuple[KalmanStep, StateEstimate]]:
     """Yield each step of a run of the filter with its smoothed estimate.
 
     `run` is called twice, so that only one map for each block of steps has to be held.
     """
-    bits = ctx.prec + GUARD_BITS
-    maps = []
+    bits, smoother, maps = ctx.prec + GUARD_BITS, _Smoother(), []
     for block in islice(batches(run(), BLOCK_STEPS), 1, None):
         with ctx.workprec(bits):
-            maps.append(reduce(_Backward.then, map(_Backward.through, reversed(block))))
+            maps.append(smoother.through(block))
     with ctx.workprec(bits):
         ends = _adjoints_between(maps)
     for block in batches(run(), BLOCK_STEPS):
         with ctx.workprec(bits):
-            found = _within(block, ends.pop() if ends else _zero(block[0].model.size))
+            found = smoother.within(block, ends.pop() if ends else _zero(block[0].model.size))
         yield from zip(block, found, strict=True)
 
 
@@ -77,15 +131,3 @@ def _adjoints_between(maps: list[_Backward]) -> list[StateEstimate]:
         chain.append(maps.pop() if is_exact else _Backward(*map(rounded_state, maps.pop())))
         found.append(chain.estimate())
     return found
-
-
-def _within(block: Sequence[KalmanStep], adjoint: StateEstimate) -> list[StateEstimate]:
-    """Return the smoothed estimates of a block of steps, given λ and Λ after its last."""
-    found = []
-    for step in reversed(block):
-        mean, covariance = step.filtered if adjoint.mean.is_exact else step.filtered.numeric()
-        reduction = covariance @ adjoint.covariance @ covariance
-        found.append(StateEstimate(mean + covariance @ adjoint.mean, hermitian(covariance - reduction)))
-        if step is not block[0]:
-            adjoint = _Backward.through(step).applied(adjoint)
-    return found[::-1]

@@ -7,9 +7,14 @@ of more than 2·log₂ n operations.
 
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
+from flint import acb, arb, arb_mat, ctx
+
 from lmscli.algebra.elimination import rank, solve
 from lmscli.algebra.matrix import Matrix
 from lmscli.solver.kalman.model import StateEstimate, StateSpace, hermitian, predicted, updated
+
+_SETTLED_BITS = 96  # a matrix has converged once only so many of its last bits change
+_RADIUS_ROOM = 256
 
 
 class Span(NamedTuple):
@@ -129,3 +134,21 @@ class SpanChain(Generic[Map]):
         for _, span in self._spans[len(self._after) :]:
             self._after.append(span.applied(self._after[-1] if self._after else self._start))
         return self._after[-1] if self._after else self._start
+
+
+class Settling:
+    """Gives one and the same ball for the values of a matrix that has converged, so that what follows can be reused."""
+
+    def __init__(self) -> None:
+        self._ball = Matrix.zeros(0, 0)
+
+    def ball_round(self, latest: Matrix) -> Matrix:
+        """Return a matrix of balls that holds the latest value. Exact zeros stay exact."""
+        if latest.is_exact or latest.residues is not None:  # residues never converge
+            return latest
+        data = latest.data
+        if type(self._ball.data) is not type(data) or not self._ball.data.contains(data):
+            blur = arb(1, arb(2) ** (_SETTLED_BITS - ctx.prec))
+            wider = data * (blur if type(data) is arb_mat else acb(blur)) + (data - data.mid()) * _RADIUS_ROOM
+            self._ball = Matrix.computed(wider, latest)
+        return self._ball
