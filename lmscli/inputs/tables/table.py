@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-
-from flint import ctx
+from typing import TYPE_CHECKING
 
 from lmscli import limits
 from lmscli.algebra.extents import extent_of
@@ -26,6 +25,9 @@ from lmscli.inputs.tables.options import Options
 from lmscli.inputs.tables.sums.summation import Summation, TermSums, Weight
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.tree import Name, Node, names_in
+
+if TYPE_CHECKING:
+    from lmscli.inputs.tables.residuals import PooledResiduals
 
 
 class NamedColumns:
@@ -108,10 +110,10 @@ class Table(NamedColumns):
         super().__init__(TableColumns(body))
         self.body = body
         self.is_small = body.is_small
+        self.pool: PooledResiduals | None = None  # takes the residuals of a group, in place of a file
         self._held: tuple[set[str], Values] | None = None
         self._summations: dict[object, Summation] = {}
-        # The views of a table share these two, so that it is parted into its groups only once.
-        self._sums_by_level: dict[object, dict[int, Summation]] = {}
+        # The views of a table share this, so that it is parted into its groups only once.
         self._rows_by_level: dict[int, list[Row]] = {}
 
     def find(self, name: str) -> str | None:
@@ -181,24 +183,8 @@ class Table(NamedColumns):
             from lmscli.inputs.tables.sums.streaming import stream_sums
 
             reader = RowReader(self.columns, [*terms, weight.node] if weight else terms)
-            self._summations[key] = self._group_sums(reader, weight) or stream_sums(self.body, reader, weight)
+            self._summations[key] = stream_sums(self.body, reader, weight)
         return self._summations[key].result()
-
-    def _group_sums(self, reader: RowReader, weight: Weight | None) -> Summation | None:
-        """This group's part of one pass that serves all groups, or None if it needs a pass of its own."""
-        group, key = self.columns.group, (tuple(reader.terms), weight, ctx.prec)
-        if group is None or any(field.name in self.columns.derived for field in reader.used):
-            return None
-        if key not in self._sums_by_level:
-            from lmscli.inputs.tables.sums.grouping import sums_by_level
-
-            try:
-                self._sums_by_level[key] = sums_by_level(self.body, self.columns, group.factor, reader.terms, weight)
-            except InputError:  # its own pass shows each group whether the fault is there
-                self._sums_by_level[key] = {}
-        if found := self._sums_by_level[key].get(group.code):
-            found.reader.finish()
-        return found
 
     def write_residuals(
         self,
@@ -215,16 +201,28 @@ class Table(NamedColumns):
         """
         from lmscli.inputs.tables.residuals import linear_results, write_residuals
 
-        reader = RowReader(self.columns, terms)
-        write_residuals(path, self.body, reader, linear_results(self.body, reader, solution, digits), names, more)
+        reader, further = RowReader(self.columns, terms), iter(more)
+        rows = self._group_rows() if self.is_small and self.columns.group else None
+        found = linear_results(self.body, reader, solution, digits, rows)
+        results = ((block, own.extended(further) if names else own) for block, own in found)
+        if self.pool:
+            self.pool.add(reader, names, (own for _, own in results))
+        else:
+            write_residuals(path, self.body, reader, (own.placed_in(block) for block, own in results), names)
+
+    def _group_rows(self) -> list[Row]:
+        """Return the rows of this view's group, in a small table."""
+        group = self.columns.group
+        assert group
+        if not self._rows_by_level:
+            rows = (row for block in self.body.blocks(SMALL_BYTES) for row in self.body.rows(block))
+            self._rows_by_level |= group.factor.parted(rows)
+        return self._rows_by_level[group.code]
 
     def values(self, reader: RowReader) -> Iterator[Values]:
         """Yield the cells that a reader uses, as exact values, some rows at a time."""
-        if self.is_small and (group := self.columns.group):
-            if not self._rows_by_level:
-                rows = (row for block in self.body.blocks(SMALL_BYTES) for row in self.body.rows(block))
-                self._rows_by_level |= group.factor.parted(rows)
-            yield from (part for part in [reader.values(self._rows_by_level[group.code])] if part.lines)
+        if self.is_small and self.columns.group:
+            yield from (part for part in [reader.values(self._group_rows())] if part.lines)
         elif self.is_small:
             parts = (reader.values(self.body.rows(block)) for block in self.body.blocks(SMALL_BYTES))
             yield from (part for part in parts if part.lines)

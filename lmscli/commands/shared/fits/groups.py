@@ -3,11 +3,10 @@
 The command's own `solve` runs once for each group, and `read_table` then gives it only that group's rows.
 """
 
-import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from lmscli import limits
 from lmscli.algebra.scope import current
@@ -30,11 +29,11 @@ T = TypeVar("T")
 class Group(Generic[Solution]):
     """The rows of one `level`, with their `solution` or else the `failure` that prevented one.
 
-    `kept` stands for the scope's store while the group is worked on, and its residuals are written to `scratch`.
+    `kept` stands for the scope's store while the group is worked on, and `table` has only the group's rows.
     """
 
-    def __init__(self, level: str, kept: dict[Hashable, object], scratch: Path | None) -> None:
-        self.level, self.kept, self.scratch = level, kept, scratch
+    def __init__(self, level: str, kept: dict[Hashable, object], table: "Table") -> None:
+        self.level, self.kept, self.table = level, kept, table
         self.solution: Solution | None = None
         self.failure: LmsError | None = None
         self.notes: list[str] = []
@@ -128,14 +127,11 @@ def solve_groups(options: Options, solve: Callable[[Options], Solution]) -> Grou
     members: list[Group[Solution]] = []
     for level in kept_levels(table, column, (), limits.GROUPS, reads_every_row=True):
         kept = scope.once(("group", level.code), dict[Hashable, object])
-        kept.setdefault("table", table.view(level))
-        scratch = residuals and Path(os.path.realpath(residuals)).with_name(f".lmscli-{os.urandom(6).hex()}.tmp")
-        members.append(Group(level.level, kept, scratch))
+        own = cast("Table", kept.setdefault("table", table.view(level)))
+        members.append(Group(level.level, kept, own))
 
     def fit(group: Group[Solution]) -> None:
         values = {key: each for key, each in options.values.items() if key != "by"}
-        if group.scratch:
-            values["residuals"] = [Given(str(group.scratch), "--residuals")]
         group.solution = solve(type(options)(values, options.spec))
 
     groups = Groups(table, column, members, residuals)

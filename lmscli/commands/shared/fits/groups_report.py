@@ -1,16 +1,14 @@
 """Describing the fits of --by: every result of each group under `groups`, and the chief ones side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Generic
 
 from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.groups import Group, Groups, Solution, T
 from lmscli.errors import NoAnswer, NotDetermined, NotFound, counted
-from lmscli.inputs.files import DRAFT_GUARD, replacing
 from lmscli.report.entries import Identity, MainTable, Report, Section, Slip, Value, absent
 from lmscli.report.figures import GAP, Panel, Series
 from lmscli.report.layout import Results
@@ -199,19 +197,17 @@ class _Gathering(Generic[Solution]):
         return [_overlaid(list(figures), panels) for panels in zip(*figures.values(), strict=False)]
 
     def _save(self) -> None:
-        """Write each group's residuals to a file with every row of the table, and merge that into the result."""
+        """Write the table once, with each row's residual from the fit of its own group."""
+        from lmscli.inputs.tables.residuals import PooledResiduals
+
         assert self.groups.residuals
-        with replacing(self.groups.residuals, []) as draft:
-            for group, own in self.reports.items():
-                assert group.scratch and own.save
-                with ExitStack() as stack:
-                    merged = group.scratch.with_suffix(".2.tmp")
-                    for path in (group.scratch, merged):
-                        stack.enter_context(DRAFT_GUARD.get()(path))
-                        stack.callback(path.unlink, missing_ok=True)
-                    with group.entered():
-                        own.save()
-                    _merge(draft, group.scratch, merged)
+        pool = PooledResiduals(self.groups.table.body)
+        for group, own in self.reports.items():
+            assert own.save
+            group.table.pool = pool
+            with group.entered():
+                own.save()
+        pool.write(self.groups.residuals)
 
 
 def _is_unique(report: Report) -> bool | None:
@@ -219,17 +215,6 @@ def _is_unique(report: Report) -> bool | None:
     with suppress(NoAnswer):
         return bool(report["unique"]) if "unique" in report else None
     return None
-
-
-def _merge(draft: Path, own: Path, scratch: Path) -> None:
-    """Take each line from whichever file has its results. The other has empty cells there, so its line is shorter."""
-    mode = draft.stat().st_mode
-    if draft.stat().st_size:
-        with draft.open("rb") as earlier, own.open("rb") as later, scratch.open("wb") as merged:
-            merged.writelines(max(pair, key=len) for pair in zip(earlier, later, strict=True))
-        own = scratch
-    own.replace(draft)
-    draft.chmod(mode)
 
 
 def _overlaid(labels: Sequence[str], panels: Sequence[Panel]) -> Panel:

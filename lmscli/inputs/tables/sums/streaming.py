@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice, pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import fmpq
@@ -13,11 +14,13 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.inputs.tables.cells.columns import Field
 from lmscli.inputs.tables.cells.doubts import is_sentinel
+from lmscli.inputs.tables.cells.factors import Factor
 from lmscli.inputs.tables.cells.rows import RowReader, Values
 from lmscli.inputs.tables.layout.body import Body
 from lmscli.inputs.tables.notes import Reason
 from lmscli.inputs.tables.sums.adding import Adder
 from lmscli.inputs.tables.sums.filtering import rows_kept
+from lmscli.inputs.tables.sums.grouping import Partition, source_of
 from lmscli.inputs.tables.sums.limbs import Fixed
 from lmscli.inputs.tables.sums.scanning import Scan, decimal_marks, numeric_scan
 from lmscli.inputs.tables.sums.summation import Summation, Weight
@@ -36,6 +39,8 @@ _LONG_VALUES = 100_000
 _TRIAL_ROWS = 500
 _THREADS = 2  # Polars spreads each block over the cores too; more blocks at once would only take memory
 
+_PARTITIONS = WeakKeyDictionary[Factor, dict[frozenset[str], Partition]]()  # kept for as long as the table is
+
 
 def block_size(body: Body) -> int:
     """Few enough rows to keep memory small, whatever their length."""
@@ -46,7 +51,26 @@ def block_size(body: Body) -> int:
 
 
 def scans(body: Body, reader: RowReader) -> Iterator[tuple[TextBlock, Scan]]:
-    """Each block with its scan, in order. The scan holds only the rows that --where keeps."""
+    """Yield each block with its scan, in order. The scan holds only the rows that --where and the group keep."""
+    if reader.columns.group is None:
+        return _block_scans(body, reader)
+    own = _partition(body, reader).scans(reader.columns.group.code, reader.used)
+    return ((block, _counted(scan, reader)) for block, scan in own)
+
+
+def _partition(body: Body, reader: RowReader) -> Partition:
+    """Return the reader's fields in every group. The first group to need those fields reads the table for all."""
+    group, whole = reader.columns.group, reader.columns.view(None)
+    assert group
+    fields = [source_of(field) for field in (group, *reader.used)]
+    key = frozenset(whole.add(field) if isinstance(field, Factor) else field.name for field in fields)
+    known = _PARTITIONS.setdefault(group.factor, {})
+    if key not in known:
+        known[key] = Partition(body, group.factor, _block_scans(body, RowReader(whole, list(map(Name, key)))))
+    return known[key]
+
+
+def _block_scans(body: Body, reader: RowReader) -> Iterator[tuple[TextBlock, Scan]]:
     # Having freed one large buffer, glibc reuses smaller ones instead of mapping fresh pages for each: a fifth faster.
     np.empty(16_000_000, np.uint8)
     tested = reader.condition.fields if reader.condition else {}
@@ -91,6 +115,12 @@ def _kept(block: TextBlock, scan: Scan, reader: RowReader) -> Scan:
         reader.omissions.add_each(Reason.FILTERED, lines[~is_kept])
         if len(rows := np.flatnonzero(is_kept)) < len(lines):
             lines, columns = lines[rows], {name: column.take(rows) for name, column in columns.items()}
+    return _counted(Scan(lines, columns, scan.rest), reader)
+
+
+def _counted(scan: Scan, reader: RowReader) -> Scan:
+    """Return the scan, having told the reader how many rows it has and their extremes."""
+    lines, columns, _ = scan
     for name, extremes in reader.extremes.items() if len(lines) else ():
         least, greatest = columns[name].ends().floats().tolist()
         if is_sentinel(least) or is_sentinel(greatest):
@@ -98,7 +128,7 @@ def _kept(block: TextBlock, scan: Scan, reader: RowReader) -> Scan:
         else:
             extremes.add_range(least, greatest, len(lines))
     reader.kept += len(lines)
-    return Scan(lines, columns, scan.rest)
+    return scan
 
 
 def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False, is_first: bool = False) -> Iterator[Scan]:

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from unittest import mock
 
 import pytest
 
+from lmscli.inputs.tables.layout.body import Body
 from tests.support import exact, floats, lmscli, refused, solved
 
 MIXED = "run,x,y\n3,1,1\n2,1,2\n3,2,3\n2,-2,5\n3,4,4\n2,3,5\n10,1,0\n10,2,2\n10,8,3\n"
@@ -77,3 +79,28 @@ def test_the_csv_has_a_row_for_each_parameter_of_each_group(written):
 def test_by_names_one_column(by, words, written):
     assert words in refused(f"ls {written(MIXED)} --by {by}")
     assert "needs a data table" in refused('ls --x "1 2" --y "1 2" --by x')
+
+
+def test_streamed_groups_write_the_residuals_that_small_ones_do(trial, written, stream, monkeypatch):
+    trial["x"] = ["NA", "7/3", *trial["x"][2:-1], "1.2345"]
+    command = f"ls {written(**trial)} --fit 'y ~ x + factor(dose)' --by site --where 'row != 9' --drop-missing"
+    command += " --diagnostics --residuals -"
+    small = lmscli(command)
+    stream()
+    monkeypatch.setattr("lmscli.inputs.tables.residuals._POOLED_LINES", 7)
+    monkeypatch.setattr("lmscli.inputs.tables.residuals._BLOCK_BYTES", 100)
+    monkeypatch.setattr("lmscli.inputs.tables.spool._IN_MEMORY_BYTES", 1)
+    assert lmscli(command).out == small.out
+    assert [row for row, line in enumerate(small.out.splitlines()) if line.endswith(",,,,,")] == [1, 9]
+
+
+def test_more_groups_take_no_more_passes_over_the_table(written, stream, tmp_path):
+    stream()
+
+    def passes(groups):
+        data = written(g=[k % groups for k in range(36)], x=range(36), y=[k * k % 17 for k in range(36)])
+        with mock.patch.object(Body, "_pass", autospec=True, side_effect=Body._pass) as counted:
+            solved(f"ls {data} --by g --invert 8 --robust-errors --diagnostics --residuals", tmp_path / "out.csv")
+        return counted.call_count
+
+    assert passes(6) == passes(2)
