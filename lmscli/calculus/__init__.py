@@ -1,1 +1,1 @@
-"""Integrals and sums over regions, in closed form or numerically.."""
+"""Integrals and sums over regions, in closed form or numerically."""
