@@ -21,7 +21,7 @@ import sys, numpy as np, polars as pl
 random, rows = np.random.default_rng(1), int(sys.argv[2])
 x, sigma = random.uniform(0.5, 20, rows), random.uniform(0.5, 2, rows)
 y = 1 + 2 * np.sin(x) + 3 * np.log(x) + 4 / x + sigma * random.normal(size=rows)
-pl.DataFrame({"x": x, "y": y, "s": sigma}).write_csv(sys.argv[1], float_precision=6)
+pl.DataFrame({"x": x, "y": y, "s": sigma.round(int(sys.argv[3]))}).write_csv(sys.argv[1], float_precision=6)
 """
 READ = "import sys, numpy as np, polars as pl\ntable = pl.read_csv(sys.argv[1])\n"
 CURVE = READ + "x, y, s = (table[name].to_numpy() for name in 'xys')\n"
@@ -49,6 +49,7 @@ SINGULAR = f"""{MATRIX}
 solution, _, _, values = np.linalg.lstsq(A, b)
 print(*solution, *values)
 """
+BY_POLARS = SINGULAR.replace(MATRIX, READ + "A, b = table[:, :-1].to_numpy(), table[:, -1].to_numpy()\n")
 
 
 class Work(NamedTuple):
@@ -58,20 +59,36 @@ class Work(NamedTuple):
     bar: float
 
 
+def curve(folder: Path, rows: int, places: int) -> str:
+    """σ has this many decimal places. With two, its values are so few that the weighted sums stay exact."""
+    path = folder / f"curve-{rows}-{places}.csv"
+    if not path.exists():
+        subprocess.run([sys.executable, "-c", GENERATE, path, str(rows), str(places)], check=True)
+    return str(path)
+
+
 def works(folder: Path, rows: int) -> list[Work]:
-    curve = folder / f"curve-{rows}.csv"
-    if not curve.exists():
-        subprocess.run([sys.executable, "-c", GENERATE, curve, str(rows)], check=True)
-    path, narrow, wide = str(curve), table(folder, 1000, 3, 6), table(folder, 2000, 201, 6)
+    path, coarse = curve(folder, rows, 6), curve(folder, rows, 2)
+    narrow, wide = table(folder, 1000, 3, 6), table(folder, 2000, 201, 6)
     line, written = [path, "--x", "x", "--y", "y"], str(folder / "residuals.csv")
     formula = "y = a + b*sin(x) + c*log(x) + d/x"
     return [
         Work(f"{rows:,} rows, wls --sigma", ["wls", *line, "--sigma", "s"], [WEIGHTED, path], 2),
+        Work(f"{rows:,} rows, wls --sigma, exact", ["wls", coarse, *line[1:], "--sigma", "s"], [WEIGHTED, coarse], 2),
         Work(f"{rows:,} rows, {formula}", ["ls", path, "--fit", formula], [FUNCTIONS, path], 4),
         Work(f"{rows:,} rows, --residuals", ["ls", *line, "--residuals", written], [RESIDUALS, path, written], 3),
         Work("project, 1,000 × 2", ["project", narrow, "--no-intercept"], [PROJECTION, narrow], 3),
         Work("ls --svd, 2,000 × 200", ["ls", wide, "--no-intercept", "--svd"], [SINGULAR, wide], 4),
+        Work("ls --svd, the script reading with Polars", ["ls", wide, "--no-intercept", "--svd"], [BY_POLARS, wide], 4),
     ]
+
+
+def at_the_limits(folder: Path) -> dict[str, list[str]]:
+    """Floating point has no right answer to the first, and no exact one to the second, so these have no peer."""
+    return {
+        "ls --degree 200": [LMSCLI, "ls", curve(folder, 1000, 6), "--x", "x", "--y", "y", "--degree", "200"],
+        "project --json": [LMSCLI, "project", table(folder, 1000, 3, 6), "--no-intercept", "--json"],
+    }
 
 
 def main() -> int:
@@ -95,6 +112,8 @@ def main() -> int:
                 "the numbers agree;" if agrees else "the numbers DISAGREE;",
                 "holds" if verdicts[-1] else "MISSED",
             )
+        if options.only in (title := "At the limits"):
+            side_by_side(f"{title}, with 1,000 rows", at_the_limits(folder), 1)
     return 0 if all(verdicts) else 1
 
 
