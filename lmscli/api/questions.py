@@ -20,6 +20,7 @@ from lmscli.report.entries import Report, Value, value_at
 from lmscli.report.estimates import is_estimated
 from lmscli.report.judgement import Path
 from lmscli.report.style import Style
+from lmscli.syntax.tree import Call, Name, Node, rewritten
 
 if TYPE_CHECKING:
     import sympy
@@ -139,8 +140,6 @@ def _expression(value: Scalar | Combination, digits: int) -> "sympy.Expr":
             return value.expr()
         real, imaginary = (0 if part == "0" else sympy.Float(part, digits) for part in decimals(value, digits))
         return real + imaginary * sympy.I
-    if text := value.text():
-        return evaluate(parse_sequence(Source(text))[0], {name: symbol(name) for name in value.variables}).expr()
     coefficients: dict[str, sympy.Expr] = {}
 
     def placeholder(coefficient: Scalar) -> str:
@@ -148,7 +147,14 @@ def _expression(value: Scalar | Combination, digits: int) -> "sympy.Expr":
         coefficients[name] = _expression(coefficient, digits)
         return "{" + name + "}"
 
-    tree = parse_sequence(Source(value.written(placeholder)))[0]
+    def conjugated(part: Node) -> Node | None:
+        """Our symbols are real, so the conjugate of a complex variable would be lost in evaluating it."""
+        if not (isinstance(part, Call) and part.function == "conj" and isinstance(inner := part.arguments[0], Name)):
+            return None
+        coefficients[name := f"conjugate of {inner.name}"] = sympy.conjugate(sympy.Symbol(inner.name))
+        return Name(name)
+
+    tree = rewritten(parse_sequence(Source(value.text() or value.written(placeholder)))[0], conjugated)
     formula = evaluate(tree, {name: symbol(name) for name in (*value.variables, *coefficients)}).expr()
     return formula.xreplace({free: coefficients.get(free.name, free) for free in formula.free_symbols})
 

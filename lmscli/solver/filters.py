@@ -75,9 +75,13 @@ class Filter:
     @property
     def error(self) -> Scalar:
         """The least squared error. Raises NotDetermined if the power of the desired signal is not known."""
+        return self._power - self.output_power
+
+    @property
+    def _power(self) -> Scalar:
         if self.correlations.power is None:
             raise NotDetermined("It needs E[|d|²].", "Give --power.")
-        return self.correlations.power - self.output_power
+        return self.correlations.power
 
     @property
     def output_power(self) -> Scalar:
@@ -86,11 +90,12 @@ class Filter:
 
     def error_of(self, taps: Matrix) -> Scalar:
         """Return the squared error of any taps. Raises NotDetermined if the power of d is not known."""
-        return self.correlations.moments.error_moment(taps.T, Matrix.zeros(1, 1))[0, 0].real
+        matrix, cross, _ = self.correlations
+        return self._power + (taps.H @ (matrix @ taps - cross * 2))[0, 0].real
 
     def directions(self) -> Matrix:
         """Return the columns along which the other best filters lie."""
-        return NormalSystem(self.correlations.matrix).null_space
+        return Matrix.zeros(self.rank, 0) if self.is_unique else NormalSystem(self.correlations.matrix).null_space
 
     def is_minimiser(self, taps: Matrix) -> bool:
         """Return whether these taps solve the normal equations."""

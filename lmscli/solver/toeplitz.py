@@ -21,6 +21,7 @@ from lmscli.algebra.scope import current
 Element = Any
 Polynomial = Any
 
+_SMALL = 40
 _LEAST_BITS = 192
 _MOST_BITS = 2**14
 _EXACT_STEPS = 10**9  # an exact solve of size³·bits steps is worth its time
@@ -35,13 +36,16 @@ class Toeplitz(DeferredMatrix):
 
     @property
     def is_complex(self) -> bool:
+        """Whether any lag is complex."""
         return self.column_of_lags.is_complex
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The free symbols in the lags."""
         return self.column_of_lags.symbols
 
     def take(self, rows: Iterable[int] | None = None, columns: Iterable[int] | None = None) -> Matrix:
+        """Return the chosen rows and columns. The first column is had without forming the matrix."""
         return self.column_of_lags if rows is None and columns == [0] else super().take(rows, columns)
 
     def __add__(self, other: Matrix) -> Matrix:
@@ -54,6 +58,22 @@ class Toeplitz(DeferredMatrix):
             return Toeplitz(self.column_of_lags * factor)
         return super().__mul__(factor)
 
+    def __matmul__(self, other: Matrix) -> Matrix:
+        lags = self.column_of_lags
+        is_numeric = _is_real_number(lags) and _is_real_number(other) and not (lags.is_rational and other.is_rational)
+        if self.height <= _SMALL or other.width != 1 or not is_numeric:
+            return super().__matmul__(other)
+        lags.record_magnitudes()
+        other.record_magnitudes()
+        return Matrix(arb_mat(self.height, 1, _product(lags, _balls(other))))
+
+
+def _product(column: Matrix, vector: list[arb]) -> list[arb]:
+    """Return the symmetric Toeplitz matrix of this column times a vector, as one product of polynomials."""
+    lags = _balls(column)
+    product = arb_poly(lags[:0:-1] + lags) * arb_poly(vector)
+    return [product[place] for place in range(len(lags) - 1, 2 * len(lags) - 1)]
+
 
 def is_surely_definite(column: Matrix) -> bool:
     """Return whether the Toeplitz matrix of a real column of numbers could be proved positive definite."""
@@ -61,7 +81,7 @@ def is_surely_definite(column: Matrix) -> bool:
 
 
 def is_nearly_semidefinite(column: Matrix) -> bool:
-    """Return whether it could be proved that no eigenvalue lies below −2⁻⁶³·r[0], which is less than a float's rounding.
+    """Return whether it could be proved that no eigenvalue lies below −2⁻⁶³·r[0], less than a float's rounding.
 
     Unlike a proof of definiteness, this succeeds for the singular matrices of sinusoids and of bands.
     """
@@ -83,7 +103,7 @@ def large_toeplitz_solution(matrix: Matrix, right: Matrix) -> Matrix | None:
         bits = max(entry.bit_length() for entry in column.data.numer_denom()[0].entries())
         if size <= 12 or size**3 * bits <= _EXACT_STEPS:
             return None
-    elif size <= 40:
+    elif size <= _SMALL:
         return None
     if (certified := _certificate(column)) is None:
         return None
@@ -196,9 +216,7 @@ def _refined(column: Matrix, right: Matrix, reflections: list[arb], step: int, n
         bits += step
         with ctx.workprec(bits):
             solution = [(value + more).mid() for value, more in zip(solution, correction, strict=True)]
-            lags = _balls(column)
-            product = arb_poly(lags[:0:-1] + lags) * arb_poly(solution)
-            residual = [value - product[place] for place, value in enumerate(_balls(right), size - 1)]
+            residual = [value - part for value, part in zip(_balls(right), _product(column, solution), strict=True)]
         earlier, radius = radius, (norm * sum(map(abs, residual))).upper()
         sizes = [abs(value) for place, value in enumerate(solution) if place not in zeros] or [arb(1)]
         # The first taps of a long filter differ from the IIR filter's, which may be short decimals that lie halfway

@@ -6,7 +6,7 @@ from functools import partial
 from lmscli import limits
 from lmscli.algebra.definite import semidefinite
 from lmscli.algebra.matrix import Matrix, exact_or_balls, ones
-from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.expressions import RationalFunction
 from lmscli.commands.shared.filters.problem import FilterProblem, Variant
@@ -188,7 +188,8 @@ def _from_joint(joint: Matrix, model: SignalModel, taps: int) -> Correlations:
     """Return the correlations that follow from a mended matrix of the signal's samples, which is not Toeplitz."""
     channel = _channel_taps(model)
     rows = [
-        [*(channel[delay - tap] for tap in range(taps)), int(delay == -model.ahead)] for delay in _delays(model, taps)
+        [*(channel[delay - tap] for tap in range(taps)), ONE if delay == -model.ahead else ZERO]
+        for delay in _delays(model, taps)
     ]
     mixing = Matrix.of(rows)
     return Correlations.split(mixing.H @ joint @ mixing, range(taps), taps)

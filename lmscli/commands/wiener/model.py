@@ -1,5 +1,6 @@
 """A signal that is heard through a channel and in noise: reading it, and the usual ways to mistake it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -141,6 +142,8 @@ def _from_spectrum(given: Given) -> Process:
 
         return FrequencyProcess(formula, variable, given)
     if not used:
+        if spectrum.top.symbols and re.search("[-+]", given.text):
+            current().caution(f"{given.origin} has no z or f in it, so it is taken to be the same at every frequency.")
         return FilteredNoise(read_variance(given), given.origin)
     return RationalProcess(checked_spectrum(spectrum, given), given.origin, variable)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scope import current
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.errors import DoesNotExist
@@ -67,10 +68,12 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
                 (f"K = {cross} {variance}{power} = ", used.cov, " ", *inverse, " = ", _value(gain)),
             )
         if problem.has_intercept:
+            taken = {*(problem.constants or ()), *current().symbols}
+            intercept = "intercept" if "c" in taken else "c"
             yield step(
                 "The intercept gives the error a mean of zero.",
                 (
-                    f"c = E[{theta}] − K·E[{x}] = ",
+                    f"{intercept} = E[{theta}] − K·E[{x}] = ",
                     _value(used.mean_theta),
                     " − ",
                     _factor(gain),

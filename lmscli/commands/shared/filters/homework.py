@@ -6,6 +6,7 @@ from lmscli import limits
 from lmscli.algebra.elimination import inverse
 from lmscli.commands.shared.filters.problem import FilterProblem
 from lmscli.report.entries import Identity, Report, as_matrix
+from lmscli.report.layout import MOST_ROWS
 from lmscli.solver.filters import Filter
 from lmscli.solver.normal import NormalSystem
 from lmscli.solver.signals import lagged_sums
@@ -49,17 +50,18 @@ def filter_identities(report: Report, problem: FilterProblem) -> Iterator[Identi
     """Yield the identities that the reported taps and error must satisfy, on the samples too if they are kept."""
     matrix, cross, power = problem.correlations
     taps, key, mark = as_matrix(report["taps"]), problem.error_key, adjoint_mark(matrix, cross)
-    explained = (taps.H @ matrix @ taps)[0, 0]
+    explained = (taps.H @ (matrix @ taps))[0, 0]
     name = f"A{mark}A w = A{mark}d" if problem.window else "R w = r_dx: the error is orthogonal to each x[n−k]"
     yield Identity(name, lambda: (matrix @ taps).equals(cross))
     yield Identity("the error is orthogonal to the output", lambda: (taps.H @ cross)[0, 0].equals(explained))
     if power is not None:
         name = "‖d‖² = ‖Aw‖² + rss" if problem.window else "E[|d|²] = E[|d\u0302|²] + mse"
         yield Identity(f"{name} (Pythagoras)", lambda: power.equals(explained + report[key]))
-    yield Identity(
-        "no filter with the same output has a smaller norm",
-        lambda: NormalSystem(matrix).solve(matrix @ taps).equals(taps),
-    )
+    if not report["unique"] or matrix.height <= MOST_ROWS:
+        yield Identity(
+            "no filter with the same output has a smaller norm",
+            lambda: NormalSystem(matrix).solve(matrix @ taps).equals(taps),
+        )
     signals, times = problem.signals, problem.times
     if not signals or len(times) > limits.LISTED_ROWS:
         return

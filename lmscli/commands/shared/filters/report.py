@@ -70,7 +70,7 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
         mine, style = as_matrix(answer), Style()
         what = "rss" if problem.window else "mean squared error"
         miss = mine - best.taps
-        excess = f"{style.words((miss.H @ problem.correlations.matrix @ miss)[0, 0].real)} above the least"
+        excess = f"{style.words((miss.H @ (problem.correlations.matrix @ miss))[0, 0].real)} above the least"
         if problem.correlations.power is None:
             return f"Its {what} is {excess}."
         own, least = best.error_of(mine), best.error

@@ -12,6 +12,8 @@ from lmscli.report.entries import Report, Slip, Value
 from lmscli.solver.filters import Correlations, Filter
 from lmscli.solver.normal import best_solution
 
+_MOST_SOLVED_TAPS = 64  # a longer filter is not solved again for each mistake
+
 
 def filter_slips(
     report: Report, problem: FilterProblem, best: Filter, describe: Callable[[FilterSolution], Report]
@@ -29,11 +31,14 @@ def filter_slips(
     def taps(hint: str, compute: Callable[[], Matrix]) -> Slip:
         return Slip(hint, lambda: {"taps": compute().entries()})
 
-    yield from (Slip(hint, partial(solved, variant)) for hint, variant in problem.slips())
+    is_short = matrix.height <= _MOST_SOLVED_TAPS
+    if is_short:
+        yield from (Slip(hint, partial(solved, variant)) for hint, variant in problem.slips())
     if problem.is_complex:
         yield taps(
             "These are the conjugates of the taps, as for an output wᴴx; here it is Σ w[k] x[n−k].", best.taps.conjugate
         )
+    if problem.is_complex and is_short:
         yield changed(
             "The lag has the wrong sign in the matrix, which transposes it: R[m, k] is r_x[m−k].", matrix=matrix.T
         )
@@ -43,12 +48,11 @@ def filter_slips(
         "The taps are in reverse order: the first multiplies x[n], the newest sample.",
         lambda: best.taps.take(range(matrix.height)[::-1]),
     )
-    yield changed(
-        "The entries off the diagonal were ignored, as if x were white.",
-        matrix=Matrix.diagonal(matrix.diagonal_entries()),
-    )
+    if is_short:
+        hint = "The entries off the diagonal were ignored, as if x were white."
+        yield changed(hint, matrix=Matrix.diagonal(matrix.diagonal_entries()))
+        yield taps("The matrix was multiplied in, not inverted.", lambda: matrix @ cross)
     yield taps("This is the right-hand side of the equations: they were not solved.", lambda: cross)
-    yield taps("The matrix was multiplied in, not inverted.", lambda: matrix @ cross)
     yield Slip(
         "This is the power of the output; the error is what is left of that of d.", lambda: {key: best.output_power}
     )
@@ -56,7 +60,10 @@ def filter_slips(
         yield Slip(
             "The part that the filter explains was added, not subtracted.", lambda: {key: power + best.output_power}
         )
-        yield changed("The power of x was used in place of that of d.", power=matrix[0, 0])
+        own = matrix.take(columns=[0])[0, 0]
+        yield Slip(
+            "The power of x was used in place of that of d.", lambda: {"power": own, key: own - best.output_power}
+        )
     if problem.window:
         for count in {len(problem.times), problem.signals.count if problem.signals else 1}:
             mean: dict[str, Value] = {"rss": best.error / count}

@@ -13,7 +13,8 @@ from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.notation import judge_at_points
 from lmscli.commands.wiener.iir.figure import DRAWN_TAPS, Gain, response_panels
 from lmscli.commands.wiener.iir.in_frequency import FrequencySolution
-from lmscli.commands.wiener.iir.report import add_taps, lags_about, named_key
+from lmscli.commands.wiener.iir.report import add_taps, named_key
+from lmscli.commands.wiener.iir.solve import lags_about
 from lmscli.commands.wiener.model import SignalModel, mistaken_models
 from lmscli.commands.wiener.processes.frequency import OVER_FREQUENCY
 from lmscli.errors import LmsError

@@ -10,7 +10,7 @@ from lmscli.commands.shared.filters.expressions import ImpulseResponse, Rational
 from lmscli.commands.wiener.iir.solve import IirSolution
 from lmscli.commands.wiener.processes.rational import FilteredNoise
 from lmscli.errors import NoAnswer
-from lmscli.report.entries import Identity, Report, Slip, Value
+from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.solver.filters import Correlations, Filter
 from lmscli.solver.iir import CausalFilter, NoncausalFilter, Spectra
 from lmscli.solver.steps import Line, Step, step
@@ -122,6 +122,10 @@ def iir_identities(report: Report, solution: IirSolution) -> Iterator[Identity]:
             "H·P_x = P_dx: the error is orthogonal to every x[n−k]", lambda: (transfer * heard).equals(cross)
         )
     yield Identity("the impulse response is that of H(z)", lambda: _is_response(report["impulse_response"], system()))
+    yield Identity(
+        "the listed taps are those of H(z)",
+        lambda: as_matrix(report["taps"]).equals(Matrix.column(list(map(system(), solution.listed_lags)))),
+    )
     if power is not None:
         yield Identity(
             "E[|d|²] = E[|d\u0302|²] + mse (Pythagoras)",

@@ -16,7 +16,6 @@ from lmscli.report.entries import Report, Section, Statement, absent
 from lmscli.solver.iir import CausalFilter
 from lmscli.solver.modes import poles_of
 
-_CAUSAL_TAPS, _TAPS_EACH_SIDE = 6, 3
 _HEADLINE_TERMS = 8
 
 
@@ -29,7 +28,7 @@ def iir_report(solution: IirSolution) -> Report:
     report.add("transfer", "H", lambda: solution.transfer, main=True, **as_function)
     label = "h[k] for k ≥ 0" if problem.is_causal else "h[k]"
     report.add("impulse_response", label, lambda: solution.impulse_response, notation=judge_impulse_response)
-    add_taps(report, solution.tap, range(_CAUSAL_TAPS) if problem.is_causal else lags_about(solution.centre))
+    add_taps(report, solution.tap, solution.listed_lags)
     report.add("mse", "mean squared error", lambda: solution.error)
     report.add("power", "E[|d|²]", lambda: solution.power)
     report.add("poles", "pole", lambda: _poles(solution))
@@ -47,11 +46,6 @@ def iir_report(solution: IirSolution) -> Report:
     report.slips = lambda: homework.iir_slips(solution, iir_report)
     report.figure = lambda: iir_figure(solution)
     return report
-
-
-def lags_about(centre: int) -> range:
-    """Return the lags at which the taps of a non-causal filter are listed."""
-    return range(centre - _TAPS_EACH_SIDE, centre + _TAPS_EACH_SIDE + 1)
 
 
 def add_taps(report: Report, tap: Callable[[int], Scalar], lags: range) -> None:

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 
 AnyIirSolution: TypeAlias = "IirSolution | FrequencySolution"
 
+_CAUSAL_TAPS, _TAPS_EACH_SIDE = 6, 3
+
+
+def lags_about(centre: int) -> range:
+    """Return the lags at which the taps of a non-causal filter are listed."""
+    return range(centre - _TAPS_EACH_SIDE, centre + _TAPS_EACH_SIDE + 1)
+
 
 class IirProblem(NamedTuple):
     """The rational `spectra` that determine an IIR filter, and the `model` that they came from, if there is one.
@@ -41,6 +48,7 @@ class IirSolution:
         self.problem = problem
         self.best = CausalFilter(problem.spectra) if problem.is_causal else NoncausalFilter(problem.spectra)
         self.centre = -problem.model.ahead if problem.model and not problem.is_causal else 0
+        self.listed_lags = range(_CAUSAL_TAPS) if problem.is_causal else lags_about(self.centre)
         try:
             self.system  # noqa: B018
         except NotFound:

@@ -43,8 +43,6 @@ class Body:
         with self._opened() as stream:
             self.size = stream.seek(0, io.SEEK_END)
         self.is_small = self.size <= SMALL_BYTES
-        # Cells that become scalars anyway repay loading Polars later than those that are only summed.
-        self.has_few_cells = self.size <= 3 * SMALL_BYTES
         self.layout = self._find_layout()
         self.notes.add(*notes_on(self.layout))
         self.last_line = 0  # of the data, once a pass has reached it

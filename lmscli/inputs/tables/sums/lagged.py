@@ -150,7 +150,8 @@ def summed_signals(body: Body, reader: RowReader, taps: int) -> Signals:
         last = [*last, *_pairs(x, d, max(length - taps, 0), length)][-taps:]
         count += length
     reader.finish()
-    wanted, kept = count if count <= limits.LISTED_ROWS + taps else FIRST_SAMPLES + taps, []
+    wanted = count if count <= limits.LISTED_ROWS + taps else FIRST_SAMPLES + taps
+    kept: list[tuple[Scalar, Scalar]] = []
     for x, d in first:
         kept += _pairs(x, d, 0, wanted - len(kept))
     sums = LaggedSums(Matrix(auto), Matrix(auto if is_alone else cross), Scalar(auto[0, 0] if is_alone else energy))
