@@ -5,16 +5,16 @@ import sympy
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.scope import assumed
 from lmscli.algebra.signs import possible_signs
-from lmscli.algebra.symbolic import Expr, expression_text
+from lmscli.algebra.symbolic import Expr, expression_text, in_reciprocals
 
 _MOST_TERMS = 40
 
 
 def oriented_text(formula: Formula) -> str:
     """Return the formula as text, with each polynomial factor negated that the assumptions show is never positive."""
-    if not assumed().facts or not formula.symbols or formula.terms > _MOST_TERMS:
+    if not formula.symbols or formula.terms > _MOST_TERMS:
         return formula.text()
-    return expression_text(_oriented(formula.expr))
+    return expression_text(in_reciprocals(_oriented(formula.expr) if assumed().facts else formula.expr))
 
 
 def _oriented(expr: Expr) -> Expr:

@@ -185,6 +185,11 @@ def _signs_under(part: Expr, assumptions: Assumptions) -> Signs:
         return known
     if part.is_Pow and not part.exp.is_Integer and not part.base.is_negative and part.exp.is_Rational:
         return known & frozenset(map(abs, possible_signs(Formula(part.base))))
+    constant, power = part.as_coeff_Add()
+    if abs(constant) == 1 and power.is_Pow and not power.exp.is_number:
+        # A power bᴺ with N > 0 can be ±1 only if b is.
+        gaps = (possible_signs(Formula(gap)) for gap in (power.base - 1, power.base + 1, power.exp))
+        known = known if any(0 in signs for signs in gaps) else known - {0}
     # Each bounded symbol is rewritten with a positive one, for SymPy is good at sums of positive terms.
     shifts = {symbol: _shifted(symbol) for symbol in part.free_symbols}
     value = sympy.factor_terms(sympy.together(part.xreplace(shifts)).as_numer_denom()[0].expand())

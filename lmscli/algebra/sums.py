@@ -107,8 +107,8 @@ def _total_of_product(term: Expr, index: Expr, first: Expr, last: Expr) -> Expr:
         if is_rational or count <= _FEW_TERMS:
             return sympy.Add(*(term.xreplace({index: first + k}) for k in range(count)))
     ratio = _ratio(term, index)
-    # With a number of terms, the closed form of a symbolic ratio is a polynomial with that many terms.
-    if ratio is not None and not (count.is_Integer and (ratio.free_symbols or not ratio.is_Rational)):
+    # With a number of terms, the closed form is a polynomial or a fraction that is as long as the sum.
+    if ratio is not None and (not count.is_Integer or ratio in (1, -1)):
         if not scalar(ratio - 1).assume(NONZERO):
             return count
         return (term.xreplace({index: first}) - term.xreplace({index: last + 1})) / (1 - ratio)

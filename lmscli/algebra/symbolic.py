@@ -23,6 +23,7 @@ Expr = Any
 _FIRST_BITS, _SECOND_BITS, _ZERO_MARGIN = 256, 4096, 3400
 _MOST_BITS, _MOST_SAMPLE_BITS = 2**20, 2**18  # a constant is evaluated once, and an identity at many points
 _MOST_FURTHER_ORDERS = 26
+_LEAST_PRECISIONS = 3
 _REAL_ON_THE_RIGHT = {"log", "Ci", "expint", "besseli", "besselj", "besselk", "uppergamma", "lowergamma"}
 RELATIONS = {"=": sympy.Eq, "!=": sympy.Ne, "<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge}
 
@@ -141,8 +142,16 @@ class _Printer(StrPrinter):
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
         """`b - a` reads better than `-a + b`, and a sum over an index reads best at the end."""
         terms = sorted(super()._as_ordered_terms(expr, order), key=lambda term: term.has(Aggregate))
+        divisors = [sympy.fraction(term)[1].as_base_exp()[0] for term in terms]
+        if len(set(divisors)) == len(terms) >= _LEAST_PRECISIONS and all(own.is_Symbol for own in divisors):
+            terms = [term for _, term in sorted(zip(map(str, divisors), terms, strict=True))]
         first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
         return [first, *(term for term in terms if term is not first)]
+
+    def _print_Pow(self, expr: Expr, rational: bool = False) -> str:
+        if expr.exp.is_Integer and expr.exp < -1:
+            return f"1/{self._print(sympy.Pow(expr.base, -expr.exp, evaluate=False))}"
+        return str(super()._print_Pow(expr, rational))
 
     def _print_Function(self, expr: Expr) -> str:
         return f"{_our_name(expr)}({self.stringify(expr.args, ', ')})"
@@ -192,6 +201,25 @@ def _chained(printer: _Printer, pair: tuple[Expr, Expr]) -> str:
 def expression_text(expr: Expr) -> str:
     """An expression or condition as our grammar reads it."""
     return _Printer().doprint(expr).replace("**", "^")
+
+
+def in_reciprocals(expr: Expr) -> Expr:
+    """Return (a·y·z + b·x·z + c·x·y)/(y·z + x·z + x·y) as (a/x + b/y + c/z)/(1/x + 1/y + 1/z), as books print it.
+
+    Any other expression is unchanged. The form is that of a mean weighted by three or more precisions.
+    """
+    top, bottom = sympy.fraction(expr) if expr.is_Mul else (expr, sympy.S.One)
+    if not bottom.is_Add or len(bottom.args) < _LEAST_PRECISIONS or not expr.is_rational_function():
+        return expr
+    factors = [set(sympy.Mul.make_args(term.as_coeff_Mul()[1])) for term in bottom.args]
+    shared = {own for own in set().union(*factors) if sum(own in each for each in factors) == len(factors) - 1}
+    if len(shared) != len(factors) or any(len(shared - each) != 1 for each in factors):
+        return expr
+    scale = sympy.Mul(*shared)
+    above, below = (
+        sympy.Add(*(term / scale for term in sympy.Add.make_args(sympy.expand_mul(part)))) for part in (top, bottom)
+    )
+    return min(expr, above / below, key=lambda own: sum(part.is_Symbol for part in sympy.preorder_traversal(own)))
 
 
 def holds_at(condition: Expr, values: Mapping[Expr, Expr]) -> bool:

@@ -49,7 +49,7 @@ def integral(integrand: Expr, interval: Interval, substitutions: int = 0) -> Exp
             return ZERO
         if low.is_infinite or high.is_infinite:
             raise Diverges
-        return sympy.Add(*(c * (high ** (k + 1) - low ** (k + 1)) / (k + 1) for k, c in enumerate(found)))
+        return sympy.Add(*(c * (high ** (k + 1) - low ** (k + 1)) / (k + 1) for k, c in enumerate(found) if c))
     if any(over in part.free_symbols for part in integrand.atoms(Pending)):
         raise NoClosedForm
     if any(_is_hopeless(part.base, over) for part in integrand.atoms(sympy.Pow) if part.exp.is_negative):

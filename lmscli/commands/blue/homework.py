@@ -23,18 +23,19 @@ def steps(solution: BlueSolution, report: SampleReport) -> Iterator[Step]:
     """Yield the linear model of the observations, its information matrix, and the Gauss-Markov solution."""
     estimator, names = solution.estimator, statistic_names(solution.reduction)
     yield from reduction_steps(report, solution.reduction)
-    x = names[0] if len(names) == 1 else f"({', '.join(names)})"
+    x = names[0] if len(names) == 1 else "T"
+    whole = x if len(names) == 1 else f"T = ({', '.join(names)})"
     features = Matrix.column(list(map(as_written, estimator.features)))
     offset = () if estimator.offset.is_zero() else (",   c = ", single(estimator.offset))
     yield step(
-        f"For x = {x} the mean is linear in the unknowns: E[x] = {'c + ' if offset else ''}H·θ, with covariance C.",
+        f"The mean of {whole} is linear in the unknowns: E[{x}] = {'c + ' if offset else ''}H·θ, with covariance C.",
         ("θ = ", single(features), ",   H = ", single(estimator.design), *offset),
         ("C = ", single(estimator.noise)),
     )
     is_direct = estimator.combination.shape[0] == estimator.combination.shape[1] and estimator.combination.equals(
         Matrix.identity(features.height)
     )
-    front, centred = "" if is_direct else "L·", "(x − c)" if offset else "x"
+    front, centred = "" if is_direct else "L·", f"({x} − c)" if offset else x
     yield step(
         "Of the weights K that are unbiased, these have the least variance (the Gauss-Markov theorem).",
         *([] if is_direct else [("The targets are L·θ, with L = ", single(estimator.combination))]),

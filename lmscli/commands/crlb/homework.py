@@ -56,13 +56,14 @@ def _attainment_steps(solution: CrlbSolution, report: SampleReport) -> Iterator[
     except NotFound:
         return
     lines: list[Line] = []
+    gain = "I⁻¹" if list(solution.fixed.targets.values()) == solution.fixed.unknowns else "G·I⁻¹"
     for (name, target), gains, own in zip(
         solution.fixed.targets.items(), solution.gains.rows(), attaining, strict=True
     ):
         candidate = solution.information.candidate(target, gains) if own is None else own
-        verdict = ",   which depends on the unknowns" if own is None else ",   which does not"
-        lines.append((f"{name} + G·I⁻¹·score = ", report.shown(candidate), verdict))
-    text = "The bound is attained just if the score is I·(estimator − θ), so if this does not depend on the unknowns."
+        verdict = ",   which is no estimator" if own is None else ",   which attains it"
+        lines.append((f"{name} + {gain}·score = ", report.shown(candidate), verdict))
+    text = "The bound is attained just if the score is I·(estimator − θ). Solve that for the estimator."
     yield step(text, *lines)
 
 

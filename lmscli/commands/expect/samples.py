@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from lmscli.commands.expect.figure import law_figure
-from lmscli.commands.shared.models.queries.identities import identities
+from lmscli.commands.shared.models.queries.report import query_report
 from lmscli.commands.shared.samples.figures import against_size
 from lmscli.commands.shared.samples.opinion import Run, WrittenOutOpinion
 from lmscli.commands.shared.samples.problem import Stated, read_problem
@@ -30,7 +30,7 @@ def samples_report(solved: SampleQueries, run: Run) -> Report:
     opinion = WrittenOutOpinion(report, solved.problem, run, {"values": "values"})
 
     def all_identities() -> Iterator[Identity]:
-        for own in identities(solved.solution):
+        for own in query_report(solved.solution).identities():
             if "total probability" not in own.name and "direct integration" not in own.name:
                 yield own._replace(name=unbraced(own.name, solved.named))
         yield from opinion.identities()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 
+from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import expression_text
@@ -16,6 +17,7 @@ from lmscli.commands.shared.samples.presenting import SampleReport, listed
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.report.entries import Report, Section, Value, as_matrix
 
+_SHARE = 0.3  # of a side result's time
 _NOTES = {
     "flat": "The likelihood is flat at its top, so the estimate of {} is not unique. This is the middle of that range.",
     "local": "This is a proved local maximum, and the highest that a search found. A higher one was not ruled out.",
@@ -36,7 +38,9 @@ def report(solution: MleSolution) -> Report:
         return [described.shown(fixed.at_truth(own)) for own in values]
 
     def add(key: str, label: str, compute: Callable[[], Value], **details: object) -> None:
-        described.add_formula(key, label, partial(described.beside, key, compute), names=names, **details)
+        described.add_formula(
+            key, label, lambda: within(_SHARE, partial(described.beside, key, compute)), names=names, **details
+        )
 
     def mse() -> Scalar:
         bias = as_matrix(described["bias"])

@@ -11,7 +11,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import symbol
-from lmscli.calculus.atoms import Expr, Observed, is_defined, variable
+from lmscli.calculus.atoms import Expr, is_defined, variable
 from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, joined, known_facts
 from lmscli.calculus.scalars import GIVE_AT, plain
 from lmscli.commands.shared.samples.moments import EstimatorMoments
@@ -77,7 +77,7 @@ class MleSolution:
         return joined(Constraint.of(part.expr.xreplace(self.variables), part.strict) for part in region)
 
     def _in_general(self) -> Maximum:
-        log, support, facts, stand_ins = self.likelihood.in_statistics(Observed)
+        log, support, facts, stand_ins = self.likelihood.in_statistics()
         stand_ins.free = set(self.variables.values())
         region = self._as_variables([*self.range, *support, *facts])
         with current().aside():
@@ -130,7 +130,7 @@ class MleSolution:
         assert data
         numbers = [*(value for own in data.members.values() for value in own.values()), *data.values.values()]
         scales = [1.0, *(float(own) for own in numbers[:100] if own.is_number and own != 0)]
-        log, support, _, stand_ins = self.likelihood.in_statistics(Observed)
+        log, support, _, stand_ins = self.likelihood.in_statistics()
         problem = self.fixed.problem
         random = [own for own, meaning in stand_ins.meanings.items() if meaning.has(*map(symbol, problem.variables))]
         known = {own: problem.at_data(meaning) for own, meaning in stand_ins.meanings.items() if own not in random}
@@ -171,6 +171,8 @@ class MleSolution:
     @cached_property
     def information(self) -> Information:
         """The Fisher information. Raises DoesNotExist if the model is not regular."""
+        if self.likelihood.bounds:
+            raise DoesNotExist("The support depends on the unknown, so the Cramér-Rao bound does not apply.")
         return Information(self.likelihood, self.fixed.unknowns)
 
     @cached_property

@@ -131,9 +131,9 @@ class Likelihood:
             raise NotByIndex(f"The bound {text} >= 0 cannot be put in terms of the least or the greatest sample.")
         return plain(moving) + sums.order_statistic(Minimum, factor.named(rest), plate.counter, plate.first, plate.last)
 
-    def in_statistics(self, kind: type) -> InStatistics:
-        """Return the kernel of the log-likelihood, with a symbol of this kind for each statistic."""
-        stand_ins = StandIns(self.sample, self.symbols, kind)
+    def in_statistics(self) -> InStatistics:
+        """Return the kernel of the log-likelihood, with a symbol for each statistic."""
+        stand_ins = StandIns(self.sample, self.symbols)
         singles = [own for factor in self.factors if not factor.plate for own in factor.observations]
         names = {own for each in singles for own in each.formula.free_symbols if own.name in self.sample.model.values}
 

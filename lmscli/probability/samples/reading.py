@@ -19,8 +19,6 @@ from lmscli.syntax.models import Definition, Drawing, Statement
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Name, Node, Operation, children, names_in, rewritten, walk
 
-_DEPENDENT = "so the members are not independent given the variables outside the family"
-
 
 def body_of(statement: Statement) -> Node:
     """Return the right side of a statement."""
@@ -76,6 +74,22 @@ class _Reader:
         } - self.defined
         for statement in statements:
             self._add_plate(statement)
+        for statement in statements:
+            self._refuse_other_members(statement)
+
+    def _refuse_other_members(self, statement: Statement) -> None:
+        """Raise NotByIndex if a member depends on one at another index, as in X[n] = a*X[n - 1] + W[n]."""
+        if not (over := statement.over):
+            return
+        own_places = (over.letter, Operation(RANGE, (over.first, over.last)))
+        for part in _outside(body_of(statement)):
+            if is_indexed(part) and to_text(children(part)[0]) in self.plates and children(part)[1] not in own_places:
+                raise self._dependence(statement, part)
+
+    def _dependence(self, statement: Statement, part: Node) -> NotByIndex:
+        name = statement.names[0].name
+        message = f"{name}[{self.plates[name].letter}] depends on {to_text(part)}, so the samples are not independent."
+        return NotByIndex(message, span=part.span)
 
     def _add_plate(self, statement: Statement) -> None:
         if (over := statement.over) is None:
@@ -147,8 +161,7 @@ class _Reader:
                 if is_own:
                     return self._member(family, plate)
         if is_indexed(part) or is_reduction(part) or (isinstance(part, Name) and self._is_statistic(part)):
-            message = f"{statement.names[0].name}[{plate.letter}] depends on {to_text(part)}, {_DEPENDENT}."
-            raise NotByIndex(message, span=part.span)
+            raise self._dependence(statement, part)
         return None
 
     def _member(self, family: Name, plate: Plate) -> Name:

@@ -15,20 +15,20 @@ from lmscli.probability.samples.statistics import families_in, statistic_of
 
 
 class StandIns:
-    """Gives each aggregate and member a symbol of some `kind`. `meanings` maps the symbols back.
+    """Gives each aggregate and member a symbol. `meanings` maps the symbols back.
 
     An aggregate that holds one of the `free` symbols is left as it is.
     """
 
-    def __init__(self, sample: SampleModel, free: Set[Expr] = frozenset(), kind: type = Observed) -> None:
-        self.sample, self.free, self.kind = sample, free, kind
+    def __init__(self, sample: SampleModel, free: Set[Expr] = frozenset()) -> None:
+        self.sample, self.free = sample, free
         self.meanings: dict[Expr, Expr] = {}
         self._symbols: dict[Expr, Expr] = {}
 
     def symbol_for(self, meaning: Expr) -> Expr:
         """Return the symbol that stands for a statistic."""
         if meaning not in self._symbols:
-            self._symbols[meaning] = self.kind(f"T′{len(self._symbols):02}", real=True)
+            self._symbols[meaning] = Observed(f"T′{len(self._symbols):02}", real=True)
             self.meanings[self._symbols[meaning]] = meaning
         return self._symbols[meaning]
 

@@ -78,8 +78,10 @@ def _bayes_steps(solution: SampleMmse, given: IntegratedPosteriors, report: Samp
     with suppress(NoAnswer):
         lines = [(f"MAP estimate of {label} = ", own) for label, own in zip(labels, report["map"], strict=True)]
         if prior and len(prior.variables) == 1 and not prior.variables[0].is_integer:
-            with posterior.working():
-                slope = logarithm(prior.weight * posterior.kernel, prior.region).diff(prior.variables[0])
+            with current().aside():
+                slope = logarithm(prior.weight * posterior.kernel, (*prior.region, *posterior.facts)).diff(
+                    prior.variables[0]
+                )
                 shown = as_written(plain(by_terms(slope, set(prior.variables)), posterior.meanings))
             lines.insert(0, (f"d/d{names} log f({names} | data) = ", shown))
         yield step("The MAP estimate is its highest point: where the derivative changes sign, or else an edge.", *lines)

@@ -12,6 +12,7 @@ from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import symbol
+from lmscli.calculus.atoms import Expr
 from lmscli.commands.mmse.samples.families import judge_family
 from lmscli.commands.mmse.samples.homework import identities, slips, steps
 from lmscli.commands.mmse.samples.solution import SampleMmse
@@ -21,13 +22,13 @@ from lmscli.commands.shared.samples.figures import against_size, points_of, requ
 from lmscli.commands.shared.samples.opinion import Run, WrittenOutOpinion
 from lmscli.commands.shared.samples.presenting import SampleReport, listed
 from lmscli.commands.shared.samples.queries import named_sample_query
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, NotFound
 from lmscli.probability.inference.naming import NamedLaw
 from lmscli.report.entries import Section, Value
 from lmscli.report.figures import Panel, Series
 from lmscli.report.style import Style
 
-_ERROR_SHARE, _EXTRA_SHARE = 0.3, 0.1  # of a side result's time
+_ERROR_SHARE, _EXTRA_SHARE = 0.25, 0.06  # of a side result's time
 _TAIL = 400
 
 
@@ -146,10 +147,16 @@ class SampleMmseReport(SampleReport):
         with suppress(NoAnswer):
             if self["is_linear"]:
                 return self["linear_mse"]
-        return self.shown(self.solution.error_of([own.expr() for own in self["estimator"]]))
+        return self._error_of([own.expr() for own in self["estimator"]])
+
+    def _error_of(self, formulas: list[Expr]) -> Scalar:
+        """Return the error of estimators. It is not sought for those with special functions, which give no formula."""
+        if any(own.has(sympy.erf, sympy.uppergamma, sympy.Ei, sympy.expint) for own in formulas):
+            raise NotFound("No closed form was found.")
+        return self.shown(self.solution.error_of(formulas))
 
     def _map_mse(self) -> Scalar:
-        return self["mse"] if self.solution.is_normal else self.shown(self.solution.error_of(self.solution.map_rules))
+        return self["mse"] if self.solution.is_normal else self._error_of(self.solution.map_rules)
 
     def _appraised(self, answer: Value) -> str:
         own, best = map(Style().words, (self.solution.error_of([each.expr() for each in answer]), self["mse"]))

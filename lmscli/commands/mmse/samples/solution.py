@@ -9,8 +9,9 @@ from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.symbolic import symbol
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.expansion import expand_in
+from lmscli.calculus.regions.branches import Branch
 from lmscli.calculus.regions.switches import IsZero
-from lmscli.calculus.scalars import as_scalar, piecewise
+from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.shared.samples.linear import LinearFromSamples
 from lmscli.commands.shared.samples.moments import squared_error
 from lmscli.commands.shared.samples.problem import SampleProblem, Stated, read_problem, read_targets
@@ -22,10 +23,12 @@ from lmscli.probability.inference.quantiles import Quantiles, standard_normal_fo
 from lmscli.probability.inference.working import range_text
 from lmscli.probability.model.families import Normal
 from lmscli.probability.model.laws import TableLaw
+from lmscli.probability.samples.data import Data
 from lmscli.probability.samples.densities import is_gaussian
 from lmscli.probability.samples.likelihood import Likelihood
 from lmscli.probability.samples.model import NotByIndex, Quantity
 from lmscli.probability.samples.posterior import SamplePosterior
+from lmscli.probability.samples.quantiles import family_quantile
 from lmscli.probability.samples.statistics import families_in, statistic_of, with_statistics
 
 
@@ -67,50 +70,50 @@ class NormalPosteriors:
 class IntegratedPosteriors:
     """The posteriors that come from integrating the prior times the likelihood. The methods are those of the normal."""
 
-    def __init__(self, posterior: SamplePosterior, targets: list[Quantity], names: list[str]) -> None:
-        self.posterior, self.targets = posterior, [own.value for own in targets]
-        self._law = cache(lambda place: posterior.law(self.targets[place], names[place]))
+    def __init__(self, likelihood: Likelihood, data: Data | None, targets: list[Quantity], names: list[str]) -> None:
+        self.targets, self.names = [own.value for own in targets], names
+        self.posterior = SamplePosterior(likelihood, data)
+        self.in_full = cache(lambda: SamplePosterior(likelihood, data, hides_powers=False))
+        if data and self.posterior.powers and not self.posterior.has_closed_form():
+            self.posterior = self.in_full()
+        self._law = cache(lambda place: self.posterior.law(self.targets[place], names[place]))
 
     def mean(self, place: int) -> Scalar:
         """Return a target's conditional mean."""
-        with self.posterior.working("The estimator"):
-            return self.posterior.formula(self.posterior.mean(self.targets[place]))
+        return self.posterior.formula([own for (own,) in self.posterior.moments(self.targets[place])])
 
     def variance(self, place: int) -> Scalar:
         """Return a target's conditional variance."""
-        own, target = self.posterior, self.targets[place]
-        with own.working("The conditional variance"):
-            return own.formula(own.mean(target**2) - own.mean(target) ** 2)
+        moments = self.posterior.moments(self.targets[place], self.targets[place] ** 2)
+        return self.posterior.formula([Branch(mean.region, square.value - mean.value**2) for mean, square in moments])
 
     def mode(self, place: int) -> Scalar:
         """Return the highest point of a target's posterior."""
-        with self.posterior.working("The MAP estimate"):
-            return self.posterior.formula(piecewise(modes(self._law(place))))
+        return self.posterior.formula(modes(self._law(place)))
 
     def family(self, place: int) -> NamedLaw | None:
         """Return a target's posterior as a named family, or None if it is not one."""
-        with self.posterior.working():
-            law = named_law(self._law(place), {})
-        if law is None:
-            return None
-        shift, *arguments = (own.xreplace(self.posterior.meanings) for own in (law.shift, *law.arguments()))
-        return NamedLaw(type(law.family)(*arguments), shift)
+        return named_law(self._law(place), self.posterior.meanings)
 
     def density(self, place: int, name: str) -> tuple[Scalar, str]:
         """Return a target's posterior as a function of `name`, and where that holds."""
-        with self.posterior.working():
-            branches = self._law(place).branches()
-            value = self.posterior.formula(piecewise(branches, keeps_ranges=True))
+        law = self._law(place)
+        branches = self.posterior.at_powers(law.branches())
+        value = self.posterior.formula(branches, keeps_ranges=True)
         if len(branches) > 1:
             return value, "the cases shown (it is 0 elsewhere)"
-        region = tuple(part for part in branches[0].region if part.expr.has(self._law(place).symbol))
-        kind = " (whole numbers)" if self._law(place).symbol.is_integer else ""
+        region = tuple(part for part in branches[0].region if part.expr.has(law.symbol))
+        kind = " (whole numbers)" if law.symbol.is_integer else ""
         return value, (range_text(region, self.posterior.meanings) or f"all {name}") + kind
 
     def quantile(self, place: int, level: Expr) -> Scalar:
         """Return a quantile of a target's posterior."""
-        with self.posterior.working("The interval"):
-            return self.posterior.formula(piecewise(Quantiles(self._law(place)).at(level)))
+        if not self.posterior.powers:
+            return self.posterior.formula(Quantiles(self._law(place)).at(level))
+        law = self.family(place)
+        if law and (found := family_quantile(law.family, level)):
+            return found + scalar(law.shift)
+        return self.posterior.formula(Quantiles(self.in_full().law(self.targets[place], self.names[place])).at(level))
 
 
 Posteriors = NormalPosteriors | IntegratedPosteriors
@@ -159,7 +162,7 @@ class SampleMmse:
         """The posteriors as functions of the samples."""
         if self.is_normal:
             return NormalPosteriors(self.linear, False)
-        return IntegratedPosteriors(SamplePosterior(self.likelihood, None), self.targets, self.values)
+        return IntegratedPosteriors(self.likelihood, None, self.targets, self.values)
 
     @cached_property
     def given(self) -> Posteriors:
@@ -171,7 +174,7 @@ class SampleMmse:
             return NormalPosteriors(self.linear, True)
         self.likelihood.require_possible(problem.data)
         problem.at_data(self.likelihood.kernel + sympy.Add(*self.likelihood.bounds))
-        return IntegratedPosteriors(SamplePosterior(self.likelihood, problem.data), self.targets, self.values)
+        return IntegratedPosteriors(self.likelihood, problem.data, self.targets, self.values)
 
     @cached_property
     def formulas(self) -> list[Expr]:

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 
 import sympy
 
+from lmscli.algebra.aggregates import Total
+from lmscli.algebra.sums import aggregate
 from lmscli.algebra.symbolic import expression_text
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.expansion import expand_in, reduced
+from lmscli.calculus.simplification.simplify import simplified
 from lmscli.calculus.simplification.wording import condition
 from lmscli.commands.shared.samples.presenting import as_written
 from lmscli.probability.samples.likelihood import Likelihood, LikelihoodFactor
-from lmscli.solver.steps import Limits, Line, Step, step
+from lmscli.solver.steps import Limits, Line, Part, Step, step
 
 
 def parameter_names(likelihood: Likelihood) -> str:
@@ -24,13 +27,37 @@ def sample_names(factor: LikelihoodFactor) -> str:
 
 
 def by_terms(expr: Expr, symbols: set[Expr]) -> Expr:
-    """Return a log-likelihood or a score with the terms that have the same function of the symbols gathered."""
+    """Return a score with the terms that have the same function of the symbols gathered."""
     return sympy.Add(*(term * reduced(factor) for term, factor in expand_in(expr, symbols).items()))
+
+
+def term_by_term(factor: LikelihoodFactor, expr: Expr) -> Expr:
+    """Return the sum over the samples of an expression, with no square multiplied out: Σ(X − μ)²/v."""
+    plate, found = factor.plate, []
+    for term in sympy.Add.make_args(factor.named(expr)):
+        if plate is None or plate.counter not in term.free_symbols:
+            found.append(term * (plate.size if plate else 1))
+        else:
+            outer, inner = term.as_independent(plate.counter, as_Add=False)
+            found.append(outer * aggregate(Total, inner, plate.counter, plate.first, plate.last))
+    return sympy.Add(*found)
+
+
+def _density(factor: LikelihoodFactor) -> Expr:
+    """Return one sample's density as a book has it, with its constant factors under one root."""
+    varying = sympy.Mul(
+        *(own for own in sympy.Mul.make_args(factor.density.formula) if own.has(*factor.density.symbols))
+    )
+    constant = simplified(factor.density.formula / varying, factor.context)
+    if constant.has(sympy.sqrt(sympy.pi)) or constant.has(1 / sympy.sqrt(sympy.pi)):
+        root = sympy.Pow(factor.named(reduced(constant**-2)), -sympy.S.Half, evaluate=False)
+        return sympy.Mul(factor.named(varying), root, evaluate=False)
+    return factor.named(varying * constant)
 
 
 def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Iterator[Step]:
     """Yield the likelihood as a product over the samples, and its logarithm as a formula in their sums."""
-    names, lines, product = parameter_names(likelihood), list[Line](), list[object]()
+    names, lines, product = parameter_names(likelihood), list[Line](), list[Part]()
     for factor in likelihood.factors:
         letter = "P" if all(own.is_integer for own in factor.density.symbols) else "f"
         density, plate = f"{letter}({sample_names(factor)}; {names})", factor.plate
@@ -38,7 +65,7 @@ def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Ite
         lines.append(
             (
                 f"{density} = ",
-                as_written(factor.named(factor.density.formula)),
+                as_written(_density(factor)),
                 *([f",   for {where}"] if where else []),
             )
         )
@@ -51,14 +78,17 @@ def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Ite
         text if is_product else "The likelihood is the density of the observations.",
         *lines,
         (f"L({names}) = ", *product),
-    )  # type: ignore[arg-type]
+    )
     if bounds := likelihood.bounds:
         limits = " and ".join(expression_text(_as_inequality(own)) for own in bounds)
         yield step("It is zero unless every observation lies in the support.", (limits,))
     if with_logarithm:
         yield step(
             "Take logarithms" + (", which turn the product into sums." if is_product else "."),
-            (f"ℓ({names}) = log L = ", as_written(by_terms(likelihood.log, likelihood.symbols))),
+            (
+                f"ℓ({names}) = log L = ",
+                as_written(sympy.Add(*(term_by_term(own, own.log) for own in likelihood.factors))),
+            ),
         )
 
 

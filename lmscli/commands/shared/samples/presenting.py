@@ -13,10 +13,11 @@ from lmscli.algebra.scalar import NONZERO, Scalar, conditions, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
-from lmscli.calculus.scalars import as_scalar, plain
+from lmscli.calculus.scalars import GIVE_AT, as_scalar, plain
 from lmscli.commands.shared.samples.cases import compared_in_cases
 from lmscli.commands.shared.samples.problem import SampleProblem
-from lmscli.errors import NoAnswer
+from lmscli.errors import NoAnswer, NotFound
+from lmscli.probability.inference.existence import NotShownToExist
 from lmscli.probability.samples.data import number_of
 from lmscli.probability.samples.model import SampleModel, general_index
 from lmscli.probability.samples.stand_ins import StandIns
@@ -25,6 +26,7 @@ from lmscli.report.judgement import Comparison
 from lmscli.report.style import hatted
 
 _NAMED_MEMBERS = 200
+_SHORT = 30
 
 
 def book_form(sample: SampleModel, expr: Expr) -> Scalar:
@@ -43,6 +45,7 @@ def book_form(sample: SampleModel, expr: Expr) -> Scalar:
     with current().assuming(assumed()):  # the solver has already made a condition of each divisor
         forms = [(as_scalar(own, {each: each for each in meanings}).expr(), meanings) for own, meanings in ways]
     candidates = [own.xreplace(meanings) for form, meanings in forms for own in (_with_common_factors(form), form)]
+    candidates = [*(sympy.factor_terms(own) for own in candidates if own.is_Add and stand_ins.meanings), *candidates]
     return scalar(_as_weighted_mean(min(candidates, key=lambda own: len(expression_text(own).replace("mean", "sum")))))
 
 
@@ -54,9 +57,13 @@ def _with_plain_index(expr: Expr) -> Expr:
 def _with_common_factors(expr: Expr) -> Expr:
     """Write (r²·T − T)/(rᴺ − 1) as (1 − r²)·T/(1 − rᴺ)."""
     top, bottom = sympy.fraction(expr)
-    if not top.is_Add or expr.is_Piecewise:
+    if expr.is_Piecewise or not bottom.has(sympy.Add) or top.count_ops() > _SHORT:
         return expr
-    factors = [*sympy.Mul.make_args(sympy.factor_terms(top)), *(1 / own for own in sympy.Mul.make_args(bottom))]
+    top = sympy.expand_mul(top)
+    factors = [
+        *sympy.Mul.make_args(sympy.factor_terms(top, clear=True)),
+        *(1 / own for own in sympy.Mul.make_args(bottom)),
+    ]
     powers = [own.as_base_exp() for own in factors]
     turned = [base for base, power in powers if base.is_Add and base.as_coeff_Add()[0] == -1 and abs(power) == 1]
     return sympy.Mul(*((-base if base in turned and len(turned) == 2 else base) ** power for base, power in powers))
@@ -91,6 +98,12 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"
 
 
+def _forget_bound_indices() -> None:
+    """Drop the conditions on a divisor inside a sum, such as n + 1 ≠ 0. Reading the model has shown that they hold."""
+    inner = [fact for fact, _ in assumed().facts if any(isinstance(own, Counter) for own in fact.free_symbols)]
+    current().assumptions = assumed().without(inner)
+
+
 class SampleReport(Report):
     """A report whose formulas may hold sums, and are compared with an answer at small cases of the problem."""
 
@@ -108,6 +121,7 @@ class SampleReport(Report):
         self.variables = list(dict.fromkeys([*problem.variables, *letters, *members]))
         self.unobserved = sample.model.values.keys()
         scope = current()
+        _forget_bound_indices()
         scope.symbols -= {name for name in scope.symbols if name.partition("[")[0] in sample.model.values}
         scope.symbols -= problem.data.members.keys() if problem.data else set()
 
@@ -120,7 +134,14 @@ class SampleReport(Report):
         """Compute a side result. A condition that only it needs becomes a caution, and leaves the estimator free."""
         scope, own = current(), conditions()
         with scope.assuming(assumed()):
-            value = compute()
+            try:
+                value = compute()
+            except NotShownToExist:  # its message is about the variables that stand for statistics
+                raise NotFound("No closed form was found.") from None
+            except NoAnswer as error:
+                error.hint = "" if error.hint == GIVE_AT and self.problem.has_values else error.hint
+                raise
+            _forget_bound_indices()
             further = [line for line in conditions() if line not in own]
             self.side_assumptions |= assumed()
         if further and tuple(further) not in self._cautioned:
