@@ -13,7 +13,7 @@ from lmscli.calculus.simplification.simplify import simplified
 from lmscli.calculus.simplification.wording import condition
 from lmscli.commands.shared.samples.presenting import as_written
 from lmscli.probability.samples.likelihood import Likelihood, LikelihoodFactor
-from lmscli.solver.steps import Limits, Line, Part, Step, step
+from lmscli.solver.steps import Factor, Limits, Line, Part, Step, step
 
 
 def parameter_names(likelihood: Likelihood) -> str:
@@ -43,16 +43,15 @@ def term_by_term(factor: LikelihoodFactor, expr: Expr) -> Expr:
     return sympy.Add(*found)
 
 
-def _density(factor: LikelihoodFactor) -> Expr:
+def _density(factor: LikelihoodFactor) -> Line:
     """Return one sample's density as a book has it, with its constant factors under one root."""
     varying = sympy.Mul(
         *(own for own in sympy.Mul.make_args(factor.density.formula) if own.has(*factor.density.symbols))
     )
     constant = simplified(factor.density.formula / varying, factor.context)
-    if constant.has(sympy.sqrt(sympy.pi)) or constant.has(1 / sympy.sqrt(sympy.pi)):
-        root = sympy.Pow(factor.named(reduced(constant**-2)), -sympy.S.Half, evaluate=False)
-        return sympy.Mul(factor.named(varying), root, evaluate=False)
-    return factor.named(varying * constant)
+    if constant.has(sympy.pi) and (square := reduced(constant**-2)).is_polynomial():
+        return as_written(factor.named(varying)), "/√", Factor(as_written(factor.named(square)))
+    return (as_written(factor.named(varying * constant)),)
 
 
 def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Iterator[Step]:
@@ -65,7 +64,7 @@ def likelihood_steps(likelihood: Likelihood, with_logarithm: bool = True) -> Ite
         lines.append(
             (
                 f"{density} = ",
-                as_written(_density(factor)),
+                *_density(factor),
                 *([f",   for {where}"] if where else []),
             )
         )
