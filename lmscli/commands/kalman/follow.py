@@ -17,7 +17,7 @@ from lmscli.inputs.tables import FollowedTable, Options
 
 def is_typed(options: Kalman) -> bool:
     """Return whether the measurements are typed, so that no table is awaited."""
-    for key in ("smooth", "count"):
+    for key in ("smooth", "count", "ahead"):
         options.one_of("follow", key)
     return not options.data and holds_numbers(options.y and Given(MISSING.sub("0", options.y.peek()), ""))
 

@@ -131,4 +131,5 @@ def steady_identities(report: Report, model: StateSpace, steady: SteadyState) ->
         loop = model.F - gain @ model.H @ model.F
         name = "no pole of the steady filter is outside the unit circle"
         yield within_errors("P⁻ is Hermitian and positive semidefinite", lambda: _is_covariance(spread))
-        yield within_errors(name, lambda: is_stable(loop, may_touch=True))
+        if steady.has_one_gain:
+            yield within_errors(name, lambda: is_stable(loop, may_touch=True))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lmscli import limits
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.kalman.options import Kalman
 from lmscli.errors import InputError, LimitError, counted
@@ -28,10 +28,11 @@ _PURPOSES = {
     "B": "the matrix through which the input --u enters",
 }
 _KEPT_MATRICES = 256
+STEP = "row"  # the number of the step, as in the formulas of any table
 
 
 class ModelReader:
-    """The model that the options state. `columns` are those of the table that its entries name."""
+    """The model that the options state. `columns` are those of the table that its entries name, or else `row`."""
 
     def __init__(self, options: Kalman, table: "Table | FollowedTable | None" = None) -> None:
         self._options = options
@@ -40,13 +41,25 @@ class ModelReader:
         self._read = lru_cache(_KEPT_MATRICES)(self._read_at)
 
     def measurement_count(self) -> int | None:
-        """Return the number of rows of H, or None if H can be read only with a row of the table."""
-        return None if self._named.get("H") else self._matrix("H", {}, read_matrix).height
+        """Return the number of rows of H, or None if that takes a row of the table to tell."""
+        if set(self._named.get("H", ())) - {STEP}:
+            return None
+        sensors = self._matrix("H", {STEP: ONE}, read_matrix)
+        if sensors.width > 1:
+            return sensors.height
+        if set(self._named.get("F", ())) - {STEP}:
+            return None
+        return self._matrix("H", {STEP: ONE}, _sensors, self._matrix("F", {STEP: ONE}, _square).height).height
 
     def variances_by_step(self, steps: int) -> list[Scalar] | None:
         """Return R at each step, if there is one measurement and R lists several variances."""
         given = self._options.need("R", _PURPOSES["R"])
-        if self.measurement_count() != 1 or min((listed := read_matrix(given)).shape) > 1 or listed.shape == (1, 1):
+        if (
+            self._named["R"]
+            or self.measurement_count() != 1
+            or min((listed := read_matrix(given)).shape) > 1
+            or listed.shape == (1, 1)
+        ):
             return None
         if max(listed.shape) != steps:
             found = f"{given.origin} has {max(listed.shape):,} entries, but there is one measurement at each step."
@@ -87,9 +100,11 @@ class ModelReader:
 
 
 def _columns_in(given: Given, table: "Table | FollowedTable | None") -> list[str]:
-    if table is None or given.reference:
+    if given.reference:
         return []
-    names = sorted(name for name in bare_names(given.peek()) if name in table.names or name == "row")
+    if table is None:
+        return [STEP] if STEP in bare_names(given.peek()) and STEP not in current().settings else []
+    names = sorted(name for name in bare_names(given.peek()) if name in table.names or name == STEP)
     if clash := [name for name in names if name in current().settings]:
         raise InputError(f"{clash[0]} is both a column of {table.label} and given by --set.", "Rename the symbol.")
     return [name for name in names if table.find(name)]
@@ -119,7 +134,10 @@ def _square(given: Given) -> Matrix:
 
 
 def _sensors(given: Given, size: int) -> Matrix:
+    """Read H, with a column for each state. A single row may be typed as a column, as for y = hᵀx."""
     matrix = read_matrix(given)
+    if matrix.shape == (size, 1):
+        return matrix.T
     if matrix.width != size:
         found = f"{given.origin} has {counted(matrix.width, 'column')}, but F has {counted(size, 'state')}."
         raise given.error(

@@ -6,10 +6,9 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from lmscli import limits
-from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import ZERO, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.kalman.matrices import ModelReader
+from lmscli.commands.kalman.matrices import STEP, ModelReader
 from lmscli.commands.kalman.options import Kalman
 from lmscli.commands.kalman.problem import Readings
 from lmscli.errors import InputError, counted
@@ -52,21 +51,29 @@ def typed_measurements(options: Kalman) -> Measurements:
     reader = ModelReader(options)
     width = reader.measurement_count() or 1
     if options.y:
-        reader.model({}, ZERO)  # so that a fault in H is not blamed on y
+        reader.model({STEP: ONE}, ZERO)  # so that a fault in H is not blamed on y
         rows = _typed_rows(options.y, width)
     else:
         rows = [[ZERO] * width] * read_integer(options.need("count", "the number of steps"), 1, limits.COUNTED_STEPS)
     variances = reader.variances_by_step(len(rows))
-    model = reader.model({}, variances[0] if variances else None)
-    if variances:
-        current().note("--R gives the noise variance at each step.")
+    varies = bool(variances or reader.columns)
+
+    def model_at(step: int) -> StateSpace:
+        return reader.model({STEP: scalar(step)}, variances[step - 1] if variances else None)
+
+    model = model_at(1)
+    if varies:
+        current().note(
+            "The model changes from step to step"
+            + (", and row counts the steps from 1." if reader.columns else ": --R gives a variance for each.")
+        )
     inputs = _typed_inputs(options, model.B.width, len(rows))
 
     def readings() -> Iterator[Reading]:
-        models = (model._replace(R=Matrix.column([each])) for each in variances) if variances else repeat(None)
+        models = map(model_at, range(1, len(rows) + 1)) if varies else repeat(None)
         return map(_reading, rows, inputs, models)
 
-    return Measurements(model, (options.y and options.y.header) or numbered("y", width), readings, bool(variances))
+    return Measurements(model, (options.y and options.y.header) or numbered("y", width), readings, varies)
 
 
 def _typed_rows(given: Given, width: int) -> Sequence[Row]:
@@ -162,6 +169,8 @@ def table_measurements(options: Kalman, table: "Table | FollowedTable") -> Measu
     first = next(rest)
     passes = chain([chain([first], rest)], iter(from_start, None))
     model = first.model or reader.model({})
+    if not options.y and len(measured) != model.H.height:
+        raise _unclear_columns(table)
     _check_count(options.y, len(measured), model.H.height, "H has", "row")
     _check_count(options.u, len(inputs), model.B.width, "B has", "column")
     return Measurements(model, [label_of(term) for term in measured], lambda: next(passes), bool(reader.columns))
@@ -178,15 +187,19 @@ def _default_columns(table: "Table | FollowedTable", reader: ModelReader, known:
     taken, count = {name for term in known for name in names_in(term)}, reader.measurement_count()
     free = [name for name in table.usable if name not in taken]
     usual = [name for name in free if name.casefold() in _USUAL_COLUMNS]
-    chosen = free if len(free) == count else usual if len(usual) == 1 == count else []
+    chosen = free if len(free) == (count or 1) else usual if len(usual) == 1 == (count or 1) else []
     # A column of times is a likelier reason for the right count than a measurement of time.
     if not chosen or (len(chosen) > 1 and chosen[0].casefold() in ("t", "time", "k", "n", "step", "date")):
-        raise InputError(
-            f"It is not clear which columns of {table.label} are the measurements.",
-            f"Name one for each row of H with --y. The numeric columns are {', '.join(table.usable[:20]) or 'none'}.",
-        )
+        raise _unclear_columns(table)
     table.refuse_hidden(chosen)
     return [Name(name) for name in chosen]
+
+
+def _unclear_columns(table: "Table | FollowedTable") -> InputError:
+    return InputError(
+        f"It is not clear which columns of {table.label} are the measurements.",
+        f"Name one for each row of H with --y. The numeric columns are {', '.join(table.usable[:20]) or 'none'}.",
+    )
 
 
 def _note_columns(
@@ -200,4 +213,4 @@ def _note_columns(
     if layout.first_line > names_end + 1 and not layout.options.first_line:
         current().caution(f"Step 1 is line {layout.first_line}. If an empty line above it is a step, write NA in it.")
     if varying:
-        current().caution(f"The model changes from step to step with the column {', '.join(varying)} of {table.label}.")
+        current().caution(f"The model changes from step to step with {', '.join(varying)} in {table.label}.")

@@ -10,8 +10,8 @@ class Kalman(TableOptions):
     """The Kalman filter, its smoother and its steady state.
 
     The state moves as xₖ = F xₖ₋₁ + B uₖ + wₖ and is measured as yₖ = H xₖ + vₖ, with cov(w) = Q and cov(v) = R. Steps
-    count from 1, and the prior is for the state one step before the first measurement. With a table, an entry of the
-    model may name a column, such as dt, and then changes from step to step.
+    count from 1, and the prior is for the state one step before the first measurement. An entry of the model changes
+    from step to step if it names a column of the table, such as dt, or row, the number of the step.
     """
 
     example = 'lmscli kalman --F 0.9 --H 1 --Q 1 --R 1 --prior-cov 1 --y "1 2 0"'
@@ -25,7 +25,14 @@ class Kalman(TableOptions):
         | dict.fromkeys(["z", "x", "measurements"], "y")
         | dict.fromkeys(["noise_var", "noise_cov", "r"], "R")
         | dict.fromkeys(["N", "n", "rows"], "count")
-        | {"q": "Q", "Gamma": "G", "smoother": "smooth", "steady_state": "steady"}
+        | {
+            "q": "Q",
+            "predict": "ahead",
+            "forecast": "ahead",
+            "Gamma": "G",
+            "smoother": "smooth",
+            "steady_state": "steady",
+        }
     )
 
     F = Value("The transition matrix.", MODEL, "MATRIX")
@@ -47,5 +54,6 @@ class Kalman(TableOptions):
     count = Value("With no measurements: the gains and covariances of this many steps.", MEASUREMENTS, "N")
     follow = Flag("Print a line as each row arrives, from a pipe or a file.", MEASUREMENTS, in_files=False)
     smooth = Flag("Also estimate each state from all the measurements (Rauch-Tung-Striebel).", RESULTS)
+    ahead = Value("Also forecast the state this many steps after the last.", RESULTS, "N")
     steady = Flag("The gain, covariances and transfer function that the filter settles to.", RESULTS)
     residuals = Value("Write each step's estimate and innovation to a CSV file.", RESULTS, "PATH", False)

@@ -15,6 +15,7 @@ class KalmanProblem(NamedTuple):
 
     If the model changes from step to step, `model` is that of the first. Unless the problem `has_data`, its readings
     are zeros, and only the gains and covariances mean anything. One that `is_long` could not stay exact to its end.
+    A forecast is wanted `ahead` steps after the last, unless that is 0.
     """
 
     model: StateSpace
@@ -25,6 +26,7 @@ class KalmanProblem(NamedTuple):
     starts_with_update: bool = False
     has_data: bool = True
     is_long: bool = False
+    ahead: int = 0
 
     def start(self) -> KalmanFilter:
         """Return the filter before its first step."""

@@ -69,6 +69,8 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
         [Section(f"State after step {run.count:,}", ["solution", "std_errors"], "state")] if has_data else []
     )
     result.sections.append(Section(f"Covariance after step {run.count:,}", ["covariance"]))
+    if run.problem.ahead:
+        _add_forecast(result, run)
     if run.count <= MOST_ROWS and len(states) <= _SHOWN_STATES:
         tables = {"gains": "Gain at each step"} if len(solution.measurements) == 1 else {}
         tables |= {"history": "Estimate after each step", "variances": "Error variance after each step"}
@@ -84,6 +86,15 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     result.main_table = lambda: track_table(run)
     if solution.write:
         result.save = partial(solution.write, lambda: track_table(run, with_innovations=True))
+
+
+def _add_forecast(result: Report, run: Run) -> None:
+    states, step = run.problem.states, run.count + run.problem.ahead
+    if run.problem.has_data:
+        result.add("forecast", "estimate", lambda: run.forecast.mean.entries(), names=states)
+        result.sections.append(Section(f"Forecast for step {step:,}", ["forecast"], "state"))
+    result.add("forecast_covariance", "P", lambda: run.forecast.covariance, names=states, columns=states)
+    result.sections.append(Section(f"Covariance of the forecast for step {step:,}", ["forecast_covariance"]))
 
 
 def _judge_matrices(judge: Examiner, truth: Value) -> Judgement | None:
@@ -169,7 +180,12 @@ def _add_steady(result: Report, solution: KalmanSolution, steady: SteadyState) -
         sections.append(Section("Steady covariance after an update", ["covariance"]))
     _add_transfer(result, solution, steady)
     result.sections += [*sections, Section("Transfer function from y to the estimate", ["transfer"])]
-    if steady.is_marginal:
+    if not steady.has_one_gain:
+        current().caution(
+            "Some combination of the measurements is predicted with no error, so the gain is not unique. This one has "
+            "the least norm, and a filter with it need not be stable."
+        )
+    elif steady.is_marginal:
         current().caution(
             "A part of the state gets no process noise and does not decay. Its variance and gain tend to 0, ever more "
             "slowly, so a filter with the steady gain would never correct it."

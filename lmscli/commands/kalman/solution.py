@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice, product, repeat
 from typing import NamedTuple
 
 from lmscli import limits
@@ -12,6 +12,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.kalman.problem import KalmanProblem
 from lmscli.commands.shared.by_step import Writer
 from lmscli.report.entries import NotListed, Value
+from lmscli.solver.kalman.filtering import KalmanFilter
 from lmscli.solver.kalman.model import KalmanStep, Reading, StateEstimate, StateSpace
 from lmscli.solver.kalman.smoothing import smoothed
 from lmscli.solver.kalman.steady import SteadyState
@@ -91,6 +92,13 @@ class Run:
     def smoothed(self) -> Sequence[StateEstimate]:
         """The estimate at every step from all the measurements. Raises NotListed if there are too many steps."""
         return [estimate for _, estimate in smoothed(lambda: (stage.step for stage in self.stages))]
+
+    @cached_property
+    def forecast(self) -> StateEstimate:
+        """The estimate after the problem's steps `ahead`, at which nothing is measured."""
+        kalman = KalmanFilter(self.problem.model, self.final)
+        kalman.advance(repeat(Reading((), (), [ZERO] * self.problem.model.B.width), self.problem.ahead))
+        return kalman.estimate
 
     def each_stage(self) -> Iterator[Stage]:
         """Yield every step of a run of any length, with its smoothed estimate if the run `is_smoothed`."""

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.commands.kalman.matrices import ModelReader
@@ -15,7 +16,7 @@ from lmscli.commands.shared.estimators.means import read_mean
 from lmscli.commands.shared.fits.designs import read_table
 from lmscli.errors import InputError
 from lmscli.inputs.given import Given
-from lmscli.inputs.values import read_matrix, read_names, read_noise_matrix
+from lmscli.inputs.values import read_integer, read_matrix, read_names, read_noise_matrix
 from lmscli.solver.kalman.model import StateEstimate, StateSpace
 from lmscli.solver.kalman.steady import SteadyState, steady_state
 
@@ -63,7 +64,9 @@ def read_problem(options: Kalman, table: "Table | FollowedTable | None") -> tupl
         model, _states(options, model), found.names, prior, found.readings, starts_with_update, has_data
     )
     problem.note_convention()
-    return problem, steady
+    for name in sorted({name for matrix in model for name in matrix.symbols} & {"k", "n"}):
+        current().caution(f"{name} is taken as a constant. For the number of the step, from 1, write row.")
+    return problem._replace(ahead=_steps_ahead(options, found)), steady
 
 
 def _measurements(options: Kalman, table: "Table | FollowedTable | None") -> Measurements:
@@ -86,13 +89,26 @@ def _prior_covariance(given: Given, size: int) -> Matrix:
     return read_noise_matrix(given, size, "state")
 
 
+def _steps_ahead(options: Kalman, found: Measurements) -> int:
+    if not options.ahead:
+        return 0
+    if found.varies or (found.model.B.width and not options.count):
+        hint = "Add the later steps to the data, with nan for their measurements."
+        raise InputError("--ahead cannot tell what the model or the input will be after the last step.", hint)
+    return read_integer(options.ahead, 1, limits.COUNTED_STEPS)
+
+
 def _states(options: Kalman, model: StateSpace) -> list[str]:
     return read_names(options.names, model.size, "state") if options.names else numbered("x", model.size)
 
 
+def _no_steady_state() -> InputError:
+    return InputError("A model that changes from step to step has no steady state.", "Leave out --steady.")
+
+
 def _steady_start(options: Kalman, model: StateSpace, varies: bool) -> SteadyState:
     if varies:
-        raise InputError("A model that changes from step to step has no steady state.", "Leave out --steady.")
+        raise _no_steady_state()
     if options.prior_cov:
         raise InputError(
             "With measurements, --steady starts the filter in its steady state, so it takes no --prior-cov.",
@@ -105,9 +121,11 @@ def _steady_start(options: Kalman, model: StateSpace, varies: bool) -> SteadySta
 
 
 def _steady_alone(options: Kalman) -> KalmanSolution:
-    for key in ("count", "smooth", "residuals", "first"):
+    for key in ("count", "smooth", "residuals", "first", "ahead"):
         options.one_of("steady", key)
-    model = ModelReader(options).model({})
+    if (reader := ModelReader(options)).columns:
+        raise _no_steady_state()
+    model = reader.model({})
     # These belong to the model as a book states it, and change nothing that is asked for.
     if options.prior_cov:
         read_noise_matrix(options.prior_cov, model.size, "state")

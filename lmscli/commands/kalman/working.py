@@ -49,6 +49,11 @@ def run_steps(run: Run) -> Iterator[Step]:
         last: list[Line] = [(f"{at(_X, run.count)} = ", bare(run.final.mean))] if has_data else []
         text = f"Go on in the same way for {counted(run.count - _WORKED_STEPS, 'more step')}."
         yield step(text, *last, (f"{at('P', run.count)} = ", bare(run.final.covariance)))
+    if problem.ahead:
+        number = run.count + problem.ahead
+        ahead: list[Line] = [(f"{at(_X, number)}⁻ = ", bare(run.forecast.mean))] if has_data else []
+        text = f"To forecast, predict {counted(problem.ahead, 'more time')} with no update."
+        yield step(text, *ahead, (f"{at('P', number)}⁻ = ", bare(run.forecast.covariance)))
     if run.is_smoothed:
         yield from _smoothing(run, mark)
 

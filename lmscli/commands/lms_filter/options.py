@@ -24,6 +24,7 @@ class LmsFilter(SignalOptions):
         | {"y": "d", "u": "x"}
     )
 
+    ahead = Value("In place of --d: predict each sample of x from those K and more before it.", FILTER, "K")
     step = Value("μ, above 0. For a book that writes w + 2μ e x, give twice its μ.", FILTER, "μ")
     normalized = Flag("Divide the step by ε + ‖x‖² at each sample (NLMS).", FILTER)
     offset = Value("ε, for --normalized; 0 by default.", FILTER, "ε")

@@ -18,7 +18,9 @@ from lmscli.solver.recursive import Update
 def is_typed(options: Rls) -> bool:
     """Return whether the rows are typed as matrices or points, so that no table is awaited."""
     options.one_of("A", "data")
-    return not options.data and (bool(options.given("A", "b")) or holds_numbers(options.y or options.d))
+    return not options.data and (
+        bool(options.given("A", "b")) or holds_numbers(options.x if options.taps else options.y)
+    )
 
 
 def table_options(options: Rls, stated: Options) -> Options:

@@ -28,4 +28,5 @@ class Rls(DesignOptions, SignalOptions):
     follow = Flag("Print a line as each row arrives, from a pipe or a file.", RECURSION, in_files=False)
     residuals = Value("Write each row's prediction and its error to a CSV file.", RECURSION, "PATH", False)
     taps = Value("The number of taps: row n is x[n], x[n−1], …, with zeros before the first sample.", FILTER, "N")
+    ahead = Value("In place of --d: predict each sample of x from those K and more before it.", FILTER, "K")
     d = Value("The desired signal: a vector, or with a table a column.", FILTER, "VALUES")

@@ -36,7 +36,7 @@ def solve(options: Rls) -> RecursiveSolution:
 
 def read_problem(options: Rls) -> RecursiveProblem:
     """Read a fit whose rows are typed or in a file. Raises InputError if it is malformed."""
-    if options.given("taps", "d"):
+    if options.given("taps", "d", "ahead"):
         return _filter_problem(options, read_table(options, is_signal=True) if options.data else None)
     noise = _noise(options)
     design = read_design(options, extras=noise.terms_in) if noise else read_design(options)
@@ -56,7 +56,7 @@ def read_problem(options: Rls) -> RecursiveProblem:
 
 def followed_problem(options: Rls, table: "FollowedTable") -> RecursiveProblem:
     """Read a fit whose rows can be read only once, each as it arrives. Raises InputError if it is malformed."""
-    if options.given("taps", "d"):
+    if options.given("taps", "d", "ahead"):
         return _filter_problem(options, table)
     noise = _noise(options)
     also = noise.terms_in(table) if noise else []  # type: ignore[arg-type]
@@ -84,7 +84,7 @@ def _filter_problem(options: Rls, table: "Table | FollowedTable | None") -> Recu
 
     problem = _problem(options, LinearModel(tap_names(taps), [], None), rows)._replace(is_filter=True)
     current().is_large |= not getattr(table, "is_small", True)
-    return problem._replace(sums=sums) if problem.forgetting == 1 else problem
+    return problem._replace(sums=sums) if problem.forgetting == 1 and not options.ahead else problem
 
 
 def _noise(options: Rls) -> RowWeights | None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
@@ -12,10 +13,10 @@ from lmscli.commands.shared.filters.samples import chosen_columns
 from lmscli.commands.shared.streams import holds_numbers
 from lmscli.errors import counted
 from lmscli.inputs.terms import label_of
-from lmscli.inputs.values import read_signal
+from lmscli.inputs.values import read_integer, read_signal
 from lmscli.report.entries import MainTable
 from lmscli.report.figures import Panel, Series
-from lmscli.solver.adaptive.samples import Samples
+from lmscli.solver.adaptive.samples import Samples, for_prediction
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import FollowedTable, Table
@@ -39,7 +40,24 @@ def are_typed(options: SignalOptions) -> bool:
 
 
 def read_samples(options: SignalOptions, table: "Table | FollowedTable | None") -> SampleBlocks:
-    """Read x and d from the table if there is one, or else as typed. Raises InputError if their lengths differ."""
+    """Read x and d, or with --ahead x alone, typed or from the table. Raises InputError if they are malformed."""
+    if options.one_of("d", "ahead") != "ahead":
+        return _read_pair(options, table)
+    ahead = read_integer(options.need("ahead", "the lag"), 1, limits.TAPS)
+    current().note(
+        f"As a predictor, the filter has the signal as d, and the signal delayed by {counted(ahead, 'sample')} as x."
+    )
+    if table is None:
+        signal = read_signal(options.need("x", "the signal to predict"))
+        return lambda: for_prediction([signal], ahead)
+    from lmscli.inputs.tables.series import sample_blocks
+
+    terms = chosen_columns(options, table, "x")  # type: ignore[arg-type]
+    current().note(f"From {table.label}: the signal is {label_of(terms[0])}.")
+    return lambda: for_prediction((block for (block,) in sample_blocks(table, terms)), ahead)
+
+
+def _read_pair(options: SignalOptions, table: "Table | FollowedTable | None") -> SampleBlocks:
     if table is None:
         x, given = read_signal(options.need("x", "the input signal")), options.need("d", "the desired signal")
         if (d := read_signal(given)).height != x.height:

@@ -17,7 +17,7 @@ from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NotFound
 from lmscli.solver.adaptive.drift import Drift, Overshoots
-from lmscli.solver.adaptive.samples import Fractions, Samples, as_column, as_fractions, length_of, part_of
+from lmscli.solver.adaptive.samples import Fractions, Samples, as_column, as_fractions, joined, length_of, part_of
 from lmscli.solver.exactness import has_outgrown, rounded_state
 
 _BLOCK_SAMPLES = 1_024
@@ -111,12 +111,10 @@ class AdaptiveFilter:
             self._check_size()
 
     def _adapt_block(self, x: Samples, d: Samples, with_errors: bool, with_taps: bool) -> list[Adaptation]:
-        inputs, desired, past = (as_fractions(each) for each in (x, d, Matrix.column(self._past[::-1])))
+        inputs, desired = as_fractions(joined(Matrix.column(self._past[::-1]), x)), as_fractions(d)
         is_rational = all(value.rational is not None for value in (self.rule.step, self.rule.offset or ZERO))
-        if inputs and desired and past and is_rational and type(self._centre.data) is arb_mat:
-            common = math.lcm(past.denominator, inputs.denominator)
-            joined = [value * (common // each.denominator) for each in (past, inputs) for value in each.numerators]
-            return self._in_fixed_point(Fractions(joined, common), desired, with_errors, with_taps)
+        if inputs and desired and is_rational and type(self._centre.data) is arb_mat:
+            return self._in_fixed_point(inputs, desired, with_errors, with_taps)
         pairs = zip(as_column(x).entries(), as_column(d).entries(), strict=True)
         return [self._in_matrices(sample, wanted, with_taps) for sample, wanted in pairs]
 

@@ -54,6 +54,25 @@ def part_of(samples: Samples, start: int, stop: int) -> Samples:
     return samples.take(range(samples.height)[start:stop])
 
 
+def joined(first: Samples, second: Samples) -> Samples:
+    """Return one run of samples followed by another."""
+    if not (isinstance(second, Fractions) and (early := as_fractions(first))):
+        return as_column(first).above(as_column(second))
+    common = math.lcm(early.denominator, second.denominator)
+    return Fractions(
+        [value * (common // each.denominator) for each in (early, second) for value in each.numerators], common
+    )
+
+
+def for_prediction(blocks: Iterable[Samples], ahead: int) -> Iterator[Sequence[Samples]]:
+    """Yield each block of a signal as the desired one, after an input that lags it by `ahead` samples."""
+    past: Samples = Matrix.zeros(ahead, 1)
+    for block in blocks:
+        whole, count = joined(past, block), length_of(block)
+        past = part_of(whole, count, count + ahead)
+        yield part_of(whole, 0, count), block
+
+
 def delayed_rows(blocks: Iterable[Sequence[Samples]], taps: int) -> Iterator[Matrix]:
     """Yield the rows x[n], x[n−1], …, d[n] for blocks of x and d, some at a time. Before its start x is zero."""
     past, most = Matrix.zeros(taps - 1, 1), max(_BLOCK_ENTRIES // taps, 1)

@@ -6,6 +6,7 @@ monotone, so if Φ(L) ≥ L and Φ(U) ≤ U for two matrices round the approxima
 
 from flint import acb, arb, ctx, fmpq, fmpz_mat
 
+from lmscli.algebra.elimination import row_reduce
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import IMAGINARY, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
@@ -36,11 +37,10 @@ def stabilising_solution(model: StateSpace) -> Matrix:
     It is exact if its entries are rational or quadratic surds. Raises NotFound if it cannot be enclosed, as when the
     steady filter would have a pole on the unit circle.
     """
+    independent = row_reduce(model.H.beside(model.R).H).pivots
+    model = model.measuring(independent)  # a measurement that repeats others, noise and all, tells nothing
     if base_for(model) is None:
-        raise NotFound(
-            "The steady state was not found: some combination of the measurements can be predicted with no error.",
-            "Leave out the redundant measurement, or allow for some noise in --R.",
-        )
+        return _reached_in_few_steps(model)
     for factor in _PRECISIONS:
         with ctx.workprec(factor * max(2 * ctx.prec, _LEAST_BITS)):
             if (enclosure := _enclosed(model.numeric())) is not None:
@@ -48,6 +48,19 @@ def stabilising_solution(model: StateSpace) -> Matrix:
     raise NotFound(
         "The steady state could not be certified: the steady filter has a pole on the unit circle, or very near it.",
         "Add a little noise to --Q and --R, or use --count N for the first N steps.",
+    )
+
+
+def _reached_in_few_steps(model: StateSpace) -> Matrix:
+    """Return the covariance at which the filter stops changing, as it does if the measurements reveal all the noise."""
+    covariance = Matrix.identity(model.size)
+    for _ in range(2 * model.size + 2):
+        before, covariance = covariance, riccati_map(model, covariance)
+        if covariance.equals(before):
+            return covariance
+    raise NotFound(
+        "The steady state was not found: some combination of the measurements can be predicted with no error.",
+        "Allow for some noise in --R, or use --count N for the first N steps.",
     )
 
 

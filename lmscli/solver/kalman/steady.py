@@ -26,6 +26,11 @@ class SteadyState(NamedTuple):
     closed_loop: Matrix
     is_marginal: bool
 
+    @property
+    def has_one_gain(self) -> bool:
+        """Whether S is regular. If it is not, many gains are optimal, and the one of least norm need not be stable."""
+        return rank(self.step.innovation_covariance) == self.step.gain.width
+
     def transfer(self) -> list[list[Ratio]]:
         """Return (I − (I − K H) F z⁻¹)⁻¹ K, with a row for each state and a column for each measurement."""
         gain, moves = self.step.gain, [[not entry.is_zero() for entry in row] for row in self.closed_loop.rows()]

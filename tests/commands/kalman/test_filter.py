@@ -169,6 +169,21 @@ def test_a_gap_in_a_table_or_a_pipe_is_a_step(table):
     assert [json.loads(line, parse_float=Decimal)["solution"] for line in lines] == expected["history"]
 
 
+def test_row_counts_typed_steps_and_n_is_a_constant():
+    command = "kalman --F 1/2 --H 1 --Q 2 --prior-cov 1 --count 2 --get gains --exact --R"
+    assert lmscli(command, "(1/2)^(row - 1)").out.split() == ["9/13", "113/139"]
+    assert "n is taken as a constant" in lmscli(command, "n").err
+
+
+def test_one_row_of_h_may_be_typed_as_a_column():
+    assert solved(TRACK.replace('"1 0"', '"1; 0"'), "--y", "1 2") == solved(TRACK, "--y", "1 2")
+
+
+def test_a_forecast_is_the_estimate_after_missing_measurements():
+    ours, padded = solved(TRACK, "--y", "1 2", "--ahead=2", "--steps"), solved(TRACK, "--y", "1 2 nan nan")
+    assert (ours["forecast"], ours["forecast_covariance"]) == (padded["solution"], padded["covariance"])
+
+
 def test_residuals_hold_each_prediction_and_innovation():
     lines = lmscli('kalman --F 1 --H 2 --Q 0 --R 12 --prior-cov 1 --prior-mean 1 --y "10 nan" --residuals -').out
     header, *rows = csv.reader(io.StringIO(lines))

@@ -72,6 +72,14 @@ def test_a_hidden_mode_that_does_not_decay_has_no_steady_state(transition):
     assert "not detectable" in refused('kalman --H "0 1" --Q 1 --R 1 --steady --F', transition, status=3)
 
 
+@pytest.mark.parametrize("model", ['--H "1 0; 2 0" --Q 1', '--H "1 0; 1 1" --Q "0 1"'], ids=["repeated", "revealing"])
+def test_measurements_without_noise_give_the_limit_of_a_long_run(model):
+    command = f'kalman --F "1 1; 0 1" {model} --R 0 --prior-cov 1'
+    steady = solved(command, "--steady", "--verify")
+    assert np.allclose(floats(steady["covariance"]), floats(solved(command, "--count=40")["covariance"]))
+    assert any("not unique" in note for note in steady["notes"])
+
+
 def test_with_measurements_the_gain_is_fixed():
     result = solved('kalman --F 0.8 --H 1 --Q 0.36 --R 1 --steady --y "8 0 8"')
     assert exact(result["history"]) == [["3"], ["3/2"], ["15/4"]]

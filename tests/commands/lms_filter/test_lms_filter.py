@@ -107,6 +107,16 @@ def test_complex_samples_are_conjugated_in_the_update(monkeypatch):
     assert np.allclose(floats(result["history"]), plain_loop(x, d, 2, 0.1)[0], rtol=1e-12)
 
 
+@pytest.mark.parametrize("command", ["lms-filter --step 0.05", "rls --prior-cov 10"])
+def test_a_predictor_has_the_delayed_signal_as_its_input(command, monkeypatch):
+    x = [random.Random(time).randint(-9, 9) / 4 for time in range(20)]
+    expected = solved(command, "--taps=2", f"--x={typed([0, 0, *x[:-2]])}", f"--d={typed(x)}")["taps"]
+    assert solved(command, "--taps=2", "--ahead=2", f"--x={typed(x)}")["taps"] == expected
+    monkeypatch.setattr("lmscli.inputs.tables.layout.body.SMALL_BYTES", 20)
+    monkeypatch.setattr("lmscli.inputs.tables.series._BLOCK_BYTES", 20)
+    assert solved(command, "-", "--taps=2", "--ahead=2", stdin="\n".join(map(str, x)))["taps"] == expected
+
+
 def test_the_step_may_be_a_symbol():
     assert exact(solved("lms-filter --x 2 --d 3 --taps 2 --step mu")["taps"]) == ["6*mu", "0"]
 
