@@ -25,7 +25,7 @@ def check_blocks(checks: Sequence[Check], style: Style) -> Iterator[Block]:
     for check in checks:
         is_wrong, answer = check.verdict == "wrong", " ".join(check.answer.split())
         typed = f"{check.key} = {answer}"
-        yield Paragraph(typed, check.verdict.ljust(_INDENT - 1), "bad" if is_wrong else "good", [typed])
+        yield Paragraph(typed, check.verdict.ljust(_INDENT - 1), "bad" if is_wrong else "good", is_typed=True)
         if is_wrong:
             yield from _comparison(check, style)
         if check.hint:

@@ -7,7 +7,7 @@ a space parts entries.
 import re
 from collections.abc import Sequence
 
-from lmscli.report.formulas import has_gain, is_enclosed, is_weighted, sides_of, tree_of
+from lmscli.report.formulas import HAT, has_gain, has_subscript, is_enclosed, is_weighted, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, POWER, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation
 from lmscli.syntax.vocabulary import GREEK, NAME, canonical_name, written_name
@@ -47,19 +47,24 @@ def book_name(name: str) -> str:
             return short
     if re.fullmatch(r"[A-Za-z]\w+\[[A-Za-z]\w*\]", name, re.ASCII):
         return name  # the level of a factor, which a fit reads without braces
+    if name.endswith(HAT):
+        return book_name(name[:-1]) + "\u0302"
     return "∞" if name == "inf" else written_name(name)
 
 
 class _Writer:
-    """A writer of the parts of one tidied tree. `indices` are those of enclosing sums, and are set as subscripts."""
+    """A writer of the parts of one tidied tree."""
 
-    def __init__(self, whole: Node, indices: frozenset[Node] = frozenset()) -> None:
-        self.whole, self.indices = whole, indices
+    def __init__(self, whole: Node) -> None:
+        self.whole = whole
 
     def operand(self, node: Node, level: int) -> str:
         text = self.write(node)
         is_open = level == ATOM and (text[0] == "√" or text[-1] == "!")
         return f"({text})" if is_open or binding(node) < level else text
+
+    def index(self, node: Node) -> str:
+        return re.sub(" ([-+]) ", r"\1", self.write(node))
 
     def listed(self, nodes: Sequence[Node]) -> str:
         return ", ".join(map(self.write, nodes))
@@ -84,8 +89,9 @@ class _Writer:
             case Operation("^", (base, exponent)):
                 return self.operand(base, ATOM) + self.exponent(exponent)
             case Operation("[]", (family, index)):
-                stem, place = self.write(family), re.sub(" ([-+]) ", r"\1", self.write(index))
-                is_subscript = index in self.indices and place in tuple("nkmijt") and len(stem) == 1 and stem != "π"
+                stem, place = self.write(family), self.index(index)
+                is_short = place in tuple("nkmijt") and len(stem) == 1 and stem != "π"
+                is_subscript = is_short and has_subscript(family, self.whole)
                 return stem + (place.translate(_LOWERED) if is_subscript else f"[{place}]")
             case Operation("'" | "T" as mark, (operand,)):
                 return self.operand(operand, ATOM) + mark.replace("T", "ᵀ")
@@ -149,10 +155,8 @@ class _Writer:
             case "E", arguments:
                 return f"E[{self.listed(arguments)}]"
             case "sum" | "prod", (term, index, first, last):
-                limits = f"{self.write(index)}={self.write(first)}..{self.write(last)}"
-                return (
-                    f"{_FUNCTIONS[call.function]}[{limits}]({_Writer(self.whole, self.indices | {index}).write(term)})"
-                )
+                limits = f"{self.write(index)}={self.index(first)}..{self.index(last)}"
+                return f"{_FUNCTIONS[call.function]}[{limits}]({self.write(term)})"
         return f"{_FUNCTIONS.get(call.function, call.function)}({self.listed(call.arguments)})"
 
 

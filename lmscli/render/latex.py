@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lmscli.render.columns import grouped, shared
 from lmscli.render.tex.lines import display_lines, mathematics
-from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width
+from lmscli.render.tex.prose import OTHER_SCRIPTS, for_any_engine, prose, prose_width, typed
 from lmscli.render.tex.widths import LINE, SCRIPT, width
 from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, Tabular, is_sentence
 
@@ -31,7 +31,7 @@ def _block(block: Block) -> str:
         return f"\n\n\\{command}*{{\\raggedright {_sentence(block.parts or [block.text])}}}"
     if isinstance(block, Paragraph):
         lead = rf"\textbf{{{prose(block.lead)}}}\enspace " if block.lead.strip() else ""
-        return f"\n\n{lead}{_sentence(block.parts or [block.text])}"
+        return f"\n\n{lead}{typed(block.text) if block.is_typed else _sentence(block.parts or [block.text])}"
     if isinstance(block, Display):
         lines = display_lines(block.parts, LINE)
         is_one_equation = 1 < len(lines) <= _MOST_JOINED_LINES and lines[1].startswith(("=", r"\approx"))

@@ -53,6 +53,7 @@ class Paragraph(NamedTuple):
     lead: str = ""
     tone: Tone = "plain"
     parts: Cell = ()  # the text with its formulas marked, once they have been sought
+    is_typed: bool = False  # the user's own input, which is shown as it is
 
 
 class Display(NamedTuple):
@@ -93,7 +94,7 @@ def cell_text(parts: Cell, write: Callable[[str], str] = str) -> str:
 
 def _inline_text(part: Inline, write: Callable[[str], str]) -> str:
     if isinstance(part, Bounds) and part.sign in ("Σ", "Π") and part.high and write is not str:
-        return f"{part.sign}[{write(part.low).replace(' = ', '=')}..{write(part.high)}] "  # as in a formula
+        return f"{part.sign}[{write(part.low)}..{write(part.high)}]".replace(" ", "") + " "  # as in a formula
     if isinstance(part, Bounds):
         return f"{part.sign}[{' to '.join(write(end) for end in (part.low, part.high) if end)}] "
     if isinstance(part, Grid):

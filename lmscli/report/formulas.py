@@ -5,10 +5,13 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from lmscli.errors import LmsError, Source
+from lmscli.syntax.indices import is_reduction
+from lmscli.syntax.letters import allow_indices, within_problem
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import ONE, Call, Name, Node, Number, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import ALIASES, FUNCTIONS, NAME, canonical_name
 
+HAT = "ˆ"  # ends the name of an estimate in a tree, since a combining mark cannot be part of a name
 _APPLIED = re.compile(rf"({NAME})\(")
 _GRAMMAR = {*FUNCTIONS, *ALIASES, "sum", "prod", "mean", "not", "and", "or"}
 
@@ -18,9 +21,12 @@ def tree_of(text: str) -> Node | None:
 
     Our own text has a sign for every product, so a name before a bracket is a function, as in f(x) and var(X).
     """
+    text = text.replace("\u0302", HAT)
     applied = {canonical_name(name) for name in _APPLIED.findall(text)} - _GRAMMAR
     try:
-        return tidied(parse_formula(Source(text), {"E", *applied}))
+        with within_problem(list):  # apart from the user's problem, whose names do not decide how our text reads
+            allow_indices()
+            return tidied(parse_formula(Source(text), {"E", *applied}))
     except LmsError:
         return None
 
@@ -131,6 +137,11 @@ def is_weighted(above: Sequence[Node], below: Sequence[Node], whole: Node) -> bo
         case ([*weight, factor], [Number()]) if not any(map(names_in, weight)):
             return is_operation(factor, "[]") or _is_delay(factor) or _is_geometric(factor)
     return False
+
+
+def has_subscript(family: Node, whole: Node) -> bool:
+    """Return whether a family's index is a subscript, as in Xₙ and in any sum, and not as in a signal x[n]."""
+    return (isinstance(family, Name) and family.name[0].isupper()) or any(map(is_reduction, walk(whole)))
 
 
 def has_gain(below: Sequence[Node]) -> bool:

@@ -8,7 +8,19 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lmscli.algebra.scope import current
-from lmscli.report.document import TAB, Block, Bounds, Cell, Display, Heading, Inline, Math, Notation, Tabular
+from lmscli.report.document import (
+    TAB,
+    Block,
+    Bounds,
+    Cell,
+    Display,
+    Heading,
+    Inline,
+    Math,
+    Notation,
+    Paragraph,
+    Tabular,
+)
 from lmscli.report.entries import Report
 from lmscli.report.formulas import is_enclosed, tree_of, with_variables_last
 from lmscli.syntax.printing import POWER, binding, to_text
@@ -66,7 +78,7 @@ class _Finder:
         if isinstance(block, Tabular):
             header = list(map(self.cell, block.header_cells()))
             return Tabular(header, [list(map(self.cell, row)) for row in block.rows])
-        if block.parts:
+        if isinstance(block, Paragraph) and block.is_typed:
             return block
         if isinstance(block, Heading) and block.level == 1:
             # The user's own title, before the report's, stays as it was typed.

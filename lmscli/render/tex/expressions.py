@@ -8,7 +8,7 @@ from lmscli.render.book import book_name
 from lmscli.render.columns import grouped
 from lmscli.render.tex.notation import RELATIONS, name, notation, number, upright
 from lmscli.render.tex.widths import SCRIPT, width
-from lmscli.report.formulas import has_gain, is_enclosed, is_weighted, sides_of, tree_of
+from lmscli.report.formulas import HAT, has_gain, has_subscript, is_enclosed, is_weighted, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import written_name
@@ -55,8 +55,8 @@ def _is_open_ended(node: Node) -> bool:
 class _Writer:
     """A writer of the parts of one tree as TeX."""
 
-    def __init__(self, whole: Node, room: float, is_in_sum: bool = False) -> None:
-        self.whole, self.room, self.is_in_sum = whole, room, is_in_sum
+    def __init__(self, whole: Node, room: float) -> None:
+        self.whole, self.room = whole, room
         self.has_e = "e" in names_in(whole)  # it may be a variable, and so cannot stand for exp
 
     def fits(self, tex: str) -> bool:
@@ -90,6 +90,8 @@ class _Writer:
         match node:
             case Number(text):
                 return number(text)
+            case Name(text) if text.endswith(HAT) and text != HAT:
+                return rf"\hat{{{self.write(Name(text[:-1])).strip()}}}"
             case Name("inf"):
                 return r"\infty "
             case Name(text) if not book_name(text).startswith("{") and "[" in text:
@@ -108,7 +110,8 @@ class _Writer:
                 return self.fraction(*sides_of(node))
             case Operation("[]", (family, index)):
                 stem, place = self.write(family).strip(), self.write(index)
-                return f"{stem}_{{{place}}}" if self.is_in_sum and "_" not in stem else f"{stem}[{place}]"
+                is_subscript = has_subscript(family, self.whole) and "_" not in stem
+                return f"{stem}_{{{place}}}" if is_subscript else f"{stem}[{place}]"
             case Operation("..", ends):
                 return r",\ldots,".join(map(self.write, ends))
             case Operation("neg", (operand,)):
@@ -178,9 +181,7 @@ class _Writer:
                 return self.cases(parts)
             case "sum" | "prod":
                 limits = f"_{{{parts[1]}={parts[2]}}}^{{{parts[3]}}}" if parts[1:] else ""
-                return f"\\{function}{limits} " + _Writer(self.whole, self.room, True).unsigned(
-                    call.arguments[0], PRODUCT
-                )
+                return f"\\{function}{limits} " + self.unsigned(call.arguments[0], PRODUCT)
             case "mean" if is_narrow:
                 return (
                     rf"\overline{{{inside}}}"

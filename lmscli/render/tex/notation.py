@@ -39,7 +39,9 @@ _PIECE = re.compile(
     re.DOTALL,
 )
 # The working runs letters together for products, as in AᵀWA or Pb. Longer words are words.
-_PRODUCT_OF_LETTERS = re.compile(r"(?!of|if|or|is|to|at|in|sd|ln|by|as|on|no|Re|Im)(?:[A-Z]{1,3}[a-z]?|[a-z][A-Za-z]?)")
+_PRODUCT_OF_LETTERS = re.compile(
+    r"(?!of|if|or|is|to|at|in|sd|ln|by|as|on|no|Re|Im|MAP|LMS|MSE)(?:[A-Z]{1,3}[a-z]?|[a-z][A-Za-z]?)"
+)
 _OPERATORS = frozenset("=≈<>≤≥≠+−-×·∝→")
 _DIGITS_TOGETHER = 20
 _LETTERS_TOGETHER = 24

@@ -35,6 +35,11 @@ def prose(text: str) -> str:
     return " ".join(_in_math_mode(words) if is_notation else " ".join(map(_word, words)) for is_notation, words in runs)
 
 
+def typed(text: str) -> str:
+    """Return the user's input in typewriter letters, with every special character escaped."""
+    return rf"\texttt{{{' '.join(map(_word, legible(text).split()))}}}"
+
+
 def _in_math_mode(words: list[str]) -> str:
     """Return notation in math mode, but for the punctuation that belongs to the sentence."""
     clauses = re.split(r"([.:]|[,;](?![^(\[]*[)\]]))(?: |$)", " ".join(words))

@@ -7,11 +7,11 @@ from itertools import groupby
 from lmscli.render.tex.notation import SCRIPTS
 from lmscli.syntax.vocabulary import GREEK
 
-_SIGN = rf"[{''.join(GREEK)}‖⊥∂\u0302ŝŷȳ]|{SCRIPTS}"
+_SIGN = rf"[{''.join(GREEK)}‖⊥∂ℓ∇\u0302ŝŷȳ]|{SCRIPTS}"
 _ALLOWED = re.compile(
     rf"(?:{_SIGN}|[A-Za-z0-9()\[\]|*/+−·,;]|\.(?=\d)|(?<=[A-Za-z])_(?=[a-z]{{1,2}}(?![a-z_]))|(?<=[\w\[])-(?=\w+\]))+"
 )
-_MARKED = re.compile(rf"{_SIGN}|[A-Za-z*]\[|^\(?[A-Za-z]_[a-z]")
+_MARKED = re.compile(rf"{_SIGN}|[A-Za-z*]\[|[A-Za-z]·|^\(?[A-Za-z]_[a-z]")
 _OPERATORS = frozenset("=≈+−≤≥≠<>∗")
 _SHORT_NAMES = frozenset({"rss", "mse", "dof", "var", "cov", "sd", "trace", "diag"})
 _LONGEST = 20
@@ -44,6 +44,8 @@ def _is_operand(word: str) -> bool:
 def _is_marked(cores: Sequence[str], words: Sequence[str], place: int) -> bool:
     """Return whether a word that could be notation cannot be anything else."""
     word = cores[place]
+    if word in ("a", "A", "I") and word != words[place]:
+        return True  # no article comes before punctuation
     if word == "A":
         is_opening = not place or words[place - 1][-1] in ".:"
         return not is_opening or cores[place + 1 : place + 2] in (["is"], ["and"], ["has"])
