@@ -32,6 +32,7 @@ from lmscli.inputs.terms import LinearModel, Points, read_equation
 from lmscli.inputs.values import read_assignments
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import names_in
+from lmscli.syntax.vocabulary import written_name
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
@@ -54,8 +55,8 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurvePr
     parameters = list(dict.fromkeys([*start, *equation.parameters]))
     predictors = [name for name in columns.names if name in names_in(equation.right)]
     if not predictors and len(parameters) > 1:
-        listed = ", ".join(columns.names[:20])
-        raise fit.error("This formula uses no column of the data.", f"The columns are {listed}.")
+        listed = ", ".join(map(written_name, columns.names[:20]))
+        raise fit.error("This formula uses no column of the data.", f"In a formula the columns are {listed}.")
     note_columns(columns, response, [equation.right], also)
     constraints, request = _read_constraints(options, parameters, columns), read_request(options, parameters, columns)
     rows, at, labels = read_rows(columns, [equation.right, response, *also]), list[Rows](), list[str]()
