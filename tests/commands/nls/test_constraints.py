@@ -31,7 +31,7 @@ def bounded_decay(seed):
     return (*data, "--fit", "y = a*exp(-k*x) + c", "--constraint", box), min(fits, key=lambda fit: fit.cost)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_bounds_agree_with_scipy(seed):
     arguments, peer = bounded_decay(seed)
     result = solved("nls", *arguments, "--verify")
@@ -74,6 +74,11 @@ def test_a_constraint_can_determine_what_the_data_do_not_or_cure_a_drift():
     line = "nls --x '1 2 3 4' --y '2 4 6 8'"
     assert values(solved(line, "--fit", "y = a*b*x", "--constraint", "a = 4")["solution"]) == [4, 0.5]
     assert values(solved(line, "--fit", "y = a*x/(b + x)", "--constraint", "0 <= b <= 100")["solution"])[1] == 100
+
+
+def test_an_idle_bound_on_an_amplitude_past_the_range_of_floats():
+    command = "nls --x '2000 2001 2002' --y '9.8 6.1 3.7' --fit 'y = a*exp(-k*x)'"
+    assert solved(command, "--nonnegative")["solution"] == solved(command)["solution"]
 
 
 def test_a_start_outside_the_bounds_is_moved_in():

@@ -30,8 +30,7 @@ def table(tmp_path_factory):
         "--fit 'y = a/(1 + K/x)' --start 'a=4, K=1' --sigma s",
         "--fit 'y = a*x^p' --start 'a=1, p=1' --weights x",
         "--fit 'y = a*erf(x/w)' --start 'a=4, w=1'",
-        "--fit 'y = a*tanh(x/w)' --start 'a=4, w=1' --constraint 'a <= 3'",
-        "--fit 'y = a*min(x, c)' --start 'a=1, c=3'",
+        "--fit 'y = a*min(x, c)' --start 'a=1, c=3' --constraint 'a <= 1'",
     ],
 )
 def test_both_arithmetics_give_the_same_digits(table, arguments):

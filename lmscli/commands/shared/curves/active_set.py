@@ -58,6 +58,9 @@ class _ActiveSet:
     def __init__(self, curve: Curve, data: Observations, start: Point, here: Expansion) -> None:
         self.curve, self.data, self.point, program = curve, data, midpoints(start), curve.program
         self.units = midpoints(here.response_size / column_lengths(here.normal_matrix))
+        for place in map(curve.parameters.index, curve.jumps):
+            # The curve does not move with a jump's place, so only its own size gives that a unit.
+            self.units[place] = self.units[place] if self.point[place].is_zero() else abs(self.point[place])
         self.scale, self.keeps_to_piece = here.response_size, False
         self.constraints = [
             Boundary(slot, is_equality=each.is_equality, constraint=number)

@@ -1,7 +1,7 @@
 """The two arithmetics that a program runs in: columns of floats, and columns of balls. Both give NaN for no value."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb
@@ -9,6 +9,8 @@ from flint import arb
 from lmscli.algebra.function_table import FUNCTIONS
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.curves.program import Arithmetic
+
+Balls: TypeAlias = np.ndarray | arb  # a column of balls, or one that stands for every row
 
 NAN = arb("nan")
 # A program rewrites each other function in terms of these.
@@ -34,14 +36,14 @@ FLOATS: Arithmetic = {
 }
 
 
-def _each(function: Callable[..., arb], arguments: int = 1) -> Callable[..., Any]:
+def _each(function: Callable[..., arb], arguments: int = 1) -> Callable[..., Balls]:
     return np.frompyfunc(function, arguments, 1)
 
 
-def _recorded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def _recorded(name: str, function: Callable[..., Balls]) -> Callable[..., Balls]:
     """Wrap a function on columns of balls so that it records their magnitudes, if the scope keeps them."""
 
-    def recording(*arguments: Any) -> Any:
+    def recording(*arguments: Balls) -> Balls:
         values = function(*arguments)
         if magnitudes := current().magnitudes:
             magnitudes.add_call(name, map(arb, np.ravel(arguments[-1])), np.ravel(values))

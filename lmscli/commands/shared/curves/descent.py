@@ -59,7 +59,7 @@ class VariableProjection:
         self._basis, self._offset = [program.slot(term) for term in curve.basis], program.slot(offset)
         scaled = [Operation("*", (Name(name), term)) for name, term in zip(curve.linear, curve.basis, strict=True)]
         whole = program.slot(Operation("+", (offset, *scaled)))
-        self._slopes = [program.derivative(whole, name) for name in curve.nonlinear]
+        self._derivatives = [program.derivative(whole, name) for name in curve.nonlinear]
         # A factor of an exponential must move by ratios to keep up with the exponent.
         products = [factors_of(part)[1] for part in walk(curve.formula)]
         factors = {factor for product in products if any(map(curve.exponent_of, product)) for factor in product}
@@ -86,7 +86,7 @@ class VariableProjection:
         shape = len(points), len(sample.response)
         done: dict[int, np.ndarray] = {}
         offset, *basis = program.run([self._offset, *self._basis], FLOATS, given, done)
-        self.work += shape[0] * shape[1] * len(done) * (1 + with_jacobian * (1 + len(self._slopes) / 8))
+        self.work += shape[0] * shape[1] * len(done) * (2 + len(self._derivatives) / 8 if with_jacobian else 1)
         axes, triangle = np.empty((shape[0], len(basis), shape[1])), np.zeros((shape[0], len(basis), len(basis)))
         for place, term in enumerate(map(sample.whitened, basis)):
             size = np.abs(term).max(axis=-1, keepdims=True)
@@ -102,10 +102,10 @@ class VariableProjection:
             later = np.vecdot(triangle[:, row, row + 1 :], coefficients[:, row + 1 :])
             coefficients[:, row] = (coefficients[:, row] - later) / triangle[:, row, row]
         costs = np.vecdot(residuals, residuals)
-        jacobian = np.empty((shape[0], len(self._slopes) * with_jacobian, shape[1]))
+        jacobian = np.empty((shape[0], len(self._derivatives) if with_jacobian else 0, shape[1]))
         if with_jacobian:
             given |= {Name(name): coefficients[:, [k]] for k, name in enumerate(self.curve.linear)}
-            for place, slope in enumerate(program.run(self._slopes, FLOATS, given, done)):
+            for place, slope in enumerate(program.run(self._derivatives, FLOATS, given, done)):
                 jacobian[:, place] = sample.whitened(slope)
             before = np.abs(jacobian).max(axis=-1)
             jacobian = _remainder(jacobian, axes)[0]
@@ -133,9 +133,10 @@ class VariableProjection:
             system = np.concatenate([jacobian[moving] / scale[..., None], residuals[moving, None]], axis=1)
             triangle = np.asarray(np.linalg.qr(system.mT, "r"))
             across, sizes, down = np.linalg.svd(triangle[..., :-1], full_matrices=False)
-            pulls = np.vecdot(across.mT, triangle[:, None, :, -1]) * (sizes > _NEGLIGIBLE * sizes[:, :1])
-            gains = np.vecdot(pulls, pulls)
-            lengths = np.nan_to_num(pulls * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
+            gradients = np.vecdot(across.mT, triangle[:, None, :, -1])
+            gradients[~(sizes > _NEGLIGIBLE * sizes[:, :1])] = 0
+            gains = np.vecdot(gradients, gradients)
+            lengths = np.nan_to_num(gradients * sizes / (sizes**2 + dampings[moving, None] * sizes[:, :1] ** 2))
             steps = np.vecdot(down.mT, lengths[:, None]) / scale
             if self.curve.constraints:
                 damped = sizes**2 + dampings[moving, None] * np.maximum(sizes[:, :1] ** 2, _NEGLIGIBLE)
@@ -143,7 +144,7 @@ class VariableProjection:
                 steps = (
                     polyhedron.nearest(points[moving] + steps, axes.mT @ (axes / damped[..., None])) - points[moving]
                 )
-                gains = np.vecdot(pulls * sizes, np.vecdot(down, (steps * scale)[:, None]))
+                gains = np.vecdot(gradients * sizes, np.vecdot(down, (steps * scale)[:, None]))
             is_moving = (gains > tolerance * costs[moving] + 1e-30) & (dampings[moving] < 1e6)
             moving, steps = moving[is_moving], steps[is_moving]
             if not len(moving):
@@ -188,7 +189,12 @@ class BlockwiseProjection(VariableProjection):
 
     def project(self, points: np.ndarray, with_jacobian: bool = False) -> Projected:
         """Solve for the linear parameters at each point in turn."""
-        shapes = [(), (len(self._slopes) + 1,), (len(self._basis),), (len(self._slopes), len(self._slopes) + 1)]
+        shapes = [
+            (),
+            (len(self._derivatives) + 1,),
+            (len(self._basis),),
+            (len(self._derivatives), len(self._derivatives) + 1),
+        ]
         found = Projected(*(np.zeros((len(points), *shape)) for shape in shapes))
         for number, point in enumerate(points):
             for whole, part in zip(found, self._at(point, with_jacobian), strict=True):
@@ -196,7 +202,7 @@ class BlockwiseProjection(VariableProjection):
         return found
 
     def _at(self, point: np.ndarray, with_jacobian: bool) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        curve, size, count = self.curve, len(self._basis), len(self._slopes)
+        curve, size, count = self.curve, len(self._basis), len(self._derivatives)
         cost, residuals, coefficients, jacobian = (
             np.inf,
             np.zeros(count + 1),
@@ -211,7 +217,7 @@ class BlockwiseProjection(VariableProjection):
             cost = float(np.sum((triangle[:, size] - triangle[:, :size] @ coefficients) ** 2))
             if with_jacobian:
                 given |= dict(zip(map(Name, curve.linear), coefficients, strict=True))
-                triangle = np.nan_to_num(self._triangle([*self._basis, *self._slopes], given), posinf=0, neginf=0)
+                triangle = np.nan_to_num(self._triangle([*self._basis, *self._derivatives], given), posinf=0, neginf=0)
                 residuals, jacobian = triangle[size:, -1], triangle[size:, size:-1].T
                 jacobian[~(np.abs(jacobian).max(axis=1) > _NEGLIGIBLE * np.abs(triangle[:, size:-1]).max(axis=0))] = 0
         return cost, residuals, coefficients, jacobian

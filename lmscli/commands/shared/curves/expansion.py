@@ -1,7 +1,7 @@
 """The model and the rss around a point, in balls."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
@@ -53,7 +53,9 @@ class Expansion(NamedTuple):
         return all(entry.is_finite() for entry in (*self.gram.flat, *self.hessian.flat))
 
 
-def values_at(curve: Curve, slots: Sequence[int], point: Point, given: Mapping[Node, Any]) -> list[Any]:
+def values_at(
+    curve: Curve, slots: Sequence[int], point: Point, given: Mapping[Node, np.ndarray | arb]
+) -> list[np.ndarray | arb]:
     """Return the slots' values at a point, in the rows whose inputs are `given`."""
     names: list[Node] = [Name(name) for name in curve.parameters]
     fixed = {}

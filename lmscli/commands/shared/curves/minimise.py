@@ -82,6 +82,8 @@ def minimise(
         else:
             there = f'--start "{point_text(curve.parameters, result.point)}"'
             raise no_fit(curve, data, best, f"A local minimum, with rss {short(result.expansion.rss)}, is at {there}.")
+    if curve.constraints and (inside := _within_constraints(curve, data)):
+        return SearchResult(inside, False)
     if best is None:
         raise NowhereDefined("No fit was found: for all the values tried, the model is undefined in some row.")
     raise no_fit(curve, data, best)
@@ -111,6 +113,19 @@ def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
     return bool(curve.nonlinear) and has_twin(
         VariableProjection(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point
     )
+
+
+def _within_constraints(curve: Curve, data: Observations) -> Minimum | None:
+    """Return the lowest minimum with no constraints, if it meets them.
+
+    A search under constraints misses it when it has a constrained amplitude past the range of floats.
+    """
+    free, sample = curve.unconstrained, data.softened.sample
+    point = projection_of(free, sample).completed(search(free, sample, {}).points[:1])
+    if not np.isnan(point).any() or not isinstance(found := _refined(free, data, [*map(arb, point[0])]), Minimum):
+        return None
+    minimum = boundary_minimum(curve, data, found.point)
+    return minimum if minimum and not minimum.active else None
 
 
 def _refined(curve: Curve, data: Observations, start: Point) -> Minimum | Unconverged:

@@ -6,7 +6,6 @@ cancel at a data point; an exponent is small. Only the shape of the formula is u
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,16 @@ from lmscli.commands.shared.curves.curve import Curve
 from lmscli.commands.shared.curves.observations import Sample
 from lmscli.syntax.tree import COMPARISONS, Call, Name, Node, Operation, children
 
+Floats = np.ndarray | float
+
 PERIODIC = ("sin", "cos", "tan", "cot", "sec", "csc")
 _PEAKS = 6
-_INVERSES: dict[str, Callable[..., Any]] = {"log": np.exp, "log10": lambda x: 10**x, "log2": np.exp2, "sqrt": np.square}
+_INVERSES: dict[str, Callable[[Floats], Floats]] = {
+    "log": np.exp,
+    "log10": lambda x: 10**x,
+    "log2": np.exp2,
+    "sqrt": np.square,
+}
 
 
 class Periodogram:
@@ -134,7 +140,9 @@ class StartSampler:
             self._free(part)
             settled.append(part)
 
-    def _argument(self, node: Node, is_periodic: bool, centre: Any = None, rows: np.ndarray | None = None) -> None:
+    def _argument(
+        self, node: Node, is_periodic: bool, centre: Floats | None = None, rows: np.ndarray | None = None
+    ) -> None:
         """Make the node vary by a telling amount, and pass near `centre` at some row."""
         parts = sorted(self.curve.summands(node), key=lambda part: not self.curve.has_data(part))
         for place, part in enumerate(parts):
@@ -161,7 +169,7 @@ class StartSampler:
         factor = np.where(np.isfinite(by_row), self._either(0.4, by_row, by_spread), by_spread)
         return self._sign(0.6) * np.where(np.isfinite(factor), factor, by_row)
 
-    def _aim(self, node: Node, target: Any, rows: np.ndarray) -> None:
+    def _aim(self, node: Node, target: Floats, rows: np.ndarray) -> None:
         """Make the node about `target` at these rows, as far as its open parameters can."""
         if not self._open(node):
             return
@@ -230,8 +238,8 @@ class StartSampler:
     def _open(self, node: Node) -> list[str]:
         return [name for name in self.curve.parameters_in(node) if name not in self.values]
 
-    def _run(self, node: Node, given: Mapping[Node, Any]) -> Any:
-        return self.curve.program.run([self.curve.program.slot(node)], FLOATS, given)[0]
+    def _run(self, node: Node, given: Mapping[Node, np.ndarray]) -> np.ndarray:
+        return np.asarray(self.curve.program.run([self.curve.program.slot(node)], FLOATS, given)[0])
 
     def _value(self, node: Node) -> np.ndarray:
         given = self.sample.given | {Name(name): value for name, value in self.values.items()}
@@ -250,7 +258,7 @@ class StartSampler:
     def _sign(self, chance: float) -> np.ndarray:
         return self._either(chance, 1.0, -1.0)
 
-    def _either(self, chance: float, first: Any, second: Any) -> np.ndarray:
+    def _either(self, chance: float, first: Floats, second: Floats) -> np.ndarray:
         return np.where(self.random.random(self.shape) < chance, first, second)
 
 
