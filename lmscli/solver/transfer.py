@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from lmscli.algebra.scalar import NONNEGATIVE, ONE, POSITIVE, ZERO, Operand, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import DoesNotExist, NotFound
+from lmscli.errors import DoesNotExist, LimitError, NotFound
 from lmscli.solver.laurent import UNIT, Laurent, real_square_root, tidied, tidy_solution
+
+_MOST_ORDER = 100
 
 
 class Ratio:
@@ -217,6 +219,9 @@ def _parted(factor: Laurent) -> tuple[Laurent, Laurent] | None:
     if (stride := reduce(gcd, (delay - factor.first for delay, _ in factor.terms()))) > 1:
         sides = _parted(Laurent(factor.values[::stride]))
         return sides and (_stretched(sides[0], stride), _stretched(sides[1], stride))
+    if factor.degree > 2 * _MOST_ORDER:
+        message = f"A spectrum has a factor of order {factor.degree // 2:,}, past the limit of {_MOST_ORDER}."
+        raise LimitError(message, "Give the signal by its autocorrelation or its filter, and ask for --taps.")
     own, mirrored = factor.monic(), factor.adjoint().monic()
     if not (factor.is_exact and own.equals(mirrored)):
         # Where symbols leave it open, a is taken to be inside the circle, and not 1/a.

@@ -144,6 +144,7 @@ def test_an_answer_is_judged_in_any_form(kind, answer, verdict, words):
         ("--signal-acf '1.1^k' --noise-var 1 --iir causal", 2, "largest at a lag other than 0"),
         ("--signal-acf 'cos(pi*k/3)' --noise-var 1 --iir causal", 3, "does not die away"),
         ("--signal-acf '1/(1 + k^2)' --noise-var 1 --iir causal", 3, "not a rational function"),
+        ("--signal-acf 'max(0, 1 - k/150)' --noise-var 1 --iir causal", 2, "past the limit of 100"),
         ("--channel '1 1' --iir noncausal", 3, "No stable filter"),
         ("--rx 0.8^k --rdx 0.8^k --iir noncausal", 2, "negative lags"),
         ("--rx 'delta(k)' --rdx 0.8^k --power 1 --iir causal", 2, "would be negative"),

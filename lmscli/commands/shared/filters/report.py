@@ -19,7 +19,7 @@ from lmscli.solver.normal import best_solution
 from lmscli.syntax.tree import Name
 
 _HEADLINE_TAPS = 8
-_BRACED_SAMPLE = re.compile(r"(\*?)\{(\w\u0302?\[[^]]*\])\}")
+_BRACED_SAMPLE = re.compile(r"(\*?)\{(\w\[[^]]*\])\}")
 
 
 class WeightedSamples(Combination):

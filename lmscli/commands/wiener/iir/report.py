@@ -26,8 +26,7 @@ def iir_report(solution: IirSolution) -> Report:
     report.variables = [problem.variable.name, "k"]
     as_function = {"notation": judge_rational_function}
     report.add("transfer", "H", lambda: solution.transfer, main=True, **as_function)
-    label = "h[k] for k ≥ 0" if problem.is_causal else "h[k]"
-    report.add("impulse_response", label, lambda: solution.impulse_response, notation=judge_impulse_response)
+    report.add("impulse_response", "h[k]", lambda: solution.impulse_response, notation=judge_impulse_response)
     add_taps(report, solution.tap, solution.listed_lags)
     report.add("mse", "mean squared error", lambda: solution.error)
     report.add("power", "E[|d|²]", lambda: solution.power)
@@ -39,7 +38,8 @@ def iir_report(solution: IirSolution) -> Report:
         report.add(key, name, lambda own=spectrum: RationalFunction.two_sided(own, problem.variable), **as_function)  # type: ignore[misc]
     _add_causal_keys(report, solution)
     report.headline = lambda: _headline(solution)
-    report.sections = [Section("Impulse response", ["impulse_response", "taps"]), Section("Error", ["mse", "power"])]
+    heading = "Impulse response, from lag 0 on" if problem.is_causal else "Impulse response"
+    report.sections = [Section(heading, ["impulse_response", "taps"]), Section("Error", ["mse", "power"])]
     report.named = lambda key: named_key(report, key)
     report.steps = lambda: homework.iir_steps(report, solution)
     report.identities = lambda: homework.iir_identities(report, solution)
@@ -87,8 +87,7 @@ def _headline(solution: IirSolution) -> list[Statement]:
     statements = [Statement(f"H({letter})", solution.transfer)]
     fed_back, fed_forward = list(transfer.bottom.terms())[1:], list(transfer.top.terms())
     if problem.is_causal and len(fed_back) + len(fed_forward) <= _HEADLINE_TERMS and not solution.transfer.symbols:
-        name, ahead = (problem.model.name, problem.model.ahead) if problem.model else ("d", 0)
-        weights = {shifted(f"{name}\u0302", ahead - delay): -value for delay, value in fed_back}
+        weights = {shifted("y", -delay): -value for delay, value in fed_back}
         weights |= {shifted("x", -delay): value for delay, value in fed_forward}
-        statements.append(Statement(shifted(f"{name}\u0302", ahead), WeightedSamples(weights)))
+        statements.append(Statement("y[n]", WeightedSamples(weights)))
     return statements

@@ -120,7 +120,8 @@ def solve_iir(options: Wiener, model: SignalModel | None) -> AnyIirSolution:
     variables = {"k", "z", solution.problem.variable.name if isinstance(solution, IirSolution) else "f"}
     if taken := sorted(current().symbols & variables):
         raise InputError(f"{taken[0]} is a variable of the answer, so it cannot be a symbol too.", "Rename the symbol.")
-    current().note("The estimate is Σ h[k] x[n−k], and H(z) = Σ h[k] z⁻ᵏ.")
+    estimate = model.estimate if model else "d\u0302[n]"
+    current().note(f"The estimate {estimate} is the output y[n] = Σ h[k] x[n−k], and H(z) = Σ h[k] z⁻ᵏ.")
     return solution
 
 
