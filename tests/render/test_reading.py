@@ -93,6 +93,7 @@ def test_a_column_lines_up_at_its_signs():
     [
         ("A line solves AᵀA θ = Aᵀb.", r"A line solves \(A^{\mathsf{T}}A\,\theta = A^{\mathsf{T}}b\)."),
         ("Take r_x[k], a lag of A.", r"Take \(r_{x}[k]\), a lag of \(A\)."),
+        ("where Ã = A + ΔA", r"where \(\tilde{A} = A + \Delta A\)"),
         ("No t_values for time (s)", r"No t\_values for time (s)"),
     ],
 )

@@ -43,6 +43,7 @@ _PRODUCT_OF_LETTERS = re.compile(
     r"(?!of|if|or|is|to|at|in|sd|ln|by|as|on|no|Re|Im|MAP|LMS|MSE)(?:[A-Z]{1,3}[a-z]?|[a-z][A-Za-z]?)"
 )
 _OPERATORS = frozenset("=≈<>≤≥≠+−-×·∝→")
+_MARKED_LETTER = "(?<![a-z])[ÃÂÛŶŝŷŵȳ](?![a-z]{2})"  # one character each, and here not part of a word
 _DIGITS_TOGETHER = 20
 _LETTERS_TOGETHER = 24
 
@@ -115,7 +116,8 @@ def _without_last_group(tex: str) -> str:
 
 def notation(text: str) -> str:
     """Return mathematics that is written in Unicode, such as `AᵀA θ̂ = `, in TeX."""
-    text, tex, position = legible(text), "", 0
+    text = re.sub(_MARKED_LETTER, lambda found: unicodedata.normalize("NFD", found[0]), legible(text))
+    tex, position = "", 0
     while found := _PIECE.match(text, position):
         kind, position = found.lastgroup or "", found.end()
         if kind in ("mark", "root") and (argument := _argument(text, position)):

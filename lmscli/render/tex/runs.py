@@ -7,7 +7,7 @@ from itertools import groupby
 from lmscli.render.tex.notation import SCRIPTS
 from lmscli.syntax.vocabulary import GREEK
 
-_SIGN = rf"[{''.join(GREEK)}‖⊥∂ℓ∇\u0302ŝŷȳ]|{SCRIPTS}"
+_SIGN = rf"[{''.join(GREEK)}‖⊥∂ℓ∇\u0302ÃÂŝŷȳ]|{SCRIPTS}"
 _ALLOWED = re.compile(
     rf"(?:{_SIGN}|[A-Za-z0-9()\[\]|*/+−·,;]|\.(?=\d)|(?<=[A-Za-z])_(?=[a-z]{{1,2}}(?![a-z_]))|(?<=[\w\[])-(?=\w+\]))+"
 )
