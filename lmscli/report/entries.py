@@ -45,6 +45,7 @@ class Entry(NamedTuple):
     - `subject` is the left side of an equation.
     - `compare` takes an answer and the truth, and gives the values that decide whether they are the same function.
     - `fields` are the single values of each record that a table shows, with their headings. By default it shows all.
+    - `entry_label` gives the label of one entry of a vector from its name. By default that follows `label`.
     - `cases` splits a piecewise value into labelled rows.
     - `shape` is that of an array which is sure to exist, so that tables need not form one that they would not show.
     """
@@ -69,6 +70,7 @@ class Entry(NamedTuple):
     subject: Node | None = None
     compare: Compare | None = None
     fields: Mapping[str, str] = {}
+    entry_label: Callable[[str], str] | None = None
     cases: Callable[[Value], list[tuple[str, Scalar]]] | None = None
     shape: tuple[int, ...] = ()
 

@@ -114,8 +114,10 @@ def _names(entry: Entry, count: int) -> Sequence[str]:
     return entry.names or [str(number) for number in range(1, count + 1)]
 
 
-def _member(label: str, name: str) -> str:
+def _member(entry: Entry, label: str, name: str) -> str:
     """Return the label of one entry of a vector. A number after a letter is its subscript, as in σ1."""
+    if entry.entry_label:
+        return entry.entry_label(name)
     return label + name if len(label) == 1 and name.isdigit() else f"{label} {name}".strip()
 
 
@@ -134,14 +136,19 @@ def _stacked(section: Section, report: Report, found: dict[str, Value], style: S
             rows += _value_rows(entry.label, flat[0], entry, style)
         elif len(value) == 1 == len(entry.names) and entry.columns:
             pairs = zip(entry.columns, flat, strict=True)
-            rows += [[[f"{entry.label.removesuffix('s')} for {name}"], style.cell(item)] for name, item in pairs]
+            stem = f"{entry.label.removesuffix('s')} for"
+            rows += [[[_member(entry, stem, name)], style.cell(item)] for name, item in pairs]
         elif any(isinstance(item, list) for item in value):
             matrices.append(_matrix(key, entry.label, value, style))
         elif len(value) > _MOST_NAMED_ROWS:
             matrices.append(_pointer(entry.label, f"has {len(value):,} entries", key))
         else:
             pairs = zip(_names(entry, len(value)), value, strict=True)
-            rows += [row for name, item in pairs for row in _value_rows(_member(entry.label, name), item, entry, style)]
+            rows += [
+                row
+                for name, item in pairs
+                for row in _value_rows(_member(entry, entry.label, name), item, entry, style)
+            ]
     if rows:
         yield Tabular(["", ""], rows)
     yield from matrices

@@ -74,6 +74,11 @@ def test_a_sum_that_is_subtracted_gets_brackets():
     assert line.as_text() == "mse = 1 − (1 - sqrt(19)/20) − (-2) − 1/3"
 
 
+def test_the_moments_of_several_observations_are_named_one_by_one():
+    text = lmscli('linear-lms --model "T, U, V ~ Normal(1, 1); X1 = T + U; X2 = V" --estimate T --from X1,X2').text
+    assert "E[X₁] 2 E[X₂] 1" in text and "cov(T, X₁) 1 cov(T, X₂) 0" in text
+
+
 def test_constants_come_before_variables():
     assert (
         "E[nΘ]"

@@ -276,7 +276,7 @@ def _add_moments(report: Report, problem: LinearProblem, observed: list[str]) ->
     is_shown = not problem.as_correlations
 
     def add_mean(key: str, symbol: str, mean: Matrix, names: Value) -> None:
-        report.add(key, f"E[{symbol}]" if len(names) == 1 else "mean of", mean.entries, names=names, wanted=is_shown)
+        report.add(key, f"E[{symbol}]", mean.entries, names=names, entry_label="E[{}]".format, wanted=is_shown)
 
     def add_pair(key: str, raw_key: str, label: str, central: Matrix | None, left: str, right: str) -> None:
         def value() -> Matrix:
@@ -294,6 +294,7 @@ def _add_moments(report: Report, problem: LinearProblem, observed: list[str]) ->
     add_pair("var_theta", "moment_theta_theta", f"var({theta})", moments.var_theta, "mean_theta", "mean_theta")
     add_pair("var_x", "moment_xx", f"var({x})", moments.var_x, "mean_x", "mean_x")
     add_pair("cov", "moment_theta_x", f"cov({theta}, {x})", moments.cov, "mean_theta", "mean_x")
+    report.entries["cov"] = report.entries["cov"]._replace(entry_label=lambda name: f"cov({theta}, {name})")
     report.add("constants", "constant", lambda: dict(problem.constants or {}))
     for key, meant in mistaken_keys(targets, observed).items():
         report.entries[key] = report.entries[key]._replace(mistaken_for=meant)
