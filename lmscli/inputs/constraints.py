@@ -1,5 +1,6 @@
 """Reading --constraint as linear relations on the parameters."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,12 +8,12 @@ from typing import NamedTuple
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.errors import InputError, suggestion
+from lmscli.errors import InputError, Source, suggestion
 from lmscli.inputs.given import Given
 from lmscli.inputs.references import with_parameters_braced
 from lmscli.inputs.terms import Columns, Points
 from lmscli.syntax.linear import linear_terms
-from lmscli.syntax.parser import parse_formulas
+from lmscli.syntax.parser import parse_formula, parse_formulas
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten, walk
 from lmscli.syntax.vocabulary import written_name
@@ -73,7 +74,7 @@ def with_parameter_names(node: Node, parameters: list[str], columns: Columns | N
     """Return the formula with each parameter under its own name, where it was called by its column or its term.
 
     A column matches as it does elsewhere, without its unit or regard to case. A term is one such as x^2, and `{x}^2`
-    stays the square of x.
+    stays the square of x. The factors of an interaction may come in any order, and the only x of a line is its `slope`.
     """
 
     def as_column(part: Node) -> Node | None:
@@ -89,7 +90,31 @@ def with_parameter_names(node: Node, parameters: list[str], columns: Columns | N
         is_braced = any(isinstance(x, Name) and x.span.text == f"{{{written_name(x.name)}}}" for x in walk(part))
         return None if is_braced else Name(to_text(part), span=part.span)
 
-    return rewritten(rewritten(node, as_column), as_parameter)
+    def as_spelled(part: Node) -> Node | None:
+        if not (columns and isinstance(part, Name)) or part.name in (*parameters, *columns.names):
+            return None
+        if part.name == "slope" and not is_known(part.name):
+            found = _slope(parameters, columns)
+        elif ":" in part.name:
+            wanted = sorted(columns.find(each) or each for each in part.name.split(":"))
+            found = next((name for name in parameters if sorted(name.split(":")) == wanted), None)
+        else:
+            try:
+                found = to_text(rewritten(parse_formula(Source(part.name)), as_column))
+            except InputError:
+                return None
+        return Name(found, span=part.span) if found and found in parameters else None
+
+    return rewritten(rewritten(rewritten(node, as_column), as_spelled), as_parameter)
+
+
+def _slope(parameters: list[str], columns: Columns) -> str | None:
+    """Return the parameter of the only term beside the intercept, if it is named after that term."""
+    others = [name for name in parameters if name != "intercept"]
+    if len(others) != 1:
+        return None
+    words = re.findall(r"\{([^{}]+)\}", others[0]) + re.findall(r"\w+", others[0]) + others
+    return others[0] if set(words) & set(columns.names) else None
 
 
 def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> LinearConstraint:
@@ -118,8 +143,16 @@ def _constraint(node: Node, parameters: list[str], columns: Columns | None) -> L
     )
 
 
+def refuse_baseline(name: Name, columns: Columns | None) -> None:
+    """Raise InputError if a name that is no parameter is a level of a factor, such as the one taken as its baseline."""
+    if columns and (level := columns.level_of(columns.find(name.name) or "")):
+        hint = f"If it is the baseline, its effect is 0. For another, write factor({level.column.name}, LEVEL)."
+        raise InputError(f"The level {name.name} has no parameter in this model.", hint, name.span)
+
+
 def _require_constant(name: Name, parameters: list[str], columns: Columns | None) -> None:
     listed = f"The parameters are {', '.join(map(written_name, parameters[:20]))}."
+    refuse_baseline(name, columns)
     if columns and name.name in columns.names:
         hint = f"{listed} To make the fit pass through a point, write that point's numbers in."
         raise InputError(f"{name.name} is a column of the data, not a parameter.", hint, name.span)

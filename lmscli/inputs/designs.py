@@ -1,22 +1,18 @@
 """The A and b of a least-squares problem, wherever they came from."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.scope import current
-from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import LinearModel, Points, label_of, with_references
-from lmscli.inputs.values import names_a_table, read_assignments, read_matrix, shape_text
+from lmscli.inputs.points import points_at, points_of_width, values_by_header
+from lmscli.inputs.terms import LinearModel, Points, label_of
+from lmscli.inputs.values import names_a_table
 from lmscli.solver.gram import successive_powers
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import ONE, Name, Node, Number, names_in
-from lmscli.syntax.vocabulary import written_name
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table, Weight
@@ -59,7 +55,7 @@ class Design:
         names = self.model.parameters
         is_named = names != [f"theta{k + 1}" for k in range(len(names))]
         header = self.header or (names if is_named else None)
-        rows = _by_header(given, header, None) if header and names_a_table(given) else None
+        rows = values_by_header(given, header, None) if header and names_a_table(given) else None
         if rows is None:
             rows = points_of_width(given, len(names), "column of A")
         return (
@@ -162,109 +158,3 @@ def _has_long_powers(model: LinearModel, table: "Table") -> bool:
 def take_notes(columns: "Points | Table") -> None:
     if not isinstance(columns, Points):
         columns.notes.report()
-
-
-def points_of_width(given: Given, width: int, each: str) -> Matrix:
-    """One point a row. With one coordinate, a vector is several points; with more, it is one."""
-    points = read_matrix(given)
-    if points.width != width and (points.shape == (width, 1) or (width == 1 and points.height == 1)):
-        points = points.T
-    if points.width != width:
-        found = f"has {points.width * points.height} entries" if 1 in points.shape else f"is {shape_text(points)}"
-        hint = f"Give one for each {each}, with ; between points."
-        raise given.error(f"{given.origin} {found}, but each point needs {counted(width, 'value')}.", hint)
-    return points
-
-
-def points_at(
-    given: Given, terms: Sequence[Node], columns: "Points | Table", is_listed: bool = False
-) -> tuple[Points, list[str]]:
-    """Values of the terms' columns, in order or as `x=3`, and a label for each point.
-
-    The order is that of the terms if they are `listed`, as by --x. A formula may have another order than the data.
-    """
-    names = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
-    if not isinstance(columns, Points) and any(map(columns.level_of, names)):
-        from lmscli.inputs.level_points import points_with_levels
-
-        return points_with_levels(given, names, columns)
-    in_data = [name for name in columns.names if name in names]
-    if isinstance(columns, Points):
-        names = in_data
-    values = _by_header(given, names, columns) if names and names_a_table(given) else None
-    if not given.reference and not isinstance(columns, Points):
-        given = with_references(with_dates_as_days(given, names, columns), columns)
-    if values is None:
-        values = _typed_points(given, names, columns, is_in_order=is_listed or names == in_data)
-
-    def short(value: Scalar) -> str:
-        text = value.text() or ""
-        return decimal_text(value, 15) if value.rational and 10**15 % int(value.rational.q) == 0 else text
-
-    labels = [
-        "at " + ", ".join(f"{name} = {short(x)}" for name, x in zip(names, row, strict=False)) for row in values.rows()
-    ]
-    return Points(dict(zip(names or [""], values.T.rows(), strict=True))), labels
-
-
-def _by_header(given: Given, names: list[str], columns: "Points | Table | None") -> Matrix | None:
-    """The values of these columns in the file after `@`, found by its header. None if it has no header."""
-    from lmscli.inputs.attached import attached_table
-
-    with attached_table(given, dates_like=None if isinstance(columns, Points) else columns) as table:
-        if not table.has_header:
-            return None
-        found = [table.find(name) or table.find(re.sub(r" *[(\[].*", "", name)) for name in names]
-        is_sole = len(names) == len(table.usable) == 1 and not (columns and columns.find(table.usable[0]))
-        if is_sole and not found[0]:
-            found = [table.usable[0]]
-        if not all(found) or len(set(found)) < len(found):
-            absent = next(name for name, own in zip(names, found, strict=True) if not own or found.count(own) > 1)
-            start = table.body.layout.first_line
-            raise InputError(
-                f"{table.label} has no column {absent}, which {given.origin} needs. "
-                f"It has {', '.join(table.names[:20])}.",
-                f"To take its columns in order, give --header none --lines {start}:.",
-            )
-        own = [name for name in found if name]
-        if columns is not None and not isinstance(columns, Points):
-            for name, other in zip(own, names, strict=True):
-                table.read_like(name, columns, other)
-        return table.matrix([Name(name) for name in own])
-
-
-def _typed_points(given: Given, names: list[str], columns: "Points | Table", is_in_order: bool) -> Matrix:
-    is_named = "=" in given.text and not given.reference
-    if not is_in_order and not is_named:
-        example = ", ".join(f"{written_name(name)}=1" for name in names)
-        message = f"{given.origin} is ambiguous: the formula and the table have their columns in different orders."
-        raise given.error(message, f'Name the values: "{example}".')
-    if is_named:
-        typed = {columns.find(name) or name: value for name, value in read_assignments(given, "x=3").items()}
-        if set(typed) != set(names):
-            raise given.error(f"{given.origin} needs a value for each of {', '.join(names)}, and for nothing else.")
-        values = Matrix.of([[typed[name] for name in names]])
-    else:
-        values = points_of_width(given, max(len(names), 1), f"of {', '.join(names)}")
-        if len(names) > 1:
-            current().note(f"The values of {given.origin} are for {', '.join(names)}, in that order.")
-    return values
-
-
-def with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
-    def days(text: str, columns: list[str]) -> str | None:
-        values = {value for name in columns if (value := table.days_until(name, text.strip())) is not None}
-        if len(values) > 1:
-            raise given.error("It is not clear which column this date is for.", f"Name it: {names[0]}={text.strip()}.")
-        return values.pop().text() if values else None
-
-    def converted(entry: re.Match[str]) -> str:
-        """The whole entry, which may hold a time after the date, or else each word of it."""
-        label, equals, text = entry[0].rpartition("=")
-        columns = [named] if equals and (named := table.find(label.strip("{} "))) else names
-        value = days(text, columns) or re.sub(r"\S+", lambda word: days(word[0], columns) or word[0], text)
-        return label + equals + value
-
-    # The comma in `Feb 2, 2024` ends no entry.
-    text = re.sub(r"(?:[A-Za-z]{3} \d\d?, (?=\d{4})|[^,;])+", converted, given.text)
-    return given if text == given.text else Given(text, given.origin)

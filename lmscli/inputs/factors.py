@@ -106,7 +106,12 @@ def model_with_factors(
                 _note_baseline(variable, levels[variable], columns)
         if (count := len(terms) + math.prod(map(len, choices))) > limits.MATRIX_SIDE:
             raise LimitError(f"{count:,} unknowns are past the limit of {limits.MATRIX_SIDE:,}.")
-        for parts in (each[::-1] for each in product(*choices[::-1])):  # the first varies fastest
+        products = [each[::-1] for each in product(*choices[::-1])]  # the first varies fastest
+        is_complete = choices == [levels.get(each) if isinstance(each, Categorical) else None for each in interaction]
+        if is_complete and set() in spanned:  # the cells of a:b add up to the intercept, so R gives the last NA
+            baseline = ":".join(map(label_of, products.pop()))
+            current().note(f"Each cell is compared with {baseline}. With no intercept, each has its own mean.")
+        for parts in products:
             names.append(":".join(map(label_of, parts)))
             terms.append(parts[0] if len(parts) == 1 else Operation("*", parts))
         spanned.append(set(interaction))

@@ -10,6 +10,8 @@ _REFERENCE = re.compile(
     r"|(?<![^\W\d]|\.)(col ?\( *[0-9]+ *\)|[^\W\d][\w.]*\[[^\[\]{}\n]+\]|[^\W\d]\w*(?:\.\w+)+)"
 )
 _COLUMN = r"\{[^{}]+\}|`[^`]+`|col ?\( *[0-9]+ *\)|[^(),]+"
+_WORD, _LEVEL = r"[^\W\d][\w.]*", r"\[[^\[\]{}\n]+\]"
+_PART = f"{_WORD}(?:{_LEVEL})?"
 # factor(cyl), and with a baseline factor(field, 'west') or R's relevel(factor(cyl), ref = "6").
 FACTOR_CALL = re.compile(
     rf"(?<![\w.{{])(?:(?:as\.)?factor|relevel)\(\s*(?:(?:as\.)?factor\((?P<inner>{_COLUMN})\)|(?P<column>{_COLUMN}))\s*"
@@ -33,7 +35,10 @@ def with_parameters_braced(source: Source, parameters: Sequence[str]) -> Source:
     odd = sorted((name for name in parameters if re.search(r"[\[:.]", name)), key=len, reverse=True)
     if not odd:
         return source
-    pattern = rf"\{{[^{{}}]*\}}|(?<![\w.])({'|'.join(map(re.escape, odd))})(?![\w.])"
+    spellings = list(map(re.escape, odd))
+    if any("[" in name for name in odd):  # a level may be typed otherwise: dose[2] for dose[2.0]
+        spellings = [rf"(?:{_PART}:)+{_PART}", *spellings, rf"{_WORD}{_LEVEL}"]
+    pattern = rf"\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|(?<![\w.])({'|'.join(spellings)})(?![\w.(\[])"
     return Source(
         re.sub(pattern, lambda found: f"{{{found[1]}}}" if found[1] else found[0], source.text), source.origin
     )

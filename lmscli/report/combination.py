@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from flint import fmpq
 
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar, scalar, symbol
@@ -136,7 +137,11 @@ def _with_settings(term: Node, variables: Sequence[str]) -> Node:
             and is_known(part.name)
             and part.name not in ("pi", "e")
         ):
-            return parse_formula(Source(evaluate(part).text() or part.name))
+            known = evaluate(part)
+            text = known.text() or part.name
+            if known.rational is not None and 10**15 % int(known.rational.q) == 0 and known.height_bits() < 50:
+                text = min(text, decimal_text(known, 30), key=len)  # 8.314, and not 4157/500
+            return parse_formula(Source(text))
         return None
 
     return rewritten(term, value)

@@ -100,6 +100,10 @@ def _place(value: Value, names: Sequence[str], rest: str, text: str, span: Span 
     first, _, after = rest.partition(".")
     if (plain := canonical_name(first)) in names and not plain.isdigit():
         return plain if isinstance(value, dict) else names.index(plain), after
+    bare = [re.sub(r" *[(\[][^()\[\]]*[)\]]$", "", name).casefold() if " " in name else "" for name in names]
+    if first and bare.count(first.casefold()) == 1 and not first.isdigit():  # a column without its unit
+        place = bare.index(first.casefold())
+        return names[place] if isinstance(value, dict) else place, after
     if isinstance(value, list) and re.fullmatch("[0-9]{1,9}", first) and 1 <= int(first) <= len(value):
         return int(first) - 1, after
     choices = f"The names are {', '.join(names)}." if names else ""

@@ -8,7 +8,7 @@ from typing import Self
 from lmscli.algebra.elimination import is_surely_invertible
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
-from lmscli.errors import DoesNotExist, NotDetermined
+from lmscli.errors import DoesNotExist, NotAskedFor, NotDetermined
 from lmscli.solver import distributions
 from lmscli.solver.least_squares import Fit
 from lmscli.solver.normal import NormalSystem
@@ -235,9 +235,9 @@ class Inference:
         return value, distributions.f_tail(value, added, self.fit.dof)
 
     def chi2(self) -> Scalar:
-        """Return χ² = rss/σ². Raises NotDetermined unless the noise is known."""
+        """Return χ² = rss/σ². Raises NotAskedFor unless the noise is known, and NotDetermined if it is zero."""
         if self.known_scale is None or self.known_scale.is_zero():
-            raise NotDetermined(
+            raise (NotAskedFor if self.known_scale is None else NotDetermined)(
                 "It needs a fit that is weighted by known noise.", "Give wls or nls --sigma or --noise-cov."
             )
         return self.fit.rss / self.known_scale

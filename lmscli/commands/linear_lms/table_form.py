@@ -7,7 +7,8 @@ from lmscli.commands.linear_lms.options import LinearLms
 from lmscli.commands.shared.estimators.observed import with_observation
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.fits.designs import read_table
-from lmscli.inputs.designs import take_notes, with_dates_as_days
+from lmscli.inputs.designs import take_notes
+from lmscli.inputs.points import with_dates_as_days
 from lmscli.inputs.terms import column_terms, label_of
 from lmscli.report.figures import Series
 from lmscli.solver.linear_lms import Moments

@@ -26,8 +26,9 @@ from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.commands.shared.levels import read_level
 from lmscli.errors import InputError, LimitError, suggestion
 from lmscli.inputs.constraints import LinearConstraint, nonnegativity, read_constraints
-from lmscli.inputs.designs import Design, points_at
+from lmscli.inputs.designs import Design
 from lmscli.inputs.given import Given
+from lmscli.inputs.points import points_at
 from lmscli.inputs.terms import LinearModel, Points, read_equation
 from lmscli.inputs.values import read_assignments
 from lmscli.solver.least_squares import Sums

@@ -139,6 +139,11 @@ def is_date(cell: str) -> bool:
     return len(cell) <= 60 and bool(_DATE_LIKE.match(cell)) and any(moment_of(cell, pattern) for pattern in FORMATS)
 
 
+def has_time(cell: str, pattern: str) -> bool:
+    """Return whether a date in this format comes with a time of day."""
+    return bool(pattern == MINUTES or re.search("%[HIMS]", pattern) or _TIME.search(cell))
+
+
 def format_in_disguise(cells: Sequence[str]) -> str | None:
     """The format in which all these numbers would be dates, if chance is unlikely to explain that."""
     for pattern, spelling in _DISGUISES.items():
@@ -206,6 +211,27 @@ class Calendar(NamedTuple):
         if moment is None or moment.has_zone != self.origin.has_zone:
             return None
         return moment.nanoseconds - self.origin.nanoseconds
+
+    def text_at(self, seconds: int, shows_time: bool) -> str | None:
+        """Return the moment that is so many seconds after the start of 1970, or None if that is past the year 9999.
+
+        A date is in ISO form, and in UTC if the column has zones. A time alone runs on past 24:00, as a duration does.
+        """
+        if self.pattern in (TIME_ALONE, MINUTES):
+            minutes, second = divmod(abs(seconds), 60)
+            lead = f"{minutes:02}" if self.pattern == MINUTES else f"{minutes // 60:02}:{minutes % 60:02}"
+            return f"{'-' if seconds < 0 else ''}{lead}:{second:02}"
+        try:
+            moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+        except OverflowError:
+            return None
+        if not re.search("%[Yy]", self.pattern):
+            is_in_year = moment.year == 1900  # the year that strptime supplies
+            day = moment.strftime(re.sub(r"\W?%[HIMSpf]", "", self.pattern)) if is_in_year else None
+        else:
+            day = moment.date().isoformat()
+        time = moment.strftime("%H:%M:%S") + ("Z" if self.origin.has_zone else "")
+        return f"{day} {time}".strip() if shows_time and day is not None else day
 
 
 def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place: str, first_year: int) -> Calendar:

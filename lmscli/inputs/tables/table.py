@@ -102,6 +102,11 @@ class NamedColumns:
         column = self.columns.by_name.get(name)
         return column.days_until(text) if column else None
 
+    def date_at(self, name: str, days: Scalar, is_rounded: bool = True) -> str | None:
+        """Return the date that a value of this column stands for, or None. See `Column.date_at`."""
+        column = self.columns.by_name.get(name)
+        return column.date_at(days, is_rounded) if column else None
+
 
 class Table(NamedColumns):
     """A term is an expression in `names`. Rows are checked, and dropped, by the columns in the terms of each call."""
@@ -121,9 +126,10 @@ class Table(NamedColumns):
         found = super().find(name)
         if found or not (parts := re.fullmatch(r"([^\[\],]*[^\[\], ])\[([^\[\]]+)\]", name)):
             return found
-        if not (column := self.text_column(super().find(parts[1]) or "")):
+        column = super().find(parts[1]) or ""
+        if not self.text_column(column) and column not in self.columns.fitted_levels:
             return None
-        factor = self.columns.factor(column.name)
+        factor = self.columns.factor(column)
         return self.columns.add(Indicator(factor, factor.code_of(parts[2])))
 
     def text_column(self, name: str) -> Column | None:

@@ -15,7 +15,7 @@ from lmscli.commands.shared.fits.options import AnalysisOptions
 from lmscli.errors import DoesNotExist, NotDetermined, NotFound
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import Columns
-from lmscli.inputs.values import read_nonnegative, read_vector
+from lmscli.inputs.values import read_nonnegative
 from lmscli.solver.inference import Inference
 
 if TYPE_CHECKING:
@@ -25,11 +25,10 @@ if TYPE_CHECKING:
 
 
 class Request(NamedTuple):
-    """The options of `AnalysisOptions`, read. `readings` are the values of --invert, which is `invert`."""
+    """The options of `AnalysisOptions`, read. The values of `invert` are read later, against the fitted curve."""
 
     definitions: "Sequence[Definition]" = ()
     invert: Given | None = None
-    readings: Sequence[Scalar] = ()
     reading_sigma: Scalar | None = None
     diagnostics: bool = False
     robust_errors: bool = False
@@ -52,8 +51,7 @@ def read_request(options: AnalysisOptions, parameters: list[str], columns: Colum
         request = request._replace(definitions=read_definitions(options.derive, parameters, columns))
     if options.invert:
         sigma = read_nonnegative(options.invert_sigma) if options.invert_sigma else None
-        readings = read_vector(options.invert).entries()
-        request = request._replace(invert=options.invert, readings=readings, reading_sigma=sigma)
+        request = request._replace(invert=options.invert, reading_sigma=sigma)
     return request
 
 
@@ -83,12 +81,12 @@ class Analysis:
 
     @cached_property
     def calibration(self) -> "Calibration":
-        """The x for each reading of --invert. Raises InputError unless the model is a curve in one column."""
+        """The x for each reading of --invert. Raises InputError unless that leaves one column unknown."""
         from lmscli.commands.shared.fits.calibration import Calibration
 
         request = self.request
         assert request.invert
-        return Calibration(self.model, self.inference, request.invert, request.readings, request.reading_sigma)
+        return Calibration(self.model, self.inference, request.invert, request.reading_sigma)
 
     @cached_property
     def diagnostics(self) -> "Diagnostics":

@@ -75,7 +75,7 @@ def inverse_identities(report: Report, found: "Calibration") -> Iterator[Identit
     """Yield the identity that defines an inverse prediction."""
     yield Identity(
         f"the fitted curve gives each reading at its {found.variable}",
-        lambda: all(found.gap_at(x, y).is_zero() for x, y in zip(report["inverse"], found.readings, strict=True)),
+        lambda: all(found.gap_at(x, index).is_zero() for index, x in enumerate(report["inverse"])),
     )
 
 

@@ -17,14 +17,13 @@ from lmscli.report.layout import MOST_ROWS, Results
 def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
     """Add every key of the analysis, and return the sections, steps, identities and slips of those asked for."""
     request, variants = analysis.request, add_derived(report, analysis)
-    if request.readings:
+    if request.invert:
         variants.append(_add_inverse(report, analysis))
     else:
         _add_absent(report, "inverse", "It needs a reading.", "Give --invert.")
     if request.robust_errors:
         current().note("The error bars are robust (HC3): they allow each row its own noise.")
-    if variants:
-        report.main_table = lambda: _main_table(report)
+    report.main_table = lambda: _main_table(report)
     _add_criteria(report, analysis)
     return [*variants, *_add_diagnostics(report, analysis)]
 
@@ -39,22 +38,30 @@ def add_derived(report: Report, analysis: Analysis) -> list[Variant]:
 
 
 def _main_table(report: Report) -> MainTable:
-    """Return the table of the parameters, with a further row for each derived quantity and inverse prediction."""
+    """Return the table of the parameters, with a further row for each derived quantity and prediction."""
     from lmscli.report.main_table import default_table
 
     results = Results(report)
     header, rows = default_table(results)
     table = list(rows)
-    for stem in (stem for stem in ("derived", "inverse") if stem in report):
-        entry, errors, intervals = (
-            report.entries[stem],
-            *(results.get(f"{stem}_{x}") for x in ("std_errors", "intervals")),
-        )
-        for place, value in enumerate(results.get(stem) or ()):
-            name = entry.names[place] if stem == "derived" else f"{entry.label} {entry.names[place]}"
+
+    def add_rows(label: str, key: str, errors_key: str, intervals_key: str) -> None:
+        errors, intervals = (results.get(each) if each in report else None for each in (errors_key, intervals_key))
+        for place, value in enumerate((results.get(key) if key in report else None) or ()):
+            name = f"{label} {report.entries[key].names[place]}".strip()
             cells = {header[0]: name, "estimate": value, "std_error": errors and errors[place]}
             cells |= zip(("interval_low", "interval_high"), (intervals and intervals[place]) or (), strict=False)
             table.append([cells.get(heading) for heading in header])
+
+    add_rows("", "derived", "derived_std_errors", "derived_intervals")
+    if "inverse" in report:
+        add_rows(report.entries["inverse"].label, "inverse", "inverse_std_errors", "inverse_intervals")
+    if "inverse_dates" in report:
+        add_rows(report.entries["inverse_dates"].label, "inverse_dates", "", "inverse_date_intervals")
+    # The standard error is that of the mean and the interval that of a new value, so they cannot share a row.
+    add_rows("mean", "prediction", "prediction_std_errors", "")
+    if "prediction" in report and results.get("prediction_intervals"):
+        add_rows("new value", "prediction", "", "prediction_intervals")
     return MainTable(header, table)
 
 
@@ -96,13 +103,26 @@ def _add_inverse(report: Report, analysis: Analysis) -> Variant:
     from lmscli.commands.shared.fits import analysis_homework as homework
 
     found, labels = analysis.calibration, analysis.calibration.labels
-    report.add("inverse", found.variable, lambda: found.values, names=labels, main=True)
+    name = f"{found.variable} in days" if found.has_dates else found.variable
+    report.add("inverse", name, lambda: found.values, names=labels, main=True)
     report.add("inverse_std_errors", "std error", lambda: found.std_errors, names=labels)
     label = interval_label(analysis.inference)
     report.add("inverse_intervals", label, found.intervals, names=labels, notation=judge_intervals)
     current().note(f"The error of {found.variable} is to first order, from the fit and the noise of one new reading.")
+    sections = [Section("Inverse prediction", ["inverse", "inverse_std_errors", "inverse_intervals"], " ")]
+    if found.has_dates:
+
+        def spans() -> Value:
+            return [ends and [found.date_at(end) for end in ends] for ends in found.intervals()]
+
+        report.add("inverse_dates", found.variable, lambda: list(map(found.date_at, found.values)), names=labels)
+        report.add("inverse_date_intervals", label, spans, names=labels)
+        sections[:1] = [
+            Section("Inverse prediction", ["inverse_dates", "inverse_date_intervals"], " "),
+            sections[0]._replace(title="The same in days"),
+        ]
     return Variant(
-        [Section("Inverse prediction", ["inverse", "inverse_std_errors", "inverse_intervals"], " ")],
+        sections,
         steps=lambda: homework.inverse_steps(found),
         identities=lambda: homework.inverse_identities(report, found),
         slips=lambda: homework.inverse_slips(found),

@@ -1,6 +1,5 @@
 """--invert: the x at which a fitted curve gives a new reading, with its error bar."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from lmscli.algebra.decimals import decimal_text
@@ -9,14 +8,17 @@ from lmscli.algebra.evaluate import evaluate, is_known, numeric_constants
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, ZERO, Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.fits.fitted import FittedModel
+from lmscli.commands.shared.fits.fitted import FittedCurve, FittedModel
 from lmscli.errors import DoesNotExist, InputError, NotDetermined, NotFound, counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.terms import label_of
+from lmscli.inputs.points import columns_named_in, points_at
+from lmscli.inputs.terms import Points, label_of
+from lmscli.inputs.values import read_vector
 from lmscli.solver.inference import Inference, Intervals
 from lmscli.solver.roots import Roots
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.tree import Name, Node, Operation, names_in
+from lmscli.syntax.vocabulary import written_name
 
 _TARGET = "the reading"  # a name that no formula can hold
 _DOUBLINGS = 10  # outside the data, the search reaches 2¹⁰ times their span
@@ -30,37 +32,40 @@ class Calibration:
     """The inverse predictions x̂ with f(x̂, θ̂) = y, each for one new reading y.
 
     The variance of x̂ is (var(y) + ∇fᵀ·cov(θ̂)·∇f)/f′(x̂)², to first order. `sigma` is the standard deviation of a
-    reading, if that is given. Raises InputError unless the model is a real curve in one numeric column.
+    reading, if that is given. Any other columns of the model are held at the values that come with each reading.
+    Raises InputError unless that leaves a real curve in one numeric column.
     """
 
-    def __init__(
-        self, model: FittedModel, inference: Inference, given: Given, readings: Sequence[Scalar], sigma: Scalar | None
-    ) -> None:
-        self.model, self.inference, self.readings, self.sigma = model, inference, readings, sigma
+    def __init__(self, model: FittedModel, inference: Inference, given: Given, sigma: Scalar | None) -> None:
+        self.model, self.inference, self.sigma = model, inference, sigma
         curve, estimate = model.curve, inference.fit.solution
         if curve is None:
             raise given.error(f"{given.origin} needs a curve.", "Give --x and --y, or a table, in place of matrices.")
-        if len(curve.predictors) != 1 or curve.columns.level_of(curve.predictors[0]):
-            found = ", ".join(curve.predictors[:8]) or "none"
-            hint = "Choose one with --x. For a curve in each group, use --by."
-            raise given.error(f"{given.origin} needs a model with one numeric x, and this has {found}.", hint)
-        if estimate.is_complex or not all(reading.is_real() for reading in readings):
-            raise given.error(f"{given.origin} needs real numbers.")
-        self.curve, self.variable = curve, curve.predictors[0]
-        self._estimate = dict(zip(curve.unknowns, estimate.entries(), strict=True))
         # The reading is of the column itself, so the left side of log(y) = … or y/x = … is worked out from it.
-        read = [name for name in names_in(curve.response) if name in curve.columns.names and name != self.variable]
+        read = [name for name in names_in(curve.response) if name in set(curve.columns.names) - {*curve.predictors}]
         self.measured = read[0] if len(read) == 1 else _TARGET
         self._left = curve.response if len(read) == 1 else Name(_TARGET)
-        self.gap: Node = Operation("+", (curve.formula, Operation("neg", (self._left,))))
         self.subject = read[0] if len(read) == 1 else label_of(curve.response)
-        self.labels = [f"at {self.subject} = {_short(reading)}" for reading in readings]
+        self.curve, self.variable = curve, _unknown_column(curve, given, self.measured)
+        if self.measured == _TARGET:
+            known = {_TARGET: read_vector(given).entries()}
+            self.labels = [f"at {self.subject} = {_short(reading)}" for reading in known[_TARGET]]
+        else:
+            names = [self.measured, *(name for name in curve.predictors if name != self.variable)]
+            points, self.labels = points_at(given, list(map(Name, names)), curve.columns)
+            known = points.columns
+        self._known = [dict(zip(known, values, strict=True)) for values in zip(*known.values(), strict=True)]
+        if estimate.is_complex or not all(value.is_real() for values in known.values() for value in values):
+            raise given.error(f"{given.origin} needs real numbers.")
+        self._estimate = dict(zip(curve.unknowns, estimate.entries(), strict=True))
+        self.gap: Node = Operation("+", (curve.formula, Operation("neg", (self._left,))))
         if not isinstance(self._left, Name):
             current().caution(f"--invert is read as a value of {self.measured}, not of {label_of(self._left)}.")
 
     @cached_property
     def _extent(self) -> tuple[Scalar, Scalar] | None:
-        return self.curve.columns.extent(self.variable, [self.curve.response, *self.curve.also])
+        also = [self.curve.response, *map(Name, self.curve.predictors), *self.curve.also]
+        return self.curve.columns.extent(self.variable, also)
 
     def _at(self, node: Node, values: dict[str, Scalar]) -> Scalar:
         is_symbolic = bool(current().symbols) or any(value.symbols for value in values.values())
@@ -71,27 +76,42 @@ class Calibration:
             raise DoesNotExist(f"The model has no value for this reading. {error.message}") from None
 
     def _point(self, index: int) -> dict[str, Scalar]:
-        return {self.measured: self.readings[index], self.variable: self.values[index]}
+        return self._known[index] | {self.variable: self.values[index]}
 
-    def gap_at(self, x: Scalar, reading: Scalar) -> Scalar:
-        """Return the fitted curve less the left side, which is zero if this x gives the reading."""
-        return self._at(self.gap, {self.measured: reading, self.variable: x})
+    def gap_at(self, x: Scalar, index: int) -> Scalar:
+        """Return the fitted curve less the left side, which is zero if this x gives the reading at `index`."""
+        return self._at(self.gap, self._known[index] | {self.variable: x})
 
     @cached_property
     def values(self) -> list[Scalar]:
         """The x of each reading. Raises NotDetermined if there are several, and DoesNotExist if there is none."""
         if not self.inference.fit.is_unique:
             raise NotDetermined("The data do not determine the curve, so it cannot be inverted.")
-        return [self._solved(reading) for reading in self.readings]
+        return [
+            self._solved(known, label.removeprefix("at "))
+            for known, label in zip(self._known, self.labels, strict=True)
+        ]
 
-    def _solved(self, reading: Scalar) -> Scalar:
-        wanted = f"{self.subject} = {_short(reading)}"
+    @property
+    def has_dates(self) -> bool:
+        """Whether x is a column of dates or times, so that each x̂ is a number of days."""
+        return self.date_at(ZERO) is not None
+
+    def date_at(self, x: Scalar) -> str | None:
+        """Return the date or time that a value of x stands for, or None if it has none."""
+        columns = self.curve.columns
+        return None if isinstance(columns, Points) else columns.date_at(self.variable, x)
+
+    def _text(self, x: Scalar) -> str:
+        return self.date_at(x) or _short(x)
+
+    def _solved(self, known: dict[str, Scalar], wanted: str) -> Scalar:
         try:
             terms = linear_terms(self.gap, [self.variable])
         except NotLinear:
-            x = self._searched(reading, wanted)
+            x = self._searched(known, wanted)
         else:
-            slope, constant = (self._at(terms[key], {self.measured: reading}) for key in (self.variable, None))
+            slope, constant = (self._at(terms[key], known) for key in (self.variable, None))
             if not slope.assume(NONZERO):
                 raise DoesNotExist(f"The fitted line is level, so no one {self.variable} gives {wanted}.")
             x = -constant / slope
@@ -102,13 +122,13 @@ class Calibration:
     @property
     def _range(self) -> str:
         assert self._extent
-        return f"the data's range of {self.variable}, {_short(self._extent[0])} to {_short(self._extent[1])}"
+        return f"the data's range of {self.variable}, {self._text(self._extent[0])} to {self._text(self._extent[1])}"
 
-    def _searched(self, reading: Scalar, wanted: str) -> Scalar:
+    def _searched(self, known: dict[str, Scalar], wanted: str) -> Scalar:
         """Return the one root within the data, or else the nearest outside if none on the other side rivals it."""
-        if not self._extent or reading.symbols or self.inference.fit.solution.symbols:
+        if not self._extent or any(value.symbols for value in known.values()) or self.inference.fit.solution.symbols:
             raise NotFound("With symbols, only a straight line is inverted.", "Give them values with --set.")
-        (low, high), values = self._extent, {**self._estimate, self.measured: reading}
+        (low, high), values = self._extent, self._estimate | known
         if self.variable not in names_in(self._left):
             self._at(self._left, values)
         try:
@@ -119,9 +139,9 @@ class Calibration:
         if not found:
             found, place = _nearest_outside(roots, low, high), f"outside {self._range}, and none does within it"
         if not found:
-            raise DoesNotExist(f"The fitted curve does not reach {wanted}, within {self._range} or near it.")
+            raise DoesNotExist(f"The fitted curve does not reach {wanted}, in or near {self._range}.")
         if len(found) > 1:
-            listed = ", ".join(map(_short, found[:6])) + (", …" if len(found) > 6 else "")
+            listed = ", ".join(map(self._text, found[:6])) + (", …" if len(found) > 6 else "")
             raise NotDetermined(
                 f"More than one {self.variable} gives {wanted}: {counted(len(found), 'value')} do so {place}.",
                 f"They are {listed}. Fit only the part of the data on which the curve rises, or falls.",
@@ -132,7 +152,7 @@ class Calibration:
     def slopes(self) -> list[Scalar]:
         """The derivative of the curve by x at each x̂. Raises DoesNotExist where it is zero."""
         slope = derivative(self.gap, self.variable)
-        found = [self._at(slope, self._point(index)) for index in range(len(self.readings))]
+        found = [self._at(slope, self._point(index)) for index in range(len(self.labels))]
         if not all(each.assume(NONZERO) for each in found):
             raise DoesNotExist("The curve is level there, so the error of x is unbounded.")
         return found
@@ -141,13 +161,13 @@ class Calibration:
     def curve_variances(self) -> list[Scalar]:
         """The variance of the fitted curve at each x̂."""
         slopes = [derivative(self.curve.formula, name) for name in self.curve.unknowns]
-        rows = [[self._at(slope, self._point(index)) for slope in slopes] for index in range(len(self.readings))]
+        rows = [[self._at(slope, self._point(index)) for slope in slopes] for index in range(len(self.labels))]
         return self.inference.prediction_variances(Matrix.of(rows))
 
     @cached_property
     def reading_variances(self) -> list[Scalar]:
         """The variance of the left side for each new reading. Raises NotDetermined if nothing gives it."""
-        return [self._reading_variance(self._point(index)) for index in range(len(self.readings))]
+        return [self._reading_variance(self._point(index)) for index in range(len(self.labels))]
 
     def _reading_variance(self, point: dict[str, Scalar]) -> Scalar:
         if self.sigma is not None:
@@ -167,14 +187,35 @@ class Calibration:
     @cached_property
     def std_errors(self) -> list[Scalar]:
         """The standard error of each x̂."""
-        parts = zip(self.reading_variances, self.curve_variances, self.slopes, strict=True)
-        variances = [(own + curve) / (slope * slope) for own, curve, slope in parts]
+        parts = zip(self.curve_variances, self.reading_variances, self.slopes, strict=True)
+        variances = [(curve + own) / (slope * slope) for curve, own, slope in parts]
         is_plain = all(x.rational is not None or x.symbols for x in variances)
         return [(x if is_plain else x.numeric()).sqrt() for x in variances]
 
     def intervals(self) -> Intervals:
         """Return the confidence interval of each x̂, symmetric about it."""
         return self.inference.around(self.values, list(self.std_errors))
+
+
+def _unknown_column(curve: FittedCurve, given: Given, measured: str) -> str:
+    """Return the one numeric column of the curve to which --invert gives no value. Raises InputError if not one."""
+    columns = curve.columns
+    numeric = [name for name in curve.predictors if not columns.level_of(name)]
+    if not numeric:
+        raise given.error(f"{given.origin} needs a model with a numeric x.")
+    if len(curve.predictors) == 1:
+        return numeric[0]
+    named = columns_named_in(given, columns)
+    free = [name for name in numeric if name not in named]
+    if len(free) == 1 and measured in named:
+        return free[0]
+    levels = {level.column.name: level.level for name in curve.predictors if (level := columns.level_of(name))}
+    hint = "Choose one with --x."
+    if measured != _TARGET:
+        values = dict.fromkeys([measured, *numeric[1:8]], "1") | levels
+        example = ", ".join(f"{written_name(name)}={value}" for name, value in values.items())
+        hint = f'Name the reading and all the others: "{example}" solves for {numeric[0]}.'
+    raise given.error(f"{given.origin} finds one x, and the model has {', '.join([*numeric, *levels][:8])}.", hint)
 
 
 def _nearest_outside(roots: Roots, low: Scalar, high: Scalar) -> list[Scalar]:

@@ -11,7 +11,7 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, InputError, LimitError, NotDetermined, NotFound, Source, suggestion
-from lmscli.inputs.constraints import with_parameter_names
+from lmscli.inputs.constraints import refuse_baseline, with_parameter_names
 from lmscli.inputs.given import Given
 from lmscli.inputs.references import with_parameters_braced
 from lmscli.inputs.terms import Columns
@@ -84,6 +84,7 @@ def _listed(parameters: list[str]) -> str:
 
 
 def _require_constant(name: Name, parameters: list[str], columns: Columns | None) -> None:
+    refuse_baseline(name, columns)
     if columns and name.name in columns.names:
         hint = f"{_listed(parameters)} Write in a number for it, or use --predict."
         raise InputError(f"{name.name} is a column of the data, not a parameter.", hint, name.span)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from lmscli import limits
+from lmscli.algebra.scalar import ZERO
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.options import FitOptions, TermOptions
 from lmscli.engine.options import Command, TableOptions
@@ -166,7 +167,11 @@ def _sums_in(terms: Sequence[Node], columns: "Points | Table") -> list[Node]:
     for term in terms:
         parts = term.operands if isinstance(term, Operation) and term.operator == "+" else ()
         is_negated = any(isinstance(part, Operation) and part.operator == "neg" for part in parts)
-        if parts and not is_negated and all(set(names_in(part)) & set(columns.names) for part in parts):
+        # A date and a time of day add up to one moment.
+        is_moment = not isinstance(columns, Points) and all(
+            isinstance(part, Name) and columns.date_at(part.name, ZERO) for part in parts
+        )
+        if parts and not (is_negated or is_moment) and all(set(names_in(part)) & set(columns.names) for part in parts):
             sums.append(term)
             current().caution(
                 f"The sum {label_of(term)} is fitted as one term. For a coefficient of each part, put a comma between "

@@ -22,6 +22,7 @@ _VECTORS = {
     "prediction_std_errors": "Standard errors of the predicted means",
     "derived": "Derived",
     "derived_std_errors": "Standard errors of the derived quantities",
+    "inverse_dates": "Inverse prediction as a date",
     "inverse": "Inverse prediction",
     "inverse_std_errors": "Standard errors of the inverse predictions",
 }
@@ -90,6 +91,8 @@ class _Gathering(Generic[Solution]):
                 values, columns = partial(self._values, key), self._columns(key)
                 self._add(key, values, columns=columns, main=entries[key].main)
                 report.sections.append(Section(title, [f"group_{key}"], column))
+            elif key in entries:
+                report.add(f"group_{key}", "", entries[key].compute, wanted=False)  # it says what to ask for
         shown = {key for own in self.reports.values() for section in own.sections for key in section.keys}
         quality = [key for key in _QUALITY if key in entries]
         for key in quality:

@@ -27,6 +27,11 @@ from lmscli.solver.steps import Step, adjoint_mark
 
 _CHAIN = ["whitener", "normal_matrix", "normal_rhs", "solution", "equation", "fitted", "residual", "rss", "dof"]
 _CHAIN += ["residual_sd", "covariance", "std_errors", "r_squared", "prediction", "derived"]
+_KEYS_OF_OPTIONS = {
+    "--constraint": ["constraints", "multipliers", "slack", "active"],
+    "--ridge": ["objective", "effective_parameters"],
+    "--orders": ["orders"],
+}
 
 
 def fit_report(solution: FitSolution) -> Report:
@@ -76,7 +81,9 @@ def _add_variants(report: Report, solution: FitSolution) -> Iterator[Variant]:
     """Add what each further option asks for. Its module is imported only then, so a plain fit starts no later."""
     problem = solution.problem
     has_svd = problem.svd or problem.rcond is not None
-    report.add("orders", "", absent("Give --orders.", kind=NotAskedFor), wanted=False)
+    for option, keys in _KEYS_OF_OPTIONS.items():
+        for key in keys:
+            report.add(key, "", absent("It was not asked for.", f"Give {option}.", NotAskedFor), wanted=False)
     if problem.constraints:
         from lmscli.commands.shared.fits.constrained import add_constraints
 

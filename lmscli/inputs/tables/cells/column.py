@@ -1,14 +1,17 @@
 """What the cells of one column mean. The first rows decide that; what they leave open, the whole file does."""
 
+import math
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from functools import cached_property
 
 from flint import fmpq
 
 from lmscli import limits
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import IMAGINARY, Scalar, scalar
 from lmscli.errors import InputError, LimitError
 from lmscli.inputs.tables import dates, numbers
@@ -206,6 +209,26 @@ class Column:
             raise InputError(f"It is not clear what {text} is among the dates of {self.name}.", hint)
         return scalar(nanoseconds) / dates.NANOSECONDS_A_DAY
 
+    def date_at(self, days: Scalar, is_rounded: bool) -> str | None:
+        """Return the date that a value of this column stands for, or None if it has no dates or that one is unknown.
+
+        If it `is_rounded`, that is the day in which the value falls, or the nearest second if the column has times.
+        Otherwise it is None unless the value is a whole number of seconds.
+        """
+        if not (self.calendar and self.calendar.is_settled) or days.symbols or not days.is_real():
+            return None
+        value = (
+            Fraction(int(days.rational.p), int(days.rational.q))
+            if days.rational is not None
+            else Fraction(decimal_text(days, 15))
+        )
+        seconds = (value * dates.NANOSECONDS_A_DAY + self.calendar.origin.nanoseconds) / 10**9
+        shows_time = any(dates.has_time(cell, self.calendar.pattern) for cell in self.sample[:20])
+        if is_rounded:
+            return self.calendar.text_at(round(seconds) if shows_time else math.floor(seconds), shows_time)
+        is_whole = days.rational is not None and seconds.denominator == 1
+        return self.calendar.text_at(int(seconds), shows_time or seconds % 86_400 != 0) if is_whole else None
+
     def reconsider(self, is_sample_longer: bool) -> None:
         """Forget what was left open, now that there is another row to judge by."""
         decided = vars(self)
@@ -366,6 +389,8 @@ class Column:
 
     def _advice_on_text(self, cell: str) -> str:
         as_factor = f"ls and wls take it as a factor: write factor({written_name(self.name)}) among the x's."
+        if re.search(r"[0-9] ?(±|\+/?-) ?[0-9.]", cell):
+            return "Put the value and its error in two columns, and give the second to wls --sigma."
         if len(re.findall("[0-9]+", cell)) > 1:
             return f"For dates, give --date-format. {as_factor}"
         if re.search("[0-9]", cell) or len(set(self.sample)) == len(self.sample):

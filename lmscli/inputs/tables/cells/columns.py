@@ -19,7 +19,7 @@ from lmscli.inputs.tables.notes import BadRow, shortened
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.vocabulary import canonical_name
 
-_UNIT = re.compile(r"(?<=\S) *(\(.*\)|\[.*\]|(?<= )/ .*)$")
+_UNIT = re.compile(r"(?<=\S) *(\(.*\)|\[.*\]|(?<= )/ .*|%)$")
 # Loose enough to pass every number and date, and tight enough to spare Python most names and codes.
 _MAY_BE_VALUE = (
     r"(?i)^[^a-z]*[0-9][^a-z]*([edijt][^a-z]*){0,3}([ap]m)? ?(z|utc|gmt)?$|^[^a-z]*[０-９]"

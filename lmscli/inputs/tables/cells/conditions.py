@@ -7,14 +7,19 @@ from lmscli.algebra.evaluate import SIGNS_OF, evaluate, is_known, numeric_consta
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.errors import InputError, Source, suggestion
 from lmscli.inputs.references import with_braces
-from lmscli.inputs.tables import numbers
+from lmscli.inputs.tables import dates, numbers
 from lmscli.inputs.tables.cells.column import Column
 from lmscli.inputs.tables.cells.columns import Field, TableColumns
+from lmscli.inputs.tables.cells.factors import listed
 from lmscli.inputs.tables.text.dialect import Row
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import COMPARISONS, Name, Node, Number, Operation, names_in, renamed, walk
 
 _QUOTED = re.compile(r"""\{[^{}]*\}|'((?:[^']|'')*)'|"([^"]*)"|[‘“]([^’”]*)[’”]""")
+_NAME = r"\{[^{}]*\}"
+_AMONG = re.compile(
+    rf"(?P<left>{_NAME}|[^\W\d]\w*)\s*(?:%in%|(?P<not>\snot)?\s+in\b)\s*c?[(\[](?P<items>(?:{_NAME}|[^()\[\]{{}}])+)[)\]]"
+)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -56,6 +61,7 @@ class Condition:
             return f"{{{name}}}"
 
         text = with_braces(_QUOTED.sub(named, source.text), self._columns.find)
+        text = _AMONG.sub(_as_comparisons, text)
         if date := re.search(r"(?<![\w'{])[12]\d{3}-\d\d-\d\d", re.sub(r"\{[^{}]*\}", "", text)):
             raise InputError(f"{date[0]} needs quotes in {source.origin}.", f"Write '{date[0]}'.", source.whole())
         return Source(text, source.origin)
@@ -77,7 +83,9 @@ class Condition:
             raise InputError("Quoted text can only be compared with a column.", span=name.span)
         if (found := self._columns.find(name.name)) is None:
             names = list(self._columns.by_name)
-            hint = suggestion(name.name, names) or f"Text goes in single quotes: '{name.name}'."
+            hint = suggestion(name.name, names) or (
+                f"If it is text, put it in single quotes: '{name.name}'. The columns are {listed(names)}."
+            )
             message = f"There is no column {name.name} in {self._columns.cells.label}."
             raise InputError(message, f"{hint} {self._columns.advice_on(name.name)}".strip(), name.span)
         return self._columns.field(found)
@@ -144,6 +152,21 @@ class Condition:
         except InputError as error:
             raise InputError(f"{place}: {error.message}", error.hint, error.span) from None
         return difference.sign() in SIGNS_OF[node.operator]
+
+
+def _as_comparisons(found: re.Match[str]) -> str:
+    """Return `site in (a, b)` written out as `(site = a or site = b)`.
+
+    Raises InputError for two numbers in brackets, which could as well be the ends of an interval.
+    """
+    left, items = found["left"], [item.strip() for item in re.findall(rf"(?:{_NAME}|[^,])+", found["items"])]
+    is_text = any(item.startswith("{'") and not dates.is_date(item[2:-2]) for item in items)
+    if len(items) == 2 and not is_text and "%in%" not in found[0]:
+        low, high = (re.sub(r"^\{('.*')\}$", r"\1", item) for item in items)
+        hint = f"Write {low} <= {left} <= {high} for the interval, or {left} = {low} or {left} = {high}."
+        raise InputError(f"In --where, ({low}, {high}) could be an interval, or two values.", hint)
+    relation, word = ("!=", " and ") if found["not"] else ("=", " or ")
+    return "(" + word.join(f"{left} {relation} {item}" for item in items if item) + ")"
 
 
 def _as_node(value: Scalar) -> Node:

@@ -13,6 +13,7 @@ from lmscli.algebra.scope import current
 from lmscli.errors import InputError, counted
 from lmscli.inputs.decoding import encoding_of
 from lmscli.inputs.files import File
+from lmscli.inputs.tables.layout.counts import refusing_counts
 from lmscli.inputs.tables.layout.record import Layout
 from lmscli.inputs.tables.layout.search import find_layout, no_data
 from lmscli.inputs.tables.layout.sifting import Sifter
@@ -148,7 +149,8 @@ class Body:
             return self._sifted(layout, Sifter(layout, self.label), HEAD_BYTES)
 
         totals = Totals(layout, self.label, reread, sifter.omissions)
-        for block in totals.without_summaries(self._sifted(layout, sifter, size)):
+        blocks = totals.without_summaries(self._sifted(layout, sifter, size))
+        for block in refusing_counts(blocks, layout, self.label):
             if self.sheet:
                 self.sheet.refuse_hidden_rows(block)
             if len(block.data) > block.line_count:

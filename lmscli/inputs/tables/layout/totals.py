@@ -8,6 +8,8 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
 
 from lmscli.errors import InputError
 from lmscli.inputs.tables.layout.record import MISSING, TEXT, VALUE, Layout, Line, kind_test
@@ -23,12 +25,20 @@ _TAIL_ROWS = 8
 _LABELS_TRIED = 12  # if so many rows called Total are no totals, the word is a name or a category
 _COLUMNS_SUMMED = 6
 _ROWS_SUMMED_ANYWAY = 200
+_NO_ACCIDENT = 1e-3
 
 
 class Verdict(Enum):
     OBSERVATION = auto()
     IN_DOUBT = auto()
     SUMMARY = auto()
+
+
+class MeanFit(NamedTuple):
+    """The `chance` that a number is its column's mean by accident, and whether it is also the middle of the range."""
+
+    chance: float
+    is_central: bool
 
 
 class Statistics:
@@ -59,6 +69,17 @@ class Statistics:
             rounding = unit / 2 if statistic == "mean" else min(unit * math.sqrt(count), abs(value) * 1e-4)
             found.append(count > 1 and value != 0 and abs(value - true) <= rounding + abs(value) * 1e-9)
         return found or [False]
+
+    def mean_fits(self, row: Line) -> list["MeanFit"]:
+        """Return how each number of the row is the mean of its column, rounded. It is empty if any is not."""
+        found = []
+        for cell, value, (count, total, least, greatest) in self._numbers(row):
+            unit = _last_place(cell)
+            if count < 3 or abs(value - total / count) > unit / 2 + abs(value) * 1e-9:
+                return []
+            is_central = math.isclose(2 * value, least + greatest, abs_tol=unit * 1e-6)
+            found.append(MeanFit(unit / max(greatest - least, unit), is_central))
+        return found
 
     def digits(self, row: Line) -> int:
         """How many significant digits the row's numbers have. The more, the less a match can be chance."""
@@ -95,7 +116,57 @@ def judge(row: Line, recent: list[Line], above: Statistics, layout: Layout) -> V
     if is_telling and is_total:
         return Verdict.SUMMARY if label and is_new and digits > 4 else Verdict.IN_DOUBT
     is_mean = label and is_new and len(means) > 1 and all(means) and (digits > 4 or _is_set_off(row, recent))
+    is_mean = is_mean or (not label and _is_bare_mean(row, recent, above, layout))
     return Verdict.IN_DOUBT if is_mean else Verdict.OBSERVATION
+
+
+def _is_bare_mean(row: Line, recent: list[Line], above: Statistics, layout: Layout) -> bool:
+    """Return whether a row with no label holds the rounded means, and is not just a run at the centre of a design.
+
+    On a line the mean of x gives the mean of y, so a central x counts only if something else marks the row out.
+    """
+    fits, positions = above.mean_fits(row), layout.shape.positions[:_COLUMNS_SUMMED]
+    if len(fits) < max(len(positions), 2) or (chance := math.prod(each.chance for each in fits)) > 50 * _NO_ACCIDENT:
+        return False
+    finer = [_is_finer(row, recent, at) for at in positions]
+    return (
+        _is_set_off(row, recent)
+        or any(is_finer and not each.is_central for is_finer, each in zip(finer, fits, strict=True))
+        or (finer[0] and _turns_back(row, recent, positions[0]))
+        or (chance < _NO_ACCIDENT and not fits[0].is_central)
+    )
+
+
+def _last_place(cell: str) -> float:
+    """Return the value of a unit in the last digit of a number."""
+    found = re.search("(?:[.,]([0-9]+))?(?:[eE]([+-]?[0-9]{1,2}))?$", cell)
+    assert found
+    return 10.0 ** (int(found[2] or 0) - len(found[1] or ""))
+
+
+def _is_finer(row: Line, recent: list[Line], at: int) -> bool:
+    """Return whether the row's cell at this position has more decimals than any above it."""
+    places = [_last_place(line.cells[at]) for line in recent if at < len(line.cells)]
+    return at < len(row.cells) and _last_place(row.cells[at]) < min(places, default=0)
+
+
+def _turns_back(row: Line, recent: list[Line], at: int) -> bool:
+    """Return whether the column at this position rises, or falls, in every row but this one."""
+    values = [rough_value(line.cells[at]) if at < len(line.cells) else None for line in (*recent, row)]
+    numbers = [value for value in values if value is not None]
+    *steps, last = [later - earlier for earlier, later in pairwise(numbers)] or [0]
+    return len(steps) > 1 and len(numbers) == len(values) and all(step * last < 0 for step in steps)
+
+
+def _may_be_bare_mean(row: Line, recent: list[Line], layout: Layout) -> bool:
+    """Return whether the last row of a long table differs enough from those just above it to be worth testing."""
+
+    def is_uniform(at: int) -> bool:
+        return len({_last_place(line.cells[at]) for line in recent if at < len(line.cells)}) == 1
+
+    positions = layout.shape.positions[:_COLUMNS_SUMMED]
+    is_finer = any(_is_finer(row, recent, at) and is_uniform(at) for at in positions)
+    return is_finer or _is_set_off(row, recent) or _turns_back(row, recent, positions[0])
 
 
 class Totals:
@@ -142,7 +213,8 @@ class Totals:
         start = max(len(rows) - _TAIL_ROWS, 1)
         if rows[start].number - layout.first_line > _ROWS_SUMMED_ANYWAY:  # spare a second pass over a long table
             recent = Statistics(layout, rows[:start])
-            if not any(recent.is_exceeded_by(row) or _is_marked(row, rows[:start]) for row in rows[start:]):
+            is_odd = any(recent.is_exceeded_by(row) or _is_marked(row, rows[:start]) for row in rows[start:])
+            if not is_odd and not _may_be_bare_mean(rows[-1], rows[:-1], layout):
                 return stop
         above = self._statistics(layout.first_line, rows[start].number)
         for index, row in enumerate(rows[start:], start):
@@ -278,7 +350,7 @@ def _total_label(row: Line, layout: Layout) -> str:
 
 def _in_doubt(row: Line, last_line: int, layout: Layout, label: str) -> InputError:
     start, name = layout.options.first_line or "", _label_of(row)
-    what = f"the row “{shortened(name)}” may be a summary of" if name else "this row may be the total of"
+    what = f"the row “{shortened(name)}” may be a summary of" if name else "this row may be the total or the mean of"
     return InputError(
         f"{label}, line {row.number}: {what} the rows above it, or an observation.",
         f"Give --lines {start}:{row.number - 1} to leave it out, or --lines {start}:{last_line} to keep it.",

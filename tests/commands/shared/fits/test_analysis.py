@@ -118,7 +118,7 @@ def test_derived_quantities_stay_exact_and_join_the_csv():
 @pytest.mark.parametrize(
     ("formula", "status", "words"),
     [
-        ("g = 1/slope", 2, "no parameter slope"),
+        ("g = 1/slop", 2, "no parameter slop"),
         ("x = 2*x", 2, "is taken"),
         ("g = 1/(intercept - 0.2)", 3, "no value"),
         ("g = sqrt(-x)", 3, "no real value"),
