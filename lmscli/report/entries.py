@@ -7,7 +7,7 @@ from lmscli import limits
 from lmscli.algebra.deadline import within
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
-from lmscli.errors import LimitError, LmsError, NoAnswer, NotDetermined, NotFound
+from lmscli.errors import DoesNotExist, LimitError, LmsError, NoAnswer, NotDetermined, NotFound
 from lmscli.report.figures import Panel
 from lmscli.report.judgement import Compare, NotationJudge, Path
 from lmscli.report.judgement import Comparison as Comparison
@@ -19,6 +19,10 @@ Lookup = Callable[[str], Value]
 
 SIDE_SHARE = 0.4
 MOST_MATRIX_SIDE = 24
+
+
+class NotApplicable(DoesNotExist):
+    """The key has no meaning for this problem. It is null with no note, and --get gives the reason."""
 
 
 class NotListed(NotFound):

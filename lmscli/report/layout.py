@@ -9,7 +9,17 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.errors import LmsError, NoAnswer
 from lmscli.report.combination import Combination
 from lmscli.report.document import TAB, Block, Cell, Display, Heading, Inline, Math, Notation, Paragraph, Tabular
-from lmscli.report.entries import MOST_MATRIX_SIDE, Entry, Report, Section, Statement, Value, leaves, with_blank_rows
+from lmscli.report.entries import (
+    MOST_MATRIX_SIDE,
+    Entry,
+    NotApplicable,
+    Report,
+    Section,
+    Statement,
+    Value,
+    leaves,
+    with_blank_rows,
+)
 from lmscli.report.estimates import caution_if_estimated, is_estimated
 from lmscli.report.style import ESTIMATED, Style, plain_text
 from lmscli.solver.steps import Step
@@ -36,7 +46,8 @@ class Results:
         try:
             return self.report[key]
         except NoAnswer as error:
-            self.explain(key, error)
+            if not isinstance(self.report.failure(key), NotApplicable):
+                self.explain(key, error)
             return None
 
     def explain(self, key: str, error: LmsError) -> None:

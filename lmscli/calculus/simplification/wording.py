@@ -100,6 +100,7 @@ def plainer(region: Region) -> Region:
 
     For 0 < z < 1, the constraint (2z − 1)/(z − 1) ≥ 0 becomes z ≤ 1/2.
     """
+    region = joined(map(_with_integer_bound, region))
     curved = tuple(part for part in region if not is_linear(part) and _is_plain(part.expr))
     linear = tuple(filter(is_linear, region))
     if len(curved) > 1 and (bounds := _as_bounds(curved, linear)) is not None:
@@ -110,6 +111,18 @@ def plainer(region: Region) -> Region:
             plain = bounds
         region = joined(*(plain if own == constraint else [own] for own in region))
     return region
+
+
+def _with_integer_bound(constraint: Constraint) -> Constraint:
+    """Return a bound on an integer variable, such as K > 3/log(5/2), with an integer for its end: K ≥ 4."""
+    expr, strict = constraint
+    own, *others = expr.free_symbols or [ZERO]
+    if others or not (own.is_Symbol and own.is_integer and _is_plain(expr) and (line := linear_parts(expr, own))):
+        return constraint
+    if line[0].is_Rational or not (side := number_sign(line[0])):
+        return constraint
+    rounded = Constraint.of(side * (own + line[1] / line[0]), strict)
+    return rounded if (rounded.expr - side * own).is_Integer else constraint
 
 
 def _is_plain(expr: Expr) -> bool:

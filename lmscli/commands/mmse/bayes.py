@@ -124,8 +124,8 @@ class BayesWorking:
             )
 
         with suppress(NoAnswer):
-            if (families := self.results["posterior_family"]) and families[self.place]:
-                text += f" It is {families[self.place]}."
+            if family := self.results["posterior_family"][self.place]:
+                text += f" It is {family}."
         yield from limited(text, map(line, self.parts))
 
     def _height(self, part: PosteriorCase) -> Expr:
@@ -193,7 +193,9 @@ class BayesWorking:
             text += "That is at a zero of the derivative of its logarithm, or at an end of its range."
             lines = [self._slope_line(part) for part in parts if part.atom is None]
         rows = case_rows(mode) or [("", mode)]
-        results = [("MAP estimate = ", value, *([f",   {when[:-1]}"] if when else [])) for when, value in rows]
+        results = [
+            (f"highest at {self.name} = ", value, *([f",   {when[:-1]}"] if when else [])) for when, value in rows
+        ]
         yield from limited(text, [*lines[:MOST_TERMS], *results])
 
     def _odds(self) -> Iterator[Line]:
@@ -236,8 +238,7 @@ class BayesWorking:
 
     def error_probability_steps(self) -> Iterator[Step]:
         """Yield the MAP rule's probability of error, by the law of total probability over the target's values."""
-        if (total := self.results["map_error_probability"]) is None:
-            return
+        total = self.results["map_error_probability"]
         solution, atoms, terms = self.solution, self.prior.parts, list[Line]()
         rule, means = solution.as_variable(solution.map_rules[self.place]), Expectations(solution.model)
         for part in atoms if len(atoms) <= MOST_TERMS and all(own.atom is not None for own in atoms) else ():

@@ -25,7 +25,7 @@ from lmscli.commands.shared.models.linear import constants_of
 from lmscli.commands.shared.models.queries.named import named_query
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.reading_back import are_equal
-from lmscli.report.entries import Report, Section, Statement, Value
+from lmscli.report.entries import NotApplicable, Report, Section, Statement, Value
 from lmscli.report.style import hatted, lettered
 from lmscli.solver.steps import Step
 
@@ -157,10 +157,12 @@ class MmseReport(Report):
             others = comparer.other_lines() if solution.observed is None else {}
         self.add("map", "MAP estimate", lambda: solution.map_estimates, names=names, **given, **others)
 
-    def _family_texts(self) -> list[str | None] | None:
+    def _family_texts(self) -> list[str | None]:
         self["posterior"]
         texts = [law and law.text() for law in self.solution.families]
-        return texts if any(texts) else None
+        if not any(texts):
+            raise NotApplicable("The posterior is not of one named family.", "Its formula is the key posterior.")
+        return texts
 
     def _add_intervals(self) -> None:
         """Add the credible intervals. Unless --level asks for them, they are shown only if they are numbers."""
@@ -185,8 +187,10 @@ class MmseReport(Report):
         def choice(*_: object) -> str:
             return "Several MAP rules are right here. Check your rule as map." if solution.has_tied_modes else ""
 
-        def error_probability() -> Scalar | None:
-            return solution.error_probability_of(solution.map_rules) if solution.is_discrete() else None
+        def error_probability() -> Scalar:
+            if not solution.is_discrete():
+                raise NotApplicable("The target is not discrete.", "For the error of the MAP rule, ask for map_mse.")
+            return solution.error_probability_of(solution.map_rules)
 
         self.add("map_mse", "mean squared error", lambda: within(_EXTRA_SHARE, solution.map_mse), varies=choice)
         self.add("map_error_probability", "probability of error", error_probability)

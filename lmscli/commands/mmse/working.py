@@ -110,7 +110,7 @@ def _normal_steps(solution: MmseSolution, results: Report) -> Iterator[Step]:
     lines: list[Line] = [
         line
         for name, family, mode in zip(names, results["posterior_family"], results["map"], strict=True)
-        for line in ((f"{name} | {solution.at_text()} ~ {family}",), (f"MAP estimate of {name} = ", mode))
+        for line in ((f"{name} | {solution.at_text()} ~ {family}",), (f"highest at {name} = ", mode))
     ]
     text = "The posterior is normal, with that mean and with the error as its variance. It is highest at its mean."
     yield from limited(text, lines)

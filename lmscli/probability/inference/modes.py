@@ -21,7 +21,7 @@ from lmscli.calculus.atoms import (
     is_defined,
     variables_in,
 )
-from lmscli.calculus.expansion import cancels, linear_parts
+from lmscli.calculus.expansion import cancels, linear_parts, reduced
 from lmscli.calculus.integration.products import Interval, value_at
 from lmscli.calculus.measure import Piece, finite_values, smooth
 from lmscli.calculus.quadrature.roots import turning_points
@@ -120,6 +120,10 @@ def _continuous_candidates(height: Expr, region: Region, target: Expr) -> Iterat
         yield from ((cell.region, _Candidate(top, height.xreplace({target: top}))) for cell in cells(region, target))
         return
     has_numbers = height.free_symbols | symbols_of(region) == {target}
+    if has_numbers and slope.is_rational_function(target):
+        # The poles at the ends of the range would hold up a search for roots, and have no bearing on the sign.
+        numerator, denominator = reduced(slope).as_numer_denom()
+        slope = sign * numerator if (sign := sign_in(region, denominator)) else slope
     try:
         if has_numbers and len(slope.atoms(sympy.Function)) > 1:
             raise Unsolvable

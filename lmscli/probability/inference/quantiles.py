@@ -20,7 +20,7 @@ from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import NotFound
 from lmscli.probability.inference.naming import laws_by_case
 from lmscli.probability.inference.posterior import Posterior
-from lmscli.probability.model.families import Normal
+from lmscli.probability.model.families import Family, LogNormal, Normal
 
 _LEVEL = sympy.Dummy("level", positive=True)
 _LONGEST_SOLVED = 80
@@ -61,10 +61,9 @@ class Quantiles:
             *(part.atom.free_symbols for part in self.law.parts if part.atom is not None),
         )
         is_number = symbols <= {self.law.symbol}
-        normals = [(region, law.family) for region, law in self._named if isinstance(law.family, Normal)]
-        if normals and len(normals) == len(self._named):
+        if self._named and all(isinstance(law.family, Normal | LogNormal) for _, law in self._named):
             standard = (standard_normal_quantile if is_number else standard_normal_formula)(level)
-            return [Branch(region, own.mean + sympy.sqrt(own.variance) * standard) for region, own in normals]
+            return [Branch(region, _from_standard_normal(law.family, standard)) for region, law in self._named]
         if is_number:
             return [Branch((), self._of_integers(level) if self._bound.is_integer else self._of_reals(level))]
         try:
@@ -163,6 +162,13 @@ class Quantiles:
                 if is_root and is_plainly_real(value) and number_sign(value - low) == 1 == number_sign(high - value):
                     return value
         return None
+
+
+def _from_standard_normal(family: Family, standard: Expr) -> Expr:
+    """Return the quantile of a normal or log-normal distribution that matches one of the standard normal."""
+    mean, variance = family.parameters()
+    point = mean + sympy.sqrt(variance) * standard
+    return sympy.exp(point) if isinstance(family, LogNormal) else point
 
 
 def _order(first: Expr, second: Expr) -> int:

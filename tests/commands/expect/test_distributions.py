@@ -35,6 +35,7 @@ def test_quantiles(law, reference):
     [
         ("X ~ Exponential(rate=r)", "quantile(X, 1/2)", "log(2)/r"),
         ("X ~ N(m, s^2)", "quantile(X, p)", "m + s*sqrt(2)*erfinv(2*p - 1)"),
+        ("X ~ N(m, s^2)", "quantile(exp(X), 1/2)", "exp(m)"),
         ("X ~ Beta(2, 2)", "quantile(X, 1/2)", "1/2"),
         ("X ~ Density(1/2, 0 < X < 1 or 2 < X < 3)", "quantile(X, 1/2)", "1"),
         ("X ~ U(0, 2)", "quantile(min(X, 1), 3/4) - quantile(min(X, 1), 1/4)", "1/2"),

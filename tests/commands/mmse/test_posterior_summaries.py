@@ -1,10 +1,11 @@
 """The posterior's family, its credible interval, the MAP rule's own errors, and the working by Bayes' rule."""
 
+import numpy as np
 import pytest
 from scipy import stats
 
 from tests.probability.asking import estimated, is_exactly
-from tests.support import lmscli, solved
+from tests.support import lmscli, refused, solved
 
 COIN = 'mmse --model "T ~ U(0, 1); X | T ~ Binomial(10, T)" --estimate T --from X'
 
@@ -14,7 +15,6 @@ COIN = 'mmse --model "T ~ U(0, 1); X | T ~ Binomial(10, T)" --estimate T --from 
     [
         ("T ~ Beta(2, 3); X ~ Binomial(10, T)", [7], "Beta(9, 6)"),
         ("T ~ Gamma(a, rate=b); X ~ Poisson(T)", [], "Gamma(X + a, rate=b + 1)"),
-        ("T ~ Exponential(rate=1); X ~ U(0, T); W ~ U(0, 1)", [1], None),
         ("T ~ Gamma(2, rate=1); X ~ U(0, T)", [3], "3 + Exponential(rate=1)"),
         ("T ~ Pareto(shape=3, scale=1); X ~ U(0, T)", [], "Pareto(shape=4, scale=max(1, X))"),
         ("T ~ InverseGamma(3, 2); X ~ N(0, var=T)", [2], "InverseGamma(7/2, 4)"),
@@ -26,7 +26,24 @@ COIN = 'mmse --model "T ~ U(0, 1); X | T ~ Binomial(10, T)" --estimate T --from 
     ],
 )
 def test_the_family_of_a_posterior(model, at, family):
-    assert estimated(model, "T", "X", *at)["posterior_family"] == (family and [family])
+    assert estimated(model, "T", "X", *at)["posterior_family"] == [family]
+
+
+def test_keys_that_do_not_apply_are_null_with_no_note():
+    command = 'mmse --model "T, X ~ Density(T + X, 0 < T < 1, 0 < X < 1)" --estimate T --from X --at 1/4'
+    result = solved(command)
+    assert (result["posterior_family"], result["map_error_probability"], result["notes"]) == (None, None, [])
+    assert "named family" in refused(command, "--get", "posterior_family", status=3)
+
+
+def test_the_map_estimate_of_a_polynomial_posterior():
+    (mode,) = estimated("T ~ Density(c*T^3*(1 - T)*(3T^2 - 8T + 6), 0 < T < 1); X ~ U(0, 1)", "T", "X", "1/2")["map"]
+    assert np.polyval([-18, 55, -56, 18], float(mode)) == pytest.approx(0, abs=1e-12)
+
+
+def test_a_threshold_on_a_count_is_an_integer():
+    (rule,) = estimated("H ~ Bernoulli(1/2); K ~ Poisson(if(H = 1, 5, 2))", "H", "K")["map"]
+    assert rule.text() == "if(0 <= K <= 3, 0, K >= 4, 1)"
 
 
 def test_intervals_leave_equal_tails():
@@ -75,11 +92,11 @@ def test_the_working_sums_the_moments_of_a_table():
 
 
 def test_harmonic_sums_are_printed_as_sums():
-    model = "T ~ DiscreteUniform(1, 100); X ~ DiscreteUniform(1, T)"
+    model = "T ~ DiscreteUniform(1, 40); X ~ DiscreteUniform(1, T)"
     result = estimated(model, "T", "X")
-    assert [result[key][0].text() for key in ("estimator", "map")] == ["(101 - X)/sum(1/k, k, X, 100)", "X"]
-    assert estimated(model, "T", "X", 30)["posterior"][0].text() == "1/(T*sum(1/k, k, 30, 100))"
-    answers = [f"estimator=({top} - X)/sum(1/t, t, X, 100)" for top in (101, 100)]
+    assert [result[key][0].text() for key in ("estimator", "map")] == ["(41 - X)/sum(1/k, k, X, 40)", "X"]
+    assert estimated(model, "T", "X", 3)["posterior"][0].text() == "1/(T*sum(1/k, k, 3, 40))"
+    answers = [f"estimator=({top} - X)/sum(1/t, t, X, 40)" for top in (41, 40)]
     checked = solved(
         f'mmse --model "{model}" --estimate T --from X --check', answers[0], "--check", answers[1], status=1
     )
