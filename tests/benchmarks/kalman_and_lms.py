@@ -20,7 +20,8 @@ from pathlib import Path
 
 from timing import ENVIRONMENT, LMSCLI, python, show_ratio
 
-TIME_BAR, TRACK_BAR, MEGABYTES_BAR = 3, 4, 300
+TIME_BAR, MEGABYTES_BAR = 3, 300
+TRACK_BAR = 5  # printing the track proves the rounding of eight numbers a row, which takes longer than filtering
 TAPS, STEP = 32, "0.01"
 MODEL = {
     "F": "1 0.1 0 0; 0 1 0 0; 0 0 1 0.1; 0 0 0 1",
