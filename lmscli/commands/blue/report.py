@@ -31,7 +31,6 @@ def report(solution: BlueSolution) -> Report:
     add_coefficients(described, solution.reduction, names, estimator.coefficients, estimator.intercept)
     label = "variance" if len(names) == 1 else "covariance"
     described.add_formula("covariance", label, covariance, names=names, columns=names)
-    described.chain = ["coefficients", "intercept", "estimator", "estimate", "covariance"]
     described.sections = [
         Section("Estimate", ["estimate"]),
         Section("Weights", ["coefficients", *([] if estimator.intercept.is_zero() else ["intercept"])]),

@@ -16,6 +16,7 @@ class BlueSolution:
         problem, unknowns = fixed.problem, set(fixed.unknowns)
         self.fixed = fixed
         self.reduction = LinearReduction(problem.sample, problem.observations, unknowns=unknowns)
+        require_free_of([own.formula for own in self.reduction.statistics], unknowns)
         self.estimator = UnbiasedEstimator(self.reduction, fixed.targets)
         formulas = combined(self.reduction, self.estimator.coefficients, self.estimator.intercept)
         self.formulas = list(map(reduced, formulas))

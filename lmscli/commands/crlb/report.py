@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import chain
 
+from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.calculus.regions.constraints import known_facts, span
@@ -14,9 +15,10 @@ from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
 from lmscli.commands.shared.samples.presenting import SampleReport, listed
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.errors import DoesNotExist
-from lmscli.report.entries import Report, Section
+from lmscli.report.entries import Lookup, Report, Section, as_matrix
 from lmscli.report.figures import Panel, Series
 from lmscli.report.style import hatted
+from lmscli.solver.normal import NormalSystem
 
 _REACH = 4
 
@@ -36,6 +38,10 @@ def report(solution: CrlbSolution) -> Report:
             raise DoesNotExist(f"No unbiased estimator of {', '.join(missing)} attains the bound.")
         return list(map(described.shown, solution.attaining))
 
+    def bound_from(get: Lookup) -> Matrix:
+        slopes = solution.slopes.map(fixed.at_truth)
+        return slopes @ NormalSystem(as_matrix(get("fisher"))).solve(slopes.T)
+
     described.add_formula(
         "fisher",
         f"I({', '.join(unknowns)})",
@@ -51,6 +57,7 @@ def report(solution: CrlbSolution) -> Report:
         names=names,
         columns=names,
         main=True,
+        derive=bound_from,
     )
     described.add("efficient", "attained", lambda: all(own is not None for own in solution.attaining))
     label = "by" if len(names) == 1 else "estimator of"
@@ -60,7 +67,7 @@ def report(solution: CrlbSolution) -> Report:
         Section("Bound", ["bound", "efficient", "estimator"]),
         Section("Fisher information", ["fisher"]),
     ]
-    keys = {"fisher": "fisher", "bound": "bound", "estimator": "estimator"}
+    keys = {"fisher": "fisher", "bound": "bound", "efficient": "efficient", "estimator": "estimator"}
     opinion = WrittenOutOpinion(
         described, problem, lambda own: report(solve(own)), keys, (), fixed.unknowns, fixed.truth
     )

@@ -54,20 +54,6 @@ def samples_report(solution: LinearFromSamples, run: Run) -> Report:
         "var_estimator", "variance of the estimator", lambda: report.shown_rows(estimator.var_estimator), **square
     )
     _add_moments(report, solution, names, observed)
-    report.chain = [
-        "mean_x",
-        "mean_theta",
-        "var_x",
-        "cov",
-        "var_theta",
-        "coefficients",
-        "intercept",
-        "estimator",
-        "estimate",
-        "var_estimator",
-        "error_cov",
-        "mse",
-    ]
     report.sections = [
         Section("Estimate", ["estimate"]),
         Section("Estimator", ["coefficients", "intercept"]),

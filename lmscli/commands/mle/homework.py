@@ -134,6 +134,8 @@ def identities(solution: MleSolution, report: SampleReport) -> Iterator[Identity
 
     def is_stationary(numbers: Callable[[Expr], Expr], point: dict[Expr, Expr]) -> bool:
         height = _written_out(numbers(likelihood.kernel))
+        if any(ball(numbers(part.expr).xreplace(point)).contains(0) for part in solution.range):
+            return True  # on an edge the score need not vanish
         slopes = (ball(height.diff(own).xreplace(point)) for own in point)
         return all(not slope.is_finite() or slope.contains(0) for slope in slopes)
 
@@ -142,7 +144,7 @@ def identities(solution: MleSolution, report: SampleReport) -> Iterator[Identity
     )
     yield Identity(f"the likelihood is no higher at {_RIVALS} other points, near and far", on_each(is_highest))
     if all(move.rule in ("quadratic", "root", "phase", "local") for move in maximum.moves):
-        yield Identity("the score is zero at the estimate", on_each(is_stationary))
+        yield Identity("the score is zero at the estimate, unless that is on an edge", on_each(is_stationary))
 
 
 def _written_out(expr: Expr) -> Expr:

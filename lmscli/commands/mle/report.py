@@ -15,7 +15,7 @@ from lmscli.commands.mle.solve import solve
 from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
 from lmscli.commands.shared.samples.presenting import SampleReport, listed
 from lmscli.commands.shared.samples.queries import named_sample_query
-from lmscli.report.entries import Report, Section, Value, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix
 
 _SHARE = 0.3  # of a side result's time
 _NOTES = {
@@ -42,9 +42,9 @@ def report(solution: MleSolution) -> Report:
             key, label, lambda: within(_SHARE, partial(described.beside, key, compute)), names=names, **details
         )
 
-    def mse() -> Scalar:
-        bias = as_matrix(described["bias"])
-        return described.shown(as_matrix(described["covariance"]).trace() + (bias.T @ bias)[0, 0])
+    def mse(get: Lookup) -> Scalar:
+        bias = as_matrix(get("bias"))
+        return described.shown(as_matrix(get("covariance")).trace() + (bias.T @ bias)[0, 0])
 
     described.add_estimator(
         names, lambda: solution.formulas, main=not problem.has_values, estimates=lambda: solution.estimates
@@ -52,15 +52,18 @@ def report(solution: MleSolution) -> Report:
     add("bias", "bias" if is_single else "bias of", lambda: results(solution.bias()))
     label = "variance" if is_single else "covariance"
     add("covariance", label, lambda: list(map(results, solution.covariance().rows())), columns=names)
-    described.add_formula("mse", "mean squared error", mse)
+    described.add_formula(
+        "mse", "mean squared error", partial(described.beside, "mse", lambda: mse(described.__getitem__)), derive=mse
+    )
     add(
         "asymptotic_covariance",
         f"asymptotic {label}",
         lambda: list(map(results, solution.asymptotic_covariance.rows())),
+        wanted=solution.formula is not None,
         columns=names,
     )
     add("std_errors", "asymptotic standard error", solution.standard_errors, wanted=problem.has_values)
-    described.chain = ["estimator", "estimate", "bias", "covariance", "mse"]
+    described.chain = ["bias", "covariance", "mse"]
     described.sections = [
         Section("Estimate", ["estimate", "std_errors"]),
         Section("Error of the estimator", ["bias", "covariance", "mse", "asymptotic_covariance"]),

@@ -184,6 +184,8 @@ class MleSolution:
     def standard_errors(self) -> list[Scalar]:
         """Return the square roots of the asymptotic variances, at the estimate."""
         point = self.at_data.point if self.at_data else {}
+        if any(self.fixed.problem.at_data(part.expr).xreplace(point) == 0 for part in self.range):
+            raise DoesNotExist("The estimate is on the edge of its range, where the large-sample formula fails.")
         variances = (own.expr() for own in self.asymptotic_covariance.diagonal_entries())
         problem = self.fixed.problem
         assert problem.data or not point

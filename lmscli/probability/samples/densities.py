@@ -147,16 +147,18 @@ def _from_strata(found: Sequence[Stratum], symbols: list[Expr], context: Region)
     if any(value.has(Observed) for own in found for value in own.pins.values()):
         raise DoesNotExist("The observations have no joint density: one is a function of the others.")
 
+    regions = [joined(own.region, *(zero(each - value) for each, value in own.pins.items())) for own in found]
+    shared = tuple(part for part in joined(*regions) if all(implies(region, part) for region in regions))
+
     def event(own: Stratum) -> Expr:
-        return indicator(own.region) * sympy.Mul(*(IsZero(each - value) for each, value in own.pins.items()))
+        inside = indicator(tuple(part for part in own.region if part not in shared))
+        return inside * sympy.Mul(*(IsZero(each - value) for each, value in own.pins.items()))
 
     # An atom prevails over the density around it.
     cases = [
         (event(own) * sympy.Mul(*(negation(event(o)) for o in found if o.order < own.order)), own.simplest(0))
         for own in found
     ]
-    regions = [joined(own.region, *(zero(each - value) for each, value in own.pins.items())) for own in found]
-    shared = tuple(part for part in joined(*regions) if all(implies(region, part) for region in regions))
     return _from_cases(symbols, cases, shared)
 
 
@@ -176,4 +178,7 @@ def logarithm(density: Expr, region: Region) -> Expr:
 
 
 def _logarithm_by_factors(expr: Expr, region: Region) -> Expr:
-    return sympy.expand_mul(simplified(sympy.log(expr, evaluate=expr.is_number), region), deep=False)
+    found = sympy.expand_mul(simplified(sympy.log(expr, evaluate=expr.is_number), region), deep=False)
+    # log|u| would look like a corner, and has none.
+    sizes = [own for own in found.atoms(sympy.log) if isinstance(own.args[0], sympy.Abs)]
+    return found.xreplace({own: sympy.log(own.args[0] ** 2) / 2 for own in sizes})

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import sympy
 
+from lmscli.algebra.aggregates import outermost
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.signs import sample_points
-from lmscli.algebra.symbolic import expression_text
+from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr, is_defined
 from lmscli.calculus.expansion import reduced
 from lmscli.calculus.scalars import as_scalar
@@ -18,6 +19,7 @@ from lmscli.calculus.simplification.wording import condition
 from lmscli.errors import DoesNotExist, NotFound
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.samples.likelihood import Likelihood, LikelihoodFactor
+from lmscli.probability.samples.statistics import families_in
 from lmscli.solver.normal import NormalSystem
 
 
@@ -108,8 +110,13 @@ class Information:
             return candidate
         if self.has_corners and any(part.has(*self.unknowns) for part in candidate.atoms(sympy.sign, sympy.Abs)):
             return None  # it jumps or bends where the unknown passes a sample
+        # The statistics are independent quantities, whatever values they would have in a test of an identity.
+        atoms = [own for own in outermost(candidate) if families_in(self.likelihood.sample, own)]
+        general = candidate.xreplace(
+            {own: symbol(f"T′{k}") for k, own in enumerate(atoms) if not own.has(*self.unknowns)}
+        )
         with current().aside():
-            if not all(scalar(candidate.diff(own)).is_zero() for own in self.unknowns):
+            if not all(scalar(general.diff(own)).is_zero() for own in self.unknowns):
                 return None
         for point in sample_points(sympy.Add(*self.unknowns)):
             fixed = candidate.xreplace({own: point[own] for own in self.unknowns})

@@ -110,7 +110,13 @@ class Likelihood:
     @cached_property
     def bounds(self) -> list[Expr]:
         """The formulas in the least and greatest samples that are not negative where the likelihood is positive."""
-        return [self._for_every_member(own, part.expr) for own, part in self.moving_bounds()]
+        gaps = [(own, part.expr) for own, part in self.moving_bounds()]
+        for factor, gap in list(gaps):
+            rest, moving = gap.as_independent(*self.parameters, as_Add=True)
+            if rest != 0 and (factor, gap) in gaps and (factor, moving - rest) in gaps:  # −θ ≤ x ≤ θ is |x| ≤ θ
+                gaps = [each for each in gaps if each not in ((factor, gap), (factor, moving - rest))]
+                gaps.append((factor, moving - abs(rest)))
+        return [self._for_every_member(own, gap) for own, gap in gaps]
 
     def _for_every_member(self, factor: LikelihoodFactor, gap: Expr) -> Expr:
         plate = factor.plate

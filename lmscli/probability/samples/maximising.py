@@ -183,7 +183,7 @@ def _single(height: Expr, own: Expr, cell: Cell, region: Region, unknowns: Seque
         if cell.low.is_infinite or cell.high.is_infinite:
             raise NotDetermined(f"The likelihood does not change with {own.name}, so it has no one highest point.")
         return None if _is_integer(own) else to("flat", (cell.low + cell.high) / 2)
-    top = _deciding_part(slope, region)
+    top = _deciding_part(slope, own, region)
     if top is None:
         return None
     if top.is_number:
@@ -224,8 +224,8 @@ def _profile(height: Expr, own: Expr, value: Expr) -> Expr:
     return sympy.Add(*(term.xreplace(back) * reduced(factor.xreplace(back)) for term, factor in parts))
 
 
-def _deciding_part(slope: Expr, region: Region) -> Expr | None:
-    """Return the product of the factors of a slope whose signs are open, or None if one of those is a divisor."""
+def _deciding_part(slope: Expr, own: Expr, region: Region) -> Expr | None:
+    """Return the product of the factors of a slope whose signs are open, or None if `own` is in such a divisor."""
     constant, parts = factored(slope)
     top = sympy.sign(constant)
     for part, power in parts:
@@ -233,10 +233,10 @@ def _deciding_part(slope: Expr, region: Region) -> Expr | None:
             continue
         if side := sign_in(region, part) or (side_of(region, part) if part.is_polynomial() else None):
             top *= side
-        elif power < 0:
+        elif power < 0 and part.has(own):
             return None
         else:
-            top *= part
+            top *= part if power > 0 else 1 / part
     return top
 
 
@@ -250,7 +250,7 @@ def _edge(height: Expr, own: Expr, cell: Cell, is_high: bool) -> Expr:
 
 def _falling_root(top: Expr, own: Expr, cell: Cell, region: Region) -> tuple[Expr | None, Region]:
     """Return the one place where an expression can change sign, if it does so from + to −, and what that needs."""
-    found = coefficients(sympy.expand_mul(top), own) or []
+    found = list(map(reduced, coefficients(top, own) or []))
     is_positive = not cell.low.is_infinite and implies(cell.region, nonnegative(cell.low))
     others = [power for power, factor in enumerate(found) if power and factor != 0]
     if len(others) == 1 and (others == [1] or is_positive):

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy
-from flint import acb, arb, arb_mat, ctx
+from flint import acb, arb, arb_mat, ctx, fmpq_poly
 
 from lmscli.algebra.balls import exact_value
 from lmscli.algebra.deadline import within
+from lmscli.algebra.formulas import Formula, Polynomial
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import ZERO, Expr, NumericRoot, Unsolvable, is_defined
@@ -29,6 +30,7 @@ _PROOF_SHARE = 0.15
 _TRIED, _CLIMBED = 400, 6
 _MOST_STEPS = 200
 _CLIMB_BITS = 96
+_MOST_TERMS = 200
 Vector = list[arb]
 
 
@@ -55,12 +57,14 @@ def searched(
 def _on_a_line(height: Expr, own: Expr, region: Region) -> Expr:
     """Return the highest of the turning points and the ends. Raises Unsolvable unless it is proved the highest."""
     candidates, open_ends = [], []
+    slope = height.diff(own)
     for low, high, _ in cells(region, own):
-        candidates += turning_points(height, own, low, high)
+        places = _rational_roots(slope, own, low, high)
+        candidates += turning_points(height, own, low, high) if places is None else places
         for end, side in ((low, 1), (high, -1)):
             if end.is_finite and is_defined(height.xreplace({own: end})):
                 candidates.append(end)
-            else:
+            elif not (places and _falls_towards(end, places[0 if side == 1 else -1], slope, own)):
                 open_ends.append((end, side))
     heights = [ball(height.xreplace({own: place})).real for place in candidates]
     if not candidates or not all(each.is_finite() for each in heights):
@@ -78,6 +82,39 @@ def _on_a_line(height: Expr, own: Expr, region: Region) -> Expr:
             "The likelihood is as high at another point, to all the digits computed. This is one of them."
         )
     return candidates[best]
+
+
+def _rational_roots(slope: Expr, own: Expr, low: Expr, high: Expr) -> list[Expr] | None:
+    """Return every root between two ends, in order, of a rational function with no pole there. Otherwise None."""
+    formula = Formula(slope)
+    if len(sympy.Add.make_args(slope)) > _MOST_TERMS or slope.has(sympy.Function) or formula.atoms != [own]:
+        return None
+
+    def roots(part: Polynomial) -> list[Expr]:
+        terms = {int(sum(powers)): factor for powers, factor in part.terms()}
+        found = []
+        for factor, _ in fmpq_poly([terms.get(k, 0) for k in range(max(terms) + 1)]).factor()[1]:
+            if factor.degree() == 1:
+                found.append(rational(-factor[0] / factor[1]))
+                continue
+            for root in (each.real for each, _ in factor.complex_roots() if each.imag.is_zero()):
+                start, end = (rational(exact_value(each)) for each in (root.lower(), root.upper()))
+                found.append(NumericRoot(start, end - start))
+        return sorted((each for each in found if low < _near(each) < high), key=_near)
+
+    with ctx.workprec(4 * current().digits + 100):
+        return None if roots(formula.quotient[1]) else roots(formula.quotient[0])
+
+
+def _near(root: Expr) -> Expr:
+    return root.args[0] if isinstance(root, NumericRoot) else root
+
+
+def _falls_towards(end: Expr, nearest: Expr, slope: Expr, own: Expr) -> bool:
+    """Return whether the height falls all the way to an end, from the root of its slope that is nearest to it."""
+    way = sympy.sign(end - _near(nearest))
+    between = _near(nearest) + way * (1 + abs(_near(nearest))) if end.is_infinite else (end + _near(nearest)) / 2
+    return bool(ball(way * slope.xreplace({own: between})).real < 0)
 
 
 class _Climber:

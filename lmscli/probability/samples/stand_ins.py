@@ -15,7 +15,7 @@ from lmscli.probability.samples.statistics import families_in, statistic_of
 
 
 class StandIns:
-    """Gives each aggregate and member a symbol. `meanings` maps the symbols back.
+    """Gives each aggregate, member and indicator a symbol. `meanings` maps the symbols back.
 
     An aggregate that holds one of the `free` symbols is left as it is.
     """
@@ -34,7 +34,7 @@ class StandIns:
 
     def masked(self, expr: Expr) -> Expr:
         """Return a formula with symbols in place of its statistics."""
-        atoms = sympy.ordered(outermost(expr, (Aggregate, Member)))
+        atoms = sympy.ordered(outermost(expr, (Aggregate, Member, sympy.Piecewise)))
         return expr.xreplace({own: own if own.free_symbols & self.free else self.symbol_for(own) for own in atoms})
 
     def has_all_of(self, expr: Expr) -> bool:
@@ -52,10 +52,10 @@ class StandIns:
         return joined((nonnegative(side * own) for own, side in signs if side), ordered)
 
     def _side(self, meaning: Expr) -> int | None:
-        if not isinstance(meaning, Aggregate):
-            return None
         if meaning.is_nonnegative:
             return 1
+        if not isinstance(meaning, Aggregate):
+            return None
         if not families_in(self.sample, meaning):
             return 1 if -1 not in possible_signs(Formula(meaning)) else None
         try:

@@ -13,6 +13,7 @@ from lmscli.algebra.scalar import NONZERO, Scalar, conditions, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
+from lmscli.calculus.expansion import expand_in
 from lmscli.calculus.scalars import GIVE_AT, as_scalar, plain
 from lmscli.commands.shared.samples.cases import compared_in_cases
 from lmscli.commands.shared.samples.problem import SampleProblem
@@ -44,7 +45,11 @@ def book_form(sample: SampleModel, expr: Expr) -> Scalar:
         ways.append((scaled, stand_ins.meanings | {own: Mean(*total.args) for own, total in totals.items()}))
     with current().assuming(assumed()):  # the solver has already made a condition of each divisor
         forms = [(as_scalar(own, {each: each for each in meanings}).expr(), meanings) for own, meanings in ways]
-    candidates = [own.xreplace(meanings) for form, meanings in forms for own in (_with_common_factors(form), form)]
+    candidates = [
+        own.xreplace(meanings)
+        for form, meanings in forms
+        for own in (_with_common_factors(form), _by_statistic(form, set(meanings)), form)
+    ]
     candidates = [*(sympy.factor_terms(own) for own in candidates if own.is_Add and stand_ins.meanings), *candidates]
     return scalar(_as_weighted_mean(min(candidates, key=lambda own: len(expression_text(own).replace("mean", "sum")))))
 
@@ -67,6 +72,16 @@ def _with_common_factors(expr: Expr) -> Expr:
     powers = [own.as_base_exp() for own in factors]
     turned = [base for base, power in powers if base.is_Add and base.as_coeff_Add()[0] == -1 and abs(power) == 1]
     return sympy.Mul(*((-base if base in turned and len(turned) == 2 else base) ** power for base, power in powers))
+
+
+def _by_statistic(expr: Expr, statistics: set[Expr]) -> Expr:
+    """Write N·T + T + 1 as (N + 1)·T + 1 in a numerator."""
+    top, bottom = sympy.fraction(expr)
+    if not statistics or top.count_ops() > 2 * _SHORT:
+        return expr
+    front, rest = top.as_independent(*statistics, as_Add=False)
+    parts = expand_in(rest, statistics).items()
+    return front * sympy.Add(*(term * sympy.factor(factor) for term, factor in parts)) / bottom
 
 
 def _as_weighted_mean(expr: Expr) -> Expr:
@@ -118,7 +133,9 @@ class SampleReport(Report):
             for k in range(int(plate.first), int(plate.last) + 1)
         ]
         letters = [general_index(plate).name for plate in sample.plates.values()]
-        self.variables = list(dict.fromkeys([*problem.variables, *letters, *members]))
+        self.variables = list(
+            dict.fromkeys([*problem.variables, *letters, *members, *(problem.data.members if problem.data else ())])
+        )
         self.unobserved = sample.model.values.keys()
         scope = current()
         _forget_bound_indices()
@@ -142,7 +159,9 @@ class SampleReport(Report):
                 error.hint = "" if error.hint == GIVE_AT and self.problem.has_values else error.hint
                 raise
             _forget_bound_indices()
-            further = [line for line in conditions() if line not in own]
+            further = [
+                line for line in conditions() if line not in own and "!=" not in line
+            ]  # a divisor speaks for itself
             self.side_assumptions |= assumed()
         if further and tuple(further) not in self._cautioned:
             self._cautioned.add(tuple(further))

@@ -4,12 +4,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from lmscli.algebra.aggregates import Aggregate, Member
+import sympy
+
+from lmscli.algebra.aggregates import Aggregate, Member, outermost
 from lmscli.algebra.evaluate import evaluate, is_known
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scalar import NONNEGATIVE, POSITIVE, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
+from lmscli.calculus.regions import branches
+from lmscli.calculus.regions.constraints import is_linear, known_facts
 from lmscli.commands.shared.models.reading import read_queries
 from lmscli.commands.shared.samples.observed import Observed, read_observed
 from lmscli.commands.shared.samples.options import model_source
@@ -21,6 +25,7 @@ from lmscli.probability.model.drawings import NAMES
 from lmscli.probability.samples.data import Data, number_of
 from lmscli.probability.samples.model import NotByIndex, Quantity, SampleModel
 from lmscli.probability.samples.reading import body_of, quantity_of, read_samples
+from lmscli.probability.samples.statistics import families_in
 from lmscli.probability.samples.writing_out import SymbolicRange, WrittenOut
 from lmscli.syntax.models import Statement, parse_model
 from lmscli.syntax.printing import to_text
@@ -151,13 +156,12 @@ class SampleProblem:
         return bool(self.data and (self.data.values or self.data.members.keys() & self.sample.plates.keys()))
 
     def with_sequences(self, expr: Expr) -> Expr:
-        """Return a formula with the values that --at gives to known sequences."""
-        known = (
-            {name: own for name, own in self.data.members.items() if name not in self.sample.plates}
-            if self.data
-            else {}
-        )
-        return Data(known, {}).of(expr) if known else expr
+        """Return a formula with the value of each sum over a known sequence that --at gives."""
+        if not (self.data and self.data.members.keys() - self.sample.plates.keys()):
+            return expr
+        atoms = outermost(expr, (Aggregate, sympy.Symbol))
+        known = Data(self.data.members, {})
+        return expr.xreplace({own: own if families_in(self.sample, own) else known.of(own) for own in atoms})
 
     def at_data(self, expr: Expr) -> Expr:
         """Return a formula at the observed values. Raises NotAskedFor with none, and InputError if it needs more."""
@@ -244,6 +248,7 @@ def _read_fixed(stated: Stated, truth: dict[Expr, Expr]) -> FixedProblem:
     scope.used_settings -= set(names)
     problem = read_problem(stated, names)
     unknowns = list(map(symbol, names))
+    _assume_intervals(unknowns)
     if sequence := next(
         (own for plate in problem.sample.plates.values() for own in unknowns if own in plate.members), None
     ):
@@ -254,6 +259,18 @@ def _read_fixed(stated: Stated, truth: dict[Expr, Expr]) -> FixedProblem:
             raise InputError("This does not depend on an unknown.", f"They are {', '.join(names)}.", node.span)
     _note_symbols(problem, names, truth, ends)
     return FixedProblem(problem, unknowns, targets, truth)
+
+
+def _assume_intervals(unknowns: list[Expr]) -> None:
+    """State a condition on one unknown, such as p − p² ≥ 0, as the interval that it is, from which signs follow."""
+    for part in known_facts():
+        if len(part.expr.free_symbols) == 1 and part.expr.has(*unknowns) and not is_linear(part):
+            intervals = branches.plainly((part,))
+            for gap, is_strict in intervals[0] if len(intervals) == 1 else ():
+                with current().assuming(assumed().without([part.expr, -part.expr])):
+                    scalar(gap).assume(POSITIVE if is_strict else NONNEGATIVE)
+                    narrowed = assumed()
+                current().assumptions = assumed() | narrowed
 
 
 def _note_symbols(problem: SampleProblem, names: list[str], truth: dict[Expr, Expr], ends: set[str]) -> None:

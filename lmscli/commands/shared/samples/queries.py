@@ -1,5 +1,6 @@
 """Queries such as var(mean(X)) in a model with families. Each statistic becomes a variable of an ordinary model."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.aggregates import Maximum, Minimum
 from lmscli.algebra.scalar import Scalar, scalar
-from lmscli.algebra.symbolic import symbol
+from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.scalars import as_scalar, plain
 from lmscli.commands.shared.estimators.moments import query_in
@@ -67,6 +68,8 @@ def solve_sample_queries(problem: SampleProblem, nodes: Sequence[Node]) -> Sampl
         solution = solve_queries(Expectations(reduced.model), trees)
     except LmsError as error:
         error.message, error.hint = unbraced(error.message, named), unbraced(error.hint, named)
+        for own, atom in reduced.atoms.items():
+            error.message = re.sub(rf"\b{re.escape(own.name)}\b", expression_text(atom), error.message)
         raise
     return SampleQueries(problem, nodes, named, reduced, solution)
 

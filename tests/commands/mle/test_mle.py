@@ -1,0 +1,67 @@
+import pytest
+from scipy import optimize, stats
+
+from tests.support import lmscli, refused
+
+
+def mle(law, unknowns, *more):
+    return ["mle", "--model", f"X[1..N] ~ {law}", "--estimate", unknowns, "--from", "X", *more]
+
+
+def estimates(law, unknowns, samples, *more):
+    result = lmscli(*mle(law, unknowns, "--at", " ".join(map(str, samples)), "--get", "estimate", *more))
+    assert (result.status, "Caution" in result.err) == (0, False), result.text
+    return list(map(float, result.out.split()))
+
+
+@pytest.mark.parametrize(
+    ("law", "unknowns", "answers"),
+    [
+        ("Exponential(rate=t)", "t", ["estimator=1/mean(X)", "bias=t/(N - 1)"]),
+        ("Uniform(-t, t)", "t", ["estimator=max(abs(X))", "bias=-t/(N + 1)"]),
+        ("Normal(t, var=t)", "t", ["estimator=sqrt(mean(X^2) + 1/4) - 1/2"]),
+        ("Laplace(m, scale=b)", "m, b", ["estimator=median(X), mean(abs(X - median(X)))"]),
+        ("Table(0: (1-t)^2, 1: 2t(1-t), 2: t^2)", "t", ["estimator=mean(X)/2"]),
+    ],
+)
+def test_estimators_are_those_of_the_textbook(law, unknowns, answers):
+    result = lmscli(*mle(law, unknowns, "--get", "estimator", *(f"--check={own}" for own in answers)))
+    assert result.status == 0, result.text
+
+
+def test_an_estimate_stops_at_an_assumed_edge():
+    assert estimates("Normal(A, var=1)", "A", [-1, -2, 0.5], "--assume", "A >= 0") == [0]
+
+
+def test_the_higher_of_two_peaks_is_taken():
+    samples = [-4, -3.5, 3, 3.2, 3.9]
+    peaks = [
+        optimize.minimize_scalar(lambda t: -stats.cauchy.logpdf(samples, t).sum(), bounds=own)
+        for own in ((-5, -1), (0, 5))
+    ]
+    best = min(peaks, key=lambda peak: peak.fun).x
+    assert estimates("Density(1/(pi*(1 + (x - t)^2)))", "t", samples) == pytest.approx([best], rel=1e-4)
+
+
+def test_two_unknowns_with_no_closed_form_agree_with_scipy():
+    samples = [0.2, 0.5, 0.6, 0.35]
+    expected = stats.beta.fit(samples, floc=0, fscale=1)[:2]
+    assert estimates("Beta(a, b)", "a, b", samples) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("law", "unknowns", "more", "message"),
+    [
+        ("Normal(m, var=v)", "m, v", ["--at", "2 2 2"], "no highest point"),
+        ("Bernoulli(p)", "p", ["--at", "0 2 0"], "cannot occur"),
+        ("Normal(a + b, var=1)", "a, b", [], "cannot tell"),
+        ("Gamma(a, rate=1)", "a", [], "--at"),
+    ],
+)
+def test_no_estimate_is_given_where_none_is_found(law, unknowns, more, message):
+    assert message in refused(*mle(law, unknowns, *more), status=3)
+
+
+def test_the_method_of_moments_is_named_as_a_slip():
+    result = lmscli(*mle("Uniform(0, t)", "t", "--get", "estimator", "--check", "estimator=2*mean(X)"))
+    assert (result.status, "method of moments" in result.text) == (1, True)
