@@ -73,7 +73,7 @@ def test_an_inverse_in_a_column_of_dates_is_a_date(written):
         ["2024-04-09"],
         [["2024-04-01", "2024-04-16"]],
     )
-    assert "at day = 2024-05-01" in lmscli(f"ls {written(DATED)} --y assay --predict 2024-05-01").out
+    assert "at day = 2024-05-01" in lmscli(f"ls {written(DATED)} --y assay --predict 2024-05-01 --format csv").out
 
 
 @pytest.mark.parametrize(
