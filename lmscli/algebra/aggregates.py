@@ -13,9 +13,9 @@ from typing import Any, ClassVar
 import sympy
 from flint import acb, arb
 
+from lmscli.algebra.expression import Expr
 from lmscli.errors import LimitError, NotFound
 
-Expr = Any
 MOST_TERMS = 1_000_000
 _MOST_SAMPLED = 200
 

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
 from itertools import combinations
-from typing import Any
 
 import sympy
 from flint import acb, arb, ctx, fmpq
@@ -12,13 +11,12 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from lmscli.algebra.aggregates import Aggregate, Member
+from lmscli.algebra.expression import Expr
 from lmscli.algebra.function_table import BY_SYMPY_NAME, FUNCTIONS
 from lmscli.algebra.magnitudes import ORDER, Magnitudes, binary_exponent, bits_lacking
 from lmscli.algebra.scope import InDoubt, assumed
 from lmscli.errors import NotFound
 from lmscli.syntax.vocabulary import written_name
-
-Expr = Any
 
 _FIRST_BITS, _SECOND_BITS, _ZERO_MARGIN = 256, 4096, 3400
 _MOST_BITS, _MOST_SAMPLE_BITS = 2**20, 2**18  # a constant is evaluated once, and an identity at many points
@@ -29,6 +27,7 @@ RELATIONS = {"=": sympy.Eq, "!=": sympy.Ne, "<": sympy.Lt, "<=": sympy.Le, ">": 
 
 
 def symbol(name: str) -> Expr:
+    """Return SymPy's real symbol of this name."""
     return sympy.Symbol(name, real=True)
 
 
@@ -40,6 +39,7 @@ class Mod(sympy.Mod):
 
     @classmethod
     def eval(cls, dividend: Expr, divisor: Expr) -> Expr | None:
+        """Return SymPy's simplification, or None to leave a nested Mod as it is."""
         return None if dividend.has(sympy.Mod) else super().eval(dividend, divisor)
 
 
@@ -58,10 +58,12 @@ def _our_name(call: Expr) -> str:
 
 
 def rational(value: fmpq) -> Expr:
+    """Return a FLINT rational as SymPy's."""
     return sympy.Rational(int(value.p), int(value.q))
 
 
 def is_finite(expr: Expr) -> bool:
+    """Return whether the expression holds no infinity and no NaN."""
     return not expr.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
 
 
@@ -199,7 +201,7 @@ def _chained(printer: _Printer, pair: tuple[Expr, Expr]) -> str:
 
 
 def expression_text(expr: Expr) -> str:
-    """An expression or condition as our grammar reads it."""
+    """Return an expression or a condition as our grammar reads it."""
     return _Printer().doprint(expr).replace("**", "^")
 
 

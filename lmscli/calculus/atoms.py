@@ -5,11 +5,11 @@ from typing import Any
 
 import sympy
 
+from lmscli.algebra.expression import Expr
 from lmscli.algebra.realness import is_real
 from lmscli.algebra.scope import assumed, current
 from lmscli.errors import DoesNotExist, NotFound
 
-Expr = Any
 ZERO, ONE, INFINITY = sympy.S.Zero, sympy.S.One, sympy.oo
 
 

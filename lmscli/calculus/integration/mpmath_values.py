@@ -8,7 +8,8 @@ from typing import Any
 import mpmath
 import sympy
 
-Expr = Any
+from lmscli.algebra.expression import Expr
+
 Function = Callable[[Any], Any]
 
 _TOLERANCE = 1e-7
