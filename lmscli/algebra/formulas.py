@@ -53,10 +53,12 @@ class Formula:
 
     @cached_property
     def quotient(self) -> tuple[Polynomial, Polynomial]:
+        """The numerator and the denominator, in lowest terms, as polynomials in the atoms."""
         return _converted(self.expr).quotient
 
     @cached_property
     def expr(self) -> Expr:
+        """The value as a SymPy expression, with numerator and denominator each in its shortest form."""
         self._need_few_terms()
         (top_factor, top), (bottom_factor, bottom) = map(_shortest, self.quotient)
         factor, rest = rational(top_factor / bottom_factor), top / bottom
@@ -66,6 +68,7 @@ class Formula:
 
     @property
     def terms(self) -> int:
+        """The number of terms in the numerator and the denominator together."""
         return sum(map(len, self.quotient))
 
     def _need_few_terms(self) -> None:
@@ -74,6 +77,7 @@ class Formula:
             raise LimitError(message, "Give some symbols values with --set.")
 
     def text(self) -> str:
+        """Return the value as our grammar reads it."""
         if "expr" in vars(self) or self.terms <= _READABLE_TERMS:
             return expression_text(self.expr)
         # Nobody will read this, so it need not be tidy, and FLINT writes it a hundred times faster.
@@ -84,12 +88,14 @@ class Formula:
 
     @cached_property
     def atoms(self) -> list[Expr]:
+        """The symbols, roots and function calls in which the value is a quotient of polynomials."""
         top, bottom = self.quotient
         unused = set(top.unused_gens()) & set(bottom.unused_gens())
         return [_ATOMS[name] for name in top.context().names() if name not in unused]
 
     @cached_property
     def symbols(self) -> frozenset[str]:
+        """The names of the free symbols."""
         sources = [self.expr] if "expr" in vars(self) else self.atoms
         return frozenset(free.name for source in sources for free in source.free_symbols)
 
@@ -121,13 +127,13 @@ class Formula:
         return result if exponent >= 0 else constant(fmpq(1)) / result
 
     def conjugate(self) -> "Formula":
-        """Symbols are real, and so are the functions of them wherever the stated conditions hold."""
+        """Return the complex conjugate. Symbols are real, and so are functions of them under the stated conditions."""
         if all(conjugate(atom) == atom for atom in self.atoms):
             return self
         return _converted(conjugate(self.expr))
 
     def factors(self) -> tuple[fmpq, list[tuple[Expr, int]]]:
-        """The constant factor, and the irreducible ones with their powers, negative in the denominator."""
+        """Return the constant factor, and each irreducible factor with its power, which is negative in the denominator."""
         self._need_few_terms()
         (top_factor, top), (bottom_factor, bottom) = (part.factor() for part in self.quotient)
         powers = [*top, *((factor, -power) for factor, power in bottom)]
@@ -145,7 +151,7 @@ class Formula:
         return self
 
     def simplest(self) -> "fmpq | Radical | Formula":
-        """The value as a rational or a sum of surds, if it is one."""
+        """Return the value as a rational or a sum of surds if it is one, and otherwise as a formula."""
         top, bottom = self.quotient
         if top.is_constant() and bottom.is_constant():
             return top.leading_coefficient() / bottom.leading_coefficient() if not top.is_zero() else fmpq(0)
@@ -158,19 +164,23 @@ class Formula:
 
 
 def constant(value: fmpq) -> Formula:
+    """Return a rational number as a formula."""
     context = _context(frozenset())
     return Formula(quotient=(context.constant(value), context.constant(1)))
 
 
 def from_radical(value: Radical) -> Formula:
+    """Return a sum of surds as a formula."""
     return _converted(sympy.Add(*(rational(factor) * sympy.sqrt(k) for k, factor in value.terms.items())))
 
 
 def is_surd(atom: Expr) -> bool:
+    """Return whether the atom is i or the square root of an integer."""
     return atom is sympy.I or (atom.is_Pow and atom.base.is_Integer and atom.exp is sympy.S.Half)
 
 
 def expanded(polynomial: Polynomial) -> Expr:
+    """Return a polynomial in the atoms as a SymPy sum of terms."""
     atoms = [_ATOMS[name] for name in polynomial.context().names()]
     return sympy.Add(
         *(

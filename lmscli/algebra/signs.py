@@ -25,7 +25,7 @@ _NOT_ANALYTIC = (
 
 
 def is_zero(formula: Formula) -> bool:
-    """Whether the value is zero for all allowed values of its symbols.
+    """Return whether the value is zero for all allowed values of its symbols.
 
     The quotient decides this when its atoms are independent. Otherwise (sin²x + cos²x − 1) the value is sampled, in
     every piece of its definition. Raises InDoubt if no sample is nonzero and the samples cannot be confirmed as zero.
@@ -104,7 +104,7 @@ def _is_prime_root(atom: Expr) -> bool:
 
 
 def sample_points(expr: Expr) -> Iterator[dict[Expr, Expr]]:
-    """Seeded rational values for the symbols, that meet the facts and visit each stretch between the breakpoints."""
+    """Yield seeded rational values of the symbols that meet the assumptions, from each interval between breakpoints."""
     if not expr.free_symbols:
         yield {}
         return
@@ -148,7 +148,7 @@ def _constant_signs(expr: Expr, point: dict[Expr, Expr]) -> Signs:
 
 
 def possible_signs(formula: Formula) -> Signs:
-    """The signs that a real value could have. It may hold more than really occur, never fewer."""
+    """Return the signs that a real value could have. They may be more than really occur, and are never fewer."""
     if not formula.symbols:
         return _constant_signs(formula.expr, {})
     factor, parts = formula.factors()
@@ -302,12 +302,13 @@ def _fact_text(expr: Expr, signs: Signs) -> str:
 
 
 def absolute(formula: Formula) -> Formula:
+    """Return the absolute value of a real formula, without `abs` if its sign is known."""
     signs = possible_signs(formula)
     return formula if -1 not in signs else -formula if 1 not in signs else Formula(sympy.Abs(formula.expr))
 
 
 def root_of(formula: Formula) -> Formula:
-    """The square root of a value that is not negative, with its square factors taken outside."""
+    """Return the square root of a value that is not negative, with its square factors taken outside."""
     if not formula.symbols:
         root = sympy.sqrt(formula.expr)
         return Formula(sympy.sqrtdenest(root) if len(formula.atoms) < 3 and all(map(is_surd, formula.atoms)) else root)

@@ -41,7 +41,10 @@ _BY_PARTS = (sympy.log, sympy.erf, sympy.atan, sympy.asin, sympy.acos, sympy.upp
 
 
 def integral(integrand: Expr, interval: Interval, substitutions: int = 0) -> Expr:
-    """Raises NoClosedForm, or Diverges. The integrand has no switch or pole inside the stretch."""
+    """Return the definite integral in closed form, for an integrand with no switch or pole inside the interval.
+
+    Raises Diverges if it is infinite, and NoClosedForm if no rule gives it.
+    """
     over, low, high, _ = interval
     if integrand.is_polynomial(over) and not _has_large_power(integrand):
         found = polynomial_of(integrand, over)

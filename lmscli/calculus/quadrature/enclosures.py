@@ -45,6 +45,7 @@ class Enclosure:
 
     @property
     def size(self) -> int:
+        """The number of operations in one evaluation, as a measure of its cost."""
         return len(self._steps) + 1
 
     def __call__(self, x: Value, analytic: bool = False) -> acb:
