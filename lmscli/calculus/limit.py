@@ -9,17 +9,18 @@ from itertools import islice
 
 import sympy
 from flint import ctx
+from sympy.series.gruntz import mrv_leadterm
 
 from lmscli.algebra.aggregates import Aggregate, Mean, Member, Total, outermost
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
-from lmscli.algebra.scope import assumed
+from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.signs import sample_points
 from lmscli.algebra.symbolic import ball_of, expression_text, is_finite, symbol
 from lmscli.calculus.atoms import INFINITY, Diverges, Expr, variable
 from lmscli.calculus.measure import Piece, integrated, total_of
 from lmscli.calculus.regions.constraints import between, signed_symbols
 from lmscli.calculus.scalars import as_scalar, is_numeric
-from lmscli.errors import DoesNotExist, InputError, NotDetermined, NotFound
+from lmscli.errors import DoesNotExist, InputError, NoAnswer, NotDetermined, NotFound
 
 _NEAR, _FAR = sympy.Integer(10) ** 40, sympy.Integer(10) ** 400
 _CHECK_BITS = 12_000
@@ -69,9 +70,8 @@ class Approach:
         moved = self._final_branches(sums.replaced(expr).xreplace({self._symbol: self._place}))
         rewritten = _Rewriting(self._t)
         simple = rewritten.of(moved)
-        self._assume_general_position(simple.xreplace(rewritten.decays), rewritten.bounded)
         sums.require_regular(simple, self._t)
-        found = _at_infinity(simple, self._t).xreplace(rewritten.rates)
+        found = self._in_general_position(simple, rewritten.bounded).xreplace(rewritten.rates)
         if found.has(*rewritten.bounded):
             raise DoesNotExist("It oscillates.")
         found = sums.without_remainders(found)
@@ -98,19 +98,45 @@ class Approach:
 
         return expr.xreplace({each: decided(each) for each in expr.atoms(sympy.Rel) if each.has(self._t)})
 
-    def _assume_general_position(self, expr: Expr, bounded: list[Expr]) -> None:
-        """Make it a condition that each divisor has its leading term: (a·t + 1)/(a·t + 2) tends to 1 only if a ≠ 0.
+    def _in_general_position(self, expr: Expr, bounded: list[Expr]) -> Expr:
+        """Return the limit in t, on the condition that no leading term vanishes in a divisor or a growing argument.
 
-        Raises NotFound if that term oscillates, for then it may come as near to 0 as it likes.
+        SymPy takes that for granted, but (a·t + 1)/(a·t + 2) and 1 − 1/(1 + a·exp(t)) tend to 1 only if a ≠ 0. Raises
+        NotFound if a divisor's leading term oscillates, for then it may come as near to 0 as it likes.
         """
-        for power in sorted(sympy.together(expr).atoms(sympy.Pow), key=sympy.default_sort_key):
-            if not power.exp.is_negative or not power.base.has(self._t, *bounded):
-                continue
-            leading = sympy.Poly(power.base, self._t).LC() if power.base.is_polynomial(self._t) else power.base
-            if leading.has(*bounded):
-                raise _not_found()
-            if not leading.has(sympy.Dummy):
-                scalar(leading).assume(NONZERO)
+        coefficients, unsigned = [], []
+        with current().assuming(assumed()):
+            try:
+                for inner, is_divisor in _operands(sympy.together(expr)):
+                    if not inner.has(self._t, *bounded) or inner.free_symbols == {self._t}:
+                        continue
+                    leading, grows = _leading_term(inner, self._t)
+                    if is_divisor and leading.has(*bounded):
+                        raise _not_found()
+                    if (is_divisor or grows) and leading.free_symbols and not leading.has(sympy.Dummy):
+                        coefficients.append(leading.as_independent(*leading.free_symbols, as_Add=False)[1])
+                        scalar(leading).assume(NONZERO)
+                        if not is_divisor and scalar(leading).sign() is None:
+                            unsigned.append(expression_text(coefficients[-1]))
+                found = _at_infinity(expr, self._t)
+            except NotFound:
+                if not unsigned:
+                    raise
+                hint = f'Add --assume "{unsigned[0]} > 0".'
+                raise NotDetermined(f"The limit depends on the sign of {unsigned[0]}.", hint) from None
+        for coefficient in dict.fromkeys(coefficients):
+            if not self._holds_at_zero(expr, found, coefficient):
+                scalar(coefficient).assume(NONZERO)
+        return found
+
+    def _holds_at_zero(self, expr: Expr, found: Expr, coefficient: Expr) -> bool:
+        """Return whether the coefficient is the one other symbol, and the limit is the same where that is 0."""
+        if expr.free_symbols != {self._t, coefficient}:
+            return False
+        try:
+            return bool(_at_infinity(expr.subs(coefficient, 0), self._t) == found.subs(coefficient, 0))
+        except NoAnswer:
+            return False
 
     def _confirm(self, expr: Expr, found: Expr, remainders: list[Expr]) -> None:
         """Raise NotFound unless the expression comes close to the limit, at seeded values of the other symbols."""
@@ -202,13 +228,12 @@ class _Sums:
 class _Rewriting:
     """Writes each power bᵗ as a real exponential, and each factor that oscillates as one of the `bounded` symbols.
 
-    `rates` gives each positive symbol in an exponent its value, ±log|b|, and `decays` gives 0 for what dies away.
+    `rates` gives each positive symbol in an exponent its value, ±log|b|.
     """
 
     def __init__(self, t: Expr) -> None:
         self._t = t
         self.rates: dict[Expr, Expr] = {}
-        self.decays: dict[Expr, Expr] = {}
         self.bounded: list[Expr] = []
 
     def of(self, expr: Expr) -> Expr:
@@ -238,13 +263,40 @@ class _Rewriting:
         rate = next((own for own, known in self.rates.items() if known == value), sympy.Dummy(positive=True))
         self.rates[rate] = value
         size = sympy.exp(side * rate * exponent)
-        if (side * exponent).is_negative:
-            self.decays[size] = sympy.S.Zero
         is_even = exponent.xreplace({self._t: sympy.Dummy(integer=True)}).is_even
         return size if is_even or -1 not in scalar(base).signs() else size * self._oscillation()
 
 
 _USE_SET = "Give them with --set, or bound them with --assume."
+
+
+def _operands(expr: Expr) -> Iterator[tuple[Expr, bool]]:
+    """Yield each argument of a function or a power, innermost first, and whether it is singular at 0 like a divisor."""
+    for part in sympy.postorder_traversal(expr):
+        if part.is_Pow and not (part.exp.is_Integer and part.exp > 0):
+            yield from ((part.base, not part.exp.is_nonnegative), (part.exp, False))
+        elif isinstance(part, sympy.Function) and not isinstance(part, sympy.Piecewise):
+            yield from ((argument, isinstance(part, sympy.log | sympy.sign)) for argument in part.args)
+
+
+def _leading_term(expr: Expr, t: Expr) -> tuple[Expr, bool]:
+    """Return the coefficient of the term that dominates as t grows, and whether that term grows too.
+
+    Raises NotFound if the terms cannot be ordered.
+    """
+    if expr.is_rational_function(t):
+        top, bottom = (sympy.Poly(part, t) for part in sympy.cancel(expr).as_numer_denom())
+        return top.LC() / bottom.LC(), top.degree() > bottom.degree()
+    signed = signed_symbols(())
+    leading, order = expr.xreplace(signed).rewrite("tractable", deep=True, limitvar=t), 0
+    try:
+        while leading.has(t):  # each pass takes out a power of the fastest scale that is left
+            leading, power = mrv_leadterm(leading, t)
+            order = order or power
+        grows = bool(order < 0)
+    except _SYMPY_FAILURES:
+        raise _not_found() from None
+    return leading.rewrite("intractable", deep=True).xreplace({new: own for own, new in signed.items()}), grows
 
 
 def _at_infinity(expr: Expr, t: Expr) -> Expr:
@@ -259,7 +311,8 @@ def _at_infinity(expr: Expr, t: Expr) -> Expr:
     if found.has(sympy.Limit, sympy.AccumBounds, sympy.nan):
         raise _not_found()
     if not is_finite(found):
-        raise DoesNotExist("It grows without bound.")
+        is_infinite = any(factor in (INFINITY, -INFINITY, sympy.zoo) for factor in sympy.Mul.make_args(found))
+        raise DoesNotExist("It grows without bound.") if is_infinite else _not_found()
     return found.xreplace({stand_in: own for own, stand_in in signed.items()})
 
 

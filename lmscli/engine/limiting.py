@@ -7,7 +7,7 @@ from functools import partial
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.scope import current
+from lmscli.algebra.scope import assumed, current
 from lmscli.errors import InputError, NoAnswer, NotDetermined, suggestion
 from lmscli.inputs.given import Given
 from lmscli.report.combination import Combination
@@ -32,7 +32,7 @@ def in_the_limit(report: Report, given: Given) -> Report:
     limit = _Limit(given)
     found = limit.of_report(report)
     if report.variables:
-        current().note(f"As {limit}, the observations are held fixed, or their means if their number grows.")
+        limit.say_what_is_fixed(report)
     failures: list[NoAnswer] = []
     has_limit = False
     for key, entry in sorted(report.entries.items(), key=lambda item: not item[1].main):
@@ -44,7 +44,7 @@ def in_the_limit(report: Report, given: Given) -> Report:
             has_limit |= limit.changes(report[key])
         except NoAnswer as error:
             if key in report.computed():
-                failures.append(type(error)(f"No limit of {key} is given as {limit}. {error.message}", error.hint))
+                failures.append(type(error)(f"No limit of {key} is given. {error.message}", error.hint))
     if failures and not has_limit:
         raise failures[0]
     return found
@@ -82,9 +82,21 @@ class _Limit:
 
     def changes(self, value: Value) -> bool:
         """Return whether any entry of the value depends on the symbol."""
-        return any(
-            self._name in _whole(leaf).symbols for leaf in leaves(value) if isinstance(leaf, Scalar | Combination)
-        )
+        return any(self._name in part.symbols for part in _parts(value))
+
+    def say_what_is_fixed(self, report: Report) -> None:
+        """Note that the variables stay as they are. That is a caution if a count grows and they are not its samples."""
+        from lmscli.algebra.aggregates import Aggregate
+
+        results = _parts([report[key] for key, entry in report.entries.items() if entry.main])
+        functions = [part for part in results if part.symbols & set(report.variables)]
+        names = ", ".join(report.variables)
+        if any(part.expr().has(Aggregate) for part in functions):
+            current().note(f"As {self}, the observations are held fixed, or their means if their number grows.")
+        elif functions and self._name in assumed().integers:
+            current().caution(f"The limit is at a fixed {names}, even if that would grow with {self._name}.")
+        elif functions:
+            current().note(f"The limit is at a fixed {names}.")
 
     def of(self, value: Value) -> Value:
         """Return the value with the limit of each entry. Raises NoAnswer if one has none."""
@@ -98,9 +110,40 @@ class _Limit:
             raise NotDetermined(f"It is given in words, and only for a finite {self._name}.")
         if isinstance(value, bool):
             current().note(f"A yes or a no is true of each {self._name} on the way, and need not be of the limit.")
-        if isinstance(value, Combination) and not any(map(self.changes, value.term_values())):
+        if not self.changes(value):
+            return value
+        if isinstance(value, Combination) and (terms := value.term_values()) and not self.changes(terms):
             return value.with_coefficients(self.of(value.coefficients))
-        return limit(_whole(value), self._name, self._point) if isinstance(value, Scalar | Combination) else value
+        return limit(_whole(value), self._name, self._point)
+
+    def _of_key(self, report: Report, key: str) -> Value:
+        """Return the limit of a key. In a vector of named numbers, one that has none is None if another has one."""
+        value, names = report[key], report.entries[key].names
+        is_vector = isinstance(value, list) and len(value) == len(names) and all(type(each) is Scalar for each in value)
+        if not is_vector:
+            return self._explained(value)
+        found: list[Value] = []
+        failures: dict[int, NoAnswer] = {}
+        for place, each in enumerate(value):
+            try:
+                found.append(self._explained(each))
+            except NoAnswer as error:
+                found.append(None)
+                failures[place] = error
+        if failures and not self.changes([each for place, each in enumerate(value) if place not in failures]):
+            raise next(iter(failures.values()))
+        for place, failure in failures.items():
+            current().caution(f"No limit is given for {names[place]} in {key}. {failure.message}")
+        return found
+
+    def _explained(self, value: Value) -> Value:
+        """Return the limit. A failure adds no condition, and its message says that it is of the limit."""
+        try:
+            with current().trial():
+                return self.of(value)
+        except NoAnswer as error:
+            message = f"As {self}, {error.message[0].lower()}{error.message[1:]}"
+            raise type(error.plain())(message, error.hint) from None
 
     def of_report(self, report: Report) -> Report:
         """Return the report of the limits. Its identities and second opinion are those of the results themselves."""
@@ -113,13 +156,21 @@ class _Limit:
         found.slips = partial(self._slips, report)
         found.named = lambda text: (named := report.named(text)) and (self.of_report(named[0]), named[1])
         if table := report.main_table:
-            found.main_table = lambda: MainTable(table().header, (self.of(list(row)) for row in table().rows))
+            found.main_table = lambda: MainTable(table().header, ([*map(self._cell, row)] for row in table().rows))
         return found
+
+    def _cell(self, value: Value) -> Value:
+        """Return the limit of a cell of the main table, or None if it has none."""
+        try:
+            return self._explained(value)
+        except NoAnswer as error:
+            current().caution(f"A cell is left empty. {error.message}")
+            return None
 
     def _entry(self, report: Report, key: str) -> Entry:
         own = report.entries[key]
         kept = ("names", "columns", "wanted", "arguments", "known", "subject", "compare", "cases")
-        return Entry(own.label, lambda: self.of(report[key]), **{field: getattr(own, field) for field in kept})
+        return Entry(own.label, partial(self._of_key, report, key), **{field: getattr(own, field) for field in kept})
 
     def _headline(self, report: Report, limits: Report) -> Iterator[Statement]:
         statements = list(report.headline())
@@ -142,8 +193,11 @@ class _Limit:
             with suppress(NoAnswer):
                 if entry.wanted and any(key in section.keys for section in report.sections):
                     pairs = zip(leaves(report[key]), leaves(limits[key]), strict=True)
-                    lines += [(_whole(old), " → ", _whole(new)) for old, new in pairs if self.changes(old)]
+                    lines += [(_whole(old), " → ", _whole(new)) for old, new in pairs if self._is_shown(old, new)]
         yield step(f"Let {self}.", *dict.fromkeys(lines))
+
+    def _is_shown(self, old: Value, new: Value) -> bool:
+        return new is not None and self.changes(old)
 
     def _slips(self, report: Report) -> Iterator[Slip]:
         yield Slip(f"This is the value before the limit {self} is taken.", lambda: report)
@@ -153,6 +207,15 @@ class _Limit:
     def _after(self, slip: Slip) -> Report | Mapping[str, Value]:
         result = slip.solve()
         return self.of_report(result) if isinstance(result, Report) else self.of(result)
+
+
+def _parts(value: Value) -> Iterator[Scalar]:
+    """Yield each scalar in the value, and the coefficients and terms of each combination."""
+    for leaf in leaves(value):
+        if isinstance(leaf, Combination):
+            yield from (*leaf.coefficients, *leaf.term_values())
+        elif isinstance(leaf, Scalar):
+            yield leaf
 
 
 def _whole(value: Scalar | Combination) -> Scalar:

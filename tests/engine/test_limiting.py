@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import exact, floats, refused, solved, value_of
+from tests.support import exact, floats, lmscli, refused, solved, value_of
 
 NOISY = 'linear-lms --model "T ~ Normal(mu, var=s); W ~ Normal(0, var=v); X = T + W" --estimate T --from X'
 
@@ -45,7 +45,8 @@ def test_a_series_with_no_closed_form_is_summed_numerically():
         ("abs(a)/a", "a=0", "two sides differ"),
         ("sin(N)", "N=inf", "oscillates"),
         ("r^N", "N=inf", "size of r"),
-        ("exp(-a*N)", "N=inf", "could not be found"),
+        ("exp(-a*N)", "N=inf", "sign of a"),
+        ("atan(a*N)", "N=inf", "sign of a"),
         ("1/(N*sin(N))", "N=inf", "could not be found"),
         ("N*(sum(1/(n + 1)^2, n, 0, N - 1) - pi^2/6)", "N=inf", "could not be found"),
         ("log(N)/sum(1/(n + 1), n, 0, N - 1)", "N=inf", "could not be found"),
@@ -55,8 +56,43 @@ def test_a_limit_that_is_not_established_is_no_answer(formula, limit, reason):
     assert reason in refused(of_formula(formula, limit), "--get", "solution", status=3)
 
 
-def test_a_leading_coefficient_must_not_vanish():
-    assert "a != 0" in solved(of_formula("(a*N + 1)/(a*N + 2)", "N=inf"))["conditions"]
+@pytest.mark.parametrize(
+    ("formula", "limit", "condition"),
+    [
+        ("(a*N + 1)/(a*N + 2)", "N=inf", "a != 0"),
+        ("1/(1 + a^2*exp(N))", "N=inf", "a != 0"),
+        ("(a + sqrt(t))/(a + 2*sqrt(t))", "t=0", "a != 0"),
+        ("exp(-a*N)", "N=inf --assume 'a >= 0'", "a > 0"),
+        ("log(1 + a*N)/log(N)", "N=inf --assume 'a >= 0'", "a > 0"),
+    ],
+)
+def test_a_leading_coefficient_must_not_vanish(formula, limit, condition):
+    assert condition in solved(of_formula(formula, limit))["conditions"]
+
+
+def test_no_condition_is_added_where_the_limit_holds_anyway():
+    assert solved(of_formula("exp(-N^2)*(1 + exp(a*N))", "N=inf --assume 'a >= 0'"))["conditions"] == ["a >= 0"]
+
+
+def test_a_cell_without_a_limit_is_empty():
+    track = 'kalman --F "1 1; 0 1" --H "1 0" --Q 0 --R 1 --prior-cov p --y "1 3 4" --limit p=inf --format csv --exact'
+    first, *_, last = lmscli(track).out.splitlines()[1:]
+    assert "" in first.split(",") and "25/6,3/2" in last  # the line through the three points
+
+
+def test_one_query_without_a_limit_leaves_the_others_theirs():
+    result = solved('expect --model "X ~ Exponential(rate=r)" --of "P(X < 1)" --of "E[X]" --limit r=0')
+    assert exact(result["values"]) == ["0", None]
+
+
+def test_the_wiener_filter_without_noise_inverts_the_channel():
+    result = solved('wiener --channel "1 0.5" --noise-var v --iir noncausal --limit v=0')
+    assert value_of(result["transfer"]["exact"]).equals(value_of("1/(1 + 0.5/z)"))
+
+
+def test_a_count_of_successes_that_is_held_fixed_gets_a_caution():
+    result = solved('linear-lms --model "T ~ Uniform(0, 1); X ~ Binomial(n, T)" --estimate T --from X --limit n=inf')
+    assert any(note.startswith("Caution: The limit is at a fixed X") for note in result["notes"])
 
 
 def test_a_flat_prior_leaves_the_observation_and_a_result_without_a_limit_is_null():

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.rational import Variable, Z
+from lmscli.errors import NotFound, Source
 from lmscli.report.combination import Combination
 from lmscli.solver.laurent import Laurent
 from lmscli.solver.modes import ClosedForm, Mode, closed_form
 from lmscli.solver.transfer import Ratio, StableSystem
+from lmscli.syntax.parser import parse_formula
 
 Write = Callable[[Scalar], str]
 _BARE = re.compile(r"[\w.]+")
@@ -67,6 +70,17 @@ class RationalFunction(Combination):
     def constant(self) -> Scalar | None:
         """The value, if it is the same at every frequency."""
         return self.top[0] if not self.top or not (self.bottoms or self.top.first or self.top.last) else None
+
+    def term_values(self) -> list[Scalar]:
+        """Return no terms, for a quotient is not a sum of multiples of its coefficients."""
+        return []
+
+    def as_scalar(self) -> Scalar:
+        """Return the quotient as one formula in its variable. Raises NotFound if a coefficient is only numeric."""
+        if (text := self.text()) is None:
+            raise NotFound("It has no exact form.")
+        with current().aside():  # its poles are no condition on the problem
+            return self._symbolic(parse_formula(Source(text)))
 
     def with_coefficients(self, coefficients: Sequence[Scalar]) -> "RationalFunction":
         """Return the function with another numerator, which is the first of the coefficients."""
@@ -138,6 +152,14 @@ class ImpulseResponse(Combination):
     def constant(self) -> Scalar | None:
         """Zero if the whole sequence is, and otherwise None."""
         return None if self.coefficients else ZERO
+
+    def term_values(self) -> list[Scalar]:
+        """Return no terms, for the sequence is not a sum of multiples of its coefficients."""
+        return []
+
+    def as_scalar(self) -> Scalar:
+        """Raise NotFound: as a formula in a real k it would lose its impulses, and a pole of 0 its value at k = 0."""
+        raise NotFound("It cannot be treated as one formula in k.", "Use the transfer function.")
 
     def with_coefficients(self, coefficients: Sequence[Scalar]) -> Self:
         """Return the response itself, for its numbers are not the weights of terms that could be changed alone."""
