@@ -61,6 +61,14 @@ class Projector:
         """The matrix P⊥ = I − P."""
         return Matrix.identity(self.onto.height) - self.onto
 
+    def __matmul__(self, vectors: Matrix) -> Matrix:
+        """Return P times the vectors, without forming P."""
+        return self.basis @ self.coefficients(vectors)
+
+    def trace(self) -> Scalar:
+        """Return the trace of P, as that of (BᴴWB)⁺·BᴴWB."""
+        return self.coefficients(self.basis).trace()
+
     def coefficients(self, vector: Matrix) -> Matrix:
         """Return the shortest c for which B·c is the projection of the vector."""
         return self.system.solve(self.adjoint @ vector)

@@ -158,9 +158,11 @@ def _steps(report: Report, projector: Projector, subspace: str, vector: Matrix |
     if system.size <= 8:
         lines.append((f"({adjoint}B){power} = ", system.pseudo_inverse))
     yield step(f"Form the matrix of the normal equations. The rank is {system.rank}: the columns are {how}.", *lines)
-    if basis.height <= limits.PROJECTOR_SIDE:
-        formula = f"P = B({adjoint}B){power}{adjoint} = "
-        yield step("Form the projectors.", (formula, projector.onto), ("P⊥ = I − P = ", projector.away))
+    formula = f"P = B({adjoint}B){power}{adjoint}"
+    if report.entries["P"].is_too_large_to_show:
+        yield step("Form the projectors.", (formula,), ("P⊥ = I − P",))
+    elif basis.height <= limits.PROJECTOR_SIDE:
+        yield step("Form the projectors.", (f"{formula} = ", projector.onto), ("P⊥ = I − P = ", projector.away))
     if vector:
         projection, residual = as_matrix(report["projection"]), as_matrix(report["residual"])
         yield step(
@@ -172,11 +174,13 @@ def _steps(report: Report, projector: Projector, subspace: str, vector: Matrix |
 
 
 def _identities(report: Report, projector: Projector, vector: Matrix | None) -> Iterator[Identity]:
-    yield from projector_identities(report, lambda: projector.weighting)
-    yield Identity(
-        "P leaves the subspace as it is", lambda: (as_matrix(report["P"]) @ projector.basis).equals(projector.basis)
-    )
-    yield Identity("trace P = rank", lambda: as_matrix(report["P"]).trace().equals(report["rank"]))
+    yield from projector_identities(report, projector.weighting, lambda: projector)
+
+    def onto() -> Projector | Matrix:
+        return projector if report.entries["P"].is_too_large_to_show else as_matrix(report["P"])
+
+    yield Identity("P leaves the subspace as it is", lambda: (onto() @ projector.basis).equals(projector.basis))
+    yield Identity("trace P = rank", lambda: onto().trace().equals(report["rank"]))
     if vector:
         projection, length = as_matrix(report["projection"]), projector.squared_length
         yield Identity(

@@ -113,7 +113,7 @@ def _identities(report: Report, solution: FitSolution) -> Iterator[Identity]:
     if solution.inference.is_known:
         yield Identity(f"cov(θ̂) = {k}V{k}{mark}", lambda: _has_covariance(report, solution, found))
     if problem.projectors:
-        yield from projector_identities(report, problem.weighting)
+        yield from projector_identities(report, problem.weighting(), lambda: solution.projector)
 
 
 def _has_covariance(report: Report, solution: FitSolution, found: Matrix) -> bool:

@@ -38,7 +38,7 @@ def fit_identities(report: Report, solved: FitSolution, variants: Sequence[Varia
     for variant in variants:
         yield from variant.identities()
     if report.entries["P"].wanted:
-        yield from projector_identities(report, problem.weighting)
+        yield from projector_identities(report, problem.weighting(), lambda: solved.projector)
 
 
 def _optimality(report: Report, fit: Fit, pull: Matrix, mark: str) -> Iterator[Identity]:

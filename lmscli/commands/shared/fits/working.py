@@ -73,10 +73,12 @@ def fit_steps(report: Report, solution: FitSolution, variants: Sequence[Variant]
 def projector_steps(report: Report, solution: FitSolution, product: str) -> Iterator[Step]:
     """Yield the step that forms P and P⊥, if they exist. `product` is the notation for AᴴW."""
     with suppress(NoAnswer):
-        formula = f"P = A({product}A){'⁻¹' if solution.fit.rank == solution.problem.sums.size else '⁺'}{product} = "
-        yield step(
-            "Form the projectors.", (formula, as_matrix(report["P"])), ("P⊥ = I − P = ", as_matrix(report["P_perp"]))
-        )
+        formula = f"P = A({product}A){'⁻¹' if solution.fit.rank == solution.problem.sums.size else '⁺'}{product}"
+        if report.entries["P"].is_too_large_to_show:
+            yield step("Form the projectors.", (formula,), ("P⊥ = I − P",))
+            return
+        onto, away = as_matrix(report["P"]), as_matrix(report["P_perp"])
+        yield step("Form the projectors.", (f"{formula} = ", onto), ("P⊥ = I − P = ", away))
 
 
 def set_up_step(design: Design, sums: Sums) -> Step:
