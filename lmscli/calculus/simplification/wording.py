@@ -42,7 +42,7 @@ _LONG, _LONG_CONDITION, _HIGHEST_POWER, _MOST_SYMBOLS = 150, 40, 9, 3
 
 
 def oriented(expr: Expr, region: Region) -> Expr:
-    """Write each factor the way round in which it is positive in the region: p/(2 − p), not −p/(p − 2)."""
+    """Return the expression with each factor written so that it is positive: p/(2 − p), not −p/(p − 2)."""
     if expr.count_ops() > _LONG:
         return expr
     if expr.is_Add:
@@ -72,7 +72,7 @@ def oriented(expr: Expr, region: Region) -> Expr:
 
 
 def under_one_root(expr: Expr) -> Expr:
-    """Write a product such as √(1 − x)·√(1 + x) as √(1 − x²)."""
+    """Return the expression with √(1 − x²) for √(1 − x)·√(1 + x), and likewise for other such pairs."""
 
     def joined(product: Expr) -> Expr:
         for power in (ONE / 2, -ONE / 2):
@@ -185,7 +185,10 @@ def _usual_side(expr: Expr, region: Region) -> int | None:
 
 
 def gathered(expr: Expr) -> Expr:
-    """Write X/12 + 1/12 as (X + 1)/12. SymPy undoes this whenever it rebuilds the product, so it is done last."""
+    """Return a sum over its common denominator: (X + 1)/12 for X/12 + 1/12.
+
+    SymPy undoes this whenever it rebuilds the product, so it is done last.
+    """
     if expr.is_Add and sum(not term.as_coeff_Mul()[0].is_Integer for term in expr.args) > 1:
         content, rest = expr.primitive()
         return sympy.Mul(content, rest, evaluate=False)
@@ -193,7 +196,8 @@ def gathered(expr: Expr) -> Expr:
 
 
 def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
-    """Return a region as a SymPy condition. Each boundary of probability zero is included, unless it is `left_out`."""
+    """Return the region as a SymPy condition, with any boundary of probability zero included, but for those `left_out`.
+    """
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
