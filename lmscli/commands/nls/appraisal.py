@@ -56,6 +56,6 @@ def _with_own_jumps(minimum: Minimum, estimate: Sequence[Scalar]) -> list[Scalar
     """Return the minimum with each jump placed as in the estimate, if that is within its interval."""
     values = as_scalars(minimum.point)
     for place, (low, high) in minimum.jump_intervals.items():
-        if low < estimate[place].ball().real < high:
+        if low.ball().real < estimate[place].ball().real < high.ball().real:
             values[place] = estimate[place]
     return values

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.scalar import scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.nls.solution import NlsSolution
 from lmscli.commands.shared.fits.problem import as_equations
@@ -24,7 +23,7 @@ def add_jumps(report: Report, solution: NlsSolution) -> Variant:
     if not intervals:
         report.add("jump_intervals", "", absent("No parameter places a jump."), wanted=False)
         return Variant()
-    ends = [[scalar(low), scalar(high)] for low, high in intervals.values()]
+    ends = [list(pair) for pair in intervals.values()]
     report.add("jump_intervals", "lies in", lambda: ends, names=names, notation=judge_intervals)
     others = ", with the other parameters as given" if len(names) > 1 else ""
     for name, pair in zip(names, ends, strict=True):

@@ -198,9 +198,10 @@ def _add_notes(solution: NlsSolution) -> None:
         scope.caution("This minimum is only local: the rss is lower elsewhere. Without --start, the search says why.")
     if solution.has_symmetric_twin:
         scope.caution("The solution is not unique: a change of sign, of phase or of the order of terms fits as well.")
-    if problem.curve.unconstrained.nonlinear and (inference.fit.dof > 0 or inference.is_known):
+    has_bars = (inference.fit.dof > 0 or inference.is_known) and not inference.fit.why_no_error_bars
+    if problem.curve.unconstrained.nonlinear and has_bars:
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
-    if solution.minimum.corners and (inference.is_known or not inference.fit.rss.is_zero()):
+    if solution.minimum.corners and has_bars and (inference.is_known or not inference.fit.rss.is_zero()):
         scope.caution("A corner of the curve lies on a data point: the error bars are those on one side of it.")
     if places := [
         " and ".join(f"{name} = {to_text(x)}" for name, x in row.items()) for row in solution.places_of_limits

@@ -145,7 +145,8 @@ class NlsSolution:
         """The fitted curve at each point of --predict. Raises NotDetermined where a jump may lie on either side."""
         assert self.problem.at
         (given, labels), point = self.problem.at, list(self.minimum.point)
-        for place, (low, high) in self.minimum.jump_intervals.items():
+        for place, interval in self.minimum.jump_intervals.items():
+            low, high = real_balls(interval)
             margin = (high - low) / arb(2) ** (self.bits // 2)
             ends = ([*point[:place], end, *point[place + 1 :]] for end in (low + margin, high - margin))
             for label, first, last in zip(

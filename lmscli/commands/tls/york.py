@@ -20,7 +20,7 @@ from lmscli.commands.shared.curves.curve import Curve
 from lmscli.commands.shared.curves.linearised import LinearisedFit
 from lmscli.commands.shared.curves.minimise import minimise, nearest_minimum
 from lmscli.commands.shared.curves.reading import GUARD_BITS, read_observations, read_rows
-from lmscli.commands.shared.curves.rows import Rows
+from lmscli.commands.shared.curves.rows import Rows, located
 from lmscli.commands.shared.fits.analysis import Analysis, Request
 from lmscli.commands.shared.fits.weights import weighted_sums
 from lmscli.commands.tls.known_errors import KnownErrors
@@ -206,10 +206,8 @@ def _check_errors(errors: np.ndarray, count: int, blocks: Sequence[Rows]) -> Non
     faults.append((~errors[: count + 1].any(axis=0), "There is no error in x or in y"))
     for is_wrong, message in faults:
         for row in np.flatnonzero(is_wrong)[:1]:
-            for rows in blocks:
-                if row < rows.height:
-                    raise InputError(f"{message} at {rows.place(row)}.")
-                row -= rows.height
+            rows, place = located(blocks, row)
+            raise InputError(f"{message} at {rows.place(place)}.")
 
 
 @np.errstate(all="ignore")

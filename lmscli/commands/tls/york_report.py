@@ -93,11 +93,13 @@ def _corrected(solution: YorkSolution, correction: Matrix) -> Matrix:
 
 def _steps(report: Report, solution: YorkSolution) -> Iterator[Step]:
     fit, is_short = solution.fit, solution.fit.sums.rows <= SHOWN_ROWS
-    variance = "σy² + Σ m²σx², over the slopes m"
+    variance = "σ_y² + Σ m²σ_x², over the slopes m"
     if len(solution.noisy) == 1:
         is_correlated = fit.sums.rows > limits.LISTED_ROWS or any(row.correlation != ZERO for row in solution.errors)
         variance = (
-            "σy² + m²σx²" + (" − 2 m r σx σy, for the correlation r and" if is_correlated else ", for") + " the slope m"
+            "σ_y² + m²σ_x²"
+            + (" − 2 m r σ_x σ_y, for the correlation r and" if is_correlated else ", for")
+            + " the slope m"
         )
     yield step(f"Minimise χ² = Σ e²/v. Each point's residual e = b − Aθ has the variance v = {variance}.")
     if fit.sums.rows <= limits.LISTED_ROWS:

@@ -42,7 +42,7 @@ def plateau_trial(seed):
 
 def test_seeded_plateaus_reach_the_least_rss_on_a_point_or_between():
     corners = 0
-    for x, y in map(plateau_trial, range(33, 38)):
+    for x, y in map(plateau_trial, (33, 34, 35, 37, 256)):
         rss, place = best_plateau(x, y)
         result = solved("nls", *points(x, y), "--fit", PLATEAU)
         assert (floats(result["rss"]), floats(result["solution"])[0]) == pytest.approx((rss, place), rel=1e-9)
@@ -87,6 +87,7 @@ def test_a_wrong_answer_is_costed_on_its_own_branches():
 def test_a_jump_has_an_interval_and_no_error_bar():
     result = solved(STEP, "--verify", "--steps")
     assert floats(result["solution"]) == [4.5, 1.05, 5.05] and floats(result["jump_intervals"]) == [[4, 5]]
+    assert result["solution"][0]["exact"] == "9/2"
     assert result["std_errors"][0] is None and floats(result["std_errors"][1]) == pytest.approx((0.03 / 4) ** 0.5)
     assert "between 4 and 5" in lmscli(STEP, "--get", "solution.c").text
 

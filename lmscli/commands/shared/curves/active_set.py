@@ -62,6 +62,8 @@ class _ActiveSet:
             # The curve does not move with a jump's place, so only its own size gives that a unit.
             self.units[place] = self.units[place] if self.point[place].is_zero() else abs(self.point[place])
         self.scale, self.keeps_to_piece = here.response_size, False
+        # Newton's method may climb to another valley. Only the rows with no noise can justify a higher rss.
+        self.ceiling = arb("inf") if data.noise_free else here.rss * (1 + _NEAR) + (self.scale * _NEAR) ** 2
         self.constraints = [
             Boundary(slot, is_equality=each.is_equality, constraint=number)
             for number, (slot, each) in enumerate(zip(curve.slacks, curve.constraints, strict=True))
@@ -76,13 +78,13 @@ class _ActiveSet:
         for _ in range(_ROUNDS + 2 * len(self.constraints)):
             piece = self._piece(self.working)
             found = self._stationary(piece, self.working)
-            if found is None:
+            if found is None or (found.expansion.rss > self.ceiling and not self.keeps_to_piece):
                 if not self._add_nearest_corner():
                     return None
             elif not (self._add_blocking(piece, found.point) or self._release(found)):
                 neighbours = self._neighbours(found)
                 if neighbours is not None:
-                    return self._proved(piece, found, neighbours)
+                    return None if found.expansion.rss > self.ceiling else self._proved(piece, found, neighbours)
         return None
 
     def _gradient(self, boundary: Boundary) -> np.ndarray:

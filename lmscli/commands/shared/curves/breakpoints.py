@@ -1,8 +1,12 @@
 """Parameters that place a corner or a jump: trying each gap between the rows, and the interval of a jump's place."""
 
+from functools import reduce
+
 import numpy as np
 from flint import arb, ctx
 
+from lmscli.algebra.evaluate import evaluate, numeric_constants
+from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.commands.shared.curves.arithmetic import FLOATS
 from lmscli.commands.shared.curves.curve import Curve
 from lmscli.commands.shared.curves.descent import LONG_ROWS, Trials, VariableProjection, is_lower
@@ -10,7 +14,8 @@ from lmscli.commands.shared.curves.expansion import Point
 from lmscli.commands.shared.curves.lagrange import Boundary
 from lmscli.commands.shared.curves.newton import Minimum
 from lmscli.commands.shared.curves.observations import Observations, Sample
-from lmscli.syntax.tree import Name, Node
+from lmscli.syntax.linear import NotLinear, linear_terms
+from lmscli.syntax.tree import Name, Node, Number
 
 _VALUES_AT_ONCE = 2**17  # trials × rows
 _FEWEST_TRIALS = 9
@@ -88,7 +93,7 @@ def with_jump_intervals(minimum: Minimum, data: Observations) -> Minimum | None:
                 return None
             intervals[place] = low, high
             if is_moving:
-                point[place] = (low + high) / 2
+                point[place] = ((low + high) / 2).ball().real
     return minimum._replace(point=point, jump_intervals=intervals)
 
 
@@ -127,8 +132,8 @@ def _given(curve: Curve, sample: Sample, values: np.ndarray) -> dict[Node, np.nd
     return sample.given | dict(zip(map(Name, curve.parameters), values, strict=True))
 
 
-def _proved_edge(curve: Curve, data: Observations, point: Point, place: int, side: int) -> arb | None:
-    """Return a ball that holds the end of a jump's interval: where a row changes branch, or a constraint is met."""
+def _proved_edge(curve: Curve, data: Observations, point: Point, place: int, side: int) -> Scalar | None:
+    """Return the end of a jump's interval: where a row changes branch, or a constraint is met."""
     if (edge := _edge(curve, data.sample, point, place, side)) is None:
         return None
     inside, outside, rows = edge
@@ -136,20 +141,30 @@ def _proved_edge(curve: Curve, data: Observations, point: Point, place: int, sid
     slots, signs = [*curve.gaps, *curve.slacks], []
     for values[place] in (inside - margin, outside + margin):
         signs.append([gap > 0 for gap in curve.program.run(slots, FLOATS, _given(curve, rows, values))])
-    boundaries = []
+    roots = []
     for slot, before, after in zip(slots, *signs, strict=True):
-        if np.ndim(before) == 0:
-            boundaries += [Boundary(slot)] if before != after else []
-        else:
-            boundaries += [Boundary(slot, 1, data.inputs_at(row)) for row in rows.distinct(before != after)]
-    roots = [_root(curve, boundary, point, place, arb(inside)) for boundary in boundaries]
-    proved = [root for root in roots if root is not None]
-    if not proved or len(proved) < len(roots):
+        crossed = rows.distinct(before != after) if np.ndim(before) else [None] if before != after else []
+        for row in crossed:
+            boundary = Boundary(slot, 1, {} if row is None else data.inputs_at(row))
+            if (root := _root(curve, boundary, point, place, arb(inside))) is None:
+                return None
+            roots.append(_exact_root(curve, slot, place, {} if row is None else data.cells_at(row)) or scalar(root))
+    if roots and all(root.rational is not None for root in roots):
+        return min(roots, key=lambda root: side * root.value)
+    return scalar(reduce(arb.min if side > 0 else arb.max, (root.ball().real for root in roots))) if roots else None
+
+
+def _exact_root(curve: Curve, slot: int, place: int, cells: dict[str, Scalar]) -> Scalar | None:
+    """Return the value of a parameter that makes a slot zero in a row, if that is linear in it alone."""
+    name, gap = curve.parameters[place], curve.program.tree(slot)
+    if gap is None or curve.parameters_in(gap) != [name]:
         return None
-    nearest = proved[0]
-    for root in proved:
-        nearest = nearest.min(root) if side > 0 else nearest.max(root)
-    return nearest
+    try:
+        terms = linear_terms(gap, [name])
+    except NotLinear:
+        return None
+    constant, slope = (evaluate(terms.get(key, Number("0")), numeric_constants() | cells, True) for key in (None, name))
+    return -constant / slope
 
 
 def _root(curve: Curve, boundary: Boundary, point: Point, place: int, value: arb) -> arb | None:

@@ -51,6 +51,10 @@ class LinearisedFit(Fit):
     def _solve(self) -> None:
         minimum = self.minimum
         values = [scalar(value) for value in minimum.point]
+        for place, (low, high) in minimum.jump_intervals.items():
+            # With several jumps in one comparison, an interval may have moved since its middle was taken.
+            middle = (low + high) / 2
+            values[place] = middle if middle.ball().real.overlaps(minimum.point[place]) else values[place]
         if active := [minimum.curve.constraints[number] for number in minimum.active]:
             # A parameter that the active constraints fix by themselves is exact.
             echelon = row_reduce(Matrix.of([[*each.row, each.bound] for each in active]))

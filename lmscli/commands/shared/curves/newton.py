@@ -47,7 +47,7 @@ class Minimum(NamedTuple):
     active: Sequence[int] = ()
     multipliers: Sequence[Scalar] = ()
     corners: Matrix | None = None
-    jump_intervals: Mapping[int, tuple[arb, arb]] = {}
+    jump_intervals: Mapping[int, tuple[Scalar, Scalar]] = {}
 
     @property
     def free(self) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 from flint import arb, arb_mat
 
 from lmscli.algebra.matrix import Matrix
+from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
-from lmscli.commands.shared.curves.rows import as_array, as_balls
+from lmscli.commands.shared.curves.rows import Rows, as_array, as_balls, located
 from lmscli.commands.shared.curves.stores import BallStore, Store
 from lmscli.errors import NotFound
 from lmscli.solver.normal import along
@@ -100,6 +101,7 @@ class Observations:
     """The rows of a fit, some in each of the `stored` parts, with their weights.
 
     With a full weight `matrix` there is one part. `count` is the rank of W, which is zero where there is no noise.
+    `cells` are the same rows as they were read.
     """
 
     inputs: Sequence[Node]
@@ -108,6 +110,7 @@ class Observations:
     matrix: Matrix | None
     count: int
     noise_free: NoiseFree | None = None
+    cells: Sequence[Rows] = ()
 
     @cached_property
     def rows(self) -> int:
@@ -147,11 +150,13 @@ class Observations:
 
     def inputs_at(self, row: int) -> dict[Node, arb]:
         """Return the inputs in one row."""
-        for store in self.stored:
-            if row < store.height:
-                break
-            row -= store.height
+        store, row = located(self.stored, row)
         return dict(zip(self.inputs, store.balls(np.array([row]))[:, 0], strict=False))
+
+    def cells_at(self, row: int) -> dict[str, Scalar]:
+        """Return the exact cells of one row."""
+        rows, place = located(self.cells, row)
+        return rows.cells(place)
 
     def all_blocks(self) -> Iterator[Block]:
         """Yield every row, whatever its weight, some at a time."""

@@ -250,6 +250,8 @@ class Program:
         for each in plan:
             operation, operands = self.steps[each]
             if operation == "constant":
+                if not (operands[1] or operands[0].is_exact):
+                    return None
                 trees[each] = operands[1] or _parsed(operands[0].text())
             else:
                 trees[each] = operands[0] if operation == "given" else _joined(operation, [trees[x] for x in operands])

@@ -77,13 +77,13 @@ def read_observations(
         return _with_typed_weights(terms, blocks, weights.kind, _typed_weighting(weights, total))
     stores = [_store(rows, terms) for rows in blocks]
     if not weights:
-        return Observations(curve.inputs, stores, False, None, total), ONE
+        return Observations(curve.inputs, stores, False, None, total, cells=blocks), ONE
     sizes = np.concatenate([store.floats()[-1] for store in stores])
     weightless = np.flatnonzero(sizes == 0).tolist()
     if weights.kind == "weight" and len(weightless) == total:
         raise InputError(_NO_WEIGHT)
     noise_free = NoiseFree(weightless) if weightless and weights.kind != "weight" else None
-    data = Observations(curve.inputs, stores, True, None, total - len(weightless), noise_free)
+    data = Observations(curve.inputs, stores, True, None, total - len(weightless), noise_free, blocks)
     is_even = np.ptp(sizes) <= 1e-15 * sizes[0] and (weights.is_constant or _is_uniform(weights.term, blocks))
     return data, scalar(stores[0].balls(np.array([0]))[-1, 0]) if is_even else None
 
@@ -119,7 +119,7 @@ def _with_typed_weights(
         raise InputError(_NO_WEIGHT)
     ends = [] if matrix else list(accumulate(rows.height for rows in blocks[:-1]))
     stores = [BallStore.of(list(part)) for part in np.split(table, ends, axis=1)]
-    data = Observations(terms.curve.inputs, stores, True, matrix, weighting.rank, noise_free)
+    data = Observations(terms.curve.inputs, stores, True, matrix, weighting.rank, noise_free, blocks)
     return data, scalar(table[-1, 0]) if not matrix and all(map(table[-1, 0].overlaps, table[-1])) else None
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import Protocol, TypeVar
 
 import numpy as np
 from flint import arb, arb_mat
@@ -15,6 +16,14 @@ from lmscli.commands.shared.curves.arithmetic import BALLS, NAN
 from lmscli.commands.shared.curves.program import Program, real_value
 from lmscli.errors import InputError
 from lmscli.syntax.tree import COMPARISONS, ONE, Call, Name, Node, Number, Operation, names_in
+
+
+class _HasHeight(Protocol):
+    @property
+    def height(self) -> int: ...
+
+
+Part = TypeVar("Part", bound=_HasHeight)
 
 
 class Rows(ABC):
@@ -97,6 +106,15 @@ class MatrixRows(Rows):
     def values(self) -> Matrix:
         """The cells, with a column for each name."""
         return self._cells
+
+
+def located(parts: Sequence[Part], row: int) -> tuple[Part, int]:
+    """Return the part that holds a row, counted over all the parts, and the row's place in it."""
+    for part in parts:
+        if row < part.height:
+            return part, row
+        row -= part.height
+    raise IndexError(row)
 
 
 def is_condition(node: Node) -> bool:
