@@ -13,6 +13,7 @@ from lmscli.syntax.vocabulary import CONSTANTS
 
 
 def apply_settings(settings: Sequence[Given]) -> None:
+    """Give each name of --set its value. Raises InputError for a constant, or a name set to two values."""
     values = current().settings
     for given in settings:
         for name, value in read_assignments(given, "--set n=10").items():
@@ -27,6 +28,7 @@ def apply_settings(settings: Sequence[Given]) -> None:
 
 
 def apply_assumptions(assumptions: Sequence[Given]) -> None:
+    """Assume each condition of --assume. Raises InputError for one that cannot be read or cannot hold."""
     for given in assumptions:
         for node in parse_formulas(given.source):
             _assume(node)

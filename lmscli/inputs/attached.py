@@ -11,7 +11,7 @@ from lmscli.inputs.tables.options import DIALECT_KEYS, KEYS, SWITCH_KEYS, Stated
 
 
 def stated_for(given: Given) -> Stated:
-    """The options that follow the file's name, over those of the command.
+    """Return the table options for the file after `@`: those that follow its name, over those of the command.
 
     Where the command has a table of its own, the options that choose a part of it hold for that one alone.
     """

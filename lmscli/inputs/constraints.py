@@ -40,7 +40,7 @@ def read_constraints(givens: Sequence[Given], parameters: list[str], columns: Co
 
 
 def _refuse_shared_bounds(first: Node, second: Node, parameters: list[str]) -> None:
-    """Books write `0 <= a, b <= 1` for both bounds on both, which would be read as one bound on each."""
+    """Raise InputError for `0 <= a, b <= 1`, which books write for both bounds on both names."""
     if not (isinstance(first, Operation) and isinstance(second, Operation) and first.span and second.span):
         return
     if first.operator != second.operator or first.operator not in ("<=", ">="):

@@ -8,6 +8,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 def encoding_of(data: bytes, label: str) -> str:
+    """Return the name of the encoding that these bytes are in. Raises InputError if they are not text."""
     # The detector takes 0.1 s to load, and plain ASCII leaves it nothing to decide.
     if data.isascii() and 0 not in data:
         return "ascii"
@@ -22,11 +23,11 @@ def encoding_of(data: bytes, label: str) -> str:
 
 
 def decoded(data: bytes, label: str) -> str:
-    """Without byte-order marks, which joined files also have in the middle."""
+    """Return the bytes as text, without byte-order marks, which joined files also have in the middle."""
     return data.decode(encoding_of(data, label), errors="replace").replace("\ufeff", "")
 
 
 def read_text(file: File) -> str:
-    """The whole file, with every line ending in `\\n`."""
+    """Return the whole of a text file, with every line ending in a line feed."""
     with file.opened() as stream:
         return decoded(stream.read(), file.label).replace("\r\n", "\n").replace("\r", "\n")

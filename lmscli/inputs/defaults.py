@@ -29,7 +29,11 @@ _MEASUREMENT = re.compile(
 
 
 def default_response(table: "Table", predictors: list[Node] | None, reserved: set[str]) -> Node:
-    """`reserved` columns hold weights. A column y that was meant for numbers is chosen, to report its cells."""
+    """Return the column to fit when --y is not given. Raises InputError if no one column is the obvious choice.
+
+    The `reserved` columns hold weights. A column y that was meant for numbers is chosen, so that its cells are
+    reported.
+    """
     free = [name for name in table.usable if name not in reserved]
     faulty = [name for name, cells in table.unread().items() if not cells or re.search(r"\d", cells[0])]
     named = [name for name in (*free, *faulty) if name.casefold() == "y" and Name(name) not in (predictors or ())]
@@ -58,7 +62,11 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
 
 
 def default_predictors(table: "Table", response: Node, reserved: set[str]) -> list[Node]:
-    """Unread measurements are chosen if they are an x or the only choice, to report their cells."""
+    """Return the columns to fit to when --x is not given. Raises InputError if that choice is in doubt.
+
+    A column of measurements that cannot be read is chosen if it is an x or the only choice, so that its cells are
+    reported.
+    """
     taken = {*reserved, *names_in(response)}
     others, unread = (
         [name for name in names if name not in taken] for names in (table.usable, unread_measurements(table))
@@ -82,7 +90,7 @@ def _refuse_uncertainties(table: "Table", names: list[str]) -> None:
 
 
 def unread_measurements(table: "Table") -> dict[str, str]:
-    """The columns whose cells mostly differ only in their numbers, as measurements do, each with one such cell."""
+    """Return the columns whose cells mostly differ only in their numbers, as measurements do, each with one such cell."""
     found = {}
     for name, cells in table.unread().items():
         shapes = {cell: _MONTH_OR_DAY.sub("@", _NUMBER.sub("#", cell)) for cell in cells if len(cell) <= 40}

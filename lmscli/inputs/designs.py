@@ -22,7 +22,7 @@ _MOST_POWERED_BYTES = 400_000
 
 
 class Design:
-    """From typed matrices. `matrix` is A and `response` is b, which a projection or an estimator may lack."""
+    """A problem given as matrices: `matrix` is A, and `response` is b, which a projection or an estimator may lack."""
 
     columns: "Points | Table | None" = None
     is_streamed = False
@@ -34,6 +34,7 @@ class Design:
 
     @property
     def matrix(self) -> Matrix:
+        """The matrix A, with a row for each observation and a column for each parameter."""
         return self._matrices[0]
 
     @property
@@ -43,6 +44,7 @@ class Design:
 
     @property
     def has_response(self) -> bool:
+        """Whether the problem has a vector b."""
         return len(self._matrices) > 1
 
     @property
@@ -51,7 +53,10 @@ class Design:
         return Matrix.zeros(self.matrix.height, 1)
 
     def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
-        """For a prediction: rows of A, their offsets, and a label for each."""
+        """Return the rows of A that --predict gives, their offsets, and a label for each.
+
+        Raises InputError unless each row has an entry for every parameter.
+        """
         names = self.model.parameters
         is_named = names != [f"theta{k + 1}" for k in range(len(names))]
         header = self.header or (names if is_named else None)
@@ -66,7 +71,7 @@ class Design:
 
 
 class ColumnDesign(Design):
-    """From terms in the columns of points or a table. Rows are read only when they are needed.
+    """A problem given as terms in the columns of points or of a table, whose rows are read only when they are needed.
 
     `also` are further terms, such as a weight, whose missing values drop a row too.
     """
@@ -99,24 +104,31 @@ class ColumnDesign(Design):
 
     @property
     def has_response(self) -> bool:
+        """Whether the model has a response to fit."""
         return self.model.response is not None
 
     @property
     def offsets(self) -> Matrix:
+        """The part of each fitted value that no parameter multiplies."""
         return self._values.take(columns=[len(self.read_terms) - len(self.also) - 1])
 
     def column(self, term: Node) -> list[Scalar]:
-        """Any term in the columns that the model reads, on the rows that it keeps."""
+        """Return the values of a term in the rows that the model keeps.
+
+        It may use only the columns that the model reads.
+        """
         if term in self.read_terms:
             return self._values.take(columns=[self.read_terms.index(term)]).entries()
         return self.columns.matrix([term, *self.read_terms]).take(columns=[0]).entries()
 
     def place(self, row: int) -> str:
+        """Return the words by which a message names the row at this index: a point's number, or a line of the file."""
         if isinstance(self.columns, Points):
             return f"point {row + 1}"
         return f"line {self.columns.lines(self.read_terms)[row]} of {self.columns.label}"
 
     def streamed_sums(self, weight: "Weight | None") -> Sums:
+        """Return the weighted sums of products of the terms, 1 and the target, from one pass over the table."""
         assert not isinstance(self.columns, Points)
         wanted = [*self.model.terms, ONE, self.model.target]
         distinct = list(
@@ -130,7 +142,7 @@ class ColumnDesign(Design):
         return Sums(sums.gram.take(order, order), sums.rows, sums.observations, noise_free, constants)
 
     def is_uniform(self, term: Node) -> bool:
-        """Whether a real term is the same in every row of a streamed table: then (Σt)² = n·Σt²."""
+        """Return whether a real term is the same in every row of a streamed table, for then (Σt)² = n·Σt²."""
         gram = self.moments(term)
         return (gram[0, 1] ** 2).equals(gram[0, 0] * gram[1, 1])
 
@@ -143,6 +155,7 @@ class ColumnDesign(Design):
         return gram.take([0, 1], [0, 1])
 
     def rows_at(self, given: Given) -> tuple[Matrix, Matrix, list[str]]:
+        """Return the terms and the offset at each point of --predict, and a label for each. See `points_at`."""
         model = self.model
         is_listed = model.parameters[-1:] == [label_of(term) for term in model.terms[-1:]]
         points, labels = points_at(given, [*model.terms, model.offset or ONE], self.columns, is_listed)
@@ -156,5 +169,6 @@ def _has_long_powers(model: LinearModel, table: "Table") -> bool:
 
 
 def take_notes(columns: "Points | Table") -> None:
+    """Pass on to the user what has been noted while reading a table. Typed points have no notes."""
     if not isinstance(columns, Points):
         columns.notes.report()

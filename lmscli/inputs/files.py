@@ -24,6 +24,7 @@ class File(NamedTuple):
 
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
+        """Open the file for reading bytes. Raises InputError if it cannot be opened or read."""
         try:
             with self.path.open("rb") as stream:
                 yield stream
@@ -31,13 +32,13 @@ class File(NamedTuple):
             raise InputError(f"Cannot read {self.label}: {error.strerror or error}.") from None
 
     def is_workbook(self) -> bool:
-        """By the signature of a zip archive, or of an old or encrypted Office file."""
+        """Return whether the file starts as a zip archive does, or as an old or encrypted Office file does."""
         with self.opened() as stream:
             return stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
-    """An output may not replace an input, by whatever path or link it is named, nor the file behind `< file`."""
+    """Raise InputError if `path` is one of the inputs, by whatever path or link, or is the file behind `< file`."""
     target = Path(os.path.realpath(path))
     for status_of in [partial(os.fstat, _STANDARD_INPUT), *(partial(Path.stat, source) for source in inputs)]:
         with suppress(OSError):  # one of the two does not exist
@@ -47,7 +48,10 @@ def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def replacing(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
-    """An empty draft, which takes the place of `path` only if the block ends well."""
+    """Yield the path of an empty draft, which takes the place of `path` only if the block ends without an error.
+
+    Raises InputError if `path` is an input, is no ordinary file, or cannot be written.
+    """
     try:
         target = Path(os.path.realpath(path))
         if any(each.exists() and not each.is_file() for each in (path, target)):

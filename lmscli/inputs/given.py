@@ -8,9 +8,10 @@ from lmscli.inputs.files import File
 
 
 class Given:
-    """`items` are the strings of a flat TOML array. `base` is the folder that paths are relative to.
+    """The text of one option, with the `origin` by which messages name it.
 
-    Reading `source` marks the option as used; one that is never used is an error, since it would have been ignored.
+    `items` are the strings of a flat TOML array, and `base` is the folder that paths are relative to. Reading `source`
+    marks the option as used. One that is never used is an error, since it would have been ignored.
     """
 
     def __init__(self, text: str, origin: str, base: Path = Path(), items: Sequence[str] = ()) -> None:
@@ -23,15 +24,17 @@ class Given:
 
     @property
     def source(self) -> Source:
+        """The text with its origin, for a parser. Reading it marks the option as used."""
         self.is_used = True
         return self._source
 
     @property
     def text(self) -> str:
+        """The text without the space around it. Reading it marks the option as used."""
         return self.source.text.strip()
 
     def peek(self) -> str:
-        """The text, without counting as a use."""
+        """Return the text without marking the option as used."""
         return self._source.text.strip()
 
     @property
@@ -40,10 +43,11 @@ class Given:
         return self.peek()[1:].partition(" --")[0].strip() if self.peek().startswith("@") else ""
 
     def error(self, message: str, hint: str = "") -> InputError:
+        """Return an InputError that points at the whole of this option."""
         return InputError(message, hint, self._source.whole())
 
     def file(self, name: str | None = None) -> File:
-        """The file of this name, which by default is the whole text."""
+        """Return the file of this name, which by default is the whole text. Raises InputError if there is none."""
         name = self.text if name is None else name
         self.is_used = True
         if name in self.copies:
@@ -56,6 +60,7 @@ class Given:
         return File(path, name)
 
     def choice(self, choices: Sequence[str]) -> str:
+        """Return the one of `choices` that the text names. Raises InputError if it names none of them."""
         word = self.text.casefold().replace("_", "-")
         if word not in choices:
             raise self.error(f"{self.origin} is one of {', '.join(choices)}.", suggestion(word, choices))

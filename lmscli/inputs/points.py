@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def points_of_width(given: Given, width: int, each: str) -> Matrix:
-    """One point a row. With one coordinate, a vector is several points; with more, it is one."""
+    """Read a matrix with a row for each point. Raises InputError unless each has `width` values.
+
+    A vector is several points if the width is 1, and otherwise one. `each` names what there is one value for.
+    """
     points = read_matrix(given)
     if points.width != width and (points.shape == (width, 1) or (width == 1 and points.height == 1)):
         points = points.T
@@ -34,9 +37,10 @@ def points_of_width(given: Given, width: int, each: str) -> Matrix:
 def points_at(
     given: Given, terms: Sequence[Node], columns: "Points | Table", is_listed: bool = False
 ) -> tuple[Points, list[str]]:
-    """Values of the terms' columns, in order or as `x=3`, and a label for each point.
+    """Read points that give a value to each column of the terms, and return them with a label for each.
 
-    The order is that of the terms if they are `listed`, as by --x. A formula may have another order than the data.
+    The values are named, as in `x=3`, or are in a file with a header, or come in order. That order is the terms' own if
+    the model `is_listed`, as by --x. Raises InputError if a value is lacking or the order is in doubt.
     """
     names = list(dict.fromkeys(name for term in terms for name in names_in(term) if name in columns.names))
     if re.fullmatch(r"(?i)[^=@]*[^\W\d][^=]*\.(csv|tsv|txt|dat|xlsx|ods)", given.text) and not given.reference:
@@ -68,7 +72,7 @@ def points_at(
 
 
 def values_by_header(given: Given, names: list[str], columns: "Points | Table | None") -> Matrix | None:
-    """The values of these columns in the file after `@`, found by its header. None if it has no header."""
+    """Return these columns of the file after `@`, or None if it has no header. Raises InputError if it lacks one."""
     from lmscli.inputs.attached import attached_table
 
     with attached_table(given, dates_like=None if isinstance(columns, Points) else columns) as table:
@@ -133,6 +137,11 @@ def columns_named_in(given: Given, columns: "Points | Table") -> set[str]:
 
 
 def with_dates_as_days(given: Given, names: list[str], table: "Table") -> Given:
+    """Return the option with each date replaced by the number of days that it is in its column of the table.
+
+    Raises InputError if a date could be for either of two columns that count from different days.
+    """
+
     def days(text: str, columns: list[str]) -> str | None:
         values = {value for name in columns if (value := table.days_until(name, text.strip())) is not None}
         if len(values) > 1:

@@ -20,12 +20,12 @@ FACTOR_CALL = re.compile(
 
 
 def with_braces(text: str, find: Callable[[str], str | None]) -> str:
-    """The text with braces round each such reference for which `find` knows a column."""
+    """Return the text with braces round each `col(3)`, `pos.x` or `field[south]` for which `find` knows a column."""
     return _REFERENCE.sub(lambda found: f"{{{found[1]}}}" if found[1] and find(found[1]) else found[0], text)
 
 
 def position_in(name: str) -> int | None:
-    """The N of `col(N)`, or None for any other name."""
+    """Return the N of `col(N)`, or None for any other name."""
     found = re.fullmatch(r"col ?\( *([0-9]{1,9}) *\)", name)
     return int(found[1]) if found else None
 

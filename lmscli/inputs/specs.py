@@ -17,7 +17,7 @@ _SAMPLE_BYTES = 65_536
 
 
 def is_spec(file: File) -> bool:
-    """Whether a file with no telling name holds problems rather than a data table.
+    """Return whether a file with no telling name holds problems rather than a data table.
 
     It does if it opens as TOML does, and either names a command or is TOML throughout. A table may open with a line
     such as `rate = 100`, but its rows are not TOML.
@@ -33,7 +33,10 @@ def is_spec(file: File) -> bool:
 
 
 def read_problems(file: File) -> tuple[list[Fields], bool]:
-    """The problems in a file, and whether it is a sheet of `[[problem]]` tables."""
+    """Return the problems in a TOML file, and whether it is a sheet of `[[problem]]` tables.
+
+    Raises InputError if the file is not valid TOML, and LimitError if it is too long.
+    """
     import tomllib  # it takes 5 ms to load, and most commands have no problem file
 
     if file.path.stat().st_size > limits.SPEC_BYTES:
@@ -80,7 +83,7 @@ def _syntax_error(message: str, source: Source) -> InputError:
 
 
 def value_text(value: object, origin: str) -> str:
-    """A TOML value as it would be typed in a flag."""
+    """Return a TOML value as it would be typed in a flag. Raises InputError for one that no flag could hold."""
     if isinstance(value, list) and value:
         return "[" + ", ".join(value_text(item, origin) for item in value) + "]"
     if isinstance(value, bool):
@@ -93,6 +96,6 @@ def value_text(value: object, origin: str) -> str:
 
 
 def flat_items(value: object) -> list[str]:
-    """The entries of an array of numbers and strings; nothing for any other value."""
+    """Return the entries of a TOML array of numbers and strings as texts, or an empty list for any other value."""
     is_flat = isinstance(value, list) and all(type(item) in (str, int) for item in value)
     return [str(item) for item in value] if isinstance(value, list) and is_flat else []

@@ -29,24 +29,25 @@ _SHORT_NAME = rf"(?:[^\W\d]|{'|'.join(GREEK.values())})[\d_]*"
 
 
 class Columns(Protocol):
-    """Typed points, or a data table."""
+    """The named columns that a model may use: typed points, or a data table."""
 
     label: str
     names: list[str]
 
-    def find(self, name: str) -> str | None: ...
+    def find(self, name: str) -> str | None:
+        """Return the column that a typed name means, or None."""
 
     def find_in_other_lines(self, name: str) -> str | None:
-        """A looser match, for a name that can only be a column."""
+        """Return the column that has this name elsewhere in the header, for a name that can only be a column."""
 
     def level_of(self, name: str) -> "Indicator | None":
-        """The indicator that has this name, such as field[south], or None for any other name."""
+        """Return the indicator that has this name, such as field[south], or None for any other name."""
 
     def advice_on(self, name: str) -> str:
-        """What else to tell a user whose name was not found."""
+        """Return what else to tell a user whose name was not found, or an empty text."""
 
     def share_origin(self, names: Iterable[str]) -> None:
-        """Called for the columns that meet in one expression, in case they hold dates."""
+        """Count the dates of these columns from one day, since they meet in one expression."""
 
 
 class Points:
@@ -61,24 +62,30 @@ class Points:
         self.symbols = {name for column in columns.values() for value in column for name in value.symbols}
 
     def find(self, name: str) -> str | None:
+        """Return the column that has this name without regard to case, or None."""
         return next((own for own in self.names if own.casefold() == name.casefold()), None)
 
     def find_in_other_lines(self, name: str) -> str | None:
+        """Return None, for typed points have no header."""
         return None
 
     def advice_on(self, name: str) -> str:
+        """Return an empty text, for no option changes the names of typed points."""
         return ""
 
     def share_origin(self, names: Iterable[str]) -> None:
-        """Typed points hold no dates."""
+        """Do nothing, for typed points hold no dates."""
 
     def extent(self, name: str, also: Sequence[Node]) -> tuple[Scalar, Scalar] | None:
+        """Return the least and the greatest value of a column, or None if its values cannot be put in order."""
         return extent_of(self.columns[name])
 
     def level_of(self, name: str) -> "Indicator | None":
+        """Return None, for typed points have no factors."""
         return None
 
     def matrix(self, terms: Sequence[Node]) -> Matrix:
+        """Return a row for each point and a column for each term. Raises InputError where a term has no value."""
         exact = bool(self.symbols or current().symbols)
         try:
             return Matrix.of([evaluate_column(term, self.columns, self.count, exact) for term in terms]).T
@@ -87,7 +94,7 @@ class Points:
 
 
 class LinearModel(NamedTuple):
-    """response = Σ parameter·term + offset. Each name in a term is a column's own."""
+    """The model response = Σ parameter·term + offset. Each name in a term is a column's own."""
 
     parameters: list[str]
     terms: list[Node]
@@ -96,26 +103,31 @@ class LinearModel(NamedTuple):
 
     @property
     def intercept(self) -> int | None:
+        """The place of the term 1, or None if the model lacks it."""
         return self.terms.index(ONE) if ONE in self.terms else None
 
     @property
     def target(self) -> Node:
-        """What the terms are fitted to."""
+        """The response less the offset, to which the terms are fitted."""
         assert self.response
         return Operation("+", (self.response, Operation("neg", (self.offset,)))) if self.offset else self.response
 
     def predictors(self, columns: Columns) -> list[str]:
-        """The columns that a prediction needs, in the order of the data."""
+        """Return the columns that a prediction needs, in the order of the data."""
         used = {name for term in [*self.terms, self.offset or ONE] for name in names_in(term)}
         return [name for name in columns.names if name in used]
 
 
 def label_of(term: Node) -> str:
+    """Return the name of a term in results: a column's own name, or else the text of the expression."""
     return term.name if isinstance(term, Name) else to_text(term)
 
 
 def with_references(given: Given, columns: Columns) -> Given:
-    """The option with braces round `col(3)` and `pos.x`, so that they parse as names."""
+    """Return the option with braces round `col(3)` and `pos.x`, so that they parse as names.
+
+    Raises InputError if it holds a `factor(…)`, which cannot stand in an expression.
+    """
     if (call := FACTOR_CALL.search(given.source.text)) and not columns.find(call[0]):
         hint = (
             'ls and wls take it as a term of --x, or in R\'s notation: --fit "y ~ x + factor(cyl)". '
@@ -131,7 +143,10 @@ def with_references(given: Given, columns: Columns) -> Given:
 
 
 def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) -> list[Node]:
-    """Columns or expressions of them. A whole name may be typed as it is, whatever signs and spaces it has."""
+    """Read columns, or expressions of them. Raises InputError for a name that is no column and has no value.
+
+    A whole name may be typed as it is, whatever signs and spaces it has.
+    """
     for words in (given.items, [given.text], given.text.split(",")):
         bare = [
             word.strip() if columns.find(word.strip()) else re.sub(r"^\s*\{(.*)\}\s*$", r"\1", word) for word in words
@@ -156,7 +171,7 @@ def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) 
 
 
 def resolved(term: Node, columns: Columns) -> Node:
-    """The term in the columns' own names. Every other name must have a value."""
+    """Return a term in the columns' own names. Raises InputError for any other name that has no value."""
     names = {}
     for part in walk(term):
         if isinstance(part, Name) and not (part.name in current().settings and part.name not in columns.names):
@@ -182,7 +197,7 @@ def _refuse_bare_function(name: Name) -> None:
 
 
 def _column_for(name: str, columns: Columns) -> str | None:
-    """A constant gives way only to a column of exactly its name: `e^x` beside a column E is the exponential."""
+    """Return the column that a name means, or None. A constant such as e gives way only to exactly its own name."""
     return None if is_known(name) and name not in columns.names else columns.find(name)
 
 
@@ -217,7 +232,10 @@ class FitFormula(NamedTuple):
 
 
 def read_equation(given: Given, columns: Columns) -> FitFormula:
-    """Each name that is no column, constant or --set value is a parameter. Likely slips are refused."""
+    """Read --fit, in which each name that is no column, constant or --set value is a parameter.
+
+    Raises InputError if it has no parameter, or has a likely slip such as `y = ax + b`.
+    """
     has_tilde = "~" in given.text
     given = with_references(_as_equation(given, columns), columns)
     refuse_shadowed_columns(given.source, columns.names)
@@ -260,7 +278,7 @@ def _as_equation(given: Given, columns: Columns) -> Given:
 
 
 def _refuse_mistyped_columns(right: Node, parameters: list[str], columns: Columns) -> None:
-    """With a slip in a name, R's `mpg ~ wt + hpp` would be the equation mpg = wt + hpp, with the parameter hpp."""
+    """Raise InputError for R's `mpg ~ wt + hpp`, in which a slip in a name would make hpp a parameter."""
     summands = _summands(right)
     has_offset = any(names_in(part) and not set(names_in(part)) & set(parameters) for part in summands)
     for part in (part for part in walk(right) if isinstance(part, Name) and part.name in parameters):
@@ -290,9 +308,10 @@ def _refuse_slips(right: Node, parameters: list[str], columns: Columns, column_n
 
 
 def _refuse_captured(right: Node, parameters: list[str], own: dict[str, str]) -> None:
-    """In `a + b*T`, b is likelier a parameter than the column B: it meets another column before any parameter.
+    """Raise InputError where a letter could be a parameter, or a column of the other case.
 
-    A formula that is in lower case throughout shows that only by a whole term with no parameter.
+    In `a + b*T`, b is likelier a parameter than the column B: it meets another column before any parameter. A formula
+    that is in lower case throughout shows that only by a whole term with no parameter.
     """
     keeps_case = any(own.get(name) == name for name in names_in(right))
     offsets = [names for names in map(names_in, _summands(right)) if not set(names) & set(parameters)]
@@ -336,7 +355,7 @@ def _multiplies_a_column(name: Name, right: Node, column_names: set[str]) -> boo
 
 
 def _refuse_glued_calls(right: Node, parameters: list[str]) -> None:
-    """A term with no coefficient, whose function could be a coefficient and something else."""
+    """Raise InputError for a term such as `asin(x)`, whose function could be a coefficient and something else."""
     for call in (part for part in _summands(right) if isinstance(part, Call)):
         word, inside = call.span.text.partition("(")[0].strip(), ", ".join(map(to_text, call.arguments))
         if word in ("asin", "acos", "atan") and "a" not in parameters:
@@ -349,6 +368,7 @@ def _refuse_glued_calls(right: Node, parameters: list[str]) -> None:
 
 
 def linear_model(equation: FitFormula, response: Node | None, columns: Columns) -> LinearModel:
+    """Split a formula into a term for each parameter. Raises InputError if it is not linear in them."""
     try:
         terms = linear_terms(equation.right, equation.parameters)
     except NotLinear as error:

@@ -28,6 +28,7 @@ _ONLY_FOR_TABLES = {"sep", "header", "lines", "block", "where", "encoding"}
 
 
 def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
+    """Read a matrix that is typed, in a TOML array, or in a file after `@`. Raises InputError if it is malformed."""
     if given.reference:
         return _from_file(given, is_vector)
     if given.items:
@@ -40,7 +41,7 @@ def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
 
 
 def _as_pasted(source: Source) -> Source:
-    """Less what MATLAB and NumPy print round a matrix: `A =`, a common factor on its own line, and a dtype."""
+    """Return the text less what MATLAB and NumPy print round a matrix: `A =`, a common factor's line, and a dtype."""
     text = re.sub(r",\s*dtype=[\w.']+", lambda found: " " * len(found[0]), source.text)
     text = re.sub(r"\A\s*\w+\s*=(?=\s*(\[|\n|np\.|array))", lambda found: " " * len(found[0]), text)
     text = re.sub(r"\A(\s*1\.0e[-+]\d+ \*)\s*\n(.*)", r"\1[\n\2]", text, flags=re.DOTALL)
@@ -48,7 +49,7 @@ def _as_pasted(source: Source) -> Source:
 
 
 def names_a_table(given: Given) -> bool:
-    """Whether the option is `@name`, and that file is a data table and not typed mathematics."""
+    """Return whether the option is `@name`, and that file is a data table and not typed mathematics."""
     return bool(given.reference) and _typed_text(given) is None
 
 
@@ -86,12 +87,15 @@ def _from_file(given: Given, is_vector: bool, is_signal: bool = False) -> Matrix
 
 
 def read_signal(given: Given) -> Matrix:
-    """A vector of samples. A file of them may not have an empty row, which would shift every later lag."""
+    """Read a vector of samples. Raises InputError for an empty row in a file, which would shift every later lag."""
     return _as_vector(_from_file(given, True, is_signal=True) if given.reference else read_matrix(given, True), given)
 
 
 def read_vector(given: Given, length: int | None = None, each: str = "") -> Matrix:
-    """A column, typed as a row or a column. `each` names what there is one entry for."""
+    """Read a vector, typed as a row or a column, and return it as a column.
+
+    Raises InputError if it is a matrix or not of this `length`. `each` names what there is one entry for.
+    """
     vector = _as_vector(read_matrix(given, is_vector=True), given)
     if length is not None and vector.height != length:
         found = counted(vector.height, "entry", "entries")
@@ -106,6 +110,7 @@ def _as_vector(matrix: Matrix, given: Given) -> Matrix:
 
 
 def read_scalar(given: Given) -> Scalar:
+    """Read one value. Raises InputError if there are more."""
     matrix = read_matrix(given)
     if matrix.shape != (1, 1):
         hint = "A space parts entries: write * for a product, and a point for decimals."
@@ -114,6 +119,7 @@ def read_scalar(given: Given) -> Scalar:
 
 
 def read_integer(given: Given, least: int, most: int) -> int:
+    """Read an integer. Raises LimitError if it is over `most`, and InputError if it is under `least` or no integer."""
     value = read_scalar(given).integer
     if value is not None and value > most:
         raise LimitError(f"{given.origin} is past the limit of {most:,}.", span=given.source.whole())
@@ -123,10 +129,12 @@ def read_integer(given: Given, least: int, most: int) -> int:
 
 
 def read_nonnegative(given: Given) -> Scalar:
+    """Read one real value that is zero or more. Raises InputError for any other."""
     return nonnegative([read_scalar(given)], given)[0]
 
 
 def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
+    """Return the entries of an option as a list. Raises InputError if one is negative or not real."""
     for place, entry in enumerate(entries, 1):
         if not entry.is_real() or not entry.assume(NONNEGATIVE):
             which = f"Entry {place} of {given.origin}" if len(entries) > 1 else given.origin
@@ -136,7 +144,7 @@ def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
 
 
 def read_covariance(given: Given) -> Matrix:
-    """A full Hermitian positive semidefinite matrix."""
+    """Read a full covariance matrix. Raises InputError unless it is Hermitian and positive semidefinite."""
     matrix = _checked_square(read_matrix(given), given)
     take_as_variances(matrix.diagonal_entries())
     return matrix
@@ -151,7 +159,10 @@ def _checked_square(matrix: Matrix, given: Given) -> Matrix:
 
 
 def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
-    """A noise, prior or weight matrix, or its diagonal as a list if it was given as a vector or a scalar."""
+    """Read a noise, prior or weight matrix, and return only its diagonal if it was given as a vector or a scalar.
+
+    Raises InputError unless it has this `size` and is positive semidefinite. `each` names what a row stands for.
+    """
     matrix = read_matrix(given)
     if matrix.shape == (1, 1):
         return nonnegative(matrix.entries(), given) * size
@@ -165,6 +176,7 @@ def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
 
 
 def read_noise_matrix(given: Given, size: int, each: str) -> Matrix:
+    """Read a noise covariance as `read_noise` does, and return it as a full matrix."""
     noise = read_noise(given, size, each)
     matrix = noise if isinstance(noise, Matrix) else Matrix.diagonal(noise)
     take_as_variances(matrix.diagonal_entries())
@@ -172,6 +184,7 @@ def read_noise_matrix(given: Given, size: int, each: str) -> Matrix:
 
 
 def read_names(given: Given, count: int | None = None, each: str = "") -> list[str]:
+    """Read a list of names. Raises InputError if one is malformed or repeated, or if there are not `count`."""
     words = given.items or re.findall(r"\{[^{}]+\}|[^\s,;]+", given.text.strip("[]"))
     given.is_used = True
     for word in words:
@@ -186,7 +199,7 @@ def read_names(given: Given, count: int | None = None, each: str = "") -> list[s
 
 
 def read_terms(given: Given) -> list[Node]:
-    """Names or expressions, parted by commas or spaces."""
+    """Read names or expressions, parted by commas or spaces."""
     sources = [Source(item, given.origin) for item in given.items] or [given.source]
     given.is_used = True
     return [entry for source in sources for entry in _flattened(parse_array(source))]
@@ -197,7 +210,7 @@ def _flattened(node: Node) -> list[Node]:
 
 
 def read_assignments(given: Given, example: str) -> dict[str, Scalar]:
-    """`a=1, b=2`, in the order typed."""
+    """Read `a=1, b=2` as values by name, in the order typed. Raises InputError unless each name has one value."""
     values = {}
     for node in parse_formulas(given.source):
         match node:
@@ -209,6 +222,7 @@ def read_assignments(given: Given, example: str) -> dict[str, Scalar]:
 
 
 def shape_text(matrix: Matrix) -> str:
+    """Return the shape of a matrix for a message, such as 3×2."""
     return f"{matrix.height}×{matrix.width}"
 
 
@@ -219,7 +233,7 @@ def _refuse_large(height: int, width: int) -> None:
 
 
 def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scalar] | None = None) -> Matrix:
-    """The value of an array, or of arithmetic on arrays. A scalar is 1×1."""
+    """Evaluate an array, or arithmetic on arrays, where a scalar is 1×1. Raises InputError if shapes do not agree."""
 
     def value(node: Node) -> Matrix:
         if not is_matrix(node):
@@ -288,12 +302,13 @@ def matrix_of(node: Node, is_vector: bool = False, variables: Mapping[str, Scala
 
 
 def _is_folded(lengths: list[int], array: Array) -> bool:
-    """Whether uneven lines are NumPy's folding of one row, which fills each line but the last."""
+    """Return whether uneven lines are NumPy's folding of one row, which fills each line but the last."""
     lines = array.span.text.splitlines()
     return len(set(lengths)) > 1 and all(len(line) > 50 for line in lines[:-1])
 
 
 def is_matrix(node: Node) -> bool:
+    """Return whether an expression stands for an array, and not for a scalar."""
     if isinstance(node, Operation):
         return node.operator in (",", "'", "T") or any(map(is_matrix, node.operands))
     return isinstance(node, Array) or (isinstance(node, Call) and node.function in MATRIX_FUNCTIONS)

@@ -54,12 +54,14 @@ _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 class Moment(NamedTuple):
+    """A time in `nanoseconds` since the start of 1970, or since midnight if it has no date. With a zone it is UTC."""
+
     nanoseconds: int
     has_zone: bool
 
 
 def formats_named(option: str) -> tuple[str, ...]:
-    """The formats that `--date-format` allows: `%d/%m/%Y`, `DD/MM/YYYY` or `dmy`."""
+    """Return the formats that `%d/%m/%Y`, `DD/MM/YYYY` or `dmy` allows. Raises InputError if it is no format."""
     if option.lower() in _ORDERS:
         return _ORDERS[option.lower()]
     if option.lower() in (MINUTES, "m:ss", "%m:%s"):
@@ -77,7 +79,10 @@ def formats_named(option: str) -> tuple[str, ...]:
 
 
 def moment_of(cell: str, pattern: str, first_year: int = FIRST_YEAR) -> Moment | None:
-    """The date in `pattern`, with any time of day after it; or None. A year of two digits is `first_year` or later."""
+    """Read a date in `pattern`, with any time of day after it, or return None if the cell is not one.
+
+    A year of two digits is `first_year` or later.
+    """
     if pattern == MINUTES:
         if not (parts := _MINUTES.fullmatch(cell)):
             return moment_of(cell, TIME_ALONE) if cell.count(":") == 2 else None
@@ -121,7 +126,7 @@ def _parsed(text: str, pattern: str, first_year: int = FIRST_YEAR) -> Moment | N
 
 
 def formats_of(cell: str) -> list[str]:
-    """The known formats that the cell could be in."""
+    """Return the known formats that the cell could be in."""
     if len(cell) > 60 or not _DATE_LIKE.match(cell) or re.fullmatch(r"[0-9]+\.[0-9]+([eE][+-]?[0-9]+)?", cell):
         return []
     found = [pattern for pattern in FORMATS if moment_of(cell, pattern)]
@@ -129,11 +134,12 @@ def formats_of(cell: str) -> list[str]:
 
 
 def compact_formats_of(text: str) -> list[str]:
-    """For a place where 20240120 cannot be meant as a number."""
+    """Return the format of a date such as 20240120, for a place where that cannot be meant as a number."""
     return ["%Y%m%d"] if re.fullmatch(_DISGUISES["%Y%m%d"], text) else []
 
 
 def is_date(cell: str) -> bool:
+    """Return whether a cell is a date or a time in one of the known formats."""
     if "," in cell and not re.search("[A-Za-z:]", cell):  # such as a whole line of numbers, under another separator
         return False
     return len(cell) <= 60 and bool(_DATE_LIKE.match(cell)) and any(moment_of(cell, pattern) for pattern in FORMATS)
@@ -145,7 +151,7 @@ def has_time(cell: str, pattern: str) -> bool:
 
 
 def format_in_disguise(cells: Sequence[str]) -> str | None:
-    """The format in which all these numbers would be dates, if chance is unlikely to explain that."""
+    """Return the format in which all these numbers would be dates, or None if chance may explain that."""
     for pattern, spelling in _DISGUISES.items():
         is_short = pattern in ("%m/%d", "%d/%m")
         fits = all(re.fullmatch(spelling, cell) and _parsed(cell, pattern) for cell in cells)
@@ -157,7 +163,10 @@ def format_in_disguise(cells: Sequence[str]) -> str | None:
 
 
 def _are_fractions(pairs: list[list[int]]) -> bool:
-    """People write them in lowest terms, or over one denominator. Days come in order, a few apart."""
+    """Return whether cells such as 3/4 are likelier fractions than days.
+
+    People write fractions in lowest terms, or over one denominator. Days come in order, a few apart.
+    """
     tops, bottoms = zip(*pairs, strict=True)
     if len(set(bottoms)) == 1:
         return min(tops) <= 12
@@ -171,7 +180,10 @@ def _are_fractions(pairs: list[list[int]]) -> bool:
 
 
 def year_first_rivals(cells: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    """24/01/13 then 24/01/14 are likelier days of 2024 than years, unless the 24 is a day on which books are closed."""
+    """Return the format with the year first, if the first two different dates make that a likely reading too.
+
+    24/01/13 then 24/01/14 are likelier days of 2024 than years, unless the 24 is a day on which books are closed.
+    """
     if "%d/%m/%y" not in patterns:
         return []
     days = (found.groups() for cell in cells if (found := re.match(r"(\d\d)/(\d\d)/(\d\d)\b", cell)))
@@ -191,7 +203,7 @@ class Calendar(NamedTuple):
 
     @property
     def order(self) -> str:
-        """For a note: how the dates were read, where there was a choice."""
+        """The words for a note on how the dates were read, which are empty if there was no choice."""
         if not self.is_settled:
             return ""
         if self.pattern == TIME_ALONE:
@@ -204,9 +216,11 @@ class Calendar(NamedTuple):
 
     @property
     def has_short_years(self) -> bool:
+        """Whether the years have two digits, so that their century is assumed."""
         return "%y" in self.pattern and self.pattern not in SEASONS
 
     def nanoseconds_since_first(self, cell: str) -> int | None:
+        """Return the time from the column's first date to a cell's, or None if the cell is not written like the first."""
         moment = moment_of(cell, self.pattern, self.first_year)
         if moment is None or moment.has_zone != self.origin.has_zone:
             return None
@@ -235,7 +249,10 @@ class Calendar(NamedTuple):
 
 
 def settle_calendar(first: str, patterns: list[str], cells: Iterable[str], place: str, first_year: int) -> Calendar:
-    """The one of `patterns` that the column's cells allow. They are read only until that is known."""
+    """Return the calendar of the one of `patterns` that the cells allow. They are read only until that is known.
+
+    Raises InputError if two patterns fit every cell and give different days.
+    """
     calendars = [
         Calendar(each, origin, True, first_year) for each in patterns if (origin := moment_of(first, each, first_year))
     ]

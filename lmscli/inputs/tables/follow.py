@@ -30,7 +30,7 @@ _HEADED_ROWS_AWAITED, _LABELLED_ROWS_AWAITED, _SETTINGS_AWAITED = 3, 8, 50
 
 
 class _Arriving:
-    """Nothing can be known of later rows, so the first few and the present one decide what cells mean."""
+    """The text of a live pipe. Later rows are unknown, so the first few and the present one decide what cells mean."""
 
     hidden_columns: frozenset[int] = frozenset()
 
@@ -91,7 +91,10 @@ class _Arriving:
         return layout
 
     def _has_begun(self, head: TextBlock, layout: Layout) -> bool:
-        """A title or a setting may hold a number too, so a row with words in it is not yet a table."""
+        """Return whether the table has begun.
+
+        A title or a setting may hold a number too, so one row with words is not enough.
+        """
         rest = head.part(layout.first_line)
         lines = [layout.line(number, text) for number, text in enumerate(rest.lines(), rest.first_line)]
         rows = [line for line in lines if layout.shape.is_plain_row(line) and not line.mark]
@@ -141,6 +144,8 @@ class _Arriving:
 
 
 class FollowedTable(NamedColumns):
+    """A table in a live pipe, whose rows can be read only once, as they arrive."""
+
     def __init__(self, arriving: _Arriving) -> None:
         super().__init__(TableColumns(arriving))
         self._arriving = arriving

@@ -18,7 +18,7 @@ class BadRow(InputError):
 
 
 class Reason(Enum):
-    """Why a line is left out."""
+    """The reason for which a line is left out."""
 
     PREAMBLE = "above the table"
     HEADER = "part of the header"
@@ -78,15 +78,19 @@ class Omissions:
 
 
 class Notes:
+    """The notes and cautions on how a table was read, and the lines that each stage of reading `omitted`."""
+
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.cautions: list[str] = []
         self.omitted: dict[str, Omissions] = {}
 
     def add(self, *texts: str) -> None:
+        """Add each of these notes, unless it is there already."""
         self.texts += [text for text in texts if text not in self.texts]
 
     def caution(self, text: str) -> None:
+        """Add a caution, unless it is there already."""
         if text not in self.cautions:
             self.cautions.append(text)
 
@@ -102,6 +106,7 @@ class Notes:
                 self.add(_NOTES[reason].format(**facts))
 
     def report(self) -> None:
+        """Pass all the notes and cautions on to the result that is being worked out."""
         for text in self.texts:
             current().note(text)
         for text in self.cautions:
@@ -109,6 +114,6 @@ class Notes:
 
 
 def shortened(text: str) -> str:
-    """The start of a cell or a line, fit to be quoted in a message."""
+    """Return the start of a cell or a line, fit to be quoted in a message."""
     shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:40].replace("\t", " "))
     return shown + "…" if len(text) > 40 else shown

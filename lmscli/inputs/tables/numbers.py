@@ -45,16 +45,17 @@ _ACCOUNTANTS_NEGATIVE = re.compile(rf"(?=.*(?:[.,]|{_CURRENCY}))({_CURRENCY}?) *
 
 
 def is_missing(cell: str) -> bool:
+    """Return whether a cell is empty or holds a usual mark of a missing value, such as NA or ***."""
     return cell.lower() in MISSING or (len(cell) > 1 and not cell.strip("*"))
 
 
 def is_grouped_amount(cell: str) -> bool:
-    """Whether its mark is the one that usually groups thousands of its currency: `1.000 €`, `$1,000`."""
+    """Return whether a cell's mark is the one that usually groups thousands of its currency: `1.000 €`, `$1,000`."""
     return re.search("€" if "," not in cell else "[$£¥₹]", cell) is not None
 
 
 def plain_spelling(cell: str, mark: str) -> str | None:
-    """A decimal written with the decimal mark `mark`, as in `-1234.5e-2`; or None."""
+    """Return a decimal that has the decimal mark `mark` in the plain form `-1234.5e-2`, or None for any other cell."""
     cell = cell.translate(_LOOK_ALIKES)
     if cell.endswith(")") and (negative := _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
         cell = f"-{negative[1]}{negative[2]}"
@@ -75,7 +76,7 @@ def _power_of_ten(exponent: int) -> fmpz:
 
 
 def decimal_value(text: str) -> fmpq | None:
-    """The value of a plainly spelled decimal, or None. Raises OverflowError past the limits."""
+    """Return the value of a plainly spelled decimal, or None. Raises OverflowError past the limits."""
     parts = _PLAIN.fullmatch(text)
     if not parts:
         return None
@@ -89,7 +90,7 @@ def decimal_value(text: str) -> fmpq | None:
 
 
 def rough_value(cell: str, mark: str | None = None) -> float | None:
-    """The nearest float to a real number, or None. With no `mark`, a point is decimal wherever it can be."""
+    """Return the nearest float to a real number, or None. With no `mark`, a point is decimal wherever it can be."""
     if mark != "," and _PLAIN.fullmatch(cell):
         return float(cell)
     plain = plain_spelling(cell, mark) if mark else plain_spelling(cell, ".") or plain_spelling(cell, ",")
@@ -97,18 +98,19 @@ def rough_value(cell: str, mark: str | None = None) -> float | None:
 
 
 def unit_sign(cell: str) -> str:
-    """The per cent or currency sign in a cell, or nothing."""
+    """Return the per cent or currency sign in a cell, or an empty text."""
     return found[0] if (found := _UNIT_SIGN.search(cell)) else ""
 
 
 def fraction_value(cell: str) -> fmpq | None:
+    """Return the value of a cell such as `2/3`, or None if it is no fraction."""
     if parts := _FRACTION.fullmatch(cell.translate(_LOOK_ALIKES)):
         return decimal_value(parts[1]) / decimal_value(parts[2])  # type: ignore[operator]
     return None
 
 
 def complex_parts(cell: str) -> tuple[str, str] | None:
-    """The real and imaginary parts of `1-2i`, or of NumPy's `(1-2j)`, plainly spelled; or None."""
+    """Return the real and imaginary parts of `1-2i`, or of NumPy's `(1-2j)`, plainly spelled, or None."""
     if cell[:1] == "(" and cell[-1:] == ")":
         cell = cell[1:-1]
     parts = _COMPLEX.fullmatch(cell.translate(_LOOK_ALIKES))
@@ -118,7 +120,7 @@ def complex_parts(cell: str) -> tuple[str, str] | None:
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
+    """Return whether the cell is a number under either decimal mark."""
     return bool(
         _PLAIN.fullmatch(cell)
         or plain_spelling(cell, ".")
@@ -129,7 +131,9 @@ def is_number(cell: str) -> bool:
 
 
 def mark_shown(cell: str) -> str | None:
-    """The decimal mark, if the cell is a number under only one: `1,5` and `1.234.567` show a comma, `1,234` neither."""
+    """Return the decimal mark, if the cell is a number under only one: `1,5` and `1.234.567` show a comma, `1,234`
+    neither.
+    """
     if "." not in cell and "," not in cell:
         return None
     with_point, with_comma = plain_spelling(cell, "."), plain_spelling(cell, ",")

@@ -100,7 +100,7 @@ def read_options(stated: Stated) -> Options:
 
 
 def _listed(givens: Sequence[Given]) -> tuple[tuple[str, ...], bool]:
-    """The texts of a repeatable option other than `none`, and whether `none` is among them."""
+    """Return the texts of a repeatable option other than `none`, and whether `none` is among them."""
     texts = [given.text for given in givens]
     return tuple(text for text in texts if text != "none"), "none" in texts
 
@@ -110,7 +110,7 @@ def _either(given: Given | None, yes: str, no: str) -> bool | None:
 
 
 def _count(given: Given, word: str) -> int:
-    """A number from 1, or 0 for `word`."""
+    """Return a number from 1, or 0 for `word`."""
     if given.text.casefold() == word:
         return 0
     if not re.fullmatch("[1-9][0-9]{0,14}", given.text):
@@ -133,7 +133,7 @@ def _line_range(given: Given) -> tuple[int | None, int | None]:
 
 
 def column_number(letters: str) -> int:
-    """The number of a sheet's column: A is 1, and AA is 27."""
+    """Return the number of a sheet's column: A is 1, and AA is 27."""
     return sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
 
 

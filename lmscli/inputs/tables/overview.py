@@ -20,13 +20,15 @@ _SEPARATORS = {"\t": "tab", " ": "space"}
 
 
 class ColumnView(NamedTuple):
+    """A column as `lmscli table` lists it. `position` is the N of `col(N)`."""
+
     position: int
     name: str
     kind: str
 
 
 class LeftOut(NamedTuple):
-    """`count` lines, of which `spans` may list only the first."""
+    """Some lines that are left out for one reason. There are `count` of them, and `spans` may list only the first."""
 
     reason: str
     count: int  # type: ignore[assignment]
@@ -134,7 +136,7 @@ def _left_out(table: Table, is_read: bool) -> Iterator[LeftOut]:
 
 
 def _options(table: Table, is_read: bool) -> dict[str, str]:
-    """By key, the options that state what was found, or was stated already."""
+    """Return the options that state what was found, or was stated already, by their keys."""
     body, found = table.body, {}
     layout, options = body.layout, body.layout.options
     if not body.sheet:

@@ -12,7 +12,7 @@ _BLOCK_BYTES = 1_000_000
 
 
 def spread(total: int, count: int, seed: int = 0) -> list[int]:
-    """One place from each of `count` equal stretches. A fixed stride would miss what repeats with its period."""
+    """Return one place from each of `count` equal parts of `total`. A fixed stride would miss what has its period."""
     if total <= count:
         return list(range(total))
     chooser = random.Random(seed)
@@ -20,6 +20,8 @@ def spread(total: int, count: int, seed: int = 0) -> list[int]:
 
 
 def sampled_values(body: Body, reader: RowReader, count: int) -> Values:
+    """Read about `count` rows, spread over the whole table, and return those that the reader keeps."""
+
     def rows() -> Iterator[Row]:
         for block in body.blocks(_BLOCK_BYTES):
             body.show_progress("Sampling", block)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class NamedColumns:
-    """What a table in a file and one in a live pipe have in common."""
+    """The columns of a table by name, whether the table is in a file or in a live pipe."""
 
     def __init__(self, columns: TableColumns) -> None:
         self.columns = columns
@@ -39,20 +39,20 @@ class NamedColumns:
         self.has_header = columns.cells.layout.header is not None
 
     def find(self, name: str) -> str | None:
-        """The column that a typed name means. See `Columns.find`."""
+        """Return the column that a typed name means, or None. See `TableColumns.find`."""
         return self.columns.find(name)
 
     def find_in_other_lines(self, name: str) -> str | None:
-        """The column under this name on another line of the header. In a formula, such a name is a parameter."""
+        """Return the column under this name on another line of the header, or None. In a formula it is a parameter."""
         return self.columns.find_in_other_lines(name)
 
     def level_of(self, name: str) -> Indicator | None:
-        """The indicator that has this name, such as field[south], or None for any other name."""
+        """Return the indicator that has this name, such as field[south], or None for any other name."""
         field = self.columns.derived.get(name)
         return field if isinstance(field, Indicator) else None
 
     def advice_on(self, name: str) -> str:
-        """Which option might bring a name that was not found into the header."""
+        """Return a hint on the option that might bring a name that was not found into the header, or an empty text."""
         return self.columns.advice_on(name)
 
     @property
@@ -70,7 +70,7 @@ class NamedColumns:
         return [name for name, each in columns.items() if name in usable or (each.sample and not each.is_index)]
 
     def unread(self) -> dict[str, list[str]]:
-        """The first cells of each named column that holds no number or date."""
+        """Return the first cells of each named column that holds no number or date."""
         columns = self.columns.by_name.items()
         return {name: each.sample[:20] for name, each in columns if not each.first and not each.is_unnamed}
 
@@ -95,10 +95,11 @@ class NamedColumns:
             self.columns.by_name[name].read_like(table.columns.by_name[other])
 
     def share_origin(self, names: Iterable[str]) -> None:
+        """Count the dates of these columns from one day, since they meet in one expression."""
         self.columns.share_origin(names)
 
     def days_until(self, name: str, text: str) -> Scalar | None:
-        """The value that a column of dates would give this text; None if either is no date."""
+        """Return the value that a column would give a typed date, or None unless both are dates."""
         column = self.columns.by_name.get(name)
         return column.days_until(text) if column else None
 
@@ -109,7 +110,10 @@ class NamedColumns:
 
 
 class Table(NamedColumns):
-    """A term is an expression in `names`. Rows are checked, and dropped, by the columns in the terms of each call."""
+    """A table in a file, which gives the values of terms: expressions in its `names`.
+
+    Rows are checked, and dropped, by the columns in the terms of each call. A bad cell in one raises InputError.
+    """
 
     def __init__(self, body: Body) -> None:
         super().__init__(TableColumns(body))
@@ -122,7 +126,7 @@ class Table(NamedColumns):
         self._rows_by_level: dict[int, list[Row]] = {}
 
     def find(self, name: str) -> str | None:
-        """The column that a typed name means, or the indicator of a level of a column of text: field[south]."""
+        """Return the column that a typed name means, or the indicator of a level such as field[south], or None."""
         found = super().find(name)
         if found or not (parts := re.fullmatch(r"([^\[\],]*[^\[\], ])\[([^\[\]]+)\]", name)):
             return found
@@ -133,7 +137,7 @@ class Table(NamedColumns):
         return self.columns.add(Indicator(factor, factor.code_of(parts[2])))
 
     def text_column(self, name: str) -> Column | None:
-        """The column of this name, if it holds text and no number or date."""
+        """Return the column of this name if it holds text and no number or date, and otherwise None."""
         column = self.columns.by_name.get(name)
         return column if column and column.sample and column.first is None else None
 
@@ -145,20 +149,23 @@ class Table(NamedColumns):
         return other
 
     def matrix(self, terms: Sequence[Node]) -> Matrix:
-        """A row for each row of the table and a column for each term."""
+        """Return a matrix with the kept rows and a column for each term.
+
+        Raises LimitError if it is too large to hold.
+        """
         return RowReader(self.columns, terms).chunk(self._all_values(terms)).values
 
     def lines(self, terms: Sequence[Node]) -> list[int]:
-        """The line in the file of each row of `matrix(terms)`."""
+        """Return the line in the file of each row of `matrix(terms)`."""
         return self._all_values(terms).lines
 
     def chunks(self, terms: Sequence[Node]) -> Iterator[Chunk]:
-        """The rows of `matrix(terms)`, some at a time."""
+        """Yield the rows of `matrix(terms)`, some at a time."""
         reader = RowReader(self.columns, terms)
         yield from map(reader.chunk, self.values(reader))
 
     def has_more_rows(self, terms: Sequence[Node], count: int) -> bool:
-        """Whether `matrix(terms)` surely has over `count` rows. No cell is made a scalar, so this is quick."""
+        """Return whether `matrix(terms)` surely has over `count` rows. No cell is made a scalar, so this is quick."""
         if self.body.size <= 2 * count:
             return False
         from lmscli.inputs.tables.sums.streaming import scans
@@ -167,14 +174,14 @@ class Table(NamedColumns):
         return any(total > count for total in totals)
 
     def sample(self, terms: Sequence[Node], count: int) -> Matrix:
-        """About `count` rows of `matrix(terms)`, spread over the whole table."""
+        """Return about `count` rows of `matrix(terms)`, spread over the whole table."""
         from lmscli.inputs.tables.sampling import sampled_values
 
         reader = RowReader(self.columns, terms)
         return reader.chunk(sampled_values(self.body, reader, count)).values
 
     def extent(self, name: str, also: Sequence[Node]) -> tuple[Scalar, Scalar] | None:
-        """The least and greatest value of a real column, in the rows that have the terms `also` too."""
+        """Return the least and greatest value of a real column, in the rows that have the terms `also` too."""
         terms = [Name(name), *also]
         if self.is_small:
             return extent_of(self._all_values(terms).columns[name])
@@ -183,7 +190,7 @@ class Table(NamedColumns):
         return extent_of(list(stream_ends(self.body, RowReader(self.columns, terms), name)))
 
     def sums(self, terms: Sequence[Node], weight: Weight | None = None) -> TermSums:
-        """Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
+        """Return Σ w·tᴴt over the rows t of `matrix(terms)`, in flat memory."""
         key = tuple(terms), weight
         if key not in self._summations or not self._summations[key].is_current():
             from lmscli.inputs.tables.sums.streaming import stream_sums

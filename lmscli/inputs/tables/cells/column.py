@@ -45,12 +45,15 @@ class Column:
         self._is_confirmed = False
 
     def place(self, line: int) -> str:
+        """Return the words by which a message names this column's cell on a line."""
         return f"{self._cells.label}, line {line}, column {self.name}"
 
     def cell_in(self, row: Row) -> str:
+        """Return the text of this column's cell in a row, which is empty if the row ends before it."""
         return row.cells[self.position] if self.position < len(row.cells) else ""
 
     def is_missing(self, cell: str) -> bool:
+        """Return whether a cell marks a missing value, in a usual way or as --missing says."""
         if numbers.is_missing(cell) or cell in self._options.missing:
             return True
         if not self.missing_numbers:
@@ -59,37 +62,41 @@ class Column:
 
     @cached_property
     def sample(self) -> list[str]:
+        """The column's cells in the first rows, less the missing ones."""
         return [cell for cell in map(self.cell_in, self._cells.sample) if not self.is_missing(cell)]
 
     @property
     def is_unnamed(self) -> bool:
+        """Whether the heading is empty, or is one that pandas or R makes up for a column with no name."""
         return bool(_INDEX_NAME.fullmatch(self.heading))
 
     @cached_property
     def is_index(self) -> bool:
-        """Whether it has no name, and holds labels, or the row numbers that pandas or R wrote."""
+        """Whether the column has no name, and holds labels or the row numbers that pandas or R wrote."""
         is_first = all(not cell for row in self._cells.sample[:1] for cell in row.cells[: self.position])
         are_integers = all(cell.isdigit() for cell in self.sample)
         return self.is_unnamed and (not is_first or are_integers or not self.first)
 
     @property
     def counts_rows(self) -> bool:
+        """Whether the column's first cells count up by one, from 0 or from 1."""
         return any(self.sample == list(map(str, range(first, first + len(self.sample)))) for first in (0, 1))
 
     @cached_property
     def first(self) -> str | None:
-        """The first number or date. None if the column is empty or wholly textual."""
+        """The first number or date in the column, or None if it is empty or wholly textual."""
         return next(filter(self._columns.is_value, self.sample), None) or self._columns.late_values.get(self.position)
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether it is a column of numbers, perhaps with gaps, and not remarks of which a few look like numbers."""
+        """Whether the column holds numbers, perhaps with gaps, and not remarks of which a few look like numbers."""
         cells = self.sample[:50]
         is_sparse = len(cells) == 1 < len(self._cells.sample)
         return 2 * sum(map(numbers.is_number, cells)) > len(cells) and not is_sparse
 
     @cached_property
     def own_mark(self) -> str | None:
+        """The decimal mark that is stated, or that the column's first cells show, or else None."""
         return self._options.decimal_mark or next(filter(None, map(numbers.mark_shown, self.sample)), None)
 
     @cached_property
@@ -107,7 +114,7 @@ class Column:
         return late_mark(self._cells, [self])
 
     def usual_mark(self, sign: str) -> str | None:
-        """The decimal mark by which to read `1.234` or `1,234`, whose `sign` is given. None if that is open."""
+        """Return the decimal mark by which to read `1.234` or `1,234`, whose `sign` is given, or None if that is open."""
         separator = self._cells.layout.separator
         if not self.mark:
             usual = _USUAL_MARKS.get((separator, sign), "." if sign == "." else None)
@@ -124,13 +131,16 @@ class Column:
 
     @cached_property
     def is_per_cent(self) -> bool:
-        """Whether most of its first cells, other than zeros, have a per cent sign."""
+        """Whether most of the column's first cells, other than zeros, have a per cent sign."""
         signs = Counter("%" in cell for cell in self.sample if numbers.rough_value(cell))
         return signs[True] > signs[False] or (signs[True] == signs[False] > 0 and "%" in self.sample[0])
 
     @cached_property
     def calendar(self) -> dates.Calendar | None:
-        """How to read the column's dates, if it holds dates."""
+        """The format and origin of the column's dates, or None if it has none.
+
+        Raises InputError if that is in doubt.
+        """
         if self.first is None:
             return None
         known, given = dates.formats_of(self.first), self._options.date_formats
@@ -173,9 +183,11 @@ class Column:
 
     @property
     def is_clock(self) -> bool:
+        """Whether the column holds times with no date."""
         return self.calendar is not None and not re.search("%[dmbBYyj]", self.calendar.pattern)
 
     def count_from(self, anchor: "Column") -> None:
+        """Count this column's days from the first date of another."""
         self.anchor = anchor
         vars(self).pop("calendar")
 
@@ -192,7 +204,10 @@ class Column:
             other.days_until(first)  # which refuses, as the day is not known
 
     def days_until(self, text: str) -> Scalar | None:
-        """The value that this column of dates would give the text. None if either is no date."""
+        """Return the value that this column would give a typed date, or None unless both are dates.
+
+        Raises InputError if the text could stand for more than one moment.
+        """
         if not (calendar := self.calendar):
             return None
         is_own = calendar.is_settled and dates.moment_of(text, calendar.pattern)
@@ -230,7 +245,7 @@ class Column:
         return self.calendar.text_at(int(seconds), shows_time or seconds % 86_400 != 0) if is_whole else None
 
     def reconsider(self, is_sample_longer: bool) -> None:
-        """Forget what was left open, now that there is another row to judge by."""
+        """Forget what was left open about the column, now that a live pipe has brought another row to judge by."""
         decided = vars(self)
         calendar = decided.get("calendar")
         if decided.get("first", "") is None or (calendar and not calendar.is_settled):
@@ -291,7 +306,7 @@ class Column:
             )
 
     def has_usual_sign(self, cell: str) -> bool:
-        """Whether the cell's per cent or currency sign, or its lack of one, agrees with the column's."""
+        """Return whether the cell's per cent or currency sign, or its lack of one, agrees with the column's."""
         sign = numbers.unit_sign(cell)
         if self._options.applies_unit_signs is not None:
             return True
@@ -301,7 +316,7 @@ class Column:
         return bool(sign) == self.is_per_cent or not numbers.rough_value(cell)
 
     def plain_spelling(self, cell: str) -> str | None:
-        """A decimal as Python would write it, or None."""
+        """Return the decimal in a cell as Python would write it, or None if it holds none or its mark is in doubt."""
         if self._options.applies_unit_signs is False:
             cell = cell.removesuffix("%").rstrip()
         sign = "," if "," in cell else "." if "." in cell or "．" in cell else ""
@@ -315,7 +330,7 @@ class Column:
         return plain
 
     def read(self, row: Row) -> Scalar | None:
-        """The value in this row, or None if it is missing. Raises InputError if the cell cannot be read."""
+        """Return the value in this row, or None if it is missing. Raises InputError if the cell cannot be read."""
         cell, line = self.cell_in(row), row.line
         if self._options.missing and self.is_missing(cell):
             return None
@@ -402,6 +417,6 @@ class Column:
 
 
 def late_mark(cells: Cells, columns: Sequence[Column]) -> str | None:
-    """The first decimal mark that any cell of these columns shows, anywhere in the table."""
+    """Return the first decimal mark that any cell of these columns shows, anywhere in the table."""
     found = cells.survey([each.position for each in columns], numbers.MAY_SHOW_MARK)
     return next(filter(None, (numbers.mark_shown(cell) for _, cell in found)), None)

@@ -28,12 +28,12 @@ _MAY_BE_VALUE = (
 
 
 class Field(Protocol):
-    """Something that has a number in each row: a column, or what is derived from one."""
+    """A source of one number for each row: a column, or what is derived from one."""
 
     name: str
 
     def read(self, row: Row) -> Scalar | None:
-        """None if the value is missing."""
+        """Return the field's value in a row, or None if it is missing."""
 
 
 class RowNumber:
@@ -42,6 +42,7 @@ class RowNumber:
     name = "row"
 
     def read(self, row: Row) -> Scalar:
+        """Return the number of the row."""
         return scalar(row.number)
 
 
@@ -90,9 +91,11 @@ class TableColumns:
             )
 
     def is_value(self, cell: str) -> bool:
+        """Return whether a cell holds a number or a date."""
         return self._kind(cell) == VALUE
 
     def field(self, name: str) -> Field:
+        """Return the field that has one of the `names`: a column, a factor, an indicator or the row number."""
         return self.by_name.get(name) or self.derived.get(name) or RowNumber()
 
     def factor(self, name: str) -> Factor:
@@ -114,11 +117,11 @@ class TableColumns:
         return other
 
     def number_of(self, column: Column) -> int:
-        """The N for which `col(N)` is this column."""
+        """Return the N for which `col(N)` is this column."""
         return column.position + 1 - self._first_position
 
     def find(self, name: str) -> str | None:
-        """The column that a typed name means, or None. Raises InputError if it could mean several.
+        """Return the column that a typed name means, or None. Raises InputError if it could mean several.
 
         It is matched exactly; then without regard to case and space; then against the names less their units.
         """
@@ -147,7 +150,7 @@ class TableColumns:
         return name if name == RowNumber.name else self._aliases.get(name.strip().lower())
 
     def find_in_other_lines(self, name: str) -> str | None:
-        """The one column that has this name on another line of a header of several lines, or None."""
+        """Return the one column that has this name on another line of a header of several lines, or None."""
         layout = self.cells.layout
         above = [line for line in layout.preamble[-3:] if layout.header and len(line.cells) == len(layout.header.cells)]
         found = {
@@ -169,7 +172,7 @@ class TableColumns:
         raise InputError(f"In {self.cells.label}, col({number}) {fault}.", "lmscli table shows each column's position.")
 
     def advice_on(self, name: str) -> str:
-        """Which option might bring a name that was not found into the header."""
+        """Return a hint on the option that might bring a name that was not found into the header, or an empty text."""
         layout, wanted = self.cells.layout, name.casefold()
         for line in (*layout.subheadings, *reversed(layout.preamble)):
             if name and wanted in map(str.casefold, line.cells):
@@ -185,6 +188,7 @@ class TableColumns:
 
     @cached_property
     def usable(self) -> list[str]:
+        """The names of the columns that may be fitted without being named: those with values, other than an index."""
         is_skipping = self.options.reads_hidden is False
         valued = [each for each in self.by_name.values() if each.first and not (each.is_hidden and is_skipping)]
         # An unnamed first column that does not just count is the x of the only other.
@@ -223,7 +227,7 @@ class TableColumns:
                 column.count_from(first.anchor)
 
     def reconsider(self, is_sample_longer: bool) -> None:
-        """Forget what was left open, now that there is another row to judge by."""
+        """Forget what was left open about each column, now that a live pipe has brought another row to judge by."""
         for column in self.by_name.values():
             column.reconsider(is_sample_longer)
         if vars(self).get("mark") is None:

@@ -30,6 +30,7 @@ class Match:
         self.column, self.text, self.name = column, text, f"{column.name} = '{text}'"
 
     def read(self, row: Row) -> Scalar:
+        """Return 1 if the row's cell is the text, and otherwise 0."""
         return ONE if self.column.cell_in(row) == self.text else ZERO
 
 
@@ -50,7 +51,7 @@ class Condition:
         self.tree = Operation("and", parts)
 
     def _with_names(self, source: Source) -> Source:
-        """Quoted text is not in the grammar of formulas, so it is handed to the parser as a name."""
+        """Return the condition in the grammar of formulas: quoted text becomes a name, and a list becomes comparisons."""
 
         def named(found: re.Match[str]) -> str:
             if found[0][0] == "{":
@@ -123,11 +124,14 @@ class Condition:
         return Operation(relation, (Name(match.name), Number("1")), span=node.span)
 
     def holds(self, row: Row, place: str) -> bool | Field:
-        """Whether the row is kept; or, if that cannot be told, the field whose value is missing."""
+        """Return whether the row is kept or, if that cannot be told, the field whose value is missing.
+
+        Raises InputError, naming the `place`, if a side of a comparison has no value in the row.
+        """
         return self._truth(self.tree, lambda name: self.fields[name].read(row), place)
 
     def _truth(self, node: Node, read: Callable[[str], Scalar | None], place: str) -> bool | Field:
-        """From left to right, so that `t > 0 and log(t) < 1` never takes the logarithm of 0."""
+        """Judge a condition from left to right, so that `t > 0 and log(t) < 1` never takes the logarithm of 0."""
         assert isinstance(node, Operation)
         if node.operator in ("and", "or"):
             decisive = node.operator == "or"

@@ -21,7 +21,7 @@ _SECONDS_A_DAY = 86_400
 
 @lru_cache(maxsize=1024)
 def is_sentinel(value: float) -> bool:
-    """Whether loggers and archives are known to write this number where they have no value."""
+    """Return whether loggers and archives are known to write this number where they have no value."""
     return bool(_SENTINEL.fullmatch(f"{value:.12g}"))
 
 
@@ -33,6 +33,7 @@ class Extremes:
         self._sentinels: dict[float, tuple[int, int]] = {}
 
     def add(self, values: Sequence[float], lines: Sequence[int]) -> None:
+        """Take in the values on these lines. A sentinel among the least or the greatest is kept apart from the rest."""
         ordinary = values
         while ordinary and (ends := [end for end in {min(ordinary), max(ordinary)} if is_sentinel(end)]):
             for end in ends:
@@ -43,10 +44,11 @@ class Extremes:
             self.add_range(min(ordinary), max(ordinary), len(ordinary))
 
     def add_range(self, least: float, greatest: float, count: int) -> None:
+        """Take in `count` values that lie from `least` to `greatest`, none of which is a sentinel."""
         self.least, self.greatest, self.count = min(self.least, least), max(self.greatest, greatest), self.count + count
 
     def far_sentinel(self) -> tuple[int, float] | None:
-        """The first line and the value of a sentinel that lies far from the column's other values."""
+        """Return the first line and the value of a sentinel that lies far from the column's other values, or None."""
         spread = self.greatest - self.least
         for value, (line, count) in sorted(self._sentinels.items(), key=lambda item: item[1]) if self.count > 1 else ():
             gap = max(self.least - value, value - self.greatest)
@@ -61,6 +63,7 @@ class Extremes:
         return None
 
     def refuse_far_sentinel(self, label: str, name: str) -> None:
+        """Raise InputError if the column `name` has a sentinel far from its other values."""
         if found := self.far_sentinel():
             text = f"{found[1]:.12g}"
             raise InputError(
@@ -83,6 +86,7 @@ class Cycle:
         self._last: int | None = None
 
     def follow(self, line: int, nanoseconds: int) -> None:
+        """Take in the time on the next line. A jump of over half the period counts as a fresh start."""
         reading = nanoseconds // (self.seconds * 10**9)
         step, self._last = 0 if self._last is None else reading - self._last, reading
         self.is_possible = self.is_possible and reading in self._allowed
@@ -101,15 +105,16 @@ class Cycle:
 
     @property
     def has_rolled_over(self) -> bool:
+        """Whether the values have started again, and would run one way if that were counted."""
         return self.is_orderly and bool(self.lines) and (self._has_steps or self._directions == {1})
 
     def nanoseconds_at(self, line: int) -> int:
-        """What to add to the value on this line."""
+        """Return what the fresh starts up to this line add to its value, in nanoseconds."""
         return self.turns[bisect_right(self.lines, line)] * self.period * self.seconds * 10**9
 
 
 def cycles_of(pattern: str, first: str) -> list[Cycle]:
-    """The ways in which dates or times of this format may start again: none if they have a year."""
+    """Return the ways in which dates or times of this format may start again. There are none if they have a year."""
     if re.search("%[Yy]", pattern):
         return []
     if re.search("%[dj]", pattern):
@@ -121,7 +126,7 @@ def cycles_of(pattern: str, first: str) -> list[Cycle]:
 
 
 def since_start_of_cycle(cell: str, pattern: str) -> int | None:
-    """The nanoseconds since midnight, or since the new year, of a time or of a date that has no year."""
+    """Return the nanoseconds since midnight, or since the new year, of a time or of a date that has no year."""
     moment = moment_of(cell, pattern)
     start_of_1900 = -25_567 * NANOSECONDS_A_DAY  # where strptime puts a date with no year
     return moment and moment.nanoseconds - (start_of_1900 if "%" in pattern else 0)
@@ -144,7 +149,7 @@ def refuse_split_century(cells: Iterable[str], calendar: Calendar, place: str) -
 
 
 def may_group_thousands(cells: Iterable[str], sign: str) -> tuple[str, str] | None:
-    """An integer and a cell with `sign` before three digits that are of a like size only if it groups thousands."""
+    """Return two cells, such as 950 and 1.900, that are of a like size only if `sign` groups thousands, or None."""
     greatest, marked = 0, list[tuple[int, bool, str]]()
     for cell in cells:
         if re.fullmatch("-?[1-9][0-9]{1,2}", cell):

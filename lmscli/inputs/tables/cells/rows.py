@@ -28,16 +28,20 @@ class Chunk(NamedTuple):
 
 
 class Values(NamedTuple):
+    """The exact values of some fields, by name, in the rows on these `lines`."""
+
     lines: list[int]
     columns: dict[str, list[Scalar]]
 
     @staticmethod
     def joined(parts: Sequence["Values"]) -> "Values":
+        """Return the rows of all the parts, one part after another."""
         names = parts[0].columns if parts else ()
         columns = {name: [value for part in parts for value in part.columns[name]] for name in names}
         return Values([line for part in parts for line in part.lines], columns)
 
     def in_order(self) -> "Values":
+        """Return the same rows in the order of their lines."""
         order = sorted(range(len(self.lines)), key=self.lines.__getitem__)
         columns = {name: [values[row] for row in order] for name, values in self.columns.items()}
         return Values([self.lines[row] for row in order], columns)
@@ -60,11 +64,16 @@ class RowReader:
         self.confirm_columns()
 
     def confirm_columns(self) -> None:
+        """Note how each column in use is read. Raises InputError if another reading of one is as likely."""
         real = [each for each in self.used if isinstance(each, Column)]
         for column in real:
             column.confirm(real)
 
     def values(self, rows: Iterable[Row]) -> Values:
+        """Read the fields in those of these rows that are kept, and count the others by their reason.
+
+        Raises InputError for a bad or missing cell, unless an option leaves such rows out.
+        """
         lines, table = [], []
         for row in rows:
             try:
@@ -87,7 +96,7 @@ class RowReader:
         return Values(lines, columns)
 
     def _read(self, row: Row) -> list[Scalar] | Reason:
-        """The row's values, or why it is left out."""
+        """Return the row's values, or why it is left out."""
         if (group := self.columns.group) and not group.holds(row):
             return Reason.FILTERED
         self.columns.check_length(row)
@@ -116,6 +125,7 @@ class RowReader:
         )
 
     def term_values(self, term: Node, values: Values) -> list[Scalar]:
+        """Return the value of a term in each row. Raises InputError, naming the line, where it has none."""
         settings = current().settings
         has_symbols = any(name in settings and settings[name].symbols for name in names_in(term))
         try:
@@ -125,10 +135,12 @@ class RowReader:
             raise InputError(f"{where}: {error.message}", error.hint, error.span) from None
 
     def chunk(self, values: Values) -> Chunk:
+        """Return the values of all the terms in these rows. Raises InputError where a term has none."""
         by_term = [self.term_values(term, values) for term in self.terms]
         return Chunk(values.lines, Matrix.of(by_term).T)
 
     def refuse_sentinels(self) -> None:
+        """Raise InputError if a column read so far has a value such as -999, far from its others."""
         for name, extremes in self.extremes.items():
             extremes.refuse_far_sentinel(self.label, name)
 
@@ -154,6 +166,6 @@ class RowReader:
 
 
 def _rough(value: Scalar) -> float:
-    """The value as a float, or 0 if it is complex or out of range, since then it is no sentinel."""
+    """Return the value as a float, or 0 if it is complex or out of range, since then it is no sentinel."""
     number = value.rational
     return int(number.p) / int(number.q) if number is not None and number.p.bit_length() < 1000 else 0.0

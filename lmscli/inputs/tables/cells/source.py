@@ -19,24 +19,28 @@ class Cells(Protocol):
     hidden_columns: frozenset[int]
 
     @cached_property
-    def encoding(self) -> str: ...
+    def encoding(self) -> str:
+        """The name of the encoding that the text is in."""
 
     def survey(self, positions: Sequence[int], pattern: str) -> Iterator[tuple[int, str]]:
-        """The cells of these columns in which `pattern` is found, with their positions. Repeats may be left out."""
+        """Yield the position and text of each cell of these columns in which `pattern` is found, perhaps only once."""
 
     def changes(self, position: int, pattern: str) -> Iterator[tuple[int, str]]:
-        """The line and cell of a column, in order, at least wherever a group of `pattern` changes."""
+        """Yield the line and cell of a column, in order, at least wherever a group of `pattern` changes."""
 
 
 class Neighbours(Protocol):
-    """What a column learns from the table that it is in."""
+    """The table that a column is in, as far as the column needs to know it."""
 
     cells: Cells
 
     @cached_property
-    def mark(self) -> str | None: ...
+    def mark(self) -> str | None:
+        """The decimal mark that the table shows, or None."""
 
     @cached_property
-    def late_values(self) -> dict[int, str]: ...
+    def late_values(self) -> dict[int, str]:
+        """The first number or date of each column that has none among the first rows, by position."""
 
-    def is_value(self, cell: str) -> bool: ...
+    def is_value(self, cell: str) -> bool:
+        """Return whether a cell holds a number or a date."""

@@ -31,7 +31,10 @@ _SURVEY_BYTES = 4_000_000
 
 
 class Body:
-    """Finds the layout as it is made, from the first lines alone. Each pass over `blocks` reads the file again."""
+    """The rows of a table's file, whose layout is found from its first lines. Each pass over `blocks` reads it again.
+
+    Raises InputError if the file holds no table, or if two layouts that give different numbers fit it equally well.
+    """
 
     def __init__(self, file: File, options: Options) -> None:
         self.file, self.label, self.notes = file, file.label, Notes()
@@ -54,6 +57,7 @@ class Body:
 
     @cached_property
     def encoding(self) -> str:
+        """The encoding that is stated, or else the one that the start of the file shows."""
         with self._opened() as stream:
             found = self._options.encoding or encoding_of(stream.read(HEAD_BYTES) + stream.readline(4096), self.label)
         return "utf-8" if found == "ascii" else found
@@ -62,7 +66,7 @@ class Body:
         return io.BytesIO(self.sheet.text) if self.sheet else self.file.opened()
 
     def _lines_from(self, start: int, size: int) -> Iterator[TextBlock]:
-        """The file from this line to the end of --lines. Raises InputError if it has changed since it was opened."""
+        """Yield the lines from `start` to the end of --lines. Raises InputError if the file has changed meanwhile."""
         stop = (self._options.last_line or 10**18) + 1
         with self._opened() as stream:
             for block in read_blocks(stream, self.label, size, self._options.encoding):
@@ -78,7 +82,7 @@ class Body:
             raise InputError(f"{self.label} changed while it was being read.", "Fit a copy of it, or use rls --follow.")
 
     def _head(self, start: int) -> TextBlock:
-        """The first lines from `start` on: enough of them to get past a long preamble, if there is one."""
+        """Return the first lines from `start` on: enough of them to get past a long preamble, if there is one."""
         parts, lines_with_digits = [TextBlock(start, 0, b"")], 0
         for block in islice(self._lines_from(start, HEAD_BYTES), 50):
             parts.append(block)
@@ -119,7 +123,7 @@ class Body:
         sifter.finish()
 
     def _sample(self) -> list[Row]:
-        """The first rows. A fault below them is left for the first full pass to report."""
+        """Return the first rows. A fault below them is left for the first full pass to report."""
         if self.is_small:
             with suppress(InputError):
                 return list(islice((row for block in self._whole for row in self.rows(block)), HEAD_LINES))
@@ -139,7 +143,10 @@ class Body:
         return list(self._pass(SMALL_BYTES))
 
     def blocks(self, size: int) -> Iterable[TextBlock]:
-        """All the rows, in blocks of about `size` bytes whose other lines are empty."""
+        """Return all the rows, in blocks of about `size` bytes whose other lines are empty.
+
+        Reading them raises InputError at a line that may or may not be a row, such as a total.
+        """
         return self._whole if self.is_small else self._pass(size)
 
     def _pass(self, size: int) -> Iterator[TextBlock]:
@@ -166,20 +173,22 @@ class Body:
                 omissions.add(Reason.HIDDEN, line)
 
     def line_count(self) -> int:
-        """The length of the whole file."""
+        """Return the number of lines in the whole file."""
         with self._opened() as stream:
             blocks = read_blocks(stream, self.label, _SURVEY_BYTES, self._options.encoding)
             return sum(block.line_count for block in blocks)
 
     def rows(self, block: TextBlock) -> Iterator[Row]:
+        """Yield the rows of a block, split into cells."""
         return rows_in(block, self.layout.separator)
 
     def show_progress(self, action: str, block: TextBlock) -> None:
+        """Show how far an action has come through a large file, given the block that it has reached."""
         if not self.is_small:
             current().progress(f"{action} {self.label}", block.position, self.size)
 
     def survey(self, positions: Sequence[int], pattern: str) -> Iterator[tuple[int, str]]:
-        """The cells of these columns in which `pattern` is found, with their positions. Repeats may be left out."""
+        """Yield the position and text of each cell of these columns in which `pattern` is found, perhaps only once."""
         wanted = re.compile(pattern)
         for block in self.blocks(_SURVEY_BYTES) if positions else ():
             self.show_progress("Surveying", block)
@@ -194,7 +203,7 @@ class Body:
                 yield from ((at, cells[at]) for at in positions if at < len(cells) and wanted.search(cells[at]))
 
     def changes(self, position: int, pattern: str) -> Iterator[tuple[int, str]]:
-        """The line and cell of the column wherever the part that `pattern` matches changes. There may be others too."""
+        """Yield the line and cell of a column, in order, at least wherever a group of `pattern` changes."""
         for block in self.blocks(_SURVEY_BYTES):
             if not self.is_small:
                 from lmscli.inputs.tables.text.frames import changing_cells
@@ -232,23 +241,24 @@ def refuse_misplaced(options: Options, label: str, is_workbook: bool) -> None:
 
 
 def short_separator(options: Options) -> str | None:
-    """The stated separator as the one byte that stands for it in blocks."""
+    """Return the stated separator as the one byte that stands for it in blocks."""
     return options.separator and (options.separator if len(options.separator.encode()) == 1 else LONG_SEPARATOR)
 
 
 def with_short_separator(block: TextBlock, options: Options) -> TextBlock:
+    """Return the block with a stated separator of several bytes replaced by the one byte that stands for it."""
     if options.separator and short_separator(options) == LONG_SEPARATOR:
         return block._replace(data=block.data.replace(options.separator.encode(), LONG_SEPARATOR.encode()))
     return block
 
 
 def unplaced(options: Options) -> Options:
-    """The options for a later block, to which the lines stated for the first do not apply."""
+    """Return the options for a later block, to which the lines stated for the first do not apply."""
     return options._replace(header=options.header and None, first_line=None)
 
 
 def following(earlier: Layout, later: Layout) -> Layout:
-    """The layout of the next block. One of the same shape keeps the names, unless it has a header of its own."""
+    """Return the layout of the next block. One of the same shape keeps the names, unless it has a header of its own."""
     is_named = later.header and (not later.header.mark or (earlier.header and earlier.header.mark))
     if earlier.header and not is_named and later.shape.width == earlier.shape.width:
         return later._replace(header=earlier.header, names=earlier.names, subheadings=earlier.subheadings)
@@ -256,7 +266,7 @@ def following(earlier: Layout, later: Layout) -> Layout:
 
 
 def notes_on(layout: Layout) -> list[str]:
-    """What a user should know of how the table was found, other than what they stated."""
+    """Return the notes that tell a user how the table was found, other than what they stated."""
     notes, options = [], layout.options
     if layout.preamble and not options.header and not options.first_line:
         first = shortened(" ".join(filter(None, layout.preamble[0].cells)))

@@ -23,7 +23,7 @@ Heading = tuple[Line, list[str]]  # a line of a header, with the names on it
 
 
 def layout_from(lines: list[Line], shape: Shape, sure: Line, options: Options, label: str) -> Layout:
-    """The layout of the table that has the row `sure`. Raises InputError if its first row may be a header."""
+    """Return the layout of the table that has the row `sure`. Raises InputError if its first row may be a header."""
     rows = [line for line in lines if shape.role(line, options) == Role.ROW and shape.is_plain_row(line)]
     below = [row for row in rows if row.number >= sure.number][:20] or [sure]
     start = options.first_line or _first_row(lines, shape, sure, below, options)
@@ -57,7 +57,7 @@ def layout_from(lines: list[Line], shape: Shape, sure: Line, options: Options, l
 
 
 def _first_row(lines: list[Line], shape: Shape, sure: Line, below: list[Line], options: Options) -> int:
-    """The number of the first line of data. A line that may be a faulty row counts, so that it is reported."""
+    """Return the number of the first line of data. A line that may be a faulty row counts, so that it is reported."""
     above = [line for line in lines if (options.header or 0) < line.number < sure.number]
     above = [
         line
@@ -87,7 +87,7 @@ def _first_row(lines: list[Line], shape: Shape, sure: Line, below: list[Line], o
 
 
 def _is_setting(line: Line, shape: Shape) -> bool:
-    """Whether it is a word and one value, over a table that starts with a value."""
+    """Return whether a line is a word and one value, over a table that starts with a value."""
     return line.kinds.rstrip(MISSING) == TEXT + VALUE and shape.positions[0] == 0
 
 
@@ -103,7 +103,7 @@ def _may_be_row(line: Line, shape: Shape, has_numbers: bool) -> bool:
 
 
 def _names_with_numbers(line: Line, shape: Shape) -> bool:
-    """Whether words over some columns of values show the line to be a header, as in `time,10,20,30`."""
+    """Return whether words over some columns of values show the line to be a header, as in `time,10,20,30`."""
     kinds = shape.kinds(line)
     sizes = [size_of(cell) or 0 for cell, kind in zip(line.cells, line.kinds, strict=True) if kind == VALUE]
     is_series = len(sizes) > 1 and all(left < right for left, right in pairwise(sizes))
@@ -112,7 +112,7 @@ def _names_with_numbers(line: Line, shape: Shape) -> bool:
 
 
 def is_heading(line: Line, shape: Shape, below: list[Line]) -> bool:
-    """Whether the line could name the columns, or give their units."""
+    """Return whether the line could name the columns, or give their units."""
     if line.mark or (VALUE in shape.kinds(line) and not _names_with_numbers(line, shape)):
         return False
     count, words = len(names_on(line, shape, below)), sum(map(bool, line.cells))
@@ -127,7 +127,7 @@ def is_heading(line: Line, shape: Shape, below: list[Line]) -> bool:
 
 
 def _header_above(above: list[Line], shape: Shape, below: list[Line]) -> list[Heading]:
-    """The lines of the header that ends these lines. The one that names the columns comes first."""
+    """Return the lines of the header that ends these lines. The one that names the columns comes first."""
     written = [line for line in above if line.kinds and not line.mark]
     if not written or shape.is_plain_row(written[-1]):
         return _header_in_remarks(above, shape)
@@ -156,7 +156,7 @@ def _header_above(above: list[Line], shape: Shape, below: list[Line]) -> list[He
 
 
 def _with_index_name(header: list[Heading]) -> list[Heading]:
-    """pandas gives the name of the index a line of its own, below the others."""
+    """Return the header with the name of the index moved up from the line of its own that pandas gives it."""
     (line, names), (last, _) = header[0], header[-1]
     if last is not line and last.kinds.rstrip(MISSING) == TEXT and (not names[0] or (header[2:] and last.cells[1:])):
         return [(line, [last.cells[0], *names[1:]]), *header[1:]]
@@ -164,7 +164,7 @@ def _with_index_name(header: list[Heading]) -> list[Heading]:
 
 
 def _header_in_remarks(above: list[Line], shape: Shape) -> list[Heading]:
-    """Names in the last comments; or in any near line that is tagged as names, or that names both x and y."""
+    """Return a header from the last comments, or from a near line that is tagged as names or has both x and y."""
     near = list(takewhile(lambda line: line.mark or not shape.is_plain_row(line), reversed(above[-30:])))
     named = [(line, _loose_names(line, shape)) for line in near if re.search(r"\w", line.text)]
     last = [
@@ -181,7 +181,7 @@ def _header_in_remarks(above: list[Line], shape: Shape) -> list[Heading]:
 
 
 def _ranked(stack: list[Heading], shape: Shape) -> list[Heading]:
-    """The lines of a header, with the one that names the columns moved to the front."""
+    """Return the lines of a header, with the one that names the columns moved to the front."""
 
     def is_complete(names: list[str]) -> bool:
         own = [names[at] for at in shape.positions if 0 < at < len(names)] + names[:1]
@@ -209,7 +209,7 @@ def _names_x_or_y(cells: list[str]) -> bool:
 
 
 def names_on(line: Line, shape: Shape, below: list[Line]) -> list[str]:
-    """The line as a header: with `time (s)` as one name, and an empty name over the row names of R or pandas."""
+    """Return a line's names, with `time (s)` as one name, and an empty name over the row names of R or pandas."""
     names = [re.sub(r"^(\*\*|`)(.+)\1$", r"\2", cell) for cell in line.cells]  # Markdown's bold and code
     if shape.separator == WHITESPACE and len(names) > shape.width:
         is_tagged = len(names) == shape.width + 1 and names[0].endswith(":")
@@ -235,13 +235,13 @@ def _has_row_names(header: Line, shape: Shape, below: list[Line]) -> bool:
 
 
 def _spaced_names(text: str, width: int) -> list[str] | None:
-    """Names that hold spaces, where wider gaps or brackets show where each ends."""
+    """Return `width` names that hold spaces, if wider gaps or brackets show where each ends, and otherwise None."""
     readings = ([name.strip() for name in re.split(gap, text.strip())] for gap in (r"\t+| {2,}", r"\s+(?![\s(\[])"))
     return next((names for names in readings if len(names) == width), None)
 
 
 def _loose_names(line: Line, shape: Shape) -> list[str] | None:
-    """A name for each column, from a comment, or from a line that is tagged or separated in its own way."""
+    """Return a name for each column, from a comment, or from a line that is tagged or separated in its own way."""
     text = line.text.strip()
     if line.mark:
         is_part_of_name = shape.separator != WHITESPACE and re.match(r"[%@](?![xyXY]\b)\w", text)
@@ -259,7 +259,7 @@ def _loose_names(line: Line, shape: Shape) -> list[str] | None:
 
 
 def _holds_names(first: Line, rest: list[Line], shape: Shape, label: str, may_ask: bool) -> bool:
-    """Whether a first row of numbers is a header: years, or the 0, 1, 2 that pandas writes over unnamed columns.
+    """Return whether a first row of numbers is a header: years, or the 0, 1, 2 that pandas writes over unnamed columns.
 
     Raises InputError if it could as well be data.
     """
@@ -283,7 +283,7 @@ def _holds_names(first: Line, rest: list[Line], shape: Shape, label: str, may_as
 
 
 def _stands_apart(cells: list[str], columns: list[list[str]]) -> bool:
-    """Whether a row of integers is unlike the rows below: in spelling, in size, or in the first column's steps."""
+    """Return whether a row of integers is unlike the rows below: in spelling, in size, or in the first column's steps."""
     if any(len(column) < 2 for column in columns):
         return False
     sizes = [[size_of(cell) or 0 for cell in column] for column in columns]

@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
 
 class Role(Enum):
-    """What a line is to a table. An `ODD` one is as long as a row, but lacks the value that a row starts with."""
+    """The part that a line plays in a table. An `ODD` one is as long as a row, but lacks a row's first value."""
 
     EMPTY = auto()
     RULE = auto()
@@ -46,29 +46,31 @@ class Role(Enum):
 
 
 class Shape(NamedTuple):
-    """What the rows look like: how many cells they have, and which of these hold numbers or dates."""
+    """The form of the rows: how many cells they have, and which of these hold numbers or dates."""
 
     separator: str
     width: int
     positions: tuple[int, ...]
 
     def kinds(self, line: Line) -> str:
-        """The kinds of the line's cells in the columns of values."""
+        """Return the kinds of the line's cells in the columns of values."""
         if len(self.positions) == self.width:
             return line.kinds[: self.width]
         return "".join(line.kinds[position] for position in self.positions if position < len(line.kinds))
 
     def fits(self, line: Line) -> bool:
-        """Whether the line has a cell in each column of values, and no value past the last column."""
+        """Return whether the line has a cell in each column of values, and no value past the last column."""
         beyond = line.kinds[self.width :]
         is_long = bool(beyond) if self.separator == WHITESPACE and self.width - 1 in self.positions else VALUE in beyond
         return len(line.cells) > self.positions[-1] and not is_long
 
     def is_plain_row(self, line: Line) -> bool:
+        """Return whether a line fits the shape, and has a value and no text in the columns of values."""
         kinds = self.kinds(line)
         return self.fits(line) and VALUE in kinds and TEXT not in kinds
 
     def role(self, line: Line, options: Options) -> Role:
+        """Return the role of a line in a table of this shape, judged from that line alone."""
         if not line.kinds:
             return Role.RULE if line.cells else Role.EMPTY
         if line.mark and (options.comments is not None or not self._is_marked_row(line)):
@@ -80,18 +82,21 @@ class Shape(NamedTuple):
         return Role.ODD if self.fits(line) and (VALUE in kinds or TEXT not in kinds or is_full) else Role.TEXT
 
     def has_only_gaps(self, line: Line) -> bool:
-        """Whether the line has no word where a value belongs, and holds more than a label."""
+        """Return whether the line has no word where a value belongs, and holds more than a label."""
         is_long_enough = self.fits(line) if self.separator == WHITESPACE else len(line.cells) > self.positions[-1]
         is_more = any(line.cells[at] for at in self.positions if at < len(line.cells)) or VALUE in line.kinds
         return is_long_enough and TEXT not in self.kinds(line) and is_more
 
     def may_have_numbered_label(self, line: Line, options: Options) -> bool:
-        """Whether a comment could as well be a row with a label such as `#1`."""
+        """Return whether a comment could as well be a row with a label such as `#1`."""
         is_label = 0 not in self.positions and re.match("#[0-9]", line.text.lstrip())
         return options.comments is None and bool(is_label) and self.is_plain_row(line)
 
     def _is_marked_row(self, line: Line) -> bool:
-        """`@ann,1,2` has a label, and `*3,6` a flagged value. But `#` and `%` are how a row is commented out."""
+        """Return whether a line that starts with a comment mark is a row all the same.
+
+        `@ann,1,2` has a label, and `*3,6` a flagged value. But `#` and `%` are how a row is commented out.
+        """
         is_glued = line.cells[0][len(line.mark) :][:1].strip() != ""
         return is_glued and line.mark not in "#%" and self.fits(line) and VALUE in self.kinds(line)
 
@@ -113,13 +118,16 @@ class Layout(NamedTuple):
 
     @property
     def separator(self) -> str:
+        """The character that separates cells, or WHITESPACE for any run of spaces."""
         return self.shape.separator
 
     @property
     def width(self) -> int:
+        """The number of columns: that of the names if there is a header, and otherwise that of a row's cells."""
         return len(self.names) if self.names else self.shape.width
 
     def line(self, number: int, text: str) -> Line:
+        """Return a line of text split into cells, with the kind of each."""
         return read_line(number, text, self.separator, self.options)
 
 
@@ -142,7 +150,7 @@ def read_line(number: int, text: str, separator: str, options: Options) -> Line:
 
 @lru_cache(maxsize=8)
 def kind_test(date_formats: tuple[str, ...], missing: tuple[str, ...]) -> Callable[[str], str]:
-    """The function that tells a cell's kind, given the user's own formats of dates and marks of missing values."""
+    """Return the function that tells a cell's kind, given the user's own formats of dates and marks of missing values."""
 
     @lru_cache(maxsize=4096)
     def kind(cell: str) -> str:
@@ -158,7 +166,7 @@ def kind_test(date_formats: tuple[str, ...], missing: tuple[str, ...]) -> Callab
 
 
 def size_of(cell: str) -> float | None:
-    """The rough value of a number or a date, by which cells can be put in order. None for anything else."""
+    """Return the rough value of a number or a date, by which cells can be put in order, or None for other text."""
     if (number := numbers.rough_value(cell)) is not None:
         return number
     moments = (dates.moment_of(cell, pattern) for pattern in dates.formats_of(cell))

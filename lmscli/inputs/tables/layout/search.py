@@ -31,12 +31,15 @@ class _Run(NamedTuple):
         return self.lines[0].kinds.lstrip(MISSING)[0] == TEXT
 
     def weight(self) -> float:
-        """How much it looks like the data. Settings are labelled too, and a title may hold numbers."""
+        """Return a score for how much the run looks like the data.
+
+        Settings have labels, and a title may hold numbers.
+        """
         values = sum(line.kinds.count(VALUE) for line in self.lines)
         return values * (2 if self.is_headed else 1) / (4 if self.is_labelled else 1) / (1 if self.lines[1:] else 2)
 
     def is_table(self) -> bool:
-        """Whether it is data in its own right, even above a longer table."""
+        """Return whether the run is data in its own right, even above a longer table."""
         count, names = len(self.lines), self.lines[0].kinds.count(VALUE)
         if self.is_labelled:
             return names > 1 and self.is_headed and count > 3
@@ -52,7 +55,7 @@ class _Split(NamedTuple):
     rows: list[Line]
 
     def yields_to(self, other: "_Split") -> bool:
-        """Whether it reads far fewer rows than the other, or only cuts up or runs together the other's cells."""
+        """Return whether this split reads far fewer rows than the other, or only cuts up or joins the other's cells."""
         own, rival = self.shape, other.shape
         if 2 * len(self.rows) < len(other.rows) and rival.width > 1:
             return True
@@ -78,7 +81,7 @@ class _Split(NamedTuple):
 def find_layout(
     head: Sequence[TextBlock], options: Options, label: str, separator: str | None = None, is_whole: bool = True
 ) -> Layout | None:
-    """The layout of the first table in these lines, or None if they hold no row of data.
+    """Return the layout of the first table in these lines, or None if they hold no row of data.
 
     Raises InputError if two layouts that would give different numbers fit equally well. Unless the head `is_whole`,
     more lines are to come, and these may all be comments.
@@ -102,6 +105,7 @@ def find_layout(
 
 
 def no_data(head: Sequence[TextBlock], options: Options, label: str) -> InputError:
+    """Return the error for a file in which no row of data was found, with its likeliest cause."""
     if options.first_line or options.last_line or options.header or options.cells:
         return InputError(f"{label} has no rows of data where the options put them.", "Lines count from 1.")
     if not any(block.data.strip() for block in head):
@@ -152,7 +156,7 @@ def _runs(lines: list[Line], separator: str) -> list[_Run]:
 
 
 def _shape_of(run: _Run, lines: list[Line], separator: str) -> Shape:
-    """Judged from the run and the rows like it, since a column of codes or remarks may hold numbers for a while."""
+    """Return the shape of a run and the rows like it, since a column of codes or remarks may hold numbers for a while."""
     width = Counter(len(line.cells) for line in run.lines).most_common(1)[0][0]
     usual = Counter(line.kinds for line in run.lines if len(line.cells) == width).most_common(1)[0][0]
     last = max(line.number for line in lines if line.kinds == usual)
@@ -164,7 +168,7 @@ def _shape_of(run: _Run, lines: list[Line], separator: str) -> Shape:
 
 
 def _refuse_split_decimals(layout: Layout, split: _Split, label: str) -> None:
-    """One name over `1,5` may head one column with a decimal comma, or be the title of two."""
+    """Raise InputError for one name over rows such as `1,5`, which may be one column or the title of two."""
     if layout.separator != "," or layout.header or not layout.preamble or layout.options.header is not None:
         return
     is_one_name = re.fullmatch(r"\w+( ?[(\[].*[)\]])?", layout.preamble[-1].text.strip())

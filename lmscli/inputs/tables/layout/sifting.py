@@ -42,7 +42,7 @@ class _Gap:
 
 
 class Sifter:
-    """Takes the blocks of a file from the first row on, and empties each line that is not a row.
+    """A filter for the blocks of a file from its first row on, which empties each line that is not a row.
 
     Where the user chose a block, the sifter stops at its end, and `next_block` is the line after its last row.
     """
@@ -59,7 +59,7 @@ class Sifter:
         self._recent: list[bytes] = []  # the last rows before the gap, with none between them
 
     def sift(self, block: TextBlock) -> TextBlock:
-        """The same lines, with all but the rows emptied. Raises InputError where the table breaks off."""
+        """Return the block with all but its rows emptied. Raises InputError where the table breaks off."""
         data, first_row = block.data, self.rows + 1
         if block.is_numeric and not self._gap and self._shape.positions[0] == 0 and self._options.comments is None:
             self._take(data, block.line_count, block.first_line)
@@ -82,7 +82,7 @@ class Sifter:
         return TextBlock(block.first_line, number - block.first_line, b"".join(parts), block.position, first_row)
 
     def finish(self) -> None:
-        """The file has ended, so any text since the last row is below the table."""
+        """Record any text since the last row as being below the table, now that the file has ended."""
         if self._gap and self.next_block is None:
             has_values = self._shape.width == 1 or any(VALUE in line.kinds for line in self._gap.texts)
             self._leave_out(self._gap, Reason.FIGURES if has_values else Reason.FOOTER)
@@ -96,14 +96,14 @@ class Sifter:
         self.rows, self.last_line = self.rows + count, line + count - 1
 
     def _with_marked_gaps(self, line: bytes) -> bytes:
-        """The line, or a row of NA if gaps are allowed and it has cells, all of them empty."""
+        """Return the line, or a row of NA if gaps are allowed and it has cells, all of them empty."""
         separator = self._shape.separator.encode()
         if self._options.allows_gaps and line.strip(b" \r\n") and not line.translate(None, b' "\r\n' + separator):
             return separator.join([b"NA"] * self._layout.width) + b"\n"
         return line
 
     def _judge(self, number: int, data: bytes) -> bool:
-        """Whether the line is a row."""
+        """Return whether the line is a row."""
         line = self._layout.line(number, data[:-1].decode(errors="replace"))
         if line.text == FOLD:
             return False
@@ -123,7 +123,7 @@ class Sifter:
         return self.next_block is None
 
     def _role(self, line: Line) -> Role:
-        """The role of a line, given what came before it. It is never `ODD`."""
+        """Return the role of a line, given what came before it. It is never `ODD`."""
         role, gap, header = self._shape.role(line, self._options), self._gap, self._layout.header
         if role == Role.COMMENT:
             self._refuse_numbered_label(line)
@@ -142,7 +142,7 @@ class Sifter:
         return Role.ROW if role == Role.ODD else role
 
     def _is_of_another_table(self, gap: _Gap, line: Line) -> bool:
-        """Whether it is a row of another length, after an empty line or a line of as many names."""
+        """Return whether a line is a row of another length, after an empty line or a line of as many names."""
         if not gap.empty and not any(each.kinds == TEXT * len(line.kinds) for each in gap.texts[-2:]):
             return False
         is_inside = len(line.cells) > self._shape.positions[-1] and VALUE not in line.kinds[self._layout.width :]
@@ -175,7 +175,7 @@ class Sifter:
         self._gap, self._recent = None, []
 
     def _parts_blocks(self, gap: _Gap, row: Line) -> bool:
-        """Whether a new table starts: under a heading, or where the first column of values starts again."""
+        """Return whether a new table starts: under a heading, or where the first column of values starts again."""
         if len(self._recent) < 2 and not gap.texts and not gap.comments:
             return False  # the file may be double-spaced
         key, separator, header = self._shape.positions[0], self._shape.separator, self._layout.header
@@ -183,7 +183,7 @@ class Sifter:
         cells = [*(split_line(text.decode(errors="replace"), separator) for text in texts), row.cells]
         opening, *recent, following = (size_of(each[key]) if key < len(each) else None for each in cells)
         sizes = [size for size in recent if size is not None]
-        direction = {(later > earlier) - (later < earlier) for earlier, later in pairwise(sizes)}
+        direction = {_direction(earlier, later) for earlier, later in pairwise(sizes)}
         carries_on = starts_again = False
         if following is not None and len(direction - {0}) == 1:
             sign = sum(direction)
@@ -239,8 +239,13 @@ class Sifter:
             self.omissions.add(reason, gap.texts[-1].number + 1, gap.unkept)
 
 
+def _direction(earlier: float, later: float) -> int:
+    """Return 1 for a rise, -1 for a fall, and 0 for neither."""
+    return 1 if later > earlier else -1 if later < earlier else 0
+
+
 def _unsure_line(layout: Layout) -> re.Pattern[bytes]:
-    """Finds the line end before each line that does not plainly have a number in the first column of values."""
+    """Return a pattern for the line end before each line with no plain number in the first column of values."""
     marks = COMMENT_MARKS if layout.options.comments is None else layout.options.comments
     edge = re.escape(layout.separator)
     cell = (

@@ -29,6 +29,8 @@ _NO_ACCIDENT = 1e-3
 
 
 class Verdict(Enum):
+    """The judgement of a row that may sum up those above it."""
+
     OBSERVATION = auto()
     IN_DOUBT = auto()
     SUMMARY = auto()
@@ -51,6 +53,7 @@ class Statistics:
             self.add(row)
 
     def add(self, row: Row | Line) -> None:
+        """Take the numbers of one more row into the statistics."""
         self.count += 1
         for _, value, column in self._numbers(row):
             column[:] = column[0] + 1, column[1] + value, min(column[2], value), max(column[3], value)
@@ -61,7 +64,7 @@ class Statistics:
                 yield row.cells[at], value, column
 
     def matches(self, row: Line, statistic: str) -> list[bool]:
-        """For each number of the row, whether it is that statistic of its column, to within rounding."""
+        """Return for each number of the row whether it is the sum, mean, min or max of its column, to within rounding."""
         found = []
         for cell, value, (count, total, least, greatest) in self._numbers(row):
             true = {"sum": total, "mean": total / max(count, 1), "min": least, "max": greatest}[statistic]
@@ -82,18 +85,20 @@ class Statistics:
         return found
 
     def digits(self, row: Line) -> int:
-        """How many significant digits the row's numbers have. The more, the less a match can be chance."""
+        """Count the significant digits of the row's numbers. The more there are, the less a match can be chance."""
         return sum(len(re.sub("[^0-9]", "", cell).strip("0")) for cell, _, _ in self._numbers(row))
 
     def has_zeros(self) -> bool:
+        """Return whether the least value of any column is zero."""
         return any(least == 0 for *_, least, _ in self._columns.values())
 
     def is_exceeded_by(self, row: Line) -> bool:
+        """Return whether a number of the row is over twice the size of any in its column, as a total would be."""
         return any(abs(value) > 2 * max(-least, greatest) for _, value, (*_, least, greatest) in self._numbers(row))
 
 
 def judge(row: Line, recent: list[Line], above: Statistics, layout: Layout) -> Verdict:
-    """Whether a row at the end of a table sums up those `above` it, of which `recent` are the last."""
+    """Judge whether a row at the end of a table sums up those `above` it, of which `recent` are the last."""
     label = _label_of(row)
     sums, means = above.matches(row, "sum"), above.matches(row, "mean")
     is_new = not any(label in each.cells for each in recent)
@@ -170,7 +175,7 @@ def _may_be_bare_mean(row: Line, recent: list[Line], layout: Layout) -> bool:
 
 
 class Totals:
-    """Takes the sifted blocks of a table, and leaves out the summaries at its end. `reread` gives the blocks again."""
+    """A filter for the sifted blocks of a table, which leaves out its summaries. `reread` gives the blocks again."""
 
     def __init__(
         self, layout: Layout, label: str, reread: Callable[[], Iterable[TextBlock]], omissions: Omissions
@@ -179,7 +184,10 @@ class Totals:
         self._tries, self._group_start, self._has_subtotals = _LABELS_TRIED, layout.first_line, False
 
     def without_summaries(self, blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
-        """Raises InputError at a total among the rows, and at a last row that could be a total or an observation."""
+        """Yield the blocks without the summaries at their end.
+
+        Raises InputError at a total among the rows, and at a last row that could be a summary or an observation.
+        """
         held: list[TextBlock] = []  # the last rows may lie in more than one
         for block in blocks:
             if len(block.data) > block.line_count or not held:
@@ -204,7 +212,7 @@ class Totals:
         return found
 
     def _first_summary(self, last: TextBlock) -> int:
-        """The line at which the summaries start, or one past the end if there are none."""
+        """Return the line at which the summaries start, or one past the end if there are none."""
         layout, stop = self._layout, last.first_line + last.line_count
         tail = last.tail(5 * _TAIL_ROWS)
         rows = [layout.line(number, text) for number, text in enumerate(tail.lines(), tail.first_line) if text]
@@ -270,7 +278,7 @@ class Totals:
 
 
 class ArrivingTotals:
-    """The same rule for rows that cannot be read again, and may not wait for the next."""
+    """A filter of summaries for the rows of a live pipe, which cannot be read again and may not wait for the next."""
 
     def __init__(self, layout: Layout, label: str, omissions: Omissions) -> None:
         self._layout, self._label, self._omissions = layout, label, omissions
@@ -280,6 +288,7 @@ class ArrivingTotals:
         self._in_doubt: Line | None = None
 
     def is_observation(self, row: Row) -> bool:
+        """Return whether a row is to be fitted. If it is a summary of earlier rows, record it as left out."""
         line = Line(row.line, "", row.cells, "".join(map(self._kind, row.cells)), "")
         verdicts = set()
         if self._recent and row.line != self._layout.options.last_line:
@@ -302,7 +311,7 @@ class ArrivingTotals:
 
 
 def _lines_with(text: bytes, *patterns: bytes) -> list[int]:
-    """The indices of the lines in which any pattern is found. Apart, each is found many times faster."""
+    """Return the indices of the lines in which any pattern is found. Apart, each is found many times faster."""
     offsets = sorted(found.start() for pattern in patterns for found in re.finditer(pattern, text))
     indices = [0]
     for before, offset in zip([0, *offsets], offsets, strict=False):
@@ -311,32 +320,32 @@ def _lines_with(text: bytes, *patterns: bytes) -> list[int]:
 
 
 def _label_of(row: Line) -> str:
-    """The word that the row starts with, perhaps after a number of its own. A remark at the end is no label."""
+    """Return the word that the row starts with, perhaps after a number of its own. A remark at the end is no label."""
     found = re.match(f"{MISSING}*{VALUE}?{TEXT}(?=.*{VALUE})|{MISSING}*{TEXT}", row.kinds)
     return row.cells[found.end() - 1] if found else ""
 
 
 def _is_marked(row: Line, recent: list[Line]) -> bool:
-    """Whether the row starts otherwise than the rows above it, or with a statistic's name that they lack."""
+    """Return whether the row starts otherwise than the rows above it, or with a statistic's name that they lack."""
     label = _label_of(row)
     is_named = bool(_SUMMARY.search(label) or _STATISTIC.fullmatch(label))
     return _starts_oddly(row, recent) or (is_named and not any(label in each.cells for each in recent))
 
 
 def _is_set_off(row: Line, recent: list[Line]) -> bool:
-    """Whether other lines part it from rows that have none between them."""
+    """Return whether other lines part a row from the recent ones, which have none between them."""
     return len(recent) > 1 and row.number - recent[-1].number > 1 == recent[-1].number - recent[-2].number
 
 
 def _starts_oddly(row: Line, recent: list[Line]) -> bool:
-    """Whether it has a word where the others start with a value, or nothing where they all have something."""
+    """Return whether a row has a word where the others start with a value, or nothing where they have something."""
     at = len(recent[0].kinds) - len(recent[0].kinds.lstrip(MISSING))
     usual, own = "".join(line.kinds[at : at + 1] for line in recent), row.kinds[at : at + 1]
     return (own == TEXT and 2 * usual.count(VALUE) > len(usual)) or (own == MISSING and MISSING not in usual)
 
 
 def _total_label(row: Line, layout: Layout) -> str:
-    """The cell that calls the row a total. There is none if --where chooses the rows by that cell's column."""
+    """Return the cell that calls the row a total. There is none if --where chooses the rows by that cell's column."""
     conditions = " ".join(source.text for source in layout.options.where).casefold()
     for at, cell in enumerate(row.cells):
         if _TOTAL.search(cell):

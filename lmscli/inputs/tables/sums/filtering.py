@@ -11,7 +11,10 @@ from lmscli.syntax.tree import Node, Operation, names_in
 
 
 def rows_kept(node: Node, columns: Mapping[str, Fixed], count: int) -> np.ndarray:
-    """Whether the condition holds in each of `count` rows. Raises NeedsScalars if some row must be decided alone."""
+    """Return whether the condition holds in each of `count` rows.
+
+    Raises NeedsScalars if some row must be decided alone.
+    """
     assert isinstance(node, Operation)
     if node.operator == "not":
         return ~rows_kept(node.operands[0], columns, count)

@@ -74,7 +74,7 @@ def _by_integers(columns: Sequence[Rounded], count: int, factors: Sequence[fmpq 
 
 
 def _scaled(column: Rounded, factor: fmpq | arb) -> tuple[np.ndarray, int]:
-    """column·factor in whole numbers, and a bound on their error."""
+    """Return column·factor as integers, and a bound on their error."""
     numerators = column.values.integers()
     ratio = factor / column.values.denominator
     whole = (ratio if isinstance(ratio, fmpq) else exact_value(ratio.mid())).floor()
@@ -83,7 +83,7 @@ def _scaled(column: Rounded, factor: fmpq | arb) -> tuple[np.ndarray, int]:
 
 
 def _text(value: int, error: int, places: int, digits: int) -> str | None:
-    """value·10^-places, if all within `error` of it rounds alike."""
+    """Return value·10^-places as a decimal, or None unless all values within `error` of it round alike."""
     if not value:
         return None if error else "0"
     size = abs(value)

@@ -25,7 +25,7 @@ _PLAIN = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
 
 
 class FrameScanner:
-    """Reads these fields from blocks whose lines are rows or empty."""
+    """A reader of some fields from blocks whose lines are rows or empty."""
 
     def __init__(self, columns: TableColumns, fields: Sequence[Field]) -> None:
         layout = columns.cells.layout
@@ -84,7 +84,7 @@ class FrameScanner:
         return Scan(rows + block.first_line, {name: column.take(rows) for name, column in columns.items()}, rest)
 
     def _may_be_missing(self, cells: pl.Series, values: Fixed, column: Column) -> np.ndarray:
-        """The rows that --missing may name."""
+        """Return the rows that --missing may name."""
         found = np.zeros(len(cells), bool)
         if cells.dtype == pl.String:
             found |= cells.str.strip_chars().is_in(self._options.missing).fill_null(False).to_numpy()
@@ -109,7 +109,7 @@ class FrameScanner:
     def _with_numbers(
         self, data: bytes, block: TextBlock, marks: dict[str, str | None]
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
-        """Plain columns parsed as they are split: short cells as floats, the fastest, and longer ones as decimals."""
+        """Parse the plain columns as they are split: short cells as floats, which is fastest, and others as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
         if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
             if self._matches or self._codes:
@@ -150,7 +150,7 @@ class FrameScanner:
 
 
 def _turns(cycle: Cycle, block: TextBlock) -> Fixed:
-    """What a clock that starts again has lost by each line, in days."""
+    """Return the days that a clock which starts again has lost by each line of a block."""
     turns = np.array(cycle.turns)[np.searchsorted(cycle.lines, np.arange(block.line_count) + block.first_line, "right")]
     return Fixed.of_words([turns * cycle.period * cycle.seconds], NANOSECONDS_A_DAY // 10**9)
 
@@ -182,7 +182,7 @@ def _from_text(
 
 
 def _lines_with_exponents(data: bytes, lines: int) -> np.ndarray | None:
-    """Which lines hold an `e`; None if many do."""
+    """Return for each line whether it holds an `e`, or None if many do."""
     places = []
     for letter in b"eE":
         place = -1
@@ -197,7 +197,7 @@ def _lines_with_exponents(data: bytes, lines: int) -> np.ndarray | None:
 
 
 def _are_many(count: int, rows: int) -> bool:
-    """Whether a step over the whole column would cost less than leaving these rows to Python."""
+    """Return whether a step over the whole column would cost less than leaving these rows to Python."""
     return 200 * count > rows
 
 
@@ -212,7 +212,7 @@ def _with_points(cells: pl.Expr, mark: str | None, has_spaces: bool, has_capital
 
 
 def _from_decimals(cells: pl.DataFrame, may_have_exponents: bool) -> list[Partial]:
-    """Polars silently rounds a decimal to the places asked for, so each cell must be too short to have more."""
+    """Read columns of decimals. Polars silently rounds to the places asked for, so a longer cell is left unread."""
     powers: dict[str, Partial] = {}
     if may_have_exponents:
         has_exponent = cells.select(pl.all().str.contains("e", literal=True))
@@ -242,7 +242,7 @@ def _from_decimals(cells: pl.DataFrame, may_have_exponents: bool) -> list[Partia
 
 
 def _from_integers(integers: pl.DataFrame, places: Sequence[int]) -> list[Partial]:
-    """From 128-bit integers, which NumPy does not have."""
+    """Return columns of 128-bit integers, which NumPy lacks, as decimals with these numbers of places."""
     lows = integers.select(pl.all().cast(pl.Int64, wrap_numerical=True))
     highs = integers.select((pl.all() // pl.lit(2**63, pl.Int128)).cast(pl.Int64, strict=False))
     partials = []

@@ -5,7 +5,6 @@ holds every partial sum exactly, in whatever order BLAS adds them.
 """
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -33,14 +32,17 @@ class Run(NamedTuple):
 
 
 class Fixed(NamedTuple):
-    """Row r is Σ limbs[k, r]·2^(21k) / denominator. The last limb carries the sign; none is over 2^21 in size."""
+    """A column of exact numbers, whose row r is Σ limbs[k, r]·2^(21k) / denominator.
+
+    The last limb carries the sign, and none is over 2^21 in size.
+    """
 
     limbs: np.ndarray
     denominator: int
 
     @staticmethod
     def of_words(words: Sequence[np.ndarray], denominator: int) -> "Fixed":
-        """From int64 arrays, lowest first: the low 63 bits of each, and the whole of the last, with its sign."""
+        """Make a column from int64 arrays, lowest first: the low 63 bits of each, and the whole of the signed last one."""
         top = words[-1]
         bits = max(int(top.max(initial=0)), ~int(top.min(initial=0))).bit_length()
         limbs = np.empty((3 * len(words) - 3 + max(-(-bits // BITS), 1), len(top)), np.int64)
@@ -51,7 +53,10 @@ class Fixed(NamedTuple):
 
     @staticmethod
     def of_double_limbs(words: np.ndarray, denominator: int) -> "Fixed":
-        """From Σ words[k]·2^(42k), which must fit in 42 bits a word. The words have any sign, and are overwritten."""
+        """Make the column Σ words[k]·2^(42k), which must fit in 42 bits a word.
+
+        The words are signed, and overwritten.
+        """
         for level in range(len(words) - 1):
             words[level + 1] += words[level] >> 2 * BITS
             words[level] &= (1 << 2 * BITS) - 1
@@ -62,6 +67,7 @@ class Fixed(NamedTuple):
 
     @staticmethod
     def of_integers(numerators: Sequence[int], denominator: int) -> "Fixed":
+        """Make a column from numerators of any length, over one denominator."""
         count = max(max(numerators), ~min(numerators)).bit_length() // 63 + 1
         rest, words = np.array(numerators, dtype=object), []
         for _ in range(count - 1):
@@ -70,14 +76,14 @@ class Fixed(NamedTuple):
         return Fixed.of_words([*words, rest.astype(np.int64)], denominator)
 
     def words(self) -> list[np.ndarray]:
-        """The numerators in int64 arrays of 63 bits, lowest first. The last carries the sign."""
+        """Return the numerators in int64 arrays of 63 bits, lowest first. The last carries the sign."""
         return [
             np.asarray(sum(limb << BITS * level for level, limb in enumerate(self.limbs[start : start + 3])))
             for start in range(0, len(self.limbs), 3)
         ]
 
     def integers(self) -> list[int]:
-        """The numerators."""
+        """Return the numerators as Python integers."""
         words = self.words()
         total = words.pop()
         for word in reversed(words):
@@ -85,7 +91,7 @@ class Fixed(NamedTuple):
         return total.tolist()
 
     def floats(self) -> np.ndarray:
-        """The values, roughly. They are 0 if they have too many digits for a float's range."""
+        """Return the values as rough floats. They are all 0 if they have too many digits for a float's range."""
         if BITS * len(self.limbs) > 1000 or self.denominator.bit_length() > 1000:
             return np.zeros(self.limbs.shape[1])
         total = self.limbs[-1].astype(float)
@@ -96,18 +102,20 @@ class Fixed(NamedTuple):
         return total
 
     def ends(self) -> "Fixed":
-        """The least and the greatest value, as far as the two highest limbs tell."""
+        """Return the least and the greatest value, as far as the two highest limbs tell."""
         leading = self.limbs[0] if len(self.limbs) == 1 else (self.limbs[-1] << BITS) | self.limbs[-2]
         return self.take(np.array([leading.argmin(), leading.argmax()]))
 
     def signs(self) -> np.ndarray:
+        """Return the sign of each row: -1, 0 or 1."""
         return np.where(self.limbs[-1] < 0, -1, self.limbs.any(axis=0))
 
     def take(self, rows: np.ndarray) -> "Fixed":
+        """Return the rows at these indices."""
         return Fixed(self.limbs.take(rows, axis=1), self.denominator)
 
     def times(self, other: "Fixed") -> "Fixed":
-        """Row by row. A column of one row stands for a constant."""
+        """Multiply two columns row by row. A column of one row stands for a constant."""
         short, long = sorted((self.limbs, other.limbs), key=len)
         product = np.zeros((len(short) + len(long) + 1, max(short.shape[1], long.shape[1])), np.int64)
         for level, limb in enumerate(short):
@@ -144,7 +152,7 @@ def _carried(limbs: np.ndarray) -> np.ndarray:
 
 
 def _trimmed(limbs: np.ndarray) -> np.ndarray:
-    """Without top limbs that hold only the sign."""
+    """Return the limbs without any at the top that hold only the sign."""
     while len(limbs) > 1 and limbs[-1].max(initial=0) <= 0 and limbs[-1].min(initial=0) >= -1:
         limbs[-2] += limbs[-1] << BITS
         limbs = limbs[:-1]
@@ -163,7 +171,7 @@ class Products:
         self.rows = 0
 
     def accepts(self, left: Sequence[Fixed], right: Sequence[Fixed], rows: int) -> bool:
-        """Whether these columns have the denominators of the earlier ones, and there is room for their sums."""
+        """Return whether these columns have the denominators of the earlier ones, and there is room for their sums."""
         has_room = self.rows + rows <= _ROWS_IN_INTEGER and len(self._sums) <= self.most_weights
         pairs = zip(self._forms, (left, right), strict=True)
         return has_room and all([each for _, each in forms] == [x.denominator for x in side] for forms, side in pairs)
@@ -225,7 +233,7 @@ class Products:
 
 
 def _by_level(forms: list[Form]) -> tuple[np.ndarray, list[int]]:
-    """For each level, where each column's limb stands in the stack, or -1; and the columns' denominators."""
+    """Return the place of each column's limb in the stack, or -1, for each level; and the columns' denominators."""
     sizes = np.array([size for size, _ in forms])
     levels = np.arange(sizes.max())[:, None]
     return np.where(levels < sizes, np.cumsum(sizes) - sizes + levels, -1), [each for _, each in forms]
@@ -236,7 +244,7 @@ def _forms(columns: Sequence[Fixed]) -> list[Form]:
 
 
 def _stacked(columns: Sequence[Fixed], forms: list[Form], rows: int) -> Iterator[np.ndarray]:
-    """All the limbs as floats, as many rows at a time as can be summed exactly, in one buffer. Absent limbs are 0."""
+    """Yield all the limbs as floats in one buffer, as many rows at a time as can be summed exactly."""
     limbs = [np.broadcast_to(column.limbs, (len(column.limbs), rows)) for column in columns]
     places = [0, *accumulate(size for size, _ in forms)]
     buffer = np.zeros((places[-1], min(rows, _ROWS_IN_FLOAT)))

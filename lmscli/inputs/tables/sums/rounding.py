@@ -23,7 +23,7 @@ _ZERO = np.zeros(())
 
 
 class Rounded(NamedTuple):
-    """No row is further than `radius` from its true value."""
+    """A column of `values`, none of which is further than `radius` from its true value."""
 
     values: Fixed
     radius: arb

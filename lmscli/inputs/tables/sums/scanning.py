@@ -22,7 +22,7 @@ Partial = tuple[Fixed, np.ndarray]
 
 
 class Scan(NamedTuple):
-    """`columns` hold the rows at `lines`. The lines of `rest` are still to be read."""
+    """A block read in bulk: `columns` hold the rows at `lines`, and the lines of `rest` are still to be read."""
 
     lines: np.ndarray
     columns: dict[str, Fixed]
@@ -79,7 +79,7 @@ def may_underflow(data: bytes) -> bool:
 
 
 def long_runs(data: bytes) -> np.ndarray:
-    """Words with a bit set for each byte that starts a run of 16 digits and points."""
+    """Return words with a bit set for each byte that starts a run of 16 digits and points."""
     codes, flags = np.frombuffer(data, np.uint8), []
     for start in range(0, len(codes), _CACHED_BYTES):
         is_digit = codes[start : start + _CACHED_BYTES] - ord(".") <= ord("9") - ord(".")
@@ -93,7 +93,10 @@ def long_runs(data: bytes) -> np.ndarray:
 
 
 def from_floats(values: np.ndarray) -> Partial | None:
-    """Each cell has at most 15 digits. If m/10^k has too, and rounds to the same float, it is the cell's value."""
+    """Recover the exact decimals from the floats of cells that have at most 15 digits, or return None if that fails.
+
+    If m/10^k has at most 15 digits too, and rounds to the same float, it is the cell's value.
+    """
     is_finite = np.ones(len(values), bool)
     if not np.isfinite(largest := max(values.max(), -values.min())):
         is_finite = np.isfinite(values)

@@ -43,7 +43,7 @@ _PARTITIONS = WeakKeyDictionary[Factor, dict[frozenset[str], Partition]]()  # ke
 
 
 def block_size(body: Body) -> int:
-    """Few enough rows to keep memory small, whatever their length."""
+    """Return how many bytes to read at a time: few enough rows to keep memory small, whatever their length."""
     rows = body.sample[-20:]
     row_bytes = sum(len(cell) + 1 for row in rows for cell in row.cells) // len(rows)
     # Each block costs something for each column, so very wide tables take longer ones.
@@ -103,7 +103,7 @@ def _frame_scans(
 
 
 def _kept(block: TextBlock, scan: Scan, reader: RowReader) -> Scan:
-    """The scanned rows that --where keeps, which the reader is told of."""
+    """Return the scanned rows that --where keeps, and tell the reader of them and of the others."""
     if not len(scan.lines):
         return scan
     lines, columns = scan.lines, {each.name: scan.columns[each.name] for each in reader.used}
@@ -132,7 +132,7 @@ def _counted(scan: Scan, reader: RowReader) -> Scan:
 
 
 def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False, is_first: bool = False) -> Iterator[Scan]:
-    """The scanned rows in parts of bounded length: short ones, if powers or weights will lengthen the values.
+    """Yield the scanned rows in parts of bounded length: short ones, if powers or weights will lengthen the values.
 
     The first part of a table is shorter still. It is summed in the slow way, to see whether the sums can stay exact.
     """
@@ -146,6 +146,7 @@ def in_slices(scan: Scan, terms: Sequence[Node], is_weighted: bool = False, is_f
 
 
 def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
+    """Yield the rows of a scan that are at these indices as scalars, some at a time."""
     step = max(_SCALARS_AT_ONCE // max(len(scan.columns), 1), 1)
     for start in range(0, len(rows), step):
         chosen = rows[start : start + step]
@@ -157,6 +158,7 @@ def as_scalars(scan: Scan, rows: np.ndarray) -> Iterator[Values]:
 
 
 def unscanned(body: Body, reader: RowReader, scan: Scan) -> Iterator[Values]:
+    """Yield the rows that a scan left unread, read one by one. Raises InputError as `RowReader.values` does."""
     rows = (row for block in scan.rest for row in body.rows(block))
     step = max(_SCALARS_AT_ONCE // max(len(reader.used), 1), 1)
     while batch := list(islice(rows, step)):
@@ -164,7 +166,7 @@ def unscanned(body: Body, reader: RowReader, scan: Scan) -> Iterator[Values]:
 
 
 def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
-    """The rows as scalars, in order."""
+    """Yield the rows that a reader keeps of a large table as scalars, in order, some at a time."""
     for block, scan in scans(body, reader):
         body.show_progress("Reading", block)
         scanned = as_scalars(scan, np.arange(len(scan.lines)))
@@ -172,7 +174,7 @@ def stream_values(body: Body, reader: RowReader) -> Iterator[Values]:
 
 
 def stream_ends(body: Body, reader: RowReader, name: str) -> Iterator[Scalar]:
-    """A few values of a column from each block, among which are its least and its greatest."""
+    """Yield a few values of a column from each block, among which are its least and its greatest."""
     for block, scan in scans(body, reader):
         body.show_progress("Reading", block)
         for values in unscanned(body, reader, scan):
@@ -184,6 +186,10 @@ def stream_ends(body: Body, reader: RowReader, name: str) -> Iterator[Scalar]:
 
 
 def stream_sums(body: Body, reader: RowReader, weight: Weight | None) -> Summation:
+    """Return the weighted sums of products of the reader's terms, from one pass over a large table.
+
+    Raises InputError for a bad cell or weight, and if no row is left.
+    """
     summation = Summation(reader, weight)
     adder = Adder(summation)
     stragglers: list[Values] = []  # each call of add_rows costs as much as many rows

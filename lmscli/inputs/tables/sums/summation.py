@@ -18,14 +18,16 @@ DENOMINATOR_BITS = 1000
 
 
 class Weight(NamedTuple):
-    """Rows are weighted by w, by 1/v for a variance v, or by 1/s² for a standard deviation s."""
+    """A term that weights the rows: by w, by 1/v for a variance v, or by 1/s² for a standard deviation s."""
 
     node: Node
     kind: Literal["weight", "variance", "sigma"]
 
 
 class TermSums(NamedTuple):
-    """`rows` were read, and `observations` of them are in `gram`. Those of zero variance are in `noise_free`."""
+    """The sums of a table: `rows` were read, `observations` of them are in `gram`, and `noise_free` has those of no
+    variance.
+    """
 
     gram: Matrix
     rows: int
@@ -34,7 +36,10 @@ class TermSums(NamedTuple):
 
 
 def common_denominator(values: Sequence[Scalar]) -> fmpz | None:
-    """None if the values are not all rational, or if it is past the budget and far longer than any one value's."""
+    """Return the least common denominator of some values.
+
+    The result is None if they are not all rational, or if it is past the budget and far longer than any one value's.
+    """
     if any(value.rational is None for value in values):
         return None
     denominators = {value.value.q for value in values}
@@ -48,6 +53,8 @@ def common_denominator(values: Sequence[Scalar]) -> fmpz | None:
 
 
 class Summation:
+    """The running sums Σ w·tᴴt of a reader's terms t. They are exact until their denominators grow too long."""
+
     def __init__(self, reader: RowReader, weight: Weight | None) -> None:
         self.reader, self.weight = reader, weight
         self.terms = reader.terms[:-1] if weight else reader.terms
@@ -59,16 +66,18 @@ class Summation:
         self._longest_part = 0
 
     def is_current(self) -> bool:
-        """Whether reading the table again, at the present precision, would give nothing better."""
+        """Return whether reading the table again, at the present precision, would give nothing better."""
         rows_are_exact = all(value.is_exact for row in self._noise_free.values() for value in row)
         return (self.gram.is_exact and rows_are_exact) or ctx.prec <= self._precision
 
     def result(self) -> TermSums:
+        """Return the sums so far, with the counts of their rows and the rows that are free of noise."""
         entries = [value for line in sorted(self._noise_free) for value in self._noise_free[line]]
         noise_free = Matrix.filled(len(self._noise_free), len(self.terms), entries)
         return TermSums(self.gram, self.reader.kept, self.observations, noise_free)
 
     def add(self, part: Matrix, observations: int) -> None:
+        """Add the sums of some more observations, and round the total if its denominator has grown too long."""
         self.gram = self.gram + part if self.observations else part
         self.observations += observations
         if self.gram.is_rational and part.is_rational:
@@ -79,7 +88,10 @@ class Summation:
             self.gram = exact_or_balls(self.gram)[0]
 
     def weight_from(self, value: Scalar, line: int) -> Scalar | None:
-        """The row's weight; None if the row is free of noise."""
+        """Return the weight of a row, or None if it is free of noise.
+
+        Raises InputError if it is negative or not real.
+        """
         assert self.weight
         if not value.is_real() or value.sign() not in (0, 1):
             what = {"sigma": "standard deviation"}.get(self.weight.kind, self.weight.kind)

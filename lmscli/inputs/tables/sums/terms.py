@@ -46,7 +46,7 @@ class Distinct(NamedTuple):
 def term_columns(
     nodes: Sequence[Node], columns: Mapping[str, Fixed], quickly: Callable[[Node], Rounded | None] = lambda node: None
 ) -> list[Rounded]:
-    """The terms' values. `quickly` is tried first on any that is no polynomial.
+    """Return the terms' values. `quickly` is tried first on any that is no polynomial.
 
     A power that follows the one below it, as under --degree, takes one multiplication.
     """
@@ -66,7 +66,7 @@ def term_columns(
 
 
 def _record_magnitudes(columns: Mapping[str, Fixed]) -> None:
-    """A ball is taken for zero only if it is tiny beside all that went into it, so the scope must know of these."""
+    """Tell the scope the sizes of these columns, for a ball is taken for zero only if it is tiny beside its sources."""
     if magnitudes := current().magnitudes:
         for column in columns.values():
             magnitudes.add_bits(max(BITS * len(column.limbs), column.denominator.bit_length()))
@@ -83,7 +83,7 @@ def _term_column(node: Node, columns: Mapping[str, Fixed], quickly: Callable[[No
 
 
 def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
-    """The term's values, if it is a polynomial in the columns with rational coefficients, or pieces of such."""
+    """Return a term's values if it is a polynomial with rational coefficients, or pieces of such, and otherwise None."""
     if isinstance(node, Name) and node.name in columns:
         return columns[node.name]
     if not columns.keys() & names_in(node):
@@ -140,6 +140,7 @@ def _holds(condition: Node, columns: Mapping[str, Fixed]) -> np.ndarray | None:
 
 
 def distinct_values(node: Node, columns: Mapping[str, Fixed]) -> Distinct:
+    """Evaluate a term once for each distinct row of its columns. Raises NeedsScalars unless every value is real."""
     _record_magnitudes(columns)
     names = [name for name in names_in(node) if name in columns]
     if not names:
@@ -179,7 +180,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def as_fixed(values: list[Any], size_of: Callable[[Any], arb]) -> Rounded:
-    """The values exactly, if their common denominator is short; else rounded far below `size_of` their sizes."""
+    """Return the values exactly, if their common denominator is short; else rounded far below `size_of` their sizes."""
     common = common_denominator(list(map(Scalar, values))) if all(type(each) is fmpq for each in values) else None
     if common is not None:
         if max(each.p.bit_length() for each in values) + common.bit_length() > BITS * MOST_LIMBS:
@@ -207,6 +208,7 @@ def _floor(point: arb, shift: int) -> int:
 
 
 def real_number(value: Scalar) -> Any:
+    """Return a scalar as an `fmpq` or an `arb`. Raises NeedsScalars if it is complex, symbolic or not finite."""
     if value.rational is not None:
         return value.rational
     if value.symbols or not (ball := value.ball()).imag.is_zero() or not ball.is_finite():
@@ -229,7 +231,7 @@ def integer_power(exponent: Node, columns: Mapping[str, object]) -> int | None:
 
 
 def _on_lists(node: Node, columns: Mapping[str, list[fmpq]], count: int) -> list[Any] | None:
-    """`evaluate_column` for the common functions, many times faster. None if it must decide: at a pole, say."""
+    """Evaluate a term as `evaluate_column` does, but many times faster. Return None at a pole or any other doubt."""
 
     def on_balls(name: str, function: Callable[..., arb], *operands: Node) -> list[arb]:
         balls = [[each if type(each) is arb else arb(each) for each in values(operand)] for operand in operands]

@@ -16,9 +16,9 @@ _QUOTES_JUDGED = 1000
 
 
 class TextBlock(NamedTuple):
-    """`data` is `line_count` lines, each ending in a line feed.
+    """Some whole lines of a file: `data` is `line_count` lines in UTF-8, each ending in a line feed.
 
-    `position` is how much of the file has been read, and `first_row` the number of its first row in the table.
+    `position` is how much of the file has been read, and `first_row` the number of the block's first row in the table.
     If it `is_numeric`, every line is known to start with a number.
     """
 
@@ -30,10 +30,11 @@ class TextBlock(NamedTuple):
     is_numeric: bool = False
 
     def lines(self) -> list[str]:
+        """Return the lines as text, without their line feeds."""
         return self.data.decode(errors="replace").split("\n")[:-1]
 
     def part(self, start: int, stop: int = sys.maxsize) -> "TextBlock":
-        """The lines numbered from `start` up to, but not including, `stop`. `first_row` is left as it is."""
+        """Return the lines numbered from `start` up to, but not including, `stop`. `first_row` is left as it is."""
         before = min(max(start - self.first_line, 0), self.line_count)
         after = min(max(self.first_line + self.line_count - stop, 0), self.line_count - before)
         if before == self.line_count:
@@ -49,22 +50,23 @@ class TextBlock(NamedTuple):
 
     @property
     def last_filled_line(self) -> int:
+        """The number of the last line that is not empty."""
         empty = len(self.data) - len(self.data.rstrip(b"\n")) - 1 if self.data.endswith(b"\n\n") else 0
         return self.first_line + self.line_count - 1 - empty
 
     def tail(self, count: int) -> "TextBlock":
-        """The last `count` lines, up to the last that is not empty."""
+        """Return the last `count` lines, up to the last that is not empty."""
         return self.part(self.last_filled_line + 1 - count, self.last_filled_line + 1)
 
 
 def joined(*blocks: TextBlock) -> TextBlock:
-    """Blocks that follow one another, as one."""
+    """Return blocks that follow one another, as one."""
     count, data = sum(block.line_count for block in blocks), b"".join(block.data for block in blocks)
     return TextBlock(blocks[0].first_line, count, data, blocks[-1].position, blocks[0].first_row)
 
 
 def _count_lines(data: bytes) -> tuple[int, bool]:
-    """The number of lines, and whether each is known to start with a digit, or with a minus sign and a digit."""
+    """Return the number of lines, and whether each is known to start with a digit, or with a minus sign and a digit."""
     # NumPy is five times faster, and lets other threads run; but it is not worth loading for this.
     if not (numpy := sys.modules.get("numpy")) or len(data) < 10_000:
         return data.count(b"\n"), False
@@ -76,7 +78,10 @@ def _count_lines(data: bytes) -> tuple[int, bool]:
 
 
 def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = None) -> Iterator[TextBlock]:
-    """Blocks of about `size` bytes. None ends inside a quoted cell."""
+    """Yield a stream in blocks of about `size` bytes, of which none ends inside a quoted cell.
+
+    Raises LimitError for a line that is too long, and InputError if the bytes are not text.
+    """
     line, pending = 1, b""
     for piece in _as_utf8(stream, label, size, encoding):
         data = pending + piece
@@ -93,10 +98,12 @@ def read_blocks(stream: BinaryIO, label: str, size: int, encoding: str | None = 
 
 
 def long_line(label: str, line: int) -> LimitError:
+    """Return the error for a line that is past the limit on length."""
     return LimitError(f"{label}, line {line}: a line is limited to {limits.LINE_BYTES:,} bytes.")
 
 
 def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf8: bool = False) -> TextBlock:
+    """Return whole lines in any encoding as a block: in UTF-8, with line feeds, and with box drawing as - and |."""
     # A file may be ASCII for a million lines before its first accent.
     if not data.isascii():
         text = data.decode().replace("\ufeff", "") if is_utf8 else decoded(data, label)
@@ -110,7 +117,7 @@ def as_block(data: bytes, first_line: int, label: str, position: int = 0, is_utf
 
 
 def _as_utf8(stream: BinaryIO, label: str, size: int, stated: str | None) -> Iterator[bytes]:
-    """The stream in pieces, in which a line feed is one byte."""
+    """Return the stream in pieces, in which a line feed is one byte."""
     encoding = stated or encoding_of(stream.read(4096), label)
     stream.seek(0)
     # Ending each piece with its line spares copying it again.
@@ -123,7 +130,7 @@ def _as_utf8(stream: BinaryIO, label: str, size: int, stated: str | None) -> Ite
 
 
 def transcoded(pieces: Iterator[bytes], encoding: str, label: str) -> Iterator[bytes]:
-    """Text in a stated encoding, as UTF-8. Raises InputError if it is not in that encoding."""
+    """Yield text in a stated encoding, as UTF-8. Raises InputError if it is not in that encoding."""
     try:
         yield from (text.encode() for text in codecs.iterdecode(pieces, encoding))
     except UnicodeError:

@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    """The stripped cells of one line. If its quotes are irregular, they stay in the cells."""
+    """Return the stripped cells of one line. If its quotes are irregular, they stay in the cells."""
     if separator == WHITESPACE and line.isascii() and "#" not in line and '"' not in line:
         return line.split()
     if separator == WHITESPACE:
@@ -37,7 +37,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def rows_in(block: TextBlock, separator: str) -> Iterator[Row]:
-    """A row for each line that is not empty."""
+    """Yield a row for each line that is not empty."""
     number = block.first_row
     for line, text in enumerate(block.lines(), block.first_line):
         if text:
@@ -46,7 +46,10 @@ def rows_in(block: TextBlock, separator: str) -> Iterator[Row]:
 
 
 def folded(block: TextBlock, separator: str) -> TextBlock:
-    """The block with each row on one line. A row that had several is followed by a line of `FOLD` for each further."""
+    """Return the block with each row on one line.
+
+    A row that had several is followed by a line of `FOLD` for each further.
+    """
     if separator == WHITESPACE or b'"' not in block.data:
         return block
     if b'"' not in block.data.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b""):
@@ -60,7 +63,7 @@ def folded(block: TextBlock, separator: str) -> TextBlock:
 
 
 def _quoted_row(lines: list[str], start: int, separator: str) -> tuple[list[str], int] | None:
-    """The cells of the row that starts on this line, and the number of its lines. None if it is badly quoted."""
+    """Return the cells of the row that starts on this line, and the number of its lines, or None if it is badly quoted."""
     space, edge = " " if separator == "\t" else "[ \t]", re.escape(separator)
     padding = re.compile(
         rf'(?<="){space}+(?={edge}|$)|(?<={edge})\t{space}*(?=")' if space != " " else '(?<=") +(?=\t|$)'

@@ -14,11 +14,12 @@ _NEWLINE, _SPACE, _QUOTE = b'\n "'
 
 
 def usual_length(sample: Sequence[Row]) -> int:
+    """Return the commonest number of cells among these rows."""
     return Counter(len(row.cells) for row in sample).most_common(1)[0][0]
 
 
 def prepared(block: TextBlock, separator: str) -> bytes | None:
-    """The same lines for Polars. None if it might split them otherwise than `dialect.split_line`."""
+    """Return a block's lines for Polars, or None if it might split them otherwise than `dialect.split_line`."""
     data = block.data
     if separator == WHITESPACE:
         if b"#" in data:
@@ -39,7 +40,7 @@ def _single_spaced(data: bytes) -> bytes:
 
 
 def _has_regular_quotes(data: bytes, separator: str) -> bool:
-    """Whether quotes only enclose whole cells, each on one line."""
+    """Return whether quotes only enclose whole cells, each on one line."""
     codes = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(codes == _QUOTE)
     # Index -1 is the final line feed, which serves for the one before the first line.
@@ -49,13 +50,17 @@ def _has_regular_quotes(data: bytes, separator: str) -> bool:
 
 
 def line_ends(data: bytes) -> np.ndarray:
+    """Return the offset of each line feed."""
     return np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
 
 
 def read_frame(
     data: bytes, lines: int, separator: str, length: int, types: Mapping[str, pl.DataType]
 ) -> pl.DataFrame | None:
-    """A row for each line, with null for empty and absent cells. None if a row is long or a cell not of its type."""
+    """Return a frame with a row for each line, and null for each empty or absent cell.
+
+    The result is None if a row is too long, or a cell is not of its column's type.
+    """
     # Polars counts the cells of the first line, so that must be a full one.
     first = data[: data.index(b"\n")]
     # It would also take data that start with `x^` or the like for a zlib stream.
@@ -82,7 +87,9 @@ def _text_frame(block: TextBlock, separator: str, sample: Sequence[Row]) -> pl.D
 def matching_cells(
     block: TextBlock, separator: str, sample: Sequence[Row], positions: Sequence[int], pattern: str
 ) -> list[tuple[int, str]] | None:
-    """The distinct cells of these columns in which `pattern` is found. None if the block must be read row by row."""
+    """Return the distinct cells of these columns in which `pattern` is found, or None if the block must be read row by
+    row.
+    """
     if (frame := _text_frame(block, separator, sample)) is None:
         return None
     found = []
@@ -95,7 +102,9 @@ def matching_cells(
 def changing_cells(
     block: TextBlock, separator: str, sample: Sequence[Row], position: int, pattern: str
 ) -> list[tuple[int, str]] | None:
-    """The line and cell of a column wherever a group of `pattern` changes. None if the block must be read by rows."""
+    """Return the line and cell of a column wherever a group of `pattern` changes, or None if the block must be read by
+    rows.
+    """
     if (frame := _text_frame(block, separator, sample)) is None or position >= frame.width:
         return None
     cells = frame[str(position)].str.strip_chars()

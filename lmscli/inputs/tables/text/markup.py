@@ -22,7 +22,7 @@ class Markup(NamedTuple):
 
 
 def read_markup(archive: ZipFile, sheet: str) -> Markup:
-    """The markup of the named sheet of an xlsx or ods file. Any other kind of workbook has none."""
+    """Return the markup of the named sheet of an xlsx or ods file. Any other kind of workbook has none."""
     found, parts = Markup(set(), set(), set()), archive.namelist()
     if "xl/workbook.xml" in parts:
         _read_xlsx(archive, sheet, found)
@@ -32,7 +32,7 @@ def read_markup(archive: ZipFile, sheet: str) -> Markup:
 
 
 def _elements(data: bytes, event: str = "end") -> Iterator[tuple[str, dict[str, str], Element]]:
-    """Each element with its tag and attributes, less their namespaces."""
+    """Yield each element with its tag and attributes, less their namespaces."""
     for _, element in iterparse(BytesIO(data), (event,)):  # type: ignore[arg-type]
         attributes = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
         yield element.tag.rpartition("}")[2], attributes, element

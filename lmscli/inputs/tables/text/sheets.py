@@ -21,6 +21,7 @@ class Sheet(NamedTuple):
     in_doubt: bool = False
 
     def refuse_hidden_rows(self, rows: TextBlock) -> None:
+        """Raise InputError if one of these rows is hidden in the sheet, unless --hidden says what to do with it."""
         for number, text in enumerate(rows.lines(), rows.first_line) if self.in_doubt and self.hidden_rows else ():
             if text and number in self.hidden_rows:
                 raise InputError(

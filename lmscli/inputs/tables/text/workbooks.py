@@ -24,7 +24,10 @@ _DURATION = re.compile(r"PT([0-9]+)H([0-9]{1,2})M([0-9]{1,2})([.,][0-9]+)?S")  #
 
 
 def read_sheet(file: File, options: Options) -> Sheet:
-    """The sheet that the options name; by default, the first visible one that holds numbers."""
+    """Read the sheet that the options name, or else the first visible one that holds numbers.
+
+    Raises InputError if the workbook cannot be read, or has no such sheet.
+    """
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -59,7 +62,7 @@ def _named(wanted: str, names: list[str], file: File) -> str:
 
 
 def _sheet(workbook: CalamineWorkbook, name: str, file: File, options: Options) -> tuple[Sheet, int]:
-    """The part of a sheet that the options choose, and how many of its cells are numbers."""
+    """Return the part of a sheet that the options choose, and how many of its cells are numbers."""
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return Sheet(b"", file.label), 0
@@ -113,7 +116,7 @@ def _cell_text(cell: object, mark: str) -> str:
             return cell.isoformat()
         case timedelta():
             minutes, seconds = divmod(Decimal(abs(cell) // timedelta(milliseconds=1)) / 1000, 60)
-            return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:06.3f}"
+            return f"{'-' if cell.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:06.3f}"
         case CellError():
             return cell.value
         case str() if parts := _DURATION.fullmatch(cell):
