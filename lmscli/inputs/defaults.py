@@ -21,10 +21,10 @@ _UNCERTAINTY = re.compile(
 )
 _NUMBER = re.compile(r"[-+−]?\d+(?:[.,]\d+)*")
 _MONTH_OR_DAY = re.compile(r"\b(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b")
-# With # for each number and @ for a month: `3 kg`, `CHF 2.50`, `00:30.5`, `2024Q1`, `Jan-24`.
+# With # for each number and @ for a month: `3 kg`, `CHF 2.50`, `00:30.5`, `2024Q1`, `2024-W05`, `Jan-24`.
 _MEASUREMENT = re.compile(
     r"#(?: [^\s#]{1,5}|[a-zµ°][a-zA-Z/]{1,3})|([A-Z]{0,2}\$|(USD|EUR|CHF|GBP|kr\.?) ?)#[kMB]?"
-    r"|.*#:#.*|#[- ]?Q#|.*(#.?@|@.?#).*"
+    r"|.*#:#.*|#[- ]?[QWM]#|.*(#.?@|@.?#).*"
 )
 
 
@@ -48,6 +48,8 @@ def default_response(table: "Table", predictors: list[Node] | None, reserved: se
         )
         hint = f"Name it with --y. The numeric columns are {', '.join(free[:20]) or 'none'}.{unread}"
         hint += " lmscli table shows how the file is read." if len(free) < 2 else ""
+        if len(table.columns.cells.sample) == 2 < len(free) and not table.has_header:
+            hint += ' If one row is x and the other y, transpose the table, or paste them: --x "1 2 3" --y "2 4 7".'
         raise InputError(f"It is not clear which column of {table.label} to fit.", hint)
     _caution_unread(table)
     first, second = free
@@ -90,7 +92,7 @@ def _refuse_uncertainties(table: "Table", names: list[str]) -> None:
 
 
 def unread_measurements(table: "Table") -> dict[str, str]:
-    """Return the columns whose cells mostly differ only in their numbers, as measurements do, each with one such cell."""
+    """Return the columns whose cells mostly differ only in their numbers, as measurements do, with a cell of each."""
     found = {}
     for name, cells in table.unread().items():
         shapes = {cell: _MONTH_OR_DAY.sub("@", _NUMBER.sub("#", cell)) for cell in cells if len(cell) <= 40}

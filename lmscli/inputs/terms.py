@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables.cells.factors import Indicator
 
 _FUNCTION_HEAD = re.compile(r"\s*([^\W\d]\w*) ?\(\s*([^\W\d]\w*)(?:\s*,\s*[^\W\d]\w*)*\s*\)\s*=(?!=)")
+_STATISTIC_CALL = re.compile(r"(?<![\w{])(mean|average|median|sd|std|scale)\((?![^{}]*\})")
 _SHORT_NAME = rf"(?:[^\W\d]|{'|'.join(GREEK.values())})[\d_]*"
 
 
@@ -126,7 +127,7 @@ def label_of(term: Node) -> str:
 def with_references(given: Given, columns: Columns) -> Given:
     """Return the option with braces round `col(3)` and `pos.x`, so that they parse as names.
 
-    Raises InputError if it holds a `factor(…)`, which cannot stand in an expression.
+    Raises InputError if it holds a `factor(…)`, or a statistic of a column, which cannot stand in an expression.
     """
     if (call := FACTOR_CALL.search(given.source.text)) and not columns.find(call[0]):
         hint = (
@@ -134,12 +135,22 @@ def with_references(given: Given, columns: Columns) -> Given:
             "Elsewhere, write one level's indicator: field[south], or if(cyl = 6, 1, 0)."
         )
         raise InputError("A factor cannot stand here.", hint, Span(given.source, *call.span()))
+    refuse_statistics(given, columns)
     text, *items = (with_braces(each, columns.find) for each in (given.source.text, *given.items))
     return (
         given
         if (text, items) == (given.source.text, list(given.items))
         else Given(text, given.origin, given.base, items)
     )
+
+
+def refuse_statistics(given: Given, columns: Columns) -> None:
+    """Raise InputError if an option uses a statistic of a table's column, such as `mean(x)`."""
+    call = None if isinstance(columns, Points) else _STATISTIC_CALL.search(given.source.text)
+    if call and not columns.find(call[1]):
+        hint = "Write in its value, which --degree 0 gives for a mean. Across columns, write (a + b + c)/3."
+        message = f"A term is worked out in each row alone, so it cannot use {call[1]}(…)."
+        raise InputError(message, hint, Span(given.source, *call.span(1)))
 
 
 def column_terms(given: Given, columns: Columns, may_be_constant: bool = False) -> list[Node]:

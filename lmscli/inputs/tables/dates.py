@@ -220,7 +220,7 @@ class Calendar(NamedTuple):
         return "%y" in self.pattern and self.pattern not in SEASONS
 
     def nanoseconds_since_first(self, cell: str) -> int | None:
-        """Return the time from the column's first date to a cell's, or None if the cell is not written like the first."""
+        """Return the time from the column's first date to a cell's, or None if the cell is written otherwise."""
         moment = moment_of(cell, self.pattern, self.first_year)
         if moment is None or moment.has_zone != self.origin.has_zone:
             return None

@@ -25,6 +25,11 @@ def test_a_last_row_of_rounded_means_is_asked_about(rows, path):
     assert [solved("ls", path, "--lines", f":{end}")["rows"] for end in (last - 1, last)] == [count - 1, count]
 
 
+def test_means_above_standard_deviations_are_asked_about(path):
+    path.write_text(f"x,y\n{ROWS}5.5,11.03\n3.83,7.59\n")
+    assert "Give --lines :7 to leave it out, or --lines :9 to keep" in refused("ls", path)
+
+
 def test_the_means_under_a_long_table_are_asked_about(path, as_large):
     rows = [(x, x * x % 101) for x in range(1, 401)]
     path.write_text("".join(f"{x},{y}\n" for x, y in rows) + f"200.5,{sum(y for _, y in rows) / 400:.1f}\n")

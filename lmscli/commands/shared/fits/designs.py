@@ -22,6 +22,7 @@ from lmscli.inputs.terms import (
     listed_model,
     powers_of,
     read_equation,
+    refuse_statistics,
 )
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
 from lmscli.syntax.printing import to_text
@@ -124,6 +125,7 @@ def _formula_model(options: Command, fit: Given, columns: "Points | Table", also
     if re.search("[~∼]", fit.text):
         from lmscli.inputs.r_formulas import read_r_formula
 
+        refuse_statistics(fit, columns)
         if formula := read_r_formula(fit, columns, also):
             used = [each if isinstance(each, Node) else Name(each.column) for each in formula.variables]
             return formula.model(formula.response or chosen_terms(options, columns, also, used)[0], columns, also)

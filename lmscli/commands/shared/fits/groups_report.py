@@ -132,7 +132,10 @@ class _Gathering(Generic[Solution]):
         def values(group: Group[Solution]) -> dict[str, Value]:
             results = Results(self.reports[group])
             found = {key: None if is_large and key in _BY_ROW else results.get(key) for key in self.first.entries}
-            return found | {"notes": [*(f"Caution: {x}" for x in group.cautions), *group.notes, *results.notes()]}
+            # What is said of the whole table may concern another group, and is among the notes of the whole result.
+            shared = {*self.groups.table.notes.texts, *self.groups.table.notes.cautions}
+            cautions = [f"Caution: {text}" for text in group.cautions if text not in shared]
+            return found | {"notes": [*cautions, *(x for x in group.notes if x not in shared), *results.notes()]}
 
         blank: dict[str, Value] = dict.fromkeys(self.first.entries) | {"notes": []}
         return [

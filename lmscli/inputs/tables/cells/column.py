@@ -114,7 +114,7 @@ class Column:
         return late_mark(self._cells, [self])
 
     def usual_mark(self, sign: str) -> str | None:
-        """Return the decimal mark by which to read `1.234` or `1,234`, whose `sign` is given, or None if that is open."""
+        """Return the decimal mark by which to read `1.234` or `1,234`, whose `sign` is given, or None if unsure."""
         separator = self._cells.layout.separator
         if not self.mark:
             usual = _USUAL_MARKS.get((separator, sign), "." if sign == "." else None)
@@ -404,7 +404,7 @@ class Column:
 
     def _advice_on_text(self, cell: str) -> str:
         as_factor = f"ls and wls take it as a factor: write factor({written_name(self.name)}) among the x's."
-        if re.search(r"[0-9] ?(±|\+/?-) ?[0-9.]", cell):
+        if re.search(r"[0-9] ?(±|\+/?-) ?[0-9.]|^-?[0-9]*\.[0-9]+\([0-9]+\)$", cell):
             return "Put the value and its error in two columns, and give the second to wls --sigma."
         if len(re.findall("[0-9]+", cell)) > 1:
             return f"For dates, give --date-format. {as_factor}"

@@ -51,7 +51,7 @@ class Condition:
         self.tree = Operation("and", parts)
 
     def _with_names(self, source: Source) -> Source:
-        """Return the condition in the grammar of formulas: quoted text becomes a name, and a list becomes comparisons."""
+        """Return the condition in the grammar of formulas: quoted text becomes a name, and a list comparisons."""
 
         def named(found: re.Match[str]) -> str:
             if found[0][0] == "{":

@@ -283,7 +283,7 @@ def _holds_names(first: Line, rest: list[Line], shape: Shape, label: str, may_as
 
 
 def _stands_apart(cells: list[str], columns: list[list[str]]) -> bool:
-    """Return whether a row of integers is unlike the rows below: in spelling, in size, or in the first column's steps."""
+    """Return whether a row of integers is unlike the rows below: in spelling, size, or the first column's steps."""
     if any(len(column) < 2 for column in columns):
         return False
     sizes = [[size_of(cell) or 0 for cell in column] for column in columns]

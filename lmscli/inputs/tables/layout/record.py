@@ -150,7 +150,7 @@ def read_line(number: int, text: str, separator: str, options: Options) -> Line:
 
 @lru_cache(maxsize=8)
 def kind_test(date_formats: tuple[str, ...], missing: tuple[str, ...]) -> Callable[[str], str]:
-    """Return the function that tells a cell's kind, given the user's own formats of dates and marks of missing values."""
+    """Return the function that tells a cell's kind, given the user's own date formats and marks of missing values."""
 
     @lru_cache(maxsize=4096)
     def kind(cell: str) -> str:

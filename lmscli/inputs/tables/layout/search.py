@@ -156,7 +156,7 @@ def _runs(lines: list[Line], separator: str) -> list[_Run]:
 
 
 def _shape_of(run: _Run, lines: list[Line], separator: str) -> Shape:
-    """Return the shape of a run and the rows like it, since a column of codes or remarks may hold numbers for a while."""
+    """Return the shape of a run and the rows like it, since a column of remarks may hold numbers for a while."""
     width = Counter(len(line.cells) for line in run.lines).most_common(1)[0][0]
     usual = Counter(line.kinds for line in run.lines if len(line.cells) == width).most_common(1)[0][0]
     last = max(line.number for line in lines if line.kinds == usual)

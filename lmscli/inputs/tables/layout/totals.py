@@ -49,22 +49,41 @@ class Statistics:
     def __init__(self, layout: Layout, rows: Iterable[Row | Line] = ()) -> None:
         self.count, self._mark = 0, layout.options.decimal_mark
         self._columns = {at: [0, 0.0, math.inf, -math.inf] for at in layout.shape.positions[:_COLUMNS_SUMMED]}
+        self._squares = dict.fromkeys(self._columns, 0.0)  # about the mean, by Welford's update
         for row in rows:
             self.add(row)
 
     def add(self, row: Row | Line) -> None:
         """Take the numbers of one more row into the statistics."""
         self.count += 1
-        for _, value, column in self._numbers(row):
+        for at, column in self._columns.items():
+            if (value := self._value(row, at)) is None:
+                continue
+            gap = value - column[1] / max(column[0], 1)
+            self._squares[at] += gap * gap * column[0] / (column[0] + 1)
             column[:] = column[0] + 1, column[1] + value, min(column[2], value), max(column[3], value)
 
     def _numbers(self, row: Row | Line) -> Iterator[tuple[str, float, list[float]]]:
         for at, column in self._columns.items():
-            if at < len(row.cells) and (value := rough_value(row.cells[at], self._mark)) is not None:
+            if (value := self._value(row, at)) is not None:
                 yield row.cells[at], value, column
 
+    def _value(self, row: Row | Line, at: int) -> float | None:
+        return rough_value(row.cells[at], self._mark) if at < len(row.cells) else None
+
+    def are_spreads(self, row: Line) -> bool:
+        """Return whether every number of the row is its column's rounded standard deviation, or standard error."""
+
+        def fits(at: int, divisor: float) -> bool:
+            value, spread = self._value(row, at), math.sqrt(self._squares[at] / divisor)
+            return value is not None and abs(value - spread) <= _last_place(row.cells[at]) / 2 + spread * 1e-9
+
+        count = self.count
+        divisors = (count - 1, count, count * (count - 1)) if count > 2 and len(self._columns) > 1 else ()
+        return any(all(fits(at, divisor) for at in self._columns) for divisor in divisors)
+
     def matches(self, row: Line, statistic: str) -> list[bool]:
-        """Return for each number of the row whether it is the sum, mean, min or max of its column, to within rounding."""
+        """Return for each number of the row whether it is the sum, mean, min or max of its column, up to rounding."""
         found = []
         for cell, value, (count, total, least, greatest) in self._numbers(row):
             true = {"sum": total, "mean": total / max(count, 1), "min": least, "max": greatest}[statistic]
@@ -228,7 +247,9 @@ class Totals:
         for index, row in enumerate(rows[start:], start):
             verdict = judge(row, rows[:index], above, layout)
             are_like_it = (
-                _is_marked(each, rows[:index]) or judge(each, rows[:index], above, layout) != Verdict.OBSERVATION
+                _is_marked(each, rows[:index])
+                or above.are_spreads(each)
+                or judge(each, rows[:index], above, layout) != Verdict.OBSERVATION
                 for each in rows[index + 1 :]
             )
             if verdict != Verdict.OBSERVATION and not all(are_like_it):

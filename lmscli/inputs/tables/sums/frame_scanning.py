@@ -109,7 +109,7 @@ class FrameScanner:
     def _with_numbers(
         self, data: bytes, block: TextBlock, marks: dict[str, str | None]
     ) -> tuple[pl.DataFrame, dict[str, Partial]] | None:
-        """Parse the plain columns as they are split: short cells as floats, which is fastest, and others as decimals."""
+        """Parse the plain columns as they are split: short cells as floats, the fastest, and others as decimals."""
         plain = [each for each in self._plain if marks[each.name]]
         if {marks[each.name] for each in self._used} == {","} and self._separator != "," and b"." not in data:
             if self._matches or self._codes:

@@ -42,7 +42,7 @@ class Fixed(NamedTuple):
 
     @staticmethod
     def of_words(words: Sequence[np.ndarray], denominator: int) -> "Fixed":
-        """Make a column from int64 arrays, lowest first: the low 63 bits of each, and the whole of the signed last one."""
+        """Make a column from int64 arrays, lowest first: the low 63 bits of each, and all of the signed last one."""
         top = words[-1]
         bits = max(int(top.max(initial=0)), ~int(top.min(initial=0))).bit_length()
         limbs = np.empty((3 * len(words) - 3 + max(-(-bits // BITS), 1), len(top)), np.int64)

@@ -83,7 +83,7 @@ def _term_column(node: Node, columns: Mapping[str, Fixed], quickly: Callable[[No
 
 
 def polynomial(node: Node, columns: Mapping[str, Fixed]) -> Fixed | None:
-    """Return a term's values if it is a polynomial with rational coefficients, or pieces of such, and otherwise None."""
+    """Return a term's values if it is a polynomial with rational coefficients, or pieces of such, or else None."""
     if isinstance(node, Name) and node.name in columns:
         return columns[node.name]
     if not columns.keys() & names_in(node):

@@ -63,7 +63,7 @@ def folded(block: TextBlock, separator: str) -> TextBlock:
 
 
 def _quoted_row(lines: list[str], start: int, separator: str) -> tuple[list[str], int] | None:
-    """Return the cells of the row that starts on this line, and the number of its lines, or None if it is badly quoted."""
+    """Return the cells of the row that starts on this line, and its number of lines, or None if badly quoted."""
     space, edge = " " if separator == "\t" else "[ \t]", re.escape(separator)
     padding = re.compile(
         rf'(?<="){space}+(?={edge}|$)|(?<={edge})\t{space}*(?=")' if space != " " else '(?<=") +(?=\t|$)'

@@ -55,7 +55,9 @@ def test_the_column_of_the_groups_is_no_default_x(written):
 def test_a_row_in_no_group_is_refused_or_counted(written, either_size):
     command = f"ls {written(MIXED + 'NA,1,1' + chr(10) + '3,5,' + chr(10))} --by run"
     assert "line 11" in refused(command)
-    notes = solved(command, "--drop-missing")["notes"]
+    result = solved(command, "--drop-missing")
+    notes = result["notes"]
+    assert not any("Dropped" in note for group in result["groups"] for note in group["notes"])
     assert {f"Caution: {where}Dropped 1 row with a missing value." for where in ("", "run = 3: ")} <= set(notes)
 
 

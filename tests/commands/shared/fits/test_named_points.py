@@ -114,3 +114,17 @@ def test_a_date_and_a_time_add_up_with_no_caution(written):
     data = written(d=["2024-03-01", "2024-03-01", "2024-03-02"], t=["06:00", "18:00", "06:00"], y=[0, 1, 2])
     result = lmscli(f"ls {data} --x d+t --y y --get solution")
     assert (result.out, result.err) == ("0 2\n", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("week,y\n2024-W01,1\n2024-W02,3\n2024-W03,4\n", "", "2024-W01"),
+        ("x,y\n1,2.1 ± 0.1\n2,3.9 ± 0.2\n", "", "in two columns"),
+        ("x,0,1,2,3\ny,1,3,2,6\n", "", "transpose the table"),
+        (PARABOLA, "--y c --x T-mean(T)", "in each row alone"),
+        (PARABOLA, "--fit c~scale(T)", "in each row alone"),
+    ],
+)
+def test_a_refusal_says_what_to_do(text, options, words, written):
+    assert words in refused(f"ls {written(text)} {options}")
