@@ -55,6 +55,7 @@ class ArrayParser(Parser):
         return depth == 1 and tokens[0].kind == "("
 
     def array(self, opener: Token) -> Array:
+        """Parse the rows in a square bracket that has been opened."""
         self.brackets += 1
         with self.nested(newline_is_space=False):
             inside = self.rows(bracketed=True)
@@ -63,6 +64,7 @@ class ArrayParser(Parser):
         return Array(inside.rows, inside.wrapped, span=span)
 
     def call(self, function: str, name: Token) -> Call:
+        """Parse the arguments after the name of a function."""
         if function not in MATRIX_FUNCTIONS:
             return super().call(function, name)
         inside = self.array(self.advance())
@@ -70,6 +72,7 @@ class ArrayParser(Parser):
         return Call(function, arguments, span=name.span.through(inside.span))
 
     def rows(self, bracketed: bool) -> Array:
+        """Parse rows of entries, up to the closing bracket if they are `bracketed`."""
         self.skip("newline")
         rows, only_newlines = [self._row(bracketed)], True
         while self.next.kind in (";", "newline"):
@@ -123,6 +126,7 @@ class ArrayParser(Parser):
         return self.sum()
 
     def sign_starts_entry(self, terms: list[Node]) -> bool:
+        """Return whether the next sign begins a new entry, as it does in `1 -2`."""
         sign, following = self.next, self.after_next
         if self.newline_is_space or not sign.after_space or following.after_space:
             return False

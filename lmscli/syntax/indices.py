@@ -90,6 +90,11 @@ def numbered_member(name: str) -> tuple[str, int] | None:
     return (found[1], int(found[2])) if found else None
 
 
+def family_of(name: str) -> str:
+    """Return X for a name such as `X[1]`, and any other name as it is."""
+    return (numbered_member(name) or (name,))[0]
+
+
 def explicit(call: Call, families: Mapping[str, IndexRange]) -> Call:
     """Return a reduction with its index and range stated: sum(X^2) as sum(X[n]^2, n, 1, N).
 

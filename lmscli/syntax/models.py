@@ -157,6 +157,8 @@ class _ModelParser(Parser):
         elif not self._is_at("for"):
             if isinstance(index, Operation) and index.operator == RANGE:
                 return IndexRange(None, *index.operands)
+            if isinstance(index, Name) and (over := self._range_elsewhere(index)):
+                return over
             if index is not None:
                 raise InputError("The range of this index is missing.", hint, index.span)
             return None
@@ -165,6 +167,21 @@ class _ModelParser(Parser):
         letter = self.advance()
         if not isinstance(index, Name) or letter.text != index.name or self.advance().text not in ("=", "in"):
             raise InputError("A for names the index of the variable before the ~ or =.", hint, letter.span)
+        return self._ends(index, letter, hint)
+
+    def _range_elsewhere(self, index: Name) -> IndexRange | None:
+        """Return the range that other statements give to an index, if they agree on one."""
+        here, found = self.position, set()
+        for place, token in enumerate(self.tokens[:-2]):
+            letter, mark = self.tokens[place + 1 : place + 3]
+            if token[:2] == ("name", "for") and letter.text == index.name and mark.text in ("=", "in"):
+                self.position = place + 3
+                found.add(self._ends(index, letter, ""))
+        self.position = here
+        return found.pop() if len(found) == 1 else None
+
+    def _ends(self, index: Name, letter: Token, hint: str) -> IndexRange:
+        """Parse the indices after `for n =`."""
         listed = [self.sum()]
         while self.skip(",") and self.next.kind not in ("...", RANGE):
             listed.append(self.sum())

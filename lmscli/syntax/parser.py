@@ -50,15 +50,18 @@ class Parser:
 
     @property
     def next(self) -> Token:
+        """The token that is to be read next."""
         while self.newline_is_space and self.tokens[self.position].kind == "newline":
             self.position += 1
         return self.tokens[self.position]
 
     @property
     def after_next(self) -> Token:
+        """The token after the next one."""
         return self.tokens[min(self.position + 1, len(self.tokens) - 1)]
 
     def advance(self) -> Token:
+        """Return the next token, and move past it."""
         token = self.next
         self.position += 1
         return token
@@ -72,10 +75,12 @@ class Parser:
         return found
 
     def finish(self) -> None:
+        """Raise InputError unless all the text has been read."""
         if self.next.kind != "end":
             raise self.unexpected()
 
     def unexpected(self) -> InputError:
+        """Return the error for a next token that no rule can take."""
         token = self.next
         if token.kind in ("end", "newline"):
             return InputError("A value is missing here.", "Finish the expression.", token.span)
@@ -90,6 +95,7 @@ class Parser:
 
     @contextmanager
     def nested(self, newline_is_space: bool | None = None) -> Iterator[None]:
+        """Count one more level of brackets. Raises LimitError past the deepest that is allowed."""
         self.depth += 1
         if self.depth > limits.NESTING:
             raise LimitError(f"This is nested past the limit of {limits.NESTING} levels.", span=self.next.span)
@@ -101,6 +107,7 @@ class Parser:
         self.depth -= 1
 
     def close(self, opener: Token) -> Span:
+        """Pass the bracket that closes `opener`, and return the span between them. Raises InputError if none does."""
         closer = {"(": ")", "[": "]", "|": "|"}[opener.kind]
         if self.next.kind == closer:
             return opener.span.through(self.advance().span)
@@ -146,6 +153,7 @@ class Parser:
         return _joined("and", links) if links else left
 
     def sum(self) -> Node:
+        """Parse terms joined by + and −."""
         terms = [self._product()]
         while self.next.kind in ("+", "-") and not self.sign_starts_entry(terms):
             sign = self.advance()
@@ -233,6 +241,7 @@ class Parser:
         return node
 
     def atom(self) -> Node:
+        """Parse a number, a name, a call or a bracket."""
         token = self.next
         if token.kind not in FACTOR_STARTS and token.kind not in ("[", "|"):
             raise self.unexpected()
@@ -367,10 +376,12 @@ class Parser:
         return bare_names(self.source.text)
 
     def call(self, function: str, name: Token) -> Call:
+        """Parse the arguments after the name of a function."""
         arguments, span = self.arguments(self.advance())
         return Call(function, arguments, span=name.span.through(span))
 
     def arguments(self, opener: Token) -> tuple[tuple[Node, ...], Span]:
+        """Parse the items in a bracket that has been opened, and return them with the span of the bracket."""
         with self.nested(newline_is_space=True):
             items = [self._argument()]
             while self.next.kind == ",":

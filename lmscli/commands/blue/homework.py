@@ -115,9 +115,8 @@ def slips(solution: BlueSolution, report: SampleReport) -> Iterator[Slip]:
         "The weights were inverted: a noisier observation must count for less.", lambda: weighted(lambda v: 1 / v)
     )
     yield Slip("This is HᵀC⁻¹H: the covariance is its inverse.", lambda: {"covariance": estimator.information})
-    for plate, _, _, noise in solution.reduction.members[:1]:
-        if noise.rows == 1 and not plate.varies(noise[0, 0]):
-            each = as_scalar(noise[0, 0])
-            yield Slip("This is the variance of one sample.", lambda each=each: {"covariance": [[each]]})  # type: ignore[misc]
-            hint = "The gains H were taken as 1: this is the variance of a plain mean."
-            yield Slip(hint, lambda each=each, size=plate.size: {"covariance": [[each / scalar(size)]]})  # type: ignore[misc]
+    if len(members := solution.reduction.members) == 1 and not members[0].plate.varies(members[0].noise[0, 0]):
+        each, size = as_scalar(members[0].noise[0, 0]), scalar(members[0].plate.size)
+        yield Slip("This is the variance of one sample.", lambda: {"covariance": [[each]]})
+        hint = "The gains H were taken as 1: this is the variance of a plain mean."
+        yield Slip(hint, lambda: {"covariance": [[each / size]]})

@@ -112,9 +112,9 @@ def slips(solution: CrlbSolution, report: SampleReport) -> Iterator[Slip]:
 
     swapped = {"fisher": solution.bound, "bound": fisher}
     yield Slip("The information and the bound were exchanged: the bound is the inverse.", lambda: swapped)
-    for plate in {factor.plate for factor in information.likelihood.factors if factor.plate}:
+    if len(report.sizes) == 1:
         hint = "This is for one sample: the information in N of them is N times as much."
-        yield Slip(hint, with_information(lambda size=plate.size: fisher * (1 / scalar(size))))  # type: ignore[misc]
+        yield Slip(hint, with_information(lambda: fisher * (1 / scalar(report.sizes[0]))))
     if fisher.height > 1:
         hint = "The diagonal of I was inverted entry by entry, as if the other unknowns were known. Invert the matrix."
         yield Slip(hint, with_information(lambda: Matrix.diagonal(fisher.diagonal_entries())))

@@ -178,9 +178,9 @@ def _slips(solution: LinearFromSamples, report: SampleReport) -> Iterator[Slip]:
     )
     yield Slip("Standard deviations were used in place of the noise variances.", partial(misread, sympy.sqrt))
     yield Slip("The weights were inverted: a noisier sample must count for less.", partial(misread, lambda v: 1 / v))
-    for count in set().union(*(plate.size.free_symbols for plate in problem.sample.plates.values())):
-        hint = "This is the error from one sample. The noise of the mean of N has 1/N of the variance."
-        yield Slip(hint, lambda count=count: {"mse": estimator.mse.substituted({count.name: scalar(1)})})  # type: ignore[misc]
+    ones = {own.name: scalar(1) for size in report.sizes for own in size.free_symbols}
+    hint = "This is the error from one sample. The noise of the mean of N has 1/N of the variance."
+    yield Slip(hint, lambda: {"mse": estimator.mse.substituted(ones)})
     yield Slip(
         "This is the variance of the estimator: the error is what is left of var(Θ).",
         lambda: {"mse": estimator.var_estimator.trace()},

@@ -1,5 +1,6 @@
 """Reading and solving the problem of `linear-lms`, in whichever form it is stated."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.scope import current
@@ -45,7 +46,9 @@ def _solve_samples(options: LinearLms) -> "ModelSolution | LinearFromSamples":
     from lmscli.commands.linear_lms.samples_form import solve_samples
     from lmscli.commands.shared.samples.problem import by_index_or_written_out
 
-    return by_index_or_written_out(options, lambda own: solve_samples(own, not options.no_intercept), _solve_model)
+    return by_index_or_written_out(
+        options, partial(solve_samples, has_intercept=not options.no_intercept), _solve_model
+    )
 
 
 def _solve_model(options: LinearLms) -> "ModelSolution":

@@ -189,10 +189,8 @@ def slips(solution: MleSolution, report: SampleReport) -> Iterator[Slip]:
     )
     yield Slip("This is the square root: the target is the variance.", changed(lambda _, own: sympy.sqrt(own)))
     yield Slip("This is the square: the root was not taken.", changed(lambda _, own: own**2))
-    for size in {plate.size for plate in problem.sample.plates.values()}:
-        yield Slip(
-            "A sum was not divided by the number of samples.", replaced(Total, lambda *a, size=size: size * Total(*a))
-        )  # type: ignore[misc]
+    hint = "A sum was not divided by the number of samples."
+    yield Slip(hint, replaced(Total, lambda *parts: Total(*parts).count_of_terms * Total(*parts)))
     hint = "This matches the mean, as the method of moments does. The likelihood is highest on the edge of the support."
     yield Slip(hint, replaced(Maximum, lambda *parts: 2 * mean(*parts)))
     yield Slip("The likelihood is zero there: the bound is the greatest sample.", replaced(Maximum, Minimum))

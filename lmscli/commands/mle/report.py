@@ -39,7 +39,11 @@ def report(solution: MleSolution) -> Report:
 
     def add(key: str, label: str, compute: Callable[[], Value], **details: object) -> None:
         described.add_formula(
-            key, label, lambda: within(_SHARE, partial(described.beside, key, compute)), names=names, **details
+            key,
+            label,
+            lambda: within(_SHARE, partial(described.beside, label.removesuffix(" of"), compute)),
+            names=names,
+            **details,
         )
 
     def mse(get: Lookup) -> Scalar:

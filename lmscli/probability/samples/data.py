@@ -1,15 +1,18 @@
 """Observed values, and formulas with sums evaluated at them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import sympy
+from flint import acb, ctx
 
 from lmscli.algebra import sums
 from lmscli.algebra.aggregates import Aggregate, Mean, Member, Total, outermost
+from lmscli.algebra.balls import exact_value
 from lmscli.algebra.scalar import Scalar
-from lmscli.algebra.symbolic import ball_of
-from lmscli.calculus.atoms import Expr, is_defined
+from lmscli.algebra.scope import current
+from lmscli.algebra.symbolic import ball_of, rational
+from lmscli.calculus.atoms import Expr, NumericRoot, is_defined
 from lmscli.calculus.scalars import as_scalar, is_numeric
 from lmscli.errors import DoesNotExist, InputError
 from lmscli.syntax.indices import numbered_member
@@ -18,11 +21,13 @@ _LISTED = 200
 _MOST_IRRATIONALS = 24
 
 
-class Data(NamedTuple):
+@dataclass(eq=False)
+class Data:
     """`members` gives the values of families by name and index, and `values` those of symbols and of statistics."""
 
     members: Mapping[str, Mapping[int, Expr]]
     values: Mapping[Expr, Expr]
+    _found: dict[tuple[Expr, bool], Expr] = field(default_factory=dict)
 
     def of(self, expr: Expr, is_thorough: bool = False) -> Expr:
         """Return a formula at these values. If it `is_thorough`, even a long sum with no family is written out.
@@ -43,6 +48,11 @@ class Data(NamedTuple):
             return self._member(atom.args[0].name, int(place)) if place.is_Integer else atom
         if isinstance(atom, Mean):
             return self.of(Total(*atom.args) / atom.count_of_terms, is_thorough)
+        if (atom, is_thorough) not in self._found:
+            self._found[atom, is_thorough] = self._of_aggregate(atom, is_thorough)
+        return self._found[atom, is_thorough]
+
+    def _of_aggregate(self, atom: Aggregate, is_thorough: bool) -> Expr:
         ends = [self.of(end) for end in atom.ends]
         families = {own.args[0].name for own in atom.atoms(Member)}
         inner = outermost(atom.term, (Aggregate, sympy.Symbol)) - {own.args[0] for own in atom.atoms(Member)}
@@ -59,7 +69,7 @@ class Data(NamedTuple):
             terms = [self._member(term.args[0].name, k) for k in whole.indices()]
         else:
             terms = [self._term(term, atom.index, k, is_thorough) for k in whole.indices()]
-        return _with_logarithms_joined(terms) if isinstance(atom, Total) else whole.combined(terms)
+        return _added(terms) if isinstance(atom, Total) else whole.combined(terms)
 
     def _term(self, term: Expr, index: Expr, place: int, is_thorough: bool) -> Expr:
         at = {index: sympy.Integer(place)}
@@ -75,8 +85,18 @@ class Data(NamedTuple):
         return self.members[name][int(place)]
 
 
-def _with_logarithms_joined(terms: list[Expr]) -> Expr:
-    """Return a sum, with many logarithms of rationals as the logarithm of one."""
+def _added(terms: list[Expr]) -> Expr:
+    """Return a sum. Many logarithms of rationals become that of one, and very many irrationals a tight enclosure."""
+    if (
+        len(terms) > _LISTED
+        and len(sympy.Add(*terms[:_LISTED]).args) > _MOST_IRRATIONALS
+        and all(own.is_number for own in terms)
+    ):
+        with ctx.workprec(8 * current().digits + 400):
+            whole = sum(map(ball_of, terms), acb(0))
+            if whole.is_finite() and whole.imag.is_zero():
+                low, high = (rational(exact_value(own)) for own in (whole.real.lower(), whole.real.upper()))
+                return NumericRoot(low, high - low)
     if len(terms) > _MOST_IRRATIONALS:
         parts = [term.as_coeff_Mul() for term in terms if term != 0]
         if all(times.is_Integer and isinstance(own, sympy.log) and own.args[0].is_Rational for times, own in parts):

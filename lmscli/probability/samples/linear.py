@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.aggregates import Aggregate, Member, Total, outermost
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.calculus.atoms import ONE, ZERO, Expr, Open, Unsolvable
@@ -23,7 +22,7 @@ from lmscli.errors import DoesNotExist, NotDetermined
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.model.laws import left_open
 from lmscli.probability.samples.model import NotByIndex, Plate, Quantity, SampleModel, split_by, with_angles_split
-from lmscli.probability.samples.statistics import families_in, statistic_of, with_statistics
+from lmscli.probability.samples.statistics import families_in, linear_statistics, with_statistics
 from lmscli.solver.normal import NormalSystem
 
 
@@ -70,7 +69,7 @@ class LinearReduction:
             self.statistics += self._sufficient(moments, [*targets, *singles])
         if not self.statistics:
             self.statistics = [self._sum(self.members[0], [ONE] * len(self.members[0].observations))]
-        found = with_statistics(sample, [own.value for own in (*targets, *self.statistics)])
+        found = with_statistics(sample, [*(own.value for own in targets), *(own.value for own in self.statistics)])
         self.means = Expectations(found.model)
         self.targets, self.observed = found.values[: len(targets)], found.values[len(targets) :]
 
@@ -97,31 +96,22 @@ class LinearReduction:
         places: set[Expr] = set()
         # A target or an observation that involves the members is correlated with their errors too.
         for quantity in others:
-            atoms = [
-                own for own in outermost(quantity.value, (Aggregate, Member, sympy.Symbol)) if families_in(sample, own)
-            ]
-            if not any(sample.plates[families_in(sample, own)[0]] is plate for own in atoms):
+            if not any(sample.plates[name] is plate for name in families_in(sample, quantity.value)):
                 continue
-            for product, factor in expand_in(
-                quantity.value.xreplace(marks := {own: sympy.Dummy() for own in atoms}), set(marks.values())
-            ).items():
-                if product != 1 and (not product.is_Symbol or sample.model.drawn_in(factor)):
-                    raise NotByIndex(f"{quantity.label} is not linear in the members and their sums.")
-            for statistic in (statistic_of(sample, own) for own in atoms):
-                if statistic.kind not in (Total, Member):
-                    raise NotByIndex(f"The covariance of {quantity.label} with each member is not known for every N.")
-                if statistic.plate is plate and statistic.place is not None:
-                    places.add(statistic.place)
-                elif statistic.plate is plate:
-                    columns.append([self._covariance(statistic.term, own.value, plate) for own in moments.observations])
+            if (statistics := linear_statistics(sample, quantity.value)) is None:
+                raise NotByIndex(f"The covariance of {quantity.label} with each member is not known for every N.")
+            for own in (own for own in statistics if own.plate is plate):
+                if own.place is None:
+                    columns.append([self._covariance(own.term, each.value, plate) for each in moments.observations])
+                else:
+                    places.add(own.place)
         noise = sympy.diag(*map(self.misread, moments.noise.diagonal())) if self.misread else moments.noise
         inverse = noise.adjugate() / reduced(noise.det())
         weights = (_normalised(list(inverse * sympy.Matrix(column)), plate) for column in columns)
         yield from (self._sum(moments, own) for own in dict.fromkeys(filter(any, weights)))
         for place in sympy.ordered(places):
-            for own in moments.observations:
-                formula = plate.at(own.formula, place)
-                yield LinearStatistic(formula, _at_one_place(own, plate, place, formula), {})
+            for formula in (plate.at(each.formula, place) for each in moments.observations):
+                yield LinearStatistic(formula, formula, {})
 
     def _sum(self, moments: MemberMoments, weights: Sequence[Expr]) -> LinearStatistic:
         pairs = list(zip(moments.observations, weights, strict=True))
@@ -131,12 +121,6 @@ class LinearReduction:
     def covariance(self) -> Matrix:
         """Return the covariance matrix of the statistics."""
         return Matrix.of([[as_scalar(self.means.covariance(a, b)) for b in self.observed] for a in self.observed])
-
-
-def _at_one_place(observation: Quantity, plate: Plate, place: Expr, formula: Expr) -> Expr:
-    if not observation.formula.is_polynomial():
-        raise NotByIndex(f"One member is estimated from {observation.label} only if the model is written out.")
-    return formula
 
 
 def _normalised(weights: list[Expr], plate: Plate) -> tuple[Expr, ...]:

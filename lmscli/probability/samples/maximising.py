@@ -172,7 +172,10 @@ def _single(height: Expr, own: Expr, cell: Cell, region: Region, unknowns: Seque
         return move
     if any(own in part.free_symbols for part in height.atoms(sympy.Abs, sympy.Piecewise, sympy.floor)):
         return None
-    slope = simplified(height.diff(own), region)
+    slope = height.diff(own)
+    if slope.free_symbols == {own} and any(part.has(own) for part in slope.atoms(sympy.Function)):
+        return None  # with numbers, a search is far quicker than solving inequalities
+    slope = simplified(slope, region)
 
     def to(rule: Rule, value: Expr, needs: Region = ()) -> Move:
         is_last = len(unknowns) == 1

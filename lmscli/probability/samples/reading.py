@@ -14,7 +14,15 @@ from lmscli.probability.model.joint import Model
 from lmscli.probability.model.reading import is_defined_in, model_of, quantity_in, unknown_name
 from lmscli.probability.model.translation import Translator
 from lmscli.probability.samples.model import NotByIndex, Plate, Quantity, SampleModel, general_index, plate_for
-from lmscli.syntax.indices import INDEX, RANGE, explicit, is_indexed, is_reduction, numbered_member, substituted
+from lmscli.syntax.indices import (
+    INDEX,
+    RANGE,
+    explicit,
+    family_of,
+    is_indexed,
+    is_reduction,
+    substituted,
+)
 from lmscli.syntax.models import Definition, Drawing, Statement
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Name, Node, Operation, children, names_in, rewritten, walk
@@ -67,7 +75,7 @@ class _Reader:
         self.defined = {name.name for statement in statements for name in statement.names}
         self.taken = {name for statement in statements for name in _free_names(statement)} | self.defined
         self.sequences = {
-            children(part)[0].name  # type: ignore[attr-defined]
+            to_text(children(part)[0])
             for statement in statements
             for part in walk(body_of(statement))
             if is_indexed(part)
@@ -116,12 +124,12 @@ class _Reader:
         return Name(name, span=like.span)
 
     def _is_statistic(self, node: Node) -> bool:
-        return any(name in self.statistics or _family_of(name) in self.plates for name in names_in(node))
+        return any(name in self.statistics or family_of(name) in self.plates for name in names_in(node))
 
     def for_one_member(self, statement: Statement) -> Statement | None:
         """Return the statement with its indices taken out, or None if it defines a statistic of a family."""
         body, name = body_of(statement), statement.names[0].name
-        if statement.over is None and _family_of(name) in self.plates:
+        if statement.over is None and family_of(name) in self.plates:
             raise NotByIndex(f"{name} has a statement of its own, apart from its family.", span=statement.span)
         if statement.over is None and self._is_statistic(body):
             if isinstance(statement, Drawing):
@@ -189,10 +197,6 @@ class _Reader:
         return Name(name, span=family.span)
 
 
-def _family_of(name: str) -> str:
-    return (numbered_member(name) or (name,))[0]
-
-
 def _free_in(node: Node) -> set[str]:
     """Return the names in a tree, but for the indices that its sums bind."""
     found = {node.name} if isinstance(node, Name) else set().union(*map(_free_in, children(node)))
@@ -238,7 +242,7 @@ def with_statistics_named(sample: SampleModel, node: Node, mark: str = "") -> tu
             found[label] = inner.formula
         elif isinstance(part, Name) and plate:
             found[label] = Member(symbol(part.name), general_index(plate))
-        elif is_reduction(part) or is_indexed(part) or (isinstance(part, Name) and _family_of(label) in sample.plates):
+        elif is_reduction(part) or is_indexed(part) or (isinstance(part, Name) and family_of(label) in sample.plates):
             whole = substituted(part, sample.statistics)
             _check_statistic(sample, whole)
             found[label] = formula_of(sample, whole)
@@ -295,7 +299,7 @@ def quantity_of(sample: SampleModel, node: Node, may_be_family: bool = False) ->
 
 
 def _is_of_family(sample: SampleModel, name: str) -> bool:
-    return name in sample.statistics or _family_of(name) in sample.plates
+    return name in sample.statistics or family_of(name) in sample.plates
 
 
 def _whole_family(sample: SampleModel, part: Node) -> Node | None:

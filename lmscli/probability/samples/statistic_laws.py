@@ -11,6 +11,7 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.algebra.aggregates import Maximum, Member, Minimum, Total
+from lmscli.algebra.scalar import POSITIVE, scalar
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
 from lmscli.calculus.expansion import coefficients
 from lmscli.calculus.measure import Piece, integrated, total_of
@@ -60,7 +61,9 @@ def statistic_pieces(
         density = normal_density(variables, list(map(of, places)), [[of(j, k) for k in places] for j in places])
         return [Piece(density, (), variables, variables)]
     if kinds == {Total} and len(terms) == 1:
-        return _of_sum(sample, statistics[0], variables[0])
+        return _of_sum(sample, statistics[0], variables[0], statistics[0].plate.size)
+    if len(terms) == 2 and kinds == {Total, Member}:
+        return _of_member_and_sum(sample, statistics)
     if kinds <= {Minimum, Maximum} and len(set(terms)) == 1:
         return _of_extremes(sample, statistics, variables)
     raise UnknownLaw
@@ -81,22 +84,40 @@ def _of_one_member(sample: SampleModel, statistics: Sequence[Statistic]) -> list
     return found
 
 
+def _of_member_and_sum(sample: SampleModel, statistics: Sequence[Statistic]) -> list[Piece]:
+    """Return the joint law of one member and a sum, which is that member's term plus the sum of the others."""
+    member, total = statistics if statistics[0].kind is Member else statistics[::-1]
+    if not scalar(total.plate.size - 1).assume(POSITIVE):
+        raise UnknownLaw
+    rest = variable(f"rest′{member.place}", sample.model.takes_integer_values(total.term))
+    found = []
+    for one in _of_one_member(sample, [member, member._replace(term=total.term)]):
+        for others in _of_sum(sample, total, rest, total.plate.size - 1):
+            outputs = one.outputs[0], one.outputs[1] + others.outputs[0]
+            region, variables = joined(one.region, others.region), one.variables + others.variables
+            found.append(
+                Piece(one.weight * others.weight, region, variables, outputs[:: 1 if member is statistics[0] else -1])
+            )
+    return found
+
+
 def _drawn_law(sample: SampleModel, term: Expr) -> Law | None:
     """Return the law of a term that is one drawn variable, whose parameters involve no other family."""
     draw = sample.model.draws[sample.model.places[term]] if term in sample.member_variables else None
     return draw.law if draw and len(draw.variables) == 1 and draw.parents.isdisjoint(sample.member_variables) else None
 
 
-def _of_sum(sample: SampleModel, statistic: Statistic, total: Expr) -> list[Piece]:
+def _of_sum(sample: SampleModel, statistic: Statistic, total: Expr, size: Expr) -> list[Piece]:
+    """Return the law of the sum of `size` terms: all of them or, if they are identical, any number."""
     term, plate = statistic.term, statistic.plate
     law = _drawn_law(sample, term)
-    if isinstance(law, Poisson):
+    if isinstance(law, Poisson) and size == plate.size:
         return Poisson(sample.summed(law.mean, plate)).pieces((total,))
-    if law and not any(map(plate.varies, law.parameters())) and (summed := law.summed(plate.size)):
+    if law and not any(map(plate.varies, law.parameters())) and (summed := law.summed(size)):
         return summed.pieces((total,))
     is_binary = sample.model.takes_integer_values(term) and sample.given_common(term**2 - term) == 0
     if is_binary and not plate.varies(chance := sample.given_common(term)):
-        return Bernoulli(chance).summed(plate.size).pieces((total,))
+        return Bernoulli(chance).summed(size).pieces((total,))
     x, density, region, context = _identical_density(sample, statistic)
     found = cells(joined(context, region), x)
     if len(found) != 1 or x.is_integer or found[0].low.is_infinite == found[0].high.is_infinite:
@@ -109,8 +130,8 @@ def _of_sum(sample: SampleModel, statistic: Statistic, total: Expr) -> list[Piec
     line = coefficients(sympy.expand_mul(simplified(y * slope, inside)), y)
     if not line or len(line) != 2:
         raise UnknownLaw
-    (piece,) = Gamma(plate.size * (line[0] + 1), -line[1]).pieces((y,))
-    piece = piece.at({y: side * (total - plate.size * end)})
+    (piece,) = Gamma(size * (line[0] + 1), -line[1]).pieces((y,))
+    piece = piece.at({y: side * (total - size * end)})
     return [replace(piece, variables=(total,), outputs=(total,))]
 
 

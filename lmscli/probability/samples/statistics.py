@@ -20,6 +20,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
+from lmscli.calculus.expansion import expand_in
 from lmscli.calculus.measure import Piece
 from lmscli.calculus.regions.cells import side_of
 from lmscli.calculus.regions.constraints import Region, joined, nonnegative
@@ -29,7 +30,7 @@ from lmscli.probability.model.joint import Draw, Model
 from lmscli.probability.model.laws import Law
 from lmscli.probability.samples.model import NotByIndex, Plate, SampleModel, held_fixed, unused_names
 from lmscli.probability.samples.statistic_laws import Statistic, statistic_pieces
-from lmscli.syntax.indices import numbered_member
+from lmscli.syntax.indices import family_of, numbered_member
 
 Powers = tuple[int, ...]
 _HIGHEST_ORDER = 12
@@ -81,11 +82,22 @@ def in_variables(expr: Expr, names: dict[str, Expr]) -> Expr:
 def families_in(sample: SampleModel, expr: Expr) -> list[str]:
     """Return the names of the model's families that occur in a formula."""
     names = (own.name for own in expr.free_symbols if own == symbol(own.name))
-    return sorted({family for name in names if (family := (numbered_member(name) or (name,))[0]) in sample.plates})
+    return sorted({family for name in names if (family := family_of(name)) in sample.plates})
 
 
 def _random_atoms(sample: SampleModel, expr: Expr) -> set[Expr]:
     return {own for own in outermost(expr, (Aggregate, Member, sympy.Symbol)) if families_in(sample, own)}
+
+
+def linear_statistics(sample: SampleModel, value: Expr) -> list[Statistic] | None:
+    """Return the sums and members in a value, or None unless it is linear in them with constant coefficients."""
+    marks = {atom: sympy.Dummy() for atom in sympy.ordered(_random_atoms(sample, value))}
+    for product_of_marks, factor in expand_in(value.xreplace(marks), set(marks.values())).items():
+        is_constant = all(own.name not in sample.model.values for own in factor.free_symbols)
+        if product_of_marks != 1 and not (product_of_marks.is_Symbol and is_constant):
+            return None
+    found = [statistic_of(sample, atom) for atom in marks]
+    return found if all(own.kind in (Total, Member) for own in found) else None
 
 
 def statistic_of(sample: SampleModel, atom: Expr) -> Statistic:

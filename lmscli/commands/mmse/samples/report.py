@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import chain
+from operator import add
 
 import sympy
 
 from lmscli.algebra.deadline import within
 from lmscli.algebra.decimals import decimal_text
-from lmscli.algebra.scalar import ZERO, Scalar, scalar
+from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import symbol
 from lmscli.calculus.atoms import Expr
@@ -62,7 +63,9 @@ class SampleMmseReport(SampleReport):
         self.figure = self._figure
 
     def _side(self, key: str, label: str, compute: Callable[[], Value], share: float = 1, **details: object) -> None:
-        self.add_formula(key, label, lambda: within(share, partial(self.beside, key, compute)), **details)
+        self.add_formula(
+            key, label, lambda: within(share, partial(self.beside, key.replace("_", " "), compute)), **details
+        )
 
     def _each(self, compute: Callable[[int], Scalar]) -> Callable[[], list[Scalar]]:
         return lambda: [self.shown(compute(place)) for place in self.solution.places]
@@ -76,7 +79,6 @@ class SampleMmseReport(SampleReport):
         solution, given, names = self.solution, self.solution.given, self.names
         densities = cache(lambda: [given.density(place, name) for place, name in enumerate(solution.values)])
         by_family = partial(judge_family, self.family, self.compared, len(names))
-        functions = {"names": names, "cases": case_rows, "arguments": self.problem.variables}
         self._side(
             "posterior",
             "posterior",
@@ -99,14 +101,17 @@ class SampleMmseReport(SampleReport):
         self._side(
             "conditional_mse",
             label,
-            lambda: (
-                self.shown(sum(map(given.variance, solution.places), ZERO))
-                if len(names) > 1
-                else self.shown(given.variance(0))
-            ),
+            lambda: self.shown(reduce(add, map(given.variance, solution.places))),
             cases=case_rows,
         )
-        self._side("map", "MAP estimate", self._each(given.mode), **functions)
+        self._side(
+            "map",
+            "MAP estimate",
+            self._each(given.mode),
+            names=names,
+            cases=case_rows,
+            arguments=self.problem.variables,
+        )
         tail, is_number = (1 - solution.level.expr()) / 2, not any(own.symbols for own in solution.means)
         self._side(
             "intervals",
@@ -122,7 +127,8 @@ class SampleMmseReport(SampleReport):
         law = self.family(place)
         assert law
         gap, variance = symbol(self.solution.values[place]) - law.arguments()[0], law.arguments()[1]
-        return scalar(sympy.exp(-(gap**2) / (2 * variance)) / sympy.sqrt(2 * sympy.pi * variance))
+        root = sympy.Pow(2 * sympy.pi * variance, -sympy.S.Half, evaluate=not variance.free_symbols)
+        return scalar(sympy.Mul(sympy.exp(-(gap**2) / (2 * variance)), root, evaluate=not variance.free_symbols))
 
     def _add_errors(self) -> None:
         solution, names = self.solution, self.names

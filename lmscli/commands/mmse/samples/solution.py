@@ -4,11 +4,10 @@ from functools import cache, cached_property
 
 import sympy
 
-from lmscli.algebra.aggregates import Aggregate, Member, Total, outermost
+from lmscli.algebra.aggregates import Aggregate, Member, outermost
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.symbolic import symbol
-from lmscli.calculus.atoms import Expr
-from lmscli.calculus.expansion import expand_in
+from lmscli.calculus.atoms import ZERO, Expr
 from lmscli.calculus.regions.branches import Branch
 from lmscli.calculus.regions.switches import IsZero
 from lmscli.calculus.scalars import as_scalar
@@ -29,7 +28,12 @@ from lmscli.probability.samples.likelihood import Likelihood
 from lmscli.probability.samples.model import NotByIndex, Quantity
 from lmscli.probability.samples.posterior import SamplePosterior
 from lmscli.probability.samples.quantiles import family_quantile
-from lmscli.probability.samples.statistics import families_in, statistic_of, with_statistics
+from lmscli.probability.samples.statistics import (
+    families_in,
+    in_variables,
+    linear_statistics,
+    with_statistics,
+)
 
 
 class NormalPosteriors:
@@ -214,15 +218,12 @@ class SampleMmse:
 def _is_jointly_normal(problem: SampleProblem, quantities: list[Quantity]) -> bool:
     sample, values = problem.sample, []
     for own in quantities:
-        atoms = [each for each in outermost(own.value, (Aggregate, Member, sympy.Symbol)) if families_in(sample, each)]
-        statistics = {each: statistic_of(sample, each) for each in atoms}
-        if any(each.kind not in (Total, Member) for each in statistics.values()):
+        if (statistics := linear_statistics(sample, own.value)) is None:
             return False
-        values += [own.value.xreplace({atom: each.term for atom, each in statistics.items()})]
-        marks = {atom: sympy.Dummy() for atom in atoms}
-        if not all(term == 1 or term.is_Symbol for term in expand_in(own.value.xreplace(marks), set(marks.values()))):
-            return False
-        values += [each.term for each in statistics.values()]
+        members = {
+            each: ZERO for each in outermost(own.value, (Aggregate, Member, sympy.Symbol)) if families_in(sample, each)
+        }
+        values += [in_variables(own.value.xreplace(members), sample.model.values), *(each.term for each in statistics)]
     return is_gaussian(
         [draw for draw in sample.model.ancestry(*values) if draw.variables[0] not in sample.indices], values
     )

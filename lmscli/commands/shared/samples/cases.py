@@ -20,7 +20,7 @@ from lmscli.probability.model.laws import Density, TableLaw
 from lmscli.probability.samples.data import Data
 from lmscli.probability.samples.model import Plate, SampleModel
 from lmscli.report.judgement import Comparison
-from lmscli.syntax.indices import numbered_member
+from lmscli.syntax.indices import family_of
 
 SIZES = (3, 2, 5)
 _MORE_SIZES = (4, 3, 6, 7, 9, 12, 21, 33, 101)
@@ -89,9 +89,7 @@ def _drawn_case(
 ) -> Case:
     model = sample.model
     symbols = set(map(symbol, current().symbols)).union(*(fact.free_symbols for fact, _ in assumed().facts))
-    symbols = {
-        own for own in symbols if own.name.partition("[")[0] not in model.values and own.name not in model.values
-    }
+    symbols = {own for own in symbols if family_of(own.name) not in model.values and own.name not in model.values}
     settings = counts | _point(facts, by_name(symbols - counts.keys()), generator)
     ranges = {plate: range(*(int(end.xreplace(counts)) for end in (plate.first, plate.last + 1))) for plate in plates}
     members: dict[str, dict[int, Expr]] = {name: dict(own) for name, own in sequences.items()}
@@ -103,7 +101,7 @@ def _drawn_case(
             if len(places) <= _MOST_MEMBERS:
                 wider, own = range(places.start - _REACH, 2 * places.stop + _REACH), symbol(name)
                 members.setdefault(name, {k: _point(facts, [own], generator)[own] for k in wider})
-    settings = {own: value for own, value in settings.items() if (numbered_member(own.name) or " ")[0] not in members}
+    settings = {own: value for own, value in settings.items() if family_of(own.name) not in members}
     values: dict[Expr, Expr] = {}
     case = Case(counts, settings, Data(members, values))
     _require_facts(case, typical)

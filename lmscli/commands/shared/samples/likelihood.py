@@ -34,13 +34,26 @@ def by_terms(expr: Expr, symbols: set[Expr]) -> Expr:
 def term_by_term(factor: LikelihoodFactor, expr: Expr) -> Expr:
     """Return the sum over the samples of an expression, with no square multiplied out: Σ(X − μ)²/v."""
     plate, found = factor.plate, []
-    for term in sympy.Add.make_args(factor.named(expr)):
+    for term in _with_normal_constant_joined(factor.named(expr)):
         if plate is None or plate.counter not in term.free_symbols:
             found.append(term * (plate.size if plate else 1))
         else:
             outer, inner = term.as_independent(plate.counter, as_Add=False)
             found.append(outer * aggregate(Total, inner, plate.counter, plate.first, plate.last))
     return sympy.Add(*found)
+
+
+def _with_normal_constant_joined(log: Expr) -> list[Expr]:
+    """Return the terms of a log-density, with −log σ − log(2)/2 − log(π)/2 as −log(2πσ²)/2."""
+    terms = list(sympy.Add.make_args(log))
+    parts = {term: term.as_coeff_Mul() for term in terms}
+    joined = [
+        term for term, (times, own) in parts.items() if isinstance(own, sympy.log) and times in (-1, -sympy.S.Half)
+    ]
+    if -sympy.log(sympy.pi) / 2 not in joined:
+        return terms
+    inside = sympy.Mul(*(parts[term][1].args[0] ** (-2 * parts[term][0]) for term in joined))
+    return [*(term for term in terms if term not in joined), -sympy.log(inside) / 2]
 
 
 def _density(factor: LikelihoodFactor) -> Line:

@@ -1,15 +1,29 @@
 """The means and covariances of estimators that are formulas in the samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import sympy
 
 from lmscli.algebra.scalar import Scalar
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.scalars import as_scalar
-from lmscli.probability.inference.expectation import Expectations
+from lmscli.errors import DoesNotExist, NotFound
+from lmscli.probability.inference.existence import NotShownToExist
+from lmscli.probability.inference.expectation import Expectations, Infinite
 from lmscli.probability.samples.model import Quantity, SampleModel
 from lmscli.probability.samples.statistics import with_statistics
+
+
+@contextmanager
+def _in_words() -> Iterator[None]:
+    """Reword a failure that would speak of the variables which stand for statistics."""
+    try:
+        yield
+    except Infinite:
+        raise DoesNotExist("It is infinite, or does not exist.") from None
+    except NotShownToExist:
+        raise NotFound("No closed form was found.") from None
 
 
 class EstimatorMoments:
@@ -26,15 +40,18 @@ class EstimatorMoments:
     def mean(self, place: int) -> Scalar:
         """Return the mean of one formula."""
         means, (value,) = self._of(place)
-        return as_scalar(means.mean(value))
+        with _in_words():
+            return as_scalar(means.mean(value))
 
     def covariance(self, first: int, second: int) -> Scalar:
         """Return the covariance of two formulas."""
         means, values = self._of(first, second)
-        return as_scalar(means.covariance(*values))
+        with _in_words():
+            return as_scalar(means.covariance(*values))
 
 
 def squared_error(sample: SampleModel, targets: Sequence[Quantity], formulas: Sequence[Expr]) -> Scalar:
     """Return the mean squared error of estimators of random targets, summed over the targets."""
     model, errors, _ = with_statistics(sample, [own.value - each for own, each in zip(targets, formulas, strict=True)])
-    return as_scalar(Expectations(model).mean(sympy.Add(*(error**2 for error in errors))))
+    with _in_words():
+        return as_scalar(Expectations(model).mean(sympy.Add(*(error**2 for error in errors))))

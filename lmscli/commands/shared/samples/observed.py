@@ -21,6 +21,7 @@ from lmscli.probability.samples.model import SampleModel
 from lmscli.probability.samples.reading import body_of, formula_of
 from lmscli.syntax.indices import (
     IndexRange,
+    family_of,
     integer_node,
     integer_of,
     is_indexed,
@@ -79,7 +80,7 @@ def read_observed(at: Given, statements: Sequence[Statement], terms: Sequence[No
     ranges |= _ranges_with_first_members(statements, ranges)
     observed = list(
         dict.fromkeys(
-            name for term in terms for name in names_in(term) if name.partition("[")[0] in defined or name in defined
+            name for term in terms for name in names_in(term) if family_of(name) in defined or name in defined
         )
     )
     found = Observed(at, {}, [])
@@ -88,7 +89,7 @@ def read_observed(at: Given, statements: Sequence[Statement], terms: Sequence[No
             raise at.error("A model's values are real.")
         if clash := {name for value in values for name in value.symbols} & defined:
             raise at.error(f"{min(clash)} is a variable of the model, not a value.", "Give a number, or a new symbol.")
-        names = [name for name in names_in(node) if name.partition("[")[0] in {*defined, *ranges} or name in defined]
+        names = [name for name in names_in(node) if family_of(name) in {*defined, *ranges} or name in defined]
         if isinstance(node, Name) and node.name not in observed and node.name not in ranges.keys() - defined:
             hint = suggestion(node.name, observed) or f"Give {', '.join(observed)}, and a symbol's value with --set."
             raise at.error(f"{node.name} is not observed.", hint)

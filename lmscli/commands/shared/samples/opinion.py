@@ -1,7 +1,8 @@
 """The second opinion on results for N samples: the same problem, solved with a few members written out."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.deadline import within
@@ -12,11 +13,10 @@ from lmscli.calculus.atoms import Expr
 from lmscli.commands.shared.samples.cases import SIZES, Case, small_case, small_cases
 from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.problem import SampleProblem
-from lmscli.engine.options import Command
 from lmscli.errors import Disagreement, InputError, NoAnswer, NotFound
 from lmscli.report.entries import Identity, Report, Value, leaves
 
-Run = Callable[[Command], Report]
+Run = Callable[[Any], Report]  # it takes the options of its own command
 _SHARE = 0.1
 _MOST_MEMBERS = 12
 
@@ -100,7 +100,7 @@ class WrittenOutOpinion:
             solved = cache(lambda: self.run(self.problem.stated.written_out(_texts(case))))
             for key in keys:
                 try:
-                    pairs = within(_SHARE, lambda key=key: self._pairs(case, mine[key], solved()[self.keys[key]]))  # type: ignore[misc]
+                    pairs = within(_SHARE, partial(self._pairs, case, mine[key], solved, self.keys[key]))
                 except (NoAnswer, InputError) as error:
                     reason = error.message
                     if not solved.cache_info().currsize:
@@ -129,13 +129,16 @@ class WrittenOutOpinion:
             if fact.free_symbols and fact.free_symbols <= set(self.unknowns):
                 scalar(case.data.of(fact)).assume(signs)
 
-    def _pairs(self, case: Case, mine: list[Value], theirs: Value) -> list[tuple[Value, Value]]:
+    def _pairs(
+        self, case: Case, mine: list[Value], solved: Callable[[], Report], key: str
+    ) -> list[tuple[Value, Value]]:
         def valued(result: Value) -> Value:
             found = case.value(result) if isinstance(result, Scalar) else result
             if isinstance(found, Scalar) and found.symbols:
                 raise NotFound("It is a function, which is not compared.")
             return found
 
+        theirs = solved()[key]
         if len(mine) != len(leaves(theirs)):
             raise NotFound("It has a value for each member there.")
         return [(valued(own), valued(other)) for own, other in zip(mine, leaves(theirs), strict=True)]

@@ -11,20 +11,21 @@ from lmscli.algebra.assumptions import Assumptions
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import NONZERO, Scalar, conditions, scalar
 from lmscli.algebra.scope import assumed, current
+from lmscli.algebra.sums import families
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.expansion import expand_in
 from lmscli.calculus.scalars import GIVE_AT, as_scalar, plain
 from lmscli.commands.shared.samples.cases import compared_in_cases
 from lmscli.commands.shared.samples.problem import SampleProblem
-from lmscli.errors import NoAnswer, NotFound
-from lmscli.probability.inference.existence import NotShownToExist
+from lmscli.errors import NoAnswer
 from lmscli.probability.samples.data import number_of
 from lmscli.probability.samples.model import SampleModel, general_index
 from lmscli.probability.samples.stand_ins import StandIns
 from lmscli.report.entries import Report, Statement, Value
 from lmscli.report.judgement import Comparison
 from lmscli.report.style import hatted
+from lmscli.syntax.indices import family_of
 
 _NAMED_MEMBERS = 200
 _SHORT = 30
@@ -64,7 +65,8 @@ def _with_common_factors(expr: Expr) -> Expr:
     top, bottom = sympy.fraction(expr)
     if expr.is_Piecewise or not bottom.has(sympy.Add) or top.count_ops() > _SHORT:
         return expr
-    top = sympy.expand_mul(top)
+    top, divisor = sympy.expand(top, force=True, log=False, power_base=False, multinomial=False).as_numer_denom()
+    bottom *= divisor
     factors = [
         *sympy.Mul.make_args(sympy.factor_terms(top, clear=True)),
         *(1 / own for own in sympy.Mul.make_args(bottom)),
@@ -136,10 +138,14 @@ class SampleReport(Report):
         self.variables = list(
             dict.fromkeys([*problem.variables, *letters, *members, *(problem.data.members if problem.data else ())])
         )
+        self.sizes = list(dict.fromkeys(plate.size for plate in sample.plates.values()))
         self.unobserved = sample.model.values.keys()
         scope = current()
         _forget_bound_indices()
-        scope.symbols -= {name for name in scope.symbols if name.partition("[")[0] in sample.model.values}
+        for name, family in families().items():
+            if not family.is_random and assumed().mentions(name):
+                scope.note(f"A condition on {name} is one on each of its members.")
+        scope.symbols -= {name for name in scope.symbols if family_of(name) in sample.model.values}
         scope.symbols -= problem.data.members.keys() if problem.data else set()
 
     def add_formula(self, key: str, label: str, compute: Callable[[], Value], **details: Any) -> None:
@@ -147,14 +153,12 @@ class SampleReport(Report):
         details.setdefault("compare", self.compared)
         self.add(key, label, compute, **details)
 
-    def beside(self, key: str, compute: Callable[[], Value]) -> Value:
+    def beside(self, subject: str, compute: Callable[[], Value]) -> Value:
         """Compute a side result. A condition that only it needs becomes a caution, and leaves the estimator free."""
         scope, own = current(), conditions()
         with scope.assuming(assumed()):
             try:
                 value = compute()
-            except NotShownToExist:  # its message is about the variables that stand for statistics
-                raise NotFound("No closed form was found.") from None
             except NoAnswer as error:
                 error.hint = "" if error.hint == GIVE_AT and self.problem.has_values else error.hint
                 raise
@@ -165,7 +169,7 @@ class SampleReport(Report):
             self.side_assumptions |= assumed()
         if further and tuple(further) not in self._cautioned:
             self._cautioned.add(tuple(further))
-            scope.caution(f"The {key.replace('_', ' ')} holds only if {', '.join(further)}.")
+            scope.caution(f"The {subject} holds only if {', '.join(further)}.")
         return value
 
     def compared(self, answer: Scalar, truth: Scalar) -> Comparison:

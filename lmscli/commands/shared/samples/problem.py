@@ -27,6 +27,7 @@ from lmscli.probability.samples.model import NotByIndex, Quantity, SampleModel
 from lmscli.probability.samples.reading import body_of, quantity_of, read_samples
 from lmscli.probability.samples.statistics import families_in
 from lmscli.probability.samples.writing_out import SymbolicRange, WrittenOut
+from lmscli.syntax.indices import family_of
 from lmscli.syntax.models import Statement, parse_model
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Node, names_in
@@ -34,6 +35,7 @@ from lmscli.syntax.vocabulary import CONSTANTS, written_name
 
 Options = TypeVar("Options", bound=Command)
 T = TypeVar("T")
+Plain = TypeVar("Plain")
 _KEPT = ("unknown", "no_intercept", "level")
 
 
@@ -85,8 +87,8 @@ class Stated(Generic[Options]):
 
 
 def by_index_or_written_out(
-    options: Options, by_index: Callable[[Stated[Options]], T], plainly: Callable[[Options], T]
-) -> T:
+    options: Options, by_index: Callable[[Stated[Options]], T], plainly: Callable[[Options], Plain]
+) -> T | Plain:
     """Solve a problem by its index. If that cannot be done and its ranges are numbers, solve it `plainly`, written out.
 
     Raises NotFound, with the reason, if neither can be done.
@@ -122,7 +124,7 @@ def _observed_texts(stated: Stated[Options]) -> dict[str, str]:
         raise stated.observed.given.error("This problem needs each observed value, and not only statistics of them.")
     values = {f"{name}[{k}]": value for name, own in stated.observed.members.items() for k, value in own.items()}
     defined = {name.name for own in stated.statements for name in own.names}
-    known = {name: value for name, value in values.items() if name.partition("[")[0] not in defined}
+    known = {name: value for name, value in values.items() if family_of(name) not in defined}
     current().settings |= known
     current().used_settings |= known.keys()
     values |= {names_in(node)[0]: value for node, value in stated.observed.others}
@@ -144,9 +146,7 @@ class SampleProblem:
         names = (name for own in self.observations for name in sorted(map(str, own.formula.free_symbols)))
         return list(
             dict.fromkeys(
-                name
-                for name in names
-                if name.partition("[")[0] in self.sample.plates or name in self.sample.model.values
+                name for name in names if family_of(name) in self.sample.plates or name in self.sample.model.values
             )
         )
 

@@ -26,6 +26,7 @@ from lmscli.probability.samples.reading import with_statistics_named
 from lmscli.probability.samples.statistics import StatisticModel, StatisticsLaw, with_statistics
 from lmscli.report.entries import Report, Section, Slip
 from lmscli.solver.steps import Factor, Line, Part, Step, step
+from lmscli.syntax.indices import family_of
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Node, rewritten
 from lmscli.syntax.vocabulary import written_name
@@ -88,8 +89,8 @@ def sample_query_report(solved: SampleQueries) -> SampleReport:
     report.variables += [
         own.name
         for name in solution.queries.variables
-        for own in named.get(name, symbol(name)).free_symbols
-        if own.name.partition("[")[0] in problem.sample.model.values
+        for own in (named[name] if name in named else symbol(name)).free_symbols
+        if family_of(own.name) in problem.sample.model.values
     ]
 
     def restored(value: Scalar) -> Scalar:
@@ -110,12 +111,13 @@ def sample_query_report(solved: SampleQueries) -> SampleReport:
 
 
 def _size_slips(report: SampleReport) -> Iterator[Slip]:
-    for size in {plate.size for plate in report.problem.sample.plates.values()}:
-        hint = "A factor of the number of samples is {}: var(ΣX) = N·var(X), and var(mean(X)) = var(X)/N."
-        for factor, word in ((size, "too many"), (1 / size, "missing")):
-            yield Slip(
-                hint.format(word), lambda factor=factor: {"values": [own * scalar(factor) for own in report["values"]]}
-            )  # type: ignore[misc]
+    def scaled(factor: Expr) -> dict[str, list[Scalar]]:
+        return {"values": [own * scalar(factor) for own in report["values"]]}
+
+    rule = "var(sum(X)) = N·var(X), and var(mean(X)) = var(X)/N"
+    for size in report.sizes:
+        yield Slip(f"This has a factor of the number of samples too many: {rule}.", partial(scaled, size))
+        yield Slip(f"This lacks a factor of the number of samples: {rule}.", partial(scaled, 1 / size))
 
 
 def _steps(solved: SampleQueries) -> Iterator[Step]:
