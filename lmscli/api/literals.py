@@ -3,14 +3,17 @@
 import csv
 import datetime
 import io
+import math
 import numbers
 import sys
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
+from lmscli import limits
 from lmscli.api.quantities import Quantity
-from lmscli.errors import InputError, counted
+from lmscli.errors import InputError, LimitError, counted
+from lmscli.syntax.vocabulary import CONSTANTS, INFINITIES
 
 # What a TOML file could hold: text, or lists and tables of it.
 Literal = str | list["Literal"] | dict[str, "Literal"]
@@ -41,6 +44,10 @@ def literal(value: Any, origin: str, depth: int = 0) -> Literal:
 def _items(value: Any, origin: str) -> Iterable[object]:
     if is_from(value, "sympy", "MatrixBase"):
         return value.tolist()
+    if is_from(value, "scipy.sparse", "spmatrix", "sparray"):
+        if math.prod(value.shape) > limits.MATRIX_SIDE**2:
+            raise LimitError(f"{origin} is past the limit of {limits.MATRIX_SIDE**2:,} entries, zeros included.")
+        return _items(value.toarray(), origin)
     if is_from(value, "polars", "DataFrame"):
         return zip(*(_items(column, origin) for column in value.get_columns()), strict=True)
     if is_from(value, "pandas", "DataFrame"):
@@ -85,9 +92,7 @@ def scalar_text(value: Any) -> str | None:
     if isinstance(value, Quantity):
         return value.exact or value.decimal
     if is_from(value, "sympy", "Basic") and not is_from(value, "sympy", "MatrixBase"):
-        from lmscli.algebra.symbolic import expression_text
-
-        return expression_text(value)
+        return _formula_text(value)
     if isinstance(value, datetime.date | datetime.time) or is_from(value, "numpy", "datetime64"):
         return str(value)
     if is_from(value, "numpy", "timedelta64"):  # it passes for an integer, of unknown unit
@@ -106,6 +111,19 @@ def scalar_text(value: Any) -> str | None:
     if is_from(value, "numpy", "ndarray") and not value.ndim:
         return scalar_text(value[()])
     return None
+
+
+def _formula_text(expr: Any) -> str:
+    """Return a SymPy expression as text. Raises InputError for a part that would be read as something else."""
+    from sympy.core.function import AppliedUndef
+
+    from lmscli.algebra.symbolic import expression_text
+
+    for name in sorted({free.name for free in expr.free_symbols} & (CONSTANTS | INFINITIES)):
+        raise InputError(f"The symbol {name} would be read as a constant.", "Rename it, or use SymPy's own constant.")
+    for call in sorted(expr.atoms(AppliedUndef), key=str):
+        raise InputError(f"{call.func} is an undefined function.", "Put a formula or a symbol in its place.")
+    return expression_text(expr)
 
 
 def is_table(value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import operator
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -42,11 +43,68 @@ class Owner(Protocol):
     def to_sympy(self, path: tuple[int | str, ...]) -> "sympy.Expr": ...
 
 
-class Quantity:
+class _Arithmetic:
+    """Operators that act on the plain Python or NumPy value of each side, and return such a value."""
+
+    __slots__ = ()
+
+    def _plain(self) -> Any:
+        raise NotImplementedError
+
+    def _applied(self, operation: Callable[[Any, Any], Any], other: object, is_reflected: bool = False) -> Any:
+        ours, theirs = self._plain(), other._plain() if isinstance(other, _Arithmetic) else other
+        # Beside an array, a Fraction would turn every entry into an object.
+        ours, theirs = (
+            float(one) if isinstance(one, Fraction) and hasattr(beside, "__array__") else one
+            for one, beside in ((ours, theirs), (theirs, ours))
+        )
+        return operation(theirs, ours) if is_reflected else operation(ours, theirs)
+
+    def __add__(self, other: object) -> Any:
+        return self._applied(operator.add, other)
+
+    def __radd__(self, other: object) -> Any:
+        return self._applied(operator.add, other, is_reflected=True)
+
+    def __sub__(self, other: object) -> Any:
+        return self._applied(operator.sub, other)
+
+    def __rsub__(self, other: object) -> Any:
+        return self._applied(operator.sub, other, is_reflected=True)
+
+    def __mul__(self, other: object) -> Any:
+        return self._applied(operator.mul, other)
+
+    def __rmul__(self, other: object) -> Any:
+        return self._applied(operator.mul, other, is_reflected=True)
+
+    def __truediv__(self, other: object) -> Any:
+        return self._applied(operator.truediv, other)
+
+    def __rtruediv__(self, other: object) -> Any:
+        return self._applied(operator.truediv, other, is_reflected=True)
+
+    def __pow__(self, other: object) -> Any:
+        return self._applied(operator.pow, other)
+
+    def __rpow__(self, other: object) -> Any:
+        return self._applied(operator.pow, other, is_reflected=True)
+
+    def __neg__(self) -> Any:
+        return -self._plain()
+
+    def __pos__(self) -> Any:
+        return self._plain()
+
+    def __abs__(self) -> Any:
+        return abs(self._plain())
+
+
+class Quantity(_Arithmetic):
     """One number or formula of a result.
 
-    `float()` and `complex()` give its nearest Python number, and raise TypeError if it has symbols. It compares with
-    numbers by its exact value if that is rational, and otherwise by its float.
+    `float()` and `complex()` give its nearest Python number, and raise TypeError if it has symbols. In arithmetic and
+    comparisons it is its Fraction if it is rational, and otherwise its float.
     """
 
     __slots__ = ("_owner", "_path", "_value")
@@ -114,6 +172,29 @@ class Quantity:
             raise TypeError(f"{self} is a formula, not a number. Use to_sympy(), or give its symbols values.")
         return number if number.imag else number.real
 
+    _plain = _number
+
+    def _comparable(self) -> Fraction | float | complex | Decimal:
+        """Return the number, or its decimal if it is too small or too large for a float."""
+        number = self._number()
+        is_out_of_range = isinstance(number, float) and (not number or math.isinf(number))
+        return Decimal(self.decimal) if is_out_of_range and self.decimal and "i" not in self.decimal else number
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> "np.ndarray":
+        import numpy as np
+
+        if self._is_formula or (dtype is not None and np.dtype(dtype).hasobject):
+            (holder := np.empty((), object))[()] = self
+            return holder
+        return np.array(_nearest(self), dtype=dtype)
+
+    @property
+    def _is_formula(self) -> bool:
+        return isinstance(self._value, Description) and self._value.number is None
+
+    def __int__(self) -> int:
+        return int(self._value if isinstance(self._value, Fraction) else float(self))
+
     def __complex__(self) -> complex:
         return complex(self._number())
 
@@ -131,17 +212,15 @@ class Quantity:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Quantity):
             return self._value == other._value
-        is_formula = isinstance(self._value, Description) and self._value.number is None
-        if is_formula or not isinstance(other, numbers.Complex | Decimal):
+        if self._is_formula or not isinstance(other, numbers.Complex | Decimal):
             return NotImplemented
-        return bool(self._number() == other)
+        return bool(self._comparable() == other)
 
     def __hash__(self) -> int:
-        is_formula = isinstance(self._value, Description) and self._value.number is None
-        return hash(self._value if is_formula else self._number())
+        return hash(self._value if self._is_formula else self._comparable())
 
     def _compared(self, other: object, holds: Callable[[Any, Any], bool]) -> bool:
-        return holds(self._number(), other._number() if isinstance(other, Quantity) else other)
+        return holds(self._comparable(), other._comparable() if isinstance(other, Quantity) else other)
 
     def __lt__(self, other: "float | Fraction | Quantity") -> bool:
         return self._compared(other, lambda ours, theirs: ours < theirs)
@@ -179,11 +258,36 @@ def _rational(value: Fraction) -> Scalar:
     return Scalar(fmpq(value.numerator, value.denominator))
 
 
-class QuantityList(list[Any]):
+class QuantityList(_Arithmetic, list[Any]):
     """A vector of quantities, or a matrix as a list of its rows. An entry that is not determined is None.
 
-    `numpy.asarray` gives its floats, or its complex numbers if any is complex, with NaN for None.
+    `numpy.asarray` gives its floats, or its complex numbers if any is complex, with NaN for None. Arithmetic and `@`
+    act on that array: `2 * vector` doubles each entry, where a list would be repeated.
     """
+
+    def _plain(self) -> "np.ndarray":
+        return self.__array__()
+
+    def __getitem__(self, index: Any) -> Any:
+        """Return an entry, a row or a slice. `matrix[1, 2]` and `matrix[:, 0]` are as in NumPy."""
+        if not isinstance(index, tuple):
+            found = super().__getitem__(index)
+            return QuantityList(found) if isinstance(index, slice) else found
+        first, rest = index[0], index[1:]
+        if not rest:
+            return self[first]
+        if isinstance(first, slice):
+            return QuantityList(None if row is None else row[rest] for row in self[first])
+        return None if (row := self[first]) is None else row[rest]
+
+    def __matmul__(self, other: object) -> Any:
+        return self._applied(operator.matmul, other)
+
+    def __rmatmul__(self, other: object) -> Any:
+        return self._applied(operator.matmul, other, is_reflected=True)
+
+    # A list's own would change the result in place.
+    __iadd__, __imul__ = _Arithmetic.__add__, _Arithmetic.__mul__
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> "np.ndarray":
         import numpy as np
