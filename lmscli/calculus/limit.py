@@ -104,11 +104,12 @@ class Approach:
         SymPy takes that for granted, but (a·t + 1)/(a·t + 2) and 1 − 1/(1 + a·exp(t)) tend to 1 only if a ≠ 0. Raises
         NotFound if a divisor's leading term oscillates, for then it may come as near to 0 as it likes.
         """
+        self._refuse_jumps(expr)
         coefficients, unsigned = [], []
         with current().assuming(assumed()):
             try:
-                for inner, is_divisor in _operands(sympy.together(expr)):
-                    if not inner.has(self._t, *bounded) or inner.free_symbols == {self._t}:
+                for inner, is_divisor in _operands(sympy.together(expr), [self._t, *bounded]):
+                    if inner.free_symbols <= {self._t}:
                         continue
                     leading, grows = _leading_term(inner, self._t)
                     if is_divisor and leading.has(*bounded):
@@ -128,6 +129,13 @@ class Approach:
             if not self._holds_at_zero(expr, found, coefficient):
                 scalar(coefficient).assume(NONZERO)
         return found
+
+    def _refuse_jumps(self, expr: Expr) -> None:
+        """Raise NotDetermined for a step function that may tend to one of its jumps, as floor(a − 1/t) does."""
+        for part in expr.atoms(sympy.floor, sympy.ceiling, sympy.Mod):
+            inner = part.args[0] / part.args[1] if isinstance(part, sympy.Mod) else part.args[0]
+            if inner.has(self._t) and inner.free_symbols != {self._t} and not _leading_term(inner, self._t)[1]:
+                raise NotDetermined("Whether it tends to one of its jumps depends on other values.", _USE_SET)
 
     def _holds_at_zero(self, expr: Expr, found: Expr, coefficient: Expr) -> bool:
         """Return whether the coefficient is the one other symbol, and the limit is the same where that is 0."""
@@ -270,12 +278,15 @@ class _Rewriting:
 _USE_SET = "Give them with --set, or bound them with --assume."
 
 
-def _operands(expr: Expr) -> Iterator[tuple[Expr, bool]]:
-    """Yield each argument of a function or a power, innermost first, and whether it is singular at 0 like a divisor."""
+def _operands(expr: Expr, moving: list[Expr]) -> Iterator[tuple[Expr, bool]]:
+    """Yield the arguments of each function or power that has a `moving` symbol, innermost first.
+
+    With each comes whether it may be singular at 0, as a divisor is.
+    """
     for part in sympy.postorder_traversal(expr):
-        if part.is_Pow and not (part.exp.is_Integer and part.exp > 0):
-            yield from ((part.base, not part.exp.is_nonnegative), (part.exp, False))
-        elif isinstance(part, sympy.Function) and not isinstance(part, sympy.Piecewise):
+        if part.is_Pow and part.has(*moving) and not (part.exp.is_Integer and part.exp > 0):
+            yield from ((part.base, not (part.exp.is_number and part.exp > 0)), (part.exp, False))
+        elif isinstance(part, sympy.Function) and part.has(*moving) and not isinstance(part, sympy.Piecewise):
             yield from ((argument, isinstance(part, sympy.log | sympy.sign)) for argument in part.args)
 
 
@@ -317,4 +328,4 @@ def _at_infinity(expr: Expr, t: Expr) -> Expr:
 
 
 def _not_found() -> NotFound:
-    return NotFound("Its limit could not be found.", "Give the other symbols values with --set.")
+    return NotFound("Its limit could not be found.", "Give any other symbols values with --set.")
