@@ -25,9 +25,15 @@ class ArrayLike(Protocol):
     def __array__(self) -> Any: ...
 
 
+class LazyTable(Protocol):
+    """A Polars LazyFrame."""
+
+    def lazy(self) -> object: ...
+
+
 Single = str | int | float | complex | Fraction | Decimal | SupportsFloat | SupportsComplex
-Input = Single | ArrayLike | Iterable["Input"] | Mapping[str, "Input"] | os.PathLike[str]
-Data = str | os.PathLike[str] | IO[str] | IO[bytes] | Mapping[str, Input] | ArrayLike
+Input = Single | ArrayLike | Iterable["Input | None"] | Mapping[str, "Input"] | os.PathLike[str]
+Data = str | os.PathLike[str] | IO[str] | IO[bytes] | Mapping[str, Input] | ArrayLike | LazyTable
 
 _COPIED_BYTES = 64_000_000
 _LONGEST_SECONDS = 1e6

@@ -22,6 +22,7 @@ RUN_OPTIONS = ("steps", "verify", "tolerance", "timeout", "format", "json", "exa
 
 _SETTINGS = {"help_option_names": ["--help", "-h"]}
 _FILE = "FILE", "a problem in TOML, or a data table; - reads a table from standard input."
+_PROBLEM_FILE = "FILE", "a problem in TOML; - reads it from standard input."
 _ARGUMENTS = {
     "table": ("FILE", "a text file or a workbook; - is standard input."),
     "run": ("FILE", "a TOML file, or a folder of them. Give as many as you like."),
@@ -105,7 +106,8 @@ def _one_command(name: str) -> Any:
 def _register(app: typer.Typer, name: str) -> None:
     text, example = _UNDECLARED.get(name) or (registry.load(name).__doc__ or "", registry.load(name).example)
     # Typer's own panel for an argument would show its type, as <str>.
-    text = f"{inspect.cleandoc(text)}\n\n{': '.join(_ARGUMENTS.get(name, _FILE))}"
+    argument = _ARGUMENTS.get(name) or (_FILE if "data" in registry.load(name).declared() else _PROBLEM_FILE)
+    text = f"{inspect.cleandoc(text)}\n\n{': '.join(argument)}"
     app.command(
         name,
         cls=_TextCommand,

@@ -84,7 +84,7 @@ class Worker:
             self.close()
             if is_late.is_set():
                 reason = f"No answer was found within the limit of {seconds:g} s."
-                raise OutOfTime(reason, "Give some symbols values with --set, or raise --timeout.") from None
+                raise OutOfTime(reason, "Raise --timeout, or give any symbols values with --set.") from None
             reason = "The calculation stopped before it found an answer, perhaps for lack of memory."
             raise NotFound(reason, "Try a smaller problem.") from None
         except BaseException:

@@ -72,6 +72,10 @@ def test_help_shows_no_python_type(command):
     assert shown.status == 0 and "Usage" in shown.out and not re.search("<[a-z]+>", shown.out)
 
 
+def test_help_offers_a_data_table_only_where_one_is_read():
+    assert "data table" in lmscli("ls --help").text and "data table" not in lmscli("expect --help").text
+
+
 def test_get_refusals():
     assert "counted from 1" in refused(f"{LINE} --get solution.0")
     assert "--predict" in refused(f"{LINE} --get prediction", status=3)
