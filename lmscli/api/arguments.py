@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol, SupportsComplex, SupportsFloat
 
-from lmscli.api.literals import Literal, is_from, is_table, literal, table_csv
+from lmscli.api.literals import Literal, categorical_columns, is_from, is_table, literal, table_csv
 from lmscli.engine import registry
 from lmscli.engine.jobs import Job, givens_of
 from lmscli.engine.options import Flag, Option
@@ -159,6 +159,7 @@ def _table(table: Any, arguments: Mapping[str, object], contents: dict[str, byte
     values = {"data": [Given("data", "--data")]}
     if is_table(table):
         contents["data"] = table_csv(table, "--data")
+        values["data"][0].factors = categorical_columns(table)
         for key in _FRAME_LAYOUT:
             if arguments.get(key) is not None:
                 raise InputError(f"`{key}` says how to read a file, and --data is not one.", "Leave it out.")

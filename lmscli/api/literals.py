@@ -136,6 +136,21 @@ def is_table(value: object) -> bool:
     )
 
 
+def categorical_columns(table: Any) -> list[str]:
+    """Return the names of the columns whose type in pandas or Polars says that they hold levels, not quantities."""
+    if is_from(table, "polars", "DataFrame", "LazyFrame"):
+        kinds = table.collect_schema().items()
+    elif is_from(table, "pandas", "DataFrame") or isinstance(table, Mapping):
+        kinds = [(name, getattr(column, "dtype", None)) for name, column in table.items()]
+    else:
+        return []
+    return [
+        str(name).strip()
+        for name, kind in kinds
+        if is_from(kind, "polars", "Categorical", "Enum") or is_from(kind, "pandas", "CategoricalDtype")
+    ]
+
+
 def table_csv(table: Any, origin: str) -> bytes:
     """Return a table as UTF-8 CSV with a header. A pandas index is a column if it has a name.
 

@@ -42,11 +42,15 @@ def categorical(call: re.Match[str], columns: "Points | Table", span: Span) -> C
 
 
 def as_variable(term: Node, columns: "Points | Table") -> Variable:
-    """Return a factor in place of a column of text, and any other term as it is.
+    """Return a factor in place of a column of text or a frame's categorical column, and any other term as it is.
 
     Text that looks like measurements, or in which no cell comes twice, is left for the reader of numbers to refuse.
     """
-    if isinstance(columns, Points) or not isinstance(term, Name) or not (column := columns.text_column(term.name)):
+    if isinstance(columns, Points) or not isinstance(term, Name):
+        return term
+    if term.name in columns.columns.options.factors:
+        return Categorical(term.name)
+    if not (column := columns.text_column(term.name)):
         return term
     cells = column.sample
     are_names = len(set(cells)) == len(cells) == len(columns.columns.cells.sample) > 2 and columns.is_small

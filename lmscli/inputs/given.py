@@ -20,6 +20,7 @@ class Given:
         self.is_used = False
         self.copies: Mapping[str, Path] = {}  # where each pipe's contents were put
         self.header: list[str] | None = None  # the names of the columns that were read from `@name`
+        self.factors: Sequence[str] = ()  # the columns that a data frame marks as categorical
         self.beside: Mapping[str, Sequence[Given]] = {}  # the command's other options, some of which hold for `@name`
 
     @property

@@ -110,3 +110,16 @@ def test_a_call_after_a_timeout_works():
     with pytest.raises(lmscli.OutOfTime):
         lmscli.ls(A=np.random.default_rng(1).normal(size=(400, 300)), b=np.ones(400), svd=True, timeout=0.01)
     assert lmscli.ls(x=X, y=Y).solution == LINE
+
+
+@pytest.mark.parametrize("model", [{"x": "gears", "y": "mpg"}, {"fit": "mpg ~ gears"}])
+def test_a_categorical_column_of_numbers_is_a_factor(model):
+    frame = polars.DataFrame({"gears": list("343455"), "mpg": [10, 21, 12, 23, 5, 7]})
+    fit = lmscli.ls(frame.cast({"gears": polars.Categorical}), **model)
+    assert (fit.parameters, fit.solution) == (["intercept", "gears[4]", "gears[5]"], [11, 11, -5])  # from the means
+
+
+def test_a_categorical_column_is_not_fitted_as_a_number_unasked():
+    frame = polars.DataFrame({"site": list("1212"), "t": X, "y": Y}).cast({"site": polars.Categorical})
+    fit = lmscli.ls(frame)
+    assert fit.solution == LINE and "left out: site" in fit.notes[0]

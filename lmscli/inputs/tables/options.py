@@ -33,7 +33,8 @@ class Options(NamedTuple):
     `missing` holds further marks of a missing value. `sentinels_are_data` and `numbers_are_not_dates` come from
     `--missing none` and `--date-format none`. A table that `is_signal` may not lose a row, as later lags would shift.
     If it also `allows_gaps`, a row of empty cells is a sample that is missing.
-    Formats of dates that fit no column are refused if it `needs_dates`.
+    Formats of dates that fit no column are refused if it `needs_dates`. The columns in `factors` hold levels, even if
+    those are numbers.
     """
 
     sheet: str | None = None
@@ -60,6 +61,7 @@ class Options(NamedTuple):
     where: tuple[Source, ...] = ()
     is_signal: bool = False
     allows_gaps: bool = False
+    factors: tuple[str, ...] = ()
 
 
 def read_options(stated: Stated) -> Options:
@@ -95,6 +97,7 @@ def read_options(stated: Stated) -> Options:
         applies_unit_signs=_either(one.get("unit_signs"), "apply", "ignore"),
         skip_bad="skip_bad" in one and one["skip_bad"].text == "true",
         drop_missing="drop_missing" in one and one["drop_missing"].text == "true",
+        factors=tuple(name for given in stated.get("data", ()) for name in given.factors),
         where=tuple(given.source for given in stated.get("where", ())),
     )
 

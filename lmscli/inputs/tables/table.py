@@ -59,7 +59,8 @@ class NamedColumns:
     def usable(self) -> list[str]:
         """The columns that may be fitted without being named: not an index, nor empty, nor wholly textual."""
         group = self.columns.group
-        return [name for name in self.columns.usable if not group or name != group.column.name]
+        levels = {*self.columns.options.factors, *([group.column.name] if group else [])}
+        return [name for name in self.columns.usable if name not in levels]
 
     @property
     def filled(self) -> list[str]:
