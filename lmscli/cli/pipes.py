@@ -10,6 +10,8 @@ from lmscli.errors import InputError
 from lmscli.inputs.files import File
 from lmscli.inputs.given import Given
 
+_CHUNK_BYTES = 1 << 20
+
 
 @contextmanager
 def pipes_copied(job: Job, already_copied: Mapping[str, Path] | None = None) -> Iterator[None]:
@@ -51,7 +53,6 @@ def _is_descriptor(name: str) -> bool:
 
 
 def _copied(name: str, base: Path, stack: ExitStack) -> Path:
-    import shutil
     import tempfile
 
     if name == "-" and sys.stdin is None:
@@ -59,5 +60,7 @@ def _copied(name: str, base: Path, stack: ExitStack) -> Path:
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lmscli-"))) / "input"
     source = sys.stdin.buffer if name == "-" else stack.enter_context((base / name).open("rb"))
     with copy.open("wb") as target:
-        shutil.copyfileobj(source, target)
+        # A plain read goes on waiting for a full buffer, with a signal that came between two system calls unhandled.
+        while chunk := source.read1(_CHUNK_BYTES):  # type: ignore[union-attr]
+            target.write(chunk)
     return copy

@@ -14,7 +14,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import NeedsWorker, Progress, Scope, current, settle
 from lmscli.engine import registry
 from lmscli.engine.jobs import Job, Pair, options_of
-from lmscli.engine.options import Command
+from lmscli.engine.options import UNDER_CHECK, Command
 from lmscli.engine.outcome import Requests
 from lmscli.engine.presentation import Presentation
 from lmscli.errors import InputError, LmsError, suggestion
@@ -129,6 +129,7 @@ class Calculation:
 
             report = in_the_limit(report, self._options.limit)
         requests = _requests(self._job, self._options, self._presentation)
+        _refuse_misplaced(self._options, report)
         refuse_unused(self._job, report, assumed)
         return _Attempt(scope, report, requests)
 
@@ -159,6 +160,13 @@ def read_tolerance(given: Given) -> Scalar:
     if tolerance.rational is None or tolerance.rational >= 1:
         raise InputError("--tolerance is a relative error below 1.", "For one per cent write 0.01.")
     return tolerance
+
+
+def _refuse_misplaced(options: Command, report: Report) -> None:
+    """Raise InputError for an option that a file gives below its [check] line, where TOML makes it an answer."""
+    for key in options.declared().keys() - report.entries.keys():
+        if options.is_under_check(key):
+            raise InputError(f"{key} is part of the problem, not a result.", UNDER_CHECK)
 
 
 def refuse_unused(job: Job, report: Report, assumed: set[str]) -> None:

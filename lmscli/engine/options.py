@@ -57,6 +57,7 @@ class Flag(Option):
 
 SYMBOLS, HOMEWORK, OUTPUT, DATA = "Symbols", "Homework", "Output", "Data table"
 LAYOUT, SPELLING = "Where the table is: see lmscli table", "How the table is written"
+UNDER_CHECK = "In the file it stands under [check]: move it above."
 FORMATS = ("table", "json", "latex", "markdown", "csv")
 
 
@@ -136,11 +137,14 @@ class Command:
             raise InputError(f"{first} and {second} cannot be used together.", "Keep one of them.")
         return present[0] if present else None
 
+    def is_under_check(self, key: str) -> bool:
+        """Return whether a problem file has this key in its [check] table."""
+        return any(given.origin.endswith(f"check.{key}") for given in self.check)
+
     def need(self, key: str, purpose: str) -> Given:
         """Return an option's value. Raises InputError, saying that it gives `purpose`, if it is missing."""
         if not self.values.get(key):
-            is_misplaced = any(given.origin.endswith(f"check.{key}") for given in self.check)
-            hint = "In the file it stands under [check]: move it above." if is_misplaced else f"It gives {purpose}."
+            hint = UNDER_CHECK if self.is_under_check(key) else f"It gives {purpose}."
             raise InputError(f"--{key.replace('_', '-')} is missing.", hint)
         return self.values[key][0]
 

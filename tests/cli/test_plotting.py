@@ -17,9 +17,17 @@ def _in_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+# The examples of these are in symbols, and only numbers can be drawn.
+WITH_NUMBERS = {
+    "blue": 'blue --model "X[n] ~ Any(mean=A, var=n) for n = 1..5" --estimate A --from X',
+    "mle": 'mle --model "X[1..N] ~ Exponential(rate=r)" --estimate r --from X --at "1 2 4"',
+    "crlb": 'crlb --model "X[1..N] ~ Normal(A, var=2)" --estimate A --from X',
+}
+
+
 @pytest.mark.parametrize("name", registry.NAMES)
 def test_every_command_draws(name):
-    result = lmscli(registry.load(name).example.removeprefix("lmscli "), "--plot")
+    result = lmscli(WITH_NUMBERS.get(name) or registry.load(name).example.removeprefix("lmscli "), "--plot")
     assert result.status == 0
     assert DRAWING.search(result.out)
     assert max(map(len, result.out.splitlines())) <= 80

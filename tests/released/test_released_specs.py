@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import lmscli
+from tests.support import lmscli, value_of
 
 FILES = sorted(Path(__file__).parent.glob("*/*.toml"))
 # The changelog gives the reason: a standard deviation is now positive, so abs(sigma) is sigma.
-REWRITTEN = {"sigma^2/(sqrt(k*mu^2 + k*sigma^2 - mu^2)*abs(sigma))": "sigma/sqrt(k*mu^2 + k*sigma^2 - mu^2)"}
+CHANGED = {"sigma^2/(sqrt(k*mu^2 + k*sigma^2 - mu^2)*abs(sigma))": "sigma/sqrt(k*mu^2 + k*sigma^2 - mu^2)"}
 
 
 def assert_same(found, released, where):
@@ -26,7 +26,9 @@ def assert_same(found, released, where):
             assert_same(found[key], value, f"{where}.{key}")
     elif isinstance(found, dict):
         text = found["exact"] or found.get("decimal") or str(found["value"])
-        assert text == REWRITTEN.get(released, released), where
+        released = CHANGED.get(released, released)
+        # A formula may be arranged differently, and a number may not.
+        assert text == released or (found["value"] is None and value_of(text).equals(value_of(released))), where
     else:
         assert found == released, where
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from lmscli.algebra.scope import current
 from lmscli.commands.expect.options import Expect
-from lmscli.commands.shared.samples.options import has_samples
+from lmscli.commands.shared.samples.model_text import has_samples
 
 if TYPE_CHECKING:
     from lmscli.commands.shared.models.queries.solution import QuerySolution

@@ -10,7 +10,7 @@ from lmscli.commands.shared.estimators.means import COMPLEX_CONVENTION
 from lmscli.commands.shared.estimators.observed import refuse_shadowing, with_observation
 from lmscli.commands.shared.estimators.solution import LinearSolution, solve_linear
 from lmscli.commands.shared.models.stating import stated_estimation
-from lmscli.commands.shared.samples.options import has_samples, require_estimation
+from lmscli.commands.shared.samples.model_text import has_samples, require_estimation
 from lmscli.errors import InputError
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lmscli.commands.mle.options import Mle
-from lmscli.commands.shared.samples.options import require_estimation
+from lmscli.commands.shared.samples.model_text import require_estimation
 
 if TYPE_CHECKING:
     from lmscli.commands.mle.solution import MleSolution

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from lmscli.commands.mmse.options import Mmse
 from lmscli.commands.shared.levels import read_level
 from lmscli.commands.shared.models.stating import stated_estimation
-from lmscli.commands.shared.samples.options import has_samples, require_estimation
+from lmscli.commands.shared.samples.model_text import has_samples, require_estimation
 
 if TYPE_CHECKING:
     from lmscli.commands.mmse.samples.solution import SampleMmse

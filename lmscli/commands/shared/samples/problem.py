@@ -15,8 +15,8 @@ from lmscli.calculus.atoms import Expr
 from lmscli.calculus.regions import branches
 from lmscli.calculus.regions.constraints import is_linear, known_facts
 from lmscli.commands.shared.models.reading import read_queries
+from lmscli.commands.shared.samples.model_text import model_source
 from lmscli.commands.shared.samples.observed import Observed, read_observed
-from lmscli.commands.shared.samples.options import model_source
 from lmscli.engine.options import Command
 from lmscli.errors import InputError, LimitError, NotAskedFor, NotFound, suggestion
 from lmscli.inputs.given import Given
