@@ -62,7 +62,7 @@ def test_decimals_keep_their_digits_for_checking(write):
         (LS + "noise_var = nan\n", "not a finite number"),
         (LS + 'steps = "no"\n', "true or false"),
         (LS + 'residuals = "out.csv"\n', "Give it as the flag"),
-        (LS + "[check]\nrss = 6\nnoise_var = 1\n", "no key noise_var"),
+        (LS + "[check]\nrss = 6\nnoise_var = 1\n", "noise_var is part of the problem"),
         (LS.replace('"ls"', '"wls"'), "a problem for wls"),
         (f"[[problem]]\n{LS}[[problem]]\n{LS}", "lmscli run"),
     ],
