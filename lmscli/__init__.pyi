@@ -85,6 +85,7 @@ def lmmse(
     prior_mean: Input | None = ...,
     noise_mean: Input | None = ...,
     at: Input | None = ...,
+    eigen: bool = ...,
     **options: Unpack[_Options],
 ) -> Result: ...
 def ls(
@@ -94,6 +95,7 @@ def ls(
     noise_cov: Input | None = ...,
     qr: bool = ...,
     A: Input | None = ...,
+    equations: Input | None = ...,
     b: Input | None = ...,
     names: Input | None = ...,
     x: Input | None = ...,
@@ -116,6 +118,7 @@ def ls(
     stats: bool = ...,
     predict: Input | None = ...,
     level: Input | None = ...,
+    by: Input | None = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
 def wls(
@@ -127,6 +130,7 @@ def wls(
     sigma: Input | None = ...,
     noise_cov: Input | None = ...,
     A: Input | None = ...,
+    equations: Input | None = ...,
     b: Input | None = ...,
     names: Input | None = ...,
     x: Input | None = ...,
@@ -149,6 +153,7 @@ def wls(
     stats: bool = ...,
     predict: Input | None = ...,
     level: Input | None = ...,
+    by: Input | None = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
 def project(
@@ -167,11 +172,62 @@ def project(
     no_intercept: bool = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
+def blue(
+    *,
+    at: Input | None = ...,
+    model: Input | None = ...,
+    estimate: Input | None = ...,
+    from_: Input | None = ...,
+    unknown: Input | None = ...,
+    **options: Unpack[_Options],
+) -> Result: ...
+def crlb(
+    *,
+    model: Input | None = ...,
+    estimate: Input | None = ...,
+    from_: Input | None = ...,
+    unknown: Input | None = ...,
+    **options: Unpack[_Options],
+) -> Result: ...
 def expect(
     *,
     model: Input | None = ...,
     of: Input | None = ...,
     **options: Unpack[_Options],
+) -> Result: ...
+def kalman(
+    data: Data | None = None,
+    *,
+    F: Input | None = ...,
+    H: Input | None = ...,
+    Q: Input | None = ...,
+    R: Input | None = ...,
+    G: Input | None = ...,
+    B: Input | None = ...,
+    u: Input | None = ...,
+    names: Input | None = ...,
+    prior_mean: Input | None = ...,
+    prior_cov: Input | None = ...,
+    first: Literal["predict", "update"] | None = ...,
+    y: Input | None = ...,
+    count: Input | None = ...,
+    smooth: bool = ...,
+    ahead: Input | None = ...,
+    steady: bool = ...,
+    **options: Unpack[_TableOptions],
+) -> Result: ...
+def lms_filter(
+    data: Data | None = None,
+    *,
+    ahead: Input | None = ...,
+    step: Input | None = ...,
+    normalized: bool = ...,
+    offset: Input | None = ...,
+    start: Input | None = ...,
+    taps: Input | None = ...,
+    x: Input | None = ...,
+    d: Input | None = ...,
+    **options: Unpack[_TableOptions],
 ) -> Result: ...
 def ls_filter(
     data: Data | None = None,
@@ -182,12 +238,22 @@ def ls_filter(
     d: Input | None = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
+def mle(
+    *,
+    at: Input | None = ...,
+    model: Input | None = ...,
+    estimate: Input | None = ...,
+    from_: Input | None = ...,
+    unknown: Input | None = ...,
+    **options: Unpack[_Options],
+) -> Result: ...
 def mmse(
     *,
     model: Input | None = ...,
     estimate: Input | None = ...,
     from_: Input | None = ...,
     at: Input | None = ...,
+    level: Input | None = ...,
     **options: Unpack[_Options],
 ) -> Result: ...
 def nls(
@@ -195,6 +261,8 @@ def nls(
     *,
     fit: Input | None = ...,
     start: Input | None = ...,
+    constraint: Input | None = ...,
+    nonnegative: bool = ...,
     predict: Input | None = ...,
     x: Input | None = ...,
     y: Input | None = ...,
@@ -203,7 +271,14 @@ def nls(
     V: Input | None = ...,
     sigma: Input | None = ...,
     noise_cov: Input | None = ...,
+    derive: Input | None = ...,
+    invert: Input | None = ...,
+    invert_sigma: Input | None = ...,
+    diagnostics: bool = ...,
+    robust_errors: bool = ...,
+    stats: bool = ...,
     level: Input | None = ...,
+    by: Input | None = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
 def rls(
@@ -213,6 +288,9 @@ def rls(
     prior_mean: Input | None = ...,
     prior_cov: Input | None = ...,
     noise_var: Input | None = ...,
+    taps: Input | None = ...,
+    ahead: Input | None = ...,
+    d: Input | None = ...,
     A: Input | None = ...,
     b: Input | None = ...,
     names: Input | None = ...,
@@ -226,12 +304,18 @@ def rls(
 def tls(
     data: Data | None = None,
     *,
+    sigma: Input | None = ...,
+    sigma_x: Input | None = ...,
+    correlation: Input | None = ...,
+    derive: Input | None = ...,
+    level: Input | None = ...,
     A: Input | None = ...,
     b: Input | None = ...,
     names: Input | None = ...,
     x: Input | None = ...,
     y: Input | None = ...,
     no_intercept: bool = ...,
+    by: Input | None = ...,
     **options: Unpack[_TableOptions],
 ) -> Result: ...
 def wiener(
@@ -241,9 +325,19 @@ def wiener(
     rdx: Input | None = ...,
     power: Input | None = ...,
     signal_acf: Input | None = ...,
+    signal_filter: Input | None = ...,
+    signal_var: Input | None = ...,
+    signal_psd: Input | None = ...,
+    channel: Input | None = ...,
     noise_var: Input | None = ...,
     noise_acf: Input | None = ...,
+    noise_filter: Input | None = ...,
+    noise_psd: Input | None = ...,
     ahead: Input | None = ...,
+    delay: Input | None = ...,
+    iir: Literal["causal", "noncausal"] | None = ...,
+    orders: bool = ...,
+    eigen: bool = ...,
     taps: Input | None = ...,
     x: Input | None = ...,
     d: Input | None = ...,
