@@ -1,7 +1,7 @@
 """Options into scalars, vectors and matrices."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lmscli import limits
 from lmscli.algebra.definite import semidefinite
@@ -12,6 +12,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, ONE, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import InputError, LimitError, Source, counted
 from lmscli.inputs.given import Given
+from lmscli.inputs.identity import multiple_of_identity, with_identity
 from lmscli.inputs.scales import take_as_variances
 from lmscli.syntax.arrays import parse_array
 from lmscli.syntax.parser import parse_formulas
@@ -27,8 +28,11 @@ _TYPED = re.compile(
 _ONLY_FOR_TABLES = {"sep", "header", "lines", "block", "where", "encoding"}
 
 
-def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
-    """Read a matrix that is typed, in a TOML array, or in a file after `@`. Raises InputError if it is malformed."""
+def read_matrix(given: Given, is_vector: bool = False, identity_size: Callable[[], int] | None = None) -> Matrix:
+    """Read a matrix that is typed, in a TOML array, or in a file after `@`. Raises InputError if it is malformed.
+
+    With `identity_size`, it may hold an identity as `I`. That gives its size, or 0 if the problem does not tell.
+    """
     if given.reference:
         return _from_file(given, is_vector)
     if given.items:
@@ -37,7 +41,17 @@ def read_matrix(given: Given, is_vector: bool = False) -> Matrix:
         if all(row.shape == (1, 1) for row in rows):
             return Matrix.of([[row[0, 0] for row in rows]])
         return matrix_of(parse_array(Source("\n".join(given.items), given.origin)))
-    return matrix_of(parse_array(_as_pasted(given.source)), is_vector)
+    typed = parse_array(_as_pasted(given.source))
+    return matrix_of(with_identity(typed, identity_size) if identity_size else typed, is_vector)
+
+
+def size_shown_by(given: Given | None, size: Callable[[Matrix], int] = lambda matrix: max(matrix.shape)) -> int:
+    """Return the `size` of another option's matrix, by default its longer side, or 0 if it is absent or unreadable."""
+    try:
+        with current().aside():
+            return size(read_matrix(given, identity_size=lambda: 0)) if given else 0
+    except InputError:
+        return 0
 
 
 def _as_pasted(source: Source) -> Source:
@@ -143,9 +157,9 @@ def nonnegative(entries: Sequence[Scalar], given: Given) -> list[Scalar]:
     return list(entries)
 
 
-def read_covariance(given: Given) -> Matrix:
+def read_covariance(given: Given, identity_size: Callable[[], int] = lambda: 0) -> Matrix:
     """Read a full covariance matrix. Raises InputError unless it is Hermitian and positive semidefinite."""
-    matrix = _checked_square(read_matrix(given), given)
+    matrix = _checked_square(read_matrix(given, identity_size=identity_size), given)
     take_as_variances(matrix.diagonal_entries())
     return matrix
 
@@ -163,7 +177,10 @@ def read_noise(given: Given, size: int, each: str) -> Matrix | list[Scalar]:
 
     Raises InputError unless it has this `size` and is positive semidefinite. `each` names what a row stands for.
     """
-    matrix = read_matrix(given)
+    # A multiple of I is read as its factor, for the size may be that of a long table.
+    may_be_multiple = "I" in given.peek() and not (given.reference or given.items)
+    factor = multiple_of_identity(parse_array(_as_pasted(given.source)), size) if may_be_multiple else None
+    matrix = matrix_of(factor) if factor else read_matrix(given, identity_size=lambda: size)
     if matrix.shape == (1, 1):
         return nonnegative(matrix.entries(), given) * size
     if matrix.shape == (size, size):

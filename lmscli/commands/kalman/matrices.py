@@ -12,7 +12,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.kalman.options import Kalman
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.given import Given
-from lmscli.inputs.values import nonnegative, read_matrix, read_noise_matrix, shape_text
+from lmscli.inputs.values import nonnegative, read_matrix, read_noise_matrix, shape_text, size_shown_by
 from lmscli.solver.kalman.model import StateSpace
 from lmscli.syntax.tokens import bare_names
 
@@ -44,18 +44,29 @@ class ModelReader:
         """Return the number of rows of H, or None if that takes a row of the table to tell."""
         if set(self._named.get("H", ())) - {STEP}:
             return None
-        sensors = self._matrix("H", {STEP: ONE}, read_matrix)
+        sensors = self._matrix("H", {STEP: ONE}, read_matrix, False, self._state_count)
         if sensors.width > 1:
             return sensors.height
         if set(self._named.get("F", ())) - {STEP}:
             return None
-        return self._matrix("H", {STEP: ONE}, _sensors, self._matrix("F", {STEP: ONE}, _square).height).height
+        return self._matrix("H", {STEP: ONE}, _sensors, self._transition({STEP: ONE}).height).height
+
+    def _transition(self, cells: Mapping[str, Scalar]) -> Matrix:
+        return self._matrix("F", cells, _square, self._state_count)
+
+    def _state_count(self) -> int:
+        """Return the number of states that some option shows, as the size of an I in F or H, or 0 if none does."""
+        options = self._options
+        # Q may be that of the noise before G, and a column H may be several measurements of one state.
+        square = options.given("F", "prior_mean", "prior_cov", *(() if options.G else ("Q",)))
+        return max(size_shown_by(options.H, lambda sensors: sensors.width), *map(size_shown_by, square), 0)
 
     def variances_by_step(self, steps: int) -> list[Scalar] | None:
         """Return R at each step, if there is one measurement and R lists several variances."""
         given = self._options.need("R", _PURPOSES["R"])
         if (
             self._named["R"]
+            or "I" in bare_names(given.peek())  # which lists nothing
             or self.measurement_count() != 1
             or min((listed := read_matrix(given)).shape) > 1
             or listed.shape == (1, 1)
@@ -71,7 +82,7 @@ class ModelReader:
 
         Raises InputError if a matrix is missing, has the wrong shape, or is no covariance.
         """
-        transition = self._matrix("F", cells, _square)
+        transition = self._transition(cells)
         size, has = transition.height, self._options.given
         sensors = self._matrix("H", cells, _sensors, size)
         entry = self._matrix("G", cells, _entering, size) if has("G") else None
@@ -123,8 +134,8 @@ def _set_to(values: Mapping[str, Scalar]) -> Iterator[None]:
             scope.used_settings.discard(name)
 
 
-def _square(given: Given) -> Matrix:
-    matrix = read_matrix(given)
+def _square(given: Given, identity_size: Callable[[], int]) -> Matrix:
+    matrix = read_matrix(given, identity_size=identity_size)
     if matrix.height != matrix.width:
         hint = 'Part its rows with semicolons, as in "1 1; 0 1", or write diag(0.9, 0.5).'
         raise given.error(f"{given.origin} is {shape_text(matrix)}, but must be square.", hint)
@@ -135,7 +146,7 @@ def _square(given: Given) -> Matrix:
 
 def _sensors(given: Given, size: int) -> Matrix:
     """Read H, with a column for each state. A single row may be typed as a column, as for y = hᵀx."""
-    matrix = read_matrix(given)
+    matrix = read_matrix(given, identity_size=lambda: size)
     if matrix.shape == (size, 1):
         return matrix.T
     if matrix.width != size:
@@ -150,7 +161,7 @@ def _sensors(given: Given, size: int) -> Matrix:
 
 def _entering(given: Given, size: int) -> Matrix:
     """Read B or G, with a row for each state. A single column may be typed as a row."""
-    matrix = read_matrix(given)
+    matrix = read_matrix(given, identity_size=lambda: size)
     if matrix.shape == (1, size):
         return matrix.T
     if matrix.height != size:

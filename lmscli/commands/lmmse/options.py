@@ -10,6 +10,12 @@ class Lmmse(Command):
 
     example = 'lmscli lmmse --R "2 1; 1 2" --g "1 1/2" --power 1'
     neighbours = ("linear-lms",)
+    misnomers = dict.fromkeys(["x", "y"], "at") | {
+        "noise_var": "noise_cov",
+        "prior_var": "prior_cov",
+        "A": "H",
+        "p": "g",
+    }
 
     R = Value("Rₘₖ = E[xₘ* xₖ].", CORRELATIONS, "MATRIX")
     g = Value("gₘ = E[θ xₘ*].", CORRELATIONS, "VECTOR")

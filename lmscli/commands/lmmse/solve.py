@@ -20,6 +20,7 @@ from lmscli.inputs.values import (
     read_noise_matrix,
     read_nonnegative,
     read_vector,
+    size_shown_by,
 )
 from lmscli.solver.information_form import tall_model
 from lmscli.solver.linear_lms import Moments, from_correlations, linear_model, possible
@@ -37,7 +38,9 @@ def solve(options: Lmmse) -> LinearSolution:
 
 
 def _from_correlations(options: Lmmse) -> LinearProblem:
-    matrix = read_covariance(options.need("R", "the correlations of the observations"))
+    matrix = read_covariance(
+        options.need("R", "the correlations of the observations"), lambda: size_shown_by(options.g)
+    )
     cross = read_vector(
         options.need("g", "the correlation of the target with each observation"), matrix.height, "row of R"
     )
@@ -53,7 +56,10 @@ def _from_correlations(options: Lmmse) -> LinearProblem:
 
 
 def _from_linear_model(options: Lmmse) -> LinearProblem:
-    gain = read_matrix(options.need("H", "the matrix of the model"))
+    sized = options.given("prior_cov", "noise_cov", "prior_mean", "noise_mean")
+    gain = read_matrix(
+        options.need("H", "the matrix of the model"), identity_size=lambda: max(map(size_shown_by, sized), default=0)
+    )
     prior = read_noise_matrix(options.need("prior_cov", "the covariance of θ"), gain.width, "column of H")
     stated = read_noise(options.need("noise_cov", "the covariance of the noise"), gain.height, "row of H")
     if gain.height == 1 < gain.width:

@@ -12,3 +12,4 @@ class Wls(WeightOptions, FitOptions):
 
     example = 'lmscli wls --x "0 1 2 3" --y "1 3 2 6" --sigma "1 1 2 1/2"'
     neighbours = ("ls", "nls", "project", "rls")
+    misnomers = dict.fromkeys(["noise_var", "C", "R"], "noise_cov") | {"H": "A"}

@@ -24,7 +24,7 @@ from lmscli.inputs.terms import (
     read_equation,
     refuse_statistics,
 )
-from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text
+from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text, size_shown_by
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Name, Node, Operation, names_in
 
@@ -183,7 +183,10 @@ def _sums_in(terms: Sequence[Node], columns: "Points | Table") -> list[Node]:
 
 
 def _from_matrices(options: Command, needs_response: bool) -> Design:
-    matrix = read_matrix(options.need("A", "the matrix"))
+    sized = options.given("b", "W", "weights", "V", "noise_cov", "sigma")
+    matrix = read_matrix(
+        options.need("A", "the matrix"), identity_size=lambda: max(map(size_shown_by, sized), default=0)
+    )
     _refuse_wide(matrix.width)
     response = None
     if needs_response or options.given("b"):
