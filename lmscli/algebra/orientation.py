@@ -2,9 +2,9 @@
 
 import sympy
 
+from lmscli.algebra.consequences import implied_signs
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.scope import assumed
-from lmscli.algebra.signs import possible_signs
 from lmscli.algebra.symbolic import Expr, expression_text, in_reciprocals
 
 _MOST_TERMS = 40
@@ -26,7 +26,7 @@ def _oriented(expr: Expr) -> Expr:
         if base.is_Mul and (inner := _oriented(base)) is not base:
             factor = sympy.Pow(inner, power, evaluate=False)
         elif power.is_Integer and _is_difference(base):
-            signs = possible_signs(Formula(base))
+            signs = implied_signs(base, assumed())
             if 1 not in signs:
                 sign, factor = sign * (-1) ** abs(power), (-base) ** power
             elif -1 in signs and power == 1:

@@ -362,7 +362,11 @@ def symbol(name: str) -> Scalar:
 
 def conditions() -> list[str]:
     """Return, as text, the conditions on symbols that the answer has needed so far."""
-    return _signs().conditions() if assumed().facts else []
+    if not assumed().facts:
+        return []
+    from lmscli.algebra import consequences
+
+    return consequences.conditions()
 
 
 ZERO, ONE = scalar(0), scalar(1)

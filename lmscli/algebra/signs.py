@@ -11,7 +11,7 @@ from flint import ctx, fmpq
 from lmscli.algebra.assumptions import ANY_SIGN, Assumptions, Signs
 from lmscli.algebra.formulas import Formula, constant, expanded, from_radical, is_surd
 from lmscli.algebra.radicals import square_root
-from lmscli.algebra.scope import InDoubt, assumed, current
+from lmscli.algebra.scope import InDoubt, assumed
 from lmscli.algebra.symbolic import Expr, ball_of, conjugate, decided_ball, expression_text, holds_at, is_finite
 
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
@@ -275,23 +275,8 @@ def narrowed(formula: Formula, allowed: Signs) -> Assumptions | None:
     return found
 
 
-def conditions() -> list[str]:
-    """Return the facts as text, less those that follow from the others."""
-    return sorted((_fact_text(*fact) for fact in _independent(assumed()).facts), key=lambda line: (len(line), line))
-
-
-@lru_cache(maxsize=256)
-def _independent(assumptions: Assumptions) -> Assumptions:
-    """Drop the latest fact that follows from the others, until none does. Dropping one can let another be proved."""
-    for expr, allowed in reversed(assumptions.facts):
-        with current().assuming(others := assumptions.without([expr])):
-            if possible_signs(Formula(expr)) <= allowed:
-                return _independent(others)
-    return assumptions
-
-
-def _fact_text(expr: Expr, signs: Signs) -> str:
-    """`a < 1` for a bound on one symbol, and otherwise `1 - a^2 > 0` or `a - 1 != 0`."""
+def fact_text(expr: Expr, signs: Signs) -> str:
+    """Return a fact as text: `a < 1` for a bound on one symbol, and otherwise `1 - a^2 > 0` or `a - 1 != 0`."""
     bound, is_inequality = sympy.S.Zero, not {-1, 1} <= signs
     symbol = next(iter(expr.free_symbols), None)
     if is_inequality and (root := _linear_root(expr, symbol)) is not None:
