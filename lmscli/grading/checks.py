@@ -228,7 +228,11 @@ def _exactly(value: Value, style: Style) -> str:
     flat = leaves(value)
     is_short = len(flat) < 5 and all(hasattr(leaf, "symbols") for leaf in flat)
     exact = [style._replace(form="both").exact(leaf) for leaf in flat] if is_short else [None]
-    return f"; exactly, it is {', '.join(filter(None, exact))}" if all(exact) else ""
+    if not all(exact):
+        return ""
+    width = len(value[0]) if isinstance(value, list) and value and isinstance(value[0], list) else 1
+    rows = [", ".join(filter(None, exact[start : start + width])) for start in range(0, len(exact), width)]
+    return f"; exactly, it is {('; ' if width > 1 else ', ').join(rows)}"
 
 
 def _lookup(report: Report, theirs: dict[str, Value]) -> Lookup:

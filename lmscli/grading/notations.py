@@ -127,8 +127,24 @@ def judge_singular_values(judge: Examiner, truth: Value) -> Judgement | None:
     for place, value in zip(sorted(range(len(mine)), key=cmp_to_key(order)), truth, strict=False):
         arranged[place] = value
     other = judge.plainly(judge.answer.text, arranged)
-    remark = "They are listed largest first, with any zeros."
+    remark = "They are listed largest first" + (", with any zeros." if len(mine) < len(truth) else ".")
     return plain if other.verdict == "wrong" else Judgement(other.verdict, remark=remark)
+
+
+def judge_eigenvalues(judge: Examiner, truth: Value) -> Judgement | None:
+    """Accept them in any order, even where symbols leave open which is the largest."""
+    if judge.path:
+        return None
+    plain = judge.plainly(judge.answer.text, truth)
+    mine = leaves(plain.value or [])
+    if plain.verdict != "wrong" or len(mine) != len(truth):
+        return plain
+    if not any(value.symbols for value in truth):
+        return judge_singular_values(judge, truth)
+    # The first n sums of powers fix n numbers but for their order.
+    powers = range(1, len(truth) + 1)
+    is_same = all(sum((a**k - b**k for a, b in zip(mine, truth, strict=True)), ZERO).is_zero() for k in powers)
+    return Judgement("correct", remark="They are listed largest first.") if is_same else plain
 
 
 def judge_intervals(judge: Examiner, truth: Value) -> Judgement | None:

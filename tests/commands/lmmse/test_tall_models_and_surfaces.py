@@ -61,3 +61,19 @@ def test_the_ellipse_lies_one_deviation_from_the_estimate():
     assert np.allclose(estimate.points[0], np.linalg.solve(information, [3, 4]))
     offsets = np.array(error.points) - estimate.points[0]
     assert np.allclose(np.sum(offsets @ information * offsets, axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "eigenvalues", "spread"),
+    [("2 1; 1 2", "1 3", "3"), ("diag(1, 4, 2)", "1 4 2", "4"), ("2 1; 1 1", "0.382 2.618", "6.854")],
+)
+def test_eigenvalues_in_another_order_leave_the_spread_as_it_is(matrix, eigenvalues, spread):
+    g = " ".join("1" for _ in eigenvalues.split())
+    checks = "--check", f"eigenvalues={eigenvalues}", "--check", f"spread={spread}"
+    found = solved("lmmse --eigen --R", matrix, "--g", g, *checks)
+    assert {check["verdict"] for check in found["checks"]} <= {"correct", "rounded"}
+
+
+@pytest.mark.parametrize(("answer", "status"), [("1-r 1+r", 0), ("1+r 1-r", 0), ("1+2r 1-2r", 1)])
+def test_eigenvalues_in_symbols_need_no_order(answer, status):
+    solved('lmmse --eigen --R "1 r; r 1" --g "1 0" --check', f"eigenvalues={answer}", status=status)

@@ -14,9 +14,10 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import IMAGINARY, ZERO, Scalar, scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, InputError, NoAnswer, NotDetermined
+from lmscli.grading.notations import judge_eigenvalues
 from lmscli.report.combination import Combination
 from lmscli.report.coordinates import Axis, refuse_symbols, stem_panel
-from lmscli.report.entries import Identity, NotListed, Report, Section, Slip, Value, as_matrix
+from lmscli.report.entries import Identity, NotListed, Report, Section, Slip
 from lmscli.report.figures import Panel, Series
 from lmscli.report.rounding import Leeway, Verdict
 from lmscli.report.shapes import contours
@@ -95,14 +96,9 @@ def add_surface(report: Report, surface: ErrorSurface, best: Callable[[], Matrix
             raise NotDetermined(f"{taken[0]} is a symbol of the problem, and would also be a weight.", "Rename it.")
         return _quadratic(surface.correlations, weights)
 
-    def in_any_order(answer: Value) -> str | None:
-        mine = as_matrix(answer).entries()
-        is_rising = as_matrix(mine[::-1]).equals(as_matrix(surface.eigenvalues))
-        return "They are listed here from the largest down." if is_rising else None
-
     names = [f"lambda{place + 1}" for place in range(size)]
     report.variables = [*report.variables, *(name for name in weights[:_MOST_WEIGHTS] if name not in current().symbols)]
-    report.add("eigenvalues", "", lambda: surface.eigenvalues, names=names, accepts=in_any_order)
+    report.add("eigenvalues", "", lambda: surface.eigenvalues, names=names, notation=judge_eigenvalues)
     report.add(
         "spread",
         "spread λmax/λmin",
