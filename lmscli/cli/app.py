@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import typer
@@ -21,6 +23,7 @@ OTHERS = ("table", "run", "example")
 RUN_OPTIONS = ("steps", "verify", "tolerance", "timeout", "format", "json", "exact", "decimal", "digits")
 
 _SETTINGS = {"help_option_names": ["--help", "-h"]}
+_PICTURE = re.compile(r"(?i)^[^-].*\.(png|svg|pdf|jpe?g)$")
 _FILE = "FILE", "a problem in TOML, or a data table; - reads a table from standard input."
 _PROBLEM_FILE = "FILE", "a problem in TOML; - reads it from standard input."
 _ARGUMENTS = {
@@ -44,6 +47,10 @@ class _TextCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # the shell is asking for completions
             return super().parse_args(ctx, args)
+        if picture := next(
+            (after for flag, after in pairwise(args) if flag == "--plot" and _PICTURE.search(after)), ""
+        ):
+            raise InputError("--plot draws in the terminal, and takes no file.", f"Write --plot-file {picture}.")
         values, extra, _ = self.make_parser(ctx).parse_args(args)
         if values.pop("help", False):
             _hide_types(self)

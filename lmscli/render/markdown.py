@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lmscli.render.tex.lines import display_lines, mathematics
 from lmscli.render.tex.notation import legible
-from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, is_sentence
+from lmscli.report.document import Block, Cell, Display, Heading, Paragraph, cell_text, is_sentence
 
 # An underscore inside a word starts no emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&~#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
@@ -47,7 +47,8 @@ def _block(block: Block) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    return _sentence(cell) if is_sentence(cell) else _formula(cell)
+    # An empty formula would be $$, which opens a display.
+    return _sentence(cell) if is_sentence(cell) or not cell_text(cell) else _formula(cell)
 
 
 def _formula(parts: Cell) -> str:

@@ -30,6 +30,7 @@ _MOST_NAMED_ROWS = 2_000
 _MOST_SPREAD_EXACT = 12
 _MOST_EXACT_COLUMNS = 4
 _FEW_BITS = 64
+_DECIMALS = re.compile(r"[-+\d.ei]*")
 
 
 class Results:
@@ -78,9 +79,7 @@ def result_blocks(results: Results, style: Style) -> Iterator[Block]:
         long = [key for key, value in found.items() if not results.report.entries[key].main and _is_unreadable(value)]
         found = {key: value for key, value in found.items() if key not in long}
         blocks = list((_side_by_side if section.across else _stacked)(section, results.report, found, style))
-        blocks += [
-            _pointer(results.report.entries[key].label, "is a very long formula", f"{key} --exact") for key in long
-        ]
+        blocks += [_pointer(entries[key].label or key, "is a very long formula", f"{key} --exact") for key in long]
         blocks += [_shape_pointer(key, entries[key].label, entries[key].shape) for key in large]
         if blocks:
             yield Heading(section.title)
@@ -227,7 +226,9 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         yield _pointer(entries[0].label, f"has {count:,} entries", next(iter(found)))
         return
     if len(entries) == 1 and (names := entries[0].columns):
-        yield Tabular([section.across, *names], list(_matrix_rows(entries[0], next(iter(found.values())), style)))
+        rows = with_blank_rows(next(iter(found.values())), len(names))
+        columns = [_spread_column(column, style) for column in zip(*rows, strict=True)]
+        yield _table([section.across, *names], _names(entries[0], count), columns)
         return
     # Exact forms fit beside their decimals in the first columns only.
     styles = [
@@ -235,8 +236,19 @@ def _side_by_side(section: Section, report: Report, found: dict[str, Value], sty
         for place in range(len(found))
     ]
     columns = [_column(values, own) for values, own in zip(found.values(), styles, strict=True)]
-    rows = [[[name], *cells] for name, *cells in zip(_names(entries[0], count), *columns, strict=True)]
-    yield Tabular([section.across, *(entry.label for entry in entries)], rows)
+    yield _table([section.across, *(entry.label for entry in entries)], _names(entries[0], count), columns)
+
+
+def _table(header: Sequence[str], names: Sequence[str], columns: Sequence[list[Cell]]) -> Tabular:
+    rows = zip(names, *map(_without_signs, columns), strict=True)
+    return Tabular(header, [[[name], *cells] for name, *cells in rows])
+
+
+def _without_signs(column: list[Cell]) -> list[Cell]:
+    """Return a column of decimals alone with no ≈ before each. Beside exact forms, the sign tells the two apart."""
+    bare = [cell[1:] if cell and cell[0] == Notation("≈ ") else cell for cell in column]
+    texts = (part.text for cell in bare for part in cell if isinstance(part, Math))
+    return bare if all(map(_DECIMALS.fullmatch, texts)) else column
 
 
 def _column(values: list[Value], style: Style) -> list[Cell]:
@@ -254,12 +266,9 @@ def _column_style(values: Sequence[Value], style: Style, longest: float = math.i
     return style._replace(form="decimal") if is_mixed else style
 
 
-def _matrix_rows(entry: Entry, rows: Value, style: Style) -> Iterator[list[Cell]]:
-    """A matrix as a table, a row that is None being undefined throughout."""
-    rows = with_blank_rows(rows, len(entry.columns))
-    styles = [_column_style(column, style, _MOST_SPREAD_EXACT) for column in zip(*rows, strict=True)]
-    for name, row in zip(_names(entry, len(rows)), rows, strict=True):
-        yield [[name], *(own.cell(value) for own, value in zip(styles, row, strict=True))]
+def _spread_column(values: Sequence[Value], style: Style) -> list[Cell]:
+    """Return the cells of one column of a matrix that is shown as a table, where only short fractions fit."""
+    return list(map(_column_style(values, style, _MOST_SPREAD_EXACT).cell, values))
 
 
 def _short(value: Value, style: Style) -> Cell:

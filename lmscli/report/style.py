@@ -206,6 +206,9 @@ def _terminates(value: Scalar) -> bool:
 
 
 def _is_short_decimal(value: Scalar, digits: int) -> bool:
+    # Roots of unity, as in exp(iπ/4)⁸/4, cancel only as the formula is written out.
+    if value.is_formula and not value.symbols and re.fullmatch(r"-?\d+(/\d+)?", text := value.text() or ""):
+        value = Scalar(fmpq(text))
     if not value.rational:
         return value.rational is not None
     mantissa, exponent = rounded(value.rational, digits)

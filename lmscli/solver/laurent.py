@@ -23,14 +23,19 @@ class Laurent:
     A polynomial is called monic here if it is 1 + c[1]z⁻¹ + …. Division, factors and roots ignore powers of z.
     """
 
-    def __init__(self, values: Iterable[Operand], first: int = 0) -> None:
-        self.values = [tidied(scalar(value)) for value in values]
+    def __init__(self, values: Iterable[Operand], first: int = 0, tidies: bool = True) -> None:
+        self.values = [tidied(scalar(value)) if tidies else scalar(value) for value in values]
         while self.values and _is_exact_zero(self.values[-1]):
             self.values.pop()
         leading = next((place for place, value in enumerate(self.values) if not _is_exact_zero(value)), 0)
         self.values, self.first = self.values[leading:], first + leading if self.values else 0
         self.degree = len(self.values) - 1
         self.last = self.first + self.degree
+
+    @staticmethod
+    def as_written(values: Iterable[Operand]) -> "Laurent":
+        """Return the polynomial in z⁻¹ with these very coefficients, for showing and not for further arithmetic."""
+        return Laurent(values, tidies=False)
 
     def __getitem__(self, delay: int) -> Scalar:
         return self.values[delay - self.first] if self.first <= delay <= self.last else ZERO

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 
+from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.commands.kalman.figure import run_figure
 from lmscli.commands.kalman.identities import run_identities, steady_identities
@@ -14,16 +15,18 @@ from lmscli.commands.kalman.tables import track_table
 from lmscli.commands.kalman.working import run_steps, steady_steps
 from lmscli.errors import NotAskedFor, NotDetermined, counted
 from lmscli.grading.notations import judge_rows_or_columns
-from lmscli.report.entries import Report, Section, Value, absent
+from lmscli.report.entries import Report, Section, Statement, Value, absent
 from lmscli.report.judgement import Examiner, Judgement
 from lmscli.report.layout import MOST_ROWS
-from lmscli.solver.kalman.model import StateEstimate
+from lmscli.solver.kalman.model import StateEstimate, StateSpace
 from lmscli.solver.kalman.steady import SteadyState
+from lmscli.solver.laurent import Laurent
 
 _SHOWN_STATES = 8
 _SHOWN_COEFFICIENTS = 200
 _JSON_ENTRIES = 40_000  # in a list of matrices; each takes about a kilobyte until it is printed
 _SQUARES = ("covariances", "predicted_covariances", "innovation_covariances", "smoothed_covariances")
+_BOOK_NAMES = {"K": "gain", "P": "covariance", "x": "solution"}
 _NEED_DATA = ("solution", "history", "predictions", "innovations", "smoothed")
 
 
@@ -42,6 +45,7 @@ def report(solution: KalmanSolution) -> Report:
         result.add(key, key, absent("It needs measurements.", "Give them with --y.", NotAskedFor), wanted=False)
     if any(matrix.is_complex for matrix in solution.model):
         current().note("The model is complex, so every transpose is a conjugate transpose.")
+    result.named = lambda name: (result, key) if (key := _key_named(name)) in result else None
     result.steps = lambda: chain(steady_steps(solution.model, steady) if steady else (), run_steps(run) if run else ())
     result.identities = lambda: chain(
         steady_identities(result, solution.model, steady) if steady else (), run_identities(result, run) if run else ()
@@ -52,6 +56,11 @@ def report(solution: KalmanSolution) -> Report:
     return result
 
 
+def _key_named(name: str) -> str:
+    """Return the key that a book's name stands for in --check, such as K or W(z), or "" if there is none."""
+    return "transfer" if re.fullmatch(r"[HW]\(z\)", name) else _BOOK_NAMES.get(name, "")
+
+
 def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     states, has_data, final = solution.states, run.problem.has_data, run.final
     if has_data:
@@ -59,6 +68,8 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     result.add("std_errors", "std error", lambda: standard_errors(final.covariance), names=states)
     result.add("covariance", "P", lambda: final.covariance, names=states, columns=states, main=not has_data)
     result.add("rows", "steps", lambda: run.count)
+    if not solution.steady:
+        _add_last_gain(result, solution, run)
     _add_by_step(result, solution, run)
     _add_smoothed(result, solution, run)
     if run.is_listed and run.count * max(solution.model.H.shape) ** 2 > _JSON_ENTRIES:
@@ -69,6 +80,8 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
         [Section(f"State after step {run.count:,}", ["solution", "std_errors"], "state")] if has_data else []
     )
     result.sections.append(Section(f"Covariance after step {run.count:,}", ["covariance"]))
+    if len(solution.measurements) > 1 and not solution.steady:
+        result.sections.append(Section(f"Gain at step {run.count:,}", ["gain"]))
     if run.problem.ahead:
         _add_forecast(result, run)
     if run.count <= MOST_ROWS and len(states) <= _SHOWN_STATES:
@@ -76,7 +89,7 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
         tables |= {"history": "Estimate after each step", "variances": "Error variance after each step"}
         tables |= {"smoothed": "Smoothed estimate", "smoothed_variances": "Smoothed error variance"}
         result.sections += [Section(title, [key], "step") for key, title in tables.items()]
-        if "gains" not in tables:
+        if "gains" not in tables and run.count > 1:
             current().note("For the gain at step N, use --get gains.N.")
     else:
         current().note("For the results at each step, use --format csv.")
@@ -86,6 +99,13 @@ def _add_run(result: Report, solution: KalmanSolution, run: Run) -> None:
     result.main_table = lambda: track_table(run)
     if solution.write:
         result.save = partial(solution.write, lambda: track_table(run, with_innovations=True))
+
+
+def _add_last_gain(result: Report, solution: KalmanSolution, run: Run) -> None:
+    """Add the gain of the last step. After a long run that takes another pass, so it waits to be asked for."""
+    names = {"names": solution.states, "columns": solution.measurements}
+    count = len(solution.measurements)
+    result.add("gain", "K", lambda: run.last_stage().gain(count), wanted=run.count == len(run.head), **names)
 
 
 def _add_forecast(result: Report, run: Run) -> None:
@@ -145,7 +165,10 @@ def _add_transfer(result: Report, solution: KalmanSolution, steady: SteadyState)
     def transfer() -> Value:
         if "z" in current().symbols:
             raise NotDetermined("Its variable z is a symbol of the model.", "Rename the symbol.")
-        functions = [RationalFunction.of(ratio) for row in steady.transfer() for ratio in row]
+        if steady.closed_loop.shape == (1, 1):
+            functions = [_first_order(gain, steady.closed_loop[0, 0]) for gain in steady.step.gain.entries()]
+        else:
+            functions = [RationalFunction.of(ratio) for row in steady.transfer() for ratio in row]
         return functions if len(functions) > 1 else functions[0]
 
     def notation(judge: Examiner, truth: Value) -> Judgement | None:
@@ -159,6 +182,25 @@ def _add_transfer(result: Report, solution: KalmanSolution, steady: SteadyState)
         current().note("For the transfer functions, use --get transfer.")
     result.variables = [] if "z" in current().symbols else ["z"]
     result.add("transfer", "W(z)", transfer, names=names, notation=notation, wanted=is_short)
+
+
+def _first_order(gain: Scalar, pole: Scalar) -> Value:
+    """Return gain/(1 − pole·z⁻¹). Roots stay in their denominators, for to clear them would divide by the pole."""
+    from lmscli.commands.shared.filters.expressions import RationalFunction
+
+    return RationalFunction(Laurent.as_written([gain]), Laurent.as_written([ONE, ZERO if gain.is_zero() else -pole]))
+
+
+def _transfer_in_gain(model: StateSpace, steady: SteadyState) -> Value:
+    """Return the transfer function in terms of K, if there is one gain and it is a formula with a root."""
+    gain = steady.step.gain
+    if gain.shape != (1, 1) or not gain.symbols or {"K", "z"} & current().symbols:
+        return None
+    if "sqrt" not in (gain[0, 0].text() or ""):
+        return None
+    from lmscli.commands.shared.filters.expressions import GainForm
+
+    return GainForm(model.F[0, 0], model.H[0, 0])
 
 
 def _add_steady(result: Report, solution: KalmanSolution, steady: SteadyState) -> None:
@@ -179,7 +221,11 @@ def _add_steady(result: Report, solution: KalmanSolution, steady: SteadyState) -
         result.add("std_errors", "std error", lambda: standard_errors(step.filtered.covariance), names=states)
         sections.append(Section("Steady covariance after an update", ["covariance"]))
     _add_transfer(result, solution, steady)
-    result.sections += [*sections, Section("Transfer function from y to the estimate", ["transfer"])]
+    if (in_gain := _transfer_in_gain(solution.model, steady)) is not None:
+        result.headline = lambda: [Statement("W(z)", in_gain)]
+    else:
+        sections.append(Section("Transfer function from y to the estimate", ["transfer"]))
+    result.sections += sections
     if not steady.has_one_gain:
         current().caution(
             "Some combination of the measurements is predicted with no error, so the gain is not unique. This one has "

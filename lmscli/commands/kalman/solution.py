@@ -110,6 +110,14 @@ class Run:
         pairs = smoothed(lambda: (stage.step for stage in self._filtered_stages()))
         return (Stage(reading, *pair) for pair, reading in zip(pairs, self.problem.readings(), strict=True))
 
+    def last_stage(self) -> Stage:
+        """Return the last step of a run of any length, without its smoothed estimate."""
+        if self.count == len(self.head):
+            return self.head[-1]
+        kalman, readings = self.problem.start(), self.problem.readings()
+        kalman.advance(islice(readings, self.count - 1))
+        return Stage(last := next(readings), kalman.step(last))
+
     def _filtered_stages(self) -> Iterator[Stage]:
         kalman = self.problem.start()
         for reading in self.problem.readings():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
-from lmscli.algebra.scalar import ONE, ZERO, Scalar
+from lmscli.algebra.scalar import ONE, ZERO, Scalar, symbol
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.rational import Variable, Z
 from lmscli.errors import NotFound, Source
@@ -115,6 +115,19 @@ class RationalFunction(Combination):
             if delay > 0:
                 waves += [(2 * value.real, f"cos({angle(delay)})"), (2 * value.imag, f"sin({angle(delay)})")]
         return waves
+
+
+class GainForm(RationalFunction):
+    """K/(1 − f·(1 − h·K)·z⁻¹): the steady Kalman filter of one state, in terms of the symbol K for its gain."""
+
+    def __init__(self, transition: Scalar, sensor: Scalar) -> None:
+        gain, self._transition, self._sensor = symbol("K"), transition, sensor
+        super().__init__(Laurent([gain]), Laurent([ONE, transition * (sensor * gain - 1)]))
+
+    def written(self, write: Write) -> str:
+        """Return the formula in our grammar, with f and h as `write` gives them."""
+        kept = _sum([(ONE, ""), (-self._sensor, "K")], write)
+        return f"K/({_sum([(ONE, ''), (-self._transition, f'({kept})*z^-1')], write)})"
 
 
 class ImpulseResponse(Combination):

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Callable
 
-from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scalar import Scalar, symbol
+from lmscli.algebra.scope import current
 from lmscli.commands.shared.filters.expressions import RationalFunction
 from lmscli.commands.shared.filters.notation import judge_impulse_response, judge_rational_function
 from lmscli.commands.shared.filters.problem import shifted
 from lmscli.commands.shared.filters.report import WeightedSamples
+from lmscli.commands.shared.subscripts import at
 from lmscli.commands.wiener.iir import homework
 from lmscli.commands.wiener.iir.figure import iir_figure
 from lmscli.commands.wiener.iir.solve import IirSolution
 from lmscli.errors import DoesNotExist
 from lmscli.report.entries import Report, Section, Statement, absent
 from lmscli.solver.iir import CausalFilter
+from lmscli.solver.laurent import Laurent
 from lmscli.solver.modes import poles_of
+from lmscli.solver.transfer import Ratio
 
 _HEADLINE_TERMS = 8
 
@@ -81,10 +85,36 @@ def _add_causal_keys(report: Report, solution: IirSolution) -> None:
     report.add("spectral_factor", "Q(z)", lambda: RationalFunction(zeros, poles), notation=judge_rational_function)
 
 
+def _in_named_coefficients(transfer: Ratio) -> list[Statement]:
+    """Return H(z) with a name for each coefficient that is a formula with a root, and then the value of each.
+
+    The list is empty if there is no such coefficient, or if one of the names is a symbol of the problem.
+    """
+    named: dict[str, Scalar] = {}
+
+    def short(letter: str, polynomial: Laurent) -> Laurent:
+        values = dict(enumerate(polynomial.values, polynomial.first))
+        long = {delay for delay, value in values.items() if value.symbols and "sqrt" in (value.text() or "")}
+        named.update({f"{letter}{delay}": values[delay] for delay in sorted(long)})
+        return Laurent(
+            (symbol(f"{letter}{k}") if k in long else value for k, value in values.items()), polynomial.first
+        )
+
+    function = RationalFunction(short("b", transfer.top), short("a", transfer.bottom))
+    if not named or named.keys() & current().symbols:
+        return []
+    return [
+        Statement("H(z)", function),
+        *(Statement(at(name[0], int(name[1:])), value) for name, value in named.items()),
+    ]
+
+
 def _headline(solution: IirSolution) -> list[Statement]:
     problem, transfer = solution.problem, solution.best.transfer
     letter = {"z": "z", "cycles": "f", "radians": "ω"}[problem.variable.kind]
-    statements = [Statement(f"H({letter})", solution.transfer)]
+    statements = (problem.is_causal and _in_named_coefficients(transfer)) or [
+        Statement(f"H({letter})", solution.transfer)
+    ]
     fed_back, fed_forward = list(transfer.bottom.terms())[1:], list(transfer.top.terms())
     if problem.is_causal and len(fed_back) + len(fed_forward) <= _HEADLINE_TERMS and not solution.transfer.symbols:
         weights = {shifted("y", -delay): -value for delay, value in fed_back}
