@@ -12,6 +12,16 @@ SYMPY_SMALL = """
 from sympy import Matrix
 print(Matrix([[1, 0], [1, 1], [1, 2]]).solve_least_squares(Matrix([6, 0, 0])))
 """
+NUMPY_SMALL = """
+import numpy as np
+print(np.linalg.lstsq(np.array([[1, 0], [1, 1], [1, 2]]), np.array([6, 0, 0])))
+"""
+SYMPY_SYMBOLS = """
+from sympy import simplify, sqrt, symbols
+a, b, c, X = symbols("a b c X")
+gain = c / b
+print(simplify(gain * X), simplify(a - gain * c), simplify(gain**2 * b), simplify(c / sqrt(a * b)))
+"""
 BARE_TYPER = """
 import typer
 from rich.console import Console
@@ -33,8 +43,17 @@ print(Matrix([row[:-1] for row in rows]).solve_least_squares(Matrix([row[-1] for
 
 def start_up():
     ours = [LMSCLI, "ls", "--A", "1 0; 1 1; 1 2", "--b", "6 0 0"]
-    own, sympy, typer = medians([ours, python(SYMPY_SMALL), python(BARE_TYPER)], 30)
-    return [show_ratio("3×2 ls / SymPy script", own, sympy, 0.7), show_ratio("3×2 ls / bare Typer", own, typer, 1.3)]
+    own, numpy, sympy, typer = medians([ours, *map(python, (NUMPY_SMALL, SYMPY_SMALL, BARE_TYPER))], 30)
+    return [
+        show_ratio("3×2 ls / NumPy script", own, numpy, 1.25),
+        show_ratio("3×2 ls / SymPy script", own, sympy, 0.7),
+        show_ratio("3×2 ls / bare Typer", own, typer, 1.3),
+    ]
+
+
+def symbols():
+    ours = [LMSCLI, "linear-lms", "--var-theta", "a", "--var-x", "b", "--cov", "c"]
+    return [show_ratio("linear-lms in three symbols / SymPy script", *medians([ours, python(SYMPY_SYMBOLS)], 15), 0.6)]
 
 
 def large_fit(folder):
@@ -74,4 +93,4 @@ def sheet(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        sys.exit(not all(start_up() + large_fit(Path(name)) + sheet(Path(name))))
+        sys.exit(not all(start_up() + symbols() + large_fit(Path(name)) + sheet(Path(name))))
