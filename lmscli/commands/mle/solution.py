@@ -22,6 +22,7 @@ from lmscli.probability.samples.data import number_of
 from lmscli.probability.samples.information import Information
 from lmscli.probability.samples.likelihood import Likelihood
 from lmscli.probability.samples.maximising import Maximiser, Move, NoClosedMaximum, best_point
+from lmscli.probability.samples.model import NotByIndex
 from lmscli.probability.samples.stand_ins import StandIns
 
 
@@ -47,6 +48,18 @@ class Maximum(NamedTuple):
         return tuple(part._replace(expr=part.expr.xreplace(point)) for move in self.moves for part in move.needs)
 
 
+def _range_of(fixed: FixedProblem) -> Region:
+    """Return the conditions on the unknowns. Raises NotByIndex if one varies with the index, as p·t[n] ≤ 1 does."""
+    sequences = [own for plate in fixed.problem.sample.plates.values() for own in plate.members]
+    found = []
+    for part in (part for part in known_facts() if part.expr.has(*fixed.unknowns)):
+        if not part.expr.has(*sequences):
+            found.append(part)
+        elif not part.expr.is_Mul:  # each factor of a product has a condition of its own
+            raise NotByIndex("The range of the unknown depends on every member of a known sequence.")
+    return tuple(found)
+
+
 class MleSolution:
     """A likelihood with a `formula` for its highest point, if one is found, and that point `at_data`, if given.
 
@@ -58,7 +71,7 @@ class MleSolution:
         self.likelihood = Likelihood(problem.sample, problem.observations, set(fixed.unknowns))
         self.likelihood.require_smooth_cases()
         self.variables = {own: variable(own.name) for own in fixed.unknowns}
-        self.range = tuple(part for part in known_facts() if part.expr.has(*fixed.unknowns))
+        self.range = _range_of(fixed)
         self.formula: Maximum | None = None
         self.at_data: Maximum | None = None
         if problem.data and problem.has_values:

@@ -17,7 +17,7 @@ from lmscli.algebra.aggregates import Aggregate, Counter, Member, outermost
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import NONNEGATIVE, scalar
 from lmscli.algebra.scope import assumed, current
-from lmscli.algebra.symbolic import symbol
+from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
 from lmscli.calculus.expansion import expand_in
 from lmscli.calculus.measure import Piece, integrated, total_of
@@ -121,6 +121,9 @@ class Plate:
         """Return an expression at one index. Its random variables are left as they are."""
         moved = {own: each.xreplace({self.counter: place}) for own, each in self.members.items()}
         named = {own: sums.member(each.args[0].name, each.args[1]) for own, each in moved.items()}
+        for own in expr.free_symbols & named.keys():
+            if named[own].is_Symbol and (signs := assumed().signs.get(own)):  # v > 0 holds for v[1] too
+                current().assumptions = assumed().with_signs(named[own], signs)
         return expr.xreplace({**{own: own for own in outermost(expr)}, **named, self.index: place})
 
 
@@ -233,9 +236,11 @@ def split_by(expr: Expr, symbols: Set[Expr], plate: Plate) -> dict[Expr, Expr]:
 
     Raises NotByIndex if a function mixes the two, as exp(θ·n) does.
     """
+    powers = [own for own in expr.atoms(sympy.Pow) if own.base.is_Add and own.exp.is_negative]
+    expr = expr.xreplace({own: sympy.factor_terms(own.base) ** own.exp for own in powers})  # 1/(nθ + θ) has two factors
     parts = expand_in(with_angles_split(expr, symbols), symbols) or {ONE: ZERO}
     for feature in filter(plate.varies, parts):
-        text = scalar(plate.indexed(feature)).text()
+        text = expression_text(plate.indexed(feature))
         raise NotByIndex(f"The term {text} is not a function of the index times one of the other variables.")
     return parts
 

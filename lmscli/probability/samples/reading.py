@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+import sympy
+
 from lmscli.algebra import sums
 from lmscli.algebra.aggregates import Member
 from lmscli.algebra.evaluate import evaluate
-from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scalar import POSITIVE, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import symbol
 from lmscli.calculus.atoms import Expr
@@ -42,6 +44,7 @@ def read_samples(statements: Sequence[Statement], text: str, fixed: Collection[s
     reader = _Reader(statements, Model(text=text, parameters=set(fixed)))
     plain = [own for statement in statements if (own := reader.for_one_member(statement))]
     model = model_of(plain, reader.start)
+    _take_factors_as_positive(reader.sequences)
     for name in reader.hidden:
         del model.values[name]
     drawn = [
@@ -49,6 +52,15 @@ def read_samples(statements: Sequence[Statement], text: str, fixed: Collection[s
     ]
     members = {own for own in drawn if own in model.places}
     return SampleModel(model, reader.plates, reader.statistics, members)
+
+
+def _take_factors_as_positive(sequences: Collection[str]) -> None:
+    """Where a product such as λ·t[n] must be positive at every index, make it a condition that each factor is."""
+    for fact, signs in assumed().facts:
+        factors = sympy.Mul.make_args(fact)
+        if -1 not in signs and all(own.is_Symbol for own in factors) and any(own.name in sequences for own in factors):
+            for own in factors if len(factors) > 1 else ():
+                scalar(own).assume(POSITIVE)
 
 
 def in_order_of_use(statements: Sequence[Statement]) -> list[Statement]:

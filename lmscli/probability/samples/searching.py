@@ -46,12 +46,16 @@ def searched(
         names = ", ".join(sorted(own.name for own in others))
         raise NotFound(f"The maximum has no closed form, and it depends on {names}.", "Give values with --set.")
     slopes = [height.diff(own) for own in unknowns]
-    if len(unknowns) == 1 and not is_unimodal:
+    if is_unimodal:
+        with suppress(NotFound):  # the highest point may yet be on an edge
+            point = _Climber(height, unknowns, region).summit(scales, True)
+            return Move("search", dict(zip(unknowns, point, strict=True)), slopes, ZERO, ())
+    if len(unknowns) == 1:
         with suppress(Unsolvable, OutOfTime):
             value = within(_PROOF_SHARE, lambda: _on_a_line(height, unknowns[0], region))
             return Move("search", {unknowns[0]: value}, slopes, ZERO, ())
-    point = _Climber(height, unknowns, region).summit(scales, is_unimodal)
-    return Move("search" if is_unimodal else "local", dict(zip(unknowns, point, strict=True)), slopes, ZERO, ())
+    point = _Climber(height, unknowns, region).summit(scales, False)
+    return Move("local", dict(zip(unknowns, point, strict=True)), slopes, ZERO, ())
 
 
 def _on_a_line(height: Expr, own: Expr, region: Region) -> Expr:

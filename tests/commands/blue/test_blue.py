@@ -25,3 +25,7 @@ def test_a_known_sequence_takes_its_values_from_at_and_equal_weights_are_named()
 )
 def test_there_may_be_no_blue(law, message):
     assert message in refused(*blue(f"X[n] ~ {law} for n = 1..N"), status=3)
+
+
+def test_a_negative_variance_in_a_known_sequence_is_refused():
+    assert "not valid" in refused(*blue("X[n] ~ Any(mean=A, var=v[n]) for n = 1..N", "--at", "X = 1 2; v = 1 -2"))

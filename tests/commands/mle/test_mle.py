@@ -20,6 +20,7 @@ def estimates(law, unknowns, samples, *more):
         ("Exponential(rate=t)", "t", ["estimator=1/mean(X)", "bias=t/(N - 1)"]),
         ("Uniform(-t, t)", "t", ["estimator=max(abs(X))", "bias=-t/(N + 1)"]),
         ("Normal(t, var=t)", "t", ["estimator=sqrt(mean(X^2) + 1/4) - 1/2"]),
+        ("Poisson(t*s[1..N])", "t", ["estimator=sum(X)/sum(s[k], k, 1, N)"]),
         ("Laplace(m, scale=b)", "m, b", ["estimator=median(X), mean(abs(X - median(X)))"]),
         ("Table(0: (1-t)^2, 1: 2t(1-t), 2: t^2)", "t", ["estimator=mean(X)/2"]),
     ],

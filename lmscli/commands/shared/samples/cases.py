@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy
 
+from lmscli.algebra.aggregates import Member
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import decided_ball, symbol
@@ -127,9 +128,10 @@ def _drawn_case(
 
 def _require_facts(case: Case, typical: dict[Expr, Expr]) -> None:
     for fact, allowed in assumed().facts:
-        if (value := case.of(fact)).free_symbols and not value.is_Atom and value.atoms(sympy.Symbol) - typical.keys():
-            continue
-        ball = decided_ball(value.xreplace(typical)).real
+        value = case.of(fact)
+        if value.has(Member) or (value := value.xreplace(typical)).free_symbols:
+            continue  # it is about a family that has too many members to be given values
+        ball = decided_ball(value).real
         if not ball.is_finite() or (ball > 0) - (ball < 0) not in allowed or ball.is_zero():
             raise _Rejected
 

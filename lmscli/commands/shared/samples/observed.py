@@ -44,6 +44,7 @@ class Observed(NamedTuple):
     def data(self, sample: SampleModel) -> Data:
         """Return the values as data. Raises InputError for a statistic that does not fix one sum or extreme."""
         members = {name: {k: _expr(value) for k, value in own.items()} for name, own in self.members.items()}
+        self._require_conditions({name: own for name, own in members.items() if name not in sample.plates})
         values: dict[Expr, Expr] = {}
         for node, value in self.others:
             gap = Data(members, values).of(formula_of(sample, substituted(node, sample.statistics))) - _expr(value)
@@ -55,6 +56,18 @@ class Observed(NamedTuple):
                 raise InputError("This does not give the value of one more statistic.", hint, node.span)
             values[atoms.pop()] = -line.xreplace({mark: 0}) / line.diff(mark)
         return Data(members, values)
+
+    def _require_conditions(self, sequences: Mapping[str, Mapping[int, Expr]]) -> None:
+        """Raise InputError if the members of known sequences break a condition of the model, such as v > 0."""
+        for fact, signs in assumed().facts:
+            used = [own for own in fact.free_symbols if own.name in sequences]
+            rows = {
+                tuple(sequences[own.name].get(k, own) for own in used): k
+                for k in (sequences[used[0].name] if used else ())
+            }
+            for row, place in rows.items():
+                if not scalar(fact.xreplace(dict(zip(used, row, strict=True)))).assume(signs):
+                    raise self.given.error(f"The model is not valid for {used[0].name}[{place}] = {row[0]}.")
 
 
 def _expr(value: Scalar) -> Expr:

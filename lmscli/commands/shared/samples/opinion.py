@@ -97,7 +97,7 @@ class WrittenOutOpinion:
         used = set(scope.used_settings)
         with scope.aside():
             self._enter(case)
-            solved = cache(lambda: self.run(self.problem.stated.written_out(_texts(case))))
+            solved = cache(partial(self._solved, case))
             for key in keys:
                 try:
                     pairs = within(_SHARE, partial(self._pairs, case, mine[key], solved, self.keys[key]))
@@ -115,6 +115,14 @@ class WrittenOutOpinion:
         if not agreed:
             raise NotFound(reason)
         return agreed
+
+    def _solved(self, case: Case) -> Report:
+        """Return the report of the model written out. Raises NotFound if it comes with a caution, as a tie does."""
+        current().cautions = []
+        report = self.run(self.problem.stated.written_out(_texts(case)))
+        if current().cautions:
+            raise NotFound(current().cautions[0])
+        return report
 
     def _enter(self, case: Case) -> None:
         """Give every symbol but the unknowns its value in the case."""

@@ -11,14 +11,14 @@ from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import NONNEGATIVE, POSITIVE, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
-from lmscli.calculus.atoms import Expr
+from lmscli.calculus.atoms import Expr, is_defined
 from lmscli.calculus.regions import branches
 from lmscli.calculus.regions.constraints import is_linear, known_facts
 from lmscli.commands.shared.models.reading import read_queries
 from lmscli.commands.shared.samples.model_text import model_source
 from lmscli.commands.shared.samples.observed import Observed, read_observed
 from lmscli.engine.options import Command
-from lmscli.errors import InputError, LimitError, NotAskedFor, NotFound, suggestion
+from lmscli.errors import DoesNotExist, InputError, LimitError, NotAskedFor, NotFound, suggestion
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_names, read_terms
 from lmscli.probability.model.drawings import NAMES
@@ -176,7 +176,10 @@ class SampleProblem:
 
     def estimate(self, expr: Expr) -> Scalar:
         """Return the value of an estimator at the observed values. It fails as `at_data` does."""
-        return number_of(self.at_data(expr))
+        found = self.at_data(expr)
+        if not is_defined(found):
+            raise DoesNotExist("The estimator is undefined for these values: it divides by zero.")
+        return number_of(found)
 
 
 def read_problem(stated: Stated, fixed: Collection[str] = ()) -> SampleProblem:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.aggregates import Maximum, Minimum
 from lmscli.algebra.scalar import Scalar, scalar
+from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.scalars import as_scalar, plain
@@ -105,7 +106,7 @@ def sample_query_report(solved: SampleQueries) -> SampleReport:
     )
     report.add("constants", "constant", lambda: constants_of(problem.sample.model))
     report.sections = [Section("Values", ["values"]), Section("Model", ["constants"])]
-    report.steps = partial(_steps, solved)
+    report.steps = partial(_steps_aside, solved)
     report.slips = lambda: [*_size_slips(report), *slips(solution)]
     return report
 
@@ -118,6 +119,12 @@ def _size_slips(report: SampleReport) -> Iterator[Slip]:
     for size in report.sizes:
         yield Slip(f"This has a factor of the number of samples too many: {rule}.", partial(scaled, size))
         yield Slip(f"This lacks a factor of the number of samples: {rule}.", partial(scaled, 1 / size))
+
+
+def _steps_aside(solved: SampleQueries) -> list[Step]:
+    """Return the working. A divisor in it may be a random variable, which must not become a condition."""
+    with current().assuming(assumed()):
+        return list(_steps(solved))
 
 
 def _steps(solved: SampleQueries) -> Iterator[Step]:
