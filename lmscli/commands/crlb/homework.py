@@ -124,8 +124,6 @@ def slips(solution: CrlbSolution, report: SampleReport) -> Iterator[Slip]:
         yield Slip(hint, lambda: {"bound": inverse})
         if slopes.shape == (1, 1):
             yield Slip("The target's derivative must be squared.", lambda: {"bound": slopes @ inverse})
-            hint = f"This is the information about the target. The key fisher is that about {fixed.unknowns[0].name}."
-            yield Slip(hint, lambda: {"fisher": [[1 / solution.bound[0, 0]]]})
     yield Slip(
         "A factor of 2 was lost in differentiating a square.", with_information(lambda: fisher * (1 / scalar(2)))
     )

@@ -15,7 +15,7 @@ from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
 from lmscli.commands.shared.samples.presenting import SampleReport, listed
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.errors import DoesNotExist
-from lmscli.report.entries import Lookup, Report, Section, as_matrix
+from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, leaves
 from lmscli.report.figures import Panel, Series
 from lmscli.report.style import hatted
 from lmscli.solver.normal import NormalSystem
@@ -38,7 +38,18 @@ def report(solution: CrlbSolution) -> Report:
             raise DoesNotExist(f"No unbiased estimator of {', '.join(missing)} attains the bound.")
         return list(map(described.shown, solution.attaining))
 
+    def about_targets(answer: Value) -> str | None:
+        """Accept the information about σ², as books give it, where that is the target and the unknown is σ."""
+        slopes, own = solution.slopes.map(fixed.at_truth), as_matrix(answer)
+        if own.shape != slopes.shape or slopes.height != slopes.width or not NormalSystem(slopes.T @ slopes).is_regular:
+            return None
+        pairs = zip((slopes.T @ own @ slopes).entries(), leaves(described["fisher"]), strict=True)
+        is_right = all(described.are_same(*pair) for pair in pairs)
+        return f"It is the information about {', '.join(names)}, and not {', '.join(unknowns)}." if is_right else None
+
     def bound_from(get: Lookup) -> Matrix:
+        if about_targets(get("fisher")):
+            return as_matrix(described["bound"])
         slopes = solution.slopes.map(fixed.at_truth)
         return slopes @ NormalSystem(as_matrix(get("fisher"))).solve(slopes.T)
 
@@ -48,6 +59,7 @@ def report(solution: CrlbSolution) -> Report:
         lambda: described.shown_rows(solution.information.fisher.map(fixed.at_truth)),
         names=unknowns,
         columns=unknowns,
+        accepts=about_targets,
         main=True,
     )
     described.add_formula(

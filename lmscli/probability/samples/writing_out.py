@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from lmscli.algebra.evaluate import evaluate
 from lmscli.algebra.scope import current
+from lmscli.algebra.sums import families
 from lmscli.errors import InputError, LimitError, NotFound
 from lmscli.probability.model.reading import MOST_VARIABLES
 from lmscli.probability.samples.reading import body_of
@@ -123,7 +124,7 @@ class WrittenOut:
     def typical_place(self, node: Node) -> int | None:
         """Return the index for which a family's name alone stands in a query: its letter's value, or the first."""
         for name in filter(self.ranges.__contains__, names_in(node)):
-            letter = self.ranges[name].letter
+            letter = (families()[name].over if name in families() else self.ranges[name]).letter
             value = current().settings.get(letter.name if letter else "n")
             return value.integer if value and value.integer in self.members[name] else self.members[name][0]
         return None

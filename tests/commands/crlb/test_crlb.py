@@ -30,3 +30,10 @@ def test_another_unknown_raises_the_bound_and_forgetting_it_is_named():
 @pytest.mark.parametrize("law", ["Uniform(0, t)", "Binomial(t, 1/2)", "Table(0: 1/2, t: 1/2)"])
 def test_a_model_that_is_not_regular_has_no_bound(law):
     assert "regular" in refused(*crlb(law, "t"), status=3)
+
+
+def test_the_information_about_a_variance_is_accepted_beside_its_bound():
+    answers = ["--check", "fisher=N/(2*sigma^4)", "--check", "bound=2*sigma^4/N"]
+    assert [own["verdict"] for own in solved(*crlb("Normal(0, sigma^2)", "sigma^2", *answers))["checks"]] == [
+        "correct"
+    ] * 2

@@ -30,6 +30,12 @@ def test_a_model_that_fails_at_some_index_is_refused(model, query, message):
     assert message in refused("expect --model", model, "--of", query)
 
 
+def test_a_family_as_the_target_is_its_member_at_a_general_index():
+    model = "s[n] ~ N(0, var=3); w[n] ~ N(0, var=1); x[n] = s[n] + w[n] for n = 0..N-1"
+    result = solved("linear-lms --estimate s --from x --model", model)
+    assert (exact(result["estimator"]), exact(result["mse"])) == (["3*x[n]/4"], "3/4")
+
+
 def test_a_sum_has_no_mean_if_its_terms_have_none():
     assert "not exist" in refused('expect --model "X[1..N] ~ Pareto(shape=1, scale=1)" --of "E[mean(X)]"', status=3)
 

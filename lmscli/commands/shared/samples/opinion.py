@@ -119,7 +119,7 @@ class WrittenOutOpinion:
     def _solved(self, case: Case) -> Report:
         """Return the report of the model written out. Raises NotFound if it comes with a caution, as a tie does."""
         current().cautions = []
-        report = self.run(self.problem.stated.written_out(_texts(case)))
+        report = self.run(self.problem.stated.written_out(_texts(case), is_typical=True))
         if current().cautions:
             raise NotFound(current().cautions[0])
         return report

@@ -1,5 +1,6 @@
 """Reading a problem with families, and solving it by its index or, failing that, with its members written out."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -28,9 +29,9 @@ from lmscli.probability.samples.reading import body_of, quantity_of, read_sample
 from lmscli.probability.samples.statistics import families_in
 from lmscli.probability.samples.writing_out import SymbolicRange, WrittenOut
 from lmscli.syntax.indices import family_of
-from lmscli.syntax.models import Statement, parse_model
+from lmscli.syntax.models import Definition, Statement, parse_model
 from lmscli.syntax.printing import to_text
-from lmscli.syntax.tree import Node, names_in
+from lmscli.syntax.tree import Name, Node, names_in, rewritten
 from lmscli.syntax.vocabulary import CONSTANTS, written_name
 
 Options = TypeVar("Options", bound=Command)
@@ -51,6 +52,25 @@ class Stated(Generic[Options]):
         )
         self.queries = read_queries(options.values.get("of", ()))
         self.observed: Observed | None = None
+        self.targets, self.terms, self.queries = (
+            [rewritten(node, self._as_member) for node in nodes] for nodes in (self.targets, self.terms, self.queries)
+        )
+
+    def _as_member(self, part: Node) -> Node | None:
+        """Read X1 as X[1], if X is a family and the model has no X1."""
+        found = re.fullmatch(r"(.*?\D)_?(\d{1,9})", part.name) if isinstance(part, Name) else None
+        if found is None or not any(own.over and Name(found[1]) in own.names for own in self.statements):
+            return None
+        is_own = any(part in own.names or found[0] in names_in(body_of(own)) for own in self.statements)
+        return None if is_own else Name(f"{found[1]}[{int(found[2])}]", span=part.span)
+
+    def with_members_listed(self) -> Options:
+        """Return the options with `--from x` as x[0], x[1], if those are the model's own variables."""
+        written = WrittenOut(self.statements)
+        if written.members.keys().isdisjoint(name for term in self.terms for name in names_in(term)):
+            return self.options
+        text = ", ".join(to_text(own) for node in self.terms for own in written.each_member(node, True))
+        return type(self.options)({**self.options.values, "from": [Given(text, "--from")]})
 
     @property
     def has_ranges(self) -> bool:
@@ -62,17 +82,20 @@ class Stated(Generic[Options]):
         for at in self.options.given("at"):
             self.observed = read_observed(at, self.statements, self.terms)
 
-    def written_out(self, values: Mapping[str, str]) -> Options:
+    def written_out(self, values: Mapping[str, str], is_typical: bool = False) -> Options:
         """Return the options of the same problem with a statement for each member, and with these observed values.
 
-        Raises SymbolicRange if a range is not a number, and LimitError if it is too long.
+        A family among the targets is all its members or, if it `is_typical`, the one at the index's value. Raises
+        SymbolicRange if a range is not a number, and LimitError if it is too long.
         """
         written = WrittenOut(self.statements)
         terms = [own for node in self.terms for own in written.each_member(node, True)]
+        typical = [written.formula(node, written.typical_place(node)) for node in self.targets if is_typical]
+        targets = typical or [own for node in self.targets for own in written.each_member(node, False)]
         used = dict.fromkeys(name for term in terms for name in names_in(term))
         texts = {
             "model": written.model(),
-            "estimate": ", ".join(to_text(own) for node in self.targets for own in written.each_member(node, False)),
+            "estimate": ", ".join(map(to_text, targets)),
             "from": ", ".join(map(to_text, terms)),
             "of": ", ".join(to_text(written.formula(node, written.typical_place(node))) for node in self.queries),
             "at": ", ".join(f"{written_name(name)} = {values[name]}" for name in used if name in values),
@@ -95,7 +118,7 @@ def by_index_or_written_out(
     """
     stated, scope = Stated(options), current()
     if not stated.has_ranges:
-        return plainly(options)
+        return plainly(stated.with_members_listed())
     stated.read_at()
     saved = scope.assumptions, set(scope.symbols), list(scope.notes), list(scope.cautions)
     try:
@@ -249,7 +272,9 @@ def _read_fixed(stated: Stated, truth: dict[Expr, Expr]) -> FixedProblem:
         raise where.error("This names no unknown.", "It must be a symbol of the model, and not the number of samples.")
     truth |= {symbol(name): scope.settings.pop(name).expr() for name in names if name in scope.settings}
     scope.used_settings -= set(names)
-    problem = read_problem(stated, names)
+    formulas = [own.formula for own in stated.statements if isinstance(own, Definition)]
+    signals = {name for formula in formulas for name in names_in(formula) if name[0].isupper()}
+    problem = read_problem(stated, {*names, *signals.intersection(present)})
     unknowns = list(map(symbol, names))
     _assume_intervals(unknowns)
     if sequence := next(
