@@ -22,7 +22,8 @@ def option_table(options):
     for group, members in groupby(options, lambda option: option.group):
         lines.append(f"| **{group}** | |")
         for option in members:
-            remarks = " Repeatable." * isinstance(option, Repeated) + " Not a TOML key." * (not option.in_files)
+            remarks = " Repeatable." if isinstance(option, Repeated) else ""
+            remarks += "" if option.in_files else " Not a TOML key."
             lines.append(f"| `{f'{option.flag} {option.metavar}'.strip()}` | {escaped(option.help)}{remarks} |")
     return "\n".join(lines)
 

@@ -159,7 +159,7 @@ def written_decimal(mantissa: fmpz, exponent: int, digits: int) -> str:
     point = digits + exponent
     # Zeros that only hold places would pass for digits, so a large number takes an exponent.
     if not -5 < point <= digits:
-        return f"{sign}{figures[0]}{'.' * (len(figures) > 1)}{figures[1:]}e{point - 1:+d}"
+        return f"{sign}{figures[0]}{'.' if len(figures) > 1 else ''}{figures[1:]}e{point - 1:+d}"
     if point <= 0:
         return f"{sign}0.{'0' * -point}{figures}"
     return sign + figures[:point].ljust(point, "0") + ("." + figures[point:] if len(figures) > point else "")

@@ -78,8 +78,11 @@ class Radical:
 
 
 def _term_text(radicand: int, factor: fmpq) -> str:
-    parts = [str(factor.p)] * (factor.p != 1)
-    parts += [f"sqrt({fmpz(abs(radicand))})"] * (abs(radicand) != 1) + ["i"] * (radicand < 0)
+    parts = [] if factor.p == 1 else [str(factor.p)]
+    if abs(radicand) != 1:
+        parts.append(f"sqrt({fmpz(abs(radicand))})")
+    if radicand < 0:
+        parts.append("i")
     return ("*".join(parts) or "1") + (f"/{factor.q}" if factor.q != 1 else "")
 
 

@@ -138,7 +138,7 @@ def piecewise(
 def _note_jumps(subject: str, edges: list[Constraint], shown: Shown | None) -> None:
     places = list(dict.fromkeys(expression_text(plain(condition(zero(edge.expr)), shown)) for edge in edges))
     if places:
-        where = ", ".join(places[:_MOST_JUMPS] + ["…"] * (len(places) > _MOST_JUMPS))
+        where = ", ".join([*places[:_MOST_JUMPS], "…"] if len(places) > _MOST_JUMPS else places)
         current().note(f"{subject} jumps at {where}. That has probability zero, so the value there is a convention.")
 
 

@@ -144,7 +144,7 @@ def _length(expr: Expr) -> float:
     """Return how long an expression reads. A sum of fractions or of powers counts for more than its operations."""
     return (
         expr.count_ops()
-        + (len(expr.args) - 2) * expr.is_Add
+        + (len(expr.args) - 2 if expr.is_Add else 0)
         + sum(part.exp.is_Integer for part in expr.atoms(sympy.Pow) if part.base.is_Symbol) / 2
     )
 

@@ -205,7 +205,7 @@ def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
             right = found[0] + found[1] * sympy.log(found[2])
         if strict or (opposite := Constraint.of(-expr, False)) not in region:
             is_closed = (not strict or is_continuous(expr)) and region[place] not in left_out
-            relation = ("<" if is_flipped else ">") + "=" * is_closed
+            relation = ("<" if is_flipped else ">") + ("=" if is_closed else "")
             parts.append(sympy.Rel(left, right, relation, evaluate=False))
         elif region.index(opposite) > place:
             parts.append(sympy.Eq(left, right, evaluate=False))
