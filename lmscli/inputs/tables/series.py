@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lmscli.inputs.tables.text.dialect import Row
 
 _BLOCK_BYTES = 200_000
-_DECIMAL = r"([-+]?+[0-9]{1,40}+)(?:\.([0-9]{0,40}+))?+(?:[eE]([-+]?+[0-9]{1,2}+))?+"
+_DECIMAL = r"([-+]?+[0-9]{1,40}+)(?:\.|(?![0-9]))([0-9]{0,40}+)(?:[eE]([-+]?+[0-9]{1,2}+))?+"
 _CELL = re.compile(_DECIMAL)
 _GAP = Scalar(ZERO.value)  # told from a true zero by its identity
 
@@ -109,20 +109,21 @@ class _PlainColumns:
 
     def read(self, block: TextBlock) -> list[Samples] | None:
         """Return the samples of each column, or None if some line of the block is not plain."""
-        rows = self._row.findall(block.data)
-        if not rows or len(rows) != block.line_count:
+        # Splitting gives one flat list: for each row that matches, the text before it and then its groups.
+        pieces, stride = self._row.split(block.data), self._row.groups + 1
+        if not 0 < len(pieces) // stride == block.line_count:
             return None
-        groups, found = list(zip(*rows, strict=True)), {}
+        groups, found = [pieces[place::stride] for place in range(1, stride)], {}
         for place, column in enumerate(self._reader.used):
             numerators, denominator = found[column.name] = _fractions(*groups[3 * place : 3 * place + 3])
             if extremes := self._reader.extremes.get(column.name):
                 lines = range(block.first_line, block.first_line + block.line_count)
                 extremes.add([value / denominator for value in numerators], lines)
-        self._reader.kept += len(rows)
+        self._reader.kept += block.line_count
         return [found[each.name] for each in self._columns]
 
 
-def _fractions(heads: Sequence[bytes], tails: Sequence[bytes], exponents: Sequence[bytes]) -> Fractions:
+def _fractions(heads: Sequence[bytes], tails: Sequence[bytes], exponents: Sequence[bytes | None]) -> Fractions:
     """Return the decimals that have these digits before and after their points, and these exponents."""
     digits, places = map(int, map(add, heads, tails)), list(map(len, tails))
     if any(exponents):

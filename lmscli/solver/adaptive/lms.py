@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from operator import mul, sub
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from lmscli.algebra.scalar import NONZERO, ONE, ZERO, Scalar
 from lmscli.algebra.scope import current
 from lmscli.errors import NotFound
 from lmscli.solver.adaptive.drift import Drift, Overshoots
+from lmscli.solver.adaptive.integer_runs import by_blocks, by_samples
 from lmscli.solver.adaptive.samples import Fractions, Samples, as_column, as_fractions, joined, length_of, part_of
 from lmscli.solver.exactness import has_outgrown, rounded_state
 
@@ -182,7 +183,8 @@ class AdaptiveFilter:
         smallness = (_largest(x) * d.denominator // (_largest(d) * x.denominator)).bit_length()
         bits = self._bits + norm.bit_length() + smallness
         start = [_floor_scaled(entry, bits) for entry in self._centre.data.entries()[::-1]]
-        errors, history = _integer_run(start, steps, d, x.denominator << bits, with_taps)
+        targets = map(mul, d.numerators, repeat(x.denominator << bits))
+        errors, history = (by_samples if with_taps else by_blocks)(start, steps, targets, d.denominator)
         radius = self.drift.add((size + count * norm) * arb(2) ** -bits, sum(steps.bits.values()), steps)
         error_unit, error_bound = 1 / arb(x.denominator * d.denominator << bits), arb(0, radius * norm / x.denominator)
         tap_residues, error_residues = self._residues(x, d)
@@ -254,23 +256,3 @@ def _floor_scaled(point: arb, bits: int) -> int:
 
 def _largest(samples: Fractions) -> int:
     return max(max(samples.numerators), -min(samples.numerators), 1)
-
-
-def _integer_run(
-    taps: list[int], steps: Overshoots, d: Fractions, scale: int, with_taps: bool
-) -> tuple[list[int], list[list[int]]]:
-    """Return the errors in units of 1/(scale · d's denominator), and the taps after the last sample or after each.
-
-    The taps are in the order of the inputs, the oldest first.
-    """
-    size, inputs, top, denominator = len(taps), steps.inputs, steps.top, d.denominator
-    errors, history = [], []
-    for start, (wanted, divisor) in enumerate(zip(d.numerators, steps.divisors, strict=True)):
-        window = inputs[start : start + size]
-        errors.append(error := wanted * scale - denominator * sum(map(mul, taps, window)))
-        if divisor:
-            factor = error * top // (divisor * denominator)
-            taps = [tap + factor * value for tap, value in zip(taps, window)]  # noqa: B905 (a keyword slows the call)
-        if with_taps:
-            history.append(taps)
-    return errors, history or [taps]
