@@ -154,7 +154,9 @@ class Matrix:
             return [Scalar(acb(entry), residue=residue) for entry, residue in pairs]
         if self.estimated:
             return [Scalar(acb(entry), place in self.estimated) for place, entry in enumerate(self.data.entries())]
-        return list(self.data) if type(self.data) is list else [scalar(entry) for entry in self.data.entries()]
+        if type(self.data) is arb_mat:
+            return [Scalar(acb(entry)) for entry in self.data.entries()]
+        return list(self.data) if type(self.data) is list else list(map(Scalar, self.data.entries()))
 
     def rows(self) -> list[list[Scalar]]:
         """Return the rows, each as a list."""
@@ -257,7 +259,14 @@ class Matrix:
         self.record_magnitudes()
         return arb_mat(self.data)
 
+    def _are_bare_balls(self, other: "Matrix") -> bool:
+        """Return whether both are real balls with no marks to carry over, as at each step of a long recursion."""
+        is_unmarked = self.residues is None is other.residues and not (self.estimated or other.estimated)
+        return is_unmarked and type(self.data) is arb_mat is type(other.data)
+
     def __add__(self, other: "Matrix") -> "Matrix":
+        if self._are_bare_balls(other):
+            return Matrix(self.data + other.data, (self.height, self.width))
         if pair := self.in_flint_with(other):
             return Matrix.computed(pair[0] + pair[1], self, other, rule=operator.add)
         return Matrix.filled(*self.shape, (a + b for a, b in zip(self.entries(), other.entries(), strict=True)))
@@ -268,6 +277,8 @@ class Matrix:
         return Matrix(-self.data, None, self.estimated, None if self.residues is None else -self.residues)
 
     def __sub__(self, other: "Matrix") -> "Matrix":
+        if self._are_bare_balls(other):
+            return Matrix(self.data - other.data, (self.height, self.width))
         return self + -other
 
     def __mul__(self, factor: Operand) -> "Matrix":
@@ -284,6 +295,8 @@ class Matrix:
     def __matmul__(self, other: "Matrix") -> "Matrix":
         if self.width != other.height:
             raise ValueError(f"shapes {self.shape} and {other.shape}")
+        if self._are_bare_balls(other):
+            return Matrix(self.data * other.data, (self.height, other.width))
         if pair := self.in_flint_with(other):
             return Matrix.computed(pair[0] * pair[1], self, other, rule=operator.mul)
         if (left := self.as_real_blocks()) is not None and (right := other.as_real_blocks()) is not None:

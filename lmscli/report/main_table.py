@@ -1,7 +1,8 @@
 """A report's main table, which --format csv prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.scalar import Scalar
 from lmscli.report.combination import Combination
 from lmscli.report.data import leaf_text
@@ -12,6 +13,7 @@ from lmscli.report.style import Style
 
 # The heading of a key's column, where that is not the key without its plural s.
 _HEADINGS = {"solution": "estimate", "taps": "estimate"}
+_REMEMBERED_CELLS = 8_192
 
 
 def main_table(results: Results) -> MainTable:
@@ -28,10 +30,22 @@ def main_table_texts(results: Results, style: Style) -> Iterator[list[str]]:
     """Yield the header and the rows of the main table as text. A value that is not determined is an empty cell."""
     header, rows = main_table(results)
     yield list(header)
-    yield from ([_text(cell, style) for cell in row] for row in rows)
+    yield from row_texts(rows, style)
+
+
+def row_texts(rows: Iterable[Sequence[Value]], style: Style) -> Iterator[list[str]]:
+    """Yield the cells of each row as text. None is an empty cell."""
+    # A long table repeats the very same numbers, such as settled standard errors. Holding each keeps its id its own.
+    recent: dict[int, tuple[Value, str]] = {}
+    for row in rows:
+        if len(recent) > _REMEMBERED_CELLS:
+            recent.clear()
+        yield [(recent.get(id(cell)) or recent.setdefault(id(cell), (cell, _text(cell, style))))[1] for cell in row]
 
 
 def _text(cell: Value, style: Style) -> str:
+    if type(cell) is Scalar and not (cell.is_exact or cell.is_estimated):
+        return decimal_text(cell, style.digits)
     caution_if_estimated(cell)
     is_exact = style.form == "exact" and isinstance(cell, Scalar | Combination) and cell.text() is not None
     return "" if cell is None else leaf_text(cell, style.digits, is_exact)

@@ -21,7 +21,6 @@ from pathlib import Path
 from timing import ENVIRONMENT, LMSCLI, python, show_ratio
 
 TIME_BAR, MEGABYTES_BAR = 3, 300
-TRACK_BAR = 5  # printing the track proves the rounding of eight numbers a row, which takes longer than filtering
 TAPS, STEP = 32, "0.01"
 MODEL = {
     "F": "1 0.1 0 0; 0 1 0 0; 0 0 1 0.1; 0 0 0 1",
@@ -160,13 +159,7 @@ def main():
         state = precise_kalman(track)
         cases = [
             ("kalman, the last estimate", [*kalman, "--get", "solution"], [*python(KALMAN), track], state, TIME_BAR),
-            (
-                "kalman, the whole track",
-                [*kalman, "--format", "csv"],
-                [*python(KALMAN), track, "all"],
-                state,
-                TRACK_BAR,
-            ),
+            ("kalman, the whole track", [*kalman, "--format", "csv"], [*python(KALMAN), track, "all"], state, TIME_BAR),
             ("lms-filter", lms, [*python(LMS), signals], precise_lms(signals), TIME_BAR),
         ]
         return int(not all([compare(*case, options.repeats) for case in cases]))  # noqa: C419

@@ -8,8 +8,9 @@ from flint import ctx
 from lmscli.algebra.scope import current
 from lmscli.engine.options import Command
 from lmscli.inputs.files import refuse_overwrite
-from lmscli.report.data import leaf_text
 from lmscli.report.entries import Identity, MainTable
+from lmscli.report.main_table import row_texts
+from lmscli.report.style import Style
 
 _LEAST_DIGITS = 17
 _TEST_BITS = 384  # so that the rounding of a test hides no fault in what it tests
@@ -29,8 +30,7 @@ def residuals_writer(options: Command) -> Writer | None:
         from lmscli.inputs.tables.writing import write_csv
 
         (header, rows), digits = table(), max(current().digits, _LEAST_DIGITS)
-        texts = (["" if cell is None else leaf_text(cell, digits, False) for cell in row] for row in rows)
-        write_csv(path, header, texts, inputs)
+        write_csv(path, header, row_texts(rows, Style(digits, "decimal")), inputs)
 
     return write
 

@@ -12,7 +12,7 @@ from lmscli.algebra.matrix import Matrix, exact_or_balls
 from lmscli.algebra.scope import current
 from lmscli.errors import DoesNotExist, LimitError
 from lmscli.solver.exactness import has_outgrown
-from lmscli.solver.kalman.model import KalmanStep, Reading, StateEstimate, StateSpace, predicted, updated
+from lmscli.solver.kalman.model import NOTHING, KalmanStep, Reading, StateEstimate, StateSpace, predicted, updated
 from lmscli.solver.kalman.spans import Settling, Span, SpanChain, base_for, step_span
 
 T = TypeVar("T")
@@ -125,12 +125,13 @@ class _BlockFilter:
         self._fading_bits = 4 + max(entry.height_bits() for matrix in model for entry in matrix.entries())
         self._settled = Settling()
         self._least_accuracy = _accuracy(self._latest.covariance) - _WIDENING_BITS
+        self._accuracy = lru_cache(2 * BLOCK_STEPS)(_accuracy)
         self._for_any_data = lru_cache(_KEPT)(self._span_for_any_data)
         self._for_zeros = lru_cache(2 * BLOCK_STEPS)(self._step_for_zeros)
 
     def step(self, reading: Reading) -> KalmanStep:
         """Take in one reading, and return its step."""
-        measured, inputs = Matrix.column(reading.measured), Matrix.column(reading.u)
+        measured, inputs = Matrix.column(reading.measured).numeric(), Matrix.column(reading.u) if reading.u else NOTHING
         if reading.model:
             model = reading.model.measuring(reading.present).numeric()
             step = updated(model, predicted(model, self._latest, inputs), measured, is_regular=True)
@@ -140,7 +141,7 @@ class _BlockFilter:
             )
         self._latest = step.filtered
         self.add([reading])
-        if not self._waiting or _accuracy(step.filtered.covariance) < self._least_accuracy:
+        if not self._waiting or self._accuracy(step.filtered.covariance) < self._least_accuracy:
             self.estimate()
         return step
 

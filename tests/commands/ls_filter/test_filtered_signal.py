@@ -71,5 +71,5 @@ def test_typed_samples_are_written_with_a_row_for_each():
 
 def test_the_samples_are_not_written_over(recording):
     before = recording[0].read_text()
-    assert "signals.csv" in refused("wiener --taps 2", recording[0], "--residuals", recording[0])
+    assert "would be overwritten" in refused("wiener --taps 2", recording[0], "--residuals", recording[0])
     assert recording[0].read_text() == before
