@@ -162,7 +162,7 @@ _TRIGONOMETRIC = [
     Function("csc", acb.csc, definition="1/sin(u)", is_meromorphic=True),
     # The quotient rule would divide by zero at 0, and cancel near it.
     _meromorphic("sinc", "-u*spherical_ratio(1, u)", _floats, exact=_at_zero(1),
-            convention="sinc(x) is sin(x)/x. For the normalised sinc of NumPy and MATLAB, write sinc(pi*x)."),
+            convention="sinc(x) is sin(x)/x. MATLAB's and NumPy's is sinc(pi*x), which is how np.sinc(x) is read."),
     _usual("asin", "1/sqrt(1 - u^2)"),
     _usual("acos", "-1/sqrt(1 - u^2)"),
     _usual("atan", "1/(1 + u^2)"),

@@ -137,7 +137,7 @@ def _indicators(
     read += [Name(name) for name in table.names if any(name in names_in(term) for term in numeric)]
     found = {}
     for each, factor in zip(factors, coded, strict=True):
-        kept = kept_levels(table, each.column, read, limits.LEVELS)
+        kept = kept_levels(table, factor, read, limits.LEVELS)
         table.columns.fitted_levels[each.column] = [level.code for level in kept]
         if each.baseline is not None:
             code = factor.code_of(each.baseline)

@@ -88,6 +88,9 @@ def _has_only_columns(words: list[Span], columns: "Points | Table") -> bool:
         return found is not None and (found == name or len(name) > 1 or name.lower() in "xy")
 
     for word in (word for word in words if word.text not in _OPERATORS):
+        name = re.fullmatch(r"([^\W\d][\w.]*)(\[.*\])?", word.text)
+        if name and not (columns.find(word.text) or columns.find(name[1]) or is_known(word.text)):
+            return False  # a parameter, perhaps one such as a[field] or mu.max that the grammar lacks
         inner = own[2] if (own := _OWN_CALL.fullmatch(word.text)) else word.text
         names = names_in(_parsed(inner, word.source, columns))
         if not all(is_column(name) or is_known(name) for name in names):

@@ -65,8 +65,41 @@ class Axis:
         return [scalar(self.low + (self.high - self.low) * fmpq(k, count - 1)) for k in range(count)]
 
 
+class LogAxis(Axis):
+    """An axis of the logarithms of values that are positive or zero. Zero is drawn apart, left of all the others."""
+
+    def __init__(self, label: str, values: Sequence[Scalar]) -> None:
+        super().__init__(label, values)
+        positive = [number for number in map(rational, values) if number > 0]
+        self._ends = _logarithm(min(positive)), _logarithm(max(positive))
+        self._zero = math.floor(self._ends[0] - 0.5)
+        self.label = f"log10({label})" + (f", with {label} = 0 drawn at {self._zero}" if self.low == 0 else "")
+
+    @staticmethod
+    def suits(values: Sequence[Scalar]) -> bool:
+        """Return whether the values are spaced like a series of dilutions, so that a plain axis would crowd them."""
+        numbers = sorted(set(map(rational, values)) - {fmpq(0)})
+        if len(numbers) < 4 or numbers[0] < 0:
+            return False
+        return numbers[-1] >= max(100 * numbers[0], 20 * numbers[(len(numbers) - 1) // 2])
+
+    def __call__(self, value: Scalar | None) -> float:
+        if value is None:
+            return math.nan
+        return _logarithm(number) if (number := rational(value)) > 0 else self._zero
+
+    def grid(self, count: int = CURVE_POINTS) -> list[Scalar]:
+        """Return values in even ratios, from the least positive one on the axis to the greatest."""
+        low, high = self._ends
+        return [scalar(exact_value((10 ** arb(low + (high - low) * k / (count - 1))).mid())) for k in range(count)]
+
+
+def _logarithm(size: fmpq) -> float:
+    return float(arb(size).log_base(10))
+
+
 def _exponent(size: fmpq) -> int:
-    return math.floor(float(arb(size).log_base(10)))
+    return math.floor(_logarithm(size))
 
 
 def paired(across: Axis, xs: Sequence[Scalar], up: Axis, ys: Sequence[Scalar | None]) -> list[Point]:

@@ -316,7 +316,7 @@ class Parser:
         return Name(token.text, span=token.span)
 
     def _indexed_or_pasted(self, token: Token) -> Node | None:
-        """Parse the member of a family, the sum or the call of pow that this name opens, if it opens one."""
+        """Parse the member of a family, the sum or the pasted function that this name opens, if it opens one."""
         word, opener = token.text, self.next
         if opener.after_space or opener.kind not in ("(", "["):
             return None
@@ -324,11 +324,8 @@ class Parser:
             return self._sum_by_sign(token)
         if opener.kind == "[":
             return self.member(token) if self.has_indices else None
-        if word in pasted.POWERS:
-            call = self.call(word, token)
-            if len(call.arguments) != pasted.POWERS[word]:
-                raise InputError(f"{word} takes {counted(pasted.POWERS[word], 'argument')}.", span=call.span)
-            return pasted.as_power(call)
+        if defined := pasted.defined_name(word, token.span.text):
+            return pasted.written_out(self.call(defined, token), parse_formula)
         word = indices.SIGNS.get(token.span.text, word) if self.has_indices else word
         if word not in indices.REDUCTIONS or (word not in ("sum", "prod") and not self.has_indices):
             return None

@@ -1,6 +1,7 @@
 """Reading the options of `nls` as a problem: the formula, the rows, their weights and the start."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -24,12 +25,14 @@ from lmscli.commands.shared.fits.problem import FitProblem
 from lmscli.commands.shared.fits.solve import note_weights
 from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.commands.shared.levels import read_level
-from lmscli.errors import InputError, LimitError, suggestion
+from lmscli.errors import InputError, LimitError, Source, suggestion
 from lmscli.inputs.constraints import LinearConstraint, nonnegativity, read_constraints
 from lmscli.inputs.designs import Design
+from lmscli.inputs.fit_formulas import read_equation
 from lmscli.inputs.given import Given
 from lmscli.inputs.points import points_at
-from lmscli.inputs.terms import LinearModel, Points, read_equation
+from lmscli.inputs.references import with_parameters_braced
+from lmscli.inputs.terms import LinearModel, Points
 from lmscli.inputs.values import read_assignments
 from lmscli.solver.least_squares import Sums
 from lmscli.syntax.tree import names_in
@@ -37,6 +40,8 @@ from lmscli.syntax.vocabulary import written_name
 
 if TYPE_CHECKING:
     from lmscli.inputs.tables import Table
+
+_PASTED_LIST = re.compile(r"\s*(?:list|c|dict)\((.*)\)\s*", re.DOTALL)
 
 
 def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurveProblem:
@@ -46,7 +51,7 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurvePr
     """
     weights = RowWeights.of(options)
     also = weights.terms_in(columns) if weights else []
-    equation = read_equation(fit, columns)
+    equation = read_equation(fit, columns, options.x, options.y)
     response = equation.response or chosen_terms(options, columns, also, [equation.right])[0]
     assert response
     if len(equation.parameters) > limits.NONLINEAR_PARAMETERS:
@@ -57,7 +62,8 @@ def read_problem(options: Nls, fit: Given, columns: "Points | Table") -> CurvePr
     predictors = [name for name in columns.names if name in names_in(equation.right)]
     if not predictors and len(parameters) > 1:
         listed = ", ".join(map(written_name, columns.names[:20]))
-        raise fit.error("This formula uses no column of the data.", f"In a formula the columns are {listed}.")
+        hint = f"In a formula the columns are {listed}. It takes {', '.join(parameters[:20])} as parameters."
+        raise fit.error("This formula uses no column of the data.", hint)
     note_columns(columns, response, [equation.right], also)
     constraints, request = _read_constraints(options, parameters, columns), read_request(options, parameters, columns)
     rows, at, labels = read_rows(columns, [equation.right, response, *also]), list[Rows](), list[str]()
@@ -104,8 +110,11 @@ def _read_start(given: Given, parameters: list[str]) -> dict[str, Scalar]:
     if "=" not in given.text:
         example = ", ".join(f"{name}=1" for name in parameters[:3])
         raise given.error(f"{given.origin} names the parameter of each value.", f'Write it like this: "{example}".')
-    listed = Given(", ".join(given.items), given.origin) if given.items else given
-    start = read_assignments(listed, "a=1, b=0.5")
+    source = Source(", ".join(given.items), given.origin) if given.items else given.source
+    text = with_parameters_braced(source, parameters).text
+    if pasted := _PASTED_LIST.fullmatch(text):
+        text = " " * pasted.start(1) + pasted[1]
+    start = read_assignments(Given(text, given.origin), "a=1, b=0.5")
     for name, value in start.items():
         if name not in parameters:
             hint = f"{suggestion(name, parameters)} The parameters are {', '.join(parameters)}."

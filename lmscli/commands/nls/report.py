@@ -33,6 +33,11 @@ from lmscli.syntax.printing import to_text
 
 _CHAIN = ["solution", "equation", "fitted", "residual", "rss", "dof", "residual_sd", "covariance", "std_errors"]
 _CHAIN += ["r_squared", "prediction", "derived"]
+_SYMMETRIES = {
+    "turn": "{} a whole turn further on",
+    "sign": "the sign of {} reversed",
+    "swap": "the values of {} exchanged",
+}
 
 
 def report(solution: NlsSolution | Groups[NlsSolution]) -> Report:
@@ -196,8 +201,10 @@ def _add_notes(solution: NlsSolution) -> None:
         )
     elif search.is_lower_elsewhere:
         scope.caution("This minimum is only local: the rss is lower elsewhere. Without --start, the search says why.")
-    if solution.has_symmetric_twin:
-        scope.caution("The solution is not unique: a change of sign, of phase or of the order of terms fits as well.")
+    if symmetry := solution.symmetry:
+        change = _SYMMETRIES[symmetry.kind].format(listed(symmetry.moved))
+        following = f", and {listed(symmetry.following)} changed to match" if symmetry.following else ""
+        scope.caution(f"The solution is not unique: the curve is the same with {change}{following}.")
     has_bars = (inference.fit.dof > 0 or inference.is_known) and not inference.fit.why_no_error_bars
     if problem.curve.unconstrained.nonlinear and has_bars:
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")

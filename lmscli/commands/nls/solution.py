@@ -13,10 +13,11 @@ from lmscli.commands.nls.problem import CurveProblem, real_balls
 from lmscli.commands.shared.curves.curve import Curve
 from lmscli.commands.shared.curves.expansion import Expansion, Point, expand, solve_definite, values_at
 from lmscli.commands.shared.curves.linearised import LinearisedFit, NonlinearInference
-from lmscli.commands.shared.curves.minimise import SearchResult, is_one_of_twins, nearest_minimum
+from lmscli.commands.shared.curves.minimise import SearchResult, nearest_minimum, symmetry_at
 from lmscli.commands.shared.curves.newton import Minimum
 from lmscli.commands.shared.curves.observations import Observations
 from lmscli.commands.shared.curves.rows import as_balls
+from lmscli.commands.shared.curves.symmetries import Symmetry
 from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.fitted import FittedCurve, FittedModel, FittedRows
 from lmscli.commands.shared.fits.problem import as_equations
@@ -103,9 +104,9 @@ class NlsSolution:
             return np.broadcast_to(values_at(self._model_at(point), [self.problem.curve.value], point, given)[0], count)
 
     @cached_property
-    def has_symmetric_twin(self) -> bool:
-        """Whether a change of sign, of phase or of the order of terms gives another minimum with the same curve."""
-        return is_one_of_twins(self.minimum, self.problem.data)
+    def symmetry(self) -> Symmetry | None:
+        """A change of sign, of phase or of order that gives another minimum with the same curve, if one is found."""
+        return symmetry_at(self.minimum, self.problem.data)
 
     @cached_property
     def jacobian(self) -> Matrix:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from lmscli.algebra.evaluate import is_known
+from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.fits.weights import RowWeights
 from lmscli.commands.tls.options import Tls
@@ -30,9 +30,11 @@ class KnownErrors:
             raise InputError("--sigma is missing.", "It is the error of y. If y is exact, write --sigma 0.")
         self.givens = [options.sigma_x, options.sigma, *([options.correlation] if options.correlation else [])]
         self._terms: list[list[Node]] = [[] for _ in self.givens]
+        self._columns: list[str] = []
 
     def terms_in(self, columns: "Points | Table") -> list[Node]:
         """Read the options that are terms in these columns, and return all those terms."""
+        self._columns = columns.names
         self._terms = [_terms_of(given, columns) for given in self.givens]
         return [term for terms in self._terms for term in terms]
 
@@ -55,6 +57,14 @@ class KnownErrors:
                 own = _typed(given, design.matrix.height, width)
             found += own * (width // len(own))
         return found
+
+    def common_weight(self) -> Scalar | None:
+        """Return 1/σ² if the error of y was given as one number other than zero, and otherwise None."""
+        given, terms = self.givens[1], self._terms[1]
+        if any(not is_known(name) or name in self._columns for term in terms for name in names_in(term)):
+            return None
+        sigma, *others = [evaluate(terms[0])] if terms else read_matrix(given, is_vector=True).entries()
+        return None if others or sigma.is_zero() else 1 / (sigma * sigma)
 
     def _check(self, count: int) -> None:
         for given, terms, width in zip(self.givens, self._terms, (count, 1, 1), strict=False):

@@ -3,6 +3,7 @@
 from lmscli.commands.shared.fits.options import (
     ANALYSIS,
     NOISE,
+    RESULTS,
     GroupOptions,
     InterceptOptions,
     MatrixOptions,
@@ -27,4 +28,8 @@ class Tls(MatrixOptions, PointOptions, InterceptOptions, GroupOptions):
     sigma_x = Value("The same for x. With several x's it may have a value or a column for each.", NOISE, "VALUES")
     correlation = Value("The correlation of each point's errors in x and y; 0 by default.", NOISE, "VALUES")
     derive = Repeated('A function of the parameters, with its error: "root = -intercept/x".', ANALYSIS, "FORMULA")
+    predict = Value("Predict at these true x values, or rows of A.", RESULTS, "VALUES")
+    invert = Value("Find the true x that gives each of these new readings of y, with its error.", ANALYSIS, "VALUES")
+    invert_sigma = Value("The standard deviation of such a reading, if it is not the fit's.", ANALYSIS, "NUMBER")
+    residuals = Value("Write the fitted values and vertical residuals to a CSV file.", RESULTS, "PATH", False)
     level = Value("The level of the intervals; 0.95 by default.", ANALYSIS, "NUMBER")

@@ -99,11 +99,12 @@ def _total_report(solution: TlsSolution) -> Report:
         names=names,
         **other_minimisers(lambda: solution.ordinary),
     )
-    more = add_error_bars(report, solution.analysis)
+    more = add_error_bars(report, solution.analysis, solution.questions)
+    report.save = solution.questions.writer(design, fit.solution)
     report.add("reduced_chi2", "χ²/dof", absent("It needs known errors.", "Give --sigma-x and --sigma."), wanted=False)
     # A problem in matrices is seldom about measurements, so its error bars are given only as keys.
     has_bars = bool(design.columns and solution.analysis and fit.is_unique and sums.rows > sums.size)
-    report.chain = ["rss", "solution", "equation", "residual", "correction", "derived"]
+    report.chain = ["rss", "solution", "equation", "residual", "correction", "prediction", "derived"]
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
         *more.sections,

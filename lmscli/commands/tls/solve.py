@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from lmscli.algebra.decimals import decimal_text
 from lmscli.algebra.matrix import Matrix
-from lmscli.algebra.scalar import Scalar
+from lmscli.algebra.scalar import ONE, Scalar
 from lmscli.algebra.threads import keep_blas_to_one_thread
-from lmscli.commands.shared.fits.analysis import Analysis, Request
+from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.designs import read_design
 from lmscli.commands.shared.fits.groups import Groups, solve_groups
 from lmscli.commands.shared.fits.weights import weighted_sums
 from lmscli.commands.tls.fit import TotalFit, Vertical
 from lmscli.commands.tls.options import Tls
-from lmscli.commands.tls.uncertainty import CorrectedFit, analysis_of, read_questions
+from lmscli.commands.tls.uncertainty import CorrectedFit, Questions, analysis_of, read_questions
 from lmscli.errors import DoesNotExist, InputError
 from lmscli.inputs.designs import Design
 from lmscli.inputs.terms import label_of
@@ -31,14 +31,12 @@ if TYPE_CHECKING:
 class TlsSolution:
     """A solved total least-squares problem: `design` holds A and b, and `fit` the θ with the least correction.
 
-    `level` is that of the intervals, and `request` holds the quantities to derive.
-    The other results are computed when they are first asked for.
+    The answers to the further `questions`, and the other results, are computed when they are first asked for.
     """
 
     design: Design
     fit: TotalFit
-    level: Scalar
-    request: Request
+    questions: Questions
 
     @cached_property
     def singular_values(self) -> list[Scalar]:
@@ -55,7 +53,8 @@ class TlsSolution:
         """The error bars, with the size of the errors estimated from the rss; None if the data hold symbols."""
         if self.fit.sums.gram.symbols:
             return None
-        return analysis_of(self.design, Inference(CorrectedFit(self.fit), self.level), self.request)
+        inference = Inference(CorrectedFit(self.fit), self.questions.level)
+        return analysis_of(self.design, inference, self.questions.request, ONE)
 
     def residual_at(self, estimate: Matrix) -> Matrix:
         """Return b − Aθ for any θ."""
@@ -84,10 +83,10 @@ def _solve_one(options: Tls) -> "TlsSolution | YorkSolution":
         return solve_york(options, _with_an_x(read_design(options, extras=known.terms_in)), known)
     design = _with_an_x(read_design(options))
     sums, _ = weighted_sums(design, None)
-    if sums.gram.symbols and options.derive:
-        raise InputError("--derive needs numbers.", "Give each symbol a value with --set.")
+    for given in options.given("derive", "predict", "invert") if sums.gram.symbols else ():
+        raise InputError(f"{given.origin} needs numbers.", "Give each symbol a value with --set.")
     try:
-        return TlsSolution(design, TotalFit(sums, design.model.intercept), *read_questions(options, design))
+        return TlsSolution(design, TotalFit(sums, design.model.intercept), read_questions(options, design))
     except Vertical as vertical:
         raise _in_users_names(vertical, design) from None
 

@@ -1,6 +1,8 @@
 """The error bars of a fit with errors in x: those of a weighted fit to the corrected points."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ONE, Scalar
@@ -12,6 +14,7 @@ from lmscli.commands.tls.fit import TotalFit
 from lmscli.commands.tls.options import Tls
 from lmscli.errors import DoesNotExist
 from lmscli.inputs.designs import Design
+from lmscli.inputs.values import read_nonnegative
 from lmscli.solver.inference import Inference
 from lmscli.solver.least_squares import Fit, Sums
 
@@ -31,6 +34,8 @@ class CorrectedFit(Fit):
         gram = mixing.H @ sums.gram.numeric() @ mixing * (ONE / total.distance_ratio(estimate))
         super().__init__(Sums(gram, sums.rows, sums.observations, sums.noise_free_rows))
         self.solution, self.rss = total.solution, total.rss.numeric() if not total.rss.is_zero() else total.rss
+        if not total.is_unique:
+            self.null_space = total.directions()
 
     @property
     def why_no_error_bars(self) -> str:
@@ -38,19 +43,51 @@ class CorrectedFit(Fit):
         return "" if self.total.is_unique else "The solution is not unique, so it has no error bars."
 
 
-def read_questions(options: Tls, design: Design) -> tuple[Scalar, Request]:
-    """Return the level of the intervals and the request for --derive. Raises InputError if one is malformed."""
-    if not options.derive:
-        return read_level(options.level), Request()
-    from lmscli.commands.shared.fits.derived import read_definitions
+class Questions(NamedTuple):
+    """What is asked of a fit besides its parameters.
 
-    return read_level(options.level), Request(read_definitions(options.derive, design.model.parameters, design.columns))
+    `level` is that of the intervals, and `request` holds --derive and --invert. `at` holds the rows of A to predict at,
+    their offsets and their labels. `residuals` is the file to write, which may be none of the `inputs`.
+    """
+
+    level: Scalar
+    request: Request
+    at: tuple[Matrix, Matrix, list[str]] | None = None
+    residuals: Path | None = None
+    inputs: tuple[Path, ...] = ()
+
+    def writer(self, design: Design, estimate: Matrix) -> Callable[[], None] | None:
+        """Return the function that writes the residuals, if they were asked for."""
+        if not self.residuals:
+            return None
+        from lmscli.commands.shared.fits.residuals import residual_writer
+
+        return residual_writer(estimate, design, self.residuals, self.inputs)
 
 
-def analysis_of(design: Design, inference: Inference, request: Request) -> Analysis:
-    """Return the analysis of a fit with errors in x, which has derived quantities and no diagnostics."""
+def read_questions(options: Tls, design: Design) -> Questions:
+    """Read the options that ask for further results. Raises InputError if one is malformed."""
+    request = Request()
+    if options.derive:
+        from lmscli.commands.shared.fits.derived import read_definitions
+
+        request = Request(read_definitions(options.derive, design.model.parameters, design.columns))
+    if options.invert:
+        sigma = read_nonnegative(options.invert_sigma) if options.invert_sigma else None
+        request = request._replace(invert=options.invert, reading_sigma=sigma)
+    at = design.rows_at(options.predict) if options.predict else None
+    residuals = Path(options.residuals.text) if options.residuals else None
+    return Questions(read_level(options.level), request, at, residuals, tuple(options.input_paths()))
+
+
+def analysis_of(design: Design, inference: Inference, request: Request, new_weight: Scalar | None) -> Analysis:
+    """Return the analysis of a fit with errors in x, which has no diagnostics.
+
+    `new_weight` is the weight of a new reading of y at a true x, or None if that is not known.
+    """
 
     def rows() -> Iterator[FittedRows]:
         raise DoesNotExist("It is not defined for a fit with errors in x.")
 
-    return Analysis(FittedModel(design.model.parameters, inference, rows, curve_of(design), new_weight=None), request)
+    model = FittedModel(design.model.parameters, inference, rows, curve_of(design), new_weight=new_weight)
+    return Analysis(model, request)

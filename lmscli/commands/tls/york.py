@@ -21,11 +21,11 @@ from lmscli.commands.shared.curves.linearised import LinearisedFit
 from lmscli.commands.shared.curves.minimise import minimise, nearest_minimum
 from lmscli.commands.shared.curves.reading import GUARD_BITS, read_observations, read_rows
 from lmscli.commands.shared.curves.rows import Rows, located
-from lmscli.commands.shared.fits.analysis import Analysis, Request
+from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.weights import weighted_sums
 from lmscli.commands.tls.known_errors import KnownErrors
 from lmscli.commands.tls.options import Tls
-from lmscli.commands.tls.uncertainty import analysis_of, read_questions
+from lmscli.commands.tls.uncertainty import Questions, analysis_of, read_questions
 from lmscli.errors import InputError, NotDetermined, NotFound, counted
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.terms import Points
@@ -66,14 +66,15 @@ class RowErrors(NamedTuple):
 class YorkSolution:
     """A solved York fit: `design` holds A and b, and `fit` the θ with the least χ², linearised there.
 
-    `read_errors` gives the known errors of every row. The other results are computed when they are first asked for.
+    `read_errors` gives the known errors of every row, and `new_weight` is 1/σ² if one σ was given for every y.
+    The answers to the further `questions`, and the other results, are computed when they are first asked for.
     """
 
     design: Design
     fit: LinearisedFit
     read_errors: Callable[[], list[RowErrors]]
-    level: Scalar
-    request: Request
+    new_weight: Scalar | None
+    questions: Questions
 
     @property
     def noisy(self) -> list[int]:
@@ -88,7 +89,8 @@ class YorkSolution:
     @cached_property
     def analysis(self) -> Analysis:
         """The error bars, which take the given errors as they are, and the derived quantities."""
-        return analysis_of(self.design, Inference(self.fit, self.level, ONE), self.request)
+        inference = Inference(self.fit, self.questions.level, ONE)
+        return analysis_of(self.design, inference, self.questions.request, self.new_weight)
 
     @cached_property
     def ordinary(self) -> Fit:
@@ -140,7 +142,7 @@ def solve_york(options: Tls, design: Design, known: KnownErrors) -> YorkSolution
 
     Raises InputError for an error that is negative, and NotFound if χ² has no minimum, as for a vertical line.
     """
-    count, (level, request) = len(_noisy(design)), read_questions(options, design)
+    count, questions = len(_noisy(design)), read_questions(options, design)
 
     def errors() -> list[RowErrors]:
         return [RowErrors(row[:count], *row[count:]) for row in zip(*known.values(design, count), strict=True)]
@@ -150,7 +152,7 @@ def solve_york(options: Tls, design: Design, known: KnownErrors) -> YorkSolution
         fit = _minimum(design, design.columns, [*xs, design.model.response, *terms])
     else:
         fit = _minimum(design, *_as_points(design, known.values(design, count)))
-    return YorkSolution(design, fit, errors, level, request)
+    return YorkSolution(design, fit, errors, known.common_weight(), questions)
 
 
 def _as_points(design: Design, errors: list[list[Scalar]]) -> tuple[Points, list[Node]]:

@@ -68,7 +68,8 @@ def york_report(solution: YorkSolution) -> Report:
     report.add("correction", "[ΔA Δb]", lambda: correction(report.__getitem__), columns=columns, derive=correction)
     ordinary = other_minimisers(lambda: solution.ordinary)
     report.add("ls_solution", "ordinary ls", lambda: solution.ordinary.solution.entries(), names=names, **ordinary)
-    more = add_error_bars(report, solution.analysis)
+    more = add_error_bars(report, solution.analysis, solution.questions)
+    report.save = solution.questions.writer(design, fit.solution)
     report.add("reduced_chi2", "χ²/dof", lambda: solution.analysis.inference.residual_variance)
     report.sections = [
         Section("Solution", ["solution"], "parameter"),
@@ -76,7 +77,7 @@ def york_report(solution: YorkSolution) -> Report:
         Section("Quality of the fit", ["rows", "chi2", "dof", *(["reduced_chi2", "chi2_p_value"] if fit.dof else [])]),
         *more.last_sections,
     ]
-    report.chain = ["solution", "equation", "residual", "correction", "derived"]
+    report.chain = ["solution", "equation", "residual", "correction", "prediction", "derived"]
     report.steps = lambda: [*_steps(report, solution), *more.steps()]
     report.identities = lambda: [*_identities(report, solution), *more.identities()]
     report.slips, report.figure = lambda: [*_slips(report, solution), *more.slips()], figure

@@ -10,17 +10,17 @@ from lmscli.syntax.tree import Name, Node
 
 
 def kept_levels(
-    table: Table, name: str, also: Sequence[Node], most: int, reads_every_row: bool = False
+    table: Table, factor: Factor, also: Sequence[Node], most: int, reads_every_row: bool = False
 ) -> list[Indicator]:
-    """Return the indicator of each level of a column, in sorted order. A level with no row left is not among them.
+    """Return the indicator of each level of a factor, in sorted order. A level with no row left is not among them.
 
     Rows that lack a value for a term in `also` do not count. With `reads_every_row`, one that has no level
     is refused or counted as dropped here. Raises LimitError for over `most` levels.
     """
-    factor, options = table.columns.factor(name), table.columns.options
+    name, options = factor.title, table.columns.options
     codes: Sequence[int] = range(len(factor.labels))
     is_filtered = options.where or options.drop_missing or options.skip_bad or table.columns.group
-    if is_filtered or not codes or (reads_every_row and len(codes) <= most):
+    if is_filtered or not codes or len(factor.parts) > 1 or (reads_every_row and len(codes) <= most):
         codes = current().once(("levels", name, *also), lambda: sorted(set(_codes(table, factor, also))))
     if len(codes) > most:
         raise too_many_levels(name, f"{len(codes):,}", (factor.labels[code] for code in codes))

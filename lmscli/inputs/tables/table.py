@@ -56,18 +56,21 @@ class NamedColumns:
         return self.columns.advice_on(name)
 
     @property
+    def _grouping(self) -> list[str]:
+        group = self.columns.group
+        return [part.column.name for part in group.factor.parts] if group else []
+
+    @property
     def usable(self) -> list[str]:
         """The columns that may be fitted without being named: not an index, nor empty, nor wholly textual."""
-        group = self.columns.group
-        levels = {*self.columns.options.factors, *([group.column.name] if group else [])}
+        levels = {*self.columns.options.factors, *self._grouping}
         return [name for name in self.columns.usable if name not in levels]
 
     @property
     def filled(self) -> list[str]:
         """The columns that hold anything, other than an unnamed index. They are worth a mention if left out."""
         usable, columns = set(self.usable), self.columns.by_name
-        if group := self.columns.group:
-            columns = {name: each for name, each in columns.items() if each is not group.column}
+        columns = {name: each for name, each in columns.items() if name not in self._grouping}
         return [name for name, each in columns.items() if name in usable or (each.sample and not each.is_index)]
 
     def unread(self) -> dict[str, list[str]]:

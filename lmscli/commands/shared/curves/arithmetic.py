@@ -23,11 +23,17 @@ def _relative_exp(exponent: np.ndarray) -> np.ndarray:
     return np.exp(exponent - np.max(np.atleast_1d(exponent), axis=-1, keepdims=True))
 
 
+def _root(square: np.ndarray) -> np.ndarray:
+    """Return the square root, or NaN after an overflow: to divide by an infinite root would give a false 0."""
+    return np.where(np.isinf(square), np.nan, np.sqrt(square))
+
+
 FLOATS: Arithmetic = {
     **_SHARED,
     **{entry.name: entry.floats for entry in _DIFFERENTIABLE if entry.floats},
     "constant": lambda value: np.float64(float(value)),
     "inv": np.reciprocal,
+    "sqrt": _root,
     "^": np.power,
     "chain": lambda outer, inner: np.where(inner == 0, 0.0, outer * inner),
     "less": lambda left, right: np.maximum(np.sign(right - left), 0.0),

@@ -23,7 +23,7 @@ from lmscli.commands.shared.curves.failures import NowhereDefined, no_fit, point
 from lmscli.commands.shared.curves.newton import Minimum, Unconverged, refine, with_best_linear
 from lmscli.commands.shared.curves.observations import Observations
 from lmscli.commands.shared.curves.search import search, settled
-from lmscli.commands.shared.curves.symmetries import has_twin
+from lmscli.commands.shared.curves.symmetries import Symmetry, find_symmetry
 from lmscli.errors import NotDetermined, counted
 
 _TRIED_SIZE = 50_000  # rows × parameters², over the further points that are polished if the best is no minimum
@@ -77,7 +77,8 @@ def minimise(
         result = _refined(curve, data, balls(point))
         if isinstance(result, Unconverged):
             best, least = (result, cost) if cost < least else (best, least)
-        elif best is None or best.misses or not is_lower(least, cost):
+        # An overflow can make a point seem lower in floats than it is in balls.
+        elif best is None or best.misses or not is_lower(least, cost) or best.expansion.rss > result.expansion.rss:
             return SearchResult(result, False)
         else:
             there = f'--start "{point_text(curve.parameters, result.point)}"'
@@ -105,14 +106,14 @@ def nearest_minimum(curve: Curve, data: Observations, start: Point) -> Minimum:
 
 
 @np.errstate(all="ignore")
-def is_one_of_twins(minimum: Minimum, data: Observations) -> bool:
-    """Return whether a symmetry of the model leads from this minimum to another that fits exactly as well."""
+def symmetry_at(minimum: Minimum, data: Observations) -> Symmetry | None:
+    """Return a symmetry of the model that leads from this minimum to another with the same curve, if one is found."""
     curve = minimum.curve
     values = dict(zip(curve.parameters, minimum.point, strict=True))
     point = np.array([0.0 if values[name].contains(0) else float(values[name]) for name in curve.nonlinear])
-    return bool(curve.nonlinear) and has_twin(
-        VariableProjection(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point
-    )
+    if not curve.nonlinear:
+        return None
+    return find_symmetry(VariableProjection(curve, data.softened.sample.thinned(MIDDLE_ROWS)), point)
 
 
 def _within_constraints(curve: Curve, data: Observations) -> Minimum | None:

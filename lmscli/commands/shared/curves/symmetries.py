@@ -1,7 +1,8 @@
 """The natural one among fits that a symmetry of the model makes equally good."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from lmscli.syntax.tree import Call, Node, names_in, walk
 
 _SWAPPED_TERMS = 5
 _DISTINCT = 1e-4
+
+
+class Symmetry(NamedTuple):
+    """A change of the `moved` parameters that gives the same curve, if the `following` linear ones change with them."""
+
+    kind: Literal["turn", "sign", "swap"]
+    moved: Sequence[str]
+    following: Sequence[str] = ()
 
 
 def natural(projection: VariableProjection, points: np.ndarray, cost: float) -> np.ndarray:
@@ -46,21 +55,39 @@ def natural(projection: VariableProjection, points: np.ndarray, cost: float) -> 
 
 
 @np.errstate(all="ignore")
-def has_twin(projection: VariableProjection, point: np.ndarray) -> bool:
-    """Return whether a symmetry of the model gives other values of the nonlinear parameters the same fitted values.
+def find_symmetry(projection: VariableProjection, point: np.ndarray) -> Symmetry | None:
+    """Return a change of the nonlinear parameters that leaves the fitted values as they are, or None if none is found.
 
-    It tries a whole turn of a phase, changes of sign and swaps of like terms, in floating point.
+    It tries a whole turn of a phase, changes of sign, swaps of like terms and swaps within a term, in floating point.
     """
-    is_allowed = projection.curve.polyhedron.contains
+    curve, is_allowed = projection.curve, projection.curve.polyhedron.contains
     for place, (turn, _) in _phases(projection, point).items():
         if is_allowed(point + np.outer([-turn, turn], np.eye(len(point))[place])).any():
-            return True
-    images = [*_images(projection.curve, point, {}), *(-image for image in _images(projection.curve, -point, {}))]
+            return Symmetry("turn", [curve.nonlinear[place]])
+    images = [*_images(curve, point, {}), *(-image for image in _images(curve, -point, {})), *_swaps(curve, point)]
     others = [image for image in images if is_allowed(image) and not np.allclose(image, point, rtol=_DISTINCT, atol=0)]
-    own, *theirs = projection.project(np.array([point, *others])).residuals
+    points = np.array([point, *others])
+    own, *theirs = projection.project(points).residuals
     # The fitted values must follow the parameters, or an image could agree only because they hardly matter.
     nudged = projection.project(point[None] * (1 + _DISTINCT)).residuals[0]
-    return any(np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max() for residuals in theirs)
+    for image, residuals in zip(others, theirs, strict=True):
+        if np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max():
+            here, there = projection.completed(np.array([point, image]))
+            is_changed = dict(zip(curve.parameters, ~np.isclose(here, there, rtol=_DISTINCT, atol=0), strict=True))
+            moved, following = (
+                [name for name in names if is_changed[name]] for names in (curve.nonlinear, curve.linear)
+            )
+            return Symmetry("sign" if np.array_equal(abs(image), abs(point)) else "swap", moved, following)
+    return None
+
+
+def _swaps(curve: Curve, point: np.ndarray) -> Iterator[np.ndarray]:
+    """The points with two parameters of one term exchanged, such as the rates of absorption and elimination."""
+    for first, second in dict.fromkeys(pair for group in curve.groups for pair in combinations(group[:8], 2)):
+        places = [curve.nonlinear.index(first), curve.nonlinear.index(second)]
+        image = point.copy()
+        image[places] = point[places[::-1]]
+        yield image
 
 
 def _phases(projection: VariableProjection, point: np.ndarray) -> dict[int, tuple[float, float]]:

@@ -16,25 +16,28 @@ from lmscli.report.layout import MOST_ROWS, Results
 
 def add_analysis(report: Report, analysis: Analysis) -> list[Variant]:
     """Add every key of the analysis, and return the sections, steps, identities and slips of those asked for."""
-    request, variants = analysis.request, add_derived(report, analysis)
-    if request.invert:
-        variants.append(_add_inverse(report, analysis))
-    else:
-        _add_absent(report, "inverse", "It needs a reading.", "Give --invert.")
-    if request.robust_errors:
+    variants = [*add_derived(report, analysis), *add_inverse(report, analysis)]
+    if analysis.request.robust_errors:
         current().note("The error bars are robust (HC3): they allow each row its own noise.")
-    report.main_table = lambda: _main_table(report)
     _add_criteria(report, analysis)
     return [*variants, *_add_diagnostics(report, analysis)]
 
 
 def add_derived(report: Report, analysis: Analysis) -> list[Variant]:
     """Add the keys of --derive alone, and return what shows and checks them if it was given."""
+    report.main_table = lambda: _main_table(report)
     if not analysis.request.definitions:
         _add_absent(report, "derived", "It needs a function of the parameters.", "Give --derive.")
         return []
-    report.main_table = lambda: _main_table(report)
     return [_add_derived(report, analysis)]
+
+
+def add_inverse(report: Report, analysis: Analysis) -> list[Variant]:
+    """Add the keys of --invert alone, and return what shows and checks them if it was given."""
+    if not analysis.request.invert:
+        _add_absent(report, "inverse", "It needs a reading.", "Give --invert.")
+        return []
+    return [_add_inverse(report, analysis)]
 
 
 def _main_table(report: Report) -> MainTable:

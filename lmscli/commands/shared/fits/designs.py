@@ -12,16 +12,15 @@ from lmscli.engine.options import Command, TableOptions
 from lmscli.errors import InputError, LimitError, counted
 from lmscli.inputs.defaults import default_predictors, default_response
 from lmscli.inputs.designs import ColumnDesign, Design
+from lmscli.inputs.fit_formulas import linear_model, read_equation
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import (
     LinearModel,
     Points,
     column_terms,
     label_of,
-    linear_model,
     listed_model,
     powers_of,
-    read_equation,
     refuse_statistics,
 )
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_vector, shape_text, size_shown_by
@@ -129,7 +128,7 @@ def _formula_model(options: Command, fit: Given, columns: "Points | Table", also
         if formula := read_r_formula(fit, columns, also):
             used = [each if isinstance(each, Node) else Name(each.column) for each in formula.variables]
             return formula.model(formula.response or chosen_terms(options, columns, also, used)[0], columns, also)
-    equation = read_equation(fit, columns)
+    equation = read_equation(fit, columns, option(options, "x"), option(options, "y"))
     return linear_model(
         equation, equation.response or chosen_terms(options, columns, also, [equation.right])[0], columns
     )

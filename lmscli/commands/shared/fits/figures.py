@@ -1,6 +1,7 @@
 """The plot of a fit, and the pieces that other methods build theirs from."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lmscli.algebra.matrix import Matrix
@@ -9,11 +10,12 @@ from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.analysis import Analysis
 from lmscli.commands.shared.fits.uncertainty_figures import confidence_band, ellipse_panels, known_error_bars
 from lmscli.commands.shared.projections.figure import subspace_panel
-from lmscli.errors import NotFound
+from lmscli.errors import InputError, NotFound
 from lmscli.inputs.designs import ColumnDesign, Design
 from lmscli.inputs.terms import Points, label_of
 from lmscli.report.coordinates import (
     Axis,
+    LogAxis,
     complex_panel,
     near,
     paired,
@@ -116,7 +118,20 @@ def formula_figure(
     def curve(x: Scalar) -> Scalar:
         return value_at(formula, {**values, predictors[0]: x})
 
-    return curve_figure((predictors[0], name), rows.take(columns=[1]), observed, fitted, curve, data, analysis)
+    xs = rows.take(columns=[1])
+    across = _log_axis(columns, predictors[0], xs)
+    return curve_figure((predictors[0], name), xs, observed, fitted, curve, data, analysis, across)
+
+
+def _log_axis(columns: "Points | Table", name: str, xs: Matrix) -> LogAxis | None:
+    """Return a logarithmic axis if a column needs one. The groups of a table share theirs, to be drawn together."""
+    values = xs.entries()
+    if not isinstance(columns, Points) and columns.date_at(name, ZERO):
+        return None
+    if not isinstance(columns, Points) and columns.columns.group:
+        with suppress(InputError):  # a group with a bad cell is not drawn
+            values = sampled_rows(columns.view(None), [Name(name)]).entries()
+    return LogAxis(name, values) if LogAxis.suits(values) else None
 
 
 def _matrix_figure(matrix: Matrix, response: Matrix, solution: Matrix) -> list[Panel]:
@@ -137,12 +152,16 @@ def curve_figure(
     curve: Curve,
     data: str = "data",
     analysis: Analysis | None = None,
+    across: Axis | None = None,
 ) -> list[Panel]:
-    """Draw the points with the fitted curve, and the residuals. The three matrices are columns."""
+    """Draw the points with the fitted curve, and the residuals. The three matrices are columns.
+
+    `across` is the axis of the x's, if it is not to be a plain one.
+    """
     if xs.is_complex or observed.is_complex or fitted.is_complex:
         return agreement_figure(names[1], observed, fitted, data)
     places, residuals = xs.entries(), (observed - fitted).entries()
-    across, up = Axis(names[0], places), Axis(names[1], [*observed.entries(), *fitted.entries()])
+    across, up = across or Axis(names[0], places), Axis(names[1], [*observed.entries(), *fitted.entries()])
     points, grid = paired(across, places, up, observed.entries()), across.grid()
     line = paired(across, grid, up, traced(curve, grid))
     line = near(line, [*points, *paired(across, places, up, fitted.entries())])

@@ -1,8 +1,9 @@
-"""--by: one fit for each level of a column, for any command that fits a table.
+"""--by: one fit for each level of a column, or of several together, for any command that fits a table.
 
 The command's own `solve` runs once for each group, and `read_table` then gives it only that group's rows.
 """
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from lmscli import limits
 from lmscli.algebra.scope import current
 from lmscli.commands.shared.fits.designs import read_table
 from lmscli.commands.shared.fits.options import GroupOptions
-from lmscli.errors import Disagreement, InputError, LmsError, OutOfTime
+from lmscli.errors import Disagreement, LmsError, OutOfTime
 from lmscli.inputs.files import refuse_overwrite
 from lmscli.inputs.given import Given
 from lmscli.inputs.references import FACTOR_CALL
@@ -29,11 +30,12 @@ T = TypeVar("T")
 class Group(Generic[Solution]):
     """The rows of one `level`, with their `solution` or else the `failure` that prevented one.
 
-    `kept` stands for the scope's store while the group is worked on, and `table` has only the group's rows.
+    With several columns, `levels` has that of each. `kept` stands for the scope's store while the group is worked on,
+    and `table` has only the group's rows.
     """
 
-    def __init__(self, level: str, kept: dict[Hashable, object], table: "Table") -> None:
-        self.level, self.kept, self.table = level, kept, table
+    def __init__(self, levels: list[str], kept: dict[Hashable, object], table: "Table") -> None:
+        self.levels, self.level, self.kept, self.table = levels, ":".join(levels), kept, table
         self.solution: Solution | None = None
         self.failure: LmsError | None = None
         self.notes: list[str] = []
@@ -53,10 +55,13 @@ class Group(Generic[Solution]):
 
 
 class Groups(Generic[Solution]):
-    """The groups of a `table` by one `column`, in sorted order. `residuals` is the file for all their residuals."""
+    """The groups of a `table` by some `columns`, in sorted order. `residuals` is the file for all their residuals."""
 
-    def __init__(self, table: "Table", column: str, members: list[Group[Solution]], residuals: Path | None) -> None:
-        self.table, self.column, self.members, self.residuals = table, column, members, residuals
+    def __init__(
+        self, table: "Table", columns: list[str], members: list[Group[Solution]], residuals: Path | None
+    ) -> None:
+        self.table, self.columns, self.members, self.residuals = table, columns, members, residuals
+        self.column = ":".join(columns)
 
     def each(self, work: Callable[[Group[Solution]], T], is_quiet: bool = False) -> list[T | None]:
         """Do the work in each group that has not failed, and give None for one in which it fails.
@@ -120,32 +125,40 @@ def solve_groups(options: Options, solve: Callable[[Options], Solution]) -> Grou
     if not options.data:
         raise given.error(f"{given.origin} needs a data table.", "Put the points, and their groups, in a CSV file.")
     table, scope = read_table(options), current()
-    column = _column_of(given, table)
+    columns = _columns_of(given, table)
     residuals = next((Path(each.text) for each in options.given("residuals")), None)
     if residuals:
         refuse_overwrite(residuals, options.input_paths())
     members: list[Group[Solution]] = []
-    for level in kept_levels(table, column, (), limits.GROUPS, reads_every_row=True):
+    for level in kept_levels(table, table.columns.factor(*columns), (), limits.GROUPS, reads_every_row=True):
         kept = scope.once(("group", level.code), dict[Hashable, object])
         own = cast("Table", kept.setdefault("table", table.view(level)))
-        members.append(Group(level.level, kept, own))
+        members.append(Group(level.levels, kept, own))
 
     def fit(group: Group[Solution]) -> None:
         values = {key: each for key, each in options.values.items() if key != "by"}
         group.solution = solve(type(options)(values, options.spec))
 
-    groups = Groups(table, column, members, residuals)
+    groups = Groups(table, columns, members, residuals)
     groups.each(fit, is_quiet=True)
     return groups
 
 
-def _column_of(given: Given, table: "Table") -> str:
-    call = FACTOR_CALL.fullmatch(given.text)
-    typed = given.text if not call or table.find(given.text) else call["column"] or given.text
-    found = table.find(typed) or table.find(typed.strip("{} "))
-    if found in table.columns.by_name and found:
-        return found
-    if all(table.find(name.strip()) for name in typed.split(",")):
-        hint = "Choose the levels of any other with --where, or make it a factor in the model."
-        raise InputError(f"{given.origin} takes one column of the file.", hint, given.source.whole())
-    raise no_such_column(typed, table, given.source.whole())
+def _columns_of(given: Given, table: "Table") -> list[str]:
+    """Return the one column that the whole text names, or else those in a list. Raises InputError for another name."""
+
+    def column(text: str) -> str | None:
+        call = FACTOR_CALL.fullmatch(text)
+        typed = text if not call or table.find(text) else call["column"] or text
+        found = table.find(typed) or table.find(typed.strip("{} "))
+        return found if found in table.columns.by_name else None
+
+    words = [given.text] if column(given.text) else given.items or re.findall(r"(?:\{[^{}]*\}|[^,])+", given.text)
+    found = []
+    for word in map(str.strip, words or [given.text]):
+        if not (name := column(word)):
+            raise no_such_column(word, table, given.source.whole())
+        if name in found:
+            raise given.error(f"{given.origin} names {name} twice.", "Name each column once.")
+        found.append(name)
+    return found

@@ -148,11 +148,11 @@ class _Gathering(Generic[Solution]):
         tables = self._each(lambda own: main_table(Results(own)))
         header = next(table.header for table in tables if table)
         rows = [
-            [group.level, *row]
+            [*group.levels, *row]
             for group, table in zip(self.groups.members, tables, strict=True)
             for row in (table.rows if table else [[None] * len(header)])
         ]
-        return MainTable([self.groups.column, *header], rows)
+        return MainTable([*self.groups.columns, *header], rows)
 
     def _steps(self) -> Iterator[Step]:
         for group, own in list(self.reports.items())[:_SHOWN_GROUPS]:

@@ -66,7 +66,7 @@ class AnalysisOptions(InferenceOptions):
 class GroupOptions(TableOptions):
     """The option that fits each part of a table on its own."""
 
-    by = Value("Make one fit for each level of this column.", ANALYSIS, "COLUMN")
+    by = Value("Make one fit for each level of a column, or each combination of several.", ANALYSIS, "COLUMNS")
 
 
 class VariantOptions(Command):

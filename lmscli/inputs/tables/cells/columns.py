@@ -12,7 +12,7 @@ from lmscli.errors import InputError, counted
 from lmscli.inputs.references import position_in
 from lmscli.inputs.tables import dates
 from lmscli.inputs.tables.cells.column import Column, late_mark
-from lmscli.inputs.tables.cells.factors import Factor, Indicator
+from lmscli.inputs.tables.cells.factors import CrossedFactor, Factor, Indicator
 from lmscli.inputs.tables.cells.source import Cells
 from lmscli.inputs.tables.layout.record import VALUE, kind_test
 from lmscli.inputs.tables.notes import BadRow, shortened
@@ -77,7 +77,7 @@ class TableColumns:
         self.derived: dict[str, Factor | Indicator] = {}
         self.group: Indicator | None = None
         self.fitted_levels: dict[str, list[int]] = {}
-        self._factors: dict[str, Factor] = {}
+        self._factors: dict[tuple[str, ...], Factor] = {}
         # A comment may only look like a header, so the names by position still serve.
         is_free = layout.header and layout.header.mark and not set(map(str.lower, self.names)) & set(by_position)
         self._aliases = dict(zip(by_position, self.by_name, strict=True)) if is_free else {}
@@ -98,9 +98,10 @@ class TableColumns:
         """Return the field that has one of the `names`: a column, a factor, an indicator or the row number."""
         return self.by_name.get(name) or self.derived.get(name) or RowNumber()
 
-    def factor(self, name: str) -> Factor:
-        """Return the column of this name as a factor."""
-        return self._factors.setdefault(name, Factor(self.by_name[name], self.cells))
+    def factor(self, *names: str) -> Factor:
+        """Return the column of this name as a factor, or the combinations of the levels of several."""
+        parts = [self._factors.setdefault((name,), Factor(self.by_name[name], self.cells)) for name in names]
+        return self._factors.setdefault(names, CrossedFactor(parts)) if len(parts) > 1 else parts[0]
 
     def add(self, field: Factor | Indicator) -> str:
         """Let terms use a field, and return its name. Raises InputError if a column has that name."""

@@ -1,8 +1,9 @@
 """A column read as a factor: each distinct value is a level, which has an indicator."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 
 from flint import fmpq
 
@@ -16,6 +17,7 @@ from lmscli.inputs.tables.text.dialect import Row
 
 # Among numbers these mark a gap. Among words they are the control group, or the low level of a factorial design.
 _LEVELS_AMONG_WORDS = {"none", "null", "nat", "-", "--", "–"}
+_MOST_COMBINATIONS = 100_000
 
 
 class Factor:
@@ -27,6 +29,7 @@ class Factor:
 
     def __init__(self, column: Column, cells: Cells) -> None:
         self.column, self._cells, self.name = column, cells, f"factor({column.name})"
+        self.title, self.parts = column.name, [self]
 
     def _is_missing(self, cell: str) -> bool:
         is_level = self.column.first is None and cell.lower() in _LEVELS_AMONG_WORDS
@@ -87,14 +90,48 @@ class Factor:
         """Return the rows of each level, by its code. A row whose level is missing is left out."""
         found: dict[int, list[Row]] = {}
         for row in rows:
-            if (code := self.codes.get(self.column.cell_in(row))) is not None:
+            if (code := self.code_in(row)) is not None:
                 found.setdefault(code, []).append(row)
         return found
 
-    def read(self, row: Row) -> Scalar | None:
+    def code_in(self, row: Row) -> int | None:
         """Return the place in `labels` of the row's level, or None if it is missing."""
-        code = self.codes.get(self.column.cell_in(row))
+        return self.codes.get(self.column.cell_in(row))
+
+    def read(self, row: Row) -> Scalar | None:
+        """Return that place as a scalar, or None if the level is missing."""
+        code = self.code_in(row)
         return None if code is None else scalar(code)
+
+    def missing_column(self, row: Row) -> Column:
+        """Return the column that lacks a value, in a row that has no level."""
+        return next(part.column for part in self.parts if part.code_in(row) is None)
+
+
+class CrossedFactor(Factor):
+    """The combinations of the levels of some factors, its `parts`, named like south:2020. The first changes slowest."""
+
+    def __init__(self, parts: Sequence[Factor]) -> None:
+        super().__init__(parts[0].column, parts[0]._cells)
+        self.title, self.parts = ":".join(part.title for part in parts), list(parts)
+        self.name = f"factor({self.title})"
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each combination, whether or not a row has it. Raises LimitError if there are far too many."""
+        if (count := math.prod(len(part.labels) for part in self.parts)) > _MOST_COMBINATIONS:
+            message = f"{self.title} has {count:,} combinations of levels, past the limit of {_MOST_COMBINATIONS:,}."
+            raise LimitError(message, "Leave out a column that names single rows, or that follows from another.")
+        return list(map(":".join, product(*(part.labels for part in self.parts))))
+
+    def code_in(self, row: Row) -> int | None:
+        """Return the place in `labels` of the row's combination, or None if one of its levels is missing."""
+        code = 0
+        for part in self.parts:
+            if (own := part.code_in(row)) is None:
+                return None
+            code = code * len(part.labels) + own
+        return code
 
 
 class Indicator:
@@ -104,15 +141,24 @@ class Indicator:
         self.factor, self.code, self.column, self.level = factor, code, factor.column, factor.labels[code]
         # Braces enclose the name in a formula, which is one line.
         written = " ".join(self.level.replace("{", "(").replace("}", ")").splitlines())
-        self.name = f"{self.column.name}[{written}]"
+        self.name = f"{factor.title}[{written}]"
+
+    @property
+    def levels(self) -> list[str]:
+        """The level in each of the factor's columns."""
+        code, found = self.code, list[str]()
+        for part in reversed(self.factor.parts):
+            code, own = divmod(code, len(part.labels))
+            found.insert(0, part.labels[own])
+        return found
 
     def holds(self, row: Row) -> bool:
         """Return whether the row has this level."""
-        return self.factor.codes.get(self.column.cell_in(row)) == self.code
+        return self.factor.code_in(row) == self.code
 
     def read(self, row: Row) -> Scalar | None:
         """Return 1 or 0, or None if the row's level is missing."""
-        code = self.factor.codes.get(self.column.cell_in(row))
+        code = self.factor.code_in(row)
         return None if code is None else ONE if code == self.code else ZERO
 
 

@@ -114,7 +114,8 @@ class RowReader:
         return found
 
     def _missing(self, field: Field, row: Row) -> Reason:
-        column = field.column if isinstance(field, Factor | Indicator) else field
+        field = field.factor if isinstance(field, Indicator) else field
+        column = field.missing_column(row) if isinstance(field, Factor) else field
         assert isinstance(column, Column)
         if self.options.drop_missing:
             return Reason.MISSING

@@ -33,11 +33,13 @@ class FrameScanner:
         self._matches = [each for each in fields if isinstance(each, Match)]
         self._indicators = [each for each in fields if isinstance(each, Indicator)]
         factors = {each.factor for each in self._indicators} | {each for each in fields if isinstance(each, Factor)}
-        self._codes = {factor: factor.codes for factor in factors}  # surveyed here, and not on a scanning thread
+        self._factors = factors
+        # The levels are surveyed here, and not on a scanning thread.
+        self._codes = {part: part.codes for factor in factors for part in factor.parts}
         self._numberings = [each for each in fields if isinstance(each, RowNumber)]
         self._separator, self._options = layout.separator, layout.options
         self._length, self._least = usual_length(columns.cells.sample), columns.least_cells
-        textual = [each.column for each in self._matches] + [each.column for each in factors]
+        textual = [each.column for each in self._matches] + [each.column for each in self._codes]
         self._has_room = self._length >= max([self._least, *(each.position + 1 for each in (*used, *textual))])
         self._empty = [*columns.must_be_empty, *range(layout.width, self._length)]
         plain = [each for each in used if not each.calendar and not each.is_per_cent and each not in textual]
@@ -61,10 +63,13 @@ class FrameScanner:
         for match in self._matches:
             cells = frame[str(match.column.position)].str.strip_chars().fill_null("")
             columns[match.name] = Fixed.of_words([(cells == match.text).to_numpy().astype(np.int64)], 1)
-        for factor, known in self._codes.items():
-            cells = frame[str(factor.column.position)].str.strip_chars().fill_null("")
-            codes = cells.replace_strict(known or {"": -1}, default=-1, return_dtype=pl.Int64).to_numpy()
-            good &= codes >= 0
+        for factor in self._factors:
+            codes = np.zeros(frame.height, np.int64)
+            for part in factor.parts:
+                cells, known = frame[str(part.column.position)].str.strip_chars().fill_null(""), self._codes[part]
+                own = cells.replace_strict(known or {"": -1}, default=-1, return_dtype=pl.Int64).to_numpy()
+                good &= own >= 0
+                codes = codes * len(part.labels) + own
             columns[factor.name] = Fixed.of_words([codes], 1)
             for each in (each for each in self._indicators if each.factor is factor):
                 columns[each.name] = Fixed.of_words([(codes == each.code).astype(np.int64)], 1)

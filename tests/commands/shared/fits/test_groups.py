@@ -25,6 +25,25 @@ def test_each_group_is_fitted_as_if_it_were_alone(command, trial, written, eithe
     assert "Caution: --where leaves out 2 rows." in result["notes"]
 
 
+def test_several_columns_give_a_group_for_each_combination_that_has_rows(written, either_size):
+    sites, years, x = "bbbbbbaaa", [10, 10, 10, 9, 9, 9, 10, 10, 10], [1, 2, 4] * 3
+    data = written(site=sites, year=years, t=x, v=[1, 3, 4, 2, 2, 7, 0, 5, 6])
+    command = f"ls {data} --by 'site, year'"
+    result = solved(command)
+    assert [group["group"] for group in result["groups"]] == ["a:10", "b:9", "b:10"]
+    for group in result["groups"]:
+        where = "site = '{}' and year = {}".format(*group["group"].split(":"))
+        assert group["solution"] == solved(f"ls {data} --x t --y v", "--where", where)["solution"]
+    header, first, *_ = lmscli(command, "--format", "csv").out.splitlines()
+    assert header.startswith("site,year,parameter,") and first.startswith("a,10,intercept,")
+
+
+def test_a_row_that_lacks_one_of_its_levels_is_refused_by_that_column(written, either_size):
+    data = written(site="aaab", year=[1, 1, "NA", 1], x=[1, 2, 3, 4], y=[1, 3, 4, 2])
+    assert "year" in refused(f"ls {data} --by site,year")
+    assert solved(f"ls {data} --by site,year --drop-missing")["groups"][0]["rows"] == 2
+
+
 def test_a_nonlinear_fit_has_groups_too(written):
     data = written(g="aaabbb", x=[0, 1, 2] * 2, y=[1, 2, 4, 9, 3, 1])
     result = solved(f"nls {data} --by g --fit y~c*r^x")
@@ -77,8 +96,8 @@ def test_the_csv_has_a_row_for_each_parameter_of_each_group(written):
     assert len(rows) == 7
 
 
-@pytest.mark.parametrize(("by", "words"), [("runs", "Did you mean run?"), ("run,x", "takes one column")])
-def test_by_names_one_column(by, words, written):
+@pytest.mark.parametrize(("by", "words"), [("runs", "Did you mean run?"), ("run,run", "names run twice")])
+def test_by_names_columns(by, words, written):
     assert words in refused(f"ls {written(MIXED)} --by {by}")
     assert "needs a data table" in refused('ls --x "1 2" --y "1 2" --by x')
 
