@@ -72,8 +72,8 @@ def find_symmetry(projection: VariableProjection, point: np.ndarray) -> Symmetry
     nudged = projection.project(point[None] * (1 + _DISTINCT)).residuals[0]
     for image, residuals in zip(others, theirs, strict=True):
         if np.abs(residuals - own).max() < _DISTINCT * np.abs(nudged - own).max():
-            here, there = projection.completed(np.array([point, image]))
-            is_changed = dict(zip(curve.parameters, ~np.isclose(here, there, rtol=_DISTINCT, atol=0), strict=True))
+            values = zip(curve.parameters, *projection.completed(np.array([point, image])), strict=True)
+            is_changed = {name: not np.isclose(here, there, rtol=_DISTINCT, atol=0) for name, here, there in values}
             moved, following = (
                 [name for name in names if is_changed[name]] for names in (curve.nonlinear, curve.linear)
             )
