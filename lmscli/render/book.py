@@ -60,7 +60,7 @@ class _Writer:
 
     def operand(self, node: Node, level: int) -> str:
         text = self.write(node)
-        is_open = level == ATOM and (text[0] == "√" or text[-1] == "!")
+        is_open = level == ATOM and (text[0] == "√" or text[-1] == "!" or _is_total(node))
         return f"({text})" if is_open or binding(node) < level else text
 
     def index(self, node: Node) -> str:
@@ -160,12 +160,19 @@ class _Writer:
         return f"{_FUNCTIONS.get(call.function, call.function)}({self.listed(call.arguments)})"
 
 
+def _is_total(node: Node) -> bool:
+    """Return whether the node is written with Σ or Π, so that a power after it would seem to be of each term."""
+    return isinstance(node, Call) and node.function in ("sum", "prod")
+
+
 def _may_touch(factor: Node, left: str, right: str) -> bool:
     """Return whether two factors read as a product with nothing between them. `factor` is the left one's tree."""
     is_symbol, is_group = bool(_SYMBOL.match(right)), right[0] in "(√"
     if isinstance(factor, Number):
         is_plain = left != "0" and "e" not in left.lower()
         return is_plain and (is_group or right[0] in "ΣΠ" or (is_symbol and right[0] not in "eE"))
+    if right.startswith(("Σ[", "Π[")):
+        return False
     if left[-1] in "⁰¹²³⁴⁵⁶⁷⁸⁹":
         return is_symbol or is_group
     if left[0] == "(" and left[-1] == ")" and binding(factor) < POWER:
