@@ -14,7 +14,8 @@ def oriented_text(formula: Formula) -> str:
     """Return the formula as text, with each polynomial factor negated that the assumptions show is never positive."""
     if not formula.symbols or formula.terms > _MOST_TERMS:
         return formula.text()
-    return expression_text(in_reciprocals(_oriented(formula.expr) if assumed().facts else formula.expr))
+    is_bounded = assumed().facts or formula.expr.has(sympy.sin, sympy.cos)
+    return expression_text(in_reciprocals(_oriented(formula.expr) if is_bounded else formula.expr))
 
 
 def _oriented(expr: Expr) -> Expr:
@@ -40,6 +41,8 @@ def _oriented(expr: Expr) -> Expr:
 
 
 def _is_difference(expr: Expr) -> bool:
-    """Return whether the expression is a polynomial in symbols that has a term with a minus sign."""
+    """Return whether the expression is a polynomial in symbols, sines and cosines that has a term with a minus sign."""
     has_minus = expr.is_Add and any(term.could_extract_minus_sign() for term in expr.args)
-    return bool(has_minus and expr.free_symbols and not expr.has(sympy.I) and expr.is_polynomial())
+    if not has_minus or not expr.free_symbols or expr.has(sympy.I):
+        return False
+    return bool(expr.xreplace({wave: sympy.Dummy() for wave in expr.atoms(sympy.sin, sympy.cos)}).is_polynomial())

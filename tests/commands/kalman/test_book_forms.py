@@ -45,3 +45,8 @@ def test_markdown_has_no_empty_formula():
 
 def test_a_picture_after_plot_is_pointed_to_plot_file():
     assert "--plot-file track.png" in refused("kalman --F 1 --H 1 --Q 1 --R 1 --steady --plot track.png")
+
+
+def test_a_factor_with_a_cosine_is_written_the_way_round_that_is_positive():
+    command = 'kalman --F "cos(w), -sin(w); sin(w), cos(w)" --H "1 0" --Q 0 --R 1 --prior-cov I --count 2'
+    assert lmscli(command, "--get", "covariance.1.1").out.strip() == "(2 - cos(w)^2)/(4 - cos(w)^2)"
