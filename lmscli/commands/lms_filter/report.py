@@ -1,6 +1,5 @@
 """The report of an LMS filter."""
 
-import re
 from functools import partial
 
 from lmscli.algebra.scalar import Scalar
@@ -9,7 +8,7 @@ from lmscli.commands.lms_filter.divergence import caution_on_step
 from lmscli.commands.lms_filter.homework import lms_identities, lms_slips, lms_steps
 from lmscli.commands.lms_filter.solve import LmsSolution
 from lmscli.commands.shared.adaptive import adaptation_figure, drawn_stride, error_table, learning_curve, tap_names
-from lmscli.commands.shared.filters.notation import judge_taps
+from lmscli.commands.shared.filters.notation import judge_taps, taps_named
 from lmscli.errors import NotDetermined
 from lmscli.grading.notations import judge_rows_or_columns
 from lmscli.report.entries import Report, Section
@@ -46,7 +45,7 @@ def report(solution: LmsSolution) -> Report:
     else:
         current().note("For the error at each sample use --residuals PATH, and for the taps --follow.")
     caution_on_step(final)
-    result.named = lambda key: (result, "taps") if re.fullmatch(r"[WH]\(z\)", key) else None
+    result.named = lambda key: taps_named(result, key)
     result.steps = lambda: lms_steps(solution)
     result.identities = lambda: lms_identities(result, solution)
     result.slips = lambda: lms_slips(result, solution, report)

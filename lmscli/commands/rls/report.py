@@ -11,7 +11,7 @@ from lmscli.commands.rls.slips import recursive_slips
 from lmscli.commands.rls.solution import RecursiveSolution
 from lmscli.commands.rls.working import recursive_steps
 from lmscli.commands.shared.adaptive import error_table
-from lmscli.commands.shared.filters.notation import judge_taps
+from lmscli.commands.shared.filters.notation import judge_taps, taps_named
 from lmscli.commands.shared.fits.parameters import add_solution
 from lmscli.errors import NoAnswer
 from lmscli.grading.notations import judge_rows_or_columns
@@ -58,6 +58,7 @@ def _add_filter_names(result: Report) -> None:
     result.entries["solution"] = result.entries["solution"]._replace(notation=judge_taps)
     for key, own in _FILTER_KEYS.items():
         result.entries[key] = result.entries[own]._replace(compute=partial(result.__getitem__, own))
+    result.named = partial(taps_named, result)
 
 
 def _residuals(solution: RecursiveSolution) -> MainTable:

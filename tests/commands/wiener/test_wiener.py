@@ -206,3 +206,18 @@ def test_a_column_predicts_itself():
 def test_the_order_points_to_the_taps_and_says_how_they_differ(command):
     said = refused(f"{command} --x '1 2 3' --d '1 0 1' --order 1")
     assert "Did you mean --taps?" in said and "the order plus 1" in said
+
+
+@pytest.mark.parametrize(
+    ("command", "answers"),
+    [
+        ('wiener --signal-acf "0.8^k" --noise-var 1 --taps 2', ["w=17/42 5/21", "w0=17/42", "w[1]=5/21", "w₁=5/21"]),
+        ('wiener --signal-acf "0.8^k" --noise-var 1 --iir causal', ["Q(z)=(z - 0.5)/(z - 0.8)"]),
+        ('lms-filter --x "1 2" --d "1 1" --taps 2 --step 0.1', ["w=0.26 0.08", "w_1=0.08"]),
+        ('rls --x "1 2" --d "1 1" --taps 2', ["W(z)=1 - z^-1", "w1=-1"]),
+        ('lmmse --R "2 1; 1 2" --g "3 3"', ["w=1 1"]),
+    ],
+)
+def test_answers_may_have_the_names_that_the_output_gives_them(command, answers):
+    found = solved(command, *(f"--check={answer}" for answer in answers))
+    assert [check["verdict"] for check in found["checks"]] == ["correct"] * len(answers)

@@ -71,6 +71,8 @@ class NamedMoments:
 
         Raises InputError for an unknown variable, and NotDetermined if the known moments do not give the value.
         """
+        if key == "w" and self.problem.as_correlations:
+            return self.report, "weights"
         if (node := query_in(key, {*self.marks, *self.problem.all_variables})) is None:
             return None
         marked = rewritten(node, self._marked)

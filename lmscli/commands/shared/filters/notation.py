@@ -13,7 +13,7 @@ from lmscli.commands.shared.filters.rational import VARIABLES, NotRational, Vari
 from lmscli.errors import InputError, Source, counted
 from lmscli.grading.answers import own_names
 from lmscli.grading.book_notation import EQUALS, applied_name, items_of, respelled, split_outside
-from lmscli.report.entries import Value
+from lmscli.report.entries import Report, Value
 from lmscli.report.judgement import Examiner, Judgement, Reading
 from lmscli.report.rounding import Leeway, Reader, decimals_in, verdicts_of, worst
 from lmscli.solver.laurent import Laurent
@@ -21,6 +21,7 @@ from lmscli.solver.transfer import circle_point
 from lmscli.syntax.linear import NotLinear, linear_terms
 from lmscli.syntax.parser import parse_formula
 from lmscli.syntax.tree import Name, Node, Operation, names_in, rewritten
+from lmscli.syntax.vocabulary import canonical_name
 
 _DELAY = "\nz"
 _SAMPLE = "sample at n"
@@ -30,6 +31,14 @@ _MOST_GAPS = 3
 _DELAYED = re.compile(r"\*?\s*(?<![^\W\d])(?:x|δ|delta)\s*[\[(]\s*[nk]\s*(?:([-+−])\s*(\d+)\s*)?[\])]")
 _SEQUENCE = re.compile(r"[\[(]\s*[znk]\s*([-+−]\s*\d+\s*)?[\])]\s*\Z")
 _FUNCTION = re.compile(r"\s*[^\W\d]\w*\s*[\[(].*[\])]\s*")
+
+
+def taps_named(report: Report, name: str) -> tuple[Report, str] | None:
+    """Return the key that a book's name stands for in --check: w or W(z) for the taps, and w0 or w[0] for one."""
+    if re.fullmatch(r"[wh]|[WH]\(z\)", name):
+        return report, "taps"
+    tap = re.fullmatch(r"[wh](?:_?(\d+)|\[(\d+)\])", canonical_name(name))
+    return (report, f"taps.w{tap[1] or tap[2]}") if tap else None
 
 
 def judge_taps(judge: Examiner, truth: Value) -> Judgement | None:

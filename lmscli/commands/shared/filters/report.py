@@ -7,7 +7,7 @@ from functools import partial
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.shared.filters import homework
 from lmscli.commands.shared.filters.figure import filter_figure
-from lmscli.commands.shared.filters.notation import judge_taps
+from lmscli.commands.shared.filters.notation import judge_taps, taps_named
 from lmscli.commands.shared.filters.problem import FilterProblem, shifted
 from lmscli.commands.shared.filters.slips import filter_slips
 from lmscli.commands.shared.filters.solution import FilterSolution
@@ -86,4 +86,4 @@ def _add_taps(report: Report, problem: FilterProblem, best: Filter) -> None:
     details = {"accepts": accepts, "appraise": appraise, "derive": from_equations, "directions": best.directions}
     report.add("taps", "weight", best.taps.entries, names=names, main=True, notation=judge_taps, **details)
     report.add("unique", "unique", lambda: best.is_unique)
-    report.named = lambda key: (report, "taps") if re.fullmatch(r"[WH]\(z\)", key) else None
+    report.named = partial(taps_named, report)

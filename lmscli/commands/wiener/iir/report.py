@@ -58,9 +58,11 @@ def add_taps(report: Report, tap: Callable[[int], Scalar], lags: range) -> None:
 
 
 def named_key(report: Report, key: str) -> tuple[Report, str] | None:
-    """Return the key that a book's name stands for in --check, such as H(z), h[n] or h[0]."""
+    """Return the key that a book's name stands for in --check, such as H(z), Q(z), h[n] or h[0]."""
     if re.fullmatch(r"[HW](\(.*\))?", key):
         return report, "transfer"
+    if key == "Q(z)" and "spectral_factor" in report:
+        return report, "spectral_factor"
     if re.fullmatch(r"[hw]([\[(][a-z][\])])?", key):
         return report, "impulse_response"
     tap = re.fullmatch(r"[hw][\[(]?(-?\d+)[\])]?", key)
