@@ -38,7 +38,7 @@ _SUBSCRIPTS = dict(zip("ₙₖₘᵢⱼₜ", "nkmijt", strict=True))
 _MOST_LISTED = 500
 _ADVICE = {
     "$": "Write col(2) for the second column of a table, and a column's name alone in place of data$name.",
-    "%": "Write a percentage as a decimal or a fraction: 0.05 or 5/100.",
+    "%": "Write a percentage as a decimal or a fraction: 0.05 or 5/100. For 5% of a column x, write 0.05*x.",
     "{": "Braces hold one column name, as in {time (s)}. Group with round brackets.",
     "_": "A name starts with a letter.",
     "\\": "Type plain text, not LaTeX: 1/2, sqrt(2), theta.",

@@ -204,7 +204,7 @@ def _add_notes(solution: NlsSolution) -> None:
     if symmetry := solution.symmetry:
         change = _SYMMETRIES[symmetry.kind].format(listed(symmetry.moved))
         following = f", and {listed(symmetry.following)} changed to match" if symmetry.following else ""
-        scope.caution(f"The solution is not unique: the curve is the same with {change}{following}.")
+        scope.caution(f"The solution is not unique: the fitted values are the same with {change}{following}.")
     has_bars = (inference.fit.dof > 0 or inference.is_known) and not inference.fit.why_no_error_bars
     if problem.curve.unconstrained.nonlinear and has_bars:
         scope.note("The error bars and tests are approximate: they are those of the model linearised at the minimum.")
