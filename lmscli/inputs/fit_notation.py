@@ -5,6 +5,7 @@ import re
 from lmscli import limits
 from lmscli.errors import InputError, Span
 from lmscli.inputs.given import Given
+from lmscli.inputs.references import FACTOR_CALL
 from lmscli.inputs.terms import Columns, no_such_column, with_references
 from lmscli.syntax.pasted import DEFINITIONS, FUNCTION_NAMES, MODULES
 from lmscli.syntax.tokens import bare_names
@@ -44,9 +45,8 @@ def in_own_notation(given: Given, columns: Columns, is_x_given: bool) -> tuple[G
         is_named = function in columns.names or (len(function) > 1 and columns.find(function))
         text = (f"{function} =" if is_named else "").rjust(head.end()) + text[head.end() :]
     text = _LEVEL_TEST.sub(lambda found: _level_test(found, columns), text)
-    given = with_references(given if text == original else Given(text, given.origin, given.base), columns)
-    text = _ODD_NAME.sub(lambda found: _parameter(found, columns), given.source.text)
-    return given if text == given.source.text else Given(text, given.origin, given.base), variable
+    text = _ODD_NAME.sub(lambda found: _parameter(found, columns), text)
+    return with_references(given if text == original else Given(text, given.origin, given.base), columns), variable
 
 
 def _head_of(text: str) -> re.Match[str] | None:
@@ -70,18 +70,25 @@ def _parameter(found: re.Match[str], columns: Columns) -> str:
         return found[0]
     if not index or index.isdigit():
         return f"{{{found[0]}}}"
-    column = columns.find(index) or ""
-    terms = [f"{{{stem}{name.removeprefix(column)}}}*{{{name}}}" for name in _indicators(column, columns)]
+    terms = [f"{{{stem}{level}}}*{{{name}}}" for level, name in _indicators(index, columns).items()]
     return f"({' + '.join(terms)})" if terms else found[0]
 
 
-def _indicators(column: str, columns: Columns) -> list[str]:
-    """Return the names of the indicators of a column's levels, or none unless it is in a table that can be surveyed."""
+def _indicators(index: str, columns: Columns) -> dict[str, str]:
+    """Return the name of each level's indicator, by the level in its brackets; none unless `index` names a factor.
+
+    A column of numbers must be written as factor(cyl), for Exp[x] is likelier a function than a parameter for each x.
+    """
     from lmscli.inputs.tables import Table
     from lmscli.inputs.tables.levels import kept_levels
 
-    if not isinstance(columns, Table) or column not in columns.columns.by_name:
-        return []
+    call = FACTOR_CALL.fullmatch(index)
+    column = columns.find((call and call["column"] and not call["baseline"] and call["column"].strip()) or index)
+    if not isinstance(columns, Table) or not column or column not in columns.columns.by_name:
+        return {}
+    if not (call or columns.text_column(column) or column in columns.columns.options.factors):
+        hint = f"A function takes round brackets. For a parameter in each level, write [factor({index})]."
+        raise InputError(f"[{index}] is ambiguous, for {index} is a column of numbers.", hint)
     levels = kept_levels(columns, columns.columns.factor(column), (), limits.LEVELS)
     columns.columns.fitted_levels[column] = [level.code for level in levels]
-    return list(map(columns.columns.add, levels))
+    return {name.removeprefix(column): name for name in map(columns.columns.add, levels)}

@@ -67,6 +67,7 @@ def test_a_parameter_may_have_a_value_for_each_level():
     assert floats(together["solution"]) == pytest.approx(np.transpose(apart).ravel())
     shared = floats(fitted("v ~ a[state]*S/(b + S)")["solution"])
     assert floats(fitted("v ~ ifelse(state != 'on', lo, hi)*S/(b + S)")["solution"]) == pytest.approx(shared)
+    assert fitted("v = a[factor(S)]", command="ls")["parameters"][:2] == ["a[0.02]", "a[0.06]"]
     lines = fitted("v ~ a[state] + b*S", command="ls")
     assert lines["solution"] == fitted("v ~ 0 + state + S", command="ls")["solution"]
 
@@ -75,6 +76,7 @@ def test_a_parameter_may_have_a_value_for_each_level():
     ("formula", "words"),
     [
         ("v = a + d*H(S - c)", "H could be a function"),
+        ("v = a*Exp[S]", "[factor(S)]"),
         ("f(x) = a*x/(b + x)", "--x says which"),
         ("v = a*dnorm(S, sd = s, mean = m)", "without their names"),
         ("v = a*pnorm(S, m)", "takes 1 or 3 arguments"),
