@@ -42,7 +42,7 @@ _ADVICE = {
     "{": "Braces hold one column name, as in {time (s)}. Group with round brackets.",
     "_": "A name starts with a letter.",
     "\\": "Type plain text, not LaTeX: 1/2, sqrt(2), theta.",
-    ".": "Products and powers need no dot: write x*y and x^2.",
+    ".": "Products and powers need no dot: write x*y and x^2. Write a column's name alone in place of df.name.",
     "°": "Angles are in radians: write 30*pi/180.",
 } | dict.fromkeys("¼½¾⅓⅔⅛", "Write a fraction with a slash: 1/2.")
 

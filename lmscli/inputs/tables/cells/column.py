@@ -403,7 +403,10 @@ class Column:
         return BadRow(f"{found} is not a finite number.", as_missing)
 
     def _advice_on_text(self, cell: str) -> str:
-        as_factor = f"ls and wls take it as a factor: write factor({written_name(self.name)}) among the x's."
+        as_factor = (
+            f"ls and wls take it as a factor: write factor({written_name(self.name)}) among the x's. "
+            f"In --fit, a[{self.name}] is a parameter for each level."
+        )
         if re.search(r"[0-9] ?(±|\+/?-) ?[0-9.]|^-?[0-9]*\.[0-9]+\([0-9]+\)$", cell):
             return "Put the value and its error in two columns, and give the second to wls --sigma."
         if len(re.findall("[0-9]+", cell)) > 1:
