@@ -133,7 +133,7 @@ class Formula:
         return _converted(conjugate(self.expr))
 
     def factors(self) -> tuple[fmpq, list[tuple[Expr, int]]]:
-        """Return the constant factor, and each irreducible factor with its power, which is negative in the denominator."""
+        """Return the constant factor, and each irreducible factor with its power, negative in the denominator."""
         self._need_few_terms()
         (top_factor, top), (bottom_factor, bottom) = (part.factor() for part in self.quotient)
         powers = [*top, *((factor, -power) for factor, power in bottom)]

@@ -196,8 +196,7 @@ def gathered(expr: Expr) -> Expr:
 
 
 def condition(region: Region, left_out: Collection[Constraint] = ()) -> Expr:
-    """Return the region as a SymPy condition, with any boundary of probability zero included, but for those `left_out`.
-    """
+    """Return the region as a SymPy condition. A boundary of probability zero is included, unless it is `left_out`."""
     parts = []
     for place, (expr, strict) in enumerate(region):
         left, right, is_flipped = _sides(expr)
