@@ -73,7 +73,7 @@ def integrals_of(pieces: Sequence[Piece], shown: Shown | None = None, factor: Ex
         return ()
     groups = []
     for integrand, limits in written:
-        signs = [limits_of(*each, shown) for each in reversed(limits)]
+        signs = [limits_of(own, low, high, shown) for own, low, high in reversed(limits)]
         steps = "".join(f" d{text_of(own, shown)}" for own, _, _ in limits if not own.is_integer)
         body = scalar(plain(factor * integrand, shown)) if not is_numeric(integrand) else "(…)"
         if integrand.has(sympy.polygamma) and not is_numeric(integrand):

@@ -85,23 +85,29 @@ class TableLaw(Law):
 
     @property
     def is_integer_valued(self) -> bool:
+        """Whether every value in the table is an integer."""
         return all(is_integer_valued(value) for values, _ in self.rows for value in values)
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return every value and every probability in the table."""
         return tuple(expr for values, probability in self.rows for expr in (*values, probability))
 
     def requirements(self) -> Iterator[Requirement]:
+        """Yield the condition that no probability in the table is negative."""
         return (Requirement("probabilities that are not negative", probability, ">=") for _, probability in self.rows)
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        """Return the mean of a product of powers, summed over the rows, or None unless each power is 0, 1, 2, …."""
         if not all(power.is_Integer and power >= 0 for power in powers):
             return None
         return sympy.Add(*(p * sympy.Mul(*map(pow, values, powers)) for values, p in self.rows))
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Return an atom for each row whose probability is not zero."""
         return [Piece(probability, (), (), values) for values, probability in self.rows if probability != 0]
 
     def support(self, variables: tuple[Expr, ...]) -> Region:
+        """Return the range of each variable whose values in the table are all rational numbers."""
         columns = zip(variables, zip(*(values for values, p in self.rows if p != 0), strict=True), strict=False)
         return joined(*(between(min(c), own, max(c)) for own, c in columns if all(v.is_Rational for v in c)))
 
@@ -116,9 +122,11 @@ class Density(Law):
 
     @property
     def is_integer_valued(self) -> bool:
+        """Whether the law is a mass function on the integers, and not a density."""
         return bool(self.own[0].is_integer)
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the earlier variables that occur in the formula or in its region."""
         return tuple((variables_in(self.formula) | variables_in(self.inside)) - set(self.own))
 
     def _plain_parts(self) -> tuple[Region, Expr]:
@@ -128,9 +136,11 @@ class Density(Law):
         return joined(*(next(factor.cases())[0] for factor in plain)), rest
 
     def support(self, variables: tuple[Expr, ...]) -> Region:
+        """Return those inequalities of the region that must all hold, in the given variables."""
         return Piece(ONE, self._plain_parts()[0]).at(dict(zip(self.own, variables, strict=True))).region
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Return one piece in the given variables, whose weight is the formula inside the region and 0 outside."""
         region, rest = self._plain_parts()
         piece = Piece(Choose(rest, self.formula, ZERO), region).at(dict(zip(self.own, variables, strict=True)))
         return [Piece(piece.weight, piece.region, variables, variables)]
@@ -144,9 +154,11 @@ class KnownByMoments(Law):
     variance: Expr | None
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the raw moments that are given, and the variance if it is."""
         return (*self.raw.values(), *([] if self.variance is None else [self.variance]))
 
     def requirements(self) -> Iterator[Requirement]:
+        """Yield the inequalities that the moments of any variable meet, such as Cauchy-Schwarz."""
         known = {0: ONE, **self.raw}
         if self.variance is not None:
             yield Requirement("a variance that is not negative", self.variance, ">=")
@@ -164,6 +176,7 @@ class KnownByMoments(Law):
             yield Requirement("moments that some variable has, and m4 is too small for m3", determinant, ">=")
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr:
+        """Return a raw moment if it follows from those given, and otherwise an Open symbol that names it."""
         ((own,), (power,)) = variables, powers
         if power == 0 or power in self.raw:
             return self.raw.get(power, ONE)
@@ -174,6 +187,7 @@ class KnownByMoments(Law):
         return Open(f"E[{shown}] ({keyword} of {own.name})" if keyword else f"E[{shown}]", real=True)
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Raise NoDensity, for a few moments do not determine a distribution."""
         raise NoDensity(
             f"This needs the whole distribution of {variables[0].name}, which is known by its moments only.",
             "Give it a family, or use linear-lms, which needs only moments.",
@@ -189,9 +203,11 @@ class Elliptical(Law):
     scale: Expr
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the coordinates of the centre and the entries of the shape matrix."""
         return (*self.centre, *(entry for row in self.shape for entry in row))
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        """Return a moment of order up to 3 from the centre, the shape and the scale, or None for any other."""
         if not all(power.is_Integer and power >= 0 for power in powers) or sum(powers) > 3:
             return None
         places = [place for place, power in enumerate(powers) for _ in range(power)]
@@ -203,6 +219,7 @@ class Elliptical(Law):
         return total
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Raise NoDensity, for the density is an unknown function of the quadratic form."""
         names = ", ".join(own.name for own in variables)
         raise NoDensity(
             f"This depends on the function h in the density of {names}, which Elliptical leaves open.",

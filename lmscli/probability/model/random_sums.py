@@ -36,12 +36,15 @@ class RandomSum(Law):
 
     @property
     def is_integer_valued(self) -> bool:
+        """Whether each term, and so the sum, is an integer."""
         return self.summand.is_integer_valued
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the number of terms, and the parameters of a term's law."""
         return self.count, *self.summand.parameters()
 
     def requirements(self) -> Iterator[Requirement]:
+        """Yield the conditions that the number of terms is an integer and is not negative."""
         yield Requirement("a whole number of terms", self.count, "integer")
         yield Requirement("a number of terms that is not negative", self.count, "spread")
 
@@ -61,9 +64,14 @@ class RandomSum(Law):
         return found[-1]
 
     def support(self, variables: tuple[Expr, ...]) -> Region:
+        """Return that the sum is not negative if no term can be, and otherwise no constraint."""
         return (nonnegative(variables[0]),) if span(self.summand.support(variables), variables[0])[0] >= 0 else ()
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Return the law of the sum, with an atom at 0 for no terms.
+
+        Raises NoDensity if the terms have no density, or if they are too many and their sum has no named family.
+        """
         name = variables[0].name
         empty = Piece(ONE, zero(self.count), (), (ZERO,))
         if self.count == 0:
@@ -108,6 +116,10 @@ class RandomSum(Law):
         ]
 
     def transform(self, variables: tuple[Expr, ...], rate: Expr) -> Expr | None:
+        """Return the mean of exp(rate·sum) given the number of terms, as a power of that of one term.
+
+        It is None if the sum has a named family, or if the law of a term depends on a random variable.
+        """
         if self.summand.summed(self.count) or any(map(variables_in, self.summand.parameters())):
             return None
         term = variable(f"{variables[0].name}_term", self.is_integer_valued)

@@ -95,6 +95,11 @@ class Equals(Claim):
     what: str = ""
 
     def findings(self, trial: Trial) -> list[Finding]:
+        """Estimate the query from the draws, and set the printed value against it.
+
+        A function of observations is tested by the orthogonality of its error if it is a conditional mean, and
+        otherwise at a few observed values.
+        """
         if not (observed := _observed(self.query)):
             is_marked = any(isinstance(part, Call) and part.function[0] == "\n" for part in walk(self.query))
             found = estimate(_projected(self.query, trial.given()) if is_marked else self.query, trial)
@@ -157,6 +162,7 @@ class Same(Claim):
     printed: Node
 
     def findings(self, trial: Trial) -> list[Finding]:
+        """Set the printed number against the value of the formula, allowing for the rounding of its terms."""
         terms = list(map(_number, children(self.value) if isinstance(self.value, Operation) else ()))
         value, slack = _number(self.value), 1e-7 * max(map(abs, terms), default=0)
         return [Finding(_number(self.printed), FloatInterval.between(value - slack, value + slack))]
@@ -169,6 +175,7 @@ class Normalises(Claim):
     variable: str
 
     def findings(self, trial: Trial) -> list[Finding]:
+        """Estimate the total of the variable's density, and set 1 against it."""
         population, law = trial.given(), trial.program.draws[self.variable].law
         assert isinstance(law, DensitySampler)
         totals, largest = law.totals(population.sample, population.sample.generator("totals"))
@@ -320,6 +327,7 @@ class IsMode(IsPosterior):
     mode: Node
 
     def findings(self, trial: Trial) -> list[Finding]:
+        """Estimate the probability of a value whose posterior is higher than the mode's, and set 0 against it."""
         population, _ = self.population(trial)
         self.atoms(population, population.values(self.target))
         # The top may be a limit, at the open end of a range. Where it has no value it may be a pole.

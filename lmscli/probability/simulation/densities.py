@@ -42,13 +42,16 @@ class DensitySampler(Sampler):
     on_integers: bool = False
 
     def density(self, x: Node) -> Node:
+        """Return the formula of a density of one variable, at x."""
         return substituted(self.shape, {self.names[0]: x})
 
     def renamed(self, names: Mapping[str, str]) -> Sampler:
+        """Return the same law with new names for its own variables and for those that it depends on."""
         own = tuple(names[name] for name in self.names)
         return DensitySampler(super().renamed(names).parameters, own, renamed(self.shape, names), self.on_integers)
 
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        """Draw each variable by rejection from an envelope. Raises Abstain if too few proposals are accepted."""
         envelope, groups, parents = self._prepared(context)
         found, waiting = np.empty((len(self.names), context.count)), np.arange(context.count)
         tries = 0
@@ -70,6 +73,7 @@ class DensitySampler(Sampler):
         return envelope.totals[groups] * envelope.proposals(groups, parents, generator)[1], envelope.totals.max()
 
     def bounds(self, context: Context) -> list[FloatInterval]:
+        """Return, for each variable and each level L, ends that it passes with probability at most exp(−L)."""
         chances = np.exp(-context.levels)
         if not self.parameters:
             envelope = self._envelope

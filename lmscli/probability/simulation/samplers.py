@@ -22,11 +22,14 @@ class Context(Protocol):
     count: int
     levels: Floats
 
-    def values(self, node: Node) -> Floats: ...
+    def values(self, node: Node) -> Floats:
+        """Return the value of a formula at each draw."""
 
-    def bounds(self, node: Node) -> FloatInterval: ...
+    def bounds(self, node: Node) -> FloatInterval:
+        """Return, for each level, ends that a formula seldom passes."""
 
-    def redrawn(self, node: Node, names: frozenset[str], generator: Generator) -> Floats: ...
+    def redrawn(self, node: Node, names: frozenset[str], generator: Generator) -> Floats:
+        """Return the value of a formula at each draw, with the named variables drawn afresh."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Sampler:
         return [floats(self._draw(generator, context.count, *map(context.values, self.parameters)))]
 
     def bounds(self, context: Context) -> list[FloatInterval]:
-        """For each level L, give ends that a variable passes with probability at most exp(−L) each."""
+        """Return, for each level L, ends that the variable passes with probability at most exp(−L) each."""
         low, high = self._bounds(context.levels, *map(context.bounds, self.parameters))
         return [
             FloatInterval.between(np.ceil(low), np.floor(high))
@@ -257,6 +260,7 @@ class IndexSampler(Sampler):
         return np.searchsorted(running[:-1], points) if running.ndim == 1 else (points > running[:-1]).sum(axis=0)
 
     def bounds(self, context: Context) -> list[FloatInterval]:
+        """Return the first and the last index, which hold at every level."""
         return [FloatInterval.between(0, len(self.parameters) - 1)]
 
 
@@ -267,6 +271,7 @@ class RandomSumSampler(Sampler):
     fresh: frozenset[str] = frozenset()
 
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        """Draw the number of terms and add that many fresh terms. Raises Abstain if they are too many."""
         counts, found = _integers(context.values(self.parameters[0])), np.zeros(context.count)
         if counts.max() * min(context.count, 2**15) > _MOST_TERMS:
             raise Abstain("a Sum has too many terms to simulate")
@@ -275,9 +280,11 @@ class RandomSumSampler(Sampler):
         return [found]
 
     def bounds(self, context: Context) -> list[FloatInterval]:
+        """Return bounds on the sum, from those on the number of terms and on one term."""
         return [context.bounds(formula("count*term", count=self.parameters[0], term=self.parameters[1]))]
 
     def renamed(self, names: Mapping[str, str]) -> Sampler:
+        """Return the same law with new names, also for the variables that are drawn afresh for each term."""
         return RandomSumSampler(super().renamed(names).parameters, frozenset(names[own] for own in self.fresh))
 
 
@@ -289,10 +296,12 @@ class ProjectionSampler(Sampler):
     """
 
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        """Return the printed conditional mean at each draw, cut off well outside the range of its quantity."""
         low, high = (np.ravel(end)[0] for end in context.bounds(self.parameters[1]))
         return [np.clip(context.values(self.parameters[0]), 2 * low - high, 2 * high - low)]
 
     def bounds(self, context: Context) -> list[FloatInterval]:
+        """Return the bounds of the quantity, which its conditional mean shares."""
         return [context.bounds(self.parameters[1])]
 
 
@@ -303,7 +312,9 @@ class AbstainingSampler(Sampler):
     reason: str = ""
 
     def draw(self, context: Context, generator: Generator) -> list[Floats]:
+        """Raise Abstain with the reason why this law cannot be drawn from."""
         raise Abstain(self.reason)
 
     def bounds(self, context: Context) -> list[FloatInterval]:
+        """Raise Abstain with the reason why this law cannot be simulated."""
         raise Abstain(self.reason)

@@ -31,6 +31,7 @@ class Family(Law):
         FAMILIES[cls.__name__] = cls
 
     def parameters(self) -> tuple[Expr, ...]:
+        """Return the family's parameters, in the order of its fields."""
         return tuple(getattr(self, part.name) for part in fields(self))
 
     def ends(self) -> tuple[Expr, Expr]:
@@ -50,14 +51,17 @@ class Family(Law):
         return None
 
     def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        """Return a raw moment of a small integer order, or None if it must be found by integration."""
         (power,) = powers
         return self.raw(int(power)) if power.is_Integer and 0 <= power <= _HIGHEST_MOMENT else None
 
     def support(self, variables: tuple[Expr, ...]) -> Region:
+        """Return the interval between the family's least and greatest values."""
         low, high = self.ends()
         return between(low, variables[0], high)
 
     def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Return the density on its support, and an atom wherever a parameter leaves the variable no spread."""
         spread, value = self.collapse() or (ONE, ZERO)
         point = Piece(ONE, zero(spread), (), (value,))
         if spread == 0:
