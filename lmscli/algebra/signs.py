@@ -15,6 +15,7 @@ from lmscli.algebra.scope import InDoubt, assumed
 from lmscli.algebra.symbolic import Expr, ball_of, conjugate, decided_ball, expression_text, holds_at, is_finite
 
 _RELATION_TEXT = {(1,): ">", (0, 1): ">=", (-1,): "<", (-1, 0): "<=", (-1, 1): "!=", (0,): "="}
+_MOST_DIVISORS = 6  # each symbol with two bounds brings one, and multiplies the terms of a common numerator
 _SAMPLES = 24
 _FAR_BITS = 4096
 # An analytic function that vanishes on an interval vanishes everywhere. With these, it may differ far away.
@@ -192,9 +193,9 @@ def _signs_under(part: Expr, assumptions: Assumptions) -> Signs:
         known = known if any(0 in signs for signs in gaps) else known - {0}
     # Each bounded symbol is rewritten with a positive one, for SymPy is good at sums of positive terms.
     shifts = {symbol: _shifted(symbol) for symbol in part.free_symbols}
-    value = sympy.factor_terms(sympy.together(part.xreplace(shifts)).as_numer_denom()[0].expand())
-    if not part.is_polynomial():
-        value = part.xreplace(shifts)
+    value = part.xreplace(shifts)
+    if part.is_polynomial() and sum(not own.is_polynomial() for own in shifts.values()) <= _MOST_DIVISORS:
+        value = sympy.factor_terms(sympy.together(value).as_numer_denom()[0].expand())
     if value.is_positive or value.is_negative:
         inside = frozenset({1 if value.is_positive else -1})
     elif value.is_nonnegative or value.is_nonpositive:

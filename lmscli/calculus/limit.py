@@ -5,6 +5,7 @@ partial sum or rᵗ for a symbol r, is first rewritten from what is assumed. The
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 
 import sympy
@@ -12,11 +13,15 @@ from flint import ctx
 from sympy.series.gruntz import mrv_leadterm
 
 from lmscli.algebra.aggregates import Aggregate, Mean, Member, Total, outermost
+from lmscli.algebra.assumptions import ANY_SIGN
 from lmscli.algebra.scalar import NONZERO, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.signs import sample_points
+from lmscli.algebra.sums import reduced_over
 from lmscli.algebra.symbolic import ball_of, expression_text, is_finite, symbol
-from lmscli.calculus.atoms import INFINITY, Diverges, Expr, variable
+from lmscli.calculus.atoms import INFINITY, Diverges, Expr, is_plainly_real, variable
+from lmscli.calculus.expansion import linear_parts
+from lmscli.calculus.integration.sinusoid_sums import with_sinusoids_summed
 from lmscli.calculus.measure import Piece, integrated, total_of
 from lmscli.calculus.regions.constraints import between, signed_symbols
 from lmscli.calculus.scalars import as_scalar, is_numeric
@@ -67,9 +72,16 @@ class Approach:
     def limit(self, expr: Expr) -> Scalar:
         """Return the limit of the expression along this approach. It fails as the module's `limit` does."""
         sums = _Sums(self._symbol, self._place == self._t)
+        if any(own.term.has(Aggregate) for own in outermost(expr)):  # Σ(x − mean(x))² is multiplied out
+            expr = expr.replace(
+                lambda part: isinstance(part, Total | Mean),
+                lambda own: reduced_over(own.word, own.term, own.index, *own.ends),
+            )
+        if self._place == self._t:
+            expr = expr.xreplace({own: with_sinusoids_summed(own) for own in outermost(expr) if own.has(self._symbol)})
         moved = self._final_branches(sums.replaced(expr).xreplace({self._symbol: self._place}))
         rewritten = _Rewriting(self._t)
-        simple = rewritten.of(moved)
+        simple = rewritten.of(moved.replace(lambda part: part.is_Mul, self._as_one_power))
         sums.require_regular(simple, self._t)
         found = self._in_general_position(simple, rewritten.bounded).xreplace(rewritten.rates)
         if found.has(*rewritten.bounded):
@@ -77,18 +89,25 @@ class Approach:
         found = sums.without_remainders(found)
         self._confirm(moved, found, sums.remainders)
         found = found.xreplace(sums.values)
-        return scalar(found) if found.has(Aggregate, Member, sympy.Piecewise) else as_scalar(found)
+        if found.has(Aggregate, Member, sympy.Piecewise) or not is_plainly_real(found):
+            return scalar(found)  # the simplifier takes logarithms and roots apart by rules for real values
+        known, value = assumed().signs, as_scalar(found)
+        # A divisor that the formula already had, such as an index that is at least 1, needs no new condition.
+        divisors = {part.base for part in expr.atoms(sympy.Pow) if part.exp.is_negative}
+        current().assumptions = assumed().without(divisors - known.keys())
+        return value
 
     def _final_signs(self, expr: Expr) -> frozenset[int]:
         """Return the signs that the expression may have for all large t."""
-        if not expr.is_rational_function(self._t):
-            return frozenset({-1, 0, 1})
-        top, bottom = (sympy.Poly(part, self._t).LC() for part in sympy.together(expr).as_numer_denom())
-        signs = scalar(top / bottom).signs()
-        return signs if 0 not in signs or top == 0 else frozenset({-1, 0, 1})
+        try:
+            leading = _leading_term(expr, self._t)[0]
+        except NotFound:
+            return ANY_SIGN
+        signs = ANY_SIGN if leading.has(sympy.Dummy, sympy.AccumBounds) else scalar(leading).signs()
+        return signs if 0 not in signs or leading == 0 else ANY_SIGN
 
     def _final_branches(self, expr: Expr) -> Expr:
-        """Return the expression with each comparison that involves t decided as it is for all large t."""
+        """Return the expression with each comparison, max and min that involves t decided as it is for all large t."""
 
         def decided(relation: Expr) -> Expr:
             truths = {relation.func(sign, 0) for sign in self._final_signs(relation.lhs - relation.rhs)}
@@ -96,7 +115,26 @@ class Approach:
                 raise NotDetermined("Which of its cases holds in the limit depends on other values.", _USE_SET)
             return truths.pop()
 
+        def extreme(call: Expr) -> Expr:
+            is_beyond = sympy.Ge if isinstance(call, sympy.Max) else sympy.Le
+            fixed, moving = sympy.sift(call.args, lambda own: not own.has(self._t), binary=True)
+            rivals = [*moving, call.func(*fixed)] if fixed else moving
+            return reduce(lambda best, own: best if decided(is_beyond(best, own, evaluate=False)) else own, rivals)
+
+        expr = expr.replace(lambda part: isinstance(part, sympy.Max | sympy.Min) and part.has(self._t), extreme)
         return expr.xreplace({each: decided(each) for each in expr.atoms(sympy.Rel) if each.has(self._t)})
+
+    def _as_one_power(self, product: Expr) -> Expr:
+        """Write (t − a)ᵗ/tᵗ as (1 − a/t)ᵗ, for apart the factors grow at rates that depend on the other symbols."""
+        powers = {own: own.as_base_exp() for own in product.args}
+        lines = {own: line for own, (_, power) in powers.items() if (line := linear_parts(power, self._t))}
+        bases = {own: powers[own][0] for own in lines if lines[own][0] != 0}
+        if len(bases) < 2 or not any(base.has(self._t) for base in bases.values()):
+            return product
+        if any(self._final_signs(base) != {1} for base in bases.values()):
+            return product
+        whole = sympy.expand(sympy.Mul(*(base ** lines[own][0] for own, base in bases.items())))
+        return whole**self._t * sympy.Mul(*(bases[own] ** lines[own][1] if own in bases else own for own in powers))
 
     def _in_general_position(self, expr: Expr, bounded: list[Expr]) -> Expr:
         """Return the limit in t, on the condition that no leading term vanishes in a divisor or a growing argument.
@@ -290,6 +328,12 @@ def _operands(expr: Expr, moving: list[Expr]) -> Iterator[tuple[Expr, bool]]:
             yield from ((argument, isinstance(part, sympy.log | sympy.sign)) for argument in part.args)
 
 
+def _with_known_signs(expr: Expr) -> dict[Expr, Expr]:
+    """Return stand-ins that tell SymPy which symbols are positive, negative or merely not zero."""
+    nonzero = (own for own in expr.free_symbols if not own.is_Dummy and 0 not in scalar(own).signs())
+    return {own: sympy.Dummy(real=True, nonzero=True) for own in nonzero} | signed_symbols(())
+
+
 def _leading_term(expr: Expr, t: Expr) -> tuple[Expr, bool]:
     """Return the coefficient of the term that dominates as t grows, and whether that term grows too.
 
@@ -298,7 +342,7 @@ def _leading_term(expr: Expr, t: Expr) -> tuple[Expr, bool]:
     if expr.is_rational_function(t):
         top, bottom = (sympy.Poly(part, t) for part in sympy.cancel(expr).as_numer_denom())
         return top.LC() / bottom.LC(), top.degree() > bottom.degree()
-    signed = signed_symbols(())
+    signed = _with_known_signs(expr)
     leading, order = expr.xreplace(signed).rewrite("tractable", deep=True, limitvar=t), 0
     try:
         while leading.has(t):  # each pass takes out a power of the fastest scale that is left
@@ -314,12 +358,13 @@ def _at_infinity(expr: Expr, t: Expr) -> Expr:
     """Return SymPy's limit as t grows, having told it the signs of the other symbols."""
     if isinstance(expr, sympy.Piecewise):
         return sympy.Piecewise(*((_at_infinity(value, t), when) for value, when in expr.args))
-    signed = signed_symbols(())
+    signed = _with_known_signs(expr)
     try:
         found = sympy.limit(expr.xreplace(signed), t, INFINITY)
     except _SYMPY_FAILURES:
         raise _not_found() from None
-    if found.has(sympy.Limit, sympy.AccumBounds, sympy.nan):
+    # SymPy hides the unknown sign in the limit of atan(a·t) in complex logarithms.
+    if found.has(sympy.Limit, sympy.AccumBounds, sympy.nan) or (found.has(sympy.I) and is_plainly_real(expr)):
         raise _not_found()
     if not is_finite(found):
         is_infinite = any(factor in (INFINITY, -INFINITY, sympy.zoo) for factor in sympy.Mul.make_args(found))

@@ -26,6 +26,10 @@ def of_formula(formula, limit):
         ("if(N < 5, N, 3 + 1/N)", "N=inf", "3"),
         ("1/sum(1/(n + 1)^2, n, 0, N - 1)", "N=inf", "6/pi^2"),
         ("1/sum(1/(n + 1), n, 0, N - 1)", "N=inf", "0"),
+        ("max(a, N)/N + min(a, N)", "N=inf", "a + 1"),
+        ("(N - a)^N/N^N", "N=inf", "exp(-a)"),
+        ("sum(n*cos(w*n)^2, n, 0, N - 1)/N^2", "N=inf", "1/4"),
+        ("log(i*a*N/(N + 1)) - log(-i*a)", "N=inf --assume 'a > 0'", "i*pi"),
     ],
 )
 def test_known_limits(formula, limit, expected):
@@ -65,6 +69,7 @@ def test_a_limit_that_is_not_established_is_no_answer(formula, limit, reason):
         ("1/(1 + a^2*exp(N))", "N=inf", "a != 0"),
         ("(a + sqrt(t))/(a + 2*sqrt(t))", "t=0", "a != 0"),
         ("a^(1/N)", "N=inf", "a > 0"),
+        ("exp(-a^2*N)", "N=inf", "a != 0"),
         ("exp(-a*N)", "N=inf --assume 'a >= 0'", "a > 0"),
         ("log(1 + a*N)/log(N)", "N=inf --assume 'a >= 0'", "a > 0"),
     ],

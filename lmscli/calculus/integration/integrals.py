@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import sympy
 
+from lmscli.algebra.scalar import NONZERO, scalar
 from lmscli.calculus.atoms import (
     INFINITY,
     ONE,
@@ -19,6 +20,7 @@ from lmscli.calculus.atoms import (
     is_defined,
     is_plainly_real,
     variable,
+    variables_in,
 )
 from lmscli.calculus.expansion import cancels, coefficients, expand_in, linear_parts, reduced
 from lmscli.calculus.integration.antiderivatives import (
@@ -64,6 +66,9 @@ def integral(integrand: Expr, interval: Interval, substitutions: int = 0) -> Exp
     value = work.value()
     if not is_defined(value) or not is_plainly_real(value):
         raise NoClosedForm
+    for part in value.atoms(sympy.Pow):  # θ·∫ 1/x² from θ is 1, and the divisor that rules out θ = 0 would cancel
+        if part.exp.is_negative and part.base in (low, high) and part.base.is_Symbol and not variables_in(part.base):
+            scalar(part.base).assume(NONZERO)
     return value
 
 
@@ -117,7 +122,8 @@ class _Integral:
 
     def _add_product(self, term: Product, depth: int) -> None:
         if not term.others:
-            if (value := _complete(term, self.interval)) is not None:
+            value = _complete(term, self.interval)
+            if (value := _inverse_gaussian(term, self.interval) if value is None else value) is not None:
                 self.settled += value
             else:
                 self.primitive += antiderivative(term, self.interval)
@@ -249,7 +255,8 @@ def _substitutions(term: Product, interval: Interval) -> Iterator[tuple[Expr, Ex
             side = interval.sign(base)
             if side == 1 or (side == -1 and power.is_Integer):
                 yield (side * base) ** power, (side * _POSITIVE ** (1 / power) - line[1]) / line[0], _POSITIVE
-    lines = [linear_parts(part.args[0], over) for base in term.powers for part in sympy.ordered(base.atoms(sympy.exp))]
+    exponentials = (part for base in term.powers for part in sympy.ordered(base.atoms(sympy.exp)) if part.has(over))
+    lines = [linear_parts(part.args[0], over) for part in exponentials]
     if lines and all(lines):
         rates = [line[0] for line in lines if line] + polynomial_of(term.exponent, over)[1:2]
         ratios = [reduced(rate / rates[0]) for rate in rates]
@@ -257,6 +264,8 @@ def _substitutions(term: Product, interval: Interval) -> Iterator[tuple[Expr, Ex
         if all(ratio.is_Rational and ratio.q < 13 and abs(ratio) < 13 for ratio in ratios):
             rate = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
             yield sympy.exp(rate * over), sympy.log(_POSITIVE) / rate, _POSITIVE
+            if any(power.free_symbols for power in term.powers.values()):  # it may be a beta integral in 1/u alone
+                yield sympy.exp(-rate * over), -sympy.log(_POSITIVE) / rate, _POSITIVE
     if (side := interval.sign(over)) and integrand.xreplace({over: -over}) == -integrand:
         yield over**2, side * sympy.sqrt(_POSITIVE), _POSITIVE
 
@@ -317,6 +326,28 @@ def _complete(term: Product, interval: Interval) -> Expr | None:
     orders = [(start + k + 1, c) for k, c in enumerate(in_powers_of(near, term.plain, over)) if c != 0]
     interval.needs_positive(orders[0][0])
     return term.factor * sympy.Add(*(factor * value(order) for order, factor in orders))
+
+
+def _inverse_gaussian(term: Product, interval: Interval) -> Expr | None:
+    """∫ xᵖ·exp(−a·x − b/x) over x > 0, which is elementary if p is half an odd integer."""
+    over, power = interval.variable, term.powers.get(interval.variable, ZERO)
+    if (interval.low, interval.high) != (0, INFINITY) or len(term.powers) != 1 or not (power + ONE / 2).is_Integer:
+        return None
+    exponent = coefficients(sympy.expand(term.exponent * over), over)
+    if exponent is None or len(exponent) != 3 or exponent[0] == 0 or abs(power) > LARGE_POWER:
+        return None
+    b, a = -exponent[0], -exponent[2]
+    interval.needs_positive(a)
+    interval.needs_positive(b)
+    scale, z = square_root(reduced(b / a)), 2 * square_root(reduced(a * b))
+
+    def of_order(order: Expr) -> Expr:  # 2·(b/a)^(ν/2)·K_ν(2√(ab)), by the finite series of that Bessel function
+        m = int(abs(order))
+        series = sympy.Add(*(sympy.ff(m + k, 2 * k) / (sympy.factorial(k) * (2 * z) ** k) for k in range(m + 1)))
+        return sympy.sqrt(sympy.pi) / square_root(a) * scale ** (order - ONE / 2) * series
+
+    terms = (c * of_order(power + k + 1) for k, c in enumerate(polynomial_of(term.plain, over)))
+    return term.factor * sympy.exp(reduced(exponent[1] - z)) * sympy.Add(*terms)
 
 
 def _beta(first: Expr, second: Expr) -> Expr:

@@ -123,6 +123,8 @@ def _product(term: Expr, factor: Expr, interval: Interval) -> Product:
             if variable in base.free_symbols or interval.sign(base) != 1:
                 raise NoClosedForm
             found.exponent += power * sympy.log(base)
+        elif isinstance(base, sympy.exp):
+            found.exponent += power * base.args[0]
         elif base.is_Function or isinstance(base, Pending):
             found.others[base] = found.others.get(base, ZERO) + power
         else:
@@ -167,6 +169,8 @@ def _pieces(base: Expr, power: Expr, interval: Interval) -> list[tuple[Expr, Exp
     pieces = [(constant if power.is_Integer else abs(constant), ONE)]
     for part, times in parts:
         side = 1 if power.is_Integer else interval.sign(part)
+        if side is None and variable not in part.free_symbols:
+            side = side_of(interval.region, part)  # a constant factor may be zero
         if side is None:
             if variable in part.free_symbols or times % 2:
                 return [(base, ONE)]
