@@ -69,6 +69,9 @@ def look_up(report: Report, text: str, span: Span | None = None) -> Found:
     """
     typed, _, rest = text.strip().partition(".")
     key = typed if typed in report else typed.replace("-", "_")
+    whole = key.replace("variance", "covariance")
+    if key not in report and whole in report and report.entries[whole].label == key.replace("_", " "):
+        key = whole  # the tables call a covariance of one entry a variance
     if key not in report:
         owner = next((own for own, entry in report.entries.items() if typed in entry.names), "")
         guess = f"Did you mean {owner}.{typed}?" if owner else suggestion(key, report.entries)

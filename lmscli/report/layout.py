@@ -29,6 +29,7 @@ _MOST_TERMS = 30
 _MOST_NAMED_ROWS = 2_000
 _MOST_SPREAD_EXACT = 12
 _MOST_EXACT_COLUMNS = 4
+_CASE = re.compile(r"(for .*:|otherwise:) +(.*)")
 _FEW_BITS = 64
 _DECIMALS = re.compile(r"[-+\d.ei]*")
 
@@ -106,6 +107,9 @@ def _is_unreadable(value: Value) -> bool:
 def _statement(statement: Statement, style: Style) -> Iterator[Block]:
     left, value = statement
     exact, decimal = style.exact(value), style.decimal(value)
+    if exact and decimal and _CASE.fullmatch(left):  # a second line would read as another case
+        yield Display([*_with_tab(f"{left} = "), *style.cell(value)], "strong")
+        return
     if exact:
         yield Display([*_with_tab(f"{left} = "), Math(exact)], "strong")
     if (decimal and len(style.cell(value)) > 1) or not exact:
@@ -116,7 +120,7 @@ def _statement(statement: Statement, style: Style) -> Iterator[Block]:
 
 def _with_tab(notation: str) -> list[Inline]:
     """Return the notation with a TAB after a leading case, such as `for 0 <= X <= 1:`."""
-    found = re.fullmatch(r"(for .*:|otherwise:) +(.*)", notation)
+    found = _CASE.fullmatch(notation)
     return [Notation(found[1]), TAB, Notation(found[2])] if found else [Notation(notation)]
 
 

@@ -32,6 +32,7 @@ _RULES = {
     "flat": "The score is zero wherever the likelihood is positive, so every such {} is as good. Take the middle.",
     "median": "The score counts the samples above {} less those below, so it changes sign at the median.",
     "phase": "ℓ is a·cos + b·sin of {}, which is highest at atan2(b, a).",
+    "ratio": "{} is an integer, so compare neighbours. The likelihood rises until their ratio is no more than 1.",
     "search": "No formula solves the score equation for {}. Solve it numerically; no other place is higher.",
     "local": "No formula solves the score equations for {}. Solve them numerically; the curvature shows a maximum.",
 }
@@ -52,6 +53,8 @@ def steps(solution: MleSolution, report: SampleReport) -> Iterator[Step]:
             (f"∂ℓ/∂{own.name} = ", as_written(maximum.named(slope)))
             for own, slope in zip(move.values, slopes, strict=False)
         ]
+        if move.rule == "ratio":
+            lines = [(f"L({names} + 1)/L({names}) = ", as_written(maximum.named(slopes[0])))]
         lines += [(f"{hatted(own.name)} = ", report.shown(maximum.named(value))) for own, value in move.values.items()]
         yield step(("Put that into ℓ. " if number else "") + _RULES[move.rule].format(names), *lines)
     targets = list(fixed.targets)

@@ -41,7 +41,7 @@ def report(solution: MleSolution) -> Report:
         described.add_formula(
             key,
             label,
-            lambda: within(_SHARE, partial(described.beside, label.removesuffix(" of"), compute)),
+            lambda: within(_SHARE, partial(described.beside, key, compute)),
             names=names,
             **details,
         )
@@ -66,7 +66,15 @@ def report(solution: MleSolution) -> Report:
         wanted=solution.formula is not None,
         columns=names,
     )
-    add("std_errors", "asymptotic standard error", solution.standard_errors, wanted=problem.has_values)
+
+    def standard_errors() -> Value:
+        if solution.formula:  # the conditions on the true values are for that formula, and not for a number
+            described["asymptotic_covariance"]
+        return within(_SHARE, partial(described.beside, "std_errors", solution.standard_errors))
+
+    described.add_formula(
+        "std_errors", "asymptotic standard error", standard_errors, names=names, wanted=problem.has_values
+    )
     described.chain = ["bias", "covariance", "mse"]
     described.sections = [
         Section("Estimate", ["estimate", "std_errors"]),

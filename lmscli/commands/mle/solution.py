@@ -18,6 +18,7 @@ from lmscli.commands.shared.samples.moments import EstimatorMoments
 from lmscli.commands.shared.samples.problem import FixedProblem
 from lmscli.errors import DoesNotExist, NotFound
 from lmscli.probability.inference.conditioning import CANNOT_OCCUR, Impossible
+from lmscli.probability.samples.counting import integer_maximum
 from lmscli.probability.samples.data import number_of
 from lmscli.probability.samples.information import Information
 from lmscli.probability.samples.likelihood import Likelihood
@@ -70,6 +71,7 @@ class MleSolution:
         problem, self.fixed = fixed.problem, fixed
         self.likelihood = Likelihood(problem.sample, problem.observations, set(fixed.unknowns))
         self.likelihood.require_smooth_cases()
+        self._settle_signs()
         self.variables = {own: variable(own.name) for own in fixed.unknowns}
         self.range = _range_of(fixed)
         self.formula: Maximum | None = None
@@ -85,6 +87,17 @@ class MleSolution:
                 ) from None
         if problem.has_values:
             self.at_data = self._formula_at_data() or self._from_data()
+
+    def _settle_signs(self) -> None:
+        """Take an unknown as positive if the likelihood is the same at its negative, as for a scale that is squared."""
+        parts = [self.likelihood.kernel, *self.likelihood.bounds]
+        for own in self.fixed.unknowns:
+            signs = scalar(own).signs()
+            if signs >= {-1, 1} and all(part.xreplace({own: -own}) == part for part in parts):
+                if any(fact != own and fact.xreplace({own: -own}) != fact for fact, _ in assumed().facts):
+                    continue  # a condition tells the two apart
+                scalar(own).assume(signs - {-1})
+                current().caution(f"The likelihood is the same at {own.name} and −{own.name}. The sign is taken as +.")
 
     def _as_variables(self, region: Sequence[Constraint]) -> Region:
         return joined(Constraint.of(part.expr.xreplace(self.variables), part.strict) for part in region)
@@ -138,7 +151,9 @@ class MleSolution:
         from lmscli.probability.samples.searching import is_full_exponential, searched
 
         if any(own.name in assumed().integers for own in unknowns):
-            raise NotFound("The highest point for an integer unknown is found only on an edge of its range.")
+            if len(unknowns) > 1:
+                raise NotFound("An integer unknown is found only if it is on an edge, or is the only one.")
+            return integer_maximum(height, unknowns[0], region)
         data = self.fixed.problem.data
         assert data
         numbers = [*(value for own in data.members.values() for value in own.values()), *data.values.values()]

@@ -20,7 +20,7 @@ from lmscli.commands.mmse.slips import slips
 from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.commands.mmse.solve import solve
 from lmscli.commands.mmse.working import steps
-from lmscli.commands.shared.models.functions import case_rows, pieces_of
+from lmscli.commands.shared.models.functions import case_by_case, case_rows, pieces_of
 from lmscli.commands.shared.models.linear import constants_of
 from lmscli.commands.shared.models.queries.named import named_query
 from lmscli.errors import NoAnswer
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 _HEADLINE_TERMS = 24
 _EXTRA_SHARE = 0.3  # of a side result's time, for those that few problems ask for
-_ALIGNED = 36
 _FURTHER = "Some results other than the estimate hold only if"
 
 
@@ -263,7 +262,7 @@ class MmseReport(Report):
                 if is_long or self["estimates"]:
                     return []
                 pairs = zip(map(hatted, self.targets), self["estimator"], strict=True)
-                return [statement for name, value in pairs for statement in _case_by_case(name, value)]
+                return [statement for name, value in pairs for statement in case_by_case(name, value)]
             except NoAnswer:
                 return []
 
@@ -282,12 +281,6 @@ class MmseReport(Report):
         ]
         if len(self.targets) > 1:
             current().note("With several targets, each error and variance is the sum of theirs.")
-
-
-def _case_by_case(name: str, value: Value) -> list[Statement]:
-    cases = case_rows(value)
-    width = min(max((len(words) for words, _ in cases), default=0), _ALIGNED)
-    return [Statement(f"{words:{width}}  {name}", own) for words, own in cases] or [Statement(name, value)]
 
 
 def _listed(names: list[str]) -> str:

@@ -55,20 +55,27 @@ class Conditioning:
     """Finds conditional means given some observations and an event.
 
     Each observation is scale·value + shift, where the value is an integer if that can be arranged. `values` holds
-    these, `units` their scales and shifts, and `symbols` the symbols for them in a result.
+    these, `units` their scales and shifts, and `symbols` the symbols for them in a result. A `likelihood` weights each
+    outcome in the event, and the attribute `event` is the product of the two.
     """
 
     def __init__(
-        self, means: Expectations, observations: Sequence[Expr], names: Sequence[str], event: Expr = ONE
+        self,
+        means: Expectations,
+        observations: Sequence[Expr],
+        names: Sequence[str],
+        event: Expr = ONE,
+        likelihood: Expr = ONE,
     ) -> None:
-        self.means, self.model, self.event = means, means.model, event
+        self.means, self.model, self.event = means, means.model, likelihood * event
+        self._indicator, self._likelihood = event, likelihood
         self.values, self.units, self.symbols = [], [], []
         for observation, name in zip(observations, names, strict=True):
             value, scale, shift = _in_integer_units(observation)
             self.values.append(value)
             self.units.append((scale, shift))
             self.symbols.append(variable(name, self.model.takes_integer_values(value), Observed))
-        self.kept = self.model.ancestry(event, *self.values)
+        self.kept = self.model.ancestry(self.event, *self.values)
         self._reduced: dict[Expr, Expr] = {}
         self._shown_to_exist: set[tuple[Expr, tuple[Expr, ...]]] = set()
         self._layers: dict[tuple[Expr, tuple[Expr, ...]], list[Piece]] = {}
@@ -92,7 +99,8 @@ class Conditioning:
     def layer(self, quantity: Expr, points: Sequence[Expr]) -> list[Piece]:
         """Return the joint law of the observations at `points`, with each outcome weighted by the quantity."""
         if (key := (quantity, tuple(points))) not in self._layers:
-            self._layers[key] = observed_pieces(self.model, restricted(quantity, self.event), self.values, points)
+            weight = self._likelihood * restricted(quantity, self._indicator)
+            self._layers[key] = observed_pieces(self.model, weight, self.values, points)
         return self._layers[key]
 
     def strata(self, quantities: Sequence[Expr], points: Sequence[Expr] | None = None) -> list[Stratum]:

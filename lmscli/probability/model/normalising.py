@@ -22,7 +22,7 @@ from lmscli.calculus.expansion import cancels, linear_parts, reduced
 from lmscli.calculus.measure import Piece, integrated
 from lmscli.calculus.regions.branches import Branch, branches_of, summed_layers
 from lmscli.calculus.regions.cells import assume, implies, rule_out, shadows
-from lmscli.calculus.regions.constraints import Region, is_linear, number_sign, symbols_of
+from lmscli.calculus.regions.constraints import Region, is_linear, number_sign, positive, symbols_of
 from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive, comparison, indicator
 from lmscli.calculus.scalars import in_words, is_numeric
 from lmscli.calculus.simplification.simplify import simplified
@@ -55,6 +55,7 @@ def draw_density(model: Model, names: list[str], call: Call) -> None:
 
     if kind == "Mass":
         _take_ends_as_integers(inside)
+        _take_populations_as_integers(formula)
     context = model.support(formula, inside)
     model.add(Draw.of(variables, Density(variables, ONE, inside)))
     model.draws[-1] = model.draws[-1]._replace(parents=Draw.of(variables, Density(variables, formula, inside)).parents)
@@ -137,6 +138,13 @@ def _take_ends_as_integers(inside: Expr) -> None:
         for own in by_name(gap.free_symbols - variables_in(gap)):
             if gap.diff(own).is_Integer and not is_integer_valued(own):
                 take_as_integer(own)
+
+
+def _take_populations_as_integers(formula: Expr) -> None:
+    """Assume that M is an integer in binomial(M − 10, K), where it counts what is chosen from."""
+    for top in (own.args[0] for own in formula.atoms(sympy.binomial) if not variables_in(own.args[0])):
+        if (own := top.as_coeff_Add()[1]).is_Symbol and not is_integer_valued(own):
+            take_as_integer(own)
 
 
 def _operator(node: object) -> str:
@@ -226,7 +234,13 @@ def _is_one(total: Expr) -> bool:
         raise NotFound("The total of a density has no closed form, so it cannot be shown to be 1.", "Use --set.")
     if not total.free_symbols:
         return number_sign(total - 1) == 0
-    return cancels(total - 1) or scalar(total - 1).is_zero()
+    return cancels(total - 1) or scalar(total - 1).is_zero() or _is_one_if_positive(total)
+
+
+def _is_one_if_positive(total: Expr) -> bool:
+    """Return whether the total is 1 once the symbols under an absolute value are positive, and if so assume that."""
+    sizes = {own: own.args[0] for own in total.atoms(sympy.Abs) if own.args[0].is_Symbol and not variables_in(own)}
+    return bool(sizes) and cancels(total.xreplace(sizes) - 1) and all(assume(positive(own)) for own in sizes.values())
 
 
 def _wrong_total(total: Expr, kind: str, where: Span) -> InputError:

@@ -13,6 +13,7 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.algebra.scope import current
 from lmscli.algebra.symbolic import ball_of, rational
 from lmscli.calculus.atoms import Expr, NumericRoot, is_defined
+from lmscli.calculus.integration.sinusoid_sums import with_sinusoids_summed
 from lmscli.calculus.scalars import as_scalar, is_numeric
 from lmscli.errors import DoesNotExist, InputError
 from lmscli.syntax.indices import numbered_member
@@ -111,6 +112,7 @@ def number_of(expr: Expr) -> Scalar:
     """
     if not is_defined(expr) or expr.has(sympy.I):
         raise DoesNotExist("It is undefined for these values.")
+    expr = expr.xreplace({own: with_sinusoids_summed(own) for own in outermost(expr) if not own.free_symbols})
     if expr.free_symbols or is_numeric(expr):
         return as_scalar(expr)
     irrationals = expr.atoms(sympy.Function, sympy.Pow)

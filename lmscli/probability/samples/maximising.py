@@ -24,7 +24,9 @@ from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import DoesNotExist, LimitError, NotDetermined, NotFound
 from lmscli.probability.samples.stand_ins import StandIns
 
-Rule = Literal["quadratic", "root", "clipped", "rising", "falling", "flat", "median", "phase", "search", "local"]
+Rule = Literal[
+    "quadratic", "root", "clipped", "rising", "falling", "flat", "median", "phase", "ratio", "search", "local"
+]
 
 
 class NoClosedMaximum(NotFound):
@@ -34,7 +36,8 @@ class NoClosedMaximum(NotFound):
 class Move(NamedTuple):
     """Unknowns set to their best `values` by one `rule`, which leaves the height `rest` in the `region`.
 
-    `slopes` are the derivatives by those unknowns, and `needs` what the data must meet for there to be a maximum.
+    `slopes` are the derivatives by those unknowns or, for the rule `ratio`, L(k + 1)/L(k). `needs` is what the data
+    must meet for there to be a maximum.
     """
 
     rule: Rule

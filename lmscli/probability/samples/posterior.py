@@ -35,7 +35,7 @@ class SamplePosterior:
     """
 
     def __init__(self, likelihood: Likelihood, data: Data | None, hides_powers: bool = True) -> None:
-        self.model = likelihood.sample.model
+        self.model, self._has_data = likelihood.sample.model, bool(data)
         log, support, self.facts, stand_ins = likelihood.in_statistics()
         self.meanings = stand_ins.meanings
         if data:
@@ -48,8 +48,8 @@ class SamplePosterior:
         self.kernel = in_variables(_exponential(log, likelihood.symbols), names)
         self.powers: dict[Expr, Expr] = {}
         factors = [self._with_power_hidden(own) if hides_powers else own for own in sympy.Mul.make_args(self.kernel)]
-        weight = sympy.Mul(*factors) * in_variables(indicator(support), names) * indicator(self.facts)
-        self._given = Conditioning(Expectations(self.model), [], [], weight)
+        event = in_variables(indicator(support), names) * indicator(self.facts)
+        self._given = Conditioning(Expectations(self.model), [], [], event, sympy.Mul(*factors))
 
     def _with_power_hidden(self, factor: Expr) -> Expr:
         """Return a factor with a symbol for a high power, which as a number would be multiplied out."""
@@ -72,8 +72,14 @@ class SamplePosterior:
 
     def moments(self, *quantities: Expr) -> list[tuple[Branch, ...]]:
         """Return the cases of the posterior means of values of the model. Raises DoesNotExist if one is infinite."""
-        if self._given.event == 0 or not self._given.strata([]):
-            raise Impossible(CANNOT_OCCUR)
+        try:
+            if self._given.event == 0 or not self._given.strata([]):
+                raise Impossible(CANNOT_OCCUR)
+        except Diverges:
+            if self._has_data:
+                raise
+            # The evidence is a density, so it can be infinite only at values that the statistics cannot have together.
+            raise NoFormula("No closed form was found.", GIVE_AT) from None
         try:
             return self._given.function(quantities)
         except Diverges:

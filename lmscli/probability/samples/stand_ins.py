@@ -1,10 +1,11 @@
 """Symbols that stand for the statistics in a formula, so that the calculus sees only ordinary variables."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from itertools import combinations_with_replacement
 
 import sympy
 
-from lmscli.algebra.aggregates import Aggregate, Maximum, Member, Minimum, Product, outermost
+from lmscli.algebra.aggregates import Aggregate, Maximum, Member, Minimum, Product, Total, outermost
 from lmscli.algebra.formulas import Formula
 from lmscli.algebra.signs import possible_signs
 from lmscli.calculus.atoms import Expr, Observed
@@ -50,6 +51,14 @@ class StandIns:
             if isinstance(meaning, Maximum) and Minimum(*meaning.args) in self._symbols
         )
         return joined((nonnegative(side * own) for own, side in signs if side), ordered)
+
+    def products(self) -> Iterator[tuple[Expr, Expr, Expr]]:
+        """Yield the symbols of Σa, Σb and Σab for each such three sums over one range. Σa may be Σb."""
+        totals = {own: meaning for own, meaning in self.meanings.items() if isinstance(meaning, Total)}
+        by_term = {(meaning.term, meaning.ends): own for own, meaning in totals.items()}
+        for (first, a), (second, b) in combinations_with_replacement(totals.items(), 2):
+            if a.ends == b.ends and (both := by_term.get((a.term * b.term, a.ends))):
+                yield first, second, both
 
     def _side(self, meaning: Expr) -> int | None:
         if meaning.is_nonnegative:

@@ -1,21 +1,22 @@
 """The laws of statistics that are known for every N.
 
 They are those of one member, of linear statistics of normal members, of a sum of identical terms whose family is
-closed under sums, and of the least and the greatest of identical terms.
+closed under sums, of the least, the greatest and the middle of identical terms, and of the spread of normal ones.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import sympy
 
-from lmscli.algebra.aggregates import Maximum, Member, Minimum, Total
+from lmscli.algebra.aggregates import Maximum, Median, Member, Minimum, Total
 from lmscli.algebra.scalar import POSITIVE, scalar
-from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
-from lmscli.calculus.expansion import coefficients
+from lmscli.calculus.atoms import ONE, ZERO, Expr, is_integer_valued, variable
+from lmscli.calculus.expansion import cancels, coefficients
 from lmscli.calculus.measure import Piece, integrated, total_of
-from lmscli.calculus.regions.cells import cells
+from lmscli.calculus.regions.cells import cells, sign_in
 from lmscli.calculus.regions.constraints import Region, joined, nonnegative, positive, substituted
 from lmscli.calculus.regions.switches import IsZero
 from lmscli.calculus.simplification.simplify import simplified
@@ -23,6 +24,8 @@ from lmscli.probability.model.families import Bernoulli, Gamma, Poisson
 from lmscli.probability.model.laws import Law, NoDensity
 from lmscli.probability.samples.densities import is_gaussian, joint_density, logarithm, normal_density
 from lmscli.probability.samples.model import NotByIndex, Plate, SampleModel, held_fixed, without_context
+
+REST = "rest"  # the name in the working of the sum or extreme of all members but one
 
 
 class Statistic(NamedTuple):
@@ -39,6 +42,56 @@ class UnknownLaw(NotByIndex, NoDensity):
 
     def __init__(self, message: str = "", hint: str = "", span: None = None) -> None:
         super().__init__(message or "This needs the law of a statistic, which is not known for every N.", hint, span)
+
+
+@dataclass(frozen=True)
+class SpreadLaw(Law):
+    """The law of Σ(X − mean(X))² for `size` identical normal terms of this `variance`.
+
+    It is the variance times a chi-square with size − 1 degrees of freedom, independent of the mean (Cochran).
+    """
+
+    size: Expr
+    variance: Expr
+
+    @property
+    def _gamma(self) -> Gamma:
+        return Gamma((self.size - 1) / 2, 1 / (2 * self.variance))
+
+    def parameters(self) -> tuple[Expr, ...]:
+        """Return the variance of a term."""
+        return (self.variance,)
+
+    def support(self, variables: tuple[Expr, ...]) -> Region:
+        """Return the values that are not negative."""
+        return self._gamma.support(variables)
+
+    def tails_like(self, variables: tuple[Expr, ...], own: Expr) -> Expr:
+        """Return the variance of a term, for a chi-square has every moment."""
+        return self.variance
+
+    def moment(self, variables: tuple[Expr, ...], powers: tuple[Expr, ...]) -> Expr | None:
+        """Return a moment of an integer order, which holds for one term too, or None for any other order."""
+        return self._gamma.moment(variables, powers)
+
+    def pieces(self, variables: tuple[Expr, ...]) -> list[Piece]:
+        """Return the density, on the condition that there are several terms. One term has no spread."""
+        if not scalar(self.size - 1).assume(POSITIVE):
+            return [Piece(ONE, (), (), (ZERO,))]
+        return self._gamma.pieces(variables)
+
+
+def spread_law(sample: SampleModel, total: Statistic, squares: Statistic) -> SpreadLaw | None:
+    """Return the law of the spread if the statistics are the sum and the sum of squares of identical normal terms."""
+    term, plate = total.term, total.plate
+    draws = [draw for draw in sample.model.ancestry(term) if draw.variables[0] in sample.member_variables]
+    if (total.kind, squares.kind) != (Total, Total) or not cancels(term**2 - squares.term):
+        return None
+    if not is_gaussian(draws, [term]) or plate.varies(mean := sample.given_common(term)):
+        return None
+    variance = sympy.expand(sample.given_common(term**2) - mean**2)
+    is_spread = not plate.varies(variance) and sign_in(sample.model.support(variance), variance) == 1
+    return SpreadLaw(plate.size, variance) if is_spread else None
 
 
 def statistic_pieces(
@@ -62,10 +115,12 @@ def statistic_pieces(
         return [Piece(density, (), variables, variables)]
     if kinds == {Total} and len(terms) == 1:
         return _of_sum(sample, statistics[0], variables[0], statistics[0].plate.size)
-    if len(terms) == 2 and kinds == {Total, Member}:
-        return _of_member_and_sum(sample, statistics)
+    if len(terms) == 2 and kinds in ({Total, Member}, {Maximum, Member}, {Minimum, Member}):
+        return _of_member_and_aggregate(sample, statistics)
+    if kinds == {Median} and len(terms) == 1:
+        return _of_median(sample, statistics[0], variables[0])
     if kinds <= {Minimum, Maximum} and len(set(terms)) == 1:
-        return _of_extremes(sample, statistics, variables)
+        return _of_extremes(sample, statistics, variables, statistics[0].plate.size)
     raise UnknownLaw
 
 
@@ -84,21 +139,28 @@ def _of_one_member(sample: SampleModel, statistics: Sequence[Statistic]) -> list
     return found
 
 
-def _of_member_and_sum(sample: SampleModel, statistics: Sequence[Statistic]) -> list[Piece]:
-    """Return the joint law of one member and a sum, which is that member's term plus the sum of the others."""
-    member, total = statistics if statistics[0].kind is Member else statistics[::-1]
-    if not scalar(total.plate.size - 1).assume(POSITIVE):
+def _of_member_and_aggregate(sample: SampleModel, statistics: Sequence[Statistic]) -> list[Piece]:
+    """Return the joint law of one member and a sum or an extreme, which combines its term with that of the others."""
+    member, whole = statistics if statistics[0].kind is Member else statistics[::-1]
+    if not scalar(size := whole.plate.size - 1).assume(POSITIVE):
         raise UnknownLaw
-    rest = variable(f"rest′{member.place}", sample.model.takes_integer_values(total.term))
+    rest = variable(f"{REST}′{member.place}", sample.model.takes_integer_values(whole.term))
+    laws = _of_sum(sample, whole, rest, size) if whole.kind is Total else _of_extremes(sample, [whole], (rest,), size)
     found = []
-    for one in _of_one_member(sample, [member, member._replace(term=total.term)]):
-        for others in _of_sum(sample, total, rest, total.plate.size - 1):
-            outputs = one.outputs[0], one.outputs[1] + others.outputs[0]
-            region, variables = joined(one.region, others.region), one.variables + others.variables
-            found.append(
-                Piece(one.weight * others.weight, region, variables, outputs[:: 1 if member is statistics[0] else -1])
-            )
+    for one, others in product(_of_one_member(sample, [member, member._replace(term=whole.term)]), laws):
+        region, variables = joined(one.region, others.region), one.variables + others.variables
+        for case, value in _combined(whole.kind, one.outputs[1], others.outputs[0]):
+            outputs = (one.outputs[0], value) if member is statistics[0] else (value, one.outputs[0])
+            found.append(Piece(one.weight * others.weight, joined(region, case), variables, outputs))
     return found
+
+
+def _combined(kind: type, first: Expr, second: Expr) -> list[tuple[Region, Expr]]:
+    """Return the cases of the sum, the greater or the lesser of two values."""
+    if kind is Total:
+        return [((), first + second)]
+    lead = first - second if kind is Maximum else second - first
+    return [((nonnegative(lead),), first), ((positive(-lead),), second)]
 
 
 def _drawn_law(sample: SampleModel, term: Expr) -> Law | None:
@@ -146,10 +208,30 @@ def _identical_density(sample: SampleModel, statistic: Statistic) -> tuple[Expr,
     return x, density * inside, region, sample.model.support(*given - sample.indices)
 
 
-def _of_extremes(sample: SampleModel, statistics: Sequence[Statistic], variables: tuple[Expr, ...]) -> list[Piece]:
-    """Return the law of the least or the greatest term, or of both, from the distribution function F of one term."""
+def _chance(x: Expr, density: Expr, region: Region, around: Region) -> Expr:
+    """Return the probability that one term lies in a region, as a function of symbols that meet `around`."""
+    pieces = integrated([Piece(density, joined(around, region), (x,))])
+    return simplified(total_of(without_context(pieces, around)), around)
+
+
+def _of_median(sample: SampleModel, statistic: Statistic, middle: Expr) -> list[Piece]:
+    """Return the law of the middle one of 2m + 1 continuous terms: m lie below it, and m above."""
+    x, density, region, context = _identical_density(sample, statistic)
+    size = statistic.plate.size
+    if x.is_integer or not is_integer_valued(half := sympy.expand((size - 1) / 2)):
+        raise UnknownLaw("The law of a median is found only for an odd number of continuous samples, such as 2*m + 1.")
+    support = substituted(region, {x: middle})
+    below = _chance(x, density, joined(region, [nonnegative(middle - x)]), joined(context, support))
+    ways = sympy.factorial(size) / sympy.factorial(half) ** 2
+    weight = ways * density.xreplace({x: middle}) * below**half * (1 - below) ** half
+    return [Piece(weight, support, (middle,), (middle,))]
+
+
+def _of_extremes(
+    sample: SampleModel, statistics: Sequence[Statistic], variables: tuple[Expr, ...], size: Expr
+) -> list[Piece]:
+    """Return the law of the least or the greatest of `size` terms, or of both, from the distribution of one term."""
     x, density, region, context = _identical_density(sample, statistics[0])
-    size = statistics[0].plate.size
     ends = dict(zip((own.kind for own in statistics), variables, strict=True))
     support = joined(*(substituted(region, {x: own}) for own in variables))
     if len(ends) == 2:
@@ -159,9 +241,7 @@ def _of_extremes(sample: SampleModel, statistics: Sequence[Statistic], variables
         """Return the probability that one term lies between the extremes."""
         gaps = [x - ends[Minimum] - int(is_low_strict)] if Minimum in ends else []
         gaps += [ends[Maximum] - x - int(is_high_strict)] if Maximum in ends else []
-        around = joined(context, support)
-        pieces = integrated([Piece(density, joined(around, region, map(nonnegative, gaps)), (x,))])
-        return simplified(total_of(without_context(pieces, around)), around)
+        return _chance(x, density, joined(region, map(nonnegative, gaps)), joined(context, support))
 
     if x.is_integer:
         if len(ends) == 2:

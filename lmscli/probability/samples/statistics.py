@@ -7,7 +7,7 @@ sums of their terms' joint cumulants. That gives every moment. `statistic_laws` 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import product
+from itertools import permutations, product
 from math import comb, prod
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
-from lmscli.calculus.expansion import expand_in
+from lmscli.calculus.expansion import expand_in, reduced
 from lmscli.calculus.measure import Piece
 from lmscli.calculus.regions.cells import side_of
 from lmscli.calculus.regions.constraints import Region, joined, nonnegative
@@ -29,7 +29,7 @@ from lmscli.probability.inference.reading_back import as_random
 from lmscli.probability.model.joint import Draw, Model
 from lmscli.probability.model.laws import Law
 from lmscli.probability.samples.model import NotByIndex, Plate, SampleModel, held_fixed, unused_names
-from lmscli.probability.samples.statistic_laws import Statistic, statistic_pieces
+from lmscli.probability.samples.statistic_laws import Statistic, spread_law, statistic_pieces
 from lmscli.syntax.indices import family_of, numbered_member
 
 Powers = tuple[int, ...]
@@ -64,12 +64,36 @@ def with_statistics(sample: SampleModel, exprs: Sequence[Expr], start: Model | N
     for atom, own in zip(found, statistics, strict=True):
         is_integer = held_fixed(model, sample.indices).takes_integer_values(own.term)
         variables[atom] = variable(atom.name if keeps_name(atom) else next(names), is_integer)
+    atoms = {own: atom for atom, own in variables.items()}
+    exprs = [expr.xreplace(variables) for expr in exprs]
     for group in _dependent_groups(sample, statistics):
-        law = StatisticsLaw(sample, [statistics[place] for place in group])
-        model.add(Draw.of(tuple(variables[found[place]] for place in group), law))
+        drawn = {variables[found[place]]: statistics[place] for place in group}
+        for total, squares in permutations(drawn) if len(drawn) == 2 else ():
+            size = drawn[total].plate.size
+            centred = _in_spread(exprs, total, squares, size)
+            if centred and (law := spread_law(sample, drawn[total], drawn[squares])):
+                exprs, atoms[squares] = centred, atoms[squares] - atoms[total] ** 2 / size
+                model.add(Draw.of((squares,), law))
+                del drawn[squares]
+                break
+        model.add(Draw.of(tuple(drawn), StatisticsLaw(sample, list(drawn.values()))))
     common = {name: value for name, value in sample.model.values.items() if name not in sample.plates}
-    values = [in_variables(expr.xreplace(variables), common) for expr in exprs]
-    return StatisticModel(model, values, {own: atom for atom, own in variables.items()})
+    return StatisticModel(model, [in_variables(expr, common) for expr in exprs], atoms)
+
+
+def _in_spread(exprs: Sequence[Expr], total: Expr, squares: Expr, size: Expr) -> list[Expr] | None:
+    """Return the expressions with `squares` standing for Σx² − (Σx)²/N, or None if no sum in them is one of that."""
+    cancelled = []
+
+    def without_total(part: Expr) -> Expr:
+        if (short := reduced(sympy.expand(part))).has(total):
+            return part
+        cancelled.append(part)
+        return short
+
+    moved = (expr.xreplace({squares: squares + total**2 / size}) for expr in exprs)
+    found = [own.replace(lambda part: part.is_Add and part.has(squares), without_total) for own in moved]
+    return found if cancelled or any(own.has(squares) and not own.has(total) for own in found) else None
 
 
 def in_variables(expr: Expr, names: dict[str, Expr]) -> Expr:

@@ -66,3 +66,31 @@ def test_no_estimate_is_given_where_none_is_found(law, unknowns, more, message):
 def test_the_method_of_moments_is_named_as_a_slip():
     result = lmscli(*mle("Uniform(0, t)", "t", "--get", "estimator", "--check", "estimator=2*mean(X)"))
     assert (result.status, "method of moments" in result.text) == (1, True)
+
+
+def test_an_integer_unknown_is_where_the_likelihood_is_highest():
+    samples = [3, 5, 4, 7]
+    best = max(range(7, 200), key=lambda n: stats.binom.logpmf(samples, n, 1 / 3).sum())
+    assert estimates("Binomial(n, 1/3)", "n", samples) == [best]
+
+
+def test_two_integers_that_are_as_likely_get_a_caution():
+    result = lmscli(*mle("Binomial(n, 1/2)", "n", "--at", "4", "--get", "estimate"))
+    assert (result.out.split(), "as high at n = 8" in result.err) == (["7"], True)
+
+
+def test_a_scale_that_is_only_squared_is_taken_as_positive():
+    result = lmscli(*mle("Density(x/s^2*exp(-x^2/(2s^2)), x > 0)", "s", "--at", "3 4 5 0.5", "--get", "estimate"))
+    assert float(result.out) == pytest.approx((50.25 / 8) ** 0.5)
+    assert "The sign is taken as +" in result.err
+
+
+def test_the_inverse_gaussian_agrees_with_scipy():
+    samples = [0.8, 1.9, 1.1, 3.2]
+    shape, _, scale = stats.invgauss.fit(samples, floc=0)
+    law = "Density(sqrt(k/(2*pi*x^3))*exp(-k*(x - m)^2/(2*m^2*x)), x > 0)"
+    assert estimates(law, "m, k", samples) == pytest.approx([shape * scale, scale])
+
+
+def test_a_sample_variance_is_shown_about_its_mean():
+    assert "σ² = mean((X - mean(X))²)" in lmscli(*mle("N(mu, sigma^2)", "mu, sigma^2")).out

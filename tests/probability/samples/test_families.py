@@ -1,3 +1,4 @@
+import math
 from unittest import mock
 
 import pytest
@@ -72,3 +73,25 @@ def test_a_wrong_sum_is_caught_by_the_model_written_out():
 def test_the_law_of_a_sum_gives_its_probabilities():
     result = solved('expect --model "X[1..400] ~ Exponential(rate=2)" --of "P(mean(X) > 0.52)"')
     assert floats(result["values"]) == pytest.approx([stats.gamma(400, scale=0.5).sf(208)], rel=1e-11)
+
+
+def test_the_spread_of_normal_samples_is_a_chi_square():
+    result = solved('expect --model "X[1..20] ~ N(3, var=4)" --of "P(sum((X - mean(X))^2) > 100)"')
+    assert floats(result["values"]) == pytest.approx([stats.chi2(19).sf(25)], rel=1e-11)
+
+
+def test_the_median_of_uniform_samples_is_a_beta():
+    result = solved('expect --model "X[1..2*m + 1] ~ U(0, 1)" --of "var(median(X))" --set m=40')
+    assert floats(result["values"]) == pytest.approx([stats.beta(41, 41).var()], rel=1e-12)
+
+
+def test_one_member_given_the_greatest_is_that_value_or_uniform_below_it():
+    problem = 'expect --model "X[1..N] ~ U(0, t)" --of "E[X[1] | max(X)]"'
+    result = lmscli(problem, "--steps", "--check", "values=max(X)/N + (1 - 1/N)*max(X)/2")
+    assert (result.status, "∫[0 to T] X[1]" in result.text) == (0, True)
+    assert not {"#", "′", "{"} & set(result.out)
+
+
+def test_a_long_sum_of_sinusoids_has_the_value_of_its_terms():
+    result = solved('crlb --model "x[n] ~ N(A*cos(n/3), var=1) for n = 0..9999" --estimate A --from x')
+    assert floats(result["fisher"]) == [[pytest.approx(math.fsum(math.cos(n / 3) ** 2 for n in range(10_000)))]]

@@ -63,9 +63,7 @@ class SampleMmseReport(SampleReport):
         self.figure = self._figure
 
     def _side(self, key: str, label: str, compute: Callable[[], Value], share: float = 1, **details: object) -> None:
-        self.add_formula(
-            key, label, lambda: within(share, partial(self.beside, key.replace("_", " "), compute)), **details
-        )
+        self.add_formula(key, label, lambda: within(share, partial(self.beside, key, compute)), **details)
 
     def _each(self, compute: Callable[[int], Scalar]) -> Callable[[], list[Scalar]]:
         return lambda: [self.shown(compute(place)) for place in self.solution.places]
@@ -142,9 +140,13 @@ class SampleMmseReport(SampleReport):
         )
         linear = self._each(lambda place: solution.linear.formulas[place])
         self._side("linear_estimator", "estimator", linear, names=names, arguments=self.problem.variables)
-        self._side("linear_mse", "mean squared error", lambda: self.shown(solution.linear.estimator.mse))
+        self._side("linear_mse", "mean squared error", self._linear_mse)
         self.add("is_linear", "the same as the LMS estimator", self._is_linear)
         self.add("constants", "constant", lambda: constants_of(self.problem.sample.model))
+
+    def _linear_mse(self) -> Scalar:
+        self["linear_estimator"]  # whose conditions it shares
+        return self.shown(self.solution.linear.estimator.mse)
 
     def _is_linear(self) -> bool:
         return self.solution.is_normal or all(map(self.are_same, self["linear_estimator"], self["estimator"]))

@@ -9,9 +9,10 @@ from lmscli.algebra.symbolic import expression_text, holds_at
 from lmscli.calculus.atoms import Expr, is_defined
 from lmscli.probability.inference.comparing import Point, switches_in
 from lmscli.probability.inference.domains import Domain, value_at
-from lmscli.report.entries import Comparison, Value
+from lmscli.report.entries import Comparison, Statement, Value
 
 _NO_VALUE = "no value"
+_ALIGNED = 36  # the widest condition to which the others are padded
 
 
 def compared(domain: Domain, answer: Scalar, truth: Scalar, otherwise: Expr = sympy.nan) -> Comparison:
@@ -75,6 +76,13 @@ def pieces_of(value: Value) -> list[tuple[Expr, Scalar]]:
     if not (isinstance(value, Scalar) and value.is_formula and value.expr().is_Piecewise):
         return []
     return [(when, scalar(own)) for own, when in value.expr().args]
+
+
+def case_by_case(name: str, value: Value) -> list[Statement]:
+    """Return a headline that equates the name with the value, with a line for each case if it is piecewise."""
+    cases = case_rows(value)
+    width = min(max((len(words) for words, _ in cases), default=0), _ALIGNED)
+    return [Statement(f"{words:{width}}  {name}", own) for words, own in cases] or [Statement(name, value)]
 
 
 def case_rows(value: Value) -> list[tuple[str, Scalar]]:

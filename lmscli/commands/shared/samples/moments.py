@@ -1,7 +1,7 @@
 """The means and covariances of estimators that are formulas in the samples."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import sympy
 
@@ -39,9 +39,19 @@ class EstimatorMoments:
 
     def mean(self, place: int) -> Scalar:
         """Return the mean of one formula."""
-        means, (value,) = self._of(place)
+        try:
+            return as_scalar(self._mean_of(self.formulas[place]))
+        except NotFound:  # the law of each term may be known where their joint law is not
+            if not (terms := sympy.expand_mul(self.formulas[place], deep=False)).is_Add:
+                raise
+            with suppress(DoesNotExist):
+                return as_scalar(sympy.Add(*map(self._mean_of, terms.args)))
+            raise
+
+    def _mean_of(self, formula: Expr) -> Expr:
+        model, (value,), _ = with_statistics(self.sample, [formula])
         with _in_words():
-            return as_scalar(means.mean(value))
+            return Expectations(model).mean(value)
 
     def covariance(self, first: int, second: int) -> Scalar:
         """Return the covariance of two formulas."""

@@ -15,12 +15,15 @@ from lmscli.algebra.sums import families
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.expansion import expand_in
-from lmscli.calculus.scalars import GIVE_AT, as_scalar, plain
+from lmscli.calculus.scalars import as_scalar, plain
+from lmscli.commands.shared.models.functions import case_by_case
 from lmscli.commands.shared.samples.cases import compared_in_cases
+from lmscli.commands.shared.samples.centring import centred
 from lmscli.commands.shared.samples.problem import SampleProblem
 from lmscli.errors import NoAnswer
 from lmscli.probability.samples.data import number_of
 from lmscli.probability.samples.model import SampleModel, general_index
+from lmscli.probability.samples.reading import formula_of
 from lmscli.probability.samples.stand_ins import StandIns
 from lmscli.report.entries import Report, Statement, Value
 from lmscli.report.judgement import Comparison
@@ -52,7 +55,8 @@ def book_form(sample: SampleModel, expr: Expr) -> Scalar:
         for own in (_with_common_factors(form), _by_statistic(form, set(meanings)), form)
     ]
     candidates = [*(sympy.factor_terms(own) for own in candidates if own.is_Add and stand_ins.meanings), *candidates]
-    return scalar(_as_weighted_mean(min(candidates, key=lambda own: len(expression_text(own).replace("mean", "sum")))))
+    shortest = min(candidates, key=lambda own: len(expression_text(own).replace("mean", "sum")))
+    return scalar(_as_weighted_mean(shortest.replace(sympy.gamma, lambda own: sympy.gamma(sympy.expand_mul(own)))))
 
 
 def _with_plain_index(expr: Expr) -> Expr:
@@ -127,7 +131,10 @@ class SampleReport(Report):
     def __init__(self, title: str, problem: SampleProblem) -> None:
         super().__init__(title)
         self.problem, sample = problem, problem.sample
-        self.side_assumptions, self._cautioned = Assumptions(), set[tuple[str, ...]]()
+        self.side_assumptions = Assumptions()
+        self._needs: dict[str, Assumptions] = {}  # of each side result
+        self._cautioned: dict[str, list[str]] = {}  # the side results that each further condition is for
+        self._is_beside, self._main_conditions = False, list[str]()
         members = [
             f"{name}[{k}]"
             for name, plate in sample.plates.items()
@@ -138,12 +145,14 @@ class SampleReport(Report):
         self.variables = list(
             dict.fromkeys([*problem.variables, *letters, *members, *(problem.data.members if problem.data else ())])
         )
+        self.variables += sample.statistics
         self.sizes = list(dict.fromkeys(plate.size for plate in sample.plates.values()))
         self.unobserved = sample.model.values.keys()
         scope = current()
         _forget_bound_indices()
+        unsummed = set().union(*(outermost(fact, sympy.Symbol) for fact, _ in assumed().facts))
         for name, family in families().items():
-            if not family.is_random and assumed().mentions(name):
+            if not family.is_random and symbol(name) in unsummed:
                 scope.note(f"A condition on {name} is one on each of its members.")
         scope.symbols -= {name for name in scope.symbols if family_of(name) in sample.model.values}
         scope.symbols -= problem.data.members.keys() if problem.data else set()
@@ -153,29 +162,58 @@ class SampleReport(Report):
         details.setdefault("compare", self.compared)
         self.add(key, label, compute, **details)
 
-    def beside(self, subject: str, compute: Callable[[], Value]) -> Value:
+    def __getitem__(self, key: str) -> Value:
+        """Return a key's value. A side result that is made from another needs that one's conditions too."""
+        value = super().__getitem__(key)
+        if self._is_beside and key in self._needs:
+            current().assumptions = assumed() | self._needs[key]
+        return value
+
+    def beside(self, key: str, compute: Callable[[], Value]) -> Value:
         """Compute a side result. A condition that only it needs becomes a caution, and leaves the estimator free."""
-        scope, own = current(), conditions()
+        scope, was_beside = current(), self._is_beside
+        if not was_beside:
+            self._main_conditions = conditions()
         with scope.assuming(assumed()):
+            self._is_beside = True
             try:
                 value = compute()
             except NoAnswer as error:
-                error.hint = "" if error.hint == GIVE_AT and self.problem.has_values else error.hint
+                error.hint = "" if "--at" in error.hint and self.problem.has_values else error.hint
                 raise
+            finally:
+                self._is_beside = was_beside
             _forget_bound_indices()
-            further = [
-                line for line in conditions() if line not in own and "!=" not in line
-            ]  # a divisor speaks for itself
+            # A divisor speaks for itself.
+            further = [line for line in conditions() if line not in self._main_conditions and "!=" not in line]
+            self._needs[key] = assumed()
             self.side_assumptions |= assumed()
-        if further and tuple(further) not in self._cautioned:
-            self._cautioned.add(tuple(further))
-            scope.caution(f"The {subject} holds only if {', '.join(further)}.")
+        if further:
+            self._caution(key, ", ".join(further))
         return value
+
+    def _caution(self, key: str, condition: str) -> None:
+        """Say that a result needs a condition, in one caution with the other results that need the same."""
+        scope, subjects = current(), self._cautioned.setdefault(condition, [])
+        label = self.entries[key].label
+        subjects.append(label if label.endswith("variance") else key.replace("_", " "))
+        ending = f" only if {condition}."
+        scope.cautions = [own for own in scope.cautions if not own.endswith(ending)]
+        *first, last = dict.fromkeys(subjects)
+        scope.caution(f"The {', '.join(first)} and {last} hold{ending}" if first else f"The {last} holds{ending}")
 
     def compared(self, answer: Scalar, truth: Scalar) -> Comparison:
         """Return the comparison of two formulas at small cases that meet the conditions of every result so far."""
         with current().assuming(assumed() | self.side_assumptions):
-            return compared_in_cases(self.problem.sample, self.problem.data, answer, truth)
+            found = compared_in_cases(self.problem.sample, self.problem.data, *map(self._defined, (answer, truth)))
+        return found._replace(read=lambda own: found.read(self._defined(own)))
+
+    def _defined(self, value: Scalar) -> Scalar:
+        """Return a formula with the definition of each statistic that the model names, such as S = sum(X)."""
+        sample = self.problem.sample
+        names = value.symbols & sample.statistics.keys()
+        meanings = {symbol(name): formula_of(sample, sample.statistics[name]) for name in names}
+        return scalar(value.expr().xreplace(meanings)) if names else value
 
     def are_same(self, first: Scalar, second: Scalar) -> bool:
         """Return whether two formulas agree at small cases of the problem."""
@@ -221,4 +259,6 @@ class SampleReport(Report):
             estimators = self["estimator"]
         except NoAnswer:
             return
-        yield from (Statement(hatted(name), own) for name, own in zip(names, estimators, strict=True) if own)
+        for name, own in zip(names, estimators, strict=True):
+            if own:
+                yield from case_by_case(hatted(name), centred(self.problem.sample, own))

@@ -264,7 +264,7 @@ def _read_fixed(stated: Stated, truth: dict[Expr, Expr]) -> FixedProblem:
         if name in defined:
             hint = "For a random target use linear-lms or mmse. To make it fixed, leave out its statement."
             raise where.error(f"{name} is a variable of the model, and not a fixed unknown.", hint)
-        if name not in present and (name in listed or not (name in ends or is_known(name))):
+        if name not in present and (name in listed or not (listed or name in ends or is_known(name))):
             raise where.error(f"The model has no symbol {name}.", suggestion(name, present))
     names = listed or [name for name in named if name in present and name not in ends and not is_known(name)]
     names = names or [name for name in named if name in present and name not in ends]

@@ -24,15 +24,17 @@ from lmscli.errors import LmsError
 from lmscli.probability.inference.expectation import Expectations
 from lmscli.probability.inference.queries import CALLS
 from lmscli.probability.samples.reading import with_statistics_named
+from lmscli.probability.samples.statistic_laws import REST, SpreadLaw
 from lmscli.probability.samples.statistics import StatisticModel, StatisticsLaw, with_statistics
 from lmscli.report.entries import Report, Section, Slip
-from lmscli.solver.steps import Factor, Line, Part, Step, step
+from lmscli.solver.steps import Factor, Limits, Line, Part, Step, step
 from lmscli.syntax.indices import family_of
 from lmscli.syntax.printing import to_text
 from lmscli.syntax.tree import Call, Node, rewritten
 from lmscli.syntax.vocabulary import written_name
 
 _MARK = "#"
+_COPY = re.compile(r"\{?(\w+)′([^{}]+)\}?")  # the variable of one member, or of all the others, in a joint law
 
 
 class SampleQueries(NamedTuple):
@@ -73,6 +75,7 @@ def solve_sample_queries(problem: SampleProblem, nodes: Sequence[Node]) -> Sampl
         for own, atom in reduced.atoms.items():
             error.message = re.sub(rf"\b{re.escape(own.name)}\b", expression_text(atom), error.message)
         raise
+    current().notes = [unbraced(note, named) for note in current().notes]
     return SampleQueries(problem, nodes, named, reduced, solution)
 
 
@@ -97,7 +100,7 @@ def sample_query_report(solved: SampleQueries) -> SampleReport:
     def restored(value: Scalar) -> Scalar:
         if not value.symbols:
             return value
-        expr = value.expr().xreplace({symbol(name): formula for name, formula in named.items()})
+        expr = value.expr().xreplace(_meanings(solved))
         return scalar(expr) if expr.is_Piecewise else report.shown(expr)
 
     label = labels[0] if len(labels) == 1 else ""
@@ -109,6 +112,13 @@ def sample_query_report(solved: SampleQueries) -> SampleReport:
     report.steps = partial(_steps_aside, solved)
     report.slips = lambda: [*_size_slips(report), *slips(solution)]
     return report
+
+
+def _meanings(solved: SampleQueries) -> dict[Expr, Expr]:
+    """Return what is printed for each statistic of the queries: its name if the model gives it one, or its formula."""
+    labels = {name: name.rpartition(_MARK)[0] for name in solved.named}
+    defined = solved.problem.sample.statistics
+    return {symbol(name): symbol(own) if own in defined else solved.named[name] for name, own in labels.items()}
 
 
 def _size_slips(report: SampleReport) -> Iterator[Slip]:
@@ -134,14 +144,53 @@ def _steps(solved: SampleQueries) -> Iterator[Step]:
     for draw in model.draws:
         if isinstance(draw.law, StatisticsLaw):
             yield from _statistic_steps(draw.law, draw.variables)
-
-    def as_typed(part: Part) -> Part:
-        return (
-            unbraced(to_text(part) if isinstance(part, Node) else part, named) if isinstance(part, str | Node) else part
-        )
-
+        elif isinstance(draw.law, SpreadLaw):
+            scale, freedom = as_written(draw.law.variance), as_written(draw.law.size - 1)
+            yield step(
+                "The squares of normal samples about their mean add up to a chi-square, independent of that mean.",
+                (f"{draw.variables[0].name}/", Factor(scale), " ~ ChiSquare(", freedom, ")"),
+            )
     for text, found in query_steps(solved.solution.queries):
-        yield Step(unbraced(text, named), tuple(tuple(map(as_typed, line)) for line in found))
+        yield Step(unbraced(text, named), tuple(tuple(_as_typed(solved, part) for part in line) for line in found))
+
+
+def _as_typed(solved: SampleQueries, part: Part) -> Part:
+    """Return a part of the working with a name that the reader knows for each variable that the solver made."""
+    if isinstance(part, Factor):
+        return Factor(_with_known_names(solved, part.value))
+    if isinstance(part, Scalar):
+        return _with_known_names(solved, part)
+    if isinstance(part, Limits):
+        return Limits(part.sign, *(_in_known_names(solved, end) for end in (part.low, part.high)))
+    if isinstance(part, str | Node):
+        return _in_known_names(solved, to_text(part) if isinstance(part, Node) else part)
+    return part
+
+
+def _observed_names(solved: SampleQueries) -> dict[str, str]:
+    """Return, for the symbol of each observed statistic, the name that the first step of the working gives it."""
+    values = {name: solved.reduced.model.values[name] for name in solved.named}
+    return {
+        written_name(name): own.name if own.is_Symbol else name.rpartition(_MARK)[0] for name, own in values.items()
+    }
+
+
+def _with_known_names(solved: SampleQueries, value: Scalar) -> Scalar:
+    names = {own: _COPY.sub(_copied_name, own) for own in value.symbols} | _observed_names(solved)
+    changes = {symbol(old): symbol(new) for old, new in names.items() if old != new} | _meanings(solved)
+    has_changes = any(own.name in value.symbols for own in changes)
+    return as_written(value.expr().xreplace(changes)) if has_changes else value
+
+
+def _in_known_names(solved: SampleQueries, text: str) -> str:
+    for old, new in _observed_names(solved).items():
+        text = text.replace(written_name(old), written_name(new))
+    return unbraced(_COPY.sub(_copied_name, text), solved.named)
+
+
+def _copied_name(copy: re.Match[str]) -> str:
+    name, place = copy.groups()
+    return name if name == REST else f"{name}[{place}]"
 
 
 def _statistic_steps(law: StatisticsLaw, variables: tuple[Expr, ...]) -> Iterator[Step]:
