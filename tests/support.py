@@ -7,15 +7,20 @@ import shlex
 from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 from unittest import mock
 
 from lmscli.algebra.evaluate import evaluate
+from lmscli.cli import app
 from lmscli.cli.main import run
 from lmscli.engine.calculation import Calculation
 from lmscli.engine.worker import Worker
 from lmscli.errors import Source
 from lmscli.syntax.parser import parse_formula
+
+# A process builds its command once, and the tests would build each one hundreds of times.
+app._one_command = cache(app._one_command)
 
 
 class Result(NamedTuple):

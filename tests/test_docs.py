@@ -12,6 +12,7 @@ from tests.examples import PAGES, ROOT, examples, matches, shown_by
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
+@pytest.mark.slow
 @every_page
 def test_commands_print_what_is_shown(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
@@ -36,6 +37,7 @@ def test_the_readme_lists_every_page():
     assert listed == {page.name for page in PAGES[1:]}
 
 
+@pytest.mark.slow
 def test_the_command_reference_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run: python -m tests.reference"
 

@@ -42,6 +42,7 @@ def test_answers_steps_and_identities(path):
         assert all(each["holds"] for each in problem["properties"])
 
 
+@pytest.mark.slow
 @every_spec
 def test_tables_fit_the_terminal(path):
     shown = lmscli("run --steps --verify", path)
@@ -75,6 +76,7 @@ def checkable(result):
             yield key, value
 
 
+@pytest.mark.slow
 @every_single
 def test_results_are_correct_and_perturbed_ones_wrong(path):
     command, generator = fields_of(path)["command"], random.Random(path.stem)

@@ -7,6 +7,7 @@ from lmscli.algebra.scalar import NONNEGATIVE, NONZERO, POSITIVE, conditions
 from tests.support import value_of
 
 
+@pytest.mark.slow
 def test_arithmetic_agrees_with_sympy():
     generator = random.Random(1)
     a = sympy.Symbol("a")

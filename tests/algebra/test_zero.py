@@ -46,6 +46,7 @@ def test_one_response_off_by_a_tiny_amount_gives_its_rss(command, gap):
     assert printed(f"{problem}'", "rss") == "0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "term"),
     [(2020, "1 - exp(-x)"), (11600, "1 - exp(-x)"), (60, "erf(x)"), (1200, "tanh(x)")],
@@ -229,6 +230,7 @@ def test_following_stops_where_it_cannot_tell_the_rank():
     assert is_near(slope, 5 / (mpmath.exp(-2020) - mpmath.exp(-2021)))
 
 
+@pytest.mark.slow
 def test_values_past_any_fraction_do_not_end_the_process():
     points = "ls --x '1000000 2000000 3' --y '1 2 5'"
     assert solved(f"{points} --fit 'y = a + b*floor(erfc(x))'")["rss"]["exact"] == "26/3"

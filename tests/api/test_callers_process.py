@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SCRIPT = """
 import gc, os, signal, sys
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +30,7 @@ print(lmscli.linear_lms(var_x="a", cov=1).coefficients, state() == before)
 """
 
 
+@pytest.mark.slow
 def test_a_script_with_threads(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(SCRIPT)

@@ -20,6 +20,7 @@ X, Y = [0, 1, 2, 3], [1, 3, 2, 6]
 LINE = [Fraction(9, 10), Fraction(7, 5)]
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_manual():
     page = Path(__file__).parents[2] / "docs" / "python.md"
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")

@@ -96,6 +96,7 @@ def test_a_file_typed_points_and_a_pipe_give_the_same_lines(tmp_path):
     assert outputs == {"null\nnull\n2\n7/3\n"}
 
 
+@pytest.mark.slow
 def test_digits_stay_right_after_long_uninformative_input():
     rows = fading_rows(2)
     lines = followed("--no-intercept --forgetting 0.1", table(rows, "u,v,w,y"))
@@ -105,6 +106,7 @@ def test_digits_stay_right_after_long_uninformative_input():
         assert agree([entry for row in lines[count - 1]["covariance"] for entry in row], spread)
 
 
+@pytest.mark.slow
 def test_nothing_is_kept_of_a_row():
     def rows():
         return (WeightedRows(Matrix.of([[1, row % 7, 2 * (row % 7)]])) for row in range(1_800))

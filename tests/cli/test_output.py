@@ -135,6 +135,7 @@ def test_usage_errors(command, says):
     assert says in refused(command)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "flags"),
     [

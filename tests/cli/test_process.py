@@ -111,6 +111,7 @@ def shell(script, cwd=None):
     return done.returncode, done.stdout, done.stderr
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize(
     ("ending", "expected"),
@@ -131,6 +132,7 @@ def test_a_full_disk():
     assert shell(f"lmscli {shlex.join(SMALL)} > /dev/full 2>&1") == (2, "", "")
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_problem_by_process_substitution_reads_files_in_the_current_folder(tmp_path):
     (tmp_path / "d.csv").write_text("x,y\n0,6\n1,0\n2,0\n")
@@ -139,6 +141,7 @@ def test_a_problem_by_process_substitution_reads_files_in_the_current_folder(tmp
     assert "2 problems: 2 without fault" in shell("lmscli run <(cat p.toml) <(cat p.toml)", tmp_path)[1]
 
 
+@pytest.mark.slow
 @posix_only
 def test_nothing_is_imported_from_the_current_folder(tmp_path):
     for name in ("signal", "typer", "pickle", "sympy", "gmpy2"):
@@ -146,6 +149,7 @@ def test_nothing_is_imported_from_the_current_folder(tmp_path):
     assert shell("lmscli ls --A '1; 1' --b 'a b' --get solution --exact", tmp_path) == (0, "(a + b)/2\n", "")
 
 
+@pytest.mark.slow
 def test_a_notebooks_backend_does_not_matter(tmp_path):
     assert call(*SMALL, "--plot-file", tmp_path / "p.svg", MPLBACKEND="inline").returncode == 0
     assert "<svg" in (tmp_path / "p.svg").read_text(encoding="utf-8")

@@ -98,6 +98,7 @@ def test_an_ignored_hangup_stays_ignored(tmp_path):
         assert ending(process) == (-signal.SIGTERM, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "flags", "stop", "status"),
     [
@@ -117,6 +118,7 @@ def test_no_draft_of_the_residuals_is_left(tmp_path, way, flags, stop, status):
     assert (names_in(tmp_path), (tmp_path / "r.csv").read_text()) == (["r.csv"], "old")
 
 
+@pytest.mark.slow
 def test_no_draft_of_a_plot_is_left(tmp_path):
     with stalled(
         "lmscli.render.plots.picture write_picture python", [*LINE, "--plot-file", "p.png"], tmp_path
@@ -127,6 +129,7 @@ def test_no_draft_of_a_plot_is_left(tmp_path):
     assert not names_in(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_after_a_timeout(tmp_path):
     problem = '[[problem]]\ncommand = "ls"\nA = "1; 1"\nb = "1 2"\n'
     (tmp_path / "p.toml").write_text(f'{problem}{problem}title = "quick"\n')

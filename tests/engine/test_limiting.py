@@ -93,6 +93,7 @@ def test_one_query_without_a_limit_leaves_the_others_theirs():
     assert exact(result["values"]) == ["0", None]
 
 
+@pytest.mark.slow
 def test_the_wiener_filter_without_noise_inverts_the_channel():
     result = solved('wiener --channel "1 0.5" --noise-var v --iir noncausal --limit v=0')
     assert value_of(result["transfer"]["exact"]).equals(value_of("1/(1 + 0.5/z)"))

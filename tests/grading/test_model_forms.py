@@ -89,6 +89,7 @@ MOMENTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "answers", "expected"), cases(FAMILIES | MOMENTS))
 def test_verdict(command, answers, expected):
     assert verdicts(command, *answers) == expected
@@ -102,6 +103,7 @@ def test_a_problem_file_names_moments_in_quotes(tmp_path):
     assert verdicts(f"expect {tmp_path / 'p.toml'}") == "correct correct wrong"
 
 
+@pytest.mark.slow
 def test_a_named_moment_has_the_slips_of_expect():
     assert "square of the mean" in lmscli(COIN, "--at", "2", "--check", "E[X^2]=1/4").text
 

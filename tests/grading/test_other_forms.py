@@ -285,6 +285,7 @@ def test_the_conditions_say_that_a_deviation_is_positive(command):
     assert "sigma > 0" in solved(command)["conditions"]
 
 
+@pytest.mark.slow
 def test_every_rounding_of_another_solution_is_accepted():
     generator = random.Random(5)
     for _ in range(25):

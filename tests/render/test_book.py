@@ -133,6 +133,7 @@ def value(node):
     return operations[node.operator](values) + 0j
 
 
+@pytest.mark.slow
 def test_what_is_written_reads_back_alone_and_in_a_matrix():
     rng, compared = random.Random(16), 0
     for _ in range(800):

@@ -58,6 +58,7 @@ def test_json_keeps_the_name_in_escapes():
     assert solved("ls -", stdin=TABLE)["parameters"][1] == NAME
 
 
+@pytest.mark.slow
 def test_in_a_picture(tmp_path):
     assert lmscli("ls - --plot-file", tmp_path / "p.svg", stdin=TABLE).status == 0
     text = (tmp_path / "p.svg").read_text(encoding="utf-8")

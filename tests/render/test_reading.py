@@ -23,6 +23,7 @@ def drawn(*blocks, encoding="utf-8"):
     return stream.read()
 
 
+@pytest.mark.slow
 def test_a_greek_name_is_its_letter_everywhere_but_in_json():
     text = lmscli(f"{BAND} --steps --verify --plot").out
     assert "Θ" in text and not re.search(r"Theta|<=|\*|\^", text)

@@ -40,6 +40,7 @@ def test_rounding_noise_is_no_residual():
     assert [y for _, y in points(residuals, "residual")] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_drawing_changes_no_result():
     command = 'ls --x "0.3 0.4 0.6 0.7" --y "2 1 4 2" --fit "y = a + b/sin(x - 1/2) + c/(exp(2x) - exp(x)*exp(1/2))"'
     assert solved(command, "--plot") == solved(command)
@@ -61,6 +62,7 @@ def test_complex_values_are_drawn_in_the_plane():
     assert (points(plane, "data"), points(plane, "fit")) == ([(0, 2), (2, 0)], [(1, 1), (1, 1)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remark", ["plain", '"two\n5,5,lines"'])
 def test_a_large_table_is_sampled_evenly(tmp_path, remark):
     rows = "".join(f"{k},{'' if k % 7 == 0 else k % 2},{remark if k % 500 == 499 else 'z'}\n" for k in range(50_000))

@@ -107,6 +107,7 @@ exactly = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @exactly
 def test_lmmse_agrees_with_linear_lms(kind, shape):
     draws = Draws(kind, shape)
@@ -144,6 +145,7 @@ def test_an_exact_problem_is_never_too_ill_conditioned():
     assert result["value"] == 0
 
 
+@pytest.mark.slow
 def test_a_large_fit_is_certified_where_it_is_not_exact():
     generator = np.random.default_rng(1)
     table = generator.integers(-99, 100, (200, 101))

@@ -65,6 +65,7 @@ def test_a_rational_value_is_exact_among_numeric_ones():
     assert exact(result["singular_values"]) == [None, None, "1/2", None]
 
 
+@pytest.mark.slow
 def test_every_digit_of_a_hilbert_matrix_is_right():
     rows = [[Fraction(1, r + c + 1) for c in range(16)] for r in range(16)]
     result = solved("ls --rcond 1e-12 --digits 40 --b ones(16,1) --A", typed(rows))
@@ -144,6 +145,7 @@ def turned(values):
     return turn @ Matrix.diagonal(values) @ turn.T
 
 
+@pytest.mark.slow
 def test_a_large_matrix_has_the_same_singular_values_at_any_precision():
     design = typed(np.random.default_rng(0).integers(-9, 10, (70, 62)).tolist())
     few, many = (solved("ls --b ones(70,1) --get singular_values --A", design, "--digits", n) for n in (17, 30))

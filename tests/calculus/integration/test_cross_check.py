@@ -63,6 +63,7 @@ def test_a_broken_rule_is_caught(monkeypatch, owner, rule, model, query):
         ask(model, query)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "query", "answer"),
     [

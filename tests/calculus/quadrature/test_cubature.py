@@ -42,6 +42,7 @@ def assert_right(found, truth, bits=14):
     assert found.ball.rel_accuracy_bits() > bits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_narrow_spot_or_strip_is_found(seed):
     draw = random.Random(seed)
@@ -51,6 +52,7 @@ def test_a_narrow_spot_or_strip_is_found(seed):
     assert_right(worked_out(SMOOTH + across * (along if seed % 2 else 2 * y), SQUARE), exp(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("term", "axes", "truth"),
     [
@@ -71,6 +73,7 @@ def test_far_humps_ridges_singular_ends_and_heavy_tails(term, axes, truth):
     assert_right(worked_out(term, axes), truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("term", "axes"),
     [
@@ -87,6 +90,7 @@ def test_detail_that_no_grid_can_reach_is_refused(term, axes):
         worked_out(term, axes)
 
 
+@pytest.mark.slow
 def test_a_narrow_slab_in_a_cube_is_found(monkeypatch):
     monkeypatch.undo()
     term = (x + y + z) ** 2 + 10**4 / (pi * cosh(10**4 * (x - Rational(3, 7))))

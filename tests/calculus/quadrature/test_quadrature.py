@@ -43,6 +43,7 @@ def test_a_narrow_peak_on_a_smooth_background_is_found(seed):
     assert_right(worked_out(primitive.diff(x), x, 0, 1), primitive.subs(x, 1) - primitive.subs(x, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_a_far_narrow_peak_on_an_infinite_range_is_found(seed):
     draw = random.Random(seed)
@@ -85,6 +86,7 @@ def test_a_tail_with_no_bound_is_marked_as_estimated():
     assert_right(worked_out(sympy.besselk(0, x), x, 0, oo), pi / 2, is_estimated=True)
 
 
+@pytest.mark.slow
 def test_a_narrow_peak_is_found_where_cancelling_terms_leave_only_an_estimate():
     primitive = x**4 / (exp(x) - 1 - x - x**2 / 2) + erf(10**9 * (x - Rational(1, 70)))
     ends = Rational(1, 10**6), Rational(1)
@@ -92,6 +94,7 @@ def test_a_narrow_peak_is_found_where_cancelling_terms_leave_only_an_estimate():
     assert_right(found, primitive.subs(x, ends[1]) - primitive.subs(x, ends[0]), is_estimated=True)
 
 
+@pytest.mark.slow
 def test_a_slow_sum_of_factorials_is_found():
     assert_right(worked_out(sympy.binomial(2 * k, k) / (4**k * k), k, 1, oo), 2 * log(2), is_estimated=None)
 
@@ -119,6 +122,7 @@ def test_what_does_not_converge_absolutely_is_refused(term, index, low, high):
         worked_out(term, index, low, high)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("term", "low", "high", "truth"),
     [

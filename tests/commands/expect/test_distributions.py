@@ -47,6 +47,7 @@ def test_exact_quantiles(model, query, value):
     assert is_exactly(ask(model, query), value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "right", "wrong"),
     [

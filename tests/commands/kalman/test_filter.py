@@ -83,6 +83,7 @@ def true_track(models, rows):
         return [[*cells(*own), *cells(*best)] for own, best in zip(*filtered_and_smoothed(models, rows), strict=True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_every_digit_of_a_long_run_with_gaps_is_right(seed, monkeypatch):
     monkeypatch.setattr("lmscli.solver.exactness.EXACT_BITS", 200)
@@ -110,6 +111,7 @@ def test_a_model_may_change_with_a_column(monkeypatch):
     assert track == true_track(models, [row[1:] for row in rows])
 
 
+@pytest.mark.slow
 def test_a_settled_filter_keeps_every_digit():
     # From its steady state this filter is x ← x/2 + 3y/8, with a variance of 3/8.
     values, x = [random.Random(step).randint(-99, 99) for step in range(2_500)], Fraction(0)

@@ -53,6 +53,7 @@ def test_a_short_run_is_exact(seed):
     assert (fractions(result["history"]), fractions(result["errors"])) == plain_loop(x, d, size, step, offset)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "offset", "form"),
     [("0.02", None, "{:.3f}"), ("0.5", "0.001", "{:.18e}"), ("0.3", None, "{:.17g}"), ("0.8", None, "{:.2f}")],
@@ -68,6 +69,7 @@ def test_every_digit_of_a_long_run_is_right(step, offset, form):
     assert list(map(Decimal, result.out.split())) == truth
 
 
+@pytest.mark.slow
 def test_a_followed_filter_that_often_overshoots_keeps_its_digits(monkeypatch):
     monkeypatch.setattr("lmscli.cli.following._SPARE_BITS", 60)
     monkeypatch.setattr("lmscli.solver.adaptive.drift._CHEAP_BITS", 8)
@@ -92,6 +94,7 @@ def test_the_bound_on_a_product_of_steps_holds(seed):
     assert np.log2(np.linalg.norm(product, 2)) <= bound <= sum(bits.values()) + 1e-6
 
 
+@pytest.mark.slow
 def test_a_tap_that_fades_is_not_taken_for_zero():
     table = "x,d\n" + "1,0\n" * 2_100
     result = lmscli("lms-filter - --taps 1 --step 0.5 --start 1 --get taps", stdin=table)

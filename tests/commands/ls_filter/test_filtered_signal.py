@@ -38,6 +38,7 @@ def in_blocks(monkeypatch):
     monkeypatch.setattr("lmscli.inputs.tables.sums.streaming.block_size", lambda body: 500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["wiener --taps 1", "wiener --taps 40", "ls-filter --taps 5 --x 2*x+1"])
 def test_blocks_give_exactly_what_rows_do(recording, monkeypatch, options):
     by_rows = solved(options, recording[0]), columns(options, recording[0])
@@ -45,6 +46,7 @@ def test_blocks_give_exactly_what_rows_do(recording, monkeypatch, options):
     assert (solved(options, recording[0]), columns(options, recording[0])) == by_rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_long", [False, True])
 def test_the_output_is_the_input_through_the_taps(recording, monkeypatch, is_long):
     path, x, d = recording

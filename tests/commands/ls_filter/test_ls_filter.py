@@ -38,6 +38,7 @@ def test_each_window_agrees_with_numpy(window, count, taps, is_complex):
     assert all_hold(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", WINDOWS)
 def test_a_long_table_is_summed_in_parts(window, tmp_path):
     random = np.random.default_rng(3)

@@ -14,6 +14,7 @@ def estimates(law, unknowns, samples, *more):
     return list(map(float, result.out.split()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("law", "unknowns", "answers"),
     [
@@ -34,6 +35,7 @@ def test_an_estimate_stops_at_an_assumed_edge():
     assert estimates("Normal(A, var=1)", "A", [-1, -2, 0.5], "--assume", "A >= 0") == [0]
 
 
+@pytest.mark.slow
 def test_the_higher_of_two_peaks_is_taken():
     samples = [-4, -3.5, 3, 3.2, 3.9]
     peaks = [

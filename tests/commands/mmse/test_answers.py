@@ -88,11 +88,13 @@ def verdicts(command, key, answers, status=1):
     return [check["verdict"] for check in checks]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "key", "right", "wrong"), ANSWERS)
 def test_a_function_is_judged_on_all_of_its_support_and_nowhere_else(command, key, right, wrong):
     assert verdicts(command, key, right + wrong) == ["correct"] * len(right) + ["wrong"] * len(wrong)
 
 
+@pytest.mark.slow
 def test_a_threshold_may_be_rounded():
     """It is 1/2 + log 2 = 1.19315."""
     answers = [f"if(X>{threshold},1,0)" for threshold in ("1/2+log(2)", "1.193", "1.2", "1.3", "1", "1.195")]
@@ -100,6 +102,7 @@ def test_a_threshold_may_be_rounded():
     assert found == ["correct", "rounded", "rounded", "wrong", "wrong", "wrong"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "at", "answers", "expected"),
     [
@@ -135,6 +138,7 @@ def test_a_value_given_twice_is_refused():
     assert "gives X twice" in refused(mmse(ROMEO), "--at=x=1/2,X=1/3")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "observed", "possible", "impossible"),
     [
@@ -172,6 +176,7 @@ def test_pieces_that_meet_are_not_said_to_jump():
     assert not any("jumps" in note for note in result["notes"])
 
 
+@pytest.mark.slow
 def test_the_working_uses_the_names_of_the_problem():
     assert "E[X] + K·(Y - E[Y])" in lmscli(mmse("X,Y ~ Density(c*X*Y, 0<X<Y<1)", "X", "Y"), "--steps").text
     several = mmse("X,U,V ~ Normal(0,1); Y=X+U; Z=X+V", "X", "Y,Z")

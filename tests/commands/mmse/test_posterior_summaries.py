@@ -91,6 +91,7 @@ def test_the_working_sums_the_moments_of_a_table():
     assert "1·(1/3) + 4·(2/3) = 3" in result.text
 
 
+@pytest.mark.slow
 def test_harmonic_sums_are_printed_as_sums():
     model = "T ~ DiscreteUniform(1, 40); X ~ DiscreteUniform(1, T)"
     result = estimated(model, "T", "X")
@@ -103,11 +104,13 @@ def test_harmonic_sums_are_printed_as_sums():
     assert [check["verdict"] for check in checked["checks"]] == ["correct", "wrong"]
 
 
+@pytest.mark.slow
 def test_the_error_from_several_normal_observations_is_that_from_their_sum():
     several = estimated("T ~ Bernoulli(1/2); A, B, C ~ N(T, 1)", "T", "A, B, C")["mse"]
     assert float(several) == pytest.approx(float(estimated("T ~ Bernoulli(1/2); S ~ N(3T, var=3)", "T", "S")["mse"]))
 
 
+@pytest.mark.slow
 def test_the_map_rule_is_not_costed_where_it_has_no_value():
     result = solved('mmse --model "T ~ Bernoulli(p); X ~ N(T, 1)" --estimate T --from X')
     assert "p > 0" in str(result["notes"])

@@ -57,6 +57,7 @@ def test_a_corner_has_the_digits_of_the_linear_fit_there():
     assert ours["rss"]["value"] == exact["rss"]["value"] and ours["dof"] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("x", "y", "formula", "places"),
     [

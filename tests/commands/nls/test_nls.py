@@ -255,6 +255,7 @@ def test_an_equation_is_judged_in_any_order(answer):
 HALVING = "nls --x '0 1 2 3' --y '8 4 2 1' --fit 'y = a*exp(-k*x)'"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "answer", "verdict", "words"),
     [
@@ -298,6 +299,7 @@ def test_a_symmetric_twin_is_accepted():
     assert "Its rss is" in hint(WAVE, "solution=-1.1 -1.999")
 
 
+@pytest.mark.slow
 def test_slips_are_named():
     x, y, sigma = np.arange(5.0), np.array(Y.split(), float), np.array([1, 1, 2, 4, 4]) / 10
     slope, intercept = np.polyfit(x, np.log(y), 1)

@@ -94,6 +94,7 @@ def test_the_caution_says_which_change_gives_the_same_curve():
     assert "the sign of s reversed." in lmscli(points, "--fit", "y = a*exp(-(x - m)^2/s^2)").text
 
 
+@pytest.mark.slow
 def test_a_series_of_dilutions_is_drawn_on_a_logarithmic_axis():
     command = 'nls --y "4 7 16 41 74 93" --fit "y = lo + (hi - lo)/(1 + (K/x)^n)" --x'
     upper = panels(f'{command} "0 0.01 0.1 1 10 100"')[0]

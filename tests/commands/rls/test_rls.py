@@ -110,6 +110,7 @@ def fading_rows(seed):
     return np.c_[terms, random.integers(-9, 10, len(terms))].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_digits_stay_right_after_long_uninformative_input(seed):
     rows = fading_rows(seed)
@@ -122,6 +123,7 @@ def test_digits_stay_right_after_long_uninformative_input(seed):
     assert not any("Caution" in note for note in result["notes"])
 
 
+@pytest.mark.slow
 def test_one_old_row_still_decides_what_no_later_row_does():
     rows = [(1, -1, 7), *[(1, 1, 5)] * 50_000]
     result = solved("rls - --no-intercept --forgetting 0.5", stdin=table(rows))
@@ -137,6 +139,7 @@ def test_numeric_terms_do_not_wind_up():
     assert floats(solution)[1] == pytest.approx(gaps * [1, 100] @ rises / (gaps * [1, 100] @ gaps), rel=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forgetting", [1, 0.9995])
 def test_a_large_table_with_a_column_of_variances(forgetting, tmp_path):
     random, count = np.random.default_rng(5), 30_000

@@ -122,6 +122,7 @@ def test_refusals(arguments, words):
     assert words in refused(f"{POINTS} {arguments}")
 
 
+@pytest.mark.slow
 def test_each_x_may_have_its_own_value_or_column():
     table = "u,v,y,du,dv\n" + "".join(f"{u},{u * u % 7},{y},0.1,0.3\n" for u, y in zip(X, Y, strict=True))
     command = "tls - --x 'u, v' --y y --sigma 0.2 --sigma-x"

@@ -39,6 +39,7 @@ def test_a_long_fir_filter_tends_to_the_causal_one(seed):
     assert all_hold(iir)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4, 7))
 def test_a_long_smoother_tends_to_the_noncausal_filter(seed):
     iir = solved("wiener --iir noncausal --verify", *random_model(seed))

@@ -106,6 +106,7 @@ class Sample:
         return [(sum_y - slope * sum_x) / count, slope]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "seed"), [*((5, seed) for seed in range(80)), *((15_000, seed) for seed in range(3))]
 )

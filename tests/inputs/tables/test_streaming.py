@@ -84,6 +84,7 @@ def as_matrix(rows, width):
     return Matrix.filled(len(rows), width, entries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_both_paths_give_the_exact_sums(table_of, as_large, seed):
     generator = random.Random(seed)
@@ -193,6 +194,7 @@ def noisy_table(rows=900):
     return "x,y,s\n" + "".join(f"{x:.6f},{y:.4f},{s:.7f}\n" for x, y, s in cells)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [None, "weight", "sigma"])
 @pytest.mark.parametrize("block_bytes", [1500, 1_000_000])
 def test_rounded_sums_hold_the_true_ones(table_of, as_large, kind, block_bytes):

@@ -24,6 +24,7 @@ def test_terms_of_both_signs_are_summed_if_their_sizes_converge(model, query, an
     assert is_exactly(ask(model, query), answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "query"),
     [
@@ -53,6 +54,7 @@ def test_an_inner_mean_of_zero_does_not_hide_a_heavy_tail(model, missing, presen
         ask(model, missing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "function"),
     [

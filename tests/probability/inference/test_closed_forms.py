@@ -53,6 +53,7 @@ def test_a_truncated_normal_mean_is_printed_as_in_a_book():
     assert found.text().count("erf") == found.text().count("exp") == 1
 
 
+@pytest.mark.slow
 def test_results_are_printed_in_their_shortest_forms():
     assert "2*asin(y)/pi" in ask("X ~ Uniform(0, pi/2)", "P(sin(X) < y)").text()
     assert ask(DISC, "E[sqrt(X^2 + Y^2)]").text() == "2*abs(R)/3"

@@ -81,6 +81,7 @@ ESTIMATORS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "observed", "estimator", "mse"), ESTIMATORS, ids=[row[0] for row in ESTIMATORS])
 def test_estimators(model, observed, estimator, mse):
     report = estimated(model, "T", observed)

@@ -12,6 +12,7 @@ def chain(first, length):
     return "; ".join([f"X0 ~ {first}", *(f"X{k} ~ Normal(X{k - 1} + 1, var=2)" for k in range(1, length + 1))])
 
 
+@pytest.mark.slow
 def test_a_chain_deeper_than_the_stack_leaves_the_recursion_limit_alone():
     limit = sys.getrecursionlimit()
     assert is_exactly(ask(chain("Uniform(0, 1)", 340), "E[X340]"), "340 + 1/2")

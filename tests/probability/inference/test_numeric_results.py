@@ -35,6 +35,7 @@ def test_a_sharp_observation_of_a_curve():
     assert float(found) == pytest.approx(float(mean), rel=1e-10)
 
 
+@pytest.mark.slow
 def test_the_error_settles_when_the_noise_is_narrow():
     error = float(estimated("T ~ Beta(2, 2); X ~ Normal(T, var=0.0001)", "T", "X")["mse"])
     assert 0.99 / 10020 < error < 1 / 10020

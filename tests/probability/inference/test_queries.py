@@ -9,6 +9,7 @@ def answers(model, *queries):
     return solved("expect --model", model, *(part for query in queries for part in ("--of", query)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "queries"),
     [

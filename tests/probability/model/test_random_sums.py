@@ -22,6 +22,7 @@ def test_a_sum_has_exact_probabilities_and_means(model, query, answer):
     assert is_exactly(ask(model, query), answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "limit"), [(12, 7), (30, 13)])
 def test_long_sums_of_uniforms(count, limit):
     below = Fraction(sum((-1) ** k * comb(count, k) * (limit - k) ** count for k in range(limit)), factorial(count))

@@ -65,6 +65,7 @@ def drawn(generator, size):
     return [Fraction(generator.randint(1, 6)) for _ in range(size)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_linear_estimators(seed):
     prior, law, generator = random_model(seed)
@@ -94,6 +95,7 @@ def test_moments_of_statistics(seed):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_conditional_means(seed):
     generator = random.Random(seed)
@@ -106,6 +108,7 @@ def test_conditional_means(seed):
         assert value(general.strip(), samples) == Fraction(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1])
 def test_fixed_unknowns_in_normal_noise_give_weighted_least_squares(seed):
     generator = random.Random(seed)

@@ -14,6 +14,7 @@ def simulator(text):
     return Simulator(PrintedModel(text, {"c": "1"}))  # only a constant's own claim depends on its value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_means_and_probabilities(seed):
     generator = random.Random(seed)

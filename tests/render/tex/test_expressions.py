@@ -71,6 +71,7 @@ def random_text(chooser, depth):
     return chooser.choice(forms).format(left, right)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [math.inf, 12])
 def test_the_page_means_what_the_text_means(room):
     chooser, compared = random.Random(1), 0

@@ -54,6 +54,7 @@ def test_diagnostics_and_robust_errors_are_those_of_leaving_each_row_out(command
     assert [float(row["studentized"]) for row in rows] == close(studentized)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["x,z", "x+1e9,z", "x,floor(z)", "x,if(row=3,1,0)"])
 def test_streamed_diagnostics_have_the_digits_of_the_exact_ones(model, trial, written, stream):
     data = written(**trial | {"s": [0, *trial["s"][1:]], "y": [*trial["y"][:-1], "22/3"]})

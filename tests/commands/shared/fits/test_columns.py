@@ -112,6 +112,7 @@ def test_residuals_read_back_as_the_same_table(tmp_path, table, rows):
     assert solved("ls", tmp_path / "r.csv")["solution"] == first["solution"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("last", "is_known"), [("0.5", True), ("0.6", False)])
 @pytest.mark.parametrize("rows", [4, 12_000])
 def test_one_noise_level_gives_a_prediction_interval_at_any_length(rows, last, is_known):

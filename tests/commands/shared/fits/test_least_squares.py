@@ -242,6 +242,7 @@ def test_a_matrix_is_read_from_a_file(content):
     assert exact(solved('ls --A @- --b "6 0 0"', stdin=content)["solution"]) == ["5", "-3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", ["", "x{0}y\n"])
 @pytest.mark.parametrize("row", ["{x},{y}", "{x};{y},0", "{x},0 {y},0", "{x}\t{y}", "{x}, {y}.0"])
 @pytest.mark.parametrize("count", [5, 400, 3000, 30_000])

@@ -15,12 +15,14 @@ def verdicts(command, *answers, status):
     return [(check["verdict"], check["hint"]) for check in checks]
 
 
+@pytest.mark.slow
 def test_a_piecewise_answer_is_judged_on_the_support_alone():
     answers = ["max(X/2, X - 1/2)", "if(X < 0, 7, X < 1, X/2, X <= 2, X - 1/2, 9)", "if(X < 1.01, X/2, X - 1/2)"]
     found = verdicts(f"mmse {BAND}", *(f"estimator={answer}" for answer in answers), status=1)
     assert [verdict for verdict, _ in found[:2]] == ["correct", "correct"] and found[2][0] != "correct"
 
 
+@pytest.mark.slow
 def test_a_table_is_the_same_as_any_formula_through_its_values():
     found = verdicts(f"mmse {TABLE}", "estimator=5/16 + 35X/96 - 5X^2/96", "estimator=5/16 + 5X/16", status=1)
     assert [verdict for verdict, _ in found] == ["correct", "wrong"]
@@ -66,6 +68,7 @@ def test_a_constant_that_is_set_is_checked():
     assert "not 1" in refused(command, "c=1")
 
 
+@pytest.mark.slow
 def test_with_no_formula_the_estimator_is_tabulated():
     result = solved('mmse --model "T ~ Normal(0,1); X ~ Bernoulli(1/(1 + exp(-T)))" --estimate T --from X')
     low, high = floats(list(result["estimates"].values()))
@@ -82,6 +85,7 @@ def test_an_elliptical_law_has_no_error():
     assert (exact(result["coefficients"]), result["mse"]) == ([["1/2"]], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [f"mmse {BAND} --at 1/2", f"mmse {TABLE}", f"linear-lms {BAND}", 'expect --model "X ~ Poisson(3)" --of "E[X]"'],

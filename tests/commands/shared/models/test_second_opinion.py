@@ -70,6 +70,7 @@ RESULTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "key"), RESULTS)
 def test_a_result_that_is_a_quarter_too_large_is_caught(command, key, monkeypatch):
     corrupt(monkeypatch, key, larger)
