@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -77,6 +78,11 @@ def _writing_to(stream: TextIO) -> Iterator[None]:
         raise InputError(
             f"Cannot write to standard {'output' if stream is sys.stdout else 'error'}: {reason}."
         ) from None
+
+
+def load_renderer() -> None:
+    """Import what draws tables in the terminal, so that printing them later need not wait for it."""
+    import_module("lmscli.render.terminal")
 
 
 def print_blocks(blocks: "Sequence[Block]", output_format: str = "table") -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmscli.cli import plotting
-from lmscli.cli.output import print_blocks, print_file, print_pieces, print_text, progress_bar
+from lmscli.cli.output import load_renderer, print_blocks, print_file, print_pieces, print_text, progress_bar
 from lmscli.cli.pipes import is_pipe, pipes_copied, readable_file, spec_location
 from lmscli.cli.stopping import stopped_outright
 from lmscli.engine import registry
@@ -41,7 +41,8 @@ def solve_one(command: str, file: str | None, flags: Mapping[str, Any]) -> int:
         residuals = _residuals_held_back(job, stack) if presentation.prints_residuals else None
         for path in job.outputs():
             refuse_overwrite(path, options.input_paths())  # only this process is sure to have the user's `< file`
-        with pipes_copied(job, copies), Worker() as worker, progress_bar() as progress:
+        worker = Worker(meanwhile=load_renderer if presentation.format == "table" and not presentation.get else None)
+        with pipes_copied(job, copies), worker, progress_bar() as progress:
             outcome = run(job, Question(conclude), worker, presentation.timeout, progress, stopped_outright)
         # Before printing, so that a closed pipe does not cost the file.
         if presentation.plot_file and outcome.figure:

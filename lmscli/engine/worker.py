@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -46,10 +46,11 @@ class Worker:
     """A process, started when first needed, that answers one question at a time and keeps its latest calculations.
 
     Closing it ends the process and removes any temporary file that it made. See `Child` for `is_lasting`.
+    `meanwhile` is called in this process once each question is sent, for work that need not wait for the answer.
     """
 
-    def __init__(self, is_lasting: bool = False) -> None:
-        self._is_lasting = is_lasting
+    def __init__(self, is_lasting: bool = False, meanwhile: Callable[[], object] | None = None) -> None:
+        self._is_lasting, self._meanwhile = is_lasting, meanwhile
         self._child: Child | None = None
         self._drafts: list[Path] = []
         self._kept: list[str] = []  # tokens, with the one used last at the end
@@ -114,6 +115,8 @@ class Worker:
 
     def _exchange(self, channel: Channel, request: _Request, progress: Progress) -> _Reply:
         channel.send(request)
+        if self._meanwhile:
+            self._meanwhile()
         while True:
             match channel.receive():
                 case _Reply() as reply:

@@ -123,6 +123,8 @@ class _Finder:
     def _formulas(self, text: str) -> Iterator[str | Math]:
         position = 0
         for found in _FORMULA.finditer(text):
+            if found[0].isascii() and found[0].isalpha() and found[0] not in self.names:
+                continue  # most of any text is plain words
             before, after = text[max(found.start() - 1, 0) : found.start()], text[found.end() : found.end() + 1]
             is_whole = before not in ("\u0302", "-", "'", "’") and after not in ("\u0302", "-")
             yield text[position : found.start()]

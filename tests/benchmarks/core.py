@@ -87,7 +87,7 @@ def sheet(folder):
     problems = [problem_text(generator, number) for number in range(200)]
     (folder / "one.toml").write_text(problems[0])
     (folder / "many.toml").write_text("\n".join(problems))
-    many, one = medians([[LMSCLI, "run", folder / name] for name in ("many.toml", "one.toml")], 7)
+    many, one = medians([[LMSCLI, "run", folder / name] for name in ("many.toml", "one.toml")], 15)
     return [show_ratio("sheet of 200 / sheet of 1", many, one, 6)]
 
 

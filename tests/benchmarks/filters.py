@@ -71,7 +71,7 @@ def cases(folder):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         met = [
-            show_ratio(label, *medians([[LMSCLI, *ours], python(theirs)], 5), bar)
+            show_ratio(label, *medians([[LMSCLI, *ours], python(theirs)], 21), bar)
             for label, ours, theirs, bar in cases(Path(folder))
         ]
     return int(not all(met))

@@ -52,9 +52,8 @@ class LinearProblem(NamedTuple):
     @property
     def used_variables(self) -> list[str]:
         """The variables that occur in the observations, in order."""
-        return [
-            name for name in dict.fromkeys(n for term in self.terms for n in names_in(term)) if name in self.variables
-        ]
+        variables = set(self.variables)
+        return list(dict.fromkeys(name for term in self.terms for name in names_in(term) if name in variables))
 
 
 def numbered(stem: str, count: int) -> list[str]:
