@@ -21,9 +21,16 @@ from lmscli.syntax.vocabulary import MATRIX_FUNCTIONS, NAME, canonical_name
 
 # What marks a file as typed mathematics and not a data table: brackets, complex numbers, roots, `;` between rows,
 # or what --get may print and no cell may hold: a very long number or exponent, or one line of formulas.
-_TYPED = re.compile(
-    r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)|[\d.*][ij]\b|sqrt\(|√"
-    r"|\de[-+]\d{5}|(?<!\d)\d{9990}|\A(?=[^\n]*+\s*\Z)(?=.*[a-df-zA-DF-Z])(?=.*(?:[-+*/^({]|\bpi\b))"
+# Each is sought apart, and from a letter where it can be, for `re` then skips quickly over a table's numbers.
+_TYPED = (
+    r"\A\s*(\[|array\(|np\.array\(|[^\n]*;[^\n]*\s*\Z)",
+    r"[ij](?<=[\d.*].)\b",
+    r"sqrt\(",
+    "√",
+    r"e(?<=\de)[-+]\d{5}",
+    r"\n(?=.{9990}).*?(?<!\d)\d{9990}",
+    r"\A.*?(?<!\d)\d{9990}",
+    r"\A(?=[^\n]*+\s*\Z)(?=.*[a-df-zA-DF-Z])(?=.*(?:[-+*/^({]|\bpi\b))",
 )
 _ONLY_FOR_TABLES = {"sep", "header", "lines", "block", "where", "encoding"}
 
@@ -79,7 +86,7 @@ def _typed_text(given: Given) -> Source | None:
     ):
         return None
     text = read_text(file)
-    return Source(text, file.label) if _TYPED.search(text) else None
+    return Source(text, file.label) if any(re.search(mark, text) for mark in _TYPED) else None
 
 
 def _from_file(given: Given, is_vector: bool, is_signal: bool = False) -> Matrix:

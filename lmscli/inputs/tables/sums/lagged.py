@@ -123,6 +123,15 @@ def lagged_products(signal: Fixed, inputs: Fixed) -> fmpq_mat:
     return fmpq_mat(past + 1, 1, total.tolist()) / (signal.denominator * inputs.denominator)
 
 
+def _sum_of_squares(signal: Fixed) -> fmpq:
+    """Return Σₙ signal[n]², exactly."""
+    total = 0
+    for start in range(0, signal.limbs.shape[1], _SAMPLES_AT_ONCE):  # so few products of limbs fit in 64 bits
+        limbs = signal.limbs[:, start : start + _SAMPLES_AT_ONCE]
+        total += sum(int(a @ b) << BITS * (i + j) for i, a in enumerate(limbs) for j, b in enumerate(limbs))
+    return fmpq(total, signal.denominator**2)
+
+
 def _floats(column: Fixed, start: int, count: int) -> np.ndarray:
     """Return the limbs of `count` rows, with zeros past the column's end."""
     part, floats = column.limbs[:, start : start + count], np.zeros((len(column.limbs), count))
@@ -144,7 +153,7 @@ def summed_signals(body: Body, reader: RowReader, taps: int) -> Signals:
         auto += lagged_products(x, inputs)
         if not is_alone:
             cross += lagged_products(d, inputs)
-            energy += lagged_products(d, d)[0, 0]
+            energy += _sum_of_squares(d)
         if count < limits.LISTED_ROWS + taps:
             first.append((x, d))
         last = [*last, *_pairs(x, d, max(length - taps, 0), length)][-taps:]
