@@ -117,6 +117,8 @@ def main() -> int:
         short = side_by_side("1,000,000 × 21, six decimals", contenders(million), options.runs)
         long = side_by_side("1,000,000 × 21, 17 digits", contenders(table(folder, 10**6, 21, 0)), options.runs)
         wide = side_by_side("2,000 × 500, six decimals", contenders(table(folder, 2000, 500, 6)), options.runs)
+        commands = {"all": [LMSCLI, "ls", million], "half": [LMSCLI, "ls", million, "--where", "x1 > 0"]}
+        side_by_side("1,000,000 × 21, with and without --where", commands, options.runs)
         bars = [
             ("six decimals / Polars script", short["lmscli"].seconds / short["Polars + NumPy"].seconds, 1),
             ("17 digits / Polars script", long["lmscli"].seconds / long["Polars + NumPy"].seconds, 2),

@@ -132,6 +132,8 @@ class Column:
     @cached_property
     def is_per_cent(self) -> bool:
         """Whether most of the column's first cells, other than zeros, have a per cent sign."""
+        if "%" not in "".join(self.sample):
+            return False
         signs = Counter("%" in cell for cell in self.sample if numbers.rough_value(cell))
         return signs[True] > signs[False] or (signs[True] == signs[False] > 0 and "%" in self.sample[0])
 
