@@ -30,7 +30,7 @@ from lmscli.inputs.tables.sums.terms import (
 from lmscli.inputs.tables.text.blocks import TextBlock
 from lmscli.syntax.tree import Name, Node, Number
 
-_BLOCK_ROWS = 30_000
+_BLOCK_ROWS = 60_000
 _BLOCK_BYTES = 4_000_000
 _NUMPY_BYTES = 10_000_000  # a longer file repays loading Polars
 _SCALARS_AT_ONCE = 50_000
