@@ -182,6 +182,8 @@ class Matrix:
         """Return the submatrix of the chosen rows and columns. None chooses all of them."""
         down = range(self.height) if rows is None else list(rows)
         across = range(self.width) if columns is None else list(columns)
+        if list(down) == list(range(self.height)) and list(across) == list(range(self.width)):
+            return self
         if type(self.data) is list or self.estimated:
             return Matrix.filled(len(down), len(across), (self[row, column] for row in down for column in across))
 

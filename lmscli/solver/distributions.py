@@ -90,11 +90,15 @@ def _beta_tail(square: arb, model_dof: int, dof: int) -> arb:
 
 
 def _sharp(tail: Tail, value: Scalar) -> Scalar:
-    """Return the tail at a value, from the two ends of its ball. A tail is monotone, so that bounds it tightly."""
+    """Return the tail at a value. If ball arithmetic is loose, it is bounded by its two ends, for it is monotone."""
     if value.is_zero():
         return scalar(1)
     useful = _useful_bits()
     wanted = useful - 16
+    with ctx.workprec(useful + 32):
+        whole = tail(ball := value.ball().real)
+    if whole.rel_accuracy_bits() >= min(wanted, max(ball.rel_accuracy_bits() - 16, 48)):
+        return scalar(whole)
     for bits in (2 * useful, 8 * useful, 32 * useful):
         with ctx.workprec(bits):
             ball = value.ball().real
