@@ -14,12 +14,12 @@ import sympy
 from lmscli.algebra import sums
 from lmscli.algebra.aggregates import Aggregate, Median, Total, outermost
 from lmscli.algebra.scope import assumed
-from lmscli.calculus.atoms import ONE, ZERO, Expr, Unsolvable, is_defined
+from lmscli.calculus.atoms import ONE, ZERO, Choose, Expr, Unsolvable, is_defined
 from lmscli.calculus.expansion import cancels, coefficients, expand_in, factored, reduced
 from lmscli.calculus.regions.cells import Cell, cells, implies, side_of, sign_in
 from lmscli.calculus.regions.constraints import Constraint, Region, joined, nonnegative, span, symbols_of
 from lmscli.calculus.regions.inequalities import solutions
-from lmscli.calculus.regions.switches import Largest, smallest
+from lmscli.calculus.regions.switches import IsNonnegative, Largest, smallest
 from lmscli.calculus.simplification.simplify import simplified
 from lmscli.errors import DoesNotExist, LimitError, NotDetermined, NotFound
 from lmscli.probability.samples.stand_ins import StandIns
@@ -209,8 +209,11 @@ def _single(height: Expr, own: Expr, cell: Cell, region: Region, unknowns: Seque
             needs = (*needs, Constraint(gap, True))
         elif side_of(cell.region, gap) == -1:
             return to("falling" if side == 1 else "rising", end)
-        else:
+        elif root.is_rational_function():
             value = Largest(value, end) if side == 1 else smallest(value, end)
+        else:  # past the edge, a root or a logarithm may have no value to compare with it
+            value, within = Choose(IsNonnegative(gap), value, end), joined(cell.region, [nonnegative(gap)])
+            needs = tuple(need for need in needs if not implies(within, need))
     if value != root and len(unknowns) > 1 and _is_coupled(height, own, unknowns, value):
         return None
     return to("root" if value == root else "clipped", value, needs)

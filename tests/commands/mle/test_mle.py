@@ -96,3 +96,15 @@ def test_the_inverse_gaussian_agrees_with_scipy():
 
 def test_a_sample_variance_is_shown_about_its_mean():
     assert "σ² = mean((X - mean(X))²)" in lmscli(*mle("N(mu, sigma^2)", "mu, sigma^2")).out
+
+
+@pytest.mark.parametrize(("mean", "estimator"), [("m^2", "sqrt(max(0, mean(X)))"), ("exp(m)", "log(max(1, mean(X)))")])
+def test_a_clipped_estimator_has_a_value_for_samples_past_the_edge(mean, estimator):
+    problem = mle(f"Normal({mean}, var=1)", "m", "--assume", "m >= 0", "--get", "estimator")
+    result = lmscli(*problem, "--check", f"estimator={estimator}")
+    assert (result.status, "only if" in result.text) == (0, False)
+
+
+def test_no_bias_is_given_at_a_true_value_that_its_formula_excludes():
+    problem = mle("Density(x/s^2*exp(-x^2/(2s^2)), x > 0)", "s", "--set", "s=-2", "--get", "bias")
+    assert "only if s > 0, which the true value does not meet" in refused(*problem, status=3)

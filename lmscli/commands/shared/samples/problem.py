@@ -11,6 +11,7 @@ from lmscli.algebra.aggregates import Aggregate, Member, outermost
 from lmscli.algebra.evaluate import evaluate, is_known
 from lmscli.algebra.scalar import NONNEGATIVE, POSITIVE, Scalar, scalar
 from lmscli.algebra.scope import assumed, current
+from lmscli.algebra.signs import fact_text
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import Expr, is_defined
 from lmscli.calculus.regions import branches
@@ -235,8 +236,22 @@ class FixedProblem(NamedTuple):
     truth: dict[Expr, Expr]
 
     def at_truth(self, value: Scalar) -> Scalar:
-        """Return a bound or a moment at the values that --set gives to the unknowns."""
+        """Return a bound or a moment at the values that --set gives to the unknowns.
+
+        Raises NotFound if they fail a condition under which it was derived.
+        """
+        if self.truth and (broken := _condition_broken(self.truth)):
+            raise NotFound(f"The formula holds only if {broken}, which the true value does not meet.")
         return scalar(value.expr().xreplace(self.truth)) if self.truth and value.symbols else value
+
+
+def _condition_broken(truth: dict[Expr, Expr]) -> str:
+    """Return a condition on the unknowns that their true values contradict, or an empty text if there is none."""
+    with current().aside():
+        for fact, signs in assumed().facts:
+            if fact.has(*truth) and not scalar(fact.xreplace(truth)).assume(signs):
+                return fact_text(fact, signs)
+    return ""
 
 
 def solve_fixed(options: Options, solve: Callable[[FixedProblem], T]) -> T:
@@ -307,8 +322,6 @@ def _note_symbols(problem: SampleProblem, names: list[str], truth: dict[Expr, Ex
         scope.note(f"Taken as known: {', '.join(known)}. To make one unknown, list it with the others in --unknown.")
     if truth:
         listed = ", ".join(f"{own.name} = {expression_text(value)}" for own, value in truth.items())
-        with scope.aside():
-            facts = [(fact, signs) for fact, signs in assumed().facts if fact.has(*truth)]
-            if not all(scalar(fact.xreplace(truth)).assume(signs) for fact, signs in facts):
-                raise InputError(f"The model is not valid for {listed}.")
+        if _condition_broken(truth):
+            raise InputError(f"The model is not valid for {listed}.")
         scope.note(f"Errors and bounds are those for the true value {listed}.")
