@@ -1,3 +1,5 @@
+"""The entry point of `python -m lmscli`."""
+
 import sys
 
 if __name__ == "__main__":

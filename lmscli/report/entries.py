@@ -114,6 +114,8 @@ class Slip(NamedTuple):
 
 
 class Identity(NamedTuple):
+    """A defining property of a result, in words, and the test of whether it `holds`."""
+
     name: str
     holds: Callable[[], bool]
 
@@ -141,6 +143,7 @@ class Report:
         self._values: dict[str, Value | LmsError] = {}
 
     def add(self, key: str, label: str, compute: Callable[[], Value], **details: Any) -> None:
+        """Add a result under a key. It is computed when first read, and `details` are further fields of Entry."""
         self.entries[key] = Entry(label, compute, **details)
 
     def __contains__(self, key: str) -> bool:
@@ -156,10 +159,11 @@ class Report:
         return value.__cause__ if isinstance(value, LmsError) else None
 
     def get(self, key: str) -> Value:
+        """Return a key's value, or None if the report has no such key. Raises NoAnswer if it has no value."""
         return self[key] if key in self.entries else None
 
     def __getitem__(self, key: str) -> Value:
-        """The value, or NoAnswer with the reason why there is none."""
+        """Return a key's value. Raises NoAnswer with the reason why there is none."""
         if key not in self._values:
             entry = self.entries[key]
             try:
@@ -176,17 +180,19 @@ class Report:
 
 
 def as_lists(value: Value) -> Value:
+    """Return a matrix as a list of its rows, and any other value as it is."""
     return value.rows() if isinstance(value, Matrix) else value
 
 
 def as_matrix(value: Value) -> Matrix:
-    """A scalar, a vector (as a column) or a list of rows."""
+    """Return a scalar, a vector or a list of rows as a matrix. A vector becomes a column."""
     if not isinstance(value, list):
         return Matrix.column([value])
     return Matrix.of(value) if value and isinstance(value[0], list) else Matrix.column(value)
 
 
 def leaves(value: Value) -> list[Value]:
+    """Return every single entry of a value, however its lists and mappings are nested."""
     if isinstance(value, dict):
         value = list(value.values())
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]

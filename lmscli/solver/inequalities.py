@@ -62,12 +62,14 @@ class BoundedFit(Fit):
         return lagrange_multipliers(self.required.left, rest).above(self._multipliers)
 
     def is_feasible(self, candidate: Matrix) -> bool:
+        """Return whether a vector is real, and meets every equality and inequality."""
         if candidate.is_complex or not self.required.slack(candidate).is_zero():
             return False
         return all(-1 not in slack.signs() for slack in self.inequalities.slack(candidate).entries())
 
     @property
     def why_no_error_bars(self) -> str:
+        """The reason why the fit has no error bars, or an empty text if it has them."""
         reason = "An inequality is active, so the usual error bars and tests are not valid."
         return super().why_no_error_bars or (reason if self.active else "")
 

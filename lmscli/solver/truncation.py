@@ -55,6 +55,7 @@ class TruncatedFit(Fit):
 
     @cached_property
     def null_space(self) -> Matrix:  # type: ignore[override]
+        """A basis of the null space of the truncated matrix, which includes the dropped directions."""
         if not self.dropped:
             return self.system.null_space
         leading = list(range(self.rank))
@@ -66,10 +67,12 @@ class TruncatedFit(Fit):
 
     @property
     def is_unique(self) -> bool:
+        """Whether the truncated matrix still has full column rank."""
         return self.rank == self.sums.size
 
     @property
     def is_plain(self) -> bool:
+        """Whether no singular value was dropped, so that this is the ordinary fit."""
         return not self.dropped
 
     def determines(self, rows: Matrix) -> list[bool]:
@@ -78,5 +81,6 @@ class TruncatedFit(Fit):
 
     @property
     def why_no_error_bars(self) -> str:
+        """The reason why the fit has no error bars, or an empty text if it has them."""
         reason = "Truncation biases the estimate, so the usual error bars and tests are not valid."
         return reason if self.dropped else ""

@@ -21,6 +21,7 @@ class LinearOpinion(EstimatorOpinion):
         self.problem = problem
 
     def by_key(self, value: Value) -> dict[str, Claims]:
+        """Return, for each key of a linear estimator, a function that gives its claims if it has this value."""
         targets, terms = self.targets, self.terms
 
         def lines() -> list[Node]:

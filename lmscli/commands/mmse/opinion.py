@@ -25,9 +25,11 @@ class MmseOpinion(EstimatorOpinion):
         self.solution = solution
 
     def side_conditions(self) -> AbstractContextManager[None]:
+        """Return a context in which the conditions that only the side results need are assumed too."""
         return self.solution.solver.beside()
 
     def by_key(self, value: Value) -> dict[str, Claims]:
+        """Return, for each key of `mmse`, a function that gives its claims if it has this value."""
         places = range(len(self.targets))
 
         def conditional_means(given: Sequence[Node]) -> list[Claim]:

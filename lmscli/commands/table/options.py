@@ -1,3 +1,5 @@
+"""The options of `table`."""
+
 from lmscli.engine.options import TableOptions
 
 

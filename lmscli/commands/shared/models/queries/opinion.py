@@ -20,6 +20,7 @@ class ExpectOpinion(SecondOpinion):
         self.solution = solution
 
     def claims(self, key: str, value: Value) -> Iterator[tuple[str, Claims]]:
+        """Yield the text of each query, with a function that gives the claims that its value makes."""
         for place, query in enumerate(self.solution.nodes) if key == "values" else ():
             yield to_text(query), partial(self._claims_of, place, value[place])
 
