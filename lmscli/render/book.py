@@ -6,6 +6,7 @@ a space parts entries.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from lmscli.report.formulas import HAT, has_gain, has_subscript, is_enclosed, is_weighted, sides_of, tree_of
 from lmscli.syntax.printing import ATOM, POWER, PRODUCT, SUM, binding
@@ -27,6 +28,7 @@ _FUNCTION_LETTERS = frozenset("cfghuEFNPQUΓΠΣΦβγζρφ")
 _MOST_RAISED_DIGITS = 6
 
 
+@lru_cache(maxsize=512)
 def book_text(text: str) -> str:
     """Return an expression of our grammar as a book writes it. Text that is no expression is returned as it is."""
     if re.fullmatch("[A-Za-z][0-9]*", text):

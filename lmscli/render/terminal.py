@@ -1,4 +1,4 @@
-"""Blocks as rich renderables. All text goes in as `Text`, never as markup, and is folded, never cut."""
+"""Blocks as rich renderables. All text goes in as it is, never as markup, and is folded, never cut."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,8 +8,8 @@ from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.table import Table as RichTable
-from rich.text import Span as StyleSpan
 from rich.text import Text
 
 from lmscli.errors import LmsError, Span
@@ -30,6 +30,8 @@ from lmscli.report.document import (
     Tabular,
     cell_text,
 )
+
+Line = list[Segment]
 
 _STYLES = {
     "plain": "",
@@ -64,15 +66,16 @@ class Page:
             else:
                 # The lines fit already, so rich need not wrap them again.
                 for line in self._lines(block):
-                    yield from line.render(console, end="\n")
+                    yield from filter(None, line)
+                    yield Segment.line()
             before = block
 
-    def _lines(self, block: Heading | Paragraph | Display) -> Iterator[Text]:
+    def _lines(self, block: Heading | Paragraph | Display) -> Iterator[Line]:
         if isinstance(block, Heading):
-            return self._wrapped(_styled(self._prose(block), "bold" if block.level == 1 else "bold cyan"), Text())
+            return self._wrapped(_styled(self._prose(block), "bold" if block.level == 1 else "bold cyan"), Segment(""))
         if isinstance(block, Display):
             return self._equation(block)
-        lead = self._text(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
+        lead = self._segment(f"{block.lead} " if block.lead else "", _STYLES[block.tone])
         return self._wrapped(_styled(self._prose(block)), lead)
 
     def _prose(self, block: Heading | Paragraph) -> str:
@@ -86,7 +89,8 @@ class Page:
     def _cell(self, parts: Cell) -> str:
         # Values have the minus sign that other programs read, and the notation beside them matches it.
         plain = [Notation(part.text.replace("−", "-")) if isinstance(part, Notation) else part for part in parts]
-        return self._plain(re.sub(r"(?<=[\w\s\[(])−", "-", cell_text(plain, self.write)))
+        text = cell_text(plain, self.write)
+        return self._plain(re.sub(r"(?<=[\w\s\[(])−", "-", text) if "−" in text else text)
 
     def _tabbed(self, cells: Sequence[Cell], labels: Iterable[int]) -> Iterator[Cell]:
         """Yield the cells with each TAB as the spaces that line up what follows it in a run under one label."""
@@ -108,17 +112,16 @@ class Page:
     def _plain(self, text: str) -> str:
         return printable(text, self.encoding).replace("\t", " ").replace("\n", " ")
 
-    def _text(self, text: str, style: str = "") -> Text:
+    def _segment(self, text: str, style: str = "") -> Segment:
         return _styled(self._plain(text), style)
 
-    def _wrapped(self, text: Text, lead: Text) -> Iterator[Text]:
-        room = self.width - lead.cell_len
-        for number, line in enumerate(
-            [text] if text.cell_len <= room else text.wrap(self.console, room, overflow="fold")
-        ):
-            line.rstrip()
-            line.plain = line.plain.replace(_UNBROKEN, " ")
-            yield (Text(" " * lead.cell_len) if number else lead) + line
+    def _wrapped(self, segment: Segment, lead: Segment) -> Iterator[Line]:
+        room, lines = self.width - lead.cell_length, [segment.text]
+        if segment.cell_length > room:
+            lines = [line.plain for line in Text(segment.text).wrap(self.console, room, overflow="fold")]
+        for number, line in enumerate(lines):
+            start = Segment(" " * lead.cell_length) if number else lead
+            yield [start, Segment(line.rstrip().replace(_UNBROKEN, " "), segment.style)]
 
     def _table(self, table: Tabular) -> Iterator[Segment]:
         rows = [table.header_cells(), *table.rows]
@@ -173,74 +176,76 @@ class Page:
     def _folded(self, text: str, width: int) -> list[str]:
         return [text] if cell_len(text) <= width else folded(text, width)
 
-    def _equation(self, equation: Display) -> Iterator[Text]:
+    def _equation(self, equation: Display) -> Iterator[Line]:
         style, room = _STYLES[equation.tone], self.width - equation.indent
         self.margin = " " * equation.indent
         if not any(isinstance(part, Grid) for part in equation.parts):
             for line in folded(self._cell(equation.parts), room, hanging=2):
-                yield Text(self.margin) + self._text(line, style)
+                yield [Segment(self.margin), self._segment(line, style)]
             return
         # Each matrix stays with the text before it. A row of such pieces breaks before a relation if the side after
         # it fits on a line, and otherwise where it would pass the edge.
-        row: list[list[Text]] = []
+        row: list[list[Line]] = []
         is_first = True
         for side in sides(equation.parts, self._cell):
-            pieces = [[[self._text(text)], *([self._grid(grid)] if grid else [])] for text, grid in side]
+            pieces = [[[[self._segment(text)]], *([self._grid(grid)] if grid else [])] for text, grid in side]
             whole = sum(map(_width, pieces))
             for place, ((text, grid), piece) in enumerate(zip(side, pieces, strict=True)):
                 needed = whole if not place and whole <= room - _GAP else _width(piece)
                 if row and _width(row) + needed > room:
                     yield from _joined(row, self.margin)
                     if len(max(row, key=len)) > 1 or len(piece[-1]) > 1:
-                        yield Text()
+                        yield []
                     row = []
                 if not row and not is_first:
                     is_new = text.startswith(",")
-                    piece[0] = [self._text(text.lstrip(", ") if is_new else " " * _GAP + text.lstrip())]
+                    piece[0] = [[self._segment(text.lstrip(", ") if is_new else " " * _GAP + text.lstrip())]]
                 is_first = False
                 if _width(piece) <= room:
                     row += piece
                 else:
-                    yield from self._wrapped(self._text(text.strip()), Text(self.margin))
+                    yield from self._wrapped(self._segment(text.strip()), Segment(self.margin))
                     yield from self._in_slices(grid, room) if grid else ()
         if _width(row):
             yield from _joined(row, self.margin)
 
-    def _grid(self, grid: Grid, columns: Sequence[int] = ()) -> list[Text]:
+    def _grid(self, grid: Grid, columns: Sequence[int] = ()) -> list[Line]:
         columns = columns or range(len(grid.rows[0]))
         cells = [[self._entry(grid, row, column) for column in columns] for row in range(len(grid.rows))]
-        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        widths = [max(cell.cell_length for cell in column) for column in zip(*cells, strict=True)]
         lines = []
         for number, row in enumerate(cells):
             ends = "[]" if len(cells) == 1 else "⎡⎤" if not number else "⎣⎦" if number == len(cells) - 1 else "⎢⎥"
-            padded = (Text(" " * (width - cell.cell_len)) + cell for cell, width in zip(row, widths, strict=True))
-            lines.append(self._text(ends[0] + " ") + Text("  ").join(padded) + self._text(" " + ends[1]))
+            line = [self._segment(ends[0])]
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
+                line += Segment(" " * (width - cell.cell_length + (_GAP if place else 1))), cell
+            lines.append(list(Segment.simplify([*line, self._segment(" " + ends[1])])))
         return lines
 
-    def _entry(self, grid: Grid, row: int, column: int) -> Text:
+    def _entry(self, grid: Grid, row: int, column: int) -> Segment:
         text = self.write(grid.rows[row][column])
-        return self._text(f"✗ {text}", "bold red") if (row, column) in grid.marked else self._text(text)
+        return self._segment(f"✗ {text}", "bold red") if (row, column) in grid.marked else self._segment(text)
 
-    def _in_slices(self, grid: Grid, room: int) -> Iterator[Text]:
+    def _in_slices(self, grid: Grid, room: int) -> Iterator[Line]:
         """Yield a matrix that is too wide some columns at a time, or failing that entry by entry."""
         rows, columns = range(len(grid.rows)), range(len(grid.rows[0]))
-        widths = [max(self._entry(grid, row, column).cell_len for row in rows) for column in columns]
+        widths = [max(self._entry(grid, row, column).cell_length for row in rows) for column in columns]
         if max(widths) > room - 4:
             for row, column in ((row, column) for row in rows for column in columns):
                 yield from self._wrapped(
-                    self._entry(grid, row, column), Text(f"{self.margin}({row + 1}, {column + 1}): ")
+                    self._entry(grid, row, column), Segment(f"{self.margin}({row + 1}, {column + 1}): ")
                 )
             return
         groups = grouped(widths, room - 4, 2)
         for group in groups:
             if len(groups) > 1:
                 which = f"columns {group[0] + 1} to {group[-1] + 1}" if len(group) > 1 else f"column {group[0] + 1}"
-                yield self._text(self.margin + which, "dim")
+                yield [self._segment(self.margin + which, "dim")]
             yield from _joined([self._grid(grid, group)], self.margin)
 
 
-def _styled(text: str, style: str = "") -> Text:
-    return Text(text, spans=[StyleSpan(0, len(text), style)] if style else None, overflow="fold")
+def _styled(text: str, style: str = "") -> Segment:
+    return Segment(text, Style.parse(style) if style else None)
 
 
 def _lined_up_numbers(cells: list[str]) -> list[str]:
@@ -280,20 +285,21 @@ def _needs_gap(before: Block, block: Block) -> bool:
     return any(is_tall) and not isinstance(before, Paragraph)
 
 
-def _width(pieces: list[list[Text]]) -> int:
-    return sum(piece[0].cell_len for piece in pieces)
+def _width(pieces: list[list[Line]]) -> int:
+    return sum(Segment.get_line_length(piece[0]) for piece in pieces)
 
 
-def _joined(pieces: list[list[Text]], margin: str) -> Iterator[Text]:
+def _joined(pieces: list[list[Line]], margin: str) -> Iterator[Line]:
     """Yield blocks of lines side by side, centred on one another."""
     height = max(map(len, pieces))
     for number in range(height):
-        line = Text(margin)
+        line = [Segment(margin)]
         for piece in pieces:
             own = number - ((height - 1) // 2 - (len(piece) - 1) // 2)
-            line += piece[own] if 0 <= own < len(piece) else Text(" " * piece[0].cell_len)
-        line.rstrip()
-        yield line
+            line += piece[own] if 0 <= own < len(piece) else [Segment(" " * _width([piece]))]
+        while line and not line[-1].text.strip():
+            line.pop()
+        yield [*line[:-1], *(last._replace(text=last.text.rstrip()) for last in line[-1:])]
 
 
 class ErrorMessage:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 
 from lmscli.errors import LmsError, Source
 from lmscli.syntax.indices import is_reduction
@@ -16,6 +17,7 @@ _APPLIED = re.compile(rf"({NAME})\(")
 _GRAMMAR = {*FUNCTIONS, *ALIASES, "sum", "prod", "mean", "not", "and", "or"}
 
 
+@lru_cache(maxsize=512)
 def tree_of(text: str) -> Node | None:
     """Return the tidied tree of a formula that we wrote, or None if the text is not one.
 
