@@ -8,7 +8,16 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from lmscli.report.formulas import HAT, has_gain, has_subscript, is_enclosed, is_weighted, sides_of, tree_of
+from lmscli.report.formulas import (
+    HAT,
+    has_gain,
+    has_subscript,
+    is_enclosed,
+    is_open_ended,
+    is_weighted,
+    sides_of,
+    tree_of,
+)
 from lmscli.syntax.printing import ATOM, POWER, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation
 from lmscli.syntax.vocabulary import GREEK, NAME, canonical_name, written_name
@@ -62,7 +71,7 @@ class _Writer:
 
     def operand(self, node: Node, level: int) -> str:
         text = self.write(node)
-        is_open = level == ATOM and (text[0] == "√" or text[-1] == "!" or _is_total(node))
+        is_open = level == ATOM and (text[0] == "√" or text[-1] == "!" or is_open_ended(node))
         return f"({text})" if is_open or binding(node) < level else text
 
     def index(self, node: Node) -> str:
@@ -160,11 +169,6 @@ class _Writer:
                 limits = f"{self.write(index)}={self.index(first)}..{self.index(last)}"
                 return f"{_FUNCTIONS[call.function]}[{limits}]({self.write(term)})"
         return f"{_FUNCTIONS.get(call.function, call.function)}({self.listed(call.arguments)})"
-
-
-def _is_total(node: Node) -> bool:
-    """Return whether the node is written with Σ or Π, so that a power after it would seem to be of each term."""
-    return isinstance(node, Call) and node.function in ("sum", "prod")
 
 
 def _may_touch(factor: Node, left: str, right: str) -> bool:

@@ -165,9 +165,7 @@ class Page:
         line: list[Segment] = []
         for segment in self.console.render(drawn, self.options):
             if segment.text == "\n":
-                while line and not line[-1].text.strip():
-                    line.pop()
-                yield from line
+                yield from _without_padding(line)
                 yield segment
                 line = []
             else:
@@ -297,9 +295,16 @@ def _joined(pieces: list[list[Line]], margin: str) -> Iterator[Line]:
         for piece in pieces:
             own = number - ((height - 1) // 2 - (len(piece) - 1) // 2)
             line += piece[own] if 0 <= own < len(piece) else [Segment(" " * _width([piece]))]
-        while line and not line[-1].text.strip():
-            line.pop()
+        line = _without_padding(line)
         yield [*line[:-1], *(last._replace(text=last.text.rstrip()) for last in line[-1:])]
+
+
+def _without_padding(line: Line) -> Line:
+    """Return the line without the blank segments at its end."""
+    end = len(line)
+    while end and not line[end - 1].text.strip():
+        end -= 1
+    return line[:end]
 
 
 class ErrorMessage:

@@ -60,12 +60,15 @@ class Combination:
 
     def text(self) -> str | None:
         """Return the exact expression in our grammar, or None if a coefficient is only numeric."""
-        if not all(coefficient.is_exact for coefficient in self.coefficients):
-            return None
-        spread = self.written(lambda coefficient: coefficient.text() or "")
-        if not self.symbols:
+        spread = self.written_exactly()
+        if spread is None or not self.symbols:
             return spread
         return min(spread, self.as_scalar().text() or spread, key=len)
+
+    def written_exactly(self) -> str | None:
+        """Return the expression term by term with exact coefficients, or None if one is only numeric."""
+        is_exact = all(coefficient.is_exact for coefficient in self.coefficients)
+        return self.written(lambda coefficient: coefficient.text() or "") if is_exact else None
 
     def term_values(self) -> list[Scalar]:
         """Return the terms as formulas, in which the variables are symbols."""

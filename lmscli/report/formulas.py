@@ -53,6 +53,11 @@ def is_operation(node: Node, operator: str) -> bool:
     return isinstance(node, Operation) and node.operator == operator
 
 
+def is_open_ended(node: Node) -> bool:
+    """Return whether the node is written with Σ or Π, which would seem to take in a factor or a power after it."""
+    return isinstance(node, Call) and node.function in ("sum", "prod")
+
+
 def tidied(node: Node) -> Node:
     """Return a tree of the same value in which each product is one fraction, with at most one sign, at its front.
 

@@ -48,3 +48,8 @@ def step(text: str, *lines: Line) -> Step:
 def adjoint_mark(*matrices: Matrix) -> str:
     """Return the superscript of a transpose: ᴴ if any of the matrices is complex, and otherwise ᵀ."""
     return "ᴴ" if any(matrix.is_complex for matrix in matrices) else "ᵀ"
+
+
+def bare(matrix: Matrix) -> Matrix | Scalar:
+    """Return the entry of a 1×1 matrix, so that it is written with no brackets, and any other matrix as it is."""
+    return matrix[0, 0] if matrix.shape == (1, 1) else matrix

@@ -28,6 +28,7 @@ from lmscli.calculus.quadrature.integrands import (
     with_polynomials_expanded,
 )
 from lmscli.calculus.quadrature.sampling import estimated_integral, has_cancelled
+from lmscli.calculus.quadrature.series import between
 
 GUARD_BITS = 50
 TRIED_STARTS = (12, 1024)  # values of t: a tail with no bound from either is taken to have none
@@ -122,10 +123,6 @@ def _position(end: Expr) -> arb:
 
 def _with_cut(cuts: list[Expr], place: Expr) -> list[Expr]:
     return sorted([*cuts, place], key=lambda cut: _position(cut).mid())
-
-
-def _between(start: fmpq, end: fmpq) -> acb:
-    return acb(arb(start).union(arb(end)))
 
 
 class _Work:
@@ -333,7 +330,7 @@ class _Interval(Segment):
     def __init__(self, chart: _Chart, start: fmpq, end: fmpq, depth: int = 0, value: arb | None = None) -> None:
         self.chart, self.start, self.end, self.depth = chart, start, end, depth
         self.is_integrated = value is not None
-        self.value = real_part(chart(_between(start, end)) * (end - start)) if value is None else value
+        self.value = real_part(chart(between(start, end)) * (end - start)) if value is None else value
 
     def refined(self, tolerance: arb) -> list[Segment]:
         chart, start, end, problem = self.chart, self.start, self.end, self.chart.problem
@@ -341,7 +338,7 @@ class _Interval(Segment):
         if self.depth > _MOST_DEPTH:
             return []
         if not is_bounded and self.depth and self.depth % _SUSPECT_DEPTH == 0:
-            problem.look_for_singularity(chart.place(_between(start, end)).real)
+            problem.look_for_singularity(chart.place(between(start, end)).real)
         with ctx.workprec(ctx.prec + 32 * (self.depth // 32)):
             inside = start + width * fmpq(7, 17)
             sample, precision = sharpened(lambda: chart(acb(inside)) * width, problem.bits + 16, tolerance)

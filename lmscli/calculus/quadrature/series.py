@@ -131,7 +131,7 @@ def scaled(rates: Rates, factor: Number) -> Rates:
     return tuple((scale, rate_times(rate, factor)) for scale, rate in rates)
 
 
-def between(low: arb | float, high: arb | float) -> acb:
+def between(low: arb | fmpq | float, high: arb | fmpq | float) -> acb:
     """Return the ball that covers a real interval."""
     return acb(arb(low).union(arb(high)))
 

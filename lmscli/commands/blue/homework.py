@@ -11,12 +11,12 @@ from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.blue.solution import BlueSolution
 from lmscli.commands.shared.samples.linear import combined, has_its_coefficients, reduction_steps, statistic_names
 from lmscli.commands.shared.samples.moments import EstimatorMoments
-from lmscli.commands.shared.samples.presenting import SampleReport, as_written, single
+from lmscli.commands.shared.samples.presenting import SampleReport, as_written
 from lmscli.probability.samples.linear import LinearReduction, UnbiasedEstimator
 from lmscli.report.entries import Identity, Slip, Value
 from lmscli.report.style import Style, hatted
 from lmscli.solver.normal import NormalSystem
-from lmscli.solver.steps import Step, step
+from lmscli.solver.steps import Step, bare, step
 
 
 def steps(solution: BlueSolution, report: SampleReport) -> Iterator[Step]:
@@ -26,11 +26,11 @@ def steps(solution: BlueSolution, report: SampleReport) -> Iterator[Step]:
     x = names[0] if len(names) == 1 else "T"
     whole = x if len(names) == 1 else f"T = ({', '.join(names)})"
     features = Matrix.column(list(map(as_written, estimator.features)))
-    offset = () if estimator.offset.is_zero() else (",   c = ", single(estimator.offset))
+    offset = () if estimator.offset.is_zero() else (",   c = ", bare(estimator.offset))
     yield step(
         f"The mean of {whole} is linear in the unknowns: E[{x}] = {'c + ' if offset else ''}H·θ, with covariance C.",
-        ("θ = ", single(features), ",   H = ", single(estimator.design), *offset),
-        ("C = ", single(estimator.noise)),
+        ("θ = ", bare(features), ",   H = ", bare(estimator.design), *offset),
+        ("C = ", bare(estimator.noise)),
     )
     is_direct = estimator.combination.shape[0] == estimator.combination.shape[1] and estimator.combination.equals(
         Matrix.identity(features.height)
@@ -38,16 +38,16 @@ def steps(solution: BlueSolution, report: SampleReport) -> Iterator[Step]:
     front, centred = "" if is_direct else "L·", f"({x} − c)" if offset else x
     yield step(
         "Of the weights K that are unbiased, these have the least variance (the Gauss-Markov theorem).",
-        *([] if is_direct else [("The targets are L·θ, with L = ", single(estimator.combination))]),
-        ("HᵀC⁻¹H = ", single(estimator.information)),
-        (f"K = {front}(HᵀC⁻¹H)⁻¹HᵀC⁻¹ = ", single(estimator.coefficients)),
+        *([] if is_direct else [("The targets are L·θ, with L = ", bare(estimator.combination))]),
+        ("HᵀC⁻¹H = ", bare(estimator.information)),
+        (f"K = {front}(HᵀC⁻¹H)⁻¹HᵀC⁻¹ = ", bare(estimator.coefficients)),
     )
     yield step(
         f"The estimator is K·{centred}.",
         *((f"{hatted(name)} = ", own) for name, own in zip(solution.fixed.targets, report["estimator"], strict=True)),
     )
     formula = "(HᵀC⁻¹H)⁻¹" if is_direct else "L(HᵀC⁻¹H)⁻¹Lᵀ"
-    yield step("Its covariance is K·C·Kᵀ.", (f"{formula} = ", single(Matrix.of(report["covariance"]))))
+    yield step("Its covariance is K·C·Kᵀ.", (f"{formula} = ", bare(Matrix.of(report["covariance"]))))
 
 
 def identities(solution: BlueSolution, report: SampleReport) -> Iterator[Identity]:

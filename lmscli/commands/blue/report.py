@@ -7,10 +7,11 @@ from lmscli.algebra.scalar import Scalar
 from lmscli.commands.blue.homework import appraised, identities, slips, steps
 from lmscli.commands.blue.solution import BlueSolution
 from lmscli.commands.blue.solve import solve
+from lmscli.commands.shared.names import listed
 from lmscli.commands.shared.samples.figures import weights_figure
 from lmscli.commands.shared.samples.linear import add_coefficients
 from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
-from lmscli.commands.shared.samples.presenting import SampleReport, listed
+from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.report.entries import Report, Section
 

@@ -8,11 +8,11 @@ from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.crlb.solution import CrlbSolution
 from lmscli.commands.shared.samples.likelihood import by_terms, likelihood_steps
 from lmscli.commands.shared.samples.moments import EstimatorMoments
-from lmscli.commands.shared.samples.presenting import SampleReport, as_written, single
+from lmscli.commands.shared.samples.presenting import SampleReport, as_written
 from lmscli.errors import NotFound
 from lmscli.report.entries import Identity, Slip, Value
 from lmscli.solver.normal import NormalSystem
-from lmscli.solver.steps import Line, Step, step
+from lmscli.solver.steps import Line, Step, bare, step
 
 
 def steps(solution: CrlbSolution, report: SampleReport) -> Iterator[Step]:
@@ -40,13 +40,13 @@ def steps(solution: CrlbSolution, report: SampleReport) -> Iterator[Step]:
     is_product = any(factor.plate for factor in likelihood.factors)
     yield step(f"The information in {'one sample' if is_product else 'the observations'} is {how}.", *lines)
     if is_product:
-        yield step("Information adds over independent samples.", ("I = ", single(Matrix.of(report["fisher"]))))
-    bound = single(Matrix.of(report["bound"]))
+        yield step("Information adds over independent samples.", ("I = ", bare(Matrix.of(report["fisher"]))))
+    bound = bare(Matrix.of(report["bound"]))
     if list(targets.values()) == list(unknowns):
         yield step("The bound is the inverse of the information.", ("I⁻¹ = ", bound))
     else:
         text = "For a function of the unknowns, the bound takes in its derivatives G."
-        yield step(text, ("G = ", single(solution.slopes)), ("G·I⁻¹·Gᵀ = ", bound))
+        yield step(text, ("G = ", bare(solution.slopes)), ("G·I⁻¹·Gᵀ = ", bound))
     yield from _attainment_steps(solution, report)
 
 

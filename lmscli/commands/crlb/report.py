@@ -10,9 +10,10 @@ from lmscli.calculus.regions.constraints import known_facts, span
 from lmscli.commands.crlb.homework import identities, slips, steps
 from lmscli.commands.crlb.solution import CrlbSolution
 from lmscli.commands.crlb.solve import solve
+from lmscli.commands.shared.names import listed
 from lmscli.commands.shared.samples.figures import against_size, points_of, spaced
 from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
-from lmscli.commands.shared.samples.presenting import SampleReport, listed
+from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.errors import DoesNotExist
 from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix, leaves

@@ -11,6 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.commands.kalman.matrices import STEP, ModelReader
 from lmscli.commands.kalman.options import Kalman
 from lmscli.commands.kalman.problem import Readings
+from lmscli.commands.shared.names import numbered
 from lmscli.errors import InputError, counted
 from lmscli.inputs.given import Given
 from lmscli.inputs.terms import column_terms, label_of
@@ -34,11 +35,6 @@ class Measurements(NamedTuple):
     names: Sequence[str]
     readings: Readings
     varies: bool
-
-
-def numbered(letter: str, count: int) -> list[str]:
-    """Return the letter alone for one thing, and otherwise with the number of each."""
-    return [letter] if count == 1 else [f"{letter}{place + 1}" for place in range(count)]
 
 
 def _reading(row: Row, inputs: Sequence[Scalar], model: StateSpace | None) -> Reading:

@@ -7,13 +7,14 @@ from lmscli import limits
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scope import current
 from lmscli.commands.kalman.matrices import ModelReader
-from lmscli.commands.kalman.measurements import Measurements, numbered, table_measurements, typed_measurements
+from lmscli.commands.kalman.measurements import Measurements, table_measurements, typed_measurements
 from lmscli.commands.kalman.options import FIRST_STEPS, Kalman
 from lmscli.commands.kalman.problem import KalmanProblem
 from lmscli.commands.kalman.solution import KalmanSolution, Run
 from lmscli.commands.shared.by_step import residuals_writer
 from lmscli.commands.shared.estimators.means import read_mean
 from lmscli.commands.shared.fits.designs import read_table
+from lmscli.commands.shared.names import numbered
 from lmscli.errors import InputError
 from lmscli.inputs.given import Given
 from lmscli.inputs.values import read_integer, read_matrix, read_names, read_noise_matrix

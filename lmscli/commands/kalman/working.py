@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.commands.kalman.solution import Run, Stage
-from lmscli.commands.shared.subscripts import at, bare
+from lmscli.commands.shared.subscripts import at
 from lmscli.errors import counted
 from lmscli.solver.kalman.model import StateSpace
 from lmscli.solver.kalman.smoothing import smoother_gain
 from lmscli.solver.kalman.steady import SteadyState
 from lmscli.solver.normal import NormalSystem
-from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, step
+from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, bare, step
 
 _WORKED_STEPS = 6
 _X = "x\u0302"

@@ -8,9 +8,10 @@ from lmscli.algebra.matrix import Matrix, ones
 from lmscli.algebra.scalar import Scalar
 from lmscli.commands.linear_lms.options import LinearLms
 from lmscli.commands.shared.estimators.means import read_mean
-from lmscli.commands.shared.estimators.problem import LinearProblem, numbered
+from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.report import estimator_report
 from lmscli.commands.shared.estimators.solution import solve_linear
+from lmscli.commands.shared.names import numbered
 from lmscli.errors import InputError, suggestion
 from lmscli.inputs.given import Given
 from lmscli.inputs.scales import take_as_deviations, take_as_variances

@@ -11,6 +11,7 @@ from lmscli.algebra.scope import current
 from lmscli.calculus.atoms import Expr
 from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.shared.models.linear import constants_of
+from lmscli.commands.shared.names import listed
 from lmscli.commands.shared.samples.figures import weights_figure
 from lmscli.commands.shared.samples.linear import (
     LinearFromSamples,
@@ -20,7 +21,7 @@ from lmscli.commands.shared.samples.linear import (
     lms_steps,
 )
 from lmscli.commands.shared.samples.opinion import Run, WrittenOutOpinion
-from lmscli.commands.shared.samples.presenting import SampleReport, listed
+from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.problem import Stated, read_problem, read_targets
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.probability.inference.expectation import Expectations

@@ -9,11 +9,11 @@ from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import ZERO, Scalar
 from lmscli.commands.lms_filter.solve import LmsProblem, LmsSolution
 from lmscli.commands.shared.by_step import within_errors
-from lmscli.commands.shared.subscripts import at, bare
+from lmscli.commands.shared.subscripts import at
 from lmscli.errors import counted
 from lmscli.report.entries import Identity, Report, Slip, Value, as_matrix
 from lmscli.solver.adaptive.lms import Adaptation
-from lmscli.solver.steps import Factor, Line, Step, step
+from lmscli.solver.steps import Factor, Line, Step, bare, step
 
 _WORKED_SAMPLES = 8
 _TESTED_SAMPLES = 200

@@ -12,8 +12,9 @@ from lmscli.commands.mle.figure import likelihood_figure
 from lmscli.commands.mle.homework import identities, slips, steps
 from lmscli.commands.mle.solution import Maximum, MleSolution
 from lmscli.commands.mle.solve import solve
+from lmscli.commands.shared.names import listed
 from lmscli.commands.shared.samples.opinion import WrittenOutOpinion
-from lmscli.commands.shared.samples.presenting import SampleReport, listed
+from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.report.entries import Lookup, Report, Section, Value, as_matrix
 

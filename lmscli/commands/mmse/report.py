@@ -23,6 +23,7 @@ from lmscli.commands.mmse.working import steps
 from lmscli.commands.shared.models.functions import case_by_case, case_rows, pieces_of
 from lmscli.commands.shared.models.linear import constants_of
 from lmscli.commands.shared.models.queries.named import named_query
+from lmscli.commands.shared.names import listed
 from lmscli.errors import NoAnswer
 from lmscli.probability.inference.reading_back import are_equal
 from lmscli.report.entries import NotApplicable, Report, Section, Statement, Value
@@ -51,7 +52,7 @@ class MmseReport(Report):
 
     def __init__(self, solution: MmseSolution) -> None:
         estimation = solution.estimation
-        super().__init__(f"LMS estimator of {_listed(solution.targets)} from {_listed(list(estimation.observations))}")
+        super().__init__(f"LMS estimator of {listed(solution.targets)} from {listed(estimation.observations)}")
         self.solution, self.solver, self.targets = solution, solution.solver, solution.targets
         self.comparer = AnswerComparer(solution, self)
         self.variables = list(dict.fromkeys([*estimation.variables, *solution.values]))
@@ -281,7 +282,3 @@ class MmseReport(Report):
         ]
         if len(self.targets) > 1:
             current().note("With several targets, each error and variance is the sum of theirs.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"

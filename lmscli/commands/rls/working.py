@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from lmscli.commands.rls.solution import RecursiveSolution
-from lmscli.commands.shared.subscripts import at, bare
+from lmscli.commands.shared.subscripts import at
 from lmscli.errors import counted
 from lmscli.solver.recursive import Recursion, Update, WeightedRows
-from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, step
+from lmscli.solver.steps import Factor, Line, Step, adjoint_mark, bare, step
 
 _WORKED_ROWS = 8
 

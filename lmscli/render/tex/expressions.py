@@ -8,7 +8,16 @@ from lmscli.render.book import book_name
 from lmscli.render.columns import grouped
 from lmscli.render.tex.notation import RELATIONS, name, notation, number, upright
 from lmscli.render.tex.widths import SCRIPT, width
-from lmscli.report.formulas import HAT, has_gain, has_subscript, is_enclosed, is_weighted, sides_of, tree_of
+from lmscli.report.formulas import (
+    HAT,
+    has_gain,
+    has_subscript,
+    is_enclosed,
+    is_open_ended,
+    is_weighted,
+    sides_of,
+    tree_of,
+)
 from lmscli.syntax.printing import ATOM, PRODUCT, SUM, binding
 from lmscli.syntax.tree import ONE, Array, Call, Name, Node, Number, Operation, names_in
 from lmscli.syntax.vocabulary import written_name
@@ -47,11 +56,6 @@ def _function_name(function: str) -> str:
     return rf"\mathrm{{{function}}}" if re.fullmatch("[A-Za-z]{2,}[0-9]*", function) else name(function)
 
 
-def _is_open_ended(node: Node) -> bool:
-    """Return whether the node is a sum or product sign, which would take in a factor written after it."""
-    return isinstance(node, Call) and node.function in ("sum", "prod")
-
-
 class _Writer:
     """A writer of the parts of one tree as TeX."""
 
@@ -75,7 +79,7 @@ class _Writer:
         is_open |= binding(node) == PRODUCT <= level and r"\big/" in tex
         if level == ATOM:
             is_open |= (
-                _is_open_ended(node)
+                is_open_ended(node)
                 or tex.startswith("e^")
                 or "times" in tex
                 or tex.endswith(("!", r"^{\prime}", r"^{1/2}", r"^{1/3}"))
@@ -144,7 +148,7 @@ class _Writer:
 
     def fraction(self, above: Sequence[Node], below: Sequence[Node]) -> str:
         if not below:
-            levels = [*(ATOM if _is_open_ended(factor) else PRODUCT for factor in above[:-1]), PRODUCT]
+            levels = [*(ATOM if is_open_ended(factor) else PRODUCT for factor in above[:-1]), PRODUCT]
             return _side_by_side(list(map(self.unsigned, above, levels)), self.room)
         if is_weighted(above, below, self.whole):
             return _side_by_side([self.fraction(above[:-1] or [ONE], below), self.write(above[-1])], self.room)

@@ -19,9 +19,10 @@ from lmscli.commands.mmse.samples.homework import identities, slips, steps
 from lmscli.commands.mmse.samples.solution import SampleMmse
 from lmscli.commands.shared.models.functions import case_rows
 from lmscli.commands.shared.models.linear import constants_of
+from lmscli.commands.shared.names import listed
 from lmscli.commands.shared.samples.figures import against_size, points_of, require_only, spaced
 from lmscli.commands.shared.samples.opinion import Run, WrittenOutOpinion
-from lmscli.commands.shared.samples.presenting import SampleReport, listed
+from lmscli.commands.shared.samples.presenting import SampleReport
 from lmscli.commands.shared.samples.queries import named_sample_query
 from lmscli.errors import NoAnswer, NotFound
 from lmscli.probability.inference.naming import NamedLaw

@@ -14,17 +14,13 @@ from lmscli.report.style import hatted, side_names
 from lmscli.solver.information_form import InformationEstimator, ModelVariance
 from lmscli.solver.linear_lms import LinearEstimator, Moments
 from lmscli.solver.normal import NormalSystem
-from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, step
+from lmscli.solver.steps import Factor, Line, Part, Step, adjoint_mark, bare, step
 
 _ORTHOGONALITY = "The error must be orthogonal to each observation. That gives the normal equations,"
 
 
 def _factor(matrix: Matrix) -> Part:
     return Factor(matrix[0, 0]) if matrix.shape == (1, 1) else matrix
-
-
-def _value(matrix: Matrix) -> Part:
-    return matrix[0, 0] if matrix.shape == (1, 1) else matrix
 
 
 def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Iterator[Step]:
@@ -53,8 +49,8 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
             own, cross, variance = (f"E[{a}·{b}{adjoint}]" for a, b in ((theta, theta), (theta, x), (x, x)))
             yield step(
                 "With no intercept, raw moments take the place of central ones.",
-                (f"{variance} = ", _value(used.var_x)),
-                (f"{cross} = ", _value(used.cov)),
+                (f"{variance} = ", bare(used.var_x)),
+                (f"{cross} = ", bare(used.cov)),
             )
         text = f"{_ORTHOGONALITY} K·{variance} = {cross}."
         if gain.shape == (1, 1) and system.is_regular:
@@ -62,10 +58,10 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
                 text, (f"K = {cross}/{variance} = ", _factor(used.cov), "/", _factor(used.var_x), " = ", gain[0, 0])
             )
         else:
-            yield step(text, (f"{variance} = ", _value(used.var_x), f",   {cross} = ", _value(used.cov)))
+            yield step(text, (f"{variance} = ", bare(used.var_x), f",   {cross} = ", bare(used.cov)))
             yield step(
                 f"Solve them.{rank.replace('Its rank', f'The rank of {variance}')}",
-                (f"K = {cross} {variance}{power} = ", used.cov, " ", *inverse, " = ", _value(gain)),
+                (f"K = {cross} {variance}{power} = ", used.cov, " ", *inverse, " = ", bare(gain)),
             )
         if problem.has_intercept:
             taken = {*(problem.constants or ()), *current().symbols}
@@ -74,13 +70,13 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
                 "The intercept gives the error a mean of zero.",
                 (
                     f"{intercept} = E[{theta}] − K·E[{x}] = ",
-                    _value(used.mean_theta),
+                    bare(used.mean_theta),
                     " − ",
                     _factor(gain),
                     "·",
                     _factor(used.mean_x),
                     " = ",
-                    _value(estimator.intercept),
+                    bare(estimator.intercept),
                 ),
             )
         if used.var_theta:
@@ -90,20 +86,20 @@ def estimator_steps(problem: LinearProblem, estimator: LinearEstimator) -> Itera
                 "What the estimator does not explain is its error.",
                 (
                     f"{name} = {own} − K·{cross}{adjoint} = ",
-                    _value(used.var_theta),
+                    bare(used.var_theta),
                     " − ",
                     _factor(gain),
                     "·",
                     _factor(used.cov.H),
                     " = ",
-                    _value(estimator.error_cov),
+                    bare(estimator.error_cov),
                 ),
                 *trace,
             )
     if problem.observed:
         constant: Line = () if estimator.intercept.is_zero() else (" + ", _factor(estimator.intercept))
         name = hatted(problem.targets[0] if gain.height == 1 else "Theta")
-        estimate = _value(estimator.estimate(problem.observed))
+        estimate = bare(estimator.estimate(problem.observed))
         yield step(
             "Put in the observed values.",
             (f"{name} = ", _factor(gain), "·", _factor(problem.observed), *constant, " = ", estimate),
@@ -114,17 +110,17 @@ def _information_steps(problem: LinearProblem, estimator: InformationEstimator) 
     mark = adjoint_mark(estimator.moments.var_x)
     yield step(
         "There are more observations than unknowns, so use the information form, in which W = var(w)⁻¹.",
-        (f"H{mark}WH = ", _value(estimator.information)),
+        (f"H{mark}WH = ", bare(estimator.information)),
     )
     yield step(
         "Add the information of the data to that of the prior, and invert.",
-        (f"error covariance C = (I + var(Θ)·H{mark}WH)⁻¹·var(Θ) = ", _value(estimator.error_cov)),
+        (f"error covariance C = (I + var(Θ)·H{mark}WH)⁻¹·var(Θ) = ", bare(estimator.error_cov)),
         ("mse = its trace = ", estimator.mse),
     )
     text = f"The coefficients are K = C·H{mark}W, and the intercept gives the error a mean of zero."
-    yield step(text, ("c = E[Θ] − K·E[X] = ", _value(estimator.intercept)))
+    yield step(text, ("c = E[Θ] − K·E[X] = ", bare(estimator.intercept)))
     if problem.observed:
-        yield step("Put in the observed values.", ("K·x + c = ", _value(estimator.estimate(problem.observed))))
+        yield step("Put in the observed values.", ("K·x + c = ", bare(estimator.estimate(problem.observed))))
 
 
 def _correlation_steps(estimator: LinearEstimator, mark: str, rank: str, power: str) -> Iterator[Step]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lmscli.algebra.matrix import Matrix
 from lmscli.algebra.scalar import Scalar
+from lmscli.commands.shared.names import numbered
 from lmscli.report.entries import Report
 from lmscli.report.figures import Series
 from lmscli.solver.linear_lms import Moments
@@ -54,8 +55,3 @@ class LinearProblem(NamedTuple):
         """The variables that occur in the observations, in order."""
         variables = set(self.variables)
         return list(dict.fromkeys(name for term in self.terms for name in names_in(term) if name in variables))
-
-
-def numbered(stem: str, count: int) -> list[str]:
-    """Return `count` names such as X1, X2, or the stem alone if there is one."""
-    return [stem] if count == 1 else [f"{stem}{k + 1}" for k in range(count)]

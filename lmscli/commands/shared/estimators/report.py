@@ -9,6 +9,7 @@ from lmscli.commands.shared.estimators.equivalence import free_coefficients, fre
 from lmscli.commands.shared.estimators.moments import NamedMoments, mistaken_keys
 from lmscli.commands.shared.estimators.problem import LinearProblem
 from lmscli.commands.shared.estimators.solution import LinearSolution
+from lmscli.commands.shared.names import listed
 from lmscli.errors import NotAskedFor
 from lmscli.inputs.terms import label_of
 from lmscli.report.combination import Combination
@@ -49,7 +50,7 @@ def estimator_report(solution: LinearSolution, kind: str = "Linear LMS") -> Repo
     """Describe a linear estimator, its error and its moments. `kind` starts the title."""
     problem, estimator = solution
     observed = [label_of(term) for term in problem.terms]
-    report = Report(f"{kind} estimator of {_listed(problem.targets)} from {_listed(observed)}")
+    report = Report(f"{kind} estimator of {listed(problem.targets)} from {listed(observed)}")
     report.variables, report.unobserved = problem.used_variables, problem.all_variables
     _add_estimator(report, problem, estimator, observed)
     _add_error(report, problem, estimator)
@@ -84,10 +85,6 @@ def _leave_out_wide_keys(report: Report, count: int) -> None:
     current().note(
         f"There is a coefficient for each of the {count:,} observations: print them with --get coefficients."
     )
-
-
-def _listed(names: Value) -> str:
-    return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"
 
 
 def _add_homework(report: Report, problem: LinearProblem, estimator: LinearEstimator) -> None:

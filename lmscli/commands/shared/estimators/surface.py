@@ -41,8 +41,7 @@ class Quadratic(Combination):
 
     def text(self) -> str | None:
         """Return the exact polynomial term by term, or None if a coefficient is only numeric."""
-        is_exact = all(coefficient.is_exact for coefficient in self.coefficients)
-        return self.written(lambda coefficient: coefficient.text() or "") if is_exact else None
+        return self.written_exactly()
 
     def at(self, weights: Sequence[Scalar]) -> Scalar:
         """Return the value at these weights."""

@@ -89,7 +89,7 @@ class RationalFunction(Combination):
 
     def text(self) -> str | None:
         """Return the exact formula, or None if a coefficient is only numeric."""
-        return self.written(_exactly) if all(value.is_exact for value in self.coefficients) else None
+        return self.written_exactly()
 
     def written(self, write: Write) -> str:
         """Return the formula in our grammar, with each coefficient as `write` gives it."""
@@ -180,7 +180,7 @@ class ImpulseResponse(Combination):
 
     def text(self) -> str | None:
         """Return the exact formula, or None if a number in it is only numeric."""
-        return self.written(_exactly) if all(value.is_exact for value in self.coefficients) else None
+        return self.written_exactly()
 
     def written(self, write: Write) -> str:
         """Return the formula in our grammar with `delta` for the unit impulse, and each number as `write` gives it."""

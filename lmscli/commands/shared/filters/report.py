@@ -34,8 +34,7 @@ class WeightedSamples(Combination):
 
     def text(self) -> str | None:
         """Return the exact sum, or None if a weight is only numeric."""
-        is_exact = all(coefficient.is_exact for coefficient in self.coefficients)
-        return self.written(lambda coefficient: coefficient.text() or "") if is_exact else None
+        return self.written_exactly()
 
 
 def filter_report(solution: FilterSolution, title: str, describe: Callable[[FilterSolution], Report]) -> Report:

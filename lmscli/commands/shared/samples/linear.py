@@ -10,7 +10,7 @@ from lmscli.algebra.sums import total
 from lmscli.algebra.symbolic import symbol
 from lmscli.calculus.atoms import ZERO, Expr
 from lmscli.commands.shared.samples.moments import squared_error
-from lmscli.commands.shared.samples.presenting import SampleReport, as_written, single
+from lmscli.commands.shared.samples.presenting import SampleReport, as_written
 from lmscli.commands.shared.samples.problem import SampleProblem
 from lmscli.errors import NotDetermined
 from lmscli.probability.inference.second_moments import second_moments
@@ -19,7 +19,7 @@ from lmscli.probability.samples.model import Quantity
 from lmscli.report.entries import Identity
 from lmscli.report.style import hatted
 from lmscli.solver.linear_lms import LinearEstimator
-from lmscli.solver.steps import Line, Part, Step, step
+from lmscli.solver.steps import Line, Part, Step, bare, step
 
 
 def combined(reduction: LinearReduction, coefficients: Matrix, intercept: Matrix) -> list[Expr]:
@@ -66,7 +66,7 @@ def lms_steps(solution: LinearFromSamples, report: SampleReport) -> Iterator[Ste
     )
 
     def shown(matrix: Matrix) -> Part:
-        return single(Matrix.of(report.shown_rows(matrix)))
+        return bare(Matrix.of(report.shown_rows(matrix)))
 
     whole = x if len(names) == 1 else f"T = ({', '.join(names)})"
     means: list[Line] = [(f"E[{theta}] = ", shown(moments.mean_theta), f",   E[{x}] = ", shown(moments.mean_x))]

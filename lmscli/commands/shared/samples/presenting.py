@@ -1,6 +1,6 @@
 """Results for N samples as a book prints them, and the entries that all such reports have."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -106,17 +106,6 @@ def _as_weighted_mean(expr: Expr) -> Expr:
 def as_written(expr: Expr) -> Scalar:
     """Return a formula for a line of working, in the form that it has."""
     return scalar(_with_plain_index(plain(expr)))
-
-
-def single(matrix: Matrix) -> Scalar | Matrix:
-    """Return a matrix for a line of working, as a plain value if it has one entry."""
-    return matrix[0, 0] if matrix.shape == (1, 1) else matrix
-
-
-def listed(names: Iterable[str]) -> str:
-    """Return names for a title, with dots in place of the middle of a long list."""
-    names = list(names)
-    return ", ".join(names) if len(names) < 5 else f"{names[0]}, …, {names[-1]}"
 
 
 def _forget_bound_indices() -> None:
