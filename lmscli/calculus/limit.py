@@ -22,7 +22,8 @@ from lmscli.algebra.symbolic import ball_of, expression_text, is_finite, symbol
 from lmscli.calculus.atoms import INFINITY, Diverges, Expr, is_plainly_real, variable
 from lmscli.calculus.expansion import linear_parts
 from lmscli.calculus.integration.sinusoid_sums import with_sinusoids_summed
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.constraints import between, signed_symbols
 from lmscli.calculus.scalars import as_scalar, is_numeric
 from lmscli.errors import DoesNotExist, InputError, NoAnswer, NotDetermined, NotFound

@@ -22,20 +22,22 @@ from lmscli.calculus.atoms import (
     variable,
     variables_in,
 )
-from lmscli.calculus.expansion import cancels, coefficients, expand_in, linear_parts, reduced
+from lmscli.calculus.expansion import coefficients, expand_in, linear_parts, reduced
 from lmscli.calculus.integration.antiderivatives import (
     antiderivative,
-    gaussian,
     gaussian_parts,
-    in_powers_of,
     of_sinusoids,
     of_trigonometric_quotient,
     polynomial_of,
-    product_to_sum,
 )
-from lmscli.calculus.integration.products import LARGE_POWER, Interval, Product, products, value_at, vanishes_at
-from lmscli.calculus.regions.constraints import between
-from lmscli.calculus.regions.inequalities import square_root
+from lmscli.calculus.integration.products import LARGE_POWER, Interval, Product, products, value_at
+from lmscli.calculus.integration.standard_integrals import (
+    gamma_or_beta,
+    gaussian_with_erf,
+    gaussian_with_sinusoids,
+    inverse_gaussian,
+    with_logarithm,
+)
 
 _MOST_DEPTH = 8
 _MOST_SUBSTITUTIONS = 2
@@ -122,14 +124,14 @@ class _Integral:
 
     def _add_product(self, term: Product, depth: int) -> None:
         if not term.others:
-            value = _complete(term, self.interval)
-            if (value := _inverse_gaussian(term, self.interval) if value is None else value) is not None:
+            value = gamma_or_beta(term, self.interval)
+            if (value := inverse_gaussian(term, self.interval) if value is None else value) is not None:
                 self.settled += value
             else:
                 self.primitive += antiderivative(term, self.interval)
         elif all(isinstance(other, sympy.sin | sympy.cos) for other in term.others):
             if len(polynomial_of(term.exponent, self.interval.variable)) == 3:
-                self.settled += _gaussian_with_sinusoids(term, self.interval)
+                self.settled += gaussian_with_sinusoids(term, self.interval)
             elif any(power.is_negative for power in term.others.values()):
                 self.primitive += of_trigonometric_quotient(term, self.interval)
             else:
@@ -143,7 +145,7 @@ class _Integral:
         over = self.interval.variable
         special = sympy.Mul(*(other**power for other, power in term.others.items()))
         bare = Product(term.factor, term.exponent, term.plain, term.powers)
-        if (value := _with_logarithm(term, self.interval)) is not None:
+        if (value := with_logarithm(term, self.interval)) is not None:
             self.settled += value
             return
         if len(term.others) == 1:
@@ -157,7 +159,7 @@ class _Integral:
             if multiple != 0 and outer != 0:
                 self.add(multiple * sympy.exp(term.exponent) * special, depth + 1)
             elif multiple != 0:
-                self.settled += multiple * _gaussian_with_erf(term, self.interval)
+                self.settled += multiple * gaussian_with_erf(term, self.interval)
         else:
             outer = antiderivative(bare, self.interval)
         if outer != 0:
@@ -285,127 +287,3 @@ def _inner_powers(term: Product, over: Expr) -> list[tuple[Expr, Expr]]:
     sums = [base for base in term.powers if base.is_Add]
     powers = {part for base in sums for part in base.atoms(sympy.Pow) if over in part.base.free_symbols}
     return [part.args for part in sympy.ordered(powers) if len(powers) == 1]
-
-
-def _complete(term: Product, interval: Interval) -> Expr | None:
-    """A gamma or beta integral, if the term is one."""
-    over, low, high, _ = interval
-    exponent = coefficients(term.exponent, over)
-    ends = [end for end in (low, high) if not end.is_infinite]
-    if not term.powers or not ends or exponent is None or not all(linear_parts(base, over) for base in term.powers):
-        return None
-    near = over - low if ends[0] == low else high - over
-    start = sympy.Add(*(power for base, power in term.powers.items() if vanishes_at(base, over, ends[0])))
-    rest = [(base, power) for base, power in term.powers.items() if not vanishes_at(base, over, ends[0])]
-    side = near.diff(over)
-    if len(ends) == 1 and len(exponent) == 2 and not rest:
-        rate = -exponent[1] * side
-        interval.needs_positive(rate)
-        outside = sympy.exp(exponent[1] * ends[0])
-
-        def value(order: Expr) -> Expr:
-            return outside * sympy.gamma(order) / rate**order
-
-    elif len(exponent) > 1 or len(rest) != 1 or all(p.is_Integer and abs(p) < 9 for p in term.powers.values()):
-        return None
-    elif len(ends) == 2 and vanishes_at(rest[0][0], over, high):
-        interval.needs_positive(last := rest[0][1] + 1)
-
-        def value(order: Expr) -> Expr:
-            return (high - low) ** (order + last - 1) * _beta(order, last)
-
-    elif len(ends) == 1:
-        gap, last = rest[0][0].xreplace({over: ends[0]}), rest[0][1]
-
-        def value(order: Expr) -> Expr:
-            interval.needs_positive(-last - order)
-            return gap ** (order + last) * _beta(order, -last - order)
-
-    else:
-        return None
-    orders = [(start + k + 1, c) for k, c in enumerate(in_powers_of(near, term.plain, over)) if c != 0]
-    interval.needs_positive(orders[0][0])
-    return term.factor * sympy.Add(*(factor * value(order) for order, factor in orders))
-
-
-def _inverse_gaussian(term: Product, interval: Interval) -> Expr | None:
-    """∫ xᵖ·exp(−a·x − b/x) over x > 0, which is elementary if p is half an odd integer."""
-    over, power = interval.variable, term.powers.get(interval.variable, ZERO)
-    if (interval.low, interval.high) != (0, INFINITY) or len(term.powers) != 1 or not (power + ONE / 2).is_Integer:
-        return None
-    exponent = coefficients(sympy.expand(term.exponent * over), over)
-    if exponent is None or len(exponent) != 3 or exponent[0] == 0 or abs(power) > LARGE_POWER:
-        return None
-    b, a = -exponent[0], -exponent[2]
-    interval.needs_positive(a)
-    interval.needs_positive(b)
-    scale, z = square_root(reduced(b / a)), 2 * square_root(reduced(a * b))
-
-    def of_order(order: Expr) -> Expr:  # 2·(b/a)^(ν/2)·K_ν(2√(ab)), by the finite series of that Bessel function
-        m = int(abs(order))
-        series = sympy.Add(*(sympy.ff(m + k, 2 * k) / (sympy.factorial(k) * (2 * z) ** k) for k in range(m + 1)))
-        return sympy.sqrt(sympy.pi) / square_root(a) * scale ** (order - ONE / 2) * series
-
-    terms = (c * of_order(power + k + 1) for k, c in enumerate(polynomial_of(term.plain, over)))
-    return term.factor * sympy.exp(reduced(exponent[1] - z)) * sympy.Add(*terms)
-
-
-def _beta(first: Expr, second: Expr) -> Expr:
-    return sympy.gamma(first) * sympy.gamma(second) / sympy.gamma(first + second)
-
-
-def _with_logarithm(term: Product, interval: Interval) -> Expr | None:
-    """A gamma or beta integral with log(base)ᵏ is the k-th derivative of one without, in that base's power."""
-    over, (other, times) = interval.variable, next(iter(term.others.items()))
-    is_plain = term.exponent == 0 and all(power.is_Integer for power in term.powers.values())
-    if is_plain or len(term.others) > 1 or not isinstance(other, sympy.log):
-        return None
-    base = other.args[0]
-    if not linear_parts(base, over) or abs(base.diff(over)) != 1:
-        return None
-    if not any(vanishes_at(base, over, end) for end in (interval.low, interval.high)):
-        return None
-    extra = variable("power′")
-    powers = term.powers | {base: term.powers.get(base, ZERO) + extra}
-    near = interval._replace(region=(*interval.region, *between(ZERO, extra, ONE / 10**9)))
-    value = _complete(Product(term.factor, term.exponent, term.plain, powers), near)
-    if value is None or not is_defined(value := value.diff(extra, times).xreplace({extra: ZERO})):
-        return None
-    return value
-
-
-def _gaussian_with_erf(term: Product, interval: Interval) -> Expr:
-    """∫ exp(exponent)·erf(a + b·x), over the whole line or from a centre that both share."""
-    over, low, high, _ = interval
-    lines = [linear_parts(other.args[0], over) for other, power in term.others.items() for _ in range(power)]
-    if not all(isinstance(other, sympy.erf) for other in term.others) or not all(lines):
-        raise NoClosedForm
-    height, middle, scale = gaussian(polynomial_of(term.exponent, over), interval)
-    (slope, offset), *more = [(line[0] / scale, reduced(line[1] + line[0] * middle)) for line in lines if line]
-    area, is_whole_line = height * sympy.sqrt(sympy.pi) / scale, low.is_infinite and high.is_infinite
-    if is_whole_line and not more:
-        return area * sympy.erf(offset / square_root(1 + slope**2))
-    is_half = (low.is_infinite or cancels(low - middle)) and (high.is_infinite or cancels(high - middle))
-    if not is_half or offset != 0 or any(other[1] != 0 for other in more) or len(more) > 1:
-        raise NoClosedForm
-    if not more:
-        return (1 if high.is_infinite else -1) * area * sympy.atan(slope) / sympy.pi
-    second = more[0][0]
-    half = area * sympy.atan(slope * second / square_root(1 + slope**2 + second**2)) / sympy.pi
-    return 2 * half if is_whole_line else half
-
-
-def _gaussian_with_sinusoids(term: Product, interval: Interval) -> Expr:
-    """∫ polynomial·exp(exponent)·cos(a + b·x) over the whole line: a normal's characteristic function."""
-    over, low, high, _ = interval
-    if term.powers or not (low.is_infinite and high.is_infinite):
-        raise NoClosedForm
-    height, middle, scale = gaussian(polynomial_of(term.exponent, over), interval)
-    total, speed = ZERO, sympy.Dummy(real=True)
-    for sinusoid, factor in product_to_sum(term, over).items():
-        slope, offset = (ZERO, ZERO) if sinusoid == 1 else linear_parts(sinusoid.args[0], over) or (ZERO, ZERO)
-        phase = offset - (sympy.pi / 2 if isinstance(sinusoid, sympy.sin) else 0)
-        for power, coefficient in enumerate(polynomial_of(term.plain, over)):
-            mean = sympy.exp(-(speed**2) / (4 * scale**2)) * sympy.cos(phase + speed * middle - power * sympy.pi / 2)
-            total += factor * coefficient * mean.diff(speed, power).xreplace({speed: slope})
-    return term.factor * height * sympy.sqrt(sympy.pi) / scale * total

@@ -6,7 +6,8 @@ from contextlib import suppress
 from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.calculus.atoms import Expr
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.scalars import as_scalar
 from lmscli.commands.mmse.solution import MmseSolution
 from lmscli.errors import NoAnswer

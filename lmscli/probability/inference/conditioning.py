@@ -30,7 +30,7 @@ from lmscli.calculus.atoms import (
 )
 from lmscli.calculus.expansion import cancels, expand_in
 from lmscli.calculus.integration.products import Interval, limit_of_quotient
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.branches import Branch, without
 from lmscli.calculus.regions.cells import cells, is_possible
 from lmscli.calculus.regions.constraints import NEVER, Region, span, substituted

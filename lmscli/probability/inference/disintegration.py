@@ -28,7 +28,8 @@ from lmscli.calculus.atoms import (
 )
 from lmscli.calculus.expansion import cancels, factored, linear_parts, reduced
 from lmscli.calculus.integration.sums import MOST_LISTED
-from lmscli.calculus.measure import Piece, collected, finite_values, integrated, listed, require_few_pieces, smooth
+from lmscli.calculus.measure import integrated
+from lmscli.calculus.pieces import Piece, collected, finite_values, listed, require_few_pieces, smooth
 from lmscli.calculus.regions.branches import overlaid
 from lmscli.calculus.regions.cells import can_vanish, is_possible, sign_in
 from lmscli.calculus.regions.constraints import NEVER, Region, closure, fixed, joined, positive, span, substituted, zero

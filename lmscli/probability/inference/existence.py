@@ -15,7 +15,7 @@ from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text
 from lmscli.calculus.atoms import Diverges, Expr, Open, Pending, Unsettled, is_continuous, is_defined
 from lmscli.calculus.expansion import expand_in
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.quadrature.evaluation import ball
 from lmscli.calculus.regions.cells import implies
 from lmscli.calculus.regions.constraints import nonnegative

@@ -11,7 +11,8 @@ import sympy
 
 from lmscli.calculus.atoms import ONE, Atom, Diverges, Expr, Open, variables_in
 from lmscli.calculus.expansion import expand_in, linear_parts
-from lmscli.calculus.measure import Piece, integrated, smooth, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece, smooth
 from lmscli.calculus.regions.cells import implies
 from lmscli.calculus.regions.switches import STEPS
 from lmscli.calculus.scalars import is_numeric

@@ -25,7 +25,8 @@ from lmscli.calculus.atoms import (
     with_atoms,
 )
 from lmscli.calculus.expansion import cancels
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.branches import Branch, pinned
 from lmscli.calculus.regions.cells import is_possible
 from lmscli.calculus.regions.constraints import between

@@ -23,7 +23,7 @@ from lmscli.calculus.atoms import (
 )
 from lmscli.calculus.expansion import cancels, linear_parts, reduced
 from lmscli.calculus.integration.products import Interval, value_at
-from lmscli.calculus.measure import Piece, finite_values, smooth
+from lmscli.calculus.pieces import Piece, finite_values, smooth
 from lmscli.calculus.quadrature.roots import turning_points
 from lmscli.calculus.regions.branches import Branch, agree, merged, minimal, overlaid, pinned, plainly
 from lmscli.calculus.regions.cells import Cell, cells, is_possible, rule_out, sign_in

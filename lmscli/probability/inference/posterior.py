@@ -17,7 +17,7 @@ from lmscli.calculus.atoms import (
     with_atoms,
 )
 from lmscli.calculus.expansion import cancels
-from lmscli.calculus.measure import Piece, finite_values
+from lmscli.calculus.pieces import Piece, finite_values
 from lmscli.calculus.regions.branches import Branch, merged, minimal, pinned, without
 from lmscli.calculus.regions.cells import is_possible
 from lmscli.calculus.regions.constraints import NEVER, Constraint, Region, closure, fixed, joined, substituted

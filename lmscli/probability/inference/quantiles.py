@@ -8,7 +8,8 @@ import sympy
 
 from lmscli.algebra.scope import assumed, current
 from lmscli.calculus.atoms import INFINITY, ONE, Expr, Unsolvable, is_defined, is_plainly_real
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.quadrature.rising import level_crossing
 from lmscli.calculus.regions.branches import Branch, branches_of, overlaid
 from lmscli.calculus.regions.cells import cells

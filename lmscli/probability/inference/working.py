@@ -7,7 +7,7 @@ import sympy
 from lmscli.algebra.scalar import Scalar, scalar
 from lmscli.algebra.symbolic import expression_text
 from lmscli.calculus.atoms import INFINITY, Expr, Open, Stepped, variables_in
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.branches import Branch
 from lmscli.calculus.regions.constraints import Region, between, joined
 from lmscli.calculus.scalars import Shown, as_scalar, is_numeric, piecewise, plain

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lmscli.calculus.atoms import ONE, Expr, is_integer_valued, variables_in
-from lmscli.calculus.measure import MANY_PIECES, Piece, case_count, collected, listed, require_few_pieces, smooth
+from lmscli.calculus.pieces import MANY_PIECES, Piece, case_count, collected, listed, require_few_pieces, smooth
 from lmscli.calculus.regions.constraints import Region, joined
 from lmscli.errors import LimitError
 from lmscli.probability.model.laws import Elliptical, KnownByMoments, Law, NoDensity

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy
 
 from lmscli.calculus.atoms import ONE, ZERO, Expr, Open, by_name, is_integer_valued, variables_in
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.constraints import Region, between, joined
 from lmscli.calculus.regions.switches import Choose, IsNonnegative, IsPositive
 from lmscli.errors import NotDetermined

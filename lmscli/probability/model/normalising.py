@@ -19,7 +19,8 @@ from lmscli.calculus.atoms import (
     variables_in,
 )
 from lmscli.calculus.expansion import cancels, linear_parts, reduced
-from lmscli.calculus.measure import Piece, integrated
+from lmscli.calculus.measure import integrated
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.branches import Branch, branches_of, summed_layers
 from lmscli.calculus.regions.cells import assume, implies, rule_out, shadows
 from lmscli.calculus.regions.constraints import Region, is_linear, number_sign, positive, symbols_of

@@ -11,7 +11,8 @@ from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import ONE, ZERO, Expr, Pending, variable, variables_in
 from lmscli.calculus.expansion import expand_in, reduced
-from lmscli.calculus.measure import Piece, integrated, listed, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece, listed
 from lmscli.calculus.regions.branches import overlaid
 from lmscli.calculus.regions.constraints import Constraint, Region, between, joined, nonnegative, positive, span, zero
 from lmscli.calculus.simplification.simplify import simplified

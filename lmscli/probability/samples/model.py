@@ -20,7 +20,8 @@ from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
 from lmscli.calculus.expansion import expand_in
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.cells import implies
 from lmscli.calculus.regions.constraints import Region, between
 from lmscli.calculus.scalars import plain

@@ -15,7 +15,8 @@ from lmscli.algebra.aggregates import Maximum, Median, Member, Minimum, Total
 from lmscli.algebra.scalar import POSITIVE, scalar
 from lmscli.calculus.atoms import ONE, ZERO, Expr, is_integer_valued, variable
 from lmscli.calculus.expansion import cancels, coefficients
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.cells import cells, sign_in
 from lmscli.calculus.regions.constraints import Region, joined, nonnegative, positive, substituted
 from lmscli.calculus.regions.switches import IsZero

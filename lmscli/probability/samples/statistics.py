@@ -21,7 +21,7 @@ from lmscli.algebra.scope import assumed, current
 from lmscli.algebra.symbolic import expression_text, symbol
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variable
 from lmscli.calculus.expansion import expand_in, reduced
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.cells import side_of
 from lmscli.calculus.regions.constraints import Region, joined, nonnegative
 from lmscli.errors import InputError, LimitError

@@ -6,7 +6,7 @@ import pytest
 import sympy
 
 from lmscli.calculus import measure
-from lmscli.calculus.integration import antiderivatives, cross_check, integrals, products, sums
+from lmscli.calculus.integration import antiderivatives, cross_check, integrals, products, standard_integrals, sums
 from lmscli.errors import Disagreement
 from tests.probability.asking import ask
 
@@ -15,11 +15,11 @@ RULES = [
     (measure, "integral", UNIT, "P(X^2 < 1/4)"),
     (integrals, "antiderivative", UNIT, "E[exp(a*X)]"),
     (integrals, "value_at", UNIT, "E[1/(1 + X)]"),
-    (integrals, "_complete", DECAY, "E[sqrt(X)]"),
-    (integrals, "_beta", "X ~ Beta(a, b)", "E[sqrt(X)]"),
-    (integrals, "_with_logarithm", DECAY, "E[log(X)]"),
-    (integrals, "_gaussian_with_erf", NORMAL, "E[erf(X + 1)]"),
-    (integrals, "_gaussian_with_sinusoids", NORMAL, "E[cos(X)]"),
+    (integrals, "gamma_or_beta", DECAY, "E[sqrt(X)]"),
+    (standard_integrals, "_beta", "X ~ Beta(a, b)", "E[sqrt(X)]"),
+    (integrals, "with_logarithm", DECAY, "E[log(X)]"),
+    (integrals, "gaussian_with_erf", NORMAL, "E[erf(X + 1)]"),
+    (integrals, "gaussian_with_sinusoids", NORMAL, "E[cos(X)]"),
     (integrals, "of_sinusoids", UNIT, "E[X*sin(X)]"),
     (integrals, "of_trigonometric_quotient", UNIT, "E[tan(X)]"),
     (integrals, "_without_roots_below", UNIT, "E[atan(X)]"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import ClassVar
 
 from lmscli.calculus.atoms import ONE, ZERO, Expr, variables_in
-from lmscli.calculus.measure import Piece
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.constraints import Region, between, positive, zero
 from lmscli.probability.model.laws import Law
 

@@ -10,7 +10,8 @@ from lmscli.algebra.deadline import within
 from lmscli.algebra.scalar import ONE, ZERO, Scalar
 from lmscli.algebra.symbolic import rational
 from lmscli.calculus.atoms import Expr
-from lmscli.calculus.measure import Piece, integrated, total_of
+from lmscli.calculus.measure import integrated, total_of
+from lmscli.calculus.pieces import Piece
 from lmscli.calculus.regions.branches import Branch, branches_of
 from lmscli.calculus.regions.constraints import joined
 from lmscli.calculus.regions.switches import IsNonnegative, IsPositive
